@@ -3,8 +3,8 @@ const forbid = (name, from, to) => ({ name, severity: "error", from, to });
 /** From the top down. A layer imports only those below it. */
 const LAYERS = [
   "(editor/|cli/|library/|extension\\.ts|index\\.ts)",
-  ...["features", "chat", "protocol", "proposal", "loop", "tools", "workspace"].map((name) => `${name}/`),
-  ...["cost", "log", "deepseek", "support"].map((name) => `${name}/`),
+  ...["host", "features", "chat", "protocol", "run", "file-tools", "proposal", "edits"].map((name) => `${name}/`),
+  ...["loop", "tools", "workspace", "cost", "log", "deepseek", "support"].map((name) => `${name}/`),
 ];
 const within = (layers) => `^src/(${layers.join("|")})`;
 const FRONT_ENDS = { editor: "(editor/|extension\\.ts)", cli: "cli/", library: "(library/|index\\.ts)" };

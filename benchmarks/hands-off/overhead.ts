@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Tracker } from "../../src/features/shell/tracking/tracker";
+import { Tracker } from "../../src/run/tracking/tracker";
 import { scratchFolder } from "../../test/harness/system.mjs";
 import { median } from "../support/report";
 import { startTimedChat } from "./timed-chat";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
-import { probeSandbox } from "../../src/features/shell/sandbox/probe";
+import { probeSandbox } from "../../src/run/sandbox/probe";
 import { command, scratchFolder } from "../../test/harness/system.mjs";
 import { printTable } from "../support/report";
 import { readTrajectories, RECORDED_RUNS } from "../support/trajectories";

@@ -4,7 +4,7 @@ import type { ChatLog } from "../log/chat-log";
 import { History } from "../log/history";
 import { ASKING } from "../loop/run-tools";
 import { SUSPENDED } from "../loop/turn";
-import type { ModelFiles } from "../proposal/model-files";
+import type { ModelFiles } from "../file-tools/model-files";
 import type { Proposal } from "../proposal/proposal";
 import type { Chat, Query } from "../protocol/chat";
 import type { FrontEnd } from "../protocol/front-end";

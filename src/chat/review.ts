@@ -1,11 +1,11 @@
 import { Clash, type Carried } from "../proposal/applied";
-import { parseEditBlocks } from "../proposal/blocks";
-import { ModelFiles } from "../proposal/model-files";
+import { parseEditBlocks } from "../edits/blocks";
+import { ModelFiles } from "../file-tools/model-files";
 import { BEFORE_ANY_TURN } from "../proposal/news";
 import { Proposal, type AppliedFile } from "../proposal/proposal";
-import { BlocksRefused } from "../proposal/reply-edits";
+import { BlocksRefused } from "../file-tools/reply-edits";
 import { namesOf } from "../proposal/store";
-import { fileTools } from "../proposal/tools/file-tools";
+import { fileTools } from "../file-tools/file-tools";
 import { commandAction } from "../protocol/intents";
 import type { Section } from "../protocol/part";
 import type { ChatState, QuestionOption } from "../protocol/state";

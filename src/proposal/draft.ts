@@ -18,7 +18,7 @@ import { mergeCleanly } from "./merge";
 import { noSuchPath, resolveAnySpelling } from "./near-path";
 import { Overlay, type Entries, type Entry } from "./overlay";
 import { folderToRecase, spelledAsAsked } from "./recasing";
-import { editText, rewriteText, type Edit } from "./text-edits";
+import { editText, rewriteText, type Edit } from "../edits/text-edits";
 
 export const MAX_PENDING_FILES = 1000;
 const NAMES_FOLDER = /[\\/]$/;

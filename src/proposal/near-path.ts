@@ -9,7 +9,7 @@ import { namesIn } from "../workspace/load-text";
 import { linkTarget } from "../workspace/real-path";
 import { listFiles } from "../workspace/ripgrep";
 import type { ResolvedPath, Workspace } from "../workspace/workspace";
-import { nameOfOdd } from "./miss";
+import { nameOfOdd } from "../edits/miss";
 import type { Overlay } from "./overlay";
 
 const MAX_COMPARED_FILES = 50_000;

@@ -1,5 +1,5 @@
 import type { LogRecord } from "../log/records";
-import type { ModelFiles } from "../proposal/model-files";
+import type { ModelFiles } from "../file-tools/model-files";
 import type { Proposal } from "../proposal/proposal";
 import type { Unsubscribe } from "../support/emitter";
 import type { Workspace } from "../workspace/workspace";

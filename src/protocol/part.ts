@@ -1,4 +1,4 @@
-import type { ModelFiles } from "../proposal/model-files";
+import type { ModelFiles } from "../file-tools/model-files";
 import type { AppliedFile, Proposal } from "../proposal/proposal";
 import type { Tool, ToolArgs, ToolOutput } from "../tools/tool";
 import type { Workspace } from "../workspace/workspace";

@@ -6,8 +6,8 @@ import { copyProject } from "../harness/build.mjs";
 import { npm, run, WINDOWS } from "../harness/system.mjs";
 import { scratchCli } from "../support/cli";
 import { scratchFolder } from "../support/scratch";
-import { block, read } from "../unit/review/support";
-import { commitEverything } from "../unit/shell/support";
+import { block, read } from "../unit/proposal/support";
+import { commitEverything } from "../unit/features/shell/support";
 
 const PROGRAM = `import { createRequire } from "node:module";
 import { CacheFirstLoop, DeepSeekClient, ImmutablePrefix } from "reasonix-pair";

@@ -3,7 +3,7 @@ import path from "node:path";
 import { holdAfter } from "../simulator";
 import { scratchCli } from "../support/cli";
 import { scratchFolder } from "../support/scratch";
-import { block, edit, read, write } from "../unit/review/support";
+import { block, edit, read, write } from "../unit/proposal/support";
 import { namesIn, startOnWindows } from "./support";
 
 describe("the CLI on Windows", () => {

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { chooseShell, shellProgram } from "../../src/workspace/processes/shells";
 import { scratchFolder } from "../support/scratch";
-import { edit } from "../unit/review/support";
-import { call, run, turn } from "../unit/shell/support";
+import { edit } from "../unit/proposal/support";
+import { call, run, turn } from "../unit/features/shell/support";
 import { namesIn, startOnWindows } from "./support";
 
 describe("commands on the real files, on Windows", () => {

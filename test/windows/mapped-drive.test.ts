@@ -3,8 +3,8 @@ import fs from "node:fs";
 import os from "node:os";
 import { onDriveOf } from "../../src/workspace/real-path";
 import { afterTest } from "../support/scratch";
-import { edit, move, write } from "../unit/review/support";
-import { call, run, turn } from "../unit/shell/support";
+import { edit, move, write } from "../unit/proposal/support";
+import { call, run, turn } from "../unit/features/shell/support";
 import { namesIn, startOnWindows } from "./support";
 
 const DRIVE = os.tmpdir().slice(0, 2).toUpperCase();

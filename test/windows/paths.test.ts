@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { scratchFolder } from "../support/scratch";
-import { edit, move, read, remove, write } from "../unit/review/support";
+import { edit, move, read, remove, write } from "../unit/proposal/support";
 import { namesIn, startOnWindows } from "./support";
 
 describe("paths on Windows", () => {

@@ -7,8 +7,8 @@ import { isAlive } from "../../src/support/processes";
 import { runChild } from "../../src/workspace/processes/child";
 import { chooseShell } from "../../src/workspace/processes/shells";
 import { afterTest, scratchFolder, SYSTEM_ENV } from "../support/scratch";
-import { callTools, settled, toolsNamed } from "../unit/mcp/servers";
-import { call, run, turn, until } from "../unit/shell/support";
+import { callTools, settled, toolsNamed } from "../unit/features/mcp/servers";
+import { call, run, turn, until } from "../unit/features/shell/support";
 import { ended, startOnWindows } from "./support";
 
 /** Starts a child that Node's own job object does not hold, and tells both ids. */
@@ -118,7 +118,7 @@ describe("programs on Windows", () => {
     const script = path.join(bin, "script.json");
     fs.mkdirSync(bin);
     fs.writeFileSync(script, JSON.stringify({ tools: toolsNamed("env"), stubborn: true }));
-    fs.copyFileSync("test/unit/mcp/scripted-server.mjs", path.join(bin, "server.mjs"));
+    fs.copyFileSync("test/unit/features/mcp/scripted-server.mjs", path.join(bin, "server.mjs"));
     fs.writeFileSync(path.join(bin, "serve.cmd"), '@echo off\r\nnode "%~dp0server.mjs" %*\r\n');
     const server = { command: "serve", args: [script, "a b", "中文"], startupTimeoutMs: 120_000 };
     const h = await startOnWindows({

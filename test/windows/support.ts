@@ -3,7 +3,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../../src/support/processes";
 import { scratchFolder } from "../support/scratch";
-import { startReview } from "../unit/review/support";
+import { startReview } from "../unit/proposal/support";
 
 /** A chat in a folder with a space and Chinese in its name. Wine's PowerShell does nothing, so the shell is cmd. */
 export function startOnWindows(options: Record<string, unknown> = {}) {

@@ -5,7 +5,7 @@ import type { FileChange } from "../../proposal/file-change";
 import type { Proposal } from "../../proposal/proposal";
 import { named, StaleEdit } from "../../proposal/steps";
 import { namesOf } from "../../proposal/store";
-import { locate } from "../../proposal/tools/file-access";
+import { locate } from "../../file-tools/file-access";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import type { Completion, QuestionBody } from "../../protocol/state";

@@ -1,7 +1,7 @@
 import { send, standAlone } from "../../loop/billed-call";
 import { capOutput } from "../../loop/run-tools";
 import type { Guards, Turn } from "../../loop/turn";
-import { editsFit } from "../../proposal/reply-edits";
+import { editsFit } from "../../file-tools/reply-edits";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { ToolArgs, ToolContext, ToolOutput } from "../../tools/tool";

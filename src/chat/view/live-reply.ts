@@ -1,4 +1,4 @@
-import { withoutEditBlocks } from "../../proposal/blocks";
+import { withoutEditBlocks } from "../../edits/blocks";
 import type { ChatEvent } from "../../protocol/state";
 import type { ItemList } from "./item-list";
 

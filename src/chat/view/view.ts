@@ -5,7 +5,7 @@ import type { CallBody, LogRecord, RecordOf } from "../../log/records";
 import type { LoopEvent } from "../../loop/events";
 import { withoutLeak } from "../../loop/repair/scavenge";
 import type {} from "../../loop/turn";
-import { withoutEditBlocks } from "../../proposal/blocks";
+import { withoutEditBlocks } from "../../edits/blocks";
 import { REVIEW, type ReviewEvent } from "../../proposal/ledger";
 import { namesOf } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";

@@ -4,13 +4,13 @@ import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
 import { nearestFolders } from "../../proposal/near-path";
 import { warnOnFailure } from "../../chat/turns/chat-turn";
-import { describeChanges } from "../../proposal/command-changes";
+import { describeChanges } from "../../file-tools/command-changes";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import { runChild } from "../../workspace/processes/child";
 import { runInShell, type Ran, type RunOptions } from "./run";
 import type { Order } from "./shell";
-import { Tracker, whyLeftOut, type Tracked, type TrackedCommand } from "./tracking/tracker";
+import { Tracker, whyLeftOut, type Tracked, type TrackedCommand } from "../../run/tracking/tracker";
 
 interface Watch {
   card: string;

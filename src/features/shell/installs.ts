@@ -10,7 +10,7 @@ import type { Dialect } from "../../workspace/processes/shells";
 import { excerpt } from "./excerpt";
 import { installsDependencies } from "./policy/checks";
 import { commandSubject, type CommandRequest } from "./run-command";
-import type { Install } from "./sandbox/output";
+import type { Install } from "../../run/sandbox/output";
 
 interface Installed {
   command: string;

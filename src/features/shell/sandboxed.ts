@@ -15,12 +15,12 @@ import type { Workspace } from "../../workspace/workspace";
 import { Installs } from "./installs";
 import { outline } from "./policy/outline";
 import { runInShell, type Ran, type RunOptions } from "./run";
-import type { LeftOut } from "./sandbox/collect";
-import { SandboxError, type SandboxProblem } from "./sandbox/failure";
-import type { GitEffect } from "./sandbox/git";
-import type { Obstacle } from "./sandbox/obstacle";
-import { probeSandbox } from "./sandbox/probe";
-import { Sandbox, type SandboxOptions, type SandboxResult } from "./sandbox/sandbox";
+import type { LeftOut } from "../../run/sandbox/collect";
+import { SandboxError, type SandboxProblem } from "../../run/sandbox/failure";
+import type { GitEffect } from "../../run/sandbox/git";
+import type { Obstacle } from "../../run/sandbox/obstacle";
+import { probeSandbox } from "../../run/sandbox/probe";
+import { Sandbox, type SandboxOptions, type SandboxResult } from "../../run/sandbox/sandbox";
 import type { Order } from "./shell";
 
 const USED = factKey<true>("sandboxUsed");

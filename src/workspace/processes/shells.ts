@@ -203,3 +203,10 @@ export function unattended(env: Record<string, string>, readOnly: boolean): Reco
     });
   return { ...Object.fromEntries(entries), ...UNATTENDED };
 }
+
+/** Each word quoted, with a space before it. */
+export function quoted(words: readonly string[], dialect: Dialect): string {
+  const escape = (word: string): string =>
+    dialect === "powershell" ? word.replace(/['\u2018-\u201b]/g, "$&$&") : word.replaceAll("'", "'\\''");
+  return words.map((word) => ` '${escape(word)}'`).join("");
+}

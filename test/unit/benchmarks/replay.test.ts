@@ -8,7 +8,7 @@ import { play, type Played } from "../../../benchmarks/replay/play";
 import { chainsOf, filler, readsOf, taskOf, withMoreThinking, type Task } from "../../../benchmarks/replay/script";
 import type { Trajectory } from "../../../benchmarks/support/trajectories";
 import { scratchFolder } from "../../support/scratch";
-import { posixOnly } from "../shell/support";
+import { posixOnly } from "../features/shell/support";
 
 function recorded(name: string, commands: string[], usages: [prompt: number, hit: number][] = []): Trajectory {
   const steps = commands.map((command, at) => {

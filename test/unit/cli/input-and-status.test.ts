@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { holdAfter } from "../../simulator";
 import { scratchCli } from "../../support/cli";
-import { commitEverything, git, GIT_ENV, posixOnly } from "../shell/support";
+import { commitEverything, git, GIT_ENV, posixOnly } from "../features/shell/support";
 
 const EDIT = "a\n<<<<<<< SEARCH\none\n=======\ntwo\n>>>>>>> REPLACE";
 

@@ -4,7 +4,7 @@ import path from "node:path";
 import { findProgram } from "../../../src/workspace/processes/shells";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchFolder } from "../../support/scratch";
-import { describeOnLinux } from "../sandbox/support";
+import { describeOnLinux } from "../run/sandbox/support";
 
 const sh = (command, more = {}) => ({ calls: [{ name: "run_command", args: { command, ...more } }] });
 const toolResults = (cli) =>

@@ -5,7 +5,7 @@ import path from "node:path";
 import { holdAfter } from "../../simulator";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchFolder } from "../../support/scratch";
-import { commitEverything, git, GIT_ENV } from "../shell/support";
+import { commitEverything, git, GIT_ENV } from "../features/shell/support";
 
 /** The CLI on a real pseudo-terminal, by way of util-linux's `script`. */
 function onTerminal(cli, args, env = {}) {

@@ -5,7 +5,7 @@ import { formatCost, hitRate } from "../../../src/cost/totals";
 import { readTranscript, transcriptTotals } from "../../../src/cost/transcript";
 import { diffReport, replayReport, statsReport } from "../../../src/cost/transcript-reports";
 import { scratchFolder } from "../../support/scratch";
-import { shared } from "../knowledge/folders";
+import { shared } from "../../support/folders";
 
 const META = { role: "_meta", meta: { version: 1 } };
 const user = (content) => ({ turn: 1, role: "user", content });

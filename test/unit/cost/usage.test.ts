@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { DailySpend, MAX_USAGE_LINE_BYTES, usageFile } from "../../../src/cost/usage-log";
 import { usageReport, usageStats } from "../../../src/cost/usage-stats";
-import { scratchHome, shared } from "../knowledge/folders";
+import { scratchHome, shared } from "../../support/folders";
 
 const NOW = new Date(2026, 11, 25, 12).getTime();
 const line = (daysAgo, extra = {}) =>

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { parseEditBlocks, withoutEditBlocks } from "../../../src/proposal/blocks";
+import { parseEditBlocks, withoutEditBlocks } from "../../../src/edits/blocks";
 
 const BODY = "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE";
 const parsed = (text) =>

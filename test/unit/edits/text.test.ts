@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Comparison } from "../../../src/proposal/comparison";
-import { findPlaceholder } from "../../../src/proposal/elision";
+import { findPlaceholder } from "../../../src/file-tools/elision";
 import { merge, mergeCleanly } from "../../../src/proposal/merge";
-import { replaceOnce } from "../../../src/proposal/replace";
+import { replaceOnce } from "../../../src/edits/replace";
 import { toLf, withEndingsOf } from "../../../src/support/lines";
 
 const line = fc

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { attempt, MOCHA } from "../../harness/system.mjs";
 import { endAfterTest, runCleanUps, scratchFolder } from "../../support/scratch";
-import { isRunning, posixOnly } from "../shell/support";
+import { isRunning, posixOnly } from "../features/shell/support";
 
 const TROUBLED_SUITE = `
 const { afterTest } = require(${JSON.stringify(require.resolve("../../support/scratch"))});

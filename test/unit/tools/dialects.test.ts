@@ -3,7 +3,7 @@ import os from "node:os";
 import path from "node:path";
 import { resolveCall } from "../../../src/loop/resolve-call";
 import { startChat } from "../../support/chat";
-import { numbered, startReview } from "../review/support";
+import { numbered, startReview } from "../proposal/support";
 import { call } from "./support";
 
 const editor = (command, more) => call("str_replace_editor", { command, path: "a.ts", ...more });

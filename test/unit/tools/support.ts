@@ -1,5 +1,5 @@
 import { afterTest } from "../../support/scratch";
-import { startReview } from "../review/support";
+import { startReview } from "../proposal/support";
 
 export const call = (name, args = {}) => ({ name, args });
 export const grep = (pattern, more = {}) => call("search_content", { pattern, ...more });

@@ -1,10 +1,10 @@
 import path from "node:path";
 import { inertOptions } from "../../../workspace/git/git";
-import type { Dialect } from "../../../workspace/processes/shells";
+import { quoted, type Dialect } from "../../../workspace/processes/shells";
 import { isSecretPath } from "../../../workspace/secrets/files";
 import { storedSecretFiles } from "../../../workspace/secrets/in-git";
 import type { Step } from "./judge";
-import { quoted, texts } from "./script";
+import { texts } from "./script";
 import { unwrap } from "./wrappers";
 
 const MAX_EXCLUDED_NAMES = 200;

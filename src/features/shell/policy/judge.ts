@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Dialect } from "../../../workspace/processes/shells";
+import { quoted, type Dialect } from "../../../workspace/processes/shells";
 import { isVersionCheck, PROGRAMS } from "./allowlist";
 import { findCmdlet, readCmdlet } from "./cmdlets";
 import { lossOf, type Loss } from "./dangers";
@@ -11,7 +11,7 @@ import { outline } from "./outline";
 import { parseScript } from "./parse";
 import { PathCheck, possiblePaths, withGitPath, type PathProblem } from "./paths";
 import { ReachFinder, type Reach } from "./reach";
-import { quoted, type SimpleCommand, type Word } from "./script";
+import type { SimpleCommand, Word } from "./script";
 import { isHarmlessVariable, unwrap } from "./wrappers";
 
 const MAX_FOLDERS = 8;

@@ -1,5 +1,3 @@
-import type { Dialect } from "../../../workspace/processes/shells";
-
 export interface Word {
   /** As the program gets it, without quotes. */
   text: string;
@@ -33,11 +31,4 @@ export interface Script {
 
 export function texts(words: readonly Word[]): string[] {
   return words.map((word) => word.text);
-}
-
-/** Each word quoted, with a space before it. */
-export function quoted(words: readonly string[], dialect: Dialect): string {
-  const escape = (word: string): string =>
-    dialect === "powershell" ? word.replace(/['\u2018-\u201b]/g, "$&$&") : word.replaceAll("'", "'\\''");
-  return words.map((word) => ` '${escape(word)}'`).join("");
 }

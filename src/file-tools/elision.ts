@@ -1,0 +1,34 @@
+import { MASK } from "../workspace/secrets/mask";
+import type { Comparison } from "../proposal/comparison";
+
+const COMMENT = /^(\/\/|\/\*|\{\/\*|#|<!--|--|;|\*|\.\.\.|…)/;
+const STANDS_FOR_CODE =
+  /\b(as before|same as (above|before)|unchanged|omitted|(rest|remainder) of|remains? the same|(existing|previous|remaining|other) (code|content|methods|functions|handlers|imports|tests|implementation))\b|^\W*(\.\.\.|…)\W*$|其余|省略|保持不变|同上|原有代码/i;
+const MAX_PLACEHOLDER_LENGTH = 160;
+const MIN_LOST_LINES = 5;
+
+/** Whether `mask`, which the model saw in the place of a secret, would be written over lines that lack it. */
+export function writesMask(comparison: Comparison, mask: string): boolean {
+  const holdsMask = (lines: string[]): boolean => lines.some((line) => line.includes(mask));
+  return comparison.changes.some((change) => {
+    const removed = comparison.removedLines(change);
+    return removed.length > 0 && !holdsMask(removed) && holdsMask(comparison.addedLines(change));
+  });
+}
+
+/** What stands where text was dropped: a masked value, or a comment such as `// other handlers as before`. */
+export function findPlaceholder(comparison: Comparison): string | undefined {
+  if (writesMask(comparison, MASK)) return MASK;
+  const { added, removed } = comparison.counts();
+  if (removed - added < MIN_LOST_LINES) return undefined;
+  const old = new Set(
+    comparison.changes.flatMap((change) => comparison.removedLines(change)).map((line) => line.trim()),
+  );
+  return comparison.changes
+    .flatMap((change) => comparison.addedLines(change))
+    .map((line) => line.trim())
+    .find(
+      (line) =>
+        line.length <= MAX_PLACEHOLDER_LENGTH && COMMENT.test(line) && STANDS_FOR_CODE.test(line) && !old.has(line),
+    );
+}

@@ -1,0 +1,335 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import type { ChatLog } from "../log/chat-log";
+import type { History } from "../log/history";
+import type { LogRecord } from "../log/records";
+import { explain } from "../support/errors";
+import { t } from "../support/l10n";
+import { toLf, withEndingsOf } from "../support/lines";
+import type { PathChange } from "../workspace/path-state";
+import { parseEditBlocks, type EditBlock } from "../edits/blocks";
+import { takeChanges, type Taken } from "./command-changes";
+import { Comparison } from "../proposal/comparison";
+import type { Draft } from "../proposal/draft";
+import { findPlaceholder, writesMask } from "./elision";
+import { mergeCleanly } from "../proposal/merge";
+import { withDiff } from "../proposal/news";
+import { Notebook } from "../edits/notebook";
+import type { Entry, Overlay } from "../proposal/overlay";
+import type { Call, Proposal, Proposed, Proposing, Risk } from "../proposal/proposal";
+import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
+import { namesOf } from "../proposal/store";
+import { locate, type FileAccess } from "./file-access";
+import { UNCHANGED } from "./read-file";
+
+const KEY_MASK = "[DeepSeek key]";
+
+/** Whoever watches over the model's use of files. */
+export interface Supervisor {
+  log: ChatLog;
+  history: History;
+  /** Asks whether the model may see a secret file. */
+  allowsSecret(path: string, signal: AbortSignal): Promise<boolean>;
+  /** Why a call may not run now, for an edit that came as no tool call. */
+  refusal(call: Call, signal: AbortSignal): Promise<string | undefined>;
+  autoApplies(): boolean;
+  /** Masks the DeepSeek key. */
+  redact(text: string): string;
+  tell(note: string): void;
+  warn(text: string): void;
+}
+
+export interface TextChange {
+  file: string;
+  before: string;
+  after: string;
+}
+
+const digest = (text: string): string => createHash("sha1").update(text).digest("base64");
+
+/** The model's ways to the proposal, each behind the same guards: the file tools, blocks, renames and commands. */
+export class ModelFiles implements FileAccess {
+  /** For each file, digests of the texts that the model has read or written. */
+  private readonly known = new Map<string, Set<string>>();
+  /** The replacements of this turn. */
+  private readonly made = new Set<string>();
+  /** The secret files that the user has let the model see while this chat is open. */
+  private readonly allowed = new Set<string>();
+
+  constructor(
+    private readonly proposal: Proposal,
+    private readonly supervisor: Supervisor,
+  ) {}
+
+  overlay(): Overlay {
+    return this.proposal.overlay();
+  }
+
+  /** Asks first when the file is a secret. */
+  async mayRead(file: string, signal: AbortSignal): Promise<boolean> {
+    if (!this.isClosed(file)) return true;
+    const { real, path } = this.proposal.workspace.resolve(file, "read");
+    if (await this.supervisor.allowsSecret(path, signal)) this.allowed.add(real);
+    return this.allowed.has(real);
+  }
+
+  async allowRead(file: string, signal: AbortSignal): Promise<void> {
+    if (await this.mayRead(file, signal)) return;
+    const { path } = this.proposal.workspace.resolve(file, "read");
+    throw new Error(`${path} may hold secrets, and no approval was given to read it. Do not try another way.`);
+  }
+
+  wasJustRead(subject: string, text: string): boolean {
+    const latest = this.supervisor.log.path.findLast((record) => {
+      if (record.type !== "toolResult") return record.type === "break";
+      return record.name === "read_file" && record.subject === subject && record.message.content !== UNCHANGED;
+    });
+    return latest?.type === "toolResult" && latest.message.content === text;
+  }
+
+  noteRead(file: string, text: string): void {
+    this.known.set(file, (this.known.get(file) ?? new Set<string>()).add(digest(text)));
+  }
+
+  async checkUnchanged(input: string): Promise<void> {
+    const overlay = this.overlay();
+    const { file, path } = locate(overlay, input);
+    const isKnown = this.known.has(file);
+    const sawBeforeReload = (): boolean =>
+      this.supervisor.log.path.flatMap(filesSeenIn).some((name) => name === input || name === path);
+    const now =
+      (isKnown || sawBeforeReload()) && (await overlay.kind(file)) === "file" ? await overlay.read(file) : undefined;
+    if (now && !this.knows(file, now.text)) {
+      const change = isKnown ? "has changed" : "may have changed";
+      throw new Error(`${path} ${change} since you read it. Read it again, or use edit_file.`);
+    }
+  }
+
+  async propose(call: Call, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string> {
+    if (await this.isRepeat(call)) return "That edit is made already.";
+    const proposed = await this.draft(change, () => call, signal);
+    this.made.add(identity(call));
+    return this.settle(proposed);
+  }
+
+  /** Takes all of a reply's blocks, or throws with what the model must mend. Returns whether it had any. */
+  async takeBlocks(reply: string, signal: AbortSignal): Promise<boolean> {
+    const blocks: EditBlock[] = [];
+    for (const block of parseEditBlocks(reply)) {
+      if (block.problem || !(await this.isRepeat(callOf(block)).catch(() => false))) blocks.push(block);
+    }
+    if (blocks.length === 0) return false;
+    const calls = await this.guard(blocks.filter(({ problem }) => !problem).map(callOf), signal);
+    await this.announce(await this.draft((draft) => draftBlocks(draft, blocks), calls, signal));
+    for (const block of blocks) this.made.add(identity(callOf(block)));
+    return true;
+  }
+
+  /** Adds changes of whole texts, such as a rename, through the guards of `edit_file`; all or nothing. */
+  async takeTexts(changes: readonly TextChange[], signal: AbortSignal): Promise<void> {
+    const { workspace } = this.proposal;
+    const calls = changes.map(({ file, before, after }) => {
+      return { toolName: "edit_file", toolArgs: { path: workspace.display(file), search: before, replace: after } };
+    });
+    const change = async (draft: Draft): Promise<void> => {
+      for (const { file, before, after } of changes) {
+        const resolved = workspace.resolve(file, "write");
+        const seen = await draft.read(workspace.canonical(resolved));
+        const text = seen && mergeCleanly(withEndingsOf(seen.text, before), withEndingsOf(seen.text, after), seen.text);
+        if (text === undefined)
+          throw new Error(`${resolved.path} has other changes on those lines. Apply or discard them first.`);
+        await draft.write(file, text);
+      }
+      draft.rewritten.clear();
+    };
+    await this.announce(await this.draft(change, await this.guard(calls, signal), signal));
+  }
+
+  /** Adds what a command wrote in the sandbox. */
+  takeChanges(changes: readonly PathChange[], source: Pick<Proposing, "card" | "destroys">): Promise<Taken> {
+    const guards = { ...this.supervisor, risk: this.risk.bind(this), settle: this.settle.bind(this) };
+    return takeChanges(this.proposal, guards, changes, source);
+  }
+
+  endTurn(): void {
+    this.made.clear();
+  }
+
+  /** A file that is only proposed holds nothing that the model did not write. */
+  private isClosed(file: string): boolean {
+    const { file: opened, real, secret } = this.proposal.workspace.resolve(file, "read");
+    return secret && !this.allowed.has(real) && fs.existsSync(opened);
+  }
+
+  /** Edits that came as no tool call pass the same guards. Returns the call that stands for each file. */
+  private async guard(calls: readonly Call[], signal: AbortSignal): Promise<(file: string) => Call> {
+    const { workspace } = this.proposal;
+    const byFile = new Map<string, Call>();
+    for (const call of calls) {
+      const refusal = await this.supervisor.refusal(call, signal);
+      if (refusal !== undefined) throw new Error(refusal);
+      byFile.set(workspace.canonical(workspace.resolve(String(call.toolArgs.path), "write")), call);
+    }
+    return (file) => byFile.get(file) ?? { toolName: "edit_file", toolArgs: {} };
+  }
+
+  private knows(file: string, text: string): boolean {
+    return this.known.get(file)?.has(digest(text)) ?? false;
+  }
+
+  private async draft(
+    change: Proposing["change"],
+    callFor: Proposing["callFor"],
+    signal: AbortSignal,
+  ): Promise<Proposed> {
+    const mayLoad = (file: string): void => {
+      if (this.isClosed(file)) throw new SecretNeeded(file);
+    };
+    // The model knows the result of its own change, unless that holds a change of the user's that it has not read.
+    const noting = async (draft: Draft): Promise<void> => {
+      await change(draft);
+      signal.throwIfAborted();
+      const overlay = this.overlay();
+      for (const { file, text } of draft.changed()) {
+        const before = await overlay.read(file).catch(() => undefined);
+        if (before && !this.known.has(file)) this.noteRead(file, before.text);
+        if (!before || this.knows(file, before.text)) this.noteRead(file, text);
+      }
+    };
+    for (;;) {
+      try {
+        return await this.proposal.propose({
+          change: noting,
+          callFor,
+          mayLoad,
+          risk: (...given) => this.risk(...given),
+        });
+      } catch (error) {
+        if (!(error instanceof SecretNeeded)) throw error;
+        // Asked outside the proposal's step, so that the user can go on reviewing meanwhile.
+        await this.allowRead(error.file, signal);
+      }
+    }
+  }
+
+  private risk(entry: Entry, comparison: Comparison, draft: Draft): Risk {
+    const { workspace } = this.proposal;
+    const { file, from, base } = entry;
+    // The model never sees the DeepSeek key, so what it writes in the key's place is the mask that it read.
+    if (this.supervisor.redact(base) !== base && writesMask(comparison, KEY_MASK)) {
+      throw new Error(
+        `This would write a mask over the key in ${workspace.display(file)}. Use edit_file on other lines.`,
+      );
+    }
+    const placeholder = findPlaceholder(comparison);
+    if (placeholder)
+      return { warning: t('"{0}" seems to stand for code that would be lost.', placeholder), placeholder };
+    const paths = [file, from ?? file].map((each) => workspace.named(each, "read"));
+    if (paths.some((path) => path.protected)) {
+      return { warning: t("This file steers the agent, git or the editor. Read the change with care.") };
+    }
+    if (paths.some((path) => path.secret)) return { warning: t("This file may hold keys or passwords.") };
+    const inCells =
+      draft.cellsRewritten.has(file) && new Comparison(cellLines(file, base), cellLines(file, entry.text));
+    const unquoted = draft.rewritten.has(file) ? comparison : inCells;
+    if (!unquoted || !this.losesUnread(unquoted)) return {};
+    return { warning: t("This replaces lines that the model has not read."), unread: true };
+  }
+
+  /** Whether a line would go that is nowhere in what DeepSeek is sent. */
+  private losesUnread(comparison: Comparison): boolean {
+    const lost = comparison.changes.flatMap((change) => comparison.removedLines(change)).map((line) => line.trim());
+    if (lost.every((line) => line === "")) return false;
+    const sent = this.supervisor.history.entries.map(({ message }) => JSON.stringify(message)).join("\n");
+    let at = 0;
+    return lost.some((line) => {
+      const once = JSON.stringify(line).slice(1, -1);
+      // Lines were mostly read in order. Those in a call's arguments are escaped twice.
+      for (const [needle, start] of [
+        [once, at],
+        [once, 0],
+        [JSON.stringify(once).slice(1, -1), 0],
+      ] as const) {
+        at = sent.indexOf(needle, start);
+        if (at >= 0) return false;
+      }
+      return true;
+    });
+  }
+
+  /** Models like to show an edit again as a block after making it, which would add its new lines twice. */
+  private async isRepeat(call: Call): Promise<boolean> {
+    if (call.toolName !== "edit_file" || !this.made.has(identity(call))) return false;
+    const { path, search, replace, cell, insert_line: line } = call.toolArgs;
+    // The text does not tell whether one of these was made.
+    if ((cell ?? line) !== undefined || /^\s+$/.test(String(search))) return false;
+    const overlay = this.overlay();
+    const text = toLf((await overlay.read(locate(overlay, String(path)).file))?.text ?? "");
+    const [old, wanted] = [toLf(String(search)), toLf(String(replace))];
+    return wanted.includes(old) ? text.includes(wanted) : !text.includes(old);
+  }
+
+  /** Applies what needs no look from the user, and says what became of the proposal. */
+  private async settle(proposed: Proposed): Promise<string> {
+    const { changes } = proposed;
+    const outcome = (status: string): string => [status, ...this.remarksOn(proposed)].join(" ");
+    if (changes.length === 0) return outcome("No change is pending there.");
+    if (!this.supervisor.autoApplies()) return outcome("Proposed.");
+    if (changes.some(({ warning }) => warning !== undefined))
+      return outcome("Proposed; this one waits for the user's review.");
+    try {
+      await this.proposal.apply(
+        changes.map(({ file }) => file),
+        { told: true },
+      );
+      return outcome("Applied.");
+    } catch (error) {
+      this.supervisor.warn(explain(error));
+      return outcome(`Proposed, but it could not be applied: ${explain(error)}`);
+    }
+  }
+
+  private remarksOn({ dropped, risks }: Proposed): string[] {
+    const { workspace } = this.proposal;
+    return [
+      ...[...risks].flatMap(([file, { placeholder, unread }]) => {
+        const name = workspace.display(file);
+        if (unread) return `It replaces lines of ${name} that you have not read.`;
+        return placeholder
+          ? `"${placeholder}" seems to stand for code that ${name} would lose. If so, write it out.`
+          : [];
+      }),
+      ...dropped.map(({ file, comparison }) => {
+        const start = `${workspace.display(file)} had changed, so your earlier pending edits to it are dropped`;
+        return start + withDiff(workspace, file, comparison);
+      }),
+    ];
+  }
+
+  private async announce(proposed: Proposed): Promise<void> {
+    const autoApply = this.supervisor.autoApplies();
+    const text = await this.settle(proposed);
+    const names = namesOf(
+      this.proposal.workspace,
+      proposed.changes.map(({ file }) => file),
+    );
+    if (names && (autoApply || this.remarksOn(proposed).length > 0))
+      this.supervisor.tell(`Your edits to ${names}: ${text}`);
+  }
+}
+
+/** A notebook as the model reads it, less the headings, whose numbers shift. */
+function cellLines(file: string, text: string): string {
+  return (Notebook.open(file, text)?.show() ?? text).replace(/^\[(cell \d+: \w+|no cells)\]\n/gm, "");
+}
+
+function identity({ toolName, toolArgs: { path, search, replace } }: Call): string {
+  return JSON.stringify([toolName, ...[path, search, replace].map((text) => toLf(String(text)).trimEnd())]);
+}
+
+/** The files whose text a record gave the model or took from it, as they were spelled. */
+export function filesSeenIn(record: LogRecord): string[] {
+  const isUse = record.type === "toolResult" && !record.failed && /^(read|edit|write)_file$/.test(record.name);
+  const subjects = isUse ? [record.subject] : record.type === "user" ? (record.attached ?? []) : [];
+  return subjects.map((subject) => subject.replace(/:[\d-]+$| \(-\d+\)$/, ""));
+}

@@ -1,0 +1,117 @@
+import fs from "node:fs";
+import os from "node:os";
+import { t } from "../../support/l10n";
+
+export interface SandboxProblem {
+  kind: "system" | "program" | "kernel" | "apparmor" | "sysctl" | "container" | "file-system" | "owner" | "unknown";
+  /** For the user, as is `mend`. */
+  cause: string;
+  mend: string;
+}
+
+/** The sandbox could not be set up, and the command did not run. */
+export class SandboxError extends Error {
+  constructor(readonly problem: SandboxProblem) {
+    super(`${problem.cause} ${problem.mend}`);
+  }
+}
+
+export interface Machine {
+  platform: NodeJS.Platform;
+  release: string;
+  /** Undefined where there is no such file. */
+  read(file: string): string | undefined;
+}
+
+export const THIS_MACHINE: Machine = {
+  platform: process.platform,
+  release: os.release(),
+  read(file) {
+    try {
+      return fs.readFileSync(file, "utf8").trim();
+    } catch {
+      return undefined;
+    }
+  },
+};
+
+export function wrongSystem({ platform }: Machine): SandboxProblem | undefined {
+  if (platform === "linux") return undefined;
+  const mend =
+    platform === "win32"
+      ? t("Open the folder in WSL 2, which gives it: wsl --install")
+      : t("Open the folder on a Linux host or in a Linux virtual machine.");
+  return { kind: "system", cause: t("The sandbox needs Linux."), mend };
+}
+
+const INSTALLERS: readonly (readonly [family: RegExp, command: string])[] = [
+  [/fedora|rhel|centos/, "dnf install"],
+  [/arch/, "pacman -S"],
+  [/suse/, "zypper install"],
+  [/alpine/, "apk add"],
+];
+
+export function missingProgram(name: string, machine: Machine): SandboxProblem {
+  const family = (machine.read("/etc/os-release") ?? "").match(/^ID(_LIKE)?=.*/gm)?.join(" ") ?? "";
+  const installer = INSTALLERS.find(([pattern]) => pattern.test(family))?.[1] ?? "apt install";
+  return {
+    kind: "program",
+    cause: t("The sandbox needs {0}, which was not found.", name),
+    mend: t("Run: {0}", `sudo ${installer} ${name === "bwrap" ? "bubblewrap" : "util-linux"}`),
+  };
+}
+
+const SWITCHES = [
+  { kind: "sysctl", name: "kernel.unprivileged_userns_clone", off: "0", on: "1" },
+  { kind: "sysctl", name: "user.max_user_namespaces", off: "0", on: "15000" },
+  { kind: "apparmor", name: "kernel.apparmor_restrict_unprivileged_userns", off: "1", on: "0" },
+] as const;
+
+/** Why a step failed, judged by the machine's settings. `said` is the failed program's own words. */
+export function diagnose(step: "namespaces" | "overlay" | "confine", said: string, machine: Machine): SandboxProblem {
+  const [major = 0, minor = 0] = machine.release.split(".").map((part) => parseInt(part, 10));
+  if (major < 5 || (major === 5 && minor < 11)) {
+    const isWsl = /microsoft/i.test(machine.release);
+    return {
+      kind: "kernel",
+      cause: t("The sandbox needs Linux 5.11 or later, and this is {0}.", machine.release),
+      mend: isWsl ? t("Use WSL 2, and run in Windows: wsl --update") : t("Upgrade the kernel."),
+    };
+  }
+  const detail = said.trim().split("\n")[0] ?? "";
+  if (step === "overlay") {
+    return {
+      kind: "file-system",
+      cause: t("The file system refused the sandbox's overlay: {0}", detail),
+      mend: t("Keep the project and ~/.reasonix on a local disk such as ext4, XFS or Btrfs; in Docker, on a volume."),
+    };
+  }
+  const refusing = SWITCHES.find(({ name, off }) => machine.read(`/proc/sys/${name.replace(".", "/")}`) === off);
+  if (refusing && step === "namespaces") {
+    return {
+      kind: refusing.kind,
+      cause:
+        refusing.kind === "apparmor"
+          ? t("AppArmor refuses the user namespaces that the sandbox needs.")
+          : t("User namespaces, which the sandbox needs, are switched off."),
+      mend: t("Run: {0}", `sudo sysctl -w ${refusing.name}=${refusing.on}`),
+    };
+  }
+  if (["/.dockerenv", "/run/.containerenv"].some((file) => machine.read(file) !== undefined)) {
+    const options = ["seccomp", "apparmor", "systempaths"].map((name) => `--security-opt ${name}=unconfined`);
+    return {
+      kind: "container",
+      cause: t("This container refuses what the sandbox needs: {0}", detail),
+      mend: t("Start the container with: {0}", options.join(" ")),
+    };
+  }
+  return unknownProblem(detail);
+}
+
+export function unknownProblem(detail: string): SandboxProblem {
+  return {
+    kind: "unknown",
+    cause: t("The sandbox could not be set up: {0}", detail),
+    mend: t("Mend that and try again, or switch the sandbox off."),
+  };
+}

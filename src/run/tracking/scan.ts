@@ -1,0 +1,254 @@
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
+import path from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { errorCode } from "../../support/errors";
+import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
+import type { Copy } from "./copies";
+import { FolderRules, RulesAbove, type Rules } from "./ignore-rules";
+
+const LONGEST_STRETCH_MS = 15;
+const PATHS_BETWEEN_PAUSES = 64;
+/** On Windows, a FAT drive leaves a folder's times alone when a file is added to it. */
+const FOLDER_STAMPS_TELL = process.platform !== "win32";
+
+/**
+ * Why a path's content is not known: it is over the size for one file, it cannot be read, its name or target is not
+ * UTF-8, or it was ignored until now.
+ */
+export type Unknown = { kind: "unknown"; reason: "large" | "unreadable" | "name" | "ignored" };
+
+export interface Folder {
+  kind: "folder";
+  entries: Map<string, Entry>;
+  rules: FolderRules;
+  isRepository: boolean;
+}
+
+/** What stood at a path when it was last looked at. */
+export type Known = { kind: "file"; copy: Copy; mode: number } | { kind: "link"; target: string } | Folder | Unknown;
+
+export interface Entry {
+  /** Its real path, which is a Buffer only where a name in it is not UTF-8. */
+  readonly location: string | Buffer;
+  known: Known | undefined;
+  stamp: Stamp | undefined;
+  /** Any further write will change the stamp. */
+  settled: boolean;
+  listedAs: "folder" | "file" | "other";
+  /** Whether an ignore rule matches it, and the rules that said so. */
+  matched: boolean;
+  matchedBy: Rules | undefined;
+}
+
+/** A path that may have changed. Unless it is a folder or gone, its content has yet to be read. */
+export interface Suspect {
+  entry: Entry;
+  before: Known | undefined;
+  stats: fs.Stats | undefined;
+  /** Its stamp differs, rather than being too fresh to trust. */
+  restamped: boolean;
+}
+
+export interface Limits {
+  /** A larger file is left out. */
+  fileBytes: number;
+  /** With more files and folders, or more bytes in them, nothing is tracked. */
+  paths: number;
+  totalBytes: number;
+  /** The most that one result holds, before and after together. Further files are left out. */
+  changedBytes: number;
+}
+
+export class ProjectTooLarge extends Error {
+  constructor(readonly limit: "paths" | "totalBytes") {
+    super(limit);
+  }
+}
+
+export const IGNORED: Unknown = { kind: "unknown", reason: "ignored" };
+export const UNREADABLE: Unknown = { kind: "unknown", reason: "unreadable" };
+
+export function isGone(error: unknown): boolean {
+  return errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR";
+}
+
+function newEntry(location: string | Buffer, known: Known | undefined): Entry {
+  return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: false, matchedBy: undefined };
+}
+
+export class Root {
+  readonly entry: Entry;
+  readonly above: RulesAbove;
+
+  constructor(
+    /** As the user opened it. */
+    readonly opened: string,
+    readonly real: string,
+    env: NodeJS.ProcessEnv,
+  ) {
+    this.entry = newEntry(real, undefined);
+    this.above = new RulesAbove(real, env);
+  }
+}
+
+/** Synchronous calls are several times faster than the others, so long work is done in short stretches of them. */
+export class Pace {
+  private since = performance.now();
+
+  constructor(private readonly signal?: AbortSignal) {}
+
+  get isDue(): boolean {
+    return performance.now() - this.since > LONGEST_STRETCH_MS;
+  }
+
+  async pause(): Promise<void> {
+    await nextTurn();
+    this.signal?.throwIfAborted();
+    this.since = performance.now();
+  }
+}
+
+/** One pass over the roots. It reads no file, and lists only the folders that have changed. */
+export class Scan {
+  readonly startedAt = Date.now();
+  /** The size of all that is worth a copy. */
+  bytes = 0;
+  /** Ignored from now on, and compared this last time. */
+  readonly newlyIgnored: Entry[] = [];
+  private paths = 0;
+  private suspects: Suspect[] = [];
+
+  constructor(
+    private readonly roots: readonly Root[],
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly limits: Limits,
+    private readonly pace: Pace,
+  ) {}
+
+  async of(root: Root): Promise<Suspect[]> {
+    this.suspects = [];
+    const folder = this.check(root.entry);
+    if (folder) await this.descend(folder, folder.isRepository ? undefined : await root.above.current(), true);
+    return this.suspects;
+  }
+
+  private async descend(folder: Folder, inherited: Rules | undefined, isRoot = false): Promise<void> {
+    const hasIgnoreFile = folder.entries.get(".gitignore")?.listedAs === "file";
+    const rules = folder.isRepository
+      ? await folder.rules.ofRepository(hasIgnoreFile)
+      : folder.rules.under(inherited, hasIgnoreFile, isRoot);
+    for (const entry of folder.entries.values()) {
+      if (entry.matchedBy !== rules) {
+        entry.matched = rules.matches(entry.location.toString(), entry.listedAs === "folder");
+        entry.matchedBy = rules;
+      }
+      if (entry.matched && !rules.isExempt(entry.location.toString())) {
+        entry.known ??= IGNORED;
+        if (entry.known === IGNORED) continue;
+        this.newlyIgnored.push(entry);
+      }
+      if (++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
+      if (this.paths % PATHS_BETWEEN_PAUSES === 0 && this.pace.isDue) await this.pace.pause();
+      const subfolder = this.check(entry);
+      if (subfolder) await this.descend(subfolder, rules);
+    }
+  }
+
+  /** Notes the entry if it may have changed, and gives the folder that it is, with its entries up to date. */
+  private check(entry: Entry): Folder | undefined {
+    const before = entry.known;
+    let stats: fs.Stats | undefined;
+    try {
+      stats = fs.lstatSync(entry.location);
+    } catch (error) {
+      if (!isGone(error)) return this.cannotRead(entry, undefined);
+    }
+    if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return this.remove(entry);
+    if (stats.isFile() && stats.size <= this.limits.fileBytes) this.bytes += stats.size;
+    if (this.bytes > this.limits.totalBytes) throw new ProjectTooLarge("totalBytes");
+
+    const restamped = !sameStamp(entry.stamp, stats);
+    if (!restamped && entry.settled && before !== UNREADABLE && before !== IGNORED) {
+      if (before?.kind !== "folder") return undefined;
+      if (FOLDER_STAMPS_TELL) return before;
+    }
+    const folder = stats.isDirectory() ? this.list(entry) : undefined;
+    if (stats.isDirectory() && !folder) return this.cannotRead(entry, stats);
+    entry.stamp = stampOf(stats);
+    entry.settled = !mayBeWrittenSince(stats, this.startedAt);
+    if (folder === undefined || folder !== before) this.suspects.push({ entry, before, stats, restamped });
+    if (folder) entry.known = folder;
+    else this.removeEntriesOf(before);
+    return folder;
+  }
+
+  /** What it held may still be there, so none of that counts as removed. */
+  private cannotRead(entry: Entry, stats: fs.Stats | undefined): undefined {
+    const restamped = entry.known !== UNREADABLE || !sameStamp(entry.stamp, stats);
+    if (restamped) this.suspects.push({ entry, before: UNREADABLE, stats: undefined, restamped });
+    entry.known = UNREADABLE;
+    entry.stamp = stats && stampOf(stats);
+  }
+
+  private remove(entry: Entry): undefined {
+    const before = entry.known;
+    if (before && before !== IGNORED) this.suspects.push({ entry, before, stats: undefined, restamped: true });
+    this.removeEntriesOf(before);
+    entry.known = entry.stamp = undefined;
+  }
+
+  private removeEntriesOf(known: Known | undefined): void {
+    if (known?.kind === "folder") for (const entry of known.entries.values()) this.remove({ ...entry });
+  }
+
+  private list({ location, known }: Entry): Folder | undefined {
+    const children = childrenOf(location);
+    if (!children) return undefined;
+    const folder: Folder =
+      known?.kind === "folder"
+        ? known
+        : {
+            kind: "folder",
+            entries: new Map(),
+            rules: new FolderRules(location.toString(), this.env),
+            isRepository: false,
+          };
+    // What turns up in a folder that could not be seen into need not be new.
+    const unseen = known === IGNORED || known === UNREADABLE ? known : undefined;
+    const earlier = folder.entries;
+    folder.entries = new Map();
+    folder.isRepository = children.some(({ key }) => key === ".git");
+    for (const child of children) {
+      if (child.key === ".git" || this.roots.some(({ real }) => real === child.location)) continue;
+      const entry = earlier.get(child.key) ?? newEntry(child.location, unseen);
+      if (entry.listedAs !== child.listedAs) [entry.listedAs, entry.matchedBy] = [child.listedAs, undefined];
+      folder.entries.set(child.key, entry);
+      earlier.delete(child.key);
+    }
+    for (const entry of earlier.values()) this.remove(entry);
+    return folder;
+  }
+}
+
+interface Child extends Pick<Entry, "location" | "listedAs"> {
+  /** Its name's bytes, one to a character. */
+  key: string;
+}
+
+/** Undefined where the folder cannot be read. */
+function childrenOf(folder: string | Buffer): Child[] | undefined {
+  const prefix = Buffer.concat([
+    Buffer.from(folder),
+    Buffer.from(folder.toString().endsWith(path.sep) ? "" : path.sep),
+  ]);
+  try {
+    return fs.readdirSync(prefix, { withFileTypes: true, encoding: "buffer" }).map((child) => {
+      const bytes = Buffer.concat([prefix, child.name]);
+      const listedAs = child.isDirectory() ? "folder" : child.isFile() ? "file" : "other";
+      return { key: child.name.toString("latin1"), location: isUtf8(bytes) ? bytes.toString() : bytes, listedAs };
+    });
+  } catch (error) {
+    return isGone(error) && !fs.existsSync(folder) ? [] : undefined;
+  }
+}

@@ -1,0 +1,176 @@
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
+import path from "node:path";
+import { LOCAL_RULES } from "../../workspace/boundary";
+import type { PathChange, PathState } from "../../workspace/path-state";
+import { mayBeWrittenSince } from "../../workspace/stamp";
+import { Copies, type Copy } from "./copies";
+import { IGNORED, isGone, Pace, Root, Scan, UNREADABLE } from "./scan";
+import type { Entry, Known, Limits, Suspect, Unknown } from "./scan";
+
+const PERMISSIONS = 0o7777;
+/** Should a link or a pipe have taken the file's place since the scan, it is neither followed nor waited for. */
+const READ_FLAGS = fs.constants.O_RDONLY | (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
+
+/** A path that changed, or may have, and cannot be shown or put back. `total`: the result was full. */
+export interface LeftOut {
+  file: string;
+  reason: Unknown["reason"] | "total";
+}
+
+export interface Difference {
+  /** In the order of their paths, so a folder comes before what is in it. */
+  changes: PathChange[];
+  leftOut: LeftOut[];
+}
+
+interface Moved {
+  file: string;
+  before: Known | undefined;
+  after: Known | undefined;
+}
+
+/** A copy of the roots' non-ignored files, which says what differs each time that it is brought up to date. */
+export class Snapshot {
+  private readonly roots: Root[] = [];
+  private copies: Copies;
+  private updatedAt = 0;
+
+  constructor(
+    roots: readonly string[],
+    private readonly storage: string,
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly limits: Limits,
+  ) {
+    for (const opened of roots) {
+      const real = LOCAL_RULES.realPath(opened);
+      if (!this.roots.some((root) => root.real === real)) this.roots.push(new Root(opened, real, env));
+    }
+    this.copies = new Copies(storage);
+  }
+
+  /** Without `report`, the difference is left empty. After a failure, the snapshot is of no more use. */
+  async update(report: boolean, signal?: AbortSignal): Promise<Difference> {
+    const pace = new Pace(signal);
+    const scan = new Scan(this.roots, this.env, this.limits, pace);
+    // Every root is measured before anything is copied, so that a project past the limits is refused at once.
+    const found = new Map<Root, Suspect[]>();
+    for (const root of this.roots) found.set(root, await scan.of(root));
+    // No change would be seen in a root that cannot be read. This throws the cause.
+    for (const { entry, real } of report ? [] : this.roots) if (entry.known === UNREADABLE) fs.readdirSync(real);
+
+    const moved: Moved[] = [];
+    for (const [{ opened, real }, suspects] of found) {
+      for (const { entry, before, stats } of suspects) {
+        if (pace.isDue) await pace.pause();
+        if (stats && !stats.isDirectory()) entry.known = this.read(entry, stats, before);
+      }
+      // Whether a new folder counts depends on the files in it, so those are read first.
+      for (const { entry, before } of report ? suspects.filter((suspect) => this.differs(suspect)) : []) {
+        const file = path.join(opened, entry.location.toString().slice(real.length));
+        const isNamed = typeof entry.location === "string";
+        moved.push({ file, before, after: isNamed ? entry.known : { kind: "unknown", reason: "name" } });
+      }
+    }
+    const difference = await this.describe(moved, pace);
+    for (const entry of scan.newlyIgnored) entry.known &&= IGNORED;
+    if (this.copies.size > 2 * scan.bytes + this.limits.fileBytes) await this.dropOldCopies(pace);
+    this.updatedAt = scan.startedAt;
+    return difference;
+  }
+
+  close(): void {
+    this.copies.close();
+  }
+
+  /** Gives `before` itself where nothing has changed. */
+  private read(entry: Entry, stats: fs.Stats, before: Known | undefined): Known | undefined {
+    if (stats.size > this.limits.fileBytes) return { kind: "unknown", reason: "large" };
+    let bytes: Buffer;
+    try {
+      bytes = stats.isFile() ? readFile(entry.location) : fs.readlinkSync(entry.location, "buffer");
+    } catch (error) {
+      entry.settled = false;
+      return isGone(error) ? undefined : UNREADABLE;
+    }
+    if (!stats.isFile()) {
+      if (!isUtf8(bytes)) return { kind: "unknown", reason: "name" };
+      const target = bytes.toString();
+      return before?.kind === "link" && before.target === target ? before : { kind: "link", target };
+    }
+    const mode = stats.mode & PERMISSIONS;
+    if (before?.kind === "file" && before.copy.length === bytes.length && this.copies.read(before.copy).equals(bytes)) {
+      return before.mode === mode ? before : { ...before, mode };
+    }
+    return { kind: "file", copy: this.copies.add(bytes), mode };
+  }
+
+  private differs({ entry: { known: after }, before, stats, restamped }: Suspect): boolean {
+    if (before === IGNORED) return after?.kind !== "folder" && !!stats && mayBeWrittenSince(stats, this.updatedAt);
+    if (before?.kind === "unknown") return restamped;
+    // A cache folder comes and goes unseen, as it does for git.
+    if (!before || !after) return !holdsOnlyIgnored(before ?? after);
+    return before !== after;
+  }
+
+  private async describe(moved: Moved[], pace: Pace): Promise<Difference> {
+    const difference: Difference = { changes: [], leftOut: [] };
+    const sizeOf = (known: Known | undefined): number => (known?.kind === "file" ? known.copy.length : 0);
+    let room = this.limits.changedBytes;
+    // What is lost matters more than what is new, so it gets the room first.
+    for (const { file, before, after } of moved.sort((a, b) => Number(!a.before) - Number(!b.before))) {
+      if (pace.isDue) await pace.pause();
+      const size = sizeOf(before) + sizeOf(after);
+      if (before?.kind === "unknown") difference.leftOut.push({ file, reason: before.reason });
+      else if (after?.kind === "unknown") difference.leftOut.push({ file, reason: after.reason });
+      else if (size > room) difference.leftOut.push({ file, reason: "total" });
+      else {
+        room -= size;
+        difference.changes.push({ file, before: this.stateOf(before), after: this.stateOf(after) });
+      }
+    }
+    for (const list of [difference.changes, difference.leftOut]) list.sort((a, b) => (a.file < b.file ? -1 : 1));
+    return difference;
+  }
+
+  private stateOf(known: Exclude<Known, Unknown> | undefined): PathState | undefined {
+    if (known?.kind === "file") return { kind: "file", bytes: this.copies.read(known.copy), mode: known.mode };
+    return known?.kind === "folder" ? { kind: "folder" } : known;
+  }
+
+  private async dropOldCopies(pace: Pace): Promise<void> {
+    const old = this.copies;
+    this.copies = new Copies(this.storage);
+    try {
+      for (const copy of copiesIn(this.roots.map(({ entry }) => entry))) {
+        if (pace.isDue) await pace.pause();
+        copy.offset = this.copies.add(old.read(copy)).offset;
+      }
+    } finally {
+      old.close();
+    }
+  }
+}
+
+function readFile(location: string | Buffer): Buffer {
+  const handle = fs.openSync(location, READ_FLAGS);
+  try {
+    return fs.readFileSync(handle);
+  } finally {
+    fs.closeSync(handle);
+  }
+}
+
+/** Also true of nothing at all, but not of an empty folder. */
+function holdsOnlyIgnored(known: Known | undefined): boolean {
+  if (known?.kind !== "folder") return known === undefined || known === IGNORED;
+  const entries = [...known.entries.values()];
+  return (entries.length > 0 || known.isRepository) && entries.every((entry) => holdsOnlyIgnored(entry.known));
+}
+
+function* copiesIn(entries: Iterable<Entry>): Generator<Copy> {
+  for (const { known } of entries) {
+    if (known?.kind === "file") yield known.copy;
+    else if (known?.kind === "folder") yield* copiesIn(known.entries.values());
+  }
+}

@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { testCommands } from "../../../../src/features/project/test-commands";
+import { startChat } from "../../../support/chat";
+import { scratchFolder } from "../../../support/scratch";
+import { numbered, read, startReview } from "../../proposal/support";
+
+/** Room for the line that only VS Code adds. */
+const EDITOR_TOOLS_TOKENS = 150;
+const manifest = JSON.stringify({ scripts: { test: "mocha" } });
+
+describe("the note on the project", () => {
+  it("follows the prefix once, with path, branch, changes, folders and tests", async () => {
+    const root = scratchFolder({ "package.json": manifest, "src/a.js": "", "node_modules/m/a.js": "" });
+    execFileSync("git", ["init", "-qb", "topic"], { cwd: root });
+    execFileSync("git", ["add", "src"], { cwd: root });
+    const h = await startChat({ root });
+    await h.send("hi");
+    assert.ok(h.sent().includes(`Path: ${root}\nGit: branch topic; changed: A src/a.js`));
+    assert.match(h.sent(), /Folders: src\nFiles: package.json\nTests: npm test \(mocha\)/);
+    assert.ok(!h.sim.requests[0].body.messages[0].content.includes(root));
+    h.write("lib/b.js", "");
+    await h.reopen();
+    await h.send("again");
+    assert.equal(h.sent().split("The project, as").length, 2);
+  });
+
+  it("keeps the first request under 2,200 tokens in a crowded project, with either runner", async () => {
+    const names = Array.from({ length: 60 }, (_, n) => [`some-package-${n}/index.ts`, `config-${n}.json`]).flat();
+    const root = scratchFolder({ ...Object.fromEntries(names.map((name) => [name, ""])), "package.json": manifest });
+    execFileSync("git", ["init", "-q"], { cwd: root });
+    for (const sandbox of [false, true]) {
+      const h = await startChat({ root, settings: { sandbox } });
+      await h.send("hi");
+      const tokens = h.sim.requests[0].usage.prompt_tokens;
+      assert.ok(tokens + EDITOR_TOOLS_TOKENS < 2200, `${tokens} tokens`);
+    }
+  });
+
+  it("reads how tests are run from each kind of manifest", () => {
+    const cases = [
+      [{ "package.json": manifest, "pnpm-lock.yaml": "" }, ["pnpm test (mocha)"]],
+      [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, []],
+      [{ "package.json": "{", "go.mod": "module a\n", Makefile: "test:\n" }, ["make test", "go test ./..."]],
+      [{ "pyproject.toml": "[tool.pytest.ini_options]", "pytest.ini": "" }, ["pytest"]],
+    ];
+    for (const [files, commands] of cases) assert.deepEqual(testCommands(scratchFolder(files)), commands);
+  });
+});
+
+describe("a chat whose prefix offers read_file with a range", () => {
+  it("keeps that prefix, and reads plain text by range", async () => {
+    const h = await startReview({ files: { a: numbered(5000), b: "one\n" } });
+    await h.send("hi");
+    const { system, tools, choice } = h.chat.log.last("prefix");
+    const parameters = { type: "object", properties: { path: { type: "string" }, range: { type: "string" } } };
+    const old = { type: "function", function: { name: "read_file", description: "Read a file.", parameters } };
+    h.chat.log.append({ type: "prefix", system, choice, tools: [old, ...tools.slice(1)] });
+    await h.reopen();
+    const [whole, part, long] = await h.call(read("b"), read("a", { range: "2-3" }), read("a"));
+    assert.deepEqual([whole, part], ["one\n", "[lines 2-3 of 5000]\nline 2\nline 3"]);
+    assert.match(long, /read range "\d+-5000"/);
+    assert.deepEqual(h.sim.requests.at(-1).body.tools[0], old);
+  });
+});

@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { startChat } from "../../../support/chat";
+import { snapshot } from "../../run/sandbox/support";
+
+const sh = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
+const edit = (path, search, replace) => ({ name: "edit_file", args: { path, search, replace } });
+const FILES = { "a.txt": "one\n", "web/b.txt": "one\r\n", "gone.bin": Buffer.from([0, 255]), ".gitignore": "out/\n" };
+
+async function turn(h, ...calls) {
+  h.sim.reply(...calls.map((call) => ({ calls: [call] })), "Done.");
+  await h.send("Go.");
+  return h.results().slice(-calls.length);
+}
+
+describe("commands on the real files", () => {
+  const CHANGE =
+    "sed -i s/one/two/ a.txt web/b.txt; rm gone.bin; mkdir -p new/deep; echo x > new/deep/c; chmod +x a.txt";
+
+  it("have what they change in /changes, and /undo takes it back byte for byte", async () => {
+    const h = await startChat({ files: FILES, answer: "yes" });
+    const before = snapshot(h.root);
+    const [result] = await turn(h, sh(CHANGE));
+    assert.match(result, /\[changed on disk: a.txt, gone.bin \(deleted\), new\/deep\/c \(new\), web\/b.txt\]/);
+    const after = snapshot(h.root);
+    await h.reopen();
+    await h.send("/changes");
+    assert.equal(h.items("card").at(-1).rows.length, 4);
+    await h.send("/undo");
+    assert.deepEqual(snapshot(h.root), before);
+    await h.send("/redo");
+    assert.deepEqual(snapshot(h.root), after);
+  });
+
+  it("are taken back by a rewind that restores files, while ignored output stays", async () => {
+    const h = await startChat({ files: FILES, answer: "yes" });
+    const before = snapshot(h.root);
+    await turn(h, sh(`${CHANGE}; mkdir out`));
+    await h.chat.dispatch({ kind: "resend", item: h.items("user")[0].id, text: "No.", restoreFiles: true });
+    assert.deepEqual(snapshot(h.root), { ...before, out: "folder" });
+  });
+
+  it("run in their working folder, which the question shows", async () => {
+    const h = await startChat({ files: { "build/keep": "", "web/build/old": "" }, answer: "yes" });
+    const results = await turn(h, sh("rm -r build", { cwd: "web" }), sh("rm -r build", { cwd: "wbe" }));
+    assert.equal(h.questions[0].detail, "In the folder web");
+    assert.match(results[1], /there is no folder .*Nearest: web$/);
+    assert.deepEqual(Object.keys(snapshot(h.root)), ["build", "build/keep", "web"]);
+  });
+
+  it("are judged from their working folder", async () => {
+    const h = await startChat({ files: { "web/.env": "A=1\n", "web/a": "" } });
+    await turn(h, sh("ls", { cwd: "web" }), sh("cat .env", { cwd: "web" }), sh("ls", { cwd: path.dirname(h.root) }));
+    assert.deepEqual(
+      h.questions.map(({ warning }) => /secrets|outside/.exec(warning)?.[0]),
+      ["secrets", "outside"],
+    );
+  });
+
+  it("need one answer for a whole task, but for secrets, outside paths and git that destroys work", async () => {
+    const h = await startChat({ files: { ...FILES, ".env": "A=1\n" } });
+    h.answer = () => (h.questions.length === 1 ? "task" : "no");
+    const risky = ["cat .env", "touch ../x", "git reset --hard"];
+    await turn(h, sh("touch x"), edit("a.txt", "one", "two"), sh("cp a.txt y"), ...risky.map((line) => sh(line)));
+    assert.deepEqual([h.questions.map(({ code }) => code), h.read("y")], [["touch x", ...risky], "two\n"]);
+    await turn(h, sh("touch z"));
+    assert.deepEqual([h.questions.length, h.state().runsTask], [5, false]);
+  });
+
+  it("can get that answer with a plan's approval", async () => {
+    const h = await startChat({ files: FILES, answer: "task" });
+    await turn(h, { name: "submit_plan", args: { plan: "1. Do it" } }, edit("a.txt", "one", "two"), sh("cp a.txt y"));
+    assert.deepEqual([h.questions.map(({ topic }) => topic), h.read("y")], [["plan"], "two\n"]);
+  });
+
+  it("do not pass the user's own apply, or what follows the turn, for a job's doing", async () => {
+    const h = await startChat({ files: FILES, answer: "task" });
+    const job = { name: "run_background", args: { command: "touch made; echo listening; sleep 1000", waitSec: 100 } };
+    await turn(h, job, edit("a.txt", "one", "two"));
+    h.write("mine.txt", "typed");
+    await h.send("/jobs stop all");
+    const rows = h.items("edits").flatMap(({ files }) => files.map(({ path, added }) => `${path} +${added}`));
+    assert.deepEqual(rows, ["a.txt +1", "made +0"]);
+  });
+
+  it("leave a file that the user saved meanwhile out of the undo, and say so", async () => {
+    const documents = { get: () => undefined, unsaved: () => [], reloaded: async () => {}, savedSince: () => saved };
+    const h = await startChat({ files: FILES, answer: "yes", frontEnd: { documents } });
+    const saved = [path.join(h.root, "a.txt")];
+    await turn(h, sh("echo mine > a.txt; touch x"));
+    assert.match(h.notices().join(), /\/undo leaves them alone: a.txt \(you saved it meanwhile\)/);
+    await h.send("/undo");
+    assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "x"))], ["mine\n", false]);
+  });
+
+  it("count as a check only where they saw the edits", async () => {
+    const h = await startChat({ files: { ...FILES, Makefile: "test:\n\tgrep two a.txt\n" }, answer: "run" });
+    await turn(h, edit("a.txt", "one", "two"), sh("make test"));
+    assert.deepEqual(h.state().checks, []);
+    h.answer = "apply";
+    await turn(h, sh("make test"));
+    assert.deepEqual(
+      h.state().checks.map(({ outcome, stale }) => [outcome, stale]),
+      [["passed", false]],
+    );
+  });
+});

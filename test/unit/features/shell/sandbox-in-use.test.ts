@@ -1,0 +1,264 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { holdAfter } from "../../../simulator";
+import { scratchFolder, writeFiles } from "../../../support/scratch";
+import { Buffers } from "../../proposal/buffers";
+import { describeOnLinux, itWith, snapshot } from "../../run/sandbox/support";
+import { edit, MAKEFILE, sh, start } from "./sandbox-chat";
+
+const TEXT = "one\n2\n3\n4\n5\n6\n7\n8\nnine\n";
+
+describeOnLinux("the sandbox, while the user works too", () => {
+  async function withEditor(files) {
+    const documents = new Buffers();
+    const h = await start(files, { frontEnd: { documents } });
+    const file = path.join(h.root, "a.txt");
+    return { h, documents, file, type: (text) => documents.type(file, text) };
+  }
+
+  it("shows unsaved text under the pending edits, and proposes none of it", async () => {
+    const { h, documents, file, type } = await withEditor({ "a.txt": TEXT });
+    type(TEXT.replace("one", "typed"));
+    assert.deepEqual(await h.turn(sh("head -1 a.txt"), sh("touch a.txt")), ["typed\n[exit 0]", "[exit 0]"]);
+    assert.deepEqual(h.pending(), []);
+    await h.turn(sh("sed -i s/nine/ten/ a.txt"));
+    assert.deepEqual([h.state().pending[0].added, h.state().pending[0].removed], [1, 1]);
+    type(TEXT.replace("one", "retyped"));
+    assert.deepEqual(await h.turn(sh("sed -n '1p;$p' a.txt")), ["retyped\nten\n[exit 0]"]);
+    await h.send("/apply");
+    assert.deepEqual([documents.get(file).text, h.read("a.txt")], ["retyped\n2\n3\n4\n5\n6\n7\n8\nten\n", TEXT]);
+  });
+
+  it("keeps what the user types while a command runs", async () => {
+    const { h, type } = await withEditor({ "a.txt": TEXT });
+    h.sim.reply({ calls: [sh("sed -i s/nine/ten/ a.txt; echo begun; sleep 1000")] });
+    const turn = h.send("Go.");
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    type(TEXT.replace("one", "typed"));
+    await h.stop();
+    await turn;
+    assert.deepEqual(await h.turn(sh("sed -n '1p;$p' a.txt")), ["typed\nten\n[exit 0]"]);
+  });
+
+  it("keeps a save that comes while a command changes the same file, pending or not", async () => {
+    const h = await start({ "a.txt": TEXT, "b.txt": TEXT });
+    h.sim.reply({ calls: [edit("a.txt", "5", "five"), sh("sed -i s/nine/ten/ ?.txt; echo begun; sleep 1000")] });
+    const turn = h.send("Go.");
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    for (const name of ["a.txt", "b.txt"]) h.write(name, TEXT.replace("one", "saved"));
+    await h.stop();
+    await turn;
+    await h.send("/apply");
+    assert.equal(h.read("a.txt"), "saved\n2\n3\n4\nfive\n6\n7\n8\nten\n");
+    assert.match(h.read("b.txt"), /^saved\n/);
+  });
+
+  it("loses nothing of a command that a reload cuts short, and the chat goes on", async () => {
+    const h = await start({ "a.txt": "one\n" });
+    h.sim.reply({ calls: [sh("echo two > a.txt; echo begun; sleep 1000")] });
+    const turn = h.send("Go.");
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    await h.reopen();
+    await turn;
+    assert.match((await h.turn(sh("cat a.txt")))[0], /^two\n/);
+    assert.deepEqual([h.pending(), h.read("a.txt"), h.sim.problems()], [["edit a.txt"], "one\n", []]);
+  });
+
+  it("keeps a later edit that clashes with what a job wrote, and merges one that does not", async () => {
+    const h = await start({ "a.txt": TEXT, "b.txt": TEXT });
+    const command = "sed -i s/one/job/ a.txt b.txt; echo job > new.txt; echo listening; sleep 300";
+    const [stopped] = (
+      await h.turn(
+        { name: "run_background", args: { command, waitSec: 60 } },
+        edit("a.txt", "one", "later"),
+        edit("b.txt", "nine", "later"),
+        sh("echo later >> new.txt"),
+        { name: "stop_job", args: { jobId: 1 } },
+      )
+    ).slice(-1);
+    assert.match(stopped, /changed: b\.txt\..*not proposed: a\.txt \(a later edit clashes.*new\.txt/s);
+    await h.send("/apply");
+    assert.deepEqual(
+      ["a.txt", "b.txt", "new.txt"].map((name) => h.read(name)),
+      [TEXT.replace("one", "later"), TEXT.replace("one", "job").replace("nine", "later"), "job\nlater\n"],
+    );
+  });
+
+  it("keeps our key in a start-up file from a script, and tokens from one that has no network", async () => {
+    const token = "ghp_0123456789abcdefghij";
+    const script = ". ~/.profile; cat ~/.zshrc ~/.profile > seen; echo $GITHUB_TOKEN $MAX_TOKEN $EDITOR >> seen";
+    const h = await start({ "s.sh": script }, { env: { GITHUB_TOKEN: token, MAX_TOKEN: "9" }, answer: "network" });
+    const profile = (key) => `export DEEPSEEK_API_KEY=${key}\nEDITOR=vi\n`;
+    writeFiles(h.env.HOME, { "dotfiles/profile": profile(h.env.DEEPSEEK_API_KEY), ".zshrc": "plain\n" });
+    fs.symlinkSync("dotfiles/profile", path.join(h.env.HOME, ".profile"));
+    const results = await h.turn(sh("sh s.sh; wc -c < seen"), sh("echo ${#GITHUB_TOKEN}", { needs: "network" }));
+    const expected = `plain\n${profile("masked")}[masked] 9 vi\n`;
+    assert.deepEqual(results.map(parseFloat), [expected.length, token.length]);
+  });
+
+  it("says that an ignored file of the user's is changed only in the sandbox, and nothing of a build", async () => {
+    const h = await start({ ".gitignore": "local.json\nout\nold", "local.json": "1", "out/a": "", "old/a": "" });
+    const [named, built] = await h.turn(sh("sed -i s/1/2/ local.json; rm -r old/"), sh("ls out; echo > out/b"));
+    assert.match(named, /in the sandbox only and not proposed: local\.json, old\]/);
+    assert.deepEqual([built, h.pending()], ["a\n[exit 0]", []]);
+  });
+
+  it("calls a check stale with the next message, once the user has changed an applied file", async () => {
+    const h = await start({ "a.txt": "one\n", Makefile: MAKEFILE });
+    await h.turn(edit("a.txt", "one", "fixed"), sh("make test"));
+    await h.send("/apply");
+    h.write("a.txt", "broken\n");
+    const hold = holdAfter(1);
+    h.sim.reply({ text: "Looking.", hold });
+    void h.send("Go on");
+    await hold.reached;
+    assert.deepEqual(h.checks(), ["make test: stale"]);
+  });
+
+  it("works on several roots", async () => {
+    const roots = [scratchFolder({ "a.txt": "one\n" }), scratchFolder({ "b.txt": "one\n" })];
+    const [first, second] = roots.map((root) => path.basename(root));
+    const h = await start({}, { roots });
+    const results = await h.turn(
+      edit(`${second}/b.txt`, "one", "two"),
+      sh(`cat ${roots[1]}/b.txt >> a.txt`),
+      sh("mv b.txt c.txt", { cwd: second }),
+    );
+    assert.equal(results[1], `[exit 0]\n[changed: ${first}/a.txt. Proposed.]`);
+    await h.send("/apply");
+    assert.deepEqual(
+      [roots.map((root) => snapshot(root)), h.questions],
+      [[{ "a.txt": "one\ntwo\n" }, { "c.txt": "two\n" }], []],
+    );
+  });
+
+  it("works in a project that was opened through a link, whichever way a command spells it", async () => {
+    const real = scratchFolder({ "a.txt": "broken\n", Makefile: MAKEFILE });
+    const root = path.join(scratchFolder(), "link");
+    fs.symlinkSync(real, root);
+    const h = await start({}, { root });
+    await h.turn(edit("a.txt", "broken", "1"), sh(`echo 2 >> ${root}/a.txt`), sh(`echo fixed >> ${real}/a.txt`));
+    await h.turn(sh("make test", { cwd: real }));
+    assert.deepEqual([h.pending(), h.questions, h.read("a.txt")], [["edit a.txt"], [], "broken\n"]);
+    await h.send("/apply");
+    assert.deepEqual([h.read("a.txt"), h.state().checks.map(({ stale }) => stale)], ["1\n2\nfixed\n", [false]]);
+  });
+
+  it("tells two chats of a shared file, however each has opened its folder", async () => {
+    const top = scratchFolder({ "web/a.txt": "one\n", "a.txt": "one\n" });
+    const link = path.join(scratchFolder(), "link");
+    fs.symlinkSync(path.join(top, "web"), link);
+    const one = await start({}, { root: top });
+    const two = await start({}, { root: link, home: one.home });
+    await one.turn(edit("a.txt", "one", "other"));
+    await two.turn(edit("a.txt", "one", "second"));
+    assert.deepEqual(two.notices(), []);
+    await one.turn(edit("web/a.txt", "one", "first"));
+    assert.match(one.notices().join(), /also has pending edits to web\/a.txt/);
+    await two.until(() => /also has pending edits to a.txt/.test(two.notices().join()));
+  });
+
+  it("calls a check stale that ran on changes which did not reach the proposal", async () => {
+    const files = { "a.txt": "broken\n", "src/keep": "", Makefile: MAKEFILE };
+    const h = await start(files, { settings: { writableFolder: "src" } });
+    await h.turn(sh("echo fixed > a.txt && make test"));
+    assert.deepEqual([h.pending(), h.checks()], [[], ["make test: stale"]]);
+    h.settings.writableFolder = "";
+    h.git("init", "-q");
+    h.git("add", ".");
+    h.git("commit", "-qm", "First");
+    await h.turn(sh("git checkout -qb other && echo fixed > a.txt && make test"));
+    assert.deepEqual([h.pending(), h.checks()], [[], ["make test: stale"]]);
+  });
+
+  it("does not take a check of stashed or restored files for one of the proposal", async () => {
+    const h = await start({ "a.txt": "broken\n", Makefile: MAKEFILE });
+    h.git("init", "-q");
+    h.git("add", ".");
+    h.git("commit", "-qm", "First");
+    const stash = "git -c user.name=T -c user.email=t@example.invalid stash -q";
+    await h.turn(edit("a.txt", "broken", "fixed"), sh(`${stash} && make test; git stash pop -q`));
+    assert.deepEqual([h.pending(), h.checks()], [["edit a.txt"], ["make test: stale"]]);
+    await h.turn(sh("ls && make test; echo done"));
+    assert.deepEqual(h.checks(), ["make test: unknown"]);
+  });
+
+  it("never proposes half of a move that is too large", async () => {
+    const h = await start(Object.fromEntries(Array.from({ length: 600 }, (_, index) => [`src/${index}.txt`, "x"])));
+    const [result] = await h.turn(sh("mv src lib"));
+    assert.deepEqual(h.pending(), []);
+    assert.match(result, /too many files; dropped/);
+  });
+
+  it("says at Apply that a script installed packages, and runs nothing that it cannot name", async () => {
+    const h = await start({ "setup.sh": "mkdir -p node_modules/dep && touch node_modules/dep/index.js" });
+    await h.turn(sh("sh setup.sh && echo more >> notes.txt"));
+    await h.send("/apply");
+    const notice = () => h.items("notice").find(({ text }) => text.includes("only in the sandbox"));
+    assert.match(notice().text, /node_modules.*sh setup.sh/);
+    await h.send("/install maybe");
+    assert.match(h.notices().at(-1), /Usage: \/install/);
+    await h.send("/install");
+    assert.deepEqual([fs.readdirSync(h.root), h.read("notes.txt")], [["notes.txt", "setup.sh"], "more\n"]);
+    await h.chat.dispatch(notice().actions[0].intent);
+    assert.equal(notice(), undefined);
+  });
+});
+
+describeOnLinux("real projects, through a chat", () => {
+  itWith(["make", "cc"], "make builds again what a rejected edit went into, and what the user changed", async () => {
+    const h = await start({
+      Makefile: "test: app\n\t@./app\napp: main.o value.o\n\t@cc -o $@ $^\n%.o: %.c\n\t@cc -c $<\n",
+      ".gitignore": "*.o\napp\n",
+      "main.c": "int value(void); int main(void) { return value(); }",
+      "value.c": "int value(void) { return 1; }",
+    });
+    await h.turn(edit("value.c", "1", "0"), sh("make test"));
+    assert.deepEqual([h.checks(), h.pending()], [["make test: passed"], ["edit value.c"]]);
+    await h.send("/discard");
+    await h.send("/check");
+    assert.deepEqual(h.checks(), ["make test: failed"]);
+    await h.send("/restore");
+    await h.send("/check");
+    assert.deepEqual(h.checks(), ["make test: passed"]);
+    await h.send("/apply");
+    await h.send("/undo");
+    await h.send("/check");
+    assert.deepEqual(h.checks(), ["make test: failed"]);
+    h.write("value.c", "int value(void) { return 0; }");
+    await h.send("/check");
+    assert.deepEqual([h.checks(), fs.existsSync(path.join(h.root, "app"))], [["make test: passed"], false]);
+  });
+
+  itWith(["npm"], "npm workspaces test the pending edit, and are installed for real after Apply", async () => {
+    const h = await start({
+      "package.json": JSON.stringify({ workspaces: ["packages/*"] }),
+      "packages/lib/package.json": JSON.stringify({ name: "lib", version: "1.0.0" }),
+      "packages/lib/index.js": "module.exports = 1",
+      "packages/app/package.json": JSON.stringify({ name: "app", scripts: { test: "node test.js" } }),
+      "packages/app/test.js": "process.exit(require('lib'))",
+    });
+    const quiet = "--offline --no-audit --no-update-notifier";
+    await h.turn(sh(`(cd . && npm install ${quiet})`), edit("packages/lib/index.js", "1", "0"));
+    await h.turn(sh(`npm test -w app ${quiet}`));
+    assert.deepEqual([h.state().checks[0].outcome, h.questions], ["passed", []]);
+    await h.send("/apply");
+    await h.send("/install");
+    assert.equal(h.read("node_modules/lib/index.js"), "module.exports = 0");
+  });
+
+  itWith(["/usr/bin/python3"], "an editable Python install follows an edit and its rejection", async () => {
+    const h = await start({
+      "src/calc.py": "value = 1",
+      "test_calc.py": "import calc\nassert calc.value == 2",
+    });
+    const install = `/usr/bin/python3 -m venv --without-pip .venv && for d in .venv/lib/*/site-packages; do echo $PWD/src > $d/calc.pth; done`;
+    await h.turn(sh(install), sh("sed -i s/1/2/ src/calc.py && . .venv/bin/activate && python test_calc.py"));
+    const check = ". .venv/bin/activate && python test_calc.py";
+    assert.deepEqual([h.checks(), h.pending()], [[`${check}: passed`], ["edit src/calc.py"]]);
+    await h.send("/discard");
+    await h.send("/check");
+    assert.match(h.items("tool").at(-1).text, /AssertionError/);
+  });
+});

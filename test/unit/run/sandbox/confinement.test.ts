@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { afterTest, writeFiles } from "../../../support/scratch";
+import { describeOnLinux, node, project } from "./support";
+
+async function listen(...address) {
+  const server = net.createServer((socket) => socket.end("reached"));
+  await once(server.listen(...address), "listening");
+  afterTest(() => new Promise((resolve) => server.close(resolve)));
+  return server.address() as net.AddressInfo;
+}
+
+const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
+
+describeOnLinux("sandbox: confinement", () => {
+  it("reaches the host's loopback only when the network is allowed, and then stays on the overlay", async () => {
+    const p = project();
+    const { port } = await listen(0, "127.0.0.1");
+    const refused = await p.run(connect(port, "127.0.0.1"));
+    assert.deepEqual([refused.code, refused.obstacle?.kind], [1, "network"]);
+    const allowed = await p.ok(`${connect(port, "127.0.0.1")} > got`, { network: true });
+    assert.deepEqual([allowed.changed, allowed.obstacle], [{ got: [undefined, "reached"] }, undefined]);
+    assert.deepEqual(fs.readdirSync(p.root), []);
+  });
+
+  it("reaches none of the host's Unix sockets, with or without the network", async () => {
+    const p = project();
+    const sockets = [p.root, p.home, p.base].map((folder) => path.join(folder, "s.sock"));
+    sockets.push(`\0${p.base}`);
+    for (const socket of sockets) await listen(socket);
+    const each = `for (const s of ${JSON.stringify(sockets)}) net.connect(s).on("error", (e) => console.log(e.code)).pipe(process.stdout)`;
+    assert.equal((await p.ok(node(each))).output, "ECONNREFUSED\n".repeat(4));
+    assert.equal((await p.ok(node(each), { network: true })).output, "EAFNOSUPPORT\n".repeat(4));
+    assert.equal((await p.run(connect(sockets[1]))).obstacle?.kind, "socket");
+  });
+
+  it("lets a command use its own sockets and pipes", async () => {
+    const p = project();
+    const own = `const s = net.createServer((c) => c.end("own", () => s.close())).listen("${p.base}/own.sock", () => net.connect(s.address()).pipe(process.stdout))`;
+    assert.equal(await p.says(node(own)), "own");
+    assert.equal(
+      await p.says(node('console.log(child_process.execSync("echo piped") + "")'), { network: true }),
+      "piped",
+    );
+  });
+
+  it("cannot see or signal the user's processes", async () => {
+    const p = project();
+    const victim = spawn("cat");
+    afterTest(() => (victim.stdin.end(), once(victim, "close")));
+    await p.ok(`! kill ${victim.pid} && test ! -e /proc/${victim.pid}`);
+    victim.stdin.write("alive");
+    assert.equal(String(await once(victim.stdout, "data")), "alive");
+  });
+
+  it("keeps its user, and has no capability with which to take a mount away", async () => {
+    const p = project();
+    writeFiles(p.home, { ".ssh/id": "secret" });
+    const output = await p.says("id -u; grep CapEff /proc/self/status; umount ~/.ssh 2>&-; ls ~/.ssh");
+    assert.equal(output, `${process.getuid!()}\nCapEff:\t0000000000000000`);
+  });
+
+  it("hides our data and the usual credentials, however they are spelled", async () => {
+    const p = project({}, ({ base }) => ({ hidden: [path.join(base, "data"), path.join(base, "absent")] }));
+    writeFiles(p.base, { "data/chat": "secret", "vault/credentials": "secret" });
+    writeFiles(p.home, { ".ssh/id": "secret", ".netrc": "secret", ".config/gh/hosts.yml": "secret", plain: "secret" });
+    writeFiles(p.home, {
+      ".reasonix/config.json": "secret",
+      ".npmrc": "registry=http://127.0.0.1/\n//x/:_authToken=secret\n",
+    });
+    fs.symlinkSync(path.join(p.base, "vault"), path.join(p.home, ".aws"));
+    fs.symlinkSync(path.join(p.home, ".ssh/id"), p.at("link"));
+    assert.equal(
+      await p.says(`grep -Rls secret ${p.base}; cat ~/.npmrc`),
+      `${p.home}/plain\nregistry=http://127.0.0.1/`,
+    );
+    assert.deepEqual((await p.run("cat ~/.ssh/id")).obstacle, { kind: "hidden", evidence: path.join(p.home, ".ssh") });
+    assert.equal((await p.ok("cat $HOME/.netrc")).obstacle?.kind, "hidden");
+  });
+
+  it("lets one command read the hidden paths that it was granted, and no others", async () => {
+    const p = project();
+    writeFiles(p.home, { ".ssh/config": "1", ".ssh/id": "2", ".aws/credentials": "3", ".netrc": "4", ".pgpass": "5" });
+    const read =
+      "cd; cat .ssh/config .ssh/id .aws/credentials .netrc .pgpass 2>&-; ls .reasonix/pair/sandbox 2>&-; true";
+    const reveal = [".ssh/config", ".aws", ".netrc", ".reasonix", "."].map((name) => path.join(p.home, name));
+    assert.equal(await p.says(read, { reveal }), "134");
+    assert.equal(await p.says(read), "");
+  });
+
+  it("works on a project inside a hidden folder, and shows nothing beside it", async () => {
+    const p = project({}, ({ home }) => {
+      writeFiles(home, { ".reasonix/skills/a": "a", ".reasonix/config.json": "secret" });
+      return { roots: [path.join(home, ".reasonix/skills")] };
+    });
+    const { output, changed } = await p.ok("ls ..; printf b >> a");
+    assert.deepEqual([output, changed], ["skills\n", { a: ["a", "ab"] }]);
+  });
+
+  it("names no obstacle for a command that fails by itself", async () => {
+    const p = project({ "notes.txt": "retry when the Network is unreachable" });
+    assert.equal((await p.run("echo '1 test failed'; exit 1")).obstacle, undefined);
+    assert.equal((await p.ok("cat notes.txt")).obstacle, undefined);
+    assert.equal((await p.run("", { file: "no-such-program" })).code, 127);
+  });
+});

@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { writeFiles } from "../../../support/scratch";
+import { describeOnLinux, node, processesWith, project, snapshot } from "./support";
+
+// It answers with the output of the shell command that it is sent.
+const SERVER = node(
+  'net.createServer((s) => s.on("data", (c) => s.end(child_process.execSync(c + "")))).listen(8080, "127.0.0.1", () => console.log("up"))',
+);
+const ask = (command) =>
+  node(`const s = net.connect(8080, "127.0.0.1"); s.write("${command}"); s.pipe(process.stdout)`);
+const daemon = (word) =>
+  `mkfifo /dev/shm/up; (setsid sh -c 'trap "" TERM; echo > /dev/shm/up; sleep 60; : ${word}' >&- 2>&- &); read _ < /dev/shm/up`;
+
+async function serve(p, script = SERVER) {
+  const stop = new AbortController();
+  const job = p.start(script, { background: true, signal: stop.signal });
+  await job.prints("up");
+  return { ...job, stop: () => (stop.abort(), job.done) };
+}
+
+describeOnLinux("sandbox: jobs and endings", () => {
+  it("lets later commands reach a server and read its logs, and collects its changes when it ends", async () => {
+    const p = project({ ".gitignore": "*.log" });
+    const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}/log; printf x > made; ${SERVER}`);
+    const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}/log`);
+    assert.deepEqual([during.output, during.changes], ["hello\n1\n2\n", []]);
+    assert.equal((await project().run(ask("true"))).code, 1);
+    assert.deepEqual((await job.stop()).changed, { made: [undefined, "x"] });
+    assert.equal(await p.says("cat dev.log"), "1");
+  });
+
+  it("shows later edits and rejections to a job, and does not count them as its changes", async () => {
+    const p = project({ a: "a", b: "b", gone: "", own: "own" });
+    p.edit("b", "rejected");
+    p.edit("new/rejected", "");
+    const job = await serve(p, `cat a b; printf job > own; ${SERVER}`);
+    p.layer.clear();
+    p.edit("a", "edit");
+    p.edit("deep/c", "c");
+    p.edit("gone", undefined);
+    p.edit("own", "layer");
+    assert.equal(await p.says(ask("cat a b deep/c own; ls")), "editbcjoba\nb\ndeep\nown");
+    fs.writeFileSync(p.at("b"), "saved");
+    assert.equal(await p.says(`${ask("cat b")}; cat b`), "savedsaved");
+    const { changed, leftOut } = await job.stop();
+    assert.deepEqual([changed, leftOut], [{ own: ["own", "job"] }, []]);
+  });
+
+  it("wakes a job's file watcher, and drops what it built from an edit that was rejected meanwhile", async () => {
+    const p = project({ a: "a", ".gitignore": "out" });
+    const build = 'fs.copyFileSync("a", "out"); console.log("saw", fs.readFileSync("a") + "")';
+    const job = await serve(
+      p,
+      node(
+        `fs.watch(".", (_, name) => { try { if (name == "a" && fs.readFileSync("a") == "edit") { ${build} } } catch {} }); console.log("up")`,
+      ),
+    );
+    p.edit("a", "edit");
+    await p.sandbox.update(p.layer);
+    await job.prints("saw edit");
+    p.layer.clear();
+    await p.sandbox.update(p.layer);
+    assert.deepEqual((await job.stop()).changes, []);
+    await p.ok("test ! -e out");
+  });
+
+  it("writes no edit through a link that a job has put in a folder's place", async () => {
+    const p = project({ "d/a": "a" });
+    writeFiles(p.base, { "other/a": "other" });
+    const job = await serve(p, `rm -r d; ln -s ${p.base}/other d; echo up; sleep 60`);
+    p.edit("d/a", "edit");
+    p.edit("d/b", "new");
+    await p.sandbox.update(p.layer);
+    await job.stop();
+    assert.deepEqual(snapshot(path.join(p.base, "other")), { a: "other" });
+  });
+
+  it("runs commands side by side, each with its own changes", async () => {
+    const p = project();
+    const results = await Promise.all([..."abc"].map((name) => p.ok(`touch ${name}; mkdir -p node_modules/${name}`)));
+    assert.deepEqual(
+      results.map(({ changed }) => Object.keys(changed)),
+      [["a"], ["b"], ["c"]],
+    );
+    assert.equal(await p.says("ls node_modules"), "a\nb\nc");
+  });
+
+  it("ends daemons when the command ends, is stopped, times out or is disposed of", async () => {
+    const p = project();
+    const word = randomUUID();
+    const ended = await p.ok(daemon(word));
+    assert.deepEqual([ended.ending, ended.output], [{ kind: "exit", code: 0, endedLeftovers: true }, ""]);
+    assert.deepEqual(processesWith(word), []);
+
+    const lasting = `${daemon(word)}; echo up; sleep 60`;
+    const job = await serve(p, lasting);
+    assert.notDeepEqual(processesWith(word), []);
+    assert.deepEqual([(await job.stop()).ending, processesWith(word)], [{ kind: "stopped" }, []]);
+    assert.deepEqual(
+      [(await p.run(lasting, { timeoutMs: 50 })).ending, processesWith(word)],
+      [{ kind: "timeout" }, []],
+    );
+
+    await serve(p, lasting);
+    await p.sandbox.dispose();
+    assert.deepEqual([...processesWith(word), ...processesWith(p.options.stateFolder)], []);
+    assert.deepEqual((await p.run("true")).ending, { kind: "stopped" });
+    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+  });
+});

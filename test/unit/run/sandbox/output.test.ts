@@ -1,0 +1,150 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { writeFiles } from "../../../support/scratch";
+import { COMMIT_ALL, describeOnLinux, itWith, project, snapshot } from "./support";
+
+const MAKE = {
+  Makefile: "out/app: app.src\n\t@mkdir -p out; cp app.src $@; echo built\n",
+  "app.src": "disk",
+  ".gitignore": "out/",
+};
+const BUILD = "make -s; cat out/app";
+
+describeOnLinux("sandbox: output that lasts", () => {
+  it("keeps ignored output, the temp folder and the home from command to command, and nowhere else", async () => {
+    const p = project({ ".gitignore": "out/", "out/real": "", "out/deleted": "" });
+    writeFiles(p.home, { ".cache/tool/real": "", "bin/tool": "#!/bin/sh\necho $1 >> ~/.cache/tool/log" });
+    fs.chmodSync(path.join(p.home, "bin/tool"), 0o755);
+    const before = snapshot(p.base);
+    const env = { PATH: `${p.home}/bin:${p.env.PATH}` };
+    const first = await p.ok(`tool 1; touch out/new; rm out/deleted; echo t > ${p.base}/t`, { env });
+    assert.deepEqual([first.changes, first.leftOut], [[], []]);
+    await p.ok("tool 2; mkdir -p ~/go/mod/x; touch ~/go/mod/x/f; chmod -R a-w ~/go/mod", { env });
+    assert.equal(await p.says(`ls out; cat ${p.base}/t ~/.cache/tool/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
+    await p.ok("rm -r out; mkdir out; touch out/only");
+    assert.equal(await p.says("ls out"), "only");
+    await p.sandbox.dispose();
+    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+    fs.rmSync(path.join(p.home, ".reasonix"), { recursive: true });
+    assert.deepEqual(snapshot(p.base), before);
+  });
+
+  it("drops a cache that the user has written over without a word", async () => {
+    const p = project();
+    writeFiles(p.home, { ".npm/_logs/old.log": "" });
+    await p.ok("echo sandbox > ~/.npm/_logs/old.log");
+    writeFiles(p.home, { ".npm/_logs/old.log": "real" });
+    const { output, dropped } = await p.ok("cat ~/.npm/_logs/old.log");
+    assert.deepEqual([output, dropped], ["real", []]);
+  });
+
+  it("says that a write to the user's files in the home is not real", async () => {
+    const p = project();
+    const { leftOut } = await p.ok("git config --global user.name Other");
+    assert.deepEqual(leftOut, [{ file: path.join(p.home, ".gitconfig"), reason: "outside", kept: true }]);
+  });
+
+  itWith(["make"], "builds once for an edit, and again when it is rejected", async () => {
+    const p = project(MAKE);
+    p.edit("app.src", "edit");
+    assert.equal(await p.says(BUILD), "built\nedit");
+    assert.equal(await p.says(BUILD), "edit");
+    p.layer.clear();
+    const { output, dropped } = await p.ok(BUILD);
+    assert.deepEqual([output, dropped], ["built\ndisk", [p.at("out")]]);
+    assert.equal(await p.says(BUILD), "disk");
+  });
+
+  itWith(["make"], "rebuilds in the temp folder too, when a command's own edit is rejected", async () => {
+    const p = project({ Makefile: "$(OUT): app.src\n\t@cp app.src $@\n", "app.src": "disk" });
+    const build = `make -s OUT=${p.base}/app; cat ${p.base}/app`;
+    assert.equal(await p.says(`printf edit > app.src; ${build}`), "edit");
+    p.layer.clear();
+    assert.equal(await p.says(build), "disk");
+    fs.writeFileSync(p.at("app.src"), "the user's");
+    assert.equal(await p.says("cat app.src"), "the user's");
+  });
+
+  itWith(["make"], "rebuilds after a command that built from other bytes and put the files back", async () => {
+    const p = project(MAKE);
+    p.real(COMMIT_ALL);
+    assert.equal(await p.says(`printf trial > app.src; ${BUILD}; git checkout -q app.src`), "built\ntrial");
+    assert.equal(await p.says(BUILD), "built\ndisk");
+    p.edit("app.src", "edit");
+    assert.equal(await p.says(`git stash -q; ${BUILD}; git stash pop -q`), "built\ndisk");
+    assert.equal(await p.says(BUILD), "built\nedit");
+  });
+
+  it("lets a build replace an ignored file whose edit was rejected", async () => {
+    const p = project({ ".gitignore": "out", out: "disk" });
+    p.edit("out", "edit");
+    await p.ok("true");
+    p.layer.clear();
+    assert.deepEqual((await p.ok("echo built > out")).changes, []);
+    assert.equal(await p.says("cat out"), "built");
+  });
+
+  it("keeps output when the edit is applied, and leaves no trace of a rejected folder", async () => {
+    const p = project({ ".gitignore": "*.o" });
+    p.edit("applied/a.c", "a");
+    await p.ok("touch applied/a.o");
+    p.edit("rejected/b.c", "b");
+    await p.ok("touch rejected/b.o");
+    writeFiles(p.root, { "applied/a.c": "a" });
+    p.layer.clear();
+    assert.equal(await p.says("find * | sort"), "applied\napplied/a.c\napplied/a.o");
+  });
+
+  it("drops output that is no longer ignored, which would be seen and never reviewed", async () => {
+    const p = project({ ".gitignore": "gen/\n" });
+    await p.ok("mkdir gen; touch gen/a");
+    p.edit(".gitignore", "gen/\nmore/\n");
+    await p.ok("test -e gen/a");
+    p.edit(".gitignore", "more/\n");
+    assert.deepEqual((await p.ok("test ! -e gen")).dropped, [p.at("gen")]);
+  });
+
+  itWith(["make"], "does not take the user's own build for one of the pending edit", async () => {
+    const p = project(MAKE);
+    p.edit("app.src", "edit");
+    await p.ok("true");
+    p.real("make");
+    assert.equal(await p.says(BUILD), "built\nedit");
+    p.real("make -B");
+    assert.equal(await p.says(BUILD), "built\nedit");
+  });
+
+  it("gives way to what the user installs or builds later, in the project and in the home", async () => {
+    const p = project({ ".gitignore": "dist/", "dist/deep/a": "old" });
+    const install = (who) =>
+      `for d in node_modules/x ~/.local/lib/x dist/deep; do mkdir -p $d; echo ${who} > $d/a; done`;
+    await p.ok(`${install("sandbox")}; touch node_modules/only-here`);
+    p.real(install("user"));
+    assert.equal(
+      await p.says("cat node_modules/x/a ~/.local/lib/x/a dist/deep/a; ls node_modules"),
+      "user\nuser\nuser\nx",
+    );
+    assert.deepEqual(p.sandbox.installs(), []);
+  });
+
+  it("tells which commands installed dependencies only in the sandbox", async () => {
+    const p = project({ "node_modules/real/i.js": "", "a.js": "" });
+    await p.ok("mkdir -p node_modules/.cache/x ~/.cache/uv/lib/site-packages/a-1.dist-info");
+    assert.deepEqual(p.sandbox.installs(), []);
+    const site = ".local/lib/python3.11/site-packages";
+    const [npm, pip] = ["mkdir node_modules/left-pad", `mkdir -p ~/${site}/six-1.dist-info`];
+    p.edit("a.js", "edit");
+    p.edit("package.json", "{}");
+    for (const script of [npm, pip, `mkdir ~/${site}/__pycache__`]) await p.ok(script);
+    const inHome = { folder: path.join(p.home, site), commands: [{ command: pip, cwd: p.root }] };
+    p.layer.delete(p.at("a.js"));
+    await p.sandbox.update(p.layer);
+    assert.deepEqual(p.sandbox.installs(), [
+      { folder: p.at("node_modules"), commands: [{ command: npm, cwd: p.root }] },
+      inHome,
+    ]);
+    await p.sandbox.update(new Map());
+    assert.deepEqual(p.sandbox.installs(), [inHome]);
+  });
+});

@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { Sandbox } from "../../../../src/run/sandbox/sandbox";
+import { removeTree } from "../../../../src/run/sandbox/trees";
+import { findProgram } from "../../../../src/workspace/processes/shells";
+import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
+
+export function describeOnLinux(title, body) {
+  if (process.platform === "linux") describe(title, body);
+  else describe.skip(`${title} (skipped: the sandbox needs Linux)`, body);
+}
+
+/** A test that is skipped where one of the tools is absent. */
+export function itWith(tools, title, body) {
+  const absent = tools.find((tool) => !findProgram(tool, process.env));
+  if (absent) it.skip(`${title} (skipped: ${absent} is not installed)`, body);
+  else it(title, body);
+}
+
+export const file = (text, mode = 0o644) => ({ kind: "file", bytes: Buffer.from(text), mode });
+
+function describeState(state) {
+  if (state?.kind === "link") return `-> ${state.target}`;
+  if (state?.kind !== "file") return state?.kind;
+  return state.bytes.toString("latin1") + (state.mode === 0o644 ? "" : ` (${state.mode.toString(8)})`);
+}
+
+/** Every path under a folder, with what stands there. */
+export function snapshot(folder, name = "") {
+  return Object.fromEntries(
+    fs.readdirSync(path.join(folder, name), { withFileTypes: true }).flatMap((entry) => {
+      const child = path.join(name, entry.name);
+      const full = path.join(folder, child);
+      if (entry.isDirectory()) return [[child, "folder"], ...Object.entries(snapshot(folder, child))];
+      if (entry.isSymbolicLink()) return [[child, `-> ${fs.readlinkSync(full)}`]];
+      return [[child, describeState(file(fs.readFileSync(full), fs.statSync(full).mode & 0o777))]];
+    }),
+  );
+}
+
+/** A project in a scratch home, and a sandbox whose changes join a layer, as a proposal's would. */
+export function project(files = {}, arrange = (_folders) => ({})) {
+  const umask = process.umask(0o022);
+  afterTest(() => process.umask(umask));
+  const base = scratchFolder();
+  afterTest(() => removeTree(base));
+  const home = path.join(base, "home");
+  const top = path.join(home, "my, project:1");
+  fs.mkdirSync(top, { recursive: true });
+  writeFiles(top, files);
+  writeFiles(home, { ".gitconfig": "[user]\nname=Test\nemail=test@example.invalid\n[init]\ndefaultBranch=main\n" });
+  const env = { PATH: process.env.PATH!, HOME: home, LC_ALL: "C" };
+  const real = (script, cwd = top) =>
+    execFileSync("/bin/sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
+  const options = {
+    roots: [top],
+    stateFolder: path.join(home, ".reasonix/pair/sandbox"),
+    hidden: [],
+    env,
+    ...arrange({ base, home, top, real }),
+  };
+  const [root] = options.roots;
+  const sandbox = new Sandbox(options);
+  afterTest(() => sandbox.dispose());
+  const layer = new Map();
+
+  function start(script, more = {}) {
+    let output = "";
+    let heard = () => {};
+    const onData = (bytes) => {
+      output += bytes;
+      heard();
+    };
+    const command = { file: "/bin/sh", args: ["-c", script], cwd: root, layer: new Map(layer), label: script, onData };
+    const done = sandbox.run({ ...command, ...more, env: { ...env, ...more.env } }).then((result) => {
+      for (const change of result.changes) layer.set(change.file, change.after);
+      const changed = result.changes.map(({ file, before, after }) => [
+        path.relative(root, file),
+        [describeState(before), describeState(after)],
+      ]);
+      const left = result.leftOut.map(({ file, ...rest }) => ({ name: path.relative(root, file), ...rest }));
+      return { ...result, output, code: result.ending.code, changed: Object.fromEntries(changed), left };
+    });
+    const prints = (text) =>
+      new Promise<string>((resolve, reject) => {
+        (heard = () => void (output.includes(text) && resolve(output)))();
+        done.then(() => reject(new Error(`It ended without printing ${text}: ${output}`)), reject);
+      });
+    return { done, prints };
+  }
+  const run = (script, more = {}) => start(script, more).done;
+  const ok = async (script, more = {}) => {
+    const result = await run(script, more);
+    assert.equal(result.code, 0, result.output);
+    return result;
+  };
+  const says = async (script, more = {}) => (await ok(script, more)).output.trim();
+  const at = (name) => path.join(root, name);
+  const edit = (name, text) => layer.set(at(name), typeof text === "string" ? file(text) : text);
+  return { base, home, top, root, env, options, sandbox, layer, real, start, run, ok, says, at, edit };
+}
+
+export const COMMIT_ALL = "git init -q && git add -A && git commit -qm first";
+
+/** A script for `sh` that runs JavaScript. */
+export const node = (code) => `'${process.execPath}' -e '${code}'`;
+
+/** The processes, in any namespace, whose command line holds a word that the test made up. */
+export function processesWith(word) {
+  return fs.readdirSync("/proc").filter((pid) => {
+    try {
+      return /^\d+$/.test(pid) && fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(word);
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** Runs driver.ts in a process of its own, after `setUp` has run in new user and mount namespaces if it is given. */
+export function drive(plan, setUp?) {
+  const driver = [process.execPath, "--import", "tsx", path.join(__dirname, "driver.ts"), JSON.stringify(plan)];
+  const [program, ...args] = setUp ? ["unshare", "-Urm", "sh", "-ec", `${setUp}; exec "$@"`, "sh", ...driver] : driver;
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
+  let output = "";
+  child.stdout.on("data", (bytes) => (output += bytes));
+  const closed = new Promise((resolve) => child.once("close", resolve));
+  afterTest(() => (child.kill("SIGKILL"), closed));
+  return { child, closed, report: () => closed.then(() => JSON.parse(output.trim().split("\n").at(-1)!)) };
+}
