@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { startChat } from "../../support/chat";
 import { scratchCli } from "../../support/cli";
 import { block, edit, numbered, read, startReview } from "../proposal/support";
-import { call } from "../tools/support";
+import { call } from "./support";
 
 const run = (command) => call("run_command", { command });
 const asksForSummary = ({ lastText }) => /replaced by your summary/.test(lastText);
