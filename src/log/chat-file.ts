@@ -5,6 +5,7 @@ import { appendLine } from "../support/storage";
 import { isObject } from "../support/user-files";
 import { blobsInFolder, type Blobs } from "./blobs";
 import type { LogStore } from "./chat-log";
+import { lift } from "./old-formats";
 import { CHAT_FORMAT, isRecord, type ChatHeader, type LogRecord } from "./records";
 
 const NEWLINE = 0x0a;
@@ -16,7 +17,11 @@ export class ChatFile implements LogStore {
   damagedLines = 0;
   private offset = 0;
   private removed = false;
-  private storedFormat = 0;
+  /** That of the last header before `offset`. */
+  private format = 0;
+  private hasOwnHeader = false;
+  /** The records of older formats so far, which later ones may refer to. */
+  private lifted: LogRecord[] = [];
   private readonly written = new Set<string>();
 
   /** `header` is for a new file, which is made with its first record. An existing file's own replaces it. */
@@ -30,12 +35,12 @@ export class ChatFile implements LogStore {
   write(record: LogRecord): void {
     if (this.removed) return;
     const before = this.size();
-    const needsHeader = before === 0 || this.storedFormat < CHAT_FORMAT;
+    const needsHeader = before === 0 || !this.hasOwnHeader;
     const line = (needsHeader ? `${JSON.stringify(this.header)}\n` : "") + JSON.stringify(record);
     appendLine(this.file, line);
-    this.storedFormat = CHAT_FORMAT;
+    this.hasOwnHeader = true;
     const after = before + Buffer.byteLength(line) + 1;
-    if (before === this.offset && this.size() === after) this.offset = after;
+    if (before === this.offset && this.size() === after) [this.offset, this.format] = [after, CHAT_FORMAT];
     else this.written.add(record.id);
   }
 
@@ -43,12 +48,19 @@ export class ChatFile implements LogStore {
     const size = this.size();
     if (size < this.offset) this.removed = true;
     if (size <= this.offset || this.removed) return [];
-    const records: LogRecord[] = [];
+    const parts: { format: number; records: LogRecord[] }[] = [];
     for (const line of this.newLines(size)) {
       const record = this.parse(line);
-      if (record && !this.written.delete(record.id)) records.push(record);
+      if (!record || this.written.delete(record.id)) continue;
+      if (parts.at(-1)?.format !== this.format) parts.push({ format: this.format, records: [] });
+      parts.at(-1)?.records.push(record);
     }
-    return records;
+    return parts.flatMap(({ format, records }) => {
+      if (format === CHAT_FORMAT) return records;
+      const lifted = lift(format, records, this.lifted);
+      this.lifted = this.lifted.concat(lifted);
+      return lifted;
+    });
   }
 
   private size(): number {
@@ -94,7 +106,7 @@ export class ChatFile implements LogStore {
     if (typeof format === "number" && format > CHAT_FORMAT) {
       throw new Error(t("{0} was written by a newer Reasonix Pair. Update to open it; it is unchanged.", this.file));
     }
-    if (typeof format === "number") this.storedFormat = format;
+    if (typeof format === "number") [this.format, this.hasOwnHeader] = [format, format === CHAT_FORMAT];
     if (mode === "code" || mode === "chat") this.header = { ...this.header, mode };
   }
 }

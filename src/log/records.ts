@@ -2,7 +2,7 @@ import type { Charge } from "../deepseek/charge";
 import type { AssistantMessage, ModelChoice, ToolMessage, ToolSpec, Usage, UserMessage } from "../deepseek/wire";
 import { isObject } from "../support/user-files";
 
-export const CHAT_FORMAT = 2;
+export const CHAT_FORMAT = 3;
 
 /** The first line of a chat file. Another stands where a newer format goes on from an older one. */
 export interface ChatHeader {

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
+import type { AppliedChange, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
 import type { PathChange } from "../workspace/path-state";
@@ -19,10 +20,9 @@ import {
   type CurrentFile,
 } from "./content";
 import type { FileChange, ReviewHunk } from "./file-change";
-import type { AppliedChange, Decision, Status, StoredDecision, StoredEntry } from "./ledger";
+import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
-import type { Operation } from "./overlay";
-import { newId, type Store } from "./store";
+import { newId, type Step, type Store } from "./store";
 
 /** The last batch, the last turn that applied anything, or one turn's card. */
 export type UndoScope = "batch" | "turn" | { card: string };
@@ -80,7 +80,7 @@ export class AppliedEdits {
       const open = this.standing().filter(({ kept }) => !kept);
       if (scope === "batch")
         return this.carry(
-          open.filter(({ batch }) => batch === open.at(-1)?.batch),
+          open.filter(({ undoGroup }) => undoGroup === open.at(-1)?.undoGroup),
           "undo",
           keep,
         );
@@ -159,8 +159,9 @@ export class AppliedEdits {
           cards: await this.cardsBehind(group, comparison, hunk),
           unsavedOver: current.unsaved ? diskHash(current) : undefined,
         };
-        const applied = { id, changes: [store.change(file, undefined, current, next)], folders: [] };
-        return { writes: [{ file, current, next }], step: { untold: true, decided: [decision], applied } };
+        const batch = { id, changes: [store.change(file, undefined, current, next)], folders: [] };
+        const step: Step = { kind: "applied", pending: [], gone: [], decided: [decision], batch };
+        return { writes: [{ file, current, next }], step };
       });
     });
   }
@@ -172,14 +173,14 @@ export class AppliedEdits {
       const id = newId();
       const step = {
         decided: [] as StoredDecision[],
-        applied: { id, changes: [] as AppliedChange[], folders: [] as string[] },
+        batch: { id, changes: [] as AppliedChange[], folders: [] as string[] },
       };
       const parents = new Set(changes.map(({ file }) => path.dirname(file)));
       for (const { file, ...states } of changes) {
         // A folder that comes or goes with its files is no change of its own.
         const isFolder = !(states.before && states.after) && (states.before ?? states.after)?.kind === "folder";
         if (isFolder && parents.has(file)) {
-          step.applied.folders.push(file);
+          step.batch.folders.push(file);
           continue;
         }
         const name = store.workspace.display(file);
@@ -192,9 +193,9 @@ export class AppliedEdits {
         ).counts();
         const operation = operationOf(before, after);
         step.decided.push({ file, operation, ...counts, cards: [card], status: "applied", apply: id });
-        step.applied.changes.push(store.change(file, undefined, before, after));
+        step.batch.changes.push(store.change(file, undefined, before, after));
       }
-      if (step.decided.length > 0) store.record({ ...step, proposed: true });
+      if (step.decided.length > 0) store.record({ kind: "tracked", ...step });
       return step.decided.map(({ file, operation, added, removed }) => {
         return { file, path: store.workspace.display(file), operation, added, removed, status: "applied" };
       });
@@ -202,9 +203,9 @@ export class AppliedEdits {
   }
 
   /** Adds what `work` changes in these files to the apply that has just written them. Call it within a step. */
-  async watching(id: string, entries: readonly StoredEntry[], work: () => Promise<void>): Promise<void> {
+  async watching(id: string, entries: readonly StoredEdit[], work: () => Promise<void>): Promise<void> {
     const { store } = this;
-    const read = async ({ file, encoding }: StoredEntry): Promise<Content | undefined> => {
+    const read = async ({ file, encoding }: StoredEdit): Promise<Content | undefined> => {
       const current = await readCurrent(store.workspace, file, encoding).catch(() => undefined);
       return current?.unsaved ? contentOf(current.disk, file, encoding) : current;
     };
@@ -216,8 +217,8 @@ export class AppliedEdits {
       if (sameContent(before, after)) continue;
       const change = store.change(file, undefined, before, after);
       const [from = "", to = ""] = [before, after].map((side) => store.put(side?.text ?? "", change.before));
-      const remark = { by: "hook" as const, file, before: from, after: to, cards };
-      store.record({ untold: true, applied: { id, changes: [change], folders: [] }, remark });
+      const amendment = { by: "hook" as const, file, before: from, after: to, cards };
+      store.record({ kind: "hooked", batch: { id, changes: [change], folders: [] }, amendment });
       await store.workspace.documents?.reloaded(file);
     }
   }
@@ -243,10 +244,10 @@ export class AppliedEdits {
         else if (!current?.unsaved) saved.push(decision.id);
       }
     }
-    const turned = held
+    const statuses = held
       .filter((decision) => lost.has(decision))
-      .map(({ id, status }): [string, Status] => [id, status === "applied" ? "undone" : "applied"]);
-    if (turned.length + saved.length > 0) store.record({ untold: true, turned, saved });
+      .map(({ id, status }): [string, DecisionStatus] => [id, status === "applied" ? "undone" : "applied"]);
+    if (statuses.length + saved.length > 0) store.record({ kind: "noticed", statuses, saved });
   }
 
   /** All or nothing, except for `keep`. Call it within a step. */
@@ -258,7 +259,6 @@ export class AppliedEdits {
       const keptFiles = [...new Set(clashes.map(({ file }) => file))];
       if (keptFiles.some((file) => !keep.includes(file))) throw new Clash(keptFiles);
       const others = decisions.filter((decision) => !clashes.includes(decision));
-      const turned = others.map(({ id }): [string, Status] => [id, direction === "undo" ? "undone" : "applied"]);
       const inBuffers: [string, string][] = [];
       for (const { id, file, changes, unsavedOver } of others) {
         // To take back what only the buffer holds is to agree with the disk again.
@@ -266,7 +266,12 @@ export class AppliedEdits {
         const current = await readCurrent(store.workspace, file);
         if (current?.unsaved) inBuffers.push([id, diskHash(current)]);
       }
-      const step = { untold: true as const, turned, kept: clashes.map(({ id }) => id), unsavedOver: inBuffers };
+      const step: Step = {
+        kind: direction === "undo" ? "undone" : "redone",
+        decisions: others.map(({ id }) => id),
+        kept: clashes.map(({ id }) => id),
+        unsavedOver: inBuffers,
+      };
       return { writes, step, done: others, kept: keptFiles };
     });
     const made = done.flatMap(({ file, operation }) => (direction === "redo" && operation === "folder" ? file : []));

@@ -1,17 +1,18 @@
+import type { StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { Workspace } from "../workspace/workspace";
 import { BINARY, FOLDER, LINK } from "./content";
 import type { FileChange } from "./file-change";
-import type { Decision, Ledger, StoredEntry } from "./ledger";
+import type { Decision, Ledger } from "./ledger";
 
-export function pendingRow(workspace: Workspace, entry: StoredEntry, misfit?: string): FileChange {
+export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: string): FileChange {
   const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), misfit ?? entry.warning];
   return { ...rowOf(workspace, entry, "pending"), ...(detail && { detail }), ...(warning && { warning }) };
 }
 
 /** What a change's lines do not tell. */
 export function detailOf(
-  { operation, encoding, mode }: Pick<StoredEntry, "operation" | "encoding" | "mode">,
+  { operation, encoding, mode }: Pick<StoredEdit, "operation" | "encoding" | "mode">,
   isRecoded: boolean,
 ): string | undefined {
   const kinds: Record<string, string> = { [BINARY]: t("binary"), [LINK]: t("link"), [FOLDER]: t("folder") };
@@ -20,9 +21,9 @@ export function detailOf(
   return [kind, showsMode && t("mode {0}", mode.toString(8))].filter(Boolean).join(", ") || undefined;
 }
 
-function rowOf(workspace: Workspace, change: StoredEntry | Decision, status: FileChange["status"]): FileChange {
+function rowOf(workspace: Workspace, change: StoredEdit | Decision, status: FileChange["status"]): FileChange {
   const { file, operation, from, added, removed } = change;
-  const movedFrom = from === undefined ? (change as Decision).movedFrom : workspace.display(from);
+  const movedFrom = from && workspace.display(from);
   return { file, path: workspace.display(file), operation, ...(movedFrom && { movedFrom }), added, removed, status };
 }
 

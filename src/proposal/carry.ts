@@ -1,8 +1,9 @@
 // Works out what an undo or a redo has to write: each applied change is merged, backwards or forwards, into its file.
 
+import type { AppliedChange } from "../log/review-events";
 import { completeBatch, type Batch, type Write } from "./batch";
 import { FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
-import type { AppliedChange, Decision } from "./ledger";
+import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
 import type { Store } from "./store";
 

@@ -12,7 +12,7 @@ import { sameButForCase } from "../workspace/letter-case";
 import { lstatIfPresent, readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
 import { existingRealPath } from "../workspace/real-path";
 
-export const JOURNAL_FORMAT = 2;
+export const JOURNAL_FORMAT = 3;
 
 export interface DiskChange extends PathChange {
   /** Its other names, as a hard link, are to change with it. */
@@ -22,7 +22,9 @@ export interface DiskChange extends PathChange {
 /** What a chat must record once its batch is on disk. */
 export interface Receipt {
   chat: string;
-  value: unknown;
+  /** The chat format of `event`. */
+  format: number;
+  event: unknown;
 }
 
 /** A change, with the folder in which its new bytes wait until a rename finishes it. */
@@ -37,7 +39,11 @@ interface StoredJournal {
   changes: (Omit<Step, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
 }
 
-interface FirstFormat {
+interface Format2 extends Omit<StoredJournal, "receipt"> {
+  receipt?: { chat: string; value: { event: object; note?: string } };
+}
+
+interface Format1 extends Omit<Format2, "changes"> {
   folders: string[];
   changes: { file: string; before?: string; after?: string; mode?: number }[];
 }
@@ -260,20 +266,26 @@ async function readJournal(file: string): Promise<StoredJournal | undefined> {
   if (!Array.isArray(stored?.changes)) {
     throw new Error(t("{0} holds an unfinished edit, but is damaged. Check your files, then delete it.", file));
   }
-  return {
-    ...stored,
-    format: JOURNAL_FORMAT,
-    changes: stored.format === 1 ? upgraded(stored as never) : stored.changes,
-  };
+  let lifted: unknown = stored;
+  if (stored.format === 1) lifted = fromFormat1(lifted as Format1);
+  if (stored.format !== JOURNAL_FORMAT) lifted = fromFormat2(lifted as Format2);
+  return lifted as StoredJournal;
 }
 
-/** The first format knew only files, under the names by which the project was open, and listed new folders apart. */
-function upgraded({ changes, folders }: FirstFormat): StoredJournal["changes"] {
+/** Its receipt may have come from format 1, whose note for the model is worked out anew. */
+function fromFormat2({ receipt, ...stored }: Format2): StoredJournal {
+  if (!receipt) return stored;
+  const { event, note } = receipt.value;
+  return { ...stored, receipt: { chat: receipt.chat, format: 1, event: note ? { ...event, untold: true } : event } };
+}
+
+/** It knew only files, under the names by which the project was open, and listed new folders apart. */
+function fromFormat1({ changes, folders, ...stored }: Format1): Format2 {
   const located = (name: string): { file: string; spareIn: string } => {
     const spareIn = LOCAL_RULES.realPath(path.dirname(name));
     return { file: path.join(spareIn, path.basename(name)), spareIn };
   };
-  return [
+  const steps = [
     ...changes.map(({ file, before, after, mode }) => {
       const state = (bytes?: string): StoredState | undefined =>
         bytes === undefined ? bytes : { kind: "file", bytes, mode };
@@ -282,4 +294,5 @@ function upgraded({ changes, folders }: FirstFormat): StoredJournal["changes"] {
     }),
     ...folders.map((folder) => ({ ...located(folder), after: { kind: "folder" as const } })),
   ];
+  return { ...stored, changes: steps };
 }

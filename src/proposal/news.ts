@@ -1,8 +1,9 @@
 import { factKey } from "../log/chat-log";
+import type { Amendment } from "../log/review-events";
 import { safeSlice } from "../support/text";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "./comparison";
-import type { Decision, Moment, Remark } from "./ledger";
+import type { Decision, EventPosition } from "./ledger";
 import { namesOf, type Store } from "./store";
 
 /** How many events the model has heard of. It lies on the path, so a rewind makes the later ones news again. */
@@ -108,8 +109,8 @@ export class News {
   /** Typing comes in many small steps, so those that follow on from each other with no decision between are told as one. */
   private remarks(told: number, onPath: Set<string>): Sentence[] {
     const decisions = [...this.store.ledger.decisions.values()];
-    const runs: (Remark & Moment)[] = [];
-    for (const remark of this.store.ledger.remarks) {
+    const runs: (Amendment & EventPosition)[] = [];
+    for (const remark of this.store.ledger.amendments) {
       if (remark.count <= told || !remark.cards.some((card) => onPath.has(card))) continue;
       const run = runs.findLast(({ file }) => file === remark.file);
       const isDecidedBetween = ({ file, history: [first] }: Decision): boolean =>

@@ -1,5 +1,6 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import type { Operation } from "../log/review-events";
 import { t } from "../support/l10n";
 import { pathWithin } from "../workspace/boundary";
 import { ignoresCase, otherSpelling, spelledAsIn, withCaseOf } from "../workspace/letter-case";
@@ -20,8 +21,6 @@ import {
   type CurrentFile,
 } from "./content";
 import { merge } from "./merge";
-
-export type Operation = "edit" | "create" | "delete" | "move" | "folder";
 
 /** One file's pending change. Files are named by their canonical path. */
 export interface Entry {

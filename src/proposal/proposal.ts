@@ -1,6 +1,7 @@
 // An edit's way: `propose` records a draft's entries; the user looks at `sides` and `hunks`, and may `amend`;
 // `apply` places each entry on its file as it is now, and writes all or nothing; `applied` can take that back.
 
+import type { StoredDecision, StoredEdit } from "../log/review-events";
 import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
@@ -15,7 +16,6 @@ import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import { FOLDER, isText, withText } from "./content";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
-import type { StoredDecision, StoredEntry } from "./ledger";
 import { merge, mergeCleanly } from "./merge";
 import { News } from "./news";
 import type { Entry, Overlay, Placed } from "./overlay";
@@ -53,7 +53,7 @@ export interface Proposing {
 }
 
 /** Why an entry must not be applied unseen. */
-export interface Risk extends Pick<StoredEntry, "warning" | "unread"> {
+export interface Risk extends Pick<StoredEdit, "warning" | "unread"> {
   /** A line that seems to stand for lost code. */
   placeholder?: string;
 }
@@ -77,7 +77,7 @@ export class Proposal {
   private readonly store: Store;
   private readonly willDecide = new Set<() => Promise<void>>();
   /** Why an entry did not fit when it was last looked at. */
-  private readonly misfits = new WeakMap<StoredEntry, string>();
+  private readonly misfits = new WeakMap<StoredEdit, string>();
 
   constructor(private readonly options: ProposalOptions) {
     this.workspace = options.workspace;
@@ -88,21 +88,8 @@ export class Proposal {
     this.onMishap = this.store.mishaps.subscribe;
   }
 
-  async open(): Promise<void> {
-    await this.store.step(async () => {
-      await this.store.recover();
-      for (const { authored, ...entry } of this.select()) {
-        if (authored === undefined) continue;
-        const remark = {
-          by: "user" as const,
-          file: entry.file,
-          before: authored,
-          after: entry.text,
-          cards: entry.cards,
-        };
-        this.store.record({ untold: true, pending: [{ ...entry, amended: true }], remark });
-      }
-    });
+  open(): Promise<void> {
+    return this.store.step(() => this.store.recover());
   }
 
   close(): Promise<void> {
@@ -120,7 +107,7 @@ export class Proposal {
   }
 
   setAutoApply(autoApply: boolean): void {
-    this.store.record({ autoApply });
+    this.store.record({ kind: "autoApply", on: autoApply });
   }
 
   /** Runs before every decision, so that an editor can hand over typing on the proposed side with `amend`. */
@@ -159,7 +146,7 @@ export class Proposal {
       const draft = new Draft(this.workspace, this.store.entries(), proposing.mayLoad);
       await proposing.change(draft);
       const { step, ...outcome } = stepFor(this.store, draft, proposing, proposing.card ?? this.options.card());
-      if (step.pending.length + step.gone.length > 0) this.store.record({ ...step, proposed: true });
+      if (step.pending.length + step.gone.length > 0) this.store.record({ kind: "proposed", ...step });
       return { changes: this.pending(step.pending.map(({ file }) => file)), ...outcome };
     });
   }
@@ -216,8 +203,8 @@ export class Proposal {
           ? store.texts(stored.file, entry.base, carried ?? text, counts)
           : store.texts(stored.file, before, text, counts);
         const [from, to] = [store.put(after, stored.text), store.put(text, stored.text)];
-        const remark = { by: "user" as const, file: stored.file, before: from, after: to, cards: stored.cards };
-        store.record({ untold: true, pending: [{ ...stored, ...texts, amended: true }], remark });
+        const amendment = { by: "user" as const, file: stored.file, before: from, after: to, cards: stored.cards };
+        store.record({ kind: "amended", edit: { ...stored, ...texts, amended: true }, amendment });
       }
     });
   }
@@ -249,12 +236,13 @@ export class Proposal {
       const only = { ...stored, ...store.texts(stored.file, before, withHunk), mode: undefined };
       const plain = { operation: "edit" as const, from: undefined };
       if (accept) {
-        const rest: StoredEntry = { ...stored, ...store.texts(stored.file, withHunk, after), ...plain, begun: true };
+        const rest: StoredEdit = { ...stored, ...store.texts(stored.file, withHunk, after), ...plain, begun: true };
         return this.write({ entries: [only], rest, about });
       }
       if (isLast && stored.operation !== "move" && stored.mode === undefined) return this.drop([stored], about);
       const rest = { ...stored, ...store.texts(stored.file, before, comparison.without(hunk)) };
-      store.record({ untold: true, pending: [rest], decided: [decisionOn({ ...only, ...plain }, "discarded", about)] });
+      const decided = [decisionOn({ ...only, ...plain }, "discarded", about)];
+      store.record({ kind: "discarded", pending: [rest], gone: [], decided });
     });
   }
 
@@ -290,11 +278,11 @@ export class Proposal {
     return this.store.step(work);
   }
 
-  private find(input: string): StoredEntry | undefined {
+  private find(input: string): StoredEdit | undefined {
     return this.store.ledger.pending.get(input) ?? named(this.workspace, this.select(), input)[0];
   }
 
-  private select(files?: readonly string[]): StoredEntry[] {
+  private select(files?: readonly string[]): StoredEdit[] {
     if (!files) return [...this.store.ledger.pending.values()];
     const entries = files.map((file) => {
       const entry = this.find(file);
@@ -304,13 +292,13 @@ export class Proposal {
     return [...new Set(entries)];
   }
 
-  private async place(stored: StoredEntry, overlay = this.overlay()): Promise<Placed> {
+  private async place(stored: StoredEdit, overlay = this.overlay()): Promise<Placed> {
     const placed = await overlay.place(this.store.entry(stored));
     this.noteFit(stored, placed.stale);
     return placed;
   }
 
-  private noteFit(stored: StoredEntry, misfit: string | undefined): void {
+  private noteFit(stored: StoredEdit, misfit: string | undefined): void {
     if (misfit === this.misfits.get(stored)) return;
     if (misfit === undefined) this.misfits.delete(stored);
     else this.misfits.set(stored, misfit);
@@ -327,7 +315,7 @@ export class Proposal {
 
   /** An entry that no longer fits has no hunks: they would take back the user's own change. */
   private async compare(
-    stored: StoredEntry,
+    stored: StoredEdit,
     typed?: string,
   ): Promise<Placed & { comparison: Comparison; hunks: Hunk[] }> {
     const placed = await this.place(stored);
@@ -337,7 +325,7 @@ export class Proposal {
     return { ...placed, comparison, hunks: hasHunks ? comparison.hunks() : [] };
   }
 
-  private async drop(chosen: StoredEntry[], about: Partial<StoredDecision>): Promise<void> {
+  private async drop(chosen: StoredEdit[], about: Partial<StoredDecision>): Promise<void> {
     const { store } = this;
     // A folder cannot go while a file in it stays.
     const above = this.select().filter(({ file, encoding }) => {
@@ -346,7 +334,7 @@ export class Proposal {
     const entries = [...new Set([...chosen, ...above])];
     if (entries.length === 0) return;
     const decided = entries.map((entry) => decisionOn(entry, "discarded", about));
-    store.record({ untold: true, gone: entries.map(({ file }) => file), decided });
+    store.record({ kind: "discarded", pending: [], gone: entries.map(({ file }) => file), decided });
     // Hunks that were accepted earlier get their hooks once the file is decided.
     for (const entry of entries.filter(({ begun }) => begun)) {
       const apply = store.ledger.having("applied").findLast(({ file }) => file === entry.file)?.apply;
@@ -377,18 +365,18 @@ export class Proposal {
     await this.runHooks(plan.id, rest ? [] : entries.filter(({ file }) => !unsaved.has(file)));
   }
 
-  private appliedFile({ file, call }: StoredEntry): AppliedFile {
+  private appliedFile({ file, call }: StoredEdit): AppliedFile {
     const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as Call;
     const path = this.workspace.display(file);
     return { file, path, toolName, toolArgs: { path, ...toolArgs } };
   }
 
-  private async runHooks(apply: string, entries: readonly StoredEntry[]): Promise<void> {
+  private async runHooks(apply: string, entries: readonly StoredEdit[]): Promise<void> {
     const files = entries.map((entry) => this.appliedFile(entry));
     await this.applied.watching(apply, entries, () => this.options.around.after(files));
   }
 }
 
-function isAmendable(entry: StoredEntry): boolean {
+function isAmendable(entry: StoredEdit): boolean {
   return entry.operation !== "delete" && entry.operation !== "folder" && entry.bytes === undefined && isText(entry);
 }

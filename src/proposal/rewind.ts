@@ -2,10 +2,11 @@
 // that the user has decided since. What the model proposed later is dropped, and can be brought back.
 
 import { factIn } from "../log/chat-log";
+import { REVIEW, type StoredEdit } from "../log/review-events";
 import { wholeLines } from "../support/lines";
 import type { AppliedEdits } from "./applied";
 import { Comparison } from "./comparison";
-import { REVIEW, type Decision, type Status, type StoredEntry } from "./ledger";
+import type { Decision } from "./ledger";
 import { merge, mergeCleanly } from "./merge";
 import { decisionOn } from "./steps";
 import type { Store } from "./store";
@@ -19,7 +20,7 @@ export interface Rewound {
   typedIn: string[];
 }
 
-type Named = Pick<StoredEntry, "file" | "from">;
+type Named = Pick<StoredEdit, "file" | "from">;
 type Texts = [before: string, after: string];
 
 export async function rewind(
@@ -34,9 +35,7 @@ export async function rewind(
   const left = log.path.slice(log.path.findLastIndex((record) => record.id === id) + 1);
   const steps = left.flatMap((record) => ledger.events.get(factIn(record, REVIEW)?.id ?? "") ?? []);
   const touched = new Set(
-    steps.flatMap(({ proposed, pending = [], gone = [] }) =>
-      proposed ? [...pending.map(({ file }) => file), ...gone] : [],
-    ),
+    steps.flatMap((step) => (step.kind === "proposed" ? [...step.pending.map(({ file }) => file), ...step.gone] : [])),
   );
   const later = ledger.having("applied").filter((decision) => then.decisions.get(decision.id)?.status !== "applied");
   const outcome = files
@@ -47,8 +46,8 @@ export async function rewind(
   const since = [...ledger.decisions.values()].filter(({ id: decision, status, history }) => {
     return !then.decisions.has(decision) && status !== "restored" && !(status === "dropped" && history[0]?.untold);
   });
-  const back: StoredEntry[] = [];
-  const turned: [string, Status][] = [];
+  const back: StoredEdit[] = [];
+  const decisions: string[] = [];
   for (const entry of then.pending.values()) {
     const own = since.filter((it) => sharesName(it, entry) && it.cards.some((card) => entry.cards.includes(card)));
     const lifted = own.filter(({ status }) => status === "dropped" || (status === "undone" && files));
@@ -58,7 +57,7 @@ export async function rewind(
     if (!rest) continue;
     back.push(rest);
     for (const decision of lifted) {
-      if (!losesTyping(store, await textsOf(store, decision), rest)) turned.push([decision.id, "restored"]);
+      if (!losesTyping(store, await textsOf(store, decision), rest)) decisions.push(decision.id);
     }
   }
 
@@ -77,7 +76,7 @@ export async function rewind(
     return decisionOn(entry, "dropped", cards.length > 0 ? { cards } : {});
   });
   if (gone.length + back.length > 0) {
-    store.record({ untold: true, gone: gone.map(({ file }) => file), pending: back, decided, turned });
+    store.record({ kind: "restored", gone: gone.map(({ file }) => file), pending: back, decided, decisions });
   }
   return { restored: outcome.files, kept: outcome.kept, typedIn };
 }
@@ -92,9 +91,9 @@ async function textsOf(store: Store, { file, entry, changes: [change] }: Decisio
   return [sides[0]?.text ?? "", sides[1]?.text ?? ""];
 }
 
-function withTypingSince(store: Store, entry: StoredEntry, count: number): StoredEntry {
+function withTypingSince(store: Store, entry: StoredEdit, count: number): StoredEdit {
   const { file } = entry;
-  const typing = store.ledger.remarks.filter((it) => it.count > count && it.by === "user" && it.file === file);
+  const typing = store.ledger.amendments.filter((it) => it.count > count && it.by === "user" && it.file === file);
   if (typing.length === 0 || entry.operation === "delete" || entry.bytes !== undefined) return entry;
   const text = typing.reduce(
     (sum, { before, after }) => merge(store.text(before, file), store.text(after, file), sum).text,
@@ -104,7 +103,7 @@ function withTypingSince(store: Store, entry: StoredEntry, count: number): Store
 }
 
 /** The entry without its hunks that lie where these decisions do. Undefined where nothing is left to decide. */
-async function undecided(store: Store, entry: StoredEntry, final: Decision[]): Promise<StoredEntry | undefined> {
+async function undecided(store: Store, entry: StoredEdit, final: Decision[]): Promise<StoredEdit | undefined> {
   const { file, operation, mode, bytes } = entry;
   const hasHunks = (operation === "edit" || operation === "move") && bytes === undefined;
   if (final.some((it) => !hasHunks || it.line === undefined || it.operation !== "edit")) return undefined;
@@ -121,12 +120,12 @@ async function undecided(store: Store, entry: StoredEntry, final: Decision[]): P
 }
 
 /** Whether a change adds a line that the user typed on the proposed side, and that `next` lacks. */
-function losesTyping(store: Store, texts: Texts, next: StoredEntry | undefined): boolean {
+function losesTyping(store: Store, texts: Texts, next: StoredEdit | undefined): boolean {
   if (!next) return true;
   const added = (comparison: Comparison): string[] => comparison.changes.flatMap((it) => comparison.addedLines(it));
   const stays = new Set(wholeLines(store.text(next.text, next.file)));
   const lost = new Set(added(new Comparison(...texts)).filter((line) => !stays.has(line)));
-  return store.ledger.remarks.some(({ by, file, before, after }) => {
+  return store.ledger.amendments.some(({ by, file, before, after }) => {
     if (by !== "user" || lost.size === 0) return false;
     return added(new Comparison(store.text(before, file), store.text(after, file))).some((line) => lost.has(line));
   });

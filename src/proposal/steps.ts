@@ -1,3 +1,4 @@
+import type { DecisionStatus, PendingChange, StoredDecision, StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { Workspace } from "../workspace/workspace";
 import { diskHash } from "./applied";
@@ -5,11 +6,15 @@ import { completeBatch, describeBlock, type Batch, type Write } from "./batch";
 import { Comparison } from "./comparison";
 import { isText, readCurrent, sameContent } from "./content";
 import { Draft } from "./draft";
-import type { Decision, Status, StoredDecision, StoredEntry } from "./ledger";
+import type { Decision } from "./ledger";
 import type { Proposed, Proposing, Risk } from "./proposal";
 import { newId, type Step, type Store } from "./store";
 
-export function decisionOn(entry: StoredEntry, status: Status, about: Partial<StoredDecision> = {}): StoredDecision {
+export function decisionOn(
+  entry: StoredEdit,
+  status: DecisionStatus,
+  about: Partial<StoredDecision> = {},
+): StoredDecision {
   const { file, operation, from, cards, added, removed, begun: rest } = entry;
   const kept = status === "applied" ? undefined : { ...entry, begun: undefined };
   return { file, operation, from, cards, added, removed, status, rest, entry: kept, ...about };
@@ -21,7 +26,7 @@ export function stepFor(
   draft: Draft,
   { callFor, risk, destroys }: Proposing,
   card: string,
-): { step: Step & { pending: StoredEntry[]; gone: string[] } } & Omit<Proposed, "changes"> {
+): { step: PendingChange } & Omit<Proposed, "changes"> {
   const was = store.ledger.pending;
   const [changed, gone] = [draft.changed(), draft.dropped()];
   const deleted = [...changed.filter(({ operation }) => operation === "delete").map(({ file }) => file), ...gone];
@@ -29,7 +34,7 @@ export function stepFor(
     was.get(file)?.amended === true && deleted.includes(file) && !draft.movedTo.has(file);
   const dropped = [...was.values()].filter(({ file }) => draft.superseded.has(file) || losesTyping(file));
   const wiped = destroys ? gone.flatMap((file) => (draft.movedTo.has(file) ? [] : (was.get(file) ?? []))) : [];
-  const pending: StoredEntry[] = [];
+  const pending: StoredEdit[] = [];
   const risks = new Map<string, Risk>();
   for (const entry of changed) {
     const { file, base, text } = entry;
@@ -69,9 +74,9 @@ export class StaleEdit extends Error {
 }
 
 export interface Application {
-  entries: StoredEntry[];
+  entries: StoredEdit[];
   /** What stays pending of a file whose one hunk is applied. */
-  rest?: StoredEntry;
+  rest?: StoredEdit;
   about?: Partial<StoredDecision>;
   /** A tool's result tells the model. */
   told?: boolean;
@@ -117,12 +122,12 @@ export async function planApply(
     .filter(({ stored, current, next }) => stored.from !== undefined || !sameContent(current, next))
     .map(({ stored, current, next }) => store.change(stored.file, stored.from, current, next));
   const gone = rest ? [] : entries.map(({ file }) => file);
-  const step = { untold: told ? undefined : (true as const), gone, pending: rest && [rest], decided };
-  return { ...batch, id, step: { ...step, applied: { id, changes, folders: batch.folders } } };
+  const step = { told, gone, pending: rest ? [rest] : [], decided, batch: { id, changes, folders: batch.folders } };
+  return { ...batch, id, step: { kind: "applied", ...step } };
 }
 
 /** Those that an absolute, a shown or a typed path names. A stored name counts first: it may have become a link. */
-export function named<Item extends Pick<StoredEntry, "file" | "from">>(
+export function named<Item extends Pick<StoredEdit, "file" | "from">>(
   workspace: Workspace,
   items: Item[],
   input: string,
@@ -150,7 +155,7 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
   const { workspace, ledger } = store;
   const decisions = discardsFor(store, choice);
   const draft = new Draft(workspace, store.entries());
-  const origins = new Map<string, StoredEntry[]>();
+  const origins = new Map<string, StoredEdit[]>();
   for (const { file, entry } of decisions) {
     if (!entry || !(await draft.restore(store.entry(entry)))) {
       const name = workspace.display(file);
@@ -160,15 +165,15 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
     }
     origins.set(file, [...(origins.get(file) ?? []), entry]);
   }
-  const pending = draft.changed().map((entry): StoredEntry => {
+  const pending = draft.changed().map((entry): StoredEdit => {
     const all = [origins.get(entry.file) ?? [], ledger.pending.get(entry.file) ?? []].flat();
     const cards = [...new Set(all.flatMap((each) => each.cards))];
     const bytes = entry.bytes && store.put(entry.bytes);
-    const earlier = Object.assign({}, ...all) as StoredEntry;
+    const earlier = Object.assign({}, ...all) as StoredEdit;
     const warning = all.find((each) => each.warning)?.warning;
     return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, warning };
   });
-  const turned = decisions.map(({ id }): [string, Status] => [id, "restored"]);
-  if (turned.length > 0) store.record({ untold: true, pending, gone: draft.dropped(), turned });
+  const ids = decisions.map(({ id }) => id);
+  if (ids.length > 0) store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids });
   return [...origins.keys()].filter((file) => draft.isPending(file));
 }

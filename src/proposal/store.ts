@@ -2,7 +2,17 @@ import { Mutex } from "async-mutex";
 import { createHash, randomBytes } from "node:crypto";
 import { projectKeys } from "../log/chat-folder";
 import type { ChatLog } from "../log/chat-log";
-import type { LogRecord } from "../log/records";
+import { liftReview } from "../log/old-formats";
+import { CHAT_FORMAT, type LogRecord } from "../log/records";
+import {
+  REVIEW,
+  type AppliedChange,
+  type ReviewEvent,
+  type ReviewStep,
+  isByModel,
+  isNewsToModel,
+  type StoredEdit,
+} from "../log/review-events";
 import { Emitter } from "../support/emitter";
 import { explain } from "../support/errors";
 import { ownPath } from "../support/home";
@@ -13,7 +23,7 @@ import { writeBatch, type Write } from "./batch";
 import { Comparison, type Counts } from "./comparison";
 import { contentOf, FOLDER, stateOf, type Content } from "./content";
 import { Journal } from "./journal";
-import { Ledger, REVIEW, type AppliedChange, type ReviewEvent, type StoredEntry } from "./ledger";
+import { Ledger } from "./ledger";
 import { Overlay, type Entries, type Entry } from "./overlay";
 
 export interface StoreOptions {
@@ -33,7 +43,12 @@ export interface Mishap {
   text: string;
 }
 
-export type Step = Omit<ReviewEvent, "id">;
+export type Step = ReviewStep & Pick<ReviewEvent, "told">;
+
+function eventOf(step: Step): ReviewEvent {
+  const event = { id: newId(), ...step };
+  return Object.assign(event, { proposed: isByModel(event) || undefined, untold: isNewsToModel(event) || undefined });
+}
 
 export function newId(): string {
   return randomBytes(6).toString("hex");
@@ -49,7 +64,7 @@ export class Store {
   private readonly steps = new Mutex();
   private readonly writing = new Mutex();
   private readonly keys = new Set<string>();
-  private readonly loaded = new WeakMap<StoredEntry, Entry>();
+  private readonly loaded = new WeakMap<StoredEdit, Entry>();
   private readonly spellings = new Map<string, string>();
   private closed = false;
 
@@ -82,7 +97,7 @@ export class Store {
   }
 
   record(step: Step): void {
-    this.log.setFact(REVIEW, { id: newId(), ...step });
+    this.log.setFact(REVIEW, eventOf(step));
   }
 
   /** On disk, a stand-in takes the place of the DeepSeek key. */
@@ -107,7 +122,7 @@ export class Store {
   }
 
   /** Its contents are read when they are first used. */
-  entry(stored: StoredEntry): Entry {
+  entry(stored: StoredEdit): Entry {
     const { file, operation, from, encoding, mode } = stored;
     const read = new Map<string, string>();
     const text = (blob: string): string => read.get(blob) ?? read.set(blob, this.text(blob, file)).get(blob) ?? "";
@@ -137,7 +152,7 @@ export class Store {
   }
 
   /** The fields of a stored entry that follow from its two texts. */
-  texts(file: string, base: string, text: string, counts?: Counts): Pick<StoredEntry, "base" | "text" | keyof Counts> {
+  texts(file: string, base: string, text: string, counts?: Counts): Pick<StoredEdit, "base" | "text" | keyof Counts> {
     const earlier = this.ledger.pending.get(file);
     const baseBlob = this.put(base, earlier?.base ?? this.lastCopy(file));
     const textBlob = this.put(text, earlier?.text ?? baseBlob);
@@ -180,11 +195,11 @@ export class Store {
         await this.recover();
         const planned = await plan();
         const { writes, step } = planned;
-        const event = { id: newId(), ...step };
+        const event = eventOf(step);
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
         const unlinked = await writeBatch(workspace, writes, {
           journals: this.journals()[0] ?? "",
-          receipt: lasts ? { chat: owner, value: { event } } : undefined,
+          receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
           commit: () => this.log.setFact(REVIEW, event),
         });
         for (const write of writes) this.warnOfLostKey(write);
@@ -245,8 +260,8 @@ export class Store {
         t("Writing {0} was interrupted, so all of it was taken back. Try again.", namesOf(this.workspace, files)),
       );
     } else if (receipt && isOurs) {
-      const { event, note } = receipt.value as { event: ReviewEvent; note?: string };
-      if (!this.ledger.events.has(event.id)) this.log.setFact(REVIEW, note ? { ...event, untold: true } : event);
+      const event = liftReview(receipt.format, receipt.event, this.log.records);
+      if (!this.ledger.events.has(event.id)) this.log.setFact(REVIEW, event);
     } else if (receipt) {
       // The files may change before that chat is opened, so only the receipt waits for it.
       (await Journal.begin(this.journals()[0] ?? "", [], receipt)).release();

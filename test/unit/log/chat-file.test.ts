@@ -35,7 +35,7 @@ describe("a chat's file", () => {
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line));
-    assert.equal(header.format, 2);
+    assert.equal(header.format, 3);
     if (process.platform !== "win32") assert.equal(fs.statSync(h.chat.file).mode & 0o777, 0o600);
   });
 
@@ -99,7 +99,7 @@ describe("a chat's file", () => {
 
   it("refuses a newer format untouched", async () => {
     const h = await chatWithHistory();
-    const newer = rewrite(h, (text) => text.replace('"format":2', '"format":3'));
+    const newer = rewrite(h, (text) => text.replace('"format":3', '"format":4'));
     await assert.rejects(h.reopen(), /newer Reasonix Pair/);
     assert.equal(fs.readFileSync(h.chat.file, "utf8"), newer);
   });

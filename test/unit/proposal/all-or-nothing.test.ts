@@ -116,7 +116,7 @@ describe("a batch is all or nothing", function () {
 
   it("leaves a journal of a newer format untouched", async () => {
     const h = await startReview();
-    const journal = { [`${process.pid}-abc.json`]: '{"format":3}' };
+    const journal = { [`${process.pid}-abc.json`]: '{"format":4}' };
     writeFiles(journals(h), journal);
     await h.reopen();
     assert.match(h.notices()[0], /from a newer version/);

@@ -1,0 +1,130 @@
+// What a chat's log holds of its proposal. A new kind of event is one more member of `ReviewStep`, and its effect one
+// more case in `Ledger.take`.
+
+import { factKey } from "./chat-log";
+
+export const REVIEW = factKey<ReviewEvent>("review");
+
+export type Operation = "edit" | "create" | "delete" | "move" | "folder";
+
+/** One file's pending change. `base`, `text`, `bytes` and `call` name blobs. */
+export interface StoredEdit {
+  file: string;
+  operation: Operation;
+  /** A move's source. */
+  from?: string;
+  base: string;
+  text: string;
+  encoding: string;
+  mode?: number;
+  bytes?: string;
+  call: string;
+  added: number;
+  removed: number;
+  /** The turns that wrote it, the latest last. */
+  cards: string[];
+  /** Why it is never applied unseen. */
+  warning?: string;
+  /** The warning is that it replaces lines which the model has not read. No later edit makes up for that. */
+  unread?: true;
+  /** It holds the user's own typing. */
+  amended?: true;
+  /** Some of its hunks are on disk already. */
+  begun?: true;
+}
+
+/** What was done to one path, with its contents as blobs. A missing side means that nothing stood there. */
+export interface AppliedChange {
+  file: string;
+  from?: string;
+  before?: string;
+  after?: string;
+  encoding: string;
+  mode?: number;
+  /** Where the two sides differ in these. */
+  afterEncoding?: string;
+  afterMode?: number;
+}
+
+/** What reached the files together. */
+export interface AppliedBatch {
+  id: string;
+  changes: AppliedChange[];
+  /** Those that came or went only for the sake of its files. */
+  folders: string[];
+}
+
+/** `restored` means pending again. */
+export type DecisionStatus = "applied" | "undone" | "discarded" | "dropped" | "restored";
+
+/** What became of a file's edit, or of some of its hunks. Its id is its event's, a dot, and its index in `decided`. */
+export interface StoredDecision extends Pick<
+  StoredEdit,
+  "file" | "operation" | "from" | "cards" | "added" | "removed"
+> {
+  status: DecisionStatus;
+  /** The id of its batch. */
+  apply?: string;
+  /** What was discarded or dropped, so that it can be brought back. */
+  entry?: StoredEdit;
+  /** The line at which its hunk starts, where it is about one hunk. */
+  line?: number;
+  /** Other hunks of the file were applied before. */
+  rest?: true;
+  comment?: string;
+  /** It takes back a hunk that was applied. */
+  reverts?: true;
+  /** Its last step went into a buffer with unsaved typing, over a disk with this hash. */
+  unsavedOver?: string;
+}
+
+/** A change to the model's text by someone else. `before` and `after` name blobs. */
+export interface Amendment {
+  by: "user" | "hook";
+  file: string;
+  before: string;
+  after: string;
+  cards: string[];
+}
+
+/** The edits that are new or changed, the files that are no longer pending, and what became of those. */
+export interface PendingChange {
+  pending: StoredEdit[];
+  gone: string[];
+  decided: StoredDecision[];
+}
+
+export type ReviewStep =
+  /** The model wrote. `decided` holds the earlier edits that gave way. */
+  | ({ kind: "proposed" } & PendingChange)
+  /** A command changed the real files, which counts as applied. */
+  | { kind: "tracked"; decided: StoredDecision[]; batch: AppliedBatch }
+  /** The user typed on the proposed side. */
+  | { kind: "amended"; edit: StoredEdit; amendment: Amendment }
+  | ({ kind: "applied"; batch: AppliedBatch } & PendingChange)
+  /** A hook changed a file of the batch that has this id. Without `amendment`, a note told the model. */
+  | { kind: "hooked"; batch: AppliedBatch; amendment?: Amendment }
+  | ({ kind: "discarded" } & PendingChange)
+  /** A restore or a rewind made edits pending as they were. */
+  | ({ kind: "restored"; decisions: string[] } & PendingChange)
+  /** `kept` are the decisions that later changes stood in the way of. `unsavedOver` is as in `StoredDecision`. */
+  | { kind: "undone" | "redone"; decisions: string[]; kept: string[]; unsavedOver: [decision: string, hash: string][] }
+  /** The files show that the user took decisions back by other means, or saved the buffers that held them. */
+  | { kind: "noticed"; statuses: [decision: string, status: DecisionStatus][]; saved: string[] }
+  | { kind: "autoApply"; on: boolean };
+
+/** One step in the life of a proposal. Each is a single record, so it happens whole or not at all. */
+export type ReviewEvent = ReviewStep & {
+  id: string;
+  /** A tool's result or a note tells the model of it. */
+  told?: boolean;
+};
+
+export function isByModel({ kind }: ReviewStep): boolean {
+  return kind === "proposed" || kind === "tracked";
+}
+
+/** Whether it changed edits or files behind the model's back. */
+export function isNewsToModel(event: ReviewEvent): boolean {
+  return !event.told && !isByModel(event) && event.kind !== "autoApply";
+}
