@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { childEnvironment } from "./processes/environment";
-import { DEPENDENCY_FOLDERS, walk, type Scope } from "./walk";
+import { DEPENDENCY_FOLDERS } from "./ignore";
+import { rulesOf, walk, type Scope } from "./walk";
 
 const MAX_ERROR_LENGTH = 2000;
 
@@ -27,11 +28,18 @@ export function isInRepository(folder: string): boolean {
   return path.dirname(folder) !== folder && isInRepository(path.dirname(folder));
 }
 
-function scopeFlags({ folder, includeDeps }: Scope): string[] {
-  const skipped = [".git", ...(includeDeps ? [] : DEPENDENCY_FOLDERS)].map((name) => `--glob=!${name}`);
-  // Inside a repository, --no-require-git would also read the ignore files above it.
-  const ignoring = includeDeps ? ["--no-ignore"] : isInRepository(folder) ? [] : ["--no-require-git"];
+function scopeFlags(scope: Scope): string[] {
+  const rules = rulesOf(scope);
+  const skipped = [".git", ...(rules ? DEPENDENCY_FOLDERS : [])].map((name) => `--glob=!${name}`);
+  const outsideGit = ["--no-require-git", "--no-ignore-parent", "--no-ignore-global"];
+  const ignoring = !rules ? ["--no-ignore"] : rules.isInRepository ? [] : outsideGit;
   return ["--no-config", "--no-messages", "--hidden", "--null", ...ignoring, ...skipped];
+}
+
+/** Outside a repository, ripgrep reads either all the ignore files above a folder or none. This adds the project's. */
+export function ignoredFromAbove(scope: Scope): (relative: string) => boolean {
+  const rules = scope.folder === scope.root ? undefined : rulesOf(scope);
+  return (relative) => rules?.isInRepository === false && rules.matches(relative, false);
 }
 
 /** Runs ripgrep in the scope's folder until `onOutput` has had enough. Resolves to what it complained of. */
@@ -89,5 +97,6 @@ export async function listFiles(
     if (end > 0) for (const printed of bytes.toString("utf8", 0, end).split("\0")) files.push(printedPath(printed));
     return files.length >= limit ? "enough" : undefined;
   });
-  return files;
+  const isIgnored = ignoredFromAbove(scope);
+  return files.filter((file) => !isIgnored(file));
 }

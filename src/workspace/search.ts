@@ -4,7 +4,7 @@ import path from "node:path";
 import vm from "node:vm";
 import { errorCode } from "../support/errors";
 import { decodeText, encodeText } from "./encodings";
-import { findRipgrep, printedPath, runRipgrep } from "./ripgrep";
+import { findRipgrep, ignoredFromAbove, printedPath, runRipgrep } from "./ripgrep";
 import { walk, type Scope } from "./walk";
 
 /** A search stops once it has this many matching lines. */
@@ -202,6 +202,7 @@ async function searchWithRipgrep(program: string, scope: Scope, query: Query): P
     ...sources.map((source) => `--regexp=${source}`),
   ];
   const hits: Hit[] = [];
+  const isIgnored = ignoredFromAbove(scope);
   const again = new Set<string>();
   const fileOf = (printed: string): string => path.join(scope.folder, printedPath(printed));
   let rest: Buffer = Buffer.alloc(0);
@@ -223,7 +224,7 @@ async function searchWithRipgrep(program: string, scope: Scope, query: Query): P
       const [line, bytes] = [Number(rest.toString("latin1", nameEnd + 1, colon)), rest.subarray(colon + 1, end)];
       rest = rest.subarray(end + 1);
       const file = fileOf(name);
-      if (!query.wants(file)) continue;
+      if (isIgnored(printedPath(name)) || !query.wants(file)) continue;
       const text = bytes.toString().replace(/\r$/, "");
       if (!isUtf8(bytes) || (spellings.length > 0 && !regex.test(text))) again.add(file);
       else hits.push({ file, line, text });

@@ -1,10 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import ignore, { type Ignore } from "ignore";
 import { pathWithin } from "./boundary";
-
-const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore"];
-export const DEPENDENCY_FOLDERS = ["node_modules", ".venv", "__pycache__"];
+import { IgnoreRules, isDependencyName } from "./ignore";
 
 export interface Scope {
   root: string;
@@ -20,36 +17,14 @@ export interface WalkEntry {
   isFolder: boolean;
 }
 
-interface Rules {
-  folder: string;
-  patterns: Ignore;
-}
-
-async function rulesIn(folder: string, names: readonly string[]): Promise<Rules[]> {
-  const texts = await Promise.all(names.map((name) => fs.readFile(path.join(folder, name), "utf8").catch(() => "")));
-  const text = texts.join("\n").replaceAll("\uFEFF", "");
-  return text.trim() ? [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }] : [];
-}
-
-function isIgnored(rules: readonly Rules[], { file, isFolder }: WalkEntry): boolean {
-  for (const { folder, patterns } of rules.toReversed()) {
-    const { ignored, unignored } = patterns.test(`${pathWithin(folder, file)}${isFolder ? "/" : ""}`);
-    if (ignored || unignored) return ignored;
-  }
-  return false;
-}
-
-async function inheritedRules({ root, folder, includeDeps }: Scope): Promise<Rules[]> {
-  if (includeDeps) return [];
-  const rules = await rulesIn(root, [".git/info/exclude"]);
-  let parent = root;
-  for (const name of (pathWithin(root, folder) ?? "").split("/").filter(Boolean)) {
-    rules.push(...(await rulesIn(parent, IGNORE_FILES)));
-    parent = path.join(parent, name);
-    // Whoever names an ignored folder wants to see into it.
-    if (isIgnored(rules, { file: parent, isFolder: true })) rules.length = 0;
-  }
-  return rules;
+/** The rules that hold in the scope's folder, with ripgrep's own ignore files. */
+export function rulesOf({ root, folder, includeDeps }: Scope): IgnoreRules | undefined {
+  if (includeDeps) return undefined;
+  const options = { env: process.env, alsoRead: [".ignore", ".rgignore"] };
+  const names = (pathWithin(root, folder) ?? "").split("/").filter(Boolean);
+  const rules = names.reduce((outer, name) => outer.enter(name), IgnoreRules.at(root, options));
+  // Whoever names an ignored folder wants to see into it.
+  return rules.ignoresEverything ? IgnoreRules.at(folder, options) : rules;
 }
 
 export interface SurveyEntry extends WalkEntry {
@@ -57,23 +32,23 @@ export interface SurveyEntry extends WalkEntry {
   skipped?: "ignored" | "link";
 }
 
-/** A folder's entries in order, and the rules that hold below it. */
+/** A folder's entries in order, and its rules. `outer` holds in its parent, or in the scope's own folder. */
 async function readFolder(
   scope: Scope,
   folder: string,
-  inherited: readonly Rules[],
-): Promise<{ entries: SurveyEntry[]; rules: Rules[] }> {
+  outer: IgnoreRules | undefined,
+): Promise<{ entries: SurveyEntry[]; rules: IgnoreRules | undefined }> {
   scope.signal?.throwIfAborted();
   const children = await fs.readdir(folder, { withFileTypes: true }).catch(() => []);
-  const present = scope.includeDeps ? [] : IGNORE_FILES.filter((name) => children.some((child) => child.name === name));
-  const rules = [...inherited, ...(await rulesIn(folder, present))];
+  const holds = (name: string): boolean => children.some((child) => child.name === name);
+  const rules = folder === scope.folder ? outer : outer?.enter(path.basename(folder), holds);
   const entries = children
     .filter((child) => child.name !== ".git" && (child.isDirectory() || child.isFile() || child.isSymbolicLink()))
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .map((child): SurveyEntry => {
       const entry = { file: path.join(folder, child.name), isFolder: child.isDirectory() };
       if (child.isSymbolicLink()) return { ...entry, skipped: "link" };
-      const ignored = (!scope.includeDeps && DEPENDENCY_FOLDERS.includes(child.name)) || isIgnored(rules, entry);
+      const ignored = rules && (isDependencyName(child.name) || rules.matches(child.name, entry.isFolder));
       return ignored ? { ...entry, skipped: "ignored" } : entry;
     });
   return { entries, rules };
@@ -81,14 +56,14 @@ async function readFolder(
 
 /** What ripgrep would visit, without ripgrep: in order, parents first, and never through a link. */
 export async function* walk(scope: Scope, maxDepth = Infinity): AsyncGenerator<WalkEntry> {
-  async function* visit(folder: string, inherited: readonly Rules[], depth: number): AsyncGenerator<WalkEntry> {
+  async function* visit(folder: string, inherited: IgnoreRules | undefined, depth: number): AsyncGenerator<WalkEntry> {
     const { entries, rules } = await readFolder(scope, folder, inherited);
     for (const entry of entries.filter(({ skipped }) => !skipped)) {
       yield entry;
       if (entry.isFolder && depth < maxDepth) yield* visit(entry.file, rules, depth + 1);
     }
   }
-  yield* visit(scope.folder, await inheritedRules(scope), 1);
+  yield* visit(scope.folder, rulesOf(scope), 1);
 }
 
 const MAX_SURVEYED = 3000;
@@ -102,7 +77,7 @@ export interface Survey {
 /** The top of a tree, level by level, with what searches pass over. It is bounded, since it runs beside each search. */
 export async function survey(scope: Scope, maxDepth = Infinity): Promise<Survey> {
   let entries: SurveyEntry[] = [];
-  const waiting = [{ folder: scope.folder, inherited: await inheritedRules(scope), depth: 1 }];
+  const waiting = [{ folder: scope.folder, inherited: rulesOf(scope), depth: 1 }];
   for (const { folder, inherited, depth } of waiting) {
     if (entries.length >= MAX_SURVEYED) return { entries, complete: false };
     const read = await readFolder(scope, folder, inherited);

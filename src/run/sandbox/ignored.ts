@@ -1,13 +1,11 @@
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { runGit } from "../../workspace/git/git";
-import { DEPENDENCY_FOLDERS } from "../../workspace/walk";
+import { DEPENDENCY_FOLDERS } from "../../workspace/ignore";
 import { findRepository, repositoryAt, type RepositoryFolders } from "./git";
 import type { Stage } from "./stage";
 import { foldersAbove, isWithin, look, realPathIfPresent, stampOf, textOf } from "./trees";
 
-/** Output in any project, whether or not a .gitignore says so. */
-const ALWAYS = [...DEPENDENCY_FOLDERS, ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "*.egg-info"];
 const OUTPUT_MARKERS = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
 
 /** Asks the real git, and remembers its answers from command to command. */
@@ -64,7 +62,7 @@ export class IgnoreRules {
   static async at(root: string, stage: Stage, facts: GitFacts): Promise<IgnoreRules> {
     const repository = findRepository(root);
     const top = repository?.top ?? root;
-    const general = [...ALWAYS, await facts.excludes(top)].join("\n");
+    const general = [...DEPENDENCY_FOLDERS, await facts.excludes(top)].join("\n");
     const bare = new IgnoreRules(stage, facts, repository, []);
     let rules = bare.with(top, general).enter(top);
     for (const folder of [...foldersAbove(root), root].filter((each) => each !== top && isWithin(top, each))) {

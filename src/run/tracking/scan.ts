@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { errorCode } from "../../support/errors";
+import { IgnoreRules } from "../../workspace/ignore";
 import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
 import type { Copy } from "./copies";
-import { FolderRules, RulesAbove, type Rules } from "./ignore-rules";
 
 const LONGEST_STRETCH_MS = 15;
 const PATHS_BETWEEN_PAUSES = 64;
@@ -21,7 +21,8 @@ export type Unknown = { kind: "unknown"; reason: "large" | "unreadable" | "name"
 export interface Folder {
   kind: "folder";
   entries: Map<string, Entry>;
-  rules: FolderRules;
+  /** The fingerprint of the ignore rules that its entries were matched against. */
+  matchedBy?: string;
   isRepository: boolean;
 }
 
@@ -36,9 +37,8 @@ export interface Entry {
   /** Any further write will change the stamp. */
   settled: boolean;
   listedAs: "folder" | "file" | "other";
-  /** Whether an ignore rule matches it, and the rules that said so. */
-  matched: boolean;
-  matchedBy: Rules | undefined;
+  /** Whether an ignore rule matches it, once that is known. */
+  matched: boolean | undefined;
 }
 
 /** A path that may have changed. Unless it is a folder or gone, its content has yet to be read. */
@@ -74,21 +74,18 @@ export function isGone(error: unknown): boolean {
 }
 
 function newEntry(location: string | Buffer, known: Known | undefined): Entry {
-  return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: false, matchedBy: undefined };
+  return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: undefined };
 }
 
 export class Root {
   readonly entry: Entry;
-  readonly above: RulesAbove;
 
   constructor(
     /** As the user opened it. */
     readonly opened: string,
     readonly real: string,
-    env: NodeJS.ProcessEnv,
   ) {
     this.entry = newEntry(real, undefined);
-    this.above = new RulesAbove(real, env);
   }
 }
 
@@ -129,21 +126,17 @@ export class Scan {
   async of(root: Root): Promise<Suspect[]> {
     this.suspects = [];
     const folder = this.check(root.entry);
-    if (folder) await this.descend(folder, folder.isRepository ? undefined : await root.above.current(), true);
+    if (folder) await this.descend(folder, IgnoreRules.at(root.real, { env: this.env }));
     return this.suspects;
   }
 
-  private async descend(folder: Folder, inherited: Rules | undefined, isRoot = false): Promise<void> {
-    const hasIgnoreFile = folder.entries.get(".gitignore")?.listedAs === "file";
-    const rules = folder.isRepository
-      ? await folder.rules.ofRepository(hasIgnoreFile)
-      : folder.rules.under(inherited, hasIgnoreFile, isRoot);
+  private async descend(folder: Folder, rules: IgnoreRules): Promise<void> {
+    if (folder.matchedBy !== rules.fingerprint) for (const entry of folder.entries.values()) entry.matched = undefined;
+    folder.matchedBy = rules.fingerprint;
     for (const entry of folder.entries.values()) {
-      if (entry.matchedBy !== rules) {
-        entry.matched = rules.matches(entry.location.toString(), entry.listedAs === "folder");
-        entry.matchedBy = rules;
-      }
-      if (entry.matched && !rules.isExempt(entry.location.toString())) {
+      const name = (): string => path.basename(entry.location.toString());
+      entry.matched ??= rules.matches(name(), entry.listedAs === "folder");
+      if (entry.matched && !rules.isTracked(name())) {
         entry.known ??= IGNORED;
         if (entry.known === IGNORED) continue;
         this.newlyIgnored.push(entry);
@@ -151,7 +144,10 @@ export class Scan {
       if (++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
       if (this.paths % PATHS_BETWEEN_PAUSES === 0 && this.pace.isDue) await this.pace.pause();
       const subfolder = this.check(entry);
-      if (subfolder) await this.descend(subfolder, rules);
+      if (!subfolder) continue;
+      const holds = (child: string): boolean =>
+        child === ".git" ? subfolder.isRepository : subfolder.entries.has(child);
+      await this.descend(subfolder, rules.enter(name(), holds));
     }
   }
 
@@ -206,14 +202,7 @@ export class Scan {
     const children = childrenOf(location);
     if (!children) return undefined;
     const folder: Folder =
-      known?.kind === "folder"
-        ? known
-        : {
-            kind: "folder",
-            entries: new Map(),
-            rules: new FolderRules(location.toString(), this.env),
-            isRepository: false,
-          };
+      known?.kind === "folder" ? known : { kind: "folder", entries: new Map(), isRepository: false };
     // What turns up in a folder that could not be seen into need not be new.
     const unseen = known === IGNORED || known === UNREADABLE ? known : undefined;
     const earlier = folder.entries;
@@ -222,7 +211,7 @@ export class Scan {
     for (const child of children) {
       if (child.key === ".git" || this.roots.some(({ real }) => real === child.location)) continue;
       const entry = earlier.get(child.key) ?? newEntry(child.location, unseen);
-      if (entry.listedAs !== child.listedAs) [entry.listedAs, entry.matchedBy] = [child.listedAs, undefined];
+      if (entry.listedAs !== child.listedAs) [entry.listedAs, entry.matched] = [child.listedAs, undefined];
       folder.entries.set(child.key, entry);
       earlier.delete(child.key);
     }

@@ -44,7 +44,7 @@ export class Snapshot {
   ) {
     for (const opened of roots) {
       const real = LOCAL_RULES.realPath(opened);
-      if (!this.roots.some((root) => root.real === real)) this.roots.push(new Root(opened, real, env));
+      if (!this.roots.some((root) => root.real === real)) this.roots.push(new Root(opened, real));
     }
     this.copies = new Copies(storage);
   }

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import os from "node:os";
 import { t } from "../../support/l10n";
 import { stripControls } from "../../support/terminal-text";
@@ -66,6 +67,16 @@ const INERT_SETTINGS = [
   "safe.bareRepository=explicit",
   "status.submoduleSummary=false",
 ];
+
+/** For a quick look at the index or the settings. Empty where git is missing or refuses. */
+export function askGitSync(cwd: string, env: NodeJS.ProcessEnv, args: readonly string[]): string {
+  const file = findProgram("git", env);
+  if (!file) return "";
+  const inert = ["--no-optional-locks", ...INERT_SETTINGS.flatMap((setting) => ["-c", setting])];
+  const options = { cwd, env: childEnvironment(env), maxBuffer: Infinity, timeout: 10_000, windowsHide: true };
+  const { status, stdout } = spawnSync(file, [...inert, ...args], options);
+  return status === 0 ? stdout.toString() : "";
+}
 
 /** Global options under which reading a repository runs none of the programs that its own config names. */
 export async function inertOptions(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
