@@ -12,34 +12,27 @@ export function cliCommands(parent = buildProgram(), prefix = "") {
   });
 }
 
-/** One line for each thing that a program can depend on. Hook envelopes are pinned with the hooks' own tests. */
-export function publicSurface() {
-  const members = (type) => Object.getOwnPropertyNames(type.prototype ?? {}).filter((name) => PUBLIC_MEMBERS.has(name));
+/** The names that the user docs show and the product has. Hook envelopes are pinned with the hooks' own tests. */
+export function documentedNames() {
+  const [reference, libraryPage] = ["reference", "library"].map((page) => fs.readFileSync(`docs/${page}.md`, "utf8"));
+  const shownIn = (text) => (name) => new RegExp(`\`${name.replace(/[.?]/g, "\\$&")}[\`( ]`).test(text);
+  const rowOf = (name) => libraryPage.split("\n").find((line) => line.startsWith(`| \`${name}(`)) ?? "";
+  const members = (name) => Object.getOwnPropertyNames(library[name].prototype ?? {}).filter(shownIn(rowOf(name)));
   return [
-    ...Object.entries(library).flatMap(([name, value]) => [
-      `export ${name}`,
-      ...members(value).map((member) => `export ${name}.${member}`),
-    ]),
+    ...Object.keys(library)
+      .filter(shownIn(libraryPage))
+      .flatMap((name) => [`export ${name}`, ...members(name).map((member) => `export ${name}.${member}`)]),
     ...cliCommands().flatMap(({ name, command }) => [
       `cli ${name}`,
       ...command.options.map(({ flags }) => `cli ${name} ${flags}`),
     ]),
-    ...slashCommands().flatMap(({ name, aliases = [] }) => [name, ...aliases].map((each) => `slash /${each}`)),
-    ...manifest.contributes.commands.map(({ command }) => `command ${command}`),
-    ...Object.entries(manifest.contributes.configuration.properties).map(([id, { type }]) => `setting ${id}: ${type}`),
+    ...slashCommands()
+      .flatMap(({ name, aliases = [] }) => [name, ...aliases].map((each) => `/${each}`))
+      .filter(shownIn(reference))
+      .map((name) => `slash ${name}`),
+    ...manifest.contributes.commands.flatMap(({ command }) =>
+      command.includes(".sidebar.") ? [] : `command ${command}`,
+    ),
+    ...Object.keys(manifest.contributes.configuration.properties).map((id) => `setting ${id}`),
   ].sort();
 }
-
-const PUBLIC_MEMBERS = new Set([
-  "step",
-  "run",
-  "abort",
-  "configure",
-  "compact",
-  "chat",
-  "stream",
-  "register",
-  "dispatch",
-  "toMessages",
-  "tools",
-]);

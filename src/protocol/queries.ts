@@ -1,0 +1,39 @@
+import type { Attachment } from "./message";
+import type { AppliedDiff, ReviewHunk, Sides } from "./review";
+
+/** What a front end can ask about a chat's edits, each with its answer. Files are named by absolute path. */
+interface ReviewQueries {
+  sides: (query: { file: string }) => Sides;
+  /** With `typed`, those that the file would have once that is its proposed side. */
+  hunks: (query: { file: string; typed?: string }) => ReviewHunk[];
+  isAmendable: (query: { file: string }) => boolean;
+  /** What one card or the whole chat has applied, to one file or to all. */
+  appliedDiffs: (query: { card?: string; file?: string }) => AppliedDiff[];
+  /** With those whose edit is not yet saved. */
+  appliedFiles: (query: object) => string[];
+  /** Where the chat's applied and undone moves have left a file, unless it is where it was. */
+  movedTo: (query: { file: string }) => string | undefined;
+}
+
+/** Those that a feature answers. */
+interface FeatureQueries {
+  /** A file or a folder, as a mention of it would attach it. */
+  attachment: (query: { file: string }) => Attachment;
+  commitMessage: (query: { repository: string }) => string;
+  /** Rejects where the sandbox does not work. */
+  sandbox: (query: object) => void;
+  /** Marks those checks stale whose files the user has changed. */
+  checks: (query: object) => void;
+}
+
+type Queries = ReviewQueries & FeatureQueries;
+
+export type QueryKind = keyof Queries;
+export type ReviewQueryKind = keyof ReviewQueries;
+export type Query<Kind extends QueryKind> = { kind: Kind } & Parameters<Queries[Kind]>[0];
+export type QueryResult<Kind extends QueryKind> = ReturnType<Queries[Kind]>;
+
+/** A table that answers these kinds. */
+export type QueryHandlers<Kinds extends QueryKind = QueryKind> = {
+  [Kind in Kinds]: (query: Query<Kind>, signal: AbortSignal) => QueryResult<Kind> | Promise<QueryResult<Kind>>;
+};
