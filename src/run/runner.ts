@@ -5,6 +5,9 @@ import type { Ending } from "../workspace/processes/child";
 /** The pending edits and unsaved text: what stands at each absolute path instead of the disk's. Undefined deletes. */
 export type Layer = ReadonlyMap<string, PathState | undefined>;
 
+/** The most that one command, or one keeping of ignored files, can bring into a proposal. */
+export const CHANGE_LIMITS = { fileBytes: 16 * 2 ** 20, files: 1000, bytes: 256 * 2 ** 20 };
+
 export interface RunnerTraits {
   /** A wall keeps commands from the network, from secrets, and from writing anywhere that lasts. */
   confined: boolean;
@@ -54,6 +57,8 @@ export interface Changes {
   /** Each from what the command was given. In a private tree, one that the next layer lacks is taken back. */
   changes: PathChange[];
   leftOut: LeftOut[];
+  /** For the user, where they could not be found out: the cause and the way out. */
+  untracked?: string;
 }
 
 /** A file or link that commands wrote or deleted in a private tree, and that is neither a change nor in the layer. */
@@ -78,8 +83,6 @@ export interface CommandResult extends Changes {
   obstacle?: Obstacle;
   /** For the model, a line each: whatever else went otherwise than in a plain shell. */
   notes: string[];
-  /** For the user, where what it changed could not be found out: the cause and the way out. */
-  untracked?: string;
 }
 
 export interface Runner {
@@ -96,10 +99,10 @@ export interface Runner {
    */
   ignoredFiles(): Promise<UnproposedFile[]>;
   /**
-   * The files of these sizes among all else that commands wrote and that is not proposed: dependencies, caches, what was
-   * left out, and what lies outside the project. It can be slow, and serves to find where a deleted file went.
+   * All other files that commands wrote and that are not proposed: dependencies, caches, what was left out, and what
+   * lies outside the project. It can be slow, and serves to find where a deleted file went.
    */
-  strayFiles(sizes: ReadonlySet<number>): Promise<UnproposedFile[]>;
+  strayFiles(): Promise<UnproposedFile[]>;
   /** One of those files, as the next command would see it. */
   read(file: string): Promise<PathState | undefined>;
   /** Ends every command. */

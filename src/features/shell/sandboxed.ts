@@ -16,7 +16,7 @@ import { Installs } from "./installs";
 import { outline } from "./policy/outline";
 import { runInShell, type Ran, type RunOptions } from "./run";
 import type { LeftOut } from "../../run/sandbox/collect";
-import { SandboxError, type SandboxProblem } from "../../run/sandbox/failure";
+import { RunnerError, type RunnerProblem } from "../../run/runner";
 import type { GitEffect } from "../../run/sandbox/git";
 import type { Obstacle } from "../../run/sandbox/obstacle";
 import { probeSandbox } from "../../run/sandbox/probe";
@@ -37,14 +37,14 @@ export class SandboxRunner implements ChatPart {
   lastObstacle: Obstacle | undefined;
   private sandbox: Sandbox | undefined;
   private probing: Promise<void> | undefined;
-  private outcome: { problem?: SandboxProblem } | undefined;
+  private outcome: { problem?: RunnerProblem } | undefined;
   private runningJobs = 0;
   private following = false;
 
   constructor(private readonly core: ChatCore) {}
 
   /** Why it is wanted and cannot be had. */
-  get problem(): SandboxProblem | undefined {
+  get problem(): RunnerProblem | undefined {
     return this.isWanted ? this.outcome?.problem : undefined;
   }
 
@@ -69,7 +69,7 @@ export class SandboxRunner implements ChatPart {
     this.forgetFailure();
     if (await this.works()) return;
     this.core.programs.roots();
-    throw this.problem ? new SandboxError(this.problem) : new Error(this.whyOff());
+    throw this.problem ? new RunnerError(this.problem) : new Error(this.whyOff());
   }
 
   /** That a system has no sandbox at all is nothing for the user to correct. */
@@ -192,7 +192,7 @@ export class SandboxRunner implements ChatPart {
 
   /** The command did not run, and it does not run unconfined in the sandbox's place. */
   private giveUp(error: unknown): never {
-    if (!(error instanceof SandboxError)) throw error;
+    if (!(error instanceof RunnerError)) throw error;
     proven.delete(this.place);
     this.outcome = { problem: error.problem };
     this.core.notice("warning", error.message);

@@ -3,7 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { followChild, type ChildOptions, type Ending } from "../../workspace/processes/child";
 import { MASK } from "../../workspace/secrets/mask";
-import { diagnose, SandboxError, THIS_MACHINE, unknownProblem } from "./failure";
+import { RunnerError } from "../runner";
+import { diagnose, THIS_MACHINE, unknownProblem } from "./failure";
 import type { Namespaces } from "./namespaces";
 import { systemCallFilter } from "./seccomp";
 import type { Stage } from "./stage";
@@ -210,5 +211,5 @@ export async function runConfined(
   if (started) return { ...ending, endedLeftovers };
   // Docker covers parts of /proc, and the kernel then refuses a new one. bubblewrap tells that only in words.
   const isProc = complaints.includes("/proc");
-  throw new SandboxError(isProc ? diagnose("confine", complaints, THIS_MACHINE) : unknownProblem(complaints.trim()));
+  throw new RunnerError(isProc ? diagnose("confine", complaints, THIS_MACHINE) : unknownProblem(complaints.trim()));
 }

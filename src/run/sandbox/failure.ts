@@ -1,20 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import { t } from "../../support/l10n";
-
-export interface SandboxProblem {
-  kind: "system" | "program" | "kernel" | "apparmor" | "sysctl" | "container" | "file-system" | "owner" | "unknown";
-  /** For the user, as is `mend`. */
-  cause: string;
-  mend: string;
-}
-
-/** The sandbox could not be set up, and the command did not run. */
-export class SandboxError extends Error {
-  constructor(readonly problem: SandboxProblem) {
-    super(`${problem.cause} ${problem.mend}`);
-  }
-}
+import type { RunnerProblem } from "../runner";
 
 export interface Machine {
   platform: NodeJS.Platform;
@@ -35,7 +22,7 @@ export const THIS_MACHINE: Machine = {
   },
 };
 
-export function wrongSystem({ platform }: Machine): SandboxProblem | undefined {
+export function wrongSystem({ platform }: Machine): RunnerProblem | undefined {
   if (platform === "linux") return undefined;
   const mend =
     platform === "win32"
@@ -51,7 +38,7 @@ const INSTALLERS: readonly (readonly [family: RegExp, command: string])[] = [
   [/alpine/, "apk add"],
 ];
 
-export function missingProgram(name: string, machine: Machine): SandboxProblem {
+export function missingProgram(name: string, machine: Machine): RunnerProblem {
   const family = (machine.read("/etc/os-release") ?? "").match(/^ID(_LIKE)?=.*/gm)?.join(" ") ?? "";
   const installer = INSTALLERS.find(([pattern]) => pattern.test(family))?.[1] ?? "apt install";
   return {
@@ -68,7 +55,7 @@ const SWITCHES = [
 ] as const;
 
 /** Why a step failed, judged by the machine's settings. `said` is the failed program's own words. */
-export function diagnose(step: "namespaces" | "overlay" | "confine", said: string, machine: Machine): SandboxProblem {
+export function diagnose(step: "namespaces" | "overlay" | "confine", said: string, machine: Machine): RunnerProblem {
   const [major = 0, minor = 0] = machine.release.split(".").map((part) => parseInt(part, 10));
   if (major < 5 || (major === 5 && minor < 11)) {
     const isWsl = /microsoft/i.test(machine.release);
@@ -108,7 +95,7 @@ export function diagnose(step: "namespaces" | "overlay" | "confine", said: strin
   return unknownProblem(detail);
 }
 
-export function unknownProblem(detail: string): SandboxProblem {
+export function unknownProblem(detail: string): RunnerProblem {
   return {
     kind: "unknown",
     cause: t("The sandbox could not be set up: {0}", detail),

@@ -2,7 +2,8 @@
 // command's mounts. Both end when their stdin does, so also when this process dies.
 import { explain } from "../../support/errors";
 import { findProgram } from "../../workspace/processes/shells";
-import { diagnose, missingProgram, SandboxError, THIS_MACHINE, unknownProblem } from "./failure";
+import { RunnerError } from "../runner";
+import { diagnose, missingProgram, THIS_MACHINE, unknownProblem } from "./failure";
 import { setHeld, SpareShells } from "./spare-shells";
 import type { Store } from "./store";
 
@@ -12,7 +13,7 @@ export type Programs = Record<(typeof PROGRAMS)[number], string>;
 export function findPrograms(env: NodeJS.ProcessEnv): Programs {
   const found = PROGRAMS.map((name) => {
     const file = findProgram(name, env);
-    if (!file) throw new SandboxError(missingProgram(name, THIS_MACHINE));
+    if (!file) throw new RunnerError(missingProgram(name, THIS_MACHINE));
     return [name, file];
   });
   return Object.fromEntries(found) as Programs;
@@ -40,8 +41,8 @@ function hold(shells: SpareShells, words: readonly string[], cwd: string): Promi
     return closed;
   };
   return new Promise((resolve, reject) => {
-    child.once("error", (error) => reject(new SandboxError(unknownProblem(explain(error)))));
-    void closed.then(() => reject(new SandboxError(diagnose("namespaces", complaints, THIS_MACHINE))));
+    child.once("error", (error) => reject(new RunnerError(unknownProblem(explain(error)))));
+    void closed.then(() => reject(new RunnerError(diagnose("namespaces", complaints, THIS_MACHINE))));
     child.stdout.once("data", (line: Buffer) => {
       const [pid = 0, status] = line.toString().split(" ").map(Number);
       // An open chat does not keep this process from ending.
@@ -77,7 +78,7 @@ export class Namespaces {
       [unshare, "-Ur", ...loopback, "/bin/sh", "-c", script, "sh", mknod, this.store.whiteout],
       "/",
     );
-    if (!shared.complete) throw new SandboxError(diagnose("overlay", await shared.said(), THIS_MACHINE));
+    if (!shared.complete) throw new RunnerError(diagnose("overlay", await shared.said(), THIS_MACHINE));
     return (this.shared = shared);
   }
 

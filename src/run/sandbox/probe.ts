@@ -1,14 +1,15 @@
 import fs from "node:fs";
 import path from "node:path";
 import { t } from "../../support/l10n";
-import { SandboxError, unknownProblem, type SandboxProblem } from "./failure";
+import { RunnerError, type RunnerProblem } from "../runner";
+import { unknownProblem } from "./failure";
 import { Sandbox, type SandboxOptions } from "./sandbox";
 import { look } from "./trees";
 
 const TIMEOUT_MS = 20_000;
 
 /** Runs a command on these very roots, which must see a pending edit and leave the disk alone. Undefined if it did. */
-export async function probeSandbox(options: SandboxOptions): Promise<SandboxProblem | undefined> {
+export async function probeSandbox(options: SandboxOptions): Promise<RunnerProblem | undefined> {
   const [cwd = "/"] = options.roots;
   // Without its capabilities, root could change none of another user's files.
   const foreign = process.getuid?.() === 0 && options.roots.find((root) => look(`${root}/.`)?.uid);
@@ -33,7 +34,7 @@ export async function probeSandbox(options: SandboxOptions): Promise<SandboxProb
     const works = after?.kind === "file" && after.bytes.toString() === "edit seen\n" && !fs.existsSync(file);
     return works ? undefined : unknownProblem(said.trim() || ending.kind);
   } catch (error) {
-    if (error instanceof SandboxError) return error.problem;
+    if (error instanceof RunnerError) return error.problem;
     throw error;
   } finally {
     await sandbox.dispose();

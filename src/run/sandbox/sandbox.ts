@@ -9,7 +9,8 @@ import type { PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
 import { Collector, type Outcome } from "./collect";
 import { hiddenPaths, redactedFiles, runConfined, type Confinement, type Program } from "./confine";
-import { SandboxError, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
+import { RunnerError } from "../runner";
+import { THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
 import { GitFacts } from "./ignored";
 import { showToJob } from "./job";
 import { LayerTree, type Layer } from "./layer";
@@ -98,7 +99,7 @@ export class Sandbox {
     this.facts = new GitFacts(options.env);
   }
 
-  /** Resolves once all that the command started has ended. A `SandboxError` means that it did not run. */
+  /** Resolves once all that the command started has ended. A `RunnerError` means that it did not run. */
   run(command: SandboxCommand): Promise<SandboxResult> {
     const signal = AbortSignal.any([this.closing.signal, ...(command.signal ? [command.signal] : [])]);
     if (signal.aborted) return Promise.resolve({ ending: { kind: "stopped" }, ...nothingCollected(), dropped: [] });
@@ -113,6 +114,11 @@ export class Sandbox {
     return this.bookkeeping.runExclusive(() => {
       if (this.parts && !this.closing.signal.aborted) this.follow(this.parts, this.resolve(layer));
     });
+  }
+
+  /** Where the output lies; empty before the first command. */
+  get outputTree(): string {
+    return this.parts?.output.tree ?? "";
   }
 
   installs(): Install[] {
@@ -136,7 +142,7 @@ export class Sandbox {
         return [opened, await this.prepare(opened, command)] as const;
       })
       .catch((error: unknown) => {
-        throw error instanceof SandboxError ? error : new SandboxError(unknownProblem(explain(error)));
+        throw error instanceof RunnerError ? error : new RunnerError(unknownProblem(explain(error)));
       });
     try {
       const { hidden, revealed, network } = run.confinement;
@@ -169,7 +175,7 @@ export class Sandbox {
 
   private open(): Parts {
     const problem = wrongSystem(THIS_MACHINE);
-    if (problem) throw new SandboxError(problem);
+    if (problem) throw new RunnerError(problem);
     const programs = findPrograms(this.options.env);
     const real = this.options.roots.map((root) => {
       const folder = realPathIfPresent(root);

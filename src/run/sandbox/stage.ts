@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { t } from "../../support/l10n";
-import { diagnose, SandboxError, THIS_MACHINE } from "./failure";
+import { RunnerError } from "../runner";
+import { diagnose, THIS_MACHINE } from "./failure";
 import type { Layout, Piece } from "./layout";
 import type { Holder, Namespaces } from "./namespaces";
 import { entryIn, foldersAbove, isFolder, isWithin, look, makeFolderIn, namesIn, unlock } from "./trees";
@@ -57,7 +58,7 @@ export class Stage {
     const needed = failed.find(({ folder, zone }) => zone && (zone.folder === folder || entryIn(trees.layer, folder)));
     if (needed) {
       const said = (await this.holder.said()).replace(/^mount: \S+: /, "");
-      throw new SandboxError(diagnose("overlay", `${needed.folder}: ${said}`, THIS_MACHINE));
+      throw new RunnerError(diagnose("overlay", `${needed.folder}: ${said}`, THIS_MACHINE));
     }
     this.pieces = this.pieces.filter((piece) => !failed.includes(piece));
     this.plain.push(...failed.map(({ folder }) => folder));

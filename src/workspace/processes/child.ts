@@ -1,8 +1,10 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import fs from "node:fs";
 import type { Socket } from "node:net";
+import type { Readable } from "node:stream";
 import { errorCode, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+import { outputPipes } from "./pipes";
 import { hasSurvivors, killTree, killTreeWithHost, OWN_GROUP } from "./process-tree";
 
 export const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -24,6 +26,8 @@ export interface ChildOptions {
   brief?: boolean;
   /** What it leaves running lasts until this ends, rather than ending with it. */
   leftoversUntil?: AbortSignal;
+  /** It can open /dev/stdout and /dev/stderr, which costs one more process. */
+  realPipes?: boolean;
   onData(bytes: Buffer, stream: "stdout" | "stderr"): void;
 }
 
@@ -37,19 +41,31 @@ export type Ending =
 /** Runs a program, and resolves once its whole process tree has ended. Rejects only when it cannot start. */
 export async function runChild(options: ChildOptions): Promise<Ending> {
   const { file, args, cwd, env, input, signal } = options;
-  if (signal?.aborted) return { kind: "stopped" };
-  const child = spawn(file, args, {
-    ...OWN_GROUP,
-    cwd,
-    env,
-    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
-    windowsVerbatimArguments: /(^|\\)cmd(\.exe)?$/i.test(file),
-  });
-  return followChild(child, options);
+  const pipes = options.realPipes ? await outputPipes() : undefined;
+  let ending: Promise<Ending>;
+  try {
+    if (signal?.aborted) return { kind: "stopped" };
+    const child = spawn(file, args, {
+      ...OWN_GROUP,
+      cwd,
+      env,
+      stdio: [input === undefined ? "ignore" : "pipe", pipes?.stdout.writer ?? "pipe", pipes?.stderr.writer ?? "pipe"],
+      windowsVerbatimArguments: /(^|\\)cmd(\.exe)?$/i.test(file),
+    });
+    ending = followChild(child, options, pipes && { stdout: pipes.stdout.reader, stderr: pipes.stderr.reader });
+  } finally {
+    // A reader closes by itself, once it has no writer left.
+    for (const { writer } of Object.values(pipes ?? {})) fs.closeSync(writer);
+  }
+  return ending;
 }
 
 /** The same for a child that has just been started, in a process group of its own. */
-export async function followChild(child: ChildProcess, options: Omit<ChildOptions, "args" | "env">): Promise<Ending> {
+export async function followChild(
+  child: ChildProcess,
+  options: Omit<ChildOptions, "args" | "env">,
+  output: Record<"stdout" | "stderr", Readable | null> = child,
+): Promise<Ending> {
   const { input, timeoutMs, signal, maxBytes = MAX_OUTPUT_BYTES } = options;
   const { pid } = child;
   if (pid === undefined) throw startFailure(await new Promise((resolve) => child.once("error", resolve)), options);
@@ -64,7 +80,7 @@ export async function followChild(child: ChildProcess, options: Omit<ChildOption
   let size = 0;
   let listening = true;
   for (const stream of ["stdout", "stderr"] as const) {
-    child[stream]?.on("data", (bytes: Buffer) => {
+    output[stream]?.on("data", (bytes: Buffer) => {
       if (!listening) return;
       if (size <= maxBytes) options.onData(bytes, stream);
       size += bytes.length;
@@ -74,7 +90,8 @@ export async function followChild(child: ChildProcess, options: Omit<ChildOption
   // A program need not read its input.
   child.stdin?.on("error", () => {}).end(input);
 
-  const closed = new Promise((resolve) => child.once("close", resolve));
+  const streams = [output.stdout, output.stderr].flatMap((stream) => stream ?? []);
+  const closed = Promise.all(streams.map((stream) => new Promise((resolve) => stream.once("close", resolve))));
   await new Promise((resolve) => child.once("exit", resolve));
   clearTimeout(timer);
   signal?.removeEventListener("abort", stop);
@@ -84,14 +101,13 @@ export async function followChild(child: ChildProcess, options: Omit<ChildOption
 
   const finish = async (): Promise<void> => {
     if (hasSurvivors(pid)) await killTree(pid);
-    child.stdout?.destroy();
-    child.stderr?.destroy();
+    for (const stream of streams) stream.destroy();
     release?.();
   };
   const leftovers = !cut && hasSurvivors(pid);
   const until = leftovers && options.leftoversUntil?.aborted === false ? options.leftoversUntil : undefined;
   if (until) {
-    for (const stream of [child.stdout, child.stderr]) (stream as Socket | null)?.unref();
+    for (const stream of streams) (stream as Socket).unref();
     finishLater(pid, until, finish);
   } else await finish();
 

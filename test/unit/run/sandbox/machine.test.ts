@@ -6,7 +6,8 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { promisify } from "node:util";
-import { diagnose, missingProgram, SandboxError, wrongSystem } from "../../../../src/run/sandbox/failure";
+import { diagnose, missingProgram, wrongSystem } from "../../../../src/run/sandbox/failure";
+import { RunnerError } from "../../../../src/run/runner";
 import { probeSandbox } from "../../../../src/run/sandbox/probe";
 import { Sandbox } from "../../../../src/run/sandbox/sandbox";
 import { findProgram } from "../../../../src/workspace/processes/shells";
@@ -72,7 +73,7 @@ describeOnLinux("sandbox: this machine", () => {
     const command = { file: "touch", args: ["ran"], cwd: p.root, env: p.env, layer: new Map(), onData: assert.fail };
     await assert.rejects(
       sandbox.run(command),
-      (error) => error instanceof SandboxError && /bwrap: broken/.test(error.problem.cause),
+      (error) => error instanceof RunnerError && /bwrap: broken/.test(error.problem.cause),
     );
     assert.deepEqual(fs.readdirSync(p.root), []);
   });

@@ -1,0 +1,177 @@
+// A deletion is never proposed without its other half. `gzip data.csv` deletes one file and writes an ignored one, so
+// to apply only what git would see is to leave the user with neither.
+import path from "node:path";
+import { pathWithin } from "../workspace/boundary";
+import { lstatIfPresent, readState, type PathChange } from "../workspace/path-state";
+import { isCachePath } from "./cache-folders";
+import { CHANGE_LIMITS, type CommandResult, type Runner, type UnproposedFile } from "./runner";
+
+const ARCHIVE = /(\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|z|zip|7z|rar|cpio|gpg|age|enc))+$/i;
+/** More ignored files than this from earlier commands are a build, of which only the likely ones count. */
+const FEW = 20;
+
+export interface Project {
+  runner: Pick<Runner, "ignoredFiles" | "strayFiles" | "read">;
+  roots: readonly string[];
+  /** Those of these files that git can bring back as they are on disk. */
+  inGit(files: readonly string[]): Promise<ReadonlySet<string>>;
+}
+
+export interface Step extends Pick<CommandResult, "changes" | "ignored" | "leftOut"> {
+  /** The command line, where a command made the changes. */
+  command?: string;
+}
+
+/** The other half that cannot be taken, so that neither may be. */
+export interface MissingHalf {
+  deleted: string;
+  holder: string;
+  reason: "outside" | "large" | "many";
+}
+
+/** A file that is deleted or emptied, and what it held. */
+interface Removal {
+  file: string;
+  bytes: Buffer;
+}
+
+const bytesOf = (state: PathChange["after"]): Buffer | undefined => (state?.kind === "file" ? state.bytes : undefined);
+const stemOf = (file: string): string => path.basename(file).replace(/(?<=.)\..*/, "");
+
+/** `data.csv.gz` or `data.csv.bak` for data.csv, and `data.tgz` for that or for what is in the folder data. */
+function isNamedAfter(holder: string, file: string): boolean {
+  if (holder.startsWith(`${file}.`) && !holder.endsWith(".map")) return true;
+  const name = path.basename(holder).replace(ARCHIVE, "");
+  return ARCHIVE.test(holder) && [stemOf(file), ...file.split(path.sep)].includes(name);
+}
+
+/** Why these files cannot all join a proposal, with the largest of them. */
+export function pastLimits(files: readonly UnproposedFile[]): { file: string; reason: "large" | "many" } | undefined {
+  const [largest] = files.toSorted((a, b) => b.size - a.size);
+  if (!largest) return undefined;
+  if (largest.size > CHANGE_LIMITS.fileBytes) return { file: largest.file, reason: "large" };
+  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  const fits = files.length <= CHANGE_LIMITS.files && bytes <= CHANGE_LIMITS.bytes;
+  return fits ? undefined : { file: largest.file, reason: "many" };
+}
+
+/** What it takes to make the user's files as the tree has them. */
+export async function changesFor(runner: Project["runner"], files: readonly UnproposedFile[]): Promise<PathChange[]> {
+  const changes: PathChange[] = [];
+  for (const { file, operation } of files) {
+    const after = operation === "delete" ? undefined : await runner.read(file);
+    changes.push({ file, before: await readState(file), after });
+  }
+  return changes;
+}
+
+/** The further changes that have to be proposed with a step's own. */
+export async function otherHalves(step: Step, project: Project): Promise<PathChange[] | MissingHalf> {
+  const removals = step.changes.flatMap(({ file, before, after }): Removal[] => {
+    const bytes = bytesOf(before);
+    return bytes?.length && !bytesOf(after)?.length ? [{ file, bytes }] : [];
+  });
+  const [first] = removals;
+  if (!first) return [];
+  const search = new Search(step, project, await project.runner.ignoredFiles());
+  const missing = await search.find(removals);
+  if (missing) return missing;
+  const halves = [...search.found.values()];
+  const past = pastLimits(halves);
+  return past ? { deleted: first.file, holder: past.file, reason: past.reason } : changesFor(project.runner, halves);
+}
+
+class Search {
+  readonly found = new Map<string, UnproposedFile>();
+  private readonly written: UnproposedFile[];
+
+  constructor(
+    private readonly step: Step,
+    private readonly project: Project,
+    ignored: readonly UnproposedFile[],
+  ) {
+    const own = new Set(step.changes.map(({ file }) => file));
+    this.written = ignored.filter(({ file, operation }) => operation !== "delete" && !own.has(file));
+  }
+
+  async find(removals: readonly Removal[]): Promise<MissingHalf | undefined> {
+    const { step, project, written } = this;
+    await this.followIgnoredMoves();
+    const proposed = step.changes.flatMap(({ after }) => bytesOf(after) ?? []);
+    const unplaced: Removal[] = [];
+    for (const removal of removals.filter(({ bytes }) => !proposed.some((other) => other.equals(bytes)))) {
+      const copy = await this.copyOf(removal, written);
+      const named = written.filter(({ file }) => isNamedAfter(file, removal.file));
+      this.add(copy ? [copy] : named);
+      // What only the proposal held was never the user's, and no deletion is proposed for it.
+      if (!copy && named.length === 0 && (await lstatIfPresent(removal.file))) unplaced.push(removal);
+    }
+    if (unplaced.length === 0) return undefined;
+
+    const strays = await project.runner.strayFiles();
+    const suspects = this.suspects(unplaced);
+    let inGit: ReadonlySet<string> | undefined;
+    for (const removal of unplaced) {
+      const isItsArchive = ({ file }: UnproposedFile): boolean =>
+        isNamedAfter(file, removal.file) || (ARCHIVE.test(file) && !!step.command?.includes(path.basename(file)));
+      const stray =
+        (await this.copyOf(removal, strays)) ??
+        strays.find((each) => isItsArchive(each) && (!isCachePath(each.file) || this.isMentioned(each.file)));
+      if (stray && this.isInProject(stray.file) && !pastLimits([stray])) {
+        this.add([stray]);
+        continue;
+      }
+      const tooMuch = step.leftOut.find(({ reason }) => reason === "large" || reason === "many");
+      if (!stray && !tooMuch && suspects.length === 0) continue;
+      inGit ??= await project.inGit(unplaced.map(({ file }) => file));
+      if (inGit.has(removal.file)) continue;
+      const deleted = removal.file;
+      if (stray) return { deleted, holder: stray.file, reason: this.isInProject(stray.file) ? "large" : "outside" };
+      if (tooMuch) return { deleted, holder: tooMuch.file, reason: tooMuch.reason === "large" ? "large" : "many" };
+      this.add(suspects);
+    }
+    return undefined;
+  }
+
+  /** A folder moves whole: where a step moved ignored files too, they go with the rest. */
+  private async followIgnoredMoves(): Promise<void> {
+    const { changes, ignored } = this.step;
+    const proposed = changes.map(({ file, after }) => ({ file, size: bytesOf(after)?.length }));
+    for (const gone of ignored.filter(({ operation }) => operation === "delete")) {
+      const size = (await lstatIfPresent(gone.file))?.size;
+      const isIt = (each: { file: string; size?: number }): boolean =>
+        each.size === size && path.basename(each.file) === path.basename(gone.file);
+      const places = ignored.filter((each) => each.operation !== "delete" && isIt(each));
+      if (places.length > 0 || proposed.some(isIt)) this.add([gone, ...places]);
+    }
+  }
+
+  /** The ignored files that may hold what git cannot bring back, in some form that cannot be recognised. */
+  private suspects(removals: readonly Removal[]): UnproposedFile[] {
+    const own = new Set(this.step.ignored.map(({ file }) => file));
+    const stems = new Set(removals.map(({ file }) => stemOf(file)));
+    const areFew = this.written.length - own.size <= FEW;
+    return this.written.filter(({ file }) => areFew || own.has(file) || ARCHIVE.test(file) || stems.has(stemOf(file)));
+  }
+
+  /** One in the project comes first. */
+  private async copyOf({ bytes }: Removal, files: readonly UnproposedFile[]): Promise<UnproposedFile | undefined> {
+    const alike = files.filter(({ size }) => size === bytes.length);
+    for (const each of alike.sort((a, b) => Number(this.isInProject(b.file)) - Number(this.isInProject(a.file)))) {
+      if (bytesOf(await this.project.runner.read(each.file))?.equals(bytes)) return each;
+    }
+    return undefined;
+  }
+
+  private isMentioned(file: string): boolean {
+    return [file, path.dirname(file)].some((each) => this.step.command?.includes(path.basename(each)));
+  }
+
+  private isInProject(file: string): boolean {
+    return this.project.roots.some((root) => pathWithin(root, file) !== undefined);
+  }
+
+  private add(files: readonly UnproposedFile[]): void {
+    for (const each of files) this.found.set(each.file, each);
+  }
+}

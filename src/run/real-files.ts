@@ -1,0 +1,118 @@
+// Runs commands on the user's own files, unconfined, and finds out what they change so that it can be undone.
+import fs from "node:fs";
+import { runChild } from "../workspace/processes/child";
+import { NoSuchFolder } from "./runner";
+import type { Changes, Command, CommandResult, Layer, LeftOut, Runner, RunOptions, UnproposedFile } from "./runner";
+import { Tracker, type Tracked, type TrackedCommand, type TrackerOptions } from "./tracking/tracker";
+
+export interface RealFilesOptions extends TrackerOptions {
+  /** The files that the user has saved since then. */
+  savedSince(time: number): readonly string[];
+}
+
+/** A running command whose changes are looked for. */
+interface Watch {
+  tracked: TrackedCommand;
+  onChanges: RunOptions["onChanges"];
+  /** What nobody has taken yet. */
+  found: Changes;
+}
+
+const REASONS = { large: "large", total: "many", unreadable: "special", name: "special", ignored: "ignored" } as const;
+
+export class RealFiles implements Runner {
+  readonly traits = { confined: false, privateTree: false };
+  private readonly tracker: Tracker;
+  private readonly watches = new Set<Watch>();
+  private scannedAt = 0;
+  private pause: TrackedCommand | undefined;
+
+  constructor(private readonly options: RealFilesOptions) {
+    this.tracker = new Tracker(options);
+  }
+
+  async probe(): Promise<undefined> {}
+
+  async run(command: Command, _layer: Layer, options: RunOptions): Promise<CommandResult> {
+    if (!fs.statSync(command.cwd, { throwIfNoEntry: false })?.isDirectory()) throw new NoSuchFolder(command.cwd);
+    const watch = options.writes === "none" ? undefined : await this.watch(options);
+    const ending = await runChild({ ...command, ...options, realPipes: true }).finally(() => this.finish(watch));
+    return { ending, changes: [], leftOut: [], ignored: [], notes: [], ...watch?.found };
+  }
+
+  /** What is written from now until `resumeWatching` is no running command's doing. */
+  async pauseWatching(): Promise<void> {
+    const running = [...this.watches].at(-1);
+    if (!running) return;
+    this.pause = await this.tracker.begin();
+    this.note(this.pause.earlier, running);
+    // The caller may hold a lock that taking them needs.
+    void this.handOver(running);
+  }
+
+  async resumeWatching(): Promise<void> {
+    await this.pause?.finish();
+    this.pause = undefined;
+  }
+
+  /** For jobs that go on while the user works, or all that the user does next would pass for their work. */
+  async stopWatching(): Promise<void> {
+    for (const watch of [...this.watches]) {
+      await this.finish(watch);
+      await this.handOver(watch);
+    }
+  }
+
+  async update(): Promise<void> {}
+
+  async ignoredFiles(): Promise<UnproposedFile[]> {
+    return [];
+  }
+
+  async strayFiles(): Promise<UnproposedFile[]> {
+    return [];
+  }
+
+  async read(): Promise<undefined> {}
+
+  dispose(): Promise<void> {
+    return this.tracker.dispose();
+  }
+
+  private async watch({ signal, onChanges }: RunOptions): Promise<Watch> {
+    const running = [...this.watches].at(-1);
+    const tracked = await this.tracker.begin(signal);
+    if (running) {
+      this.note(tracked.earlier, running);
+      await this.handOver(running);
+    }
+    this.scannedAt = Date.now();
+    const watch = { tracked, onChanges, found: { changes: [], leftOut: [] } };
+    this.watches.add(watch);
+    return watch;
+  }
+
+  private async finish(watch: Watch | undefined): Promise<void> {
+    if (watch && this.watches.delete(watch)) this.note(await watch.tracked.finish(), watch);
+  }
+
+  private note(tracked: Tracked, { found }: Watch): void {
+    if (tracked.kind === "untracked") return void (found.untracked = tracked.message);
+    const saved = new Set(this.options.savedSince(this.scannedAt));
+    this.scannedAt = Date.now();
+    const leaveOut = (file: string, reason: LeftOut["reason"]): number =>
+      found.leftOut.push({ file, reason, kept: true });
+    for (const { file, reason } of tracked.leftOut) leaveOut(file, REASONS[reason]);
+    for (const change of tracked.changes) {
+      if (saved.has(change.file)) leaveOut(change.file, "raced");
+      else found.changes.push(change);
+    }
+  }
+
+  private async handOver(watch: Watch): Promise<void> {
+    const { found, onChanges } = watch;
+    if (!onChanges) return;
+    watch.found = { changes: [], leftOut: [] };
+    await onChanges(found);
+  }
+}
