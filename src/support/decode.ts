@@ -17,16 +17,10 @@ export const BYTE_ORDER_MARKS: Record<string, Buffer> = {
   utf16be: Buffer.of(0xfe, 0xff),
 };
 
-/** The code pages that are guessed: jschardet's name for each, and VS Code's. */
-const CYRILLIC = { "Windows-1251": ["windows1251"], IBM866: ["cp866"], "KOI8-R": ["koi8r"] };
-const NOT_CYRILLIC = {
-  "Windows-1252": ["windows1252"],
-  GB18030: ["gbk", "gb18030"],
-  Big5: ["cp950"],
-  CP932: ["shiftjis"],
-  "EUC-JP": ["eucjp"],
-  CP949: ["euckr"],
-};
+/** What may be guessed: jschardet's name for each, and VS Code's. */
+const WITH_NULS = { "utf-16-le": "utf16le-nobom", "utf-16-be": "utf16be-nobom", "Windows-1252": "utf8" };
+const CYRILLIC = { "Windows-1251": "windows1251", IBM866: "cp866", "KOI8-R": "koi8r" };
+const NOT_CYRILLIC = { "Windows-1252": "windows1252", GB18030: "gbk", Big5: "cp950", CP932: "shiftjis", "EUC-JP": "eucjp", CP949: "euckr" };
 
 export const isUnicode = (encoding: string): boolean => encoding.startsWith("utf");
 
@@ -36,36 +30,25 @@ export function codePages(): typeof import("./decode.vendor") {
   return require("./decode.vendor") as typeof import("./decode.vendor");
 }
 
-/** UTF-8 with a few broken bytes, which a code page would turn into nonsense. */
-function isDamagedUtf8(bytes: Buffer): boolean {
-  const sample = bytes.toString("utf8").replace(/[\0-\x7f]+/g, "");
-  const intact = sample.replaceAll("\uFFFD", "").length;
-  return intact > 3 * (sample.length - intact);
+/** `names` must hold Windows-1252, jschardet's last resort, or it warns on the console. */
+function detect(sample: string | Buffer, names: Record<string, string>): string[] {
+  const ranked = codePages().detectAll(sample, { detectEncodings: Object.keys(names), minimumThreshold: 0 });
+  return ranked.flatMap(({ encoding }) => names[encoding ?? ""] ?? []);
 }
 
 /**
- * Each line from its first word beyond ASCII, since the code around it drowns every statistic. jschardet would take a
- * control character, or a start like an image's, for the sign of a binary file.
+ * What bytes that are not valid UTF-8 may be in, the likeliest first. Left to itself, jschardet takes UTF-8 with one broken
+ * byte for a code page, and half of all short Western comments for Russian, so it is offered only what can be meant.
  */
-function sampleOf(bytes: Buffer): string {
-  let sample = "";
-  for (const [words] of bytes.toString("latin1").matchAll(/(?:\b[A-Za-z]{1,20})?[\x80-\xff][ -\xff]*/g)) {
-    sample += `\n${words}`;
-    if (sample.length >= SNIFFED_BYTES) break;
-  }
-  return sample.slice(0, SNIFFED_BYTES);
-}
-
-/** What bytes that are not valid UTF-8 may be in, the likeliest first. */
 export function guessEncodings(bytes: Buffer): string[] {
-  if (isDamagedUtf8(bytes)) return ["utf8"];
-  const sample = sampleOf(bytes);
-  // A lone ©, or the accents within Western words, can pass for Russian, whose letters come in whole words.
-  const count = (pattern: RegExp): number => sample.match(pattern)?.join("").length ?? 0;
-  const hasWords = 3 * count(/[\x80-\xff]{3,}/g) > count(/[\x80-\xff]+/g);
-  const pages: Record<string, string[]> = { ...NOT_CYRILLIC, ...(hasWords && CYRILLIC) };
-  const ranked = codePages().detectAll(sample, { detectEncodings: Object.keys(pages), minimumThreshold: 0 });
-  return ranked.flatMap(({ encoding }) => pages[encoding ?? ""] ?? []);
+  // Each line from its first word beyond ASCII, since the code around it drowns every statistic.
+  const words = bytes.toString("latin1").match(/(?:\b[A-Za-z]{1,20})?[\x80-\xff][ -\xff]*/g) ?? [];
+  const sample = `\n${words.join("\n")}`.slice(0, SNIFFED_BYTES);
+  const count = (pattern: RegExp, text: string): number => text.match(pattern)?.join("").length ?? 0;
+  const asUtf8 = bytes.toString();
+  if (count(/[^\0-\x7f\uFFFD]+/g, asUtf8) > 3 * count(/\uFFFD+/g, asUtf8)) return [];
+  const hasWholeWords = 3 * count(/[\x80-\xff]{3,}/g, sample) > count(/[\x80-\xff]+/g, sample);
+  return detect(sample, { ...NOT_CYRILLIC, ...(hasWholeWords && CYRILLIC) });
 }
 
 function decodeUnicode(bytes: Buffer, encoding: string): DecodedText {
@@ -76,37 +59,24 @@ function decodeUnicode(bytes: Buffer, encoding: string): DecodedText {
   return { text: text.toWellFormed(), encoding, exact: units.length === body.length && text.isWellFormed() };
 }
 
-/** Undefined where the encoding is unknown, or has no character for some of the bytes. */
+/** Undefined where the encoding is no known code page, or has no character for some of the bytes. */
 function decodeWhole(bytes: Buffer, encoding: string): DecodedText | undefined {
+  if (isUnicode(encoding)) return undefined;
   const { iconv } = codePages();
   if (!iconv.encodingExists(encoding)) return undefined;
   const text = iconv.decode(bytes, encoding, { stripBOM: false });
-  if (text.includes("\uFFFD")) return undefined;
+  if (text.includes("\uFFFD")) return encoding === "gbk" ? decodeWhole(bytes, "gb18030") : undefined;
   return { text, encoding, exact: iconv.encode(text, encoding).equals(bytes) };
-}
-
-function unmarkedUtf16(bytes: Buffer): string | undefined {
-  const sample = bytes.subarray(0, SNIFFED_BYTES);
-  const zeros = (parity: number): number => sample.filter((byte, at) => byte === 0 && at % 2 === parity).length;
-  const [even, odd] = [zeros(0), zeros(1)];
-  if (bytes.length % 2 === 1 || Math.max(even, odd) < sample.length / 4) return undefined;
-  if (odd > even * 20) return "utf16le-nobom";
-  return even > odd * 20 ? "utf16be-nobom" : undefined;
 }
 
 /** `declared` decides wherever the bytes allow it. What fits no encoding is read as UTF-8, and is not `exact`. */
 export function decodeBytes(bytes: Buffer, declared?: string): DecodedText {
   const marked = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => mark.equals(bytes.subarray(0, mark.length)));
   if (marked) return decodeUnicode(bytes, marked[0]);
-  if (bytes.subarray(0, SNIFFED_BYTES).includes(0)) return decodeUnicode(bytes, unmarkedUtf16(bytes) ?? "utf8");
+  const head = bytes.subarray(0, SNIFFED_BYTES);
+  if (head.includes(0)) return decodeUnicode(bytes, detect(head, WITH_NULS)[0] ?? "utf8");
   const utf8 = isUtf8(bytes);
-  if (declared && !isUnicode(declared) && (!utf8 || isAscii(bytes))) {
-    const decoded = decodeWhole(bytes, declared);
-    if (decoded) return decoded;
-  }
-  for (const encoding of utf8 ? [] : guessEncodings(bytes)) {
-    const decoded = decodeWhole(bytes, encoding);
-    if (decoded) return decoded;
-  }
-  return decodeUnicode(bytes, "utf8");
+  let decoded = declared && (!utf8 || isAscii(bytes)) ? decodeWhole(bytes, declared) : undefined;
+  for (const encoding of utf8 || decoded ? [] : guessEncodings(bytes)) decoded ??= decodeWhole(bytes, encoding);
+  return decoded ?? decodeUnicode(bytes, "utf8");
 }

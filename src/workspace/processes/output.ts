@@ -8,25 +8,12 @@ const NEWLINE = 0x0a;
 const RETURN = 0x0d;
 const LONGEST_HELD_LINE = 16_384;
 
-function splitLines(bytes: Buffer): Buffer[] {
-  const lines: Buffer[] = [];
-  for (let start = 0; start < bytes.length;) {
-    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
-    lines.push(bytes.subarray(start, end));
-    start = end;
-  }
-  return lines;
-}
-
 /** A program's output as text: UTF-8 where it is valid, and otherwise the likeliest code page, line by line. */
 export function decodeOutput(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
-  const lines = splitLines(bytes);
+  const lines = bytes.toString("latin1").split(/(?<=\n)/).map((line) => Buffer.from(line, "latin1"));
   const [encoding = "utf8"] = guessEncodings(Buffer.concat(lines.filter((line) => !isUtf8(line))));
-  // Short GBK words can be valid UTF-8 by chance: 目录 reads as Ŀ¼.
-  const isEverydayGbk = (byte: number): boolean => byte < 0x80 || (byte > 0xa0 && byte < 0xd8);
-  const isLegacy = (line: Buffer): boolean => !isUtf8(line) || (encoding === "gbk" && line.every(isEverydayGbk));
-  return lines.map((line) => codePages().iconv.decode(line, isLegacy(line) ? encoding : "utf8")).join("");
+  return lines.map((line) => codePages().iconv.decode(line, isUtf8(line) ? "utf8" : encoding)).join("");
 }
 
 /** The length without a UTF-8 character that the next chunk will finish. */
