@@ -5,8 +5,6 @@ import { childEnvironment } from "./processes/environment";
 import { DEPENDENCY_FOLDERS } from "./ignore";
 import { rulesOf, walk, type Scope } from "./walk";
 
-const MAX_ERROR_LENGTH = 2000;
-
 function isProgram(file: string): boolean {
   try {
     fs.accessSync(file, fs.constants.X_OK);
@@ -33,7 +31,7 @@ function scopeFlags(scope: Scope): string[] {
   const skipped = [".git", ...(rules ? DEPENDENCY_FOLDERS : [])].map((name) => `--glob=!${name}`);
   const outsideGit = ["--no-require-git", "--no-ignore-parent", "--no-ignore-global"];
   const ignoring = !rules ? ["--no-ignore"] : rules.isInRepository ? [] : outsideGit;
-  return ["--no-config", "--no-messages", "--hidden", "--null", ...ignoring, ...skipped];
+  return ["--no-config", "--no-messages", "--hidden", ...ignoring, ...skipped];
 }
 
 /** Outside a repository, ripgrep reads either all the ignore files above a folder or none. This adds the project's. */
@@ -42,12 +40,12 @@ export function ignoredFromAbove(scope: Scope): (relative: string) => boolean {
   return (relative) => rules?.isInRepository === false && rules.matches(relative, false);
 }
 
-/** Runs ripgrep in the scope's folder until `onOutput` has had enough. Resolves to what it complained of. */
+/** Runs ripgrep in the scope's folder until `onRecord` has had enough. Resolves to what it complained of. */
 export function runRipgrep(
   program: string,
   scope: Scope,
   args: readonly string[],
-  onOutput: (chunk: Buffer) => "enough" | void,
+  onRecord: (record: string) => "enough" | void,
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, [...scopeFlags(scope), ...args, "--", "."], {
@@ -57,11 +55,14 @@ export function runRipgrep(
       stdio: ["ignore", "pipe", "pipe"],
       windowsHide: true,
     });
-    let complaint = "";
-    child.stdout.on("data", (chunk: Buffer) => {
-      if (!child.killed && onOutput(chunk) === "enough") child.kill();
+    let [unfinished, complaint] = ["", ""];
+    child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
+      const records = chunk.split(args.includes("--null") ? "\0" : "\n");
+      records[0] = unfinished + records[0];
+      unfinished = records.pop() ?? "";
+      if (!child.killed && records.some((record) => onRecord(record) === "enough")) child.kill();
     });
-    child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(0, MAX_ERROR_LENGTH)));
+    child.stderr.on("data", (chunk: Buffer) => (complaint ||= chunk.toString()));
     child.on("error", reject);
     child.on("close", (code) => resolve(code === 2 ? complaint.trim() : ""));
   });
@@ -89,14 +90,10 @@ export async function listFiles(
     }
     return files;
   }
-  let rest: Buffer = Buffer.alloc(0);
-  await runRipgrep(program, scope, ["--files"], (chunk) => {
-    const bytes = Buffer.concat([rest, chunk]);
-    const end = bytes.lastIndexOf(0);
-    rest = bytes.subarray(end + 1);
-    if (end > 0) for (const printed of bytes.toString("utf8", 0, end).split("\0")) files.push(printedPath(printed));
-    return files.length >= limit ? "enough" : undefined;
-  });
   const isIgnored = ignoredFromAbove(scope);
-  return files.filter((file) => !isIgnored(file));
+  await runRipgrep(program, scope, ["--files", "--null"], (printed) => {
+    const file = printedPath(printed);
+    return !isIgnored(file) && files.push(file) >= limit ? "enough" : undefined;
+  });
+  return files;
 }

@@ -12,7 +12,6 @@ export const MAX_COLLECTED_HITS = 5000;
 /** So that one lockfile cannot use those up. */
 export const MAX_HITS_PER_FILE = 500;
 export const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
-const MAX_PRINTED_COLUMNS = 2000;
 const REGEX_TIMEOUT_MS = 2000;
 const LEGACY = ["gbk", "shiftjis", "windows1252"];
 
@@ -169,7 +168,10 @@ async function searchWithoutRipgrep(scope: Scope, query: Query): Promise<Found> 
   return found;
 }
 
-/** ripgrep compares bytes, so plain words beyond ASCII are also looked for as legacy encodings spell them. */
+/**
+ * ripgrep compares bytes, so plain words beyond ASCII are also looked for as legacy encodings spell them. Decoding
+ * each such file instead would take seconds in a project that is all GBK.
+ */
 async function legacySpellings(pattern: string): Promise<string[]> {
   if (/[\\^$.*+?()[\]{}]/.test(pattern)) return [];
   const words = pattern.split("|").filter((word) => /[^\t -~]/.test(word));
@@ -184,51 +186,40 @@ function inAnyCase(glob: string): string {
   return glob.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
 }
 
-const BINARY_MATCH = /^([^\0]*?): binary file matches \(found "\\0" byte around offset \d+\)\r?\n/;
+/** A line of `rg --json`. What is not UTF-8 comes without `text`. */
+interface RipgrepMessage {
+  type: string;
+  data: { path?: { text?: string }; lines?: { text?: string }; line_number: number; binary_offset?: number | null };
+}
 
 /** Undefined where ripgrep refuses the pattern. A file that is not UTF-8, or holds a NUL, is searched again, decoded. */
 async function searchWithRipgrep(program: string, scope: Scope, query: Query): Promise<Found | undefined> {
   const { regex, sources } = query;
   const spellings = await legacySpellings(sources[0] ?? "");
   const args = [
-    ...["--line-number", "--with-filename", "--no-heading", "--color=never", "--crlf", "--max-columns-preview"],
-    ...["--binary", "--engine=auto", `--max-columns=${MAX_PRINTED_COLUMNS}`, `--max-count=${MAX_HITS_PER_FILE}`],
+    ...["--json", "--crlf", "--binary", "--engine=auto", `--max-count=${MAX_HITS_PER_FILE}`],
     regex.ignoreCase ? "--ignore-case" : "--case-sensitive",
     ...(query.multiline ? ["--multiline"] : []),
     ...(regex.dotAll ? ["--multiline-dotall"] : []),
     // Unlike --glob, a type does not override the ignore files.
     ...(query.nameGlob ? [`--type-add=wanted:${inAnyCase(query.nameGlob)}`, "--type=wanted"] : []),
     ...spellings,
-    ...sources.map((source) => `--regexp=${source}`),
+    // A match takes the rest of its line, or each one in a minified file would be listed.
+    ...sources.map((source) => `--regexp=(?:${source})${query.multiline ? "" : ".*"}`),
   ];
   const hits: Hit[] = [];
   const isIgnored = ignoredFromAbove(scope);
   const again = new Set<string>();
-  const fileOf = (printed: string): string => path.join(scope.folder, printedPath(printed));
-  let rest: Buffer = Buffer.alloc(0);
-  const complaint = await runRipgrep(program, scope, args, (chunk) => {
-    rest = Buffer.concat([rest, chunk]);
-    for (;;) {
-      const nameEnd = rest.indexOf(0);
-      const name = rest.toString("utf8", 0, nameEnd < 0 ? rest.length : nameEnd);
-      // The line about a binary file has no NUL, so it arrives in front of the next name.
-      const [notice, binary] = BINARY_MATCH.exec(name) ?? [];
-      if (notice !== undefined && binary !== undefined) {
-        if (query.wants(fileOf(binary))) again.add(fileOf(binary));
-        rest = rest.subarray(rest.indexOf("\n", rest.indexOf(": binary file matches (")) + 1);
-        continue;
-      }
-      const end = nameEnd < 0 ? -1 : rest.indexOf("\n", nameEnd);
-      if (end < 0) return hits.length + again.size >= MAX_COLLECTED_HITS ? "enough" : undefined;
-      const colon = rest.indexOf(":", nameEnd);
-      const [line, bytes] = [Number(rest.toString("latin1", nameEnd + 1, colon)), rest.subarray(colon + 1, end)];
-      rest = rest.subarray(end + 1);
-      const file = fileOf(name);
-      if (isIgnored(printedPath(name)) || !query.wants(file)) continue;
-      const text = bytes.toString().replace(/\r$/, "");
-      if (!isUtf8(bytes) || (spellings.length > 0 && !regex.test(text))) again.add(file);
-      else hits.push({ file, line, text });
-    }
+  const complaint = await runRipgrep(program, scope, args, (record) => {
+    const { type, data } = JSON.parse(record) as RipgrepMessage;
+    const relative = printedPath(data.path?.text ?? "");
+    const file = path.join(scope.folder, relative);
+    if (type === "begin" || !relative || isIgnored(relative) || !query.wants(file)) return undefined;
+    const lines = data.lines?.text?.replace(/\r?\n$/, "").split(/\r?\n/);
+    if (lines && (spellings.length === 0 || lines.some((text) => regex.test(text)))) {
+      for (const [index, text] of lines.entries()) hits.push({ file, line: data.line_number + index, text });
+    } else if (data.binary_offset !== null) again.add(file);
+    return hits.length + again.size >= MAX_COLLECTED_HITS ? "enough" : undefined;
   });
   if (hits.length + again.size === 0 && /regex|PCRE2|literal|glob|type/i.test(complaint)) return undefined;
   const found: Found = { hits: hits.filter(({ file }) => !again.has(file)), binary: [], tooLarge: [] };
