@@ -20,7 +20,14 @@ export const BYTE_ORDER_MARKS: Record<string, Buffer> = {
 /** What may be guessed: jschardet's name for each, and VS Code's. */
 const WITH_NULS = { "utf-16-le": "utf16le-nobom", "utf-16-be": "utf16be-nobom", "Windows-1252": "utf8" };
 const CYRILLIC = { "Windows-1251": "windows1251", IBM866: "cp866", "KOI8-R": "koi8r" };
-const NOT_CYRILLIC = { "Windows-1252": "windows1252", GB18030: "gbk", Big5: "cp950", CP932: "shiftjis", "EUC-JP": "eucjp", CP949: "euckr" };
+const NOT_CYRILLIC = {
+  "Windows-1252": "windows1252",
+  GB18030: "gbk",
+  Big5: "cp950",
+  CP932: "shiftjis",
+  "EUC-JP": "eucjp",
+  CP949: "euckr",
+};
 
 export const isUnicode = (encoding: string): boolean => encoding.startsWith("utf");
 

@@ -11,7 +11,10 @@ const LONGEST_HELD_LINE = 16_384;
 /** A program's output as text: UTF-8 where it is valid, and otherwise the likeliest code page, line by line. */
 export function decodeOutput(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
-  const lines = bytes.toString("latin1").split(/(?<=\n)/).map((line) => Buffer.from(line, "latin1"));
+  const lines = bytes
+    .toString("latin1")
+    .split(/(?<=\n)/)
+    .map((line) => Buffer.from(line, "latin1"));
   const [encoding = "utf8"] = guessEncodings(Buffer.concat(lines.filter((line) => !isUtf8(line))));
   return lines.map((line) => codePages().iconv.decode(line, isUtf8(line) ? "utf8" : encoding)).join("");
 }

@@ -80,21 +80,29 @@ describe("the proxy variables", () => {
     return new URL(url).host;
   }
 
-  it("serve plain HTTP without a tunnel where that is refused, and name a host that is not allowed", async () => {
+  it("serve plain HTTP without a tunnel, which many proxies refuse", async () => {
     const sim = await scratchSimulator();
-    const env = { HTTPS_PROXY: await refusing(403, new URL(sim.url).port) };
-    assert.equal((await ask(sim, env)).said, "OK.");
-    const secure = await ask(sim, env, `https://localhost:${await closedPort()}`);
-    assert.match(secure.said, /does not allow a connection to localhost:\d+ \(HTTP 403\)/);
+    assert.equal((await ask(sim, { HTTPS_PROXY: await refusing(403, new URL(sim.url).port) })).said, "OK.");
   });
 
-  it("are named, and soon given up, where the proxy fails in another way", async () => {
+  it("are named with the cause, without their password, and soon given up, where the proxy fails", async () => {
     const sim = await scratchSimulator();
+    const plain = new URL((await proxyTo(0)).url).host;
     const hangingUp = net.createServer((socket) => socket.once("data", () => socket.end()));
-    for (const address of [await refusing(502), `127.0.0.1:${await listen(hangingUp)}`]) {
-      const { said, attempts } = await ask(sim, { HTTPS_PROXY: address });
-      assert.match(said, /through the proxy 127.0.0.1:\d+ failed \((HTTP 502|UND_ERR_SOCKET)\).*HTTPS_PROXY/);
-      assert.equal(attempts, 3);
+    for (const [value, cause] of [
+      [`me:hunter2@127.0.0.1:${await closedPort()}`, /ECONNREFUSED/],
+      [`socks5://127.0.0.1:${await closedPort()}`, /ECONNREFUSED/],
+      [`127.0.0.1:${await listen(hangingUp)}`, /closed/],
+      [`https://${plain}`, /wrong version|packet/],
+      [`socks5://${plain}`, /SOCKS version/],
+      [await refusing(403), /\(403\)/],
+      [`me:100%hunter2@${await refusing(407)}`, /\(407\)/],
+      [`socks5://${(await socksTo(0, 0xff)).address}`, /authentication/],
+    ]) {
+      const { said, attempts } = await ask(sim, { HTTPS_PROXY: value }, `https://localhost:${await closedPort()}`);
+      assert.match(said, /through the proxy 127.0.0.1:\d+ failed .*HTTPS_PROXY/);
+      assert.match(said, cause);
+      assert.deepEqual([attempts, said.includes("hunter2")], [3, false]);
     }
   });
 
@@ -162,19 +170,9 @@ describe("the proxy variables", () => {
 
   it("are refused at once, by name and without their password, where they cannot work", async () => {
     const sim = await scratchSimulator();
-    const plain = new URL((await proxyTo(0)).url).host;
-    for (const [value, advice] of [
-      [`socks4://me:hunter2@127.0.0.1:${await closedPort()}`, /^HTTPS_PROXY is not a proxy that can be used/],
-      ["http://me:hunter2@not a host", /^HTTPS_PROXY is not a proxy that can be used/],
-      [`me:hunter2@127.0.0.1:${await closedPort()}`, /proxy 127.0.0.1:\d+ cannot be reached.*HTTPS_PROXY/],
-      [`socks5://127.0.0.1:${await closedPort()}`, /cannot be reached/],
-      [`https://${plain}`, /does not speak https:.*HTTPS_PROXY/],
-      [`socks5://${plain}`, /does not speak socks5:.*HTTPS_PROXY/],
-      [`me:100%hunter2@${await refusing(407)}`, /refused the connection \(HTTP 407\).*HTTPS_PROXY/],
-      [`socks5://${(await socksTo(0, 0xff)).address}`, /refused the connection/],
-    ]) {
+    for (const value of [`socks4://me:hunter2@127.0.0.1:${await closedPort()}`, "http://me:hunter2@not a host"]) {
       const { said, kind, attempts } = await ask(sim, { HTTPS_PROXY: value });
-      assert.match(said, advice);
+      assert.match(said, /^HTTPS_PROXY is not a proxy that can be used/);
       assert.deepEqual([kind, attempts, said.includes("hunter2")], ["proxy", 1, false]);
     }
     assert.equal((await ask(sim, { HTTPS_PROXY: "not a host", NO_PROXY: "*" }, sim.url)).said, "OK.");
