@@ -11,10 +11,12 @@ export const MAX_GIT_OUTPUT_BYTES = 32 * 1024 * 1024;
 export const GIT_TIMEOUT_SECONDS = 600;
 
 export interface GitOptions {
-  input?: string;
+  input?: string | Buffer;
   signal?: AbortSignal;
   /** Output past this is cut off, and that is no failure. */
   cutAt?: number;
+  /** Output past this is a failure. */
+  maxBytes?: number;
   /** Hooks can take long, and what they leave running lasts as long as this process. */
   runsHooks?: boolean;
 }
@@ -30,7 +32,7 @@ export async function runGit(
   cwd: string,
   env: NodeJS.ProcessEnv,
   args: readonly string[],
-  { input, signal, cutAt, runsHooks }: GitOptions = {},
+  { input, signal, cutAt, maxBytes = MAX_GIT_OUTPUT_BYTES, runsHooks }: GitOptions = {},
 ): Promise<GitResult> {
   const file = findProgram("git", env);
   if (!file) throw new Error(t("{0} was not found. Install it, or add it to PATH.", "git"));
@@ -45,7 +47,7 @@ export async function runGit(
     brief: !runsHooks,
     leftoversUntil: new AbortController().signal,
     timeoutMs: GIT_TIMEOUT_SECONDS * 1000,
-    maxBytes: cutAt ?? MAX_GIT_OUTPUT_BYTES,
+    maxBytes: cutAt ?? maxBytes,
     onData: (bytes, stream) => chunks[stream].push(bytes),
   });
   signal?.throwIfAborted();
@@ -53,7 +55,7 @@ export async function runGit(
   if (ending.kind === "exit") return { code: ending.code, ...output };
   if (ending.kind === "flood" && cutAt) return { code: 0, ...output };
   if (ending.kind === "flood")
-    throw new Error(t("git printed more than {0} MB. Run it in a terminal.", MAX_GIT_OUTPUT_BYTES / 2 ** 20));
+    throw new Error(t("git printed more than {0} MB. Run it in a terminal.", maxBytes / 2 ** 20));
   throw new Error(t("git did not finish. Run it in a terminal to see why."));
 }
 
@@ -68,36 +70,41 @@ const INERT_SETTINGS = [
   "status.submoduleSummary=false",
 ];
 
+const asOptions = (settings: readonly string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
+
+/** Enough where git reads no file of the working tree, and writes nothing. */
+export const INERT_OPTIONS = ["--no-optional-locks", ...asOptions(INERT_SETTINGS)];
+
 /** For a quick look at the index or the settings. Empty where git is missing or refuses. */
 export function askGitSync(cwd: string, env: NodeJS.ProcessEnv, args: readonly string[]): string {
   const file = findProgram("git", env);
   if (!file) return "";
-  const inert = ["--no-optional-locks", ...INERT_SETTINGS.flatMap((setting) => ["-c", setting])];
   const options = { cwd, env: childEnvironment(env), maxBuffer: Infinity, timeout: 10_000, windowsHide: true };
-  const { status, stdout } = spawnSync(file, [...inert, ...args], options);
+  const { status, stdout } = spawnSync(file, [...INERT_OPTIONS, ...args], options);
   return status === 0 ? stdout.toString() : "";
 }
 
-/** Global options under which reading a repository runs none of the programs that its own config names. */
-export async function inertOptions(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
-  const { stdout } = await runGit(folder, env, [
-    "config",
-    "-z",
-    "--show-scope",
-    "--get-regexp",
-    "^filter\\..*\\.(clean|process)$",
-  ]);
+/** Global options under which git runs no hook, and none of the programs that a repository's own config names. */
+export function inertOptions(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+  return inertOptionsOf((args) => runGit(folder, env, args));
+}
+
+export async function inertOptionsOf(git: (args: string[]) => Promise<GitResult>): Promise<string[]> {
+  const programs = String.raw`^(filter\..*\.(clean|process)|hook\..*\.event)$`;
+  const { stdout } = await git(["config", "-z", "--show-scope", "--get-regexp", programs]);
   const fields = stdout.toString().split("\0");
-  const settings = [...INERT_SETTINGS];
+  const settings: string[] = [];
   for (let index = 0; index + 1 < fields.length; index += 2) {
     const [name = "", ...program] = fields[index + 1]?.split("\n") ?? [];
+    const isHook = name.startsWith("hook.");
     const isTheUsers = /^(global|system)$/.test(fields[index] ?? "");
-    if (isTheUsers || /^git-lfs (clean -- %f|filter-process)$/.test(program.join("\n"))) continue;
+    if (!isHook && (isTheUsers || /^git-lfs (clean -- %f|filter-process)$/.test(program.join("\n")))) continue;
     if (/[="]/.test(name))
-      throw new Error(t("The git filter {0} cannot be switched off. Rename it in .git/config.", name));
-    settings.push(`${name}=`, `${name.replace(/\w+$/, "required")}=false`);
+      throw new Error(t("The git setting {0} cannot be switched off. Rename it in .git/config.", name));
+    const beside = (key: string): string => name.replace(/\w+$/, key);
+    settings.push(...(isHook ? [`${beside("enabled")}=false`] : [`${name}=`, `${beside("required")}=false`]));
   }
-  return ["--no-optional-locks", ...settings.flatMap((setting) => ["-c", setting])];
+  return [...INERT_OPTIONS, ...asOptions(settings)];
 }
 
 /** git's own words, for the user. */

@@ -18,7 +18,7 @@ export interface ChildOptions {
   cwd: string;
   env: Record<string, string>;
   /** Without it, stdin is empty. */
-  input?: string;
+  input?: string | Buffer;
   timeoutMs?: number;
   maxBytes?: number;
   signal?: AbortSignal;

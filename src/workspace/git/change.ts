@@ -1,0 +1,186 @@
+import path from "node:path";
+import { t } from "../../support/l10n";
+import { fields, gitFoldersAt, joined, readable, textAt, type Git } from "./site";
+import {
+  branchIn,
+  commitIn,
+  INDEX,
+  indexEntries,
+  INTENDED,
+  isObjectId,
+  isOperationSlot,
+  isRef,
+  operationIn,
+  OPERATIONS,
+  stashEntries,
+  type GitState,
+  type Operation,
+} from "./state";
+
+export const MAX_PACK_BYTES = 96 * 1024 * 1024;
+const MAX_LISTED_COMMITS = 100;
+export const SUBMODULE_MODE = "160000";
+
+/** What each slot of a `GitState` was and is to be. Where the two are the same, the change rests on that value. */
+export type Slots = Record<string, [from: string | null, to: string | null]>;
+
+/** All that git commands did to one repository, as plain data. */
+export interface GitChange {
+  top: string;
+  slots: Slots;
+  /** The new objects, in Base64. */
+  pack?: string;
+  /** The newest first. `count` is of them all. */
+  commits?: { count: number; listed: { id: string; subject: string }[] };
+  /** The refs, or HEAD, that lose commits. */
+  rewritten?: string[];
+  /** It stands half-way through this, so it can go into a tree but not to the user. */
+  halfway?: Operation;
+  /** Why else it cannot go to the user. */
+  obstacle?: string;
+  /** For a new worktree, the top of its repository. */
+  worktreeOf?: string;
+  /** For a new shallow clone, the commits at which its history ends. */
+  shallow?: string[];
+}
+
+export function difference(from: GitState, to: GitState): Slots {
+  const slots: Slots = {};
+  for (const [slot, value] of from) if (to.get(slot) !== value) slots[slot] = [value, to.get(slot) ?? null];
+  for (const [slot, value] of to) if (!from.has(slot)) slots[slot] = [null, value];
+  return slots;
+}
+
+/** The state with one side of each slot in the place of what it holds. */
+export function withSide(state: GitState, slots: Slots, side: "from" | "to"): GitState {
+  const next = new Map(state);
+  for (const [slot, values] of Object.entries(slots)) {
+    const value = values[side === "from" ? 0 : 1];
+    if (value === null) next.delete(slot);
+    else next.set(slot, value);
+  }
+  return next;
+}
+
+export function filterSlots(
+  slots: Slots,
+  keeps: (slot: string, from: string | null, to: string | null) => boolean,
+): Slots {
+  return Object.fromEntries(Object.entries(slots).filter(([slot, [from, to]]) => keeps(slot, from, to)));
+}
+
+/** Without those that it only rests on. */
+export function moving(slots: Slots): Slots {
+  return filterSlots(slots, (_slot, from, to) => from !== to);
+}
+
+/** What takes the changes back, in the order for that. */
+export function reversed(changes: readonly GitChange[]): GitChange[] {
+  return changes.toReversed().map((change) => {
+    const slots = Object.entries(change.slots).map(([slot, [from, to]]): [string, Slots[string]] => [slot, [to, from]]);
+    return { ...change, slots: Object.fromEntries(slots) };
+  });
+}
+
+/** The slots in which `state` is neither as the change found it nor as it would leave it. */
+export function conflicts({ slots }: GitChange, state: GitState): string[] {
+  const found = Object.entries(slots).flatMap(([slot, sides]) => (sides.includes(state.get(slot) ?? null) ? [] : slot));
+  return slots.repository?.[0] === null && state.size > 0 ? ["repository"] : found;
+}
+
+/** The commits and tags that one side of the slots names, the stash's apart. */
+export function tipsOf(slots: Slots, side: "from" | "to"): string[] {
+  return tipsIn(withSide(new Map(), slots, side));
+}
+
+function tipsIn(state: GitState): string[] {
+  return [...state].flatMap(([slot, id]) => ((slot === "HEAD" || isRef(slot)) && isObjectId(id) ? id : []));
+}
+
+/** Every object that the slots come to name. */
+export function objectsOf(slots: Slots): string[] {
+  return Object.entries(moving(slots)).flatMap(([slot, [, to]]) => {
+    if (slot === "stash") return stashEntries(to).map(({ id }) => id);
+    if (!slot.startsWith(INDEX)) return isObjectId(to?.trim()) ? to.trim() : [];
+    return indexEntries(to).flatMap(({ flag, mode, id }) => (mode === SUBMODULE_MODE || flag === INTENDED ? [] : id));
+  });
+}
+
+/** The slots that are worth taking from `base` to `now`, with those that they rest on. */
+function slotsBetween(base: GitState, now: GitState): { slots: Slots; halfway?: Operation } {
+  const all = difference(base, now);
+  const halfway = Object.keys(all).some(isOperationSlot) ? operationIn(now) : undefined;
+  // git leaves some notes behind when an operation ends. They matter only where it was the user's, and they go.
+  const ends = operationIn(base) !== undefined;
+  const slots = filterSlots(all, (slot, _from, to) => !isOperationSlot(slot) || !!halfway || (ends && to === null));
+  if (halfway || slots.HEAD || commitIn(base) !== commitIn(now)) {
+    for (const slot of ["HEAD", branchIn(base), branchIn(now), ...Object.keys(OPERATIONS)])
+      if (slot !== undefined) slots[slot] ??= [base.get(slot) ?? null, base.get(slot) ?? null];
+  }
+  return { slots, halfway };
+}
+
+/**
+ * The change from `base` to `now`, which is the state of `git`. Undefined where there is none. `known` are commits that
+ * another change brings. What the repository borrows is left out of the pack, unless the repository is new.
+ */
+export async function changeBetween(
+  git: Git,
+  base: GitState,
+  now: GitState,
+  { known = [], worktreeOf }: { known?: readonly string[]; worktreeOf?: string } = {},
+): Promise<GitChange | undefined> {
+  const { slots, halfway } = slotsBetween(base, now);
+  if (Object.keys(moving(slots)).length === 0) return undefined;
+  const isNew = base.size === 0 && worktreeOf === undefined;
+  const old = [...new Set([...tipsIn(base), ...known])].map((id) => `^${id}`);
+  const tips = tipsOf(
+    filterSlots(moving(slots), (slot) => !isOperationSlot(slot)),
+    "to",
+  );
+  const [pack, commits, rewritten] = await Promise.all([
+    packOf(git, objectsOf(slots), old, isNew),
+    commitsOf(git, tips, old),
+    rewrittenIn(git, slots, [commitIn(base), commitIn(now)]),
+  ]);
+  const ends = isNew ? textAt(git.site, path.join(gitFoldersAt(git.site, git.top)?.common ?? "", "shallow")) : "";
+  const shallow = ends ? ends.split("\n").filter(isObjectId) : undefined;
+  return { top: git.top, slots, pack, commits, rewritten, halfway, worktreeOf, shallow };
+}
+
+async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<string | undefined> {
+  if (objects.length === 0) return undefined;
+  const args = ["pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor"];
+  const pack = await git.read(isNew ? args : [...args, "--local"], joined([...objects, ...old], "\n"));
+  if (pack.length > MAX_PACK_BYTES) throw new Error(t("Its new objects take over {0} MB.", MAX_PACK_BYTES / 2 ** 20));
+  const bytes = Buffer.from(pack, "latin1");
+  return bytes.readUInt32BE(8) === 0 ? undefined : bytes.toString("base64");
+}
+
+/** Adds the change's objects, which git checks first. No ref moves. */
+export async function importPack(git: Git, { pack, slots }: GitChange): Promise<void> {
+  if (pack !== undefined)
+    await git.write(["index-pack", "--stdin", "--fsck-objects"], Buffer.from(pack, "base64").toString("latin1"));
+  const objects = objectsOf(slots);
+  const check = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all"];
+  if (objects.length > 0) await git.read(check, joined(objects, "\n"));
+}
+
+async function commitsOf(git: Git, tips: string[], old: string[]): Promise<GitChange["commits"]> {
+  if (tips.length === 0) return undefined;
+  const args = ["log", "-z", "--topo-order", "--encoding=UTF-8", "--format=%H %s", "--stdin", "--"];
+  const lines = fields(await git.read(args, joined([...tips, ...old], "\n")));
+  const listed = lines.slice(0, MAX_LISTED_COMMITS).map((line) => {
+    const [id = "", ...words] = readable(line).split(" ");
+    return { id, subject: words.join(" ") };
+  });
+  return lines.length > 0 ? { count: lines.length, listed } : undefined;
+}
+
+async function rewrittenIn(git: Git, slots: Slots, head: (string | undefined)[]): Promise<string[]> {
+  const refs = filterSlots(moving(slots), (slot) => isRef(slot) && !isOperationSlot(slot));
+  const rewritten: string[] = [];
+  for (const [slot, [from, to]] of Object.entries({ ...refs, HEAD: head }))
+    if (isObjectId(from) && from !== to && !(isObjectId(to) && (await git.isIn(from, to)))) rewritten.push(slot);
+  return rewritten;
+}

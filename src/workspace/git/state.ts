@@ -1,0 +1,163 @@
+// A repository's state is a map of slots, so that one comparison and one replay serve every git command:
+//
+//   repository              "yes" where there is one
+//   HEAD, refs/…            an object's id, or "ref: NAME"
+//   stash                   a line of "ID MESSAGE" for each entry, the oldest first
+//   index:PATH              a line of "FLAG MODE ID STAGE" for each stage
+//   MERGE_HEAD, sequencer/… what git notes of an operation that is under way
+//
+// Refs and the index are asked of git, since their files differ from format to format.
+import fs from "node:fs";
+import path from "node:path";
+import { fields, gitFoldersAt, statAt, textAt, type Git, type Site } from "./site";
+
+export type GitState = ReadonlyMap<string, string>;
+
+export const INDEX = "index:";
+export const SYMBOLIC = "ref: ";
+/** Beside the flags of `ls-files -v`: the entry that `git add -N` makes. */
+export const INTENDED = "N";
+
+/** The slot that shows each operation to be under way. The first that fits names it. */
+export const OPERATIONS = {
+  "rebase-merge/head-name": "rebase",
+  "rebase-apply/applying": "am",
+  "rebase-apply/next": "rebase",
+  MERGE_HEAD: "merge",
+  REVERT_HEAD: "revert",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  "sequencer/todo": "cherry-pick",
+  BISECT_START: "bisect",
+} as const;
+export type Operation = (typeof OPERATIONS)[keyof typeof OPERATIONS];
+
+const OPERATION_REFS = [
+  ...["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH"],
+  ...["BISECT_HEAD", "BISECT_EXPECTED_REV"],
+];
+/** These are files whatever the format of the refs. */
+const OPERATION_FILE =
+  /^(MERGE_(HEAD|MSG|MODE)|SQUASH_MSG|BISECT_(START|LOG|NAMES|TERMS|ANCESTORS_OK|FIRST_PARENT)|(rebase-merge|rebase-apply|sequencer)\/\w[\w.-]*)$/;
+export const OPERATION_FOLDERS = ["rebase-merge", "rebase-apply", "sequencer"];
+const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b29ae775ad8c2e48c5391|473a0f4c3be8a93681a267e3b1e9a7dcda1185436f\w+)$/;
+
+export function isObjectId(value: string | null | undefined): value is string {
+  return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(value ?? "");
+}
+
+export function isOperationFile(slot: string): boolean {
+  return OPERATION_FILE.test(slot);
+}
+
+export function isOperationSlot(slot: string): boolean {
+  return isOperationFile(slot) || OPERATION_REFS.includes(slot) || /^refs\/(bisect|rewritten)\//.test(slot);
+}
+
+/** HEAD apart. */
+export function isRef(slot: string): boolean {
+  return slot.startsWith("refs/") || OPERATION_REFS.includes(slot);
+}
+
+/** Whether all worktrees of a repository have this slot in common. */
+export function isShared(slot: string): boolean {
+  return slot === "stash" || /^refs\/(?!bisect\/|rewritten\/|worktree\/)/.test(slot);
+}
+
+export function operationIn(state: GitState): Operation | undefined {
+  return Object.entries(OPERATIONS).find(([slot]) => state.has(slot))?.[1];
+}
+
+/** The ref that HEAD names. */
+export function branchIn(state: GitState): string | undefined {
+  const head = state.get("HEAD");
+  return head?.startsWith(SYMBOLIC) ? head.slice(SYMBOLIC.length) : undefined;
+}
+
+/** Undefined before the first commit. */
+export function commitIn(state: GitState): string | undefined {
+  return state.get(branchIn(state) ?? "HEAD");
+}
+
+export interface IndexEntry {
+  flag: string;
+  mode: string;
+  id: string;
+  stage: string;
+}
+
+export function indexEntries(value: string | null | undefined): IndexEntry[] {
+  return (value?.split("\n") ?? []).map((line) => {
+    const [flag = "", mode = "", id = "", stage = ""] = line.split(" ");
+    return { flag, mode, id, stage };
+  });
+}
+
+export function stashEntries(value: string | null | undefined): { id: string; message: string }[] {
+  return (value?.split("\n") ?? []).map((line) => {
+    const [id = "", ...words] = line.split(" ");
+    return { id, message: words.join(" ") };
+  });
+}
+
+/** Empty where there is no repository. */
+export async function readGitState(git: Git): Promise<GitState> {
+  const folders = gitFoldersAt(git.site, git.top);
+  if (!folders) return new Map();
+  const parts = await Promise.all([readRefs(git), readHead(git), readIndex(git)]);
+  return new Map([["repository", "yes"], ...parts.flat(), ...readOperationFiles(git.site, folders.own)]);
+}
+
+type Slot = [name: string, value: string];
+
+async function readRefs(git: Git): Promise<Slot[]> {
+  const slots: Slot[] = [];
+  for (const line of fields(await git.read(["for-each-ref", "--format=%(refname) %(objectname) %(symref)"]), "\n")) {
+    const [name = "", id = "", target] = line.split(" ");
+    if (name !== "refs/stash") slots.push([name, target ? SYMBOLIC + target : id]);
+    else {
+      const entries = fields(await git.read(["log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--"]), "\n");
+      if (entries.length > 0) slots.push(["stash", entries.reverse().join("\n")]);
+    }
+  }
+  return slots;
+}
+
+async function readHead(git: Git): Promise<Slot[]> {
+  const names = ["HEAD", ...OPERATION_REFS];
+  const [branch, answer] = await Promise.all([
+    git.read(["symbolic-ref", "--quiet", "HEAD"]).catch(() => ""),
+    git.read(["cat-file", "--batch-check=%(objectname)"], names.join("\n")),
+  ]);
+  const slots = fields(answer, "\n").flatMap((id, index): Slot[] => (isObjectId(id) ? [[names[index] ?? "", id]] : []));
+  return branch ? [...slots, ["HEAD", SYMBOLIC + branch.slice(0, -1)]] : slots;
+}
+
+async function readIndex(git: Git): Promise<Slot[]> {
+  const slots = new Map<string, string>();
+  const empty: string[] = [];
+  for (const line of fields(await git.read(["ls-files", "-z", "-v", "--stage"]))) {
+    const tab = line.indexOf("\t");
+    const [slot, entry] = [INDEX + line.slice(tab + 1), line.slice(0, tab)];
+    slots.set(slot, slots.has(slot) ? `${slots.get(slot)}\n${entry}` : entry);
+    if (entry.startsWith("H") && EMPTY_BLOB.test(entry.slice(9, -2))) empty.push(slot);
+  }
+  if (empty.length > 0) {
+    // An entry that is only intended is listed as an empty file is.
+    const nothing = (await git.read(["hash-object", "-t", "tree", "--stdin"], "")).trim();
+    const question = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", nothing];
+    const staged = new Set(fields(await git.read(question)));
+    for (const slot of empty)
+      if (!staged.has(slot.slice(INDEX.length))) slots.set(slot, INTENDED + (slots.get(slot) ?? "").slice(1));
+  }
+  return [...slots];
+}
+
+function readOperationFiles(site: Site, own: string): Slot[] {
+  const namesIn = (folder: string): string[] => fs.readdirSync(site.onHost(path.join(own, folder)));
+  const isFolder = (name: string): boolean => statAt(site, path.join(own, name))?.isDirectory() ?? false;
+  const below = OPERATION_FOLDERS.filter(isFolder).flatMap((folder) => namesIn(folder).map((it) => `${folder}/${it}`));
+  return [...namesIn(""), ...below].filter(isOperationFile).flatMap((name): Slot[] => {
+    const text = textAt(site, path.join(own, name));
+    return text === undefined ? [] : [[name, text]];
+  });
+}
