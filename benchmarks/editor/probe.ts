@@ -71,7 +71,7 @@ const measurements = {
   async search(pattern: string) {
     const chat = await currentChat();
     const tool = chat.parts.flatMap((part) => part.tools?.() ?? []).find(({ name }) => name === "search_content");
-    const ripgrep = chat.frontEnd.ripgrepPaths.find((file) => fs.existsSync(file));
+    const ripgrep = chat.services.frontEnd.ripgrepPaths.find((file) => fs.existsSync(file));
     const context = { callId: "search", signal: new AbortController().signal, report() {} };
     let found: unknown;
     const ours = await timed(async () => (found = await tool.run({ pattern }, context)));

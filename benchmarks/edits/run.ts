@@ -55,7 +55,9 @@ async function replay(cases: Case[], label: string): Promise<Tally> {
     const chat = await openChat(options);
     for (const { name, edits } of cases) {
       for (const [index, edit] of edits.entries()) {
-        await propose(chat.review, name, edit, index).catch((error) => console.error(`${label}: ${error.message}`));
+        await propose(chat.services.review, name, edit, index).catch((error) =>
+          console.error(`${label}: ${error.message}`),
+        );
       }
     }
     await chat.proposal.apply();
@@ -87,7 +89,7 @@ async function timeLongFile(): Promise<number> {
     fs.writeFileSync(path.join(root, "long.ts"), text(false));
     const chat = await openChat({ frontEnd: bareFrontEnd(path.join(scratch, "home"), {}, {}), roots: [root] });
     const start = process.cpuUsage();
-    const refusal = await chat.review.takeBlocks(reply.join("\n\n"), signal);
+    const refusal = await chat.services.review.takeBlocks(reply.join("\n\n"), signal);
     const { user, system } = process.cpuUsage(start);
     await chat.proposal.apply();
     await chat.dispose();

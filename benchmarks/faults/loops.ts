@@ -29,12 +29,12 @@ async function pair(place: ChatPlace): Promise<Conversation> {
   const chat = await openChat({ frontEnd, roots: [root], name: place.name });
   chat.onEvent((event) => {
     const done = event.kind === "turnEnd" && event.outcome === "done";
-    if (done) witness(place, "shown", chat.log.last("assistant")?.message.content ?? "");
+    if (done) witness(place, "shown", chat.services.log.last("assistant")?.message.content ?? "");
   });
   return {
-    asked: () => chat.log.path.flatMap((record) => (record.type === "user" && record.typed) || []),
+    asked: () => chat.services.log.path.flatMap((record) => (record.type === "user" && record.typed) || []),
     unfinished() {
-      const last = chat.log.path.findLast(({ type }) => type === "turnEnd" || type === "user");
+      const last = chat.services.log.path.findLast(({ type }) => type === "turnEnd" || type === "user");
       return last !== undefined && !(last.type === "turnEnd" && last.outcome === "done");
     },
     send: (text) => chat.dispatch(text ? { kind: "send", text } : { kind: "command", name: "continue" }),

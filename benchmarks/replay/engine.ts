@@ -1,4 +1,5 @@
 import path from "node:path";
+import { EDITOR_CAN } from "../../src/editor/capabilities";
 import { openChat } from "../../src/features";
 import type { Chat } from "../../src/protocol/chat";
 import type { Settings } from "../../src/protocol/settings";
@@ -24,7 +25,7 @@ const END_OF_PEAK = Date.parse("2026-12-22T10:00Z");
 function untilIdle(chat: Chat): Promise<void> {
   return new Promise((resolve) => {
     const stop = chat.onEvent((event) => {
-      if (event.kind !== "state" || event.state.busy || event.state.waiting?.length) return;
+      if (event.kind !== "state" || event.state.busy || event.state.offPeak.waiting.length) return;
       stop();
       resolve();
     });
@@ -39,7 +40,7 @@ async function sendOffPeak(chat: Chat, text: string): Promise<void> {
     await chat.dispatch({ kind: "send", text, literal: true, via: "later" });
     const offset = Date.now() - realNow();
     Date.now = () => realNow() + offset;
-    if (chat.state().waiting?.length) await untilIdle(chat);
+    if (chat.state().offPeak.waiting.length) await untilIdle(chat);
   } finally {
     Date.now = realNow;
   }
@@ -55,7 +56,7 @@ export function engine({ name = "Reasonix Pair", settings = {}, isOffPeak = fals
 
     async session({ project, home, env, shell }, chatName, prompts) {
       const frontEnd = bareFrontEnd(path.join(home, ".reasonix"), env, {
-        kind: "editor",
+        can: EDITOR_CAN,
         settings: () => ({ checkForUpdates: false, maxSteps: 10_000, shell, ...settings }),
       });
       const chat = await openChat({ frontEnd, roots: [project], name: chatName });

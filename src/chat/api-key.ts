@@ -1,9 +1,20 @@
 import { DeepSeekClient } from "../deepseek/client";
 import { Endpoint, isForGateway } from "../deepseek/endpoint";
+import type { FrontEnd } from "../protocol/front-end";
+import type { Settings } from "../protocol/settings";
 import type { ChatState } from "../protocol/state";
+import type { Config } from "../support/config";
 import { explain } from "../support/errors";
-import { t } from "../support/l10n";
-import type { ChatCore, ChatPart } from "./core";
+import type { ChatPart } from "./part";
+import type { View } from "./view/view";
+
+interface Needs {
+  frontEnd: FrontEnd;
+  settings: () => Settings;
+  config: () => Config;
+  view: View;
+  model: () => string;
+}
 
 const SECRET_NAME = "apiKey";
 /** Masking a shorter string would damage ordinary text. */
@@ -30,7 +41,7 @@ export class ApiKey implements ChatPart {
   private problem: string | undefined;
   private checking = false;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): Promise<void> {
     return this.reload();
@@ -40,7 +51,7 @@ export class ApiKey implements ChatPart {
   async reload(): Promise<void> {
     const endpoint = this.endpoint();
     for (const name of endpoint.official ? [SECRET_NAME] : [SECRET_NAME, secretNameFor(endpoint)]) {
-      this.stored.set(name, await this.core.frontEnd.secrets.get(name).catch(() => undefined));
+      this.stored.set(name, await this.chat.frontEnd.secrets.get(name).catch(() => undefined));
     }
     this.problem = undefined;
   }
@@ -50,18 +61,19 @@ export class ApiKey implements ChatPart {
    * setting agrees or a model's id has a slash, as none of DeepSeek's has. A resumed chat may be on an older model.
    */
   endpoint(): Endpoint {
-    const setting = new Endpoint(this.core.settings().baseUrl, true);
-    const variable = this.core.frontEnd.env.DEEPSEEK_BASE_URL?.trim();
+    const setting = new Endpoint(this.chat.settings().baseUrl, true);
+    const variable = this.chat.frontEnd.env.DEEPSEEK_BASE_URL?.trim();
     if (!variable) return setting;
     const agrees = new Endpoint(variable).baseUrl === setting.baseUrl;
-    const models = [this.core.options.given().model, this.core.settings().model];
+    const models = [this.chat.model(), this.chat.settings().model];
     return new Endpoint(variable, agrees || models.some((model) => model.includes("/")));
   }
 
   client(apiKey: string = this.inUse()?.value ?? ""): DeepSeekClient {
-    const { fetch, patience } = this.core.frontEnd;
-    const { baseUrl, query, gateway } = this.endpoint();
-    const sideModel = this.core.options.current().model;
+    const { fetch, patience } = this.chat.frontEnd;
+    const endpoint = this.endpoint();
+    const { baseUrl, query, gateway } = endpoint;
+    const sideModel = endpoint.modelId(this.chat.model());
     return new DeepSeekClient({ ...patience, apiKey, baseUrl: baseUrl + query, gateway, sideModel, fetch });
   }
 
@@ -69,26 +81,26 @@ export class ApiKey implements ChatPart {
   async enter(typed: string, signal?: AbortSignal): Promise<void> {
     const key = typed.trim().replace(/^(["'])(.*)\1$/, "$2");
     this.checking = true;
-    this.core.redraw();
+    this.chat.view.redraw();
     try {
       const client = this.client(key);
       const { endpoint } = client;
       const dialect = await client.checkKey(signal);
       const isDeepSeeks = endpoint.official || (!endpoint.gateway && dialect === "deepseek");
       const name = isDeepSeeks ? SECRET_NAME : secretNameFor(endpoint);
-      await this.core.frontEnd.secrets.set(name, key);
+      await this.chat.frontEnd.secrets.set(name, key);
       this.entered.set(name, key);
       this.problem = undefined;
     } finally {
       this.checking = false;
-      this.core.redraw();
+      this.chat.view.redraw();
     }
   }
 
   /** Makes the front end ask for a key again. */
   refuse(error: unknown): void {
     this.problem = explain(error);
-    this.core.redraw();
+    this.chat.view.redraw();
   }
 
   /** Where the key in use comes from, for a user who has several. */
@@ -105,11 +117,11 @@ export class ApiKey implements ChatPart {
     return this.secrets().reduce((masked, key) => masked.replaceAll(key, "[DeepSeek key]"), text);
   }
 
-  state(): Partial<ChatState> {
+  state(): ChatState["key"] {
     const usable = this.inUse() !== undefined && !this.problem;
     const status = this.checking ? "checking" : usable ? "present" : "missing";
     const { gateway, host } = this.endpoint();
-    return { key: { status, problem: this.problem, gateway: gateway ? host : undefined } };
+    return { status, problem: this.problem, gateway: gateway ? host : undefined };
   }
 
   private inUse(): Key | undefined {
@@ -120,11 +132,11 @@ export class ApiKey implements ChatPart {
 
   /** The strongest first. */
   private known(): Key[] {
-    const { env, kind } = this.core.frontEnd;
-    const config = this.core.config();
+    const { env, secrets } = this.chat.frontEnd;
+    const config = this.chat.config();
     const secret = ([name, value]: [string, string | undefined]): Key[] => {
       const file = name === SECRET_NAME && !this.stored.get(name) ? "config.json" : "secrets.json";
-      return key(value, name, () => (kind === "cli" ? file : t("the editor's secret storage")));
+      return key(value, name, () => secrets.place?.() ?? file);
     };
     const stored = [...this.stored].flatMap(secret);
     return [

@@ -1,7 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { Mutex } from "async-mutex";
+import type { FrontEnd } from "../protocol/front-end";
 import type { CardItem } from "../protocol/items";
-import type { ChatCore } from "./core";
+import type { View } from "./view/view";
+
+interface Needs {
+  frontEnd: FrontEnd;
+  view: View;
+}
 
 type Draw = () => CardItem | Promise<CardItem>;
 
@@ -10,12 +16,12 @@ export class LiveCards {
   private readonly cards = new Map<string, { shown: CardItem; draw: Draw }>();
   private readonly drawing = new Mutex();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   async show(draw: Draw): Promise<void> {
     const shown = await draw();
-    const id = this.core.show(shown);
-    if (this.core.frontEnd.kind === "editor") this.cards.set(id, { shown, draw });
+    const id = this.chat.view.show(shown);
+    if (this.chat.frontEnd.can.redraw) this.cards.set(id, { shown, draw });
   }
 
   /** Never rejects: a card that cannot be drawn stays as it was. */
@@ -29,7 +35,7 @@ export class LiveCards {
       if (isDeepStrictEqual(now, card.shown)) continue;
       card.shown = now;
       // One that /clear or a rewind took away must not come back.
-      if (this.core.view.list.get(id)) this.core.show(now, id);
+      if (this.chat.view.list.get(id)) this.chat.view.show(now, id);
       else this.cards.delete(id);
     }
   }

@@ -3,7 +3,9 @@ import { storedChats } from "../log/chat-folder";
 import { Ledger } from "../proposal/ledger";
 import { commandAction } from "../protocol/intents";
 import { t } from "../support/l10n";
-import type { ChatCore } from "./core";
+import type { Services } from "./feature";
+
+type Needs = Services<"frontEnd" | "identity" | "view">;
 
 /** Each is read whole. */
 const CHATS_SEARCHED = 10;
@@ -17,10 +19,10 @@ function hasPending(file: string): boolean {
 }
 
 /** Says that this chat has no pending edits, and names the folder's latest chat that has some. */
-export function sayNonePending(core: ChatCore): void {
-  const recent = storedChats(core.frontEnd.home, core.roots).slice(0, CHATS_SEARCHED);
-  const other = recent.find(({ name, file }) => name !== core.name && hasPending(file));
-  if (!other) return core.notice("info", t("No edits are pending."));
+export function sayNonePending(chat: Needs): void {
+  const recent = storedChats(chat.frontEnd.home, chat.identity.roots).slice(0, CHATS_SEARCHED);
+  const other = recent.find(({ name, file }) => name !== chat.identity.name && hasPending(file));
+  if (!other) return chat.view.notice("info", t("No edits are pending."));
   const text = t("No edits are pending in this chat, but some are in “{0}”.", other.title);
-  core.notice("error", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
+  chat.view.notice("error", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
 }

@@ -1,44 +1,53 @@
+import type { FrontEnd } from "../protocol/front-end";
+import type { Config } from "../support/config";
 import { t } from "../support/l10n";
 import { childEnvironment, SHORTEST_KEY } from "../workspace/processes/environment";
 import { SecretFiles } from "../workspace/secrets/files";
 import type { StoredFile } from "../workspace/secrets/in-git";
 import type { Mask } from "../workspace/secrets/mask";
 import { loadMask, remotePasswords } from "../workspace/secrets/values";
-import type { ChatCore } from "./core";
+import type { Workspace } from "../workspace/workspace";
+
+interface Needs {
+  frontEnd: FrontEnd;
+  config: () => Config;
+  redact: (text: string) => string;
+  workspace: Workspace | undefined;
+}
 
 /** What every program that a chat starts needs: where it may run, its environment, and a mask for its output. */
 export class Programs {
   private secrets: SecretFiles | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   /** Throws where nothing may run. */
   roots(): readonly [string, ...string[]] {
-    const [first, ...others] = this.core.workspace?.roots ?? [];
+    const [first, ...others] = this.chat.workspace?.roots ?? [];
     if (first === undefined) throw new Error(t("Commands need an open folder."));
-    if (!this.core.frontEnd.isTrusted()) {
+    if (!this.chat.frontEnd.isTrusted()) {
       throw new Error(t("Nothing runs in an untrusted workspace. Trust this folder to run commands."));
     }
     return [first, ...others];
   }
 
   environment(): Record<string, string> {
-    return childEnvironment(this.core.frontEnd.env, (text) => this.core.redact(text));
+    return childEnvironment(this.chat.frontEnd.env, (text) => this.chat.redact(text));
   }
 
   async deepSeekKeys(): Promise<string[]> {
-    const { env, secrets } = this.core.frontEnd;
-    const keys = [env.DEEPSEEK_API_KEY, this.core.config().apiKey, await secrets.get("apiKey").catch(() => undefined)];
+    const { env, secrets } = this.chat.frontEnd;
+    const keys = [env.DEEPSEEK_API_KEY, this.chat.config().apiKey, await secrets.get("apiKey").catch(() => undefined)];
     return keys.flatMap((key) => (typeof key === "string" && key.trim().length >= SHORTEST_KEY ? [key.trim()] : []));
   }
 
   secretFiles(): Promise<string[]> {
-    return (this.secrets ??= new SecretFiles(this.core.workspace?.roots ?? [])).list();
+    return (this.secrets ??= new SecretFiles(this.chat.workspace?.roots ?? [])).list();
   }
 
   /** Hides the values in `files`, which are the project's secret files unless given. */
   async mask(files?: readonly (string | StoredFile)[]): Promise<Mask> {
-    const keys = [...(await this.deepSeekKeys()), ...(await remotePasswords(this.core.workspace?.roots ?? []))];
-    return loadMask(files ?? (await this.secretFiles()), this.core.frontEnd.env, keys);
+    const keys = [...(await this.deepSeekKeys()), ...(await remotePasswords(this.chat.workspace?.roots ?? []))];
+    return loadMask(files ?? (await this.secretFiles()), this.chat.frontEnd.env, keys);
   }
 }

@@ -1,15 +1,27 @@
 import { createHash, randomUUID } from "node:crypto";
+import type { ChatLog } from "../log/chat-log";
+import type { History } from "../log/history";
+import { ASKING } from "../loop/run-tools";
 import type { FrontEnd } from "../protocol/front-end";
 import type { Answer } from "../protocol/intents";
 import { SEE_NEXT_MESSAGE } from "../protocol/message";
-import type { ChatState, Question, QuestionBody } from "../protocol/state";
+import type { Question, QuestionBody } from "../protocol/state";
 import { t } from "../support/l10n";
 import { revealInvisible } from "../support/terminal-text";
-import type { ChatCore, ChatPart } from "./core";
-import { warnOnFailure } from "./turns/chat-turn";
-import { QUESTION_BOX } from "./turns/unsent";
+import type { ChatPart } from "./part";
+import { QUESTION_BOX, type Unsent } from "./turns/unsent";
+import type { View } from "./view/view";
 
-type Reply = Answer & { document?: string };
+interface Needs {
+  frontEnd: FrontEnd;
+  log: ChatLog;
+  history: History;
+  view: View;
+  unsent: Unsent;
+  holder: () => AbortSignal | undefined;
+}
+
+export type Reply = Answer & { document?: string };
 
 interface Waiting {
   question: Question;
@@ -23,40 +35,40 @@ export class Questions implements ChatPart {
   private readonly waiting: Waiting[] = [];
   private dismissed = new AbortController();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   get current(): Question | undefined {
     return this.waiting[0]?.question;
   }
 
+  /** Rejects when `signal` ends, which by default is with the turn or command. Any unknown option means no. */
   async ask(body: QuestionBody, signal?: AbortSignal): Promise<Reply> {
-    signal?.throwIfAborted();
-    const { frontEnd, unsent } = this.core;
-    const over = new AbortController();
-    const question = this.withTyping(body);
+    const { log, history, holder } = this.chat;
+    const byTool = signal !== undefined && signal === holder() && history.openCalls.length > 0;
+    if (byTool) log.setFact(ASKING, true);
     try {
-      return await new Promise<Reply>((settle, reject) => {
-        const entry = { question, settle, over };
-        this.waiting.push(entry);
-        if (body.keptAs && unsent.box(body.keptAs) !== undefined) {
-          void warnOnFailure(this.core, () => this.edit(entry, frontEnd.resumeEditing));
-        }
-        signal?.addEventListener("abort", () => reject(signal.reason), { signal: over.signal });
-        this.core.redraw();
-      });
+      return await this.waitFor(body, signal ?? holder());
     } finally {
-      over.abort(signal?.reason);
-      const index = this.waiting.findIndex((entry) => entry.over === over);
-      this.waiting.splice(index, 1);
-      if (question.box !== body.keptAs) unsent.giveBackBox(question.box);
-      this.core.redraw();
+      // A call that was stopped or suspended at its question is known not to have run.
+      if (byTool && !signal.aborted) log.setFact(ASKING, false);
     }
+  }
+
+  async confirm(
+    { yes, no, ...question }: { title: string; detail?: string; warning?: string; yes: string; no: string },
+    signal?: AbortSignal,
+  ): Promise<boolean> {
+    const options: QuestionBody["options"] = [
+      { id: "yes", label: yes, role: "yes" },
+      { id: "no", label: no, role: "no" },
+    ];
+    return (await this.ask({ ...question, topic: "confirm", options }, signal)).option === "yes";
   }
 
   /** A question that no turn waits on. Stop or `signal` closes it, and then there is no answer. */
   async askAside(body: QuestionBody, signal: AbortSignal): Promise<Reply | undefined> {
     const over = AbortSignal.any([signal, this.dismissed.signal]);
-    return this.ask(body, over).catch(() => undefined);
+    return this.waitFor(body, over).catch(() => undefined);
   }
 
   dismissAside(): void {
@@ -70,7 +82,7 @@ export class Questions implements ChatPart {
     if (!entry) return;
     const { box, keptAs, document, options } = entry.question;
     if (options.some(({ id }) => id === answer.option)) {
-      for (const name of [box, keptAs ?? box]) this.core.unsent.write(name);
+      for (const name of [box, keptAs ?? box]) this.chat.unsent.write(name);
     }
     entry.settle({ ...answer, document });
   }
@@ -79,13 +91,13 @@ export class Questions implements ChatPart {
     const { current } = this;
     const option = current?.options.find(({ takesMessage }) => takesMessage);
     if (!current || !option) return;
-    const typed = this.core.unsent.box(current.box)?.trim();
+    const typed = this.chat.unsent.box(current.box)?.trim();
     this.answer(current.id, { option: option.id, text: [typed, SEE_NEXT_MESSAGE].filter(Boolean).join(" ") });
   }
 
   async editDocument(id: string): Promise<void> {
     const entry = this.find(id);
-    const { frontEnd, unsent } = this.core;
+    const { frontEnd, unsent } = this.chat;
     if (entry?.question.keptAs) unsent.write(entry.question.keptAs, entry.question.document);
     if (entry) await this.edit(entry, frontEnd.editText);
   }
@@ -94,12 +106,32 @@ export class Questions implements ChatPart {
     return this.waiting.some(({ question }) => question.box === box);
   }
 
-  state(): Partial<ChatState> {
-    return { question: this.current };
-  }
-
   dispose(): void {
     for (const entry of this.waiting) entry.settle({ option: "" });
+  }
+
+  private async waitFor(body: QuestionBody, signal?: AbortSignal): Promise<Reply> {
+    signal?.throwIfAborted();
+    const { frontEnd, unsent } = this.chat;
+    const over = new AbortController();
+    const question = this.withTyping(body);
+    try {
+      return await new Promise<Reply>((settle, reject) => {
+        const entry = { question, settle, over };
+        this.waiting.push(entry);
+        if (body.keptAs && unsent.box(body.keptAs) !== undefined) {
+          void this.chat.view.warnOnFailure(() => this.edit(entry, frontEnd.resumeEditing));
+        }
+        signal?.addEventListener("abort", () => reject(signal.reason), { signal: over.signal });
+        this.chat.view.redraw();
+      });
+    } finally {
+      over.abort(signal?.reason);
+      const index = this.waiting.findIndex((entry) => entry.over === over);
+      this.waiting.splice(index, 1);
+      if (question.box !== body.keptAs) unsent.giveBackBox(question.box);
+      this.chat.view.redraw();
+    }
   }
 
   /** The same question has the same box, so that what was typed at it is there again after a reload. */
@@ -107,7 +139,7 @@ export class Questions implements ChatPart {
     const { topic, title, code, document, keptAs, input } = body;
     const hash = createHash("sha1").update(JSON.stringify([topic, title, code, document]));
     const question = { ...body, id: randomUUID(), box: (input && keptAs) ?? QUESTION_BOX + hash.digest("hex") };
-    const edited = keptAs && document !== undefined ? this.core.unsent.box(keptAs) : undefined;
+    const edited = keptAs && document !== undefined ? this.chat.unsent.box(keptAs) : undefined;
     return edited === undefined ? question : { ...question, document: edited };
   }
 
@@ -116,8 +148,8 @@ export class Questions implements ChatPart {
     if (document === undefined) return;
     const onChange = (changed: string): void => {
       entry.question = { ...entry.question, document: changed };
-      if (keptAs) this.core.unsent.write(keptAs, changed);
-      this.core.redraw();
+      if (keptAs) this.chat.unsent.write(keptAs, changed);
+      this.chat.view.redraw();
     };
     await editor?.(title, document, onChange, entry.over.signal);
   }
@@ -125,22 +157,6 @@ export class Questions implements ChatPart {
   private find(id: string): Waiting | undefined {
     return this.waiting.find((entry) => entry.question.id === id);
   }
-}
-
-export async function confirm(
-  core: ChatCore,
-  question: { title: string; detail?: string; warning?: string; yes: string; no: string },
-  signal?: AbortSignal,
-): Promise<boolean> {
-  const options: QuestionBody["options"] = [
-    { id: "yes", label: question.yes, role: "yes" },
-    { id: "no", label: question.no, role: "no" },
-  ];
-  const { option } = await core.ask(
-    { topic: "confirm", title: question.title, detail: question.detail, warning: question.warning, options },
-    signal,
-  );
-  return option === "yes";
 }
 
 export const LISTED_FILES = 5;

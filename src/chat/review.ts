@@ -1,95 +1,72 @@
+import type { ChatLog } from "../log/chat-log";
+import type { History } from "../log/history";
 import { Clash, type Carried } from "../proposal/applied";
 import { parseEditBlocks } from "../edits/blocks";
 import { ModelFiles } from "../file-tools/model-files";
 import { BEFORE_ANY_TURN } from "../proposal/news";
-import { Proposal, type AppliedFile } from "../proposal/proposal";
+import type { Proposal } from "../proposal/proposal";
 import { BlocksRefused } from "../file-tools/reply-edits";
 import { namesOf } from "../proposal/store";
 import { fileTools } from "../file-tools/file-tools";
 import { commandAction } from "../protocol/intents";
 import type { Section } from "../protocol/part";
-import type { ChatState, QuestionOption } from "../protocol/state";
+import type { Settings } from "../protocol/settings";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { oneLine } from "../support/text";
 import type { Tool } from "../tools/tool";
 import type { Workspace } from "../workspace/workspace";
-import type { ChatCore, ChatPart } from "./core";
-import { confirm } from "./questions";
-import { refusalOf, warnOnFailure } from "./turns/chat-turn";
+import { refusalOf, type ChatPart } from "./part";
+import type { ModelPermissions } from "./permissions";
+import type { Questions } from "./questions";
+import type { Briefing } from "./turns/briefing";
+import type { View } from "./view/view";
+
+interface Needs {
+  log: ChatLog;
+  history: History;
+  settings: () => Settings;
+  redact: (text: string) => string;
+  parts: readonly ChatPart[];
+  view: View;
+  questions: Questions;
+  briefing: Briefing;
+  permissions: ModelPermissions;
+}
 
 /** How often in a row the model is asked to mend its blocks. */
 export const MAX_BLOCK_RETRIES = 3;
 const CLASH =
   "clash with later changes on disk. Reads and commands no longer see them; make them again if they are needed.";
 
-/** Joins a chat to its proposal: it asks the user, tells the model, and raises the parts' events. */
+/** Joins a chat to its proposal: it asks the user, and tells the model. */
 export class Review implements ChatPart {
-  readonly proposal: Proposal;
   readonly files: ModelFiles;
+  private readonly workspace: Workspace;
   private readonly fileTools: Tool[];
-  private task = false;
   private retries = 0;
   private inTurn = false;
   private unsaved = "";
 
   constructor(
-    private readonly core: ChatCore,
-    private readonly workspace: Workspace,
+    private readonly chat: Needs,
+    readonly proposal: Proposal,
   ) {
-    const { log, history } = core;
-    const raise = async (event: "beforeApply" | "afterApply", files: AppliedFile[]): Promise<void> => {
-      for (const part of core.parts) await warnOnFailure(core, () => part[event]?.(files));
-    };
-    this.proposal = new Proposal({
-      workspace,
-      log,
-      home: core.frontEnd.home,
-      owner: core.temporary ? undefined : core.name,
-      keys: () => core.programs.deepSeekKeys(),
-      card: () => this.card(),
-      around: { before: (files) => raise("beforeApply", files), after: (files) => raise("afterApply", files) },
-    });
+    const { log, history, parts, permissions } = chat;
+    this.workspace = proposal.workspace;
     this.files = new ModelFiles(this.proposal, {
       log,
       history,
       allowsSecret: (path, signal) => this.allowsSecret(path, signal),
-      refusal: ({ toolName, toolArgs }, signal) => refusalOf(core, toolName, toolArgs, signal),
-      autoApplies: () => this.autoApplies || this.task,
-      redact: (text) => core.redact(text),
-      tell: (note) => core.tell(note),
-      warn: (text) => core.notice("warning", text),
+      refusal: ({ toolName, toolArgs }, signal) => refusalOf(parts, toolName, toolArgs, signal),
+      autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,
+      redact: (text) => chat.redact(text),
+      tell: (note) => chat.briefing.tell(note),
+      warn: (text) => chat.view.notice("warning", text),
     });
     this.fileTools = fileTools(this.files);
-    this.proposal.onMishap(({ level, text }) => core.notice(level, text));
+    this.proposal.onMishap(({ level, text }) => chat.view.notice(level, text));
     this.proposal.onChange(() => this.showUnsaved());
-  }
-
-  /** The chat's own choice beats the setting. In an untrusted workspace every edit is reviewed. */
-  get autoApplies(): boolean {
-    return (this.proposal.autoApply ?? this.core.settings().autoApply) && this.core.frontEnd.isTrusted();
-  }
-
-  /** The user has let the rest of this turn apply its edits and run its commands. */
-  get runsTask(): boolean {
-    return this.task;
-  }
-
-  letTaskRun(): void {
-    this.task = this.core.frontEnd.isTrusted();
-    this.core.redraw();
-  }
-
-  /** A card is named after its turn's first reply, which every rewind into that turn leaves behind. */
-  card(): string {
-    const { path } = this.core.log;
-    const turn = path.slice(
-      Math.max(
-        0,
-        path.findLastIndex(({ type }) => type === "turnStart"),
-      ),
-    );
-    return turn.find(({ type }) => type === "assistant")?.id ?? BEFORE_ANY_TURN;
   }
 
   async start(): Promise<void> {
@@ -104,7 +81,7 @@ export class Review implements ChatPart {
   sections(): Section[] {
     const { workspace, proposal } = this;
     const names = workspace.roots.map((root) => `${workspace.display(root)}/`).join(", ");
-    const folder = this.core.settings().writableFolder.trim();
+    const folder = this.chat.settings().writableFolder.trim();
     const unsaved = namesOf(workspace, proposal.applied.unsaved());
     const stale = proposal.pending().flatMap(({ file }) => (proposal.isStale(file) ? file : []));
     const clashes = stale.length === 0 ? "" : `Your pending edits to ${namesOf(workspace, stale)} ${CLASH}`;
@@ -125,17 +102,17 @@ export class Review implements ChatPart {
 
   /** Comes before each request: looks at the files again where a turn begins, and tells the model what is new. */
   async catchUp(): Promise<void> {
-    const { core, proposal } = this;
-    if (!this.inTurn) await warnOnFailure(core, () => proposal.takeInTyping());
+    const { chat, proposal } = this;
+    if (!this.inTurn) await chat.view.warnOnFailure(() => proposal.takeInTyping());
     if (!this.inTurn || proposal.applied.unsaved().length > 0)
-      await warnOnFailure(core, () => proposal.refresh(this.inTurn ? [] : undefined));
+      await chat.view.warnOnFailure(() => proposal.refresh(this.inTurn ? [] : undefined));
     this.inTurn = true;
-    proposal.news.deliver((note) => core.tell(note));
+    proposal.news.deliver((note) => chat.briefing.tell(note));
   }
 
   /** Proposes a finished reply's blocks. Returns what the model must mend. */
   async takeBlocks(reply: string, signal: AbortSignal): Promise<string | undefined> {
-    const { core } = this;
+    const { chat } = this;
     try {
       if (await this.files.takeBlocks(reply, signal)) this.retries = 0;
       return undefined;
@@ -144,11 +121,11 @@ export class Review implements ChatPart {
       const reason = `No block of that reply was taken. ${explain(error)}`;
       const summary = oneLine(error instanceof BlocksRefused ? error.summary : explain(error), 300);
       if (++this.retries <= MAX_BLOCK_RETRIES) {
-        core.notice("repair", t("An edit was refused, and the model was told why. {0}", summary));
+        chat.view.notice("repair", t("An edit was refused, and the model was told why. {0}", summary));
         return parseEditBlocks(reply).length > 1 ? `${reason}\n\nSend all blocks again, corrected.` : reason;
       }
-      core.tell(reason);
-      core.notice(
+      chat.briefing.tell(reason);
+      chat.view.notice(
         "warning",
         t("The model's edit was refused {0} times, so nothing was proposed. {1}", this.retries, summary),
       );
@@ -160,7 +137,6 @@ export class Review implements ChatPart {
     this.files.endTurn();
     this.retries = 0;
     this.inTurn = false;
-    this.task = false;
   }
 
   /** Runs an undo or a redo. Where the user's later changes stand in the way, it asks first. */
@@ -175,23 +151,23 @@ export class Review implements ChatPart {
         yes: t("Keep them, restore the rest"),
         no: t("Cancel"),
       };
-      if (await confirm(this.core, question, signal)) return work(error.files);
+      if (await this.chat.questions.confirm(question, signal)) return work(error.files);
       throw new Error(t("Nothing was restored."), { cause: error });
     }
   }
 
   /** Takes the chat back to the record `id`, with its pending edits and, if wanted, its files. */
   async rewind(id: string | null, restoreFiles: boolean): Promise<void> {
-    const { core, workspace } = this;
+    const { chat, workspace } = this;
     const rewound = await this.askingOnClash((keep) =>
       this.proposal.rewind(id ?? "", restoreFiles ? { keep } : undefined),
     );
-    core.log.rewindTo(id);
+    chat.log.rewindTo(id);
     const { restored, kept, typedIn } = rewound;
-    if (restored.length + kept.length > 0) core.notice("info", describeUndo(workspace, { files: restored, kept }));
+    if (restored.length + kept.length > 0) chat.view.notice("info", describeUndo(workspace, { files: restored, kept }));
     if (typedIn.length === 0) return;
     const text = t("The dropped edits to {0} held your own typing.", namesOf(workspace, typedIn));
-    core.notice("warning", text, [commandAction(t("Bring them back"), "restore")]);
+    chat.view.notice("warning", text, [commandAction(t("Bring them back"), "restore")]);
   }
 
   recap(): string | undefined {
@@ -204,25 +180,21 @@ export class Review implements ChatPart {
     return lines.filter(Boolean).join("\n") || undefined;
   }
 
-  state(): Partial<ChatState> {
-    return { pending: this.proposal.pending(), autoApply: this.autoApplies, runsTask: this.task };
-  }
-
   private allowsSecret(path: string, signal: AbortSignal): Promise<boolean> {
     const question = {
       title: t("Let the model read {0}?", path),
       warning: t("It may hold keys or passwords. Its text would be sent to DeepSeek and stored in this chat."),
     };
-    return confirm(this.core, { ...question, yes: t("Allow"), no: t("Deny") }, signal);
+    return this.chat.questions.confirm({ ...question, yes: t("Allow"), no: t("Deny") }, signal);
   }
 
   private showUnsaved(): void {
-    const { core, proposal } = this;
-    core.redraw();
+    const { chat, proposal } = this;
+    chat.view.redraw();
     const files = proposal.applied.unsaved();
     if (files.join("\n") === this.unsaved) return;
     this.unsaved = files.join("\n");
-    core.changed();
+    chat.briefing.changed();
     for (const file of files) {
       const name = this.workspace.display(file);
       const text = t("{0} holds your unsaved typing, so the edit is in the editor and not yet on disk.", name);
@@ -232,7 +204,7 @@ export class Review implements ChatPart {
         text,
         actions: [commandAction(t("Save"), "save-applied", file)],
       };
-      core.view.keepWhile(core.show(item, `unsaved-${file}`), () => proposal.applied.unsaved().includes(file));
+      chat.view.keepWhile(chat.view.show(item, `unsaved-${file}`), () => proposal.applied.unsaved().includes(file));
     }
   }
 }
@@ -246,15 +218,13 @@ export function describeUndo(workspace: Workspace, { files, kept }: Carried): st
 }
 
 /** For a command or a part that cannot work in chat mode. */
-export function reviewOf({ review }: ChatCore): Review {
+export function reviewOf({ review }: { review: Review | undefined }): Review {
   if (!review) throw new Error(t("This needs a folder. Open one, and start a new chat."));
   return review;
 }
 
-/** The answer that makes `Review.runsTask` true. */
-export function taskOption(label: string): QuestionOption {
-  const detail = t(
-    "Until this turn ends, edits are applied unseen and commands run without a question. Secrets, outside paths and git that destroys work still ask.",
-  );
-  return { id: "task", label, detail };
+/** A card is named after its turn's first reply, which every rewind into that turn leaves behind. */
+export function currentCard({ path }: ChatLog): string {
+  const start = path.findLastIndex(({ type }) => type === "turnStart");
+  return path.slice(Math.max(0, start)).find(({ type }) => type === "assistant")?.id ?? BEFORE_ANY_TURN;
 }

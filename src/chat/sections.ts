@@ -1,6 +1,4 @@
 import type { Section } from "../protocol/part";
-import type { Report } from "../workspace/load-text";
-import type { ChatCore } from "./core";
 
 interface List {
   key: string;
@@ -35,18 +33,5 @@ export function listSection({ key, pin, title, usage, lines }: List): Section {
         ...(added.length > 0 ? [`${title}, added:`, ...added] : []),
       ].join("\n");
     },
-  };
-}
-
-const shownIn = new WeakMap<ChatCore, Set<string>>();
-
-/** The user's files are read again for each turn, some by several parts, but a chat shows each fault only once. */
-export function reportOnce(core: ChatCore): Report {
-  const shown = shownIn.get(core) ?? new Set<string>();
-  shownIn.set(core, shown);
-  return (problem) => {
-    if (shown.has(problem)) return;
-    shown.add(problem);
-    core.notice("warning", problem);
   };
 }

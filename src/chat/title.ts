@@ -1,39 +1,47 @@
 import fs from "node:fs";
 import { companion } from "../log/chat-file";
 import { readTitle, titleFrom, writeTitle } from "../log/chat-folder";
-import type { ChatState } from "../protocol/state";
+import type { ChatLog } from "../log/chat-log";
 import { t } from "../support/l10n";
-import type { ChatCore, ChatPart } from "./core";
+import type { ChatIdentity } from "./identity";
+import type { ChatPart } from "./part";
+import type { View } from "./view/view";
+
+interface Needs {
+  identity: ChatIdentity;
+  log: ChatLog;
+  view: View;
+}
 
 /** A chat is called by its first message until the user renames it. */
 export class Title implements ChatPart {
   private title: string | undefined;
 
-  constructor(private readonly core: ChatCore) {
+  constructor(private readonly chat: Needs) {
     this.reload();
-    core.log.onRecord((record) => {
+    chat.log.onRecord((record) => {
       if (record.type === "user" && record.typed !== undefined) this.title ??= titleFrom(record.typed);
     });
   }
 
   /** The history view renames by file, so the file has the last word. */
   reload(): void {
-    this.title = (this.core.file && readTitle(this.core.file)) ?? this.title;
+    this.title = (this.chat.identity.file && readTitle(this.chat.identity.file)) ?? this.title;
   }
 
   async rename(title: string): Promise<void> {
     this.title = titleFrom(title);
-    this.core.redraw();
-    if (this.core.file) await writeTitle(this.core.file, title);
+    this.chat.view.redraw();
+    if (this.chat.identity.file) await writeTitle(this.chat.identity.file, title);
   }
 
   async afterTurn(): Promise<void> {
-    const { file } = this.core;
+    const { file } = this.chat.identity;
     this.reload();
     if (file && this.title && !fs.existsSync(companion(file, "title"))) await this.rename(this.title);
   }
 
-  state(): Partial<ChatState> {
-    return { title: this.title ?? t("New chat") };
+  current(): string {
+    return this.title ?? t("New chat");
   }
 }

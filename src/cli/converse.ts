@@ -114,7 +114,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
     if (!flags.json) return;
-    const { name, temporary, model, pending, checks = [] } = session.chat.state();
+    const { name, temporary, model, pending, shell } = session.chat.state();
     const { hit = null, miss = null } = cacheCounts(totals);
     const result = {
       outcome,
@@ -131,7 +131,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
       },
       costUsd: totals.unpriced > 0 ? null : totals.cost.USD,
       pending: pending.map((file) => file.path),
-      checks: checks.map(({ command, outcome, summary = null, stale }) => ({ command, outcome, summary, stale })),
+      checks: shell.checks.map(({ command, outcome, summary = null, stale }) => ({ command, outcome, summary, stale })),
       denied,
     };
     process.stdout.write(`${JSON.stringify(result)}\n`);

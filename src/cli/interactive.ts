@@ -182,8 +182,12 @@ export class InteractiveConsole implements Console {
   private redraw(state: ChatState | undefined = this.session?.chat.state()): void {
     if (!state) return;
     const { paint } = this.screen;
-    const marks = [state.planMode && t("plan"), state.autoApply && t("auto-apply"), state.runsTask && t("runs freely")];
-    const runner = state.runner?.kind === "sandbox" ? paint("dim", t("sandbox")) : "";
+    const marks = [
+      state.permitted.planMode && t("plan"),
+      state.permitted.autoApply && t("auto-apply"),
+      state.permitted.runsTask && t("runs freely"),
+    ];
+    const runner = state.shell.runner?.kind === "sandbox" ? paint("dim", t("sandbox")) : "";
     const full = state.context.used / state.context.window;
     const gauge = full < YELLOW_AT ? "" : paint(full < RED_AT ? "yellow" : "red", `${formatPercent(full)} /compact`);
     const queued = state.queued.length > 0 ? ` ${t("({0} queued)", state.queued.length)}` : "";

@@ -71,7 +71,10 @@ export class Printer {
   /** The work is done: its diffs, and how the checks stand where that has changed. */
   async showOutcome(): Promise<void> {
     const hasDiffs = await this.showDiffs();
-    const checks = (this.chat.state().checks ?? []).map((check) => checkText(check, this.others.paint)).join("\n");
+    const checks = this.chat
+      .state()
+      .shell.checks.map((check) => checkText(check, this.others.paint))
+      .join("\n");
     if (checks && (hasDiffs || checks !== this.lastChecks)) this.print(checks);
     this.lastChecks = checks;
     if (hasDiffs) this.print(this.decisionHint());

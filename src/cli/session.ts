@@ -18,6 +18,7 @@ import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
 import { decodeUserText } from "../support/user-files";
 import { childEnvironment } from "../workspace/processes/environment";
+import { TERMINAL_CAN } from "./capabilities";
 import { settingsFrom, type ChatFlags } from "./options";
 import { Printer } from "./printer";
 import { proxyFetch } from "./proxy";
@@ -85,13 +86,14 @@ export class Session {
     const via = this.flags.offPeak ? "later" : undefined;
     if (via && chat.proposal && this.flags.sandbox === undefined && !this.flags.allow?.length)
       chat.notice("warning", t("Without --sandbox or --allow, this task cannot run its tests."));
-    const earlier = new Set(chat.state().waiting?.map(({ id }) => id));
+    const earlier = new Set(chat.state().offPeak.waiting.map(({ id }) => id));
     await chat.dispatch({ kind: "send", text, literal: asMessage || via !== undefined, via }, attachments);
-    const isAtWork = ({ busy, waiting = [] }: ChatState): boolean => busy || waiting.some(({ id }) => !earlier.has(id));
+    const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
+      busy || offPeak.waiting.some(({ id }) => !earlier.has(id));
     if (via) await this.until(() => !isAtWork(chat.state()));
-    const { autoApply, pending, busy } = chat.state();
+    const { permitted, pending, busy } = chat.state();
     const left = pending.filter((change) => !before.has(JSON.stringify(change)));
-    if (autoApply && this.outcome && !busy && left.length > 0) {
+    if (permitted.autoApply && this.outcome && !busy && left.length > 0) {
       const reasons = [...new Set(left.map(({ warning }) => warning ?? this.lastWarning))].join(" ");
       chat.notice("error", t("Auto-apply left {0} pending. {1}", left.map(({ path }) => path).join(", "), reasons));
     }
@@ -171,7 +173,8 @@ export class Session {
     const isChosen = sandbox !== undefined || !this.console.attended;
     const settings = { ...settingsFrom(this.flags), ...(isChosen && { sandbox: sandbox ?? false }) };
     return {
-      kind: "cli",
+      id: "cli",
+      can: TERMINAL_CAN,
       home,
       env,
       secrets: secretsInHome(home),
@@ -179,6 +182,11 @@ export class Session {
       ripgrepPaths: packagedRipgrep(),
       flags: { mcp, allow, trust, sandbox, offPeak, scripted: !this.console.attended, noConfig: config === false },
       settings: () => settings,
+      settingsSource: () => t("The command line"),
+      keys: () => [
+        ["\\ Enter", t("Break the line")],
+        ["Ctrl+C", t("Stop the turn; when idle, leave")],
+      ],
       isTrusted: () => true,
       open: (destination) => this.go(destination),
       editText: async (_title, text, onChange) => onChange(this.console.lend?.(() => editInEditor(text, env)) ?? text),

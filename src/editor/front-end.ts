@@ -4,7 +4,9 @@ import type { Chat } from "../protocol/chat";
 import type { Destination, FrontEnd } from "../protocol/front-end";
 import type { FrontEndPart } from "../protocol/part";
 import { defaultHome } from "../support/home";
+import { t } from "../support/l10n";
 import type { OpenDocuments } from "../workspace/workspace";
+import { EDITOR_CAN } from "./capabilities";
 import type { ChosenSettings } from "./chosen-settings";
 import { defaultKeys, type KeyManifest } from "./default-keys";
 import { textEditing } from "./edit-text";
@@ -22,18 +24,21 @@ export interface EditorFeatures {
 export function editorFrontEnd(context: vscode.ExtensionContext, features: EditorFeatures, chat: () => Chat): FrontEnd {
   const { secrets, extension } = context;
   return {
-    kind: "editor",
+    id: "editor",
+    can: EDITOR_CAN,
     home: defaultHome(),
     env: process.env,
     secrets: {
       get: async (name) => secrets.get(name),
       set: async (name, value) => (value === undefined ? secrets.delete(name) : secrets.store(name, value)),
+      place: () => t("the editor's secret storage"),
     },
     settings: () => features.settings.get(),
+    settingsSource: () => t("VS Code's settings"),
     isTrusted: () => vscode.workspace.isTrusted,
     open: (destination) => features.open(chat(), destination),
     ...textEditing(defaultHome(), () => chat().name),
-    keys: () => defaultKeys(extension.packageJSON as KeyManifest),
+    keys: () => [["Shift+Enter", t("Break the line")], ...defaultKeys(extension.packageJSON as KeyManifest)],
     documents: features.documents,
     ripgrepPaths: ripgrepPaths(),
     parts: features.parts,

@@ -48,7 +48,7 @@ export class StatusBar {
   show(state: ChatState): void {
     const status = statusText(state);
     // Setting a tooltip again, even to the same text, closes it under the pointer.
-    const shown = JSON.stringify([status, state.busy, state.autoApply]);
+    const shown = JSON.stringify([status, state.busy, state.permitted.autoApply]);
     if (shown === this.shown) return;
     this.shown = shown;
     this.meter.text = `${state.busy ? "$(loading~spin)" : "$(pulse)"} ${status.text}`;
@@ -56,7 +56,7 @@ export class StatusBar {
     this.meter.tooltip = new vscode.MarkdownString(status.tooltip);
     this.meter.backgroundColor = status.level && new vscode.ThemeColor(`statusBarItem.${status.level}Background`);
     this.meter.show();
-    if (state.autoApply) this.autoApply.show();
+    if (state.permitted.autoApply) this.autoApply.show();
     else this.autoApply.hide();
   }
 

@@ -6,16 +6,15 @@ import { infoCommands } from "../chat/commands/info-commands";
 import { modelCommands } from "../chat/commands/model-commands";
 import { reviewCommands } from "../chat/commands/review-commands";
 import { setupCommands } from "../chat/commands/setup-commands";
-import { CommandCompletion } from "../chat/commands/slash";
-import type { Feature, SlashCommand } from "../chat/core";
+import { defineFeature, type Feature, type Services } from "../chat/feature";
 import { copyReasonixChat, pendingAsBlocks } from "../chat/import-chat";
-import { warnOnFailure } from "../chat/turns/chat-turn";
 import { Resumption } from "../chat/turns/resumption";
 import { ChatFile, newHeader } from "../log/chat-file";
 import { locateChat, newChatName, safeChatName } from "../log/chat-folder";
 import { ChatLog, factKey } from "../log/chat-log";
 import { readReasonixChat, type ReasonixChat } from "../log/reasonix-chats";
 import type { Chat, ChatOptions } from "../protocol/chat";
+import type { CommandInfo } from "../protocol/intents";
 import { t } from "../support/l10n";
 import { commitFeature } from "./commit";
 import { doctorFeature } from "./doctor";
@@ -38,16 +37,16 @@ import { webFeature } from "./web";
 
 /** The order is that of the guards, of the tools in the prefix and of the commands in /help. */
 const FEATURES: readonly Feature[] = [
-  { parts: [CommandCompletion], commands: [...infoCommands, ...chatCommands] },
+  defineFeature({ commands: [...infoCommands, ...chatCommands] }),
   doctorFeature,
   planFeature,
   hooksFeature,
-  { parts: [], commands: reviewCommands },
+  defineFeature({ commands: reviewCommands }),
   mentionsFeature,
   commitFeature,
   shellFeature,
   neighboursFeature,
-  { parts: [], commands: [...modelCommands, ...contextCommands] },
+  defineFeature({ commands: [...modelCommands, ...contextCommands] }),
   projectFeature,
   sideQuestionsFeature,
   memoryFeature,
@@ -57,14 +56,19 @@ const FEATURES: readonly Feature[] = [
   offPeakFeature,
   meterFeature,
   longChatsFeature,
-  { parts: [Resumption], commands: setupCommands },
+  defineFeature({
+    create: (chat: Services<"frontEnd" | "identity" | "log" | "history" | "parts" | "view" | "unsent" | "turns">) => ({
+      resumption: new Resumption(chat),
+    }),
+    commands: setupCommands,
+  }),
   updatesFeature,
 ];
 
 const BEGUN = factKey<true>("begun");
 
 /** The one table from which help, completion, the palette and the CLI are made. */
-export function slashCommands(): SlashCommand[] {
+export function slashCommands(): CommandInfo[] {
   return FEATURES.flatMap((feature) => feature.commands);
 }
 
@@ -84,18 +88,24 @@ export async function openChat(options: ChatOptions): Promise<Chat> {
 
   const log = new ChatLog(file);
   const mode = roots.length > 0 ? (file?.header ?? header).mode : "chat";
-  const chat = new ChatSession({ frontEnd, roots, name, mode, log, file: file?.file, features: FEATURES });
+  const chat = new ChatSession({
+    frontEnd,
+    identity: { name, roots, file: file?.file },
+    mode,
+    log,
+    features: FEATURES,
+  });
   await chat.start();
   if (options.storeNow) log.setFact(BEGUN, true);
-  if (foreign) await warnOnFailure(chat, () => proposePending(chat, foreign));
+  if (foreign) await chat.services.view.warnOnFailure(() => proposePending(chat.services, foreign));
   if (file?.damagedLines) {
     chat.notice("repair", t("Damaged lines were skipped ({0}). They are still in {1}.", file.damagedLines, file.file));
   }
   return chat;
 }
 
-async function proposePending(chat: ChatSession, foreign: ReasonixChat): Promise<void> {
-  if (foreign.pending.length === 0 || !chat.review) return;
-  const refusal = await chat.review.takeBlocks(pendingAsBlocks(foreign), new AbortController().signal);
-  if (refusal) chat.notice("warning", t("The edits that were pending in Reasonix no longer match the files."));
+async function proposePending({ review, view }: Services<"review" | "view">, foreign: ReasonixChat): Promise<void> {
+  if (foreign.pending.length === 0 || !review) return;
+  const refusal = await review.takeBlocks(pendingAsBlocks(foreign), new AbortController().signal);
+  if (refusal) view.notice("warning", t("The edits that were pending in Reasonix no longer match the files."));
 }

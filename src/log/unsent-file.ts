@@ -25,15 +25,15 @@ export class UnsentFile {
 
   constructor(
     chatFile: string,
-    private readonly kind: "editor" | "cli",
+    private readonly frontEnd: string,
   ) {
     this.folder = companion(chatFile, "unsent");
-    this.writer = `${kind}-${randomBytes(6).toString("hex")}`;
+    this.writer = `${frontEnd}-${randomBytes(6).toString("hex")}`;
   }
 
   /** All that this kind of front end has left, the oldest first. A file that cannot be used is reported, and kept. */
   takeOver<Value>(parse: (stored: unknown) => Value | undefined, report: (problem: string) => void): Value[] {
-    return filesOf(this.folder, this.kind).flatMap(({ file, bytes }) => {
+    return filesOf(this.folder, this.frontEnd).flatMap(({ file, bytes }) => {
       const stored = parseJson(bytes.toString().replace(/^\uFEFF/, ""));
       if (isObject(stored) && Number(stored.format) > FORMAT) {
         report(t("{0} was written by a newer Reasonix Pair. Update to open it; it is unchanged.", file));
@@ -94,10 +94,10 @@ export class UnsentFile {
   }
 }
 
-function filesOf(folder: string, kind: string): { file: string; bytes: Buffer; updatedAt: number }[] {
+function filesOf(folder: string, frontEnd: string): { file: string; bytes: Buffer; updatedAt: number }[] {
   const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
   const files = names
-    .filter((name) => name.startsWith(kind) && name.endsWith(".json"))
+    .filter((name) => name.startsWith(frontEnd) && name.endsWith(".json"))
     .flatMap((name) => {
       const file = path.join(folder, name);
       const [bytes, stats] = [readIfPresent(file), fs.statSync(file, { throwIfNoEntry: false })];

@@ -16,17 +16,41 @@ export type Destination =
 export interface Secrets {
   get(name: string): Promise<string | undefined>;
   set(name: string, value: string | undefined): Promise<void>;
+  /** Where they are kept, as the user is told. Without it: in our home's files. */
+  place?(): string;
+}
+
+/** What a front end can do. The chat never asks which one it is. */
+export interface Capabilities {
+  /** Change an item after it has been shown. */
+  redraw: boolean;
+  /** Open the `diff` and `applied` targets. */
+  showDiffs: boolean;
+  /** Open the `settings` target. */
+  openSettings: boolean;
+  /** Show the meter at all times. */
+  showMeter: boolean;
+  /** Fit a table with long cells. */
+  showWideTables: boolean;
+  /** Hold text in its input, which the user finds there again. */
+  keepInput: boolean;
+  /** Stay open between turns, and bring its chats back after a restart. */
+  stayOpen: boolean;
 }
 
 /** The few things that differ between the editor and the terminal. Questions travel in the chat's state. */
 export interface FrontEnd {
-  readonly kind: "editor" | "cli";
+  /** Keeps what was typed here and not sent apart from what was typed in other front ends. It names stored files. */
+  readonly id: string;
+  readonly can: Capabilities;
   /** `~/.reasonix`. */
   readonly home: string;
   readonly env: NodeJS.ProcessEnv;
   readonly secrets: Secrets;
   /** Only what the user set: VS Code's settings, or flags. */
   settings(): Partial<Settings>;
+  /** Where those come from, as the user is told. */
+  settingsSource(): string;
   /** In an untrusted workspace nothing runs. */
   isTrusted(): boolean;
   open(destination: Destination): Promise<void>;
@@ -35,7 +59,7 @@ export interface FrontEnd {
   /** The same, but only in an editor that a reload left open. */
   resumeEditing?: FrontEnd["editText"];
   /** Its own keys and what they do, for /keys. */
-  keys?(): [key: string, effect: string][];
+  keys(): [key: string, effect: string][];
   readonly documents?: OpenDocuments;
   /** Goes through the user's proxy, where the global `fetch` does not. */
   readonly fetch?: typeof fetch;

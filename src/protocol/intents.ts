@@ -84,7 +84,6 @@ export interface CommandInfo {
   /** It may run during a turn. Other commands hold the chat, and Stop ends their `signal`. */
   whileBusy?: boolean;
   needsWorkspace?: boolean;
-  only?: "editor" | "cli";
   /** For buttons: left out of help, completion and the palette. */
   hidden?: boolean;
 }

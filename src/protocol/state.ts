@@ -95,7 +95,40 @@ export interface WaitingTask {
   paused: boolean;
 }
 
-export interface ChatState {
+export interface OffPeakState {
+  waiting: WaitingTask[];
+  /** During peak hours, the local time at which prices halve. */
+  startsAt?: string;
+}
+
+export interface ShellState {
+  /** Where commands run. `problem` says why that is not the sandbox. Missing where none can, and until it is probed. */
+  runner?: { kind: "sandbox" | "direct"; problem?: string };
+  /** How many commands run in the background. */
+  runningJobs: number;
+  checks: CheckResult[];
+}
+
+/** One slice for each feature that has state. Only that feature writes it, and only front ends read it. */
+export interface FeatureStates {
+  plan: PlanState | undefined;
+  shell: ShellState;
+  offPeak: OffPeakState;
+  meter: MeterState;
+}
+
+/** What the model may do now. */
+export interface Permitted {
+  /** Nothing may change until a plan is approved. */
+  planMode: boolean;
+  autoApply: boolean;
+  /** Until this turn ends, edits are applied and commands run without a question. */
+  runsTask: boolean;
+  /** Commands run on the real files, so each needs the user's word. */
+  commandsAsk: boolean;
+}
+
+export interface ChatState extends FeatureStates {
   name: string;
   title: string;
   version: string;
@@ -125,21 +158,9 @@ export interface ChatState {
   branches: number;
   thinkBlocks: "show" | "fold" | "hide";
   context: { used: number; window: number };
-  planMode: boolean;
-  plan?: PlanState;
+  permitted: Permitted;
   autoApply: boolean;
-  waiting?: WaitingTask[];
-  /** During peak hours, the local time at which prices halve. */
-  offPeakAt?: string;
-  /** Until this turn ends, edits are applied and commands run without a question. */
-  runsTask?: boolean;
-  /** Where commands run. `problem` says why that is not the sandbox. Missing where none can, and until it is probed. */
-  runner?: { kind: "sandbox" | "direct"; problem?: string };
-  /** How many commands run in the background. */
-  runningJobs?: number;
-  checks?: CheckResult[];
   pending: FileChange[];
-  meter: MeterState;
 }
 
 /** A turn that took this long is announced when it ends, since the user has likely turned away. */

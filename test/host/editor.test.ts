@@ -55,7 +55,7 @@ describe("the editor's front end", () => {
     await set(undefined);
     await until("the default", () => shown === "fold");
     stop();
-    assert.deepEqual(host.chat.frontEnd.settings(), {});
+    assert.deepEqual(host.chat.services.frontEnd.settings(), {});
   });
 
   it("lets a workspace narrow the writable folder, but not replace the user's", async () => {
@@ -89,7 +89,7 @@ describe("the editor's front end", () => {
   });
 
   it("finds VS Code's own ripgrep", () => {
-    assert.ok(host.chat.frontEnd.ripgrepPaths.some((file) => fs.existsSync(file)));
+    assert.ok(host.chat.services.frontEnd.ripgrepPaths.some((file) => fs.existsSync(file)));
   });
 
   it("opens a file at its line, one that is only proposed as its diff, and no link that could run something", async () => {
@@ -100,7 +100,10 @@ describe("the editor's front end", () => {
     await host.call([{ name: "write_file", args: { path: host.path("new.txt"), content: "proposed\n" } }]);
     await host.chat.dispatch({ kind: "open", target: { kind: "file", path: host.path("new.txt") } });
     assert.equal((await host.diffOf("new.txt")).right.getText(), "proposed\n");
-    await assert.rejects(host.chat.frontEnd.open({ kind: "url", url: "command:noop" }), /Only web and mail links/);
+    await assert.rejects(
+      host.chat.services.frontEnd.open({ kind: "url", url: "command:noop" }),
+      /Only web and mail links/,
+    );
   });
 
   it("shows a tool's output in a tab that is never dirty", async () => {
@@ -167,10 +170,10 @@ describe("the editor's front end", () => {
     await run("reasonixPair.focus");
     await host.command("exit");
     await until("the chat to close", () => !chats.all().includes(chat));
-    const newer = fs.readFileSync(chat.file, "utf8").replace(/"format":\d+/, '"format":99');
-    fs.writeFileSync(chat.file, newer);
+    const newer = fs.readFileSync(chat.services.identity.file, "utf8").replace(/"format":\d+/, '"format":99');
+    fs.writeFileSync(chat.services.identity.file, newer);
     host.chat = await chats.current();
     assert.match(lastItem(), /could not be opened.*newer/);
-    assert.equal(fs.readFileSync(chat.file, "utf8"), newer);
+    assert.equal(fs.readFileSync(chat.services.identity.file, "utf8"), newer);
   });
 });

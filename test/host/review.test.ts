@@ -44,9 +44,9 @@ describe("the diff review", () => {
       if (state === "applied") await host.command("apply");
       const { document } = await host.show("a.txt");
       await until("the editor to catch up", () => document.getText() === host.read("a.txt"));
-      assert.equal(host.chat.state().checks![0].stale, false);
+      assert.equal(host.chat.state().shell.checks![0].stale, false);
       await type(document, 9, "typed ");
-      await until("the check to be stale", () => host.chat.state().checks![0].stale);
+      await until("the check to be stale", () => host.chat.state().shell.checks![0].stale);
     });
   }
 

@@ -63,7 +63,7 @@ export async function attempt({ name, ask, files, check }, env: Record<string, s
     frontEnd: { patience: undefined },
   });
   await h.send(ask);
-  const records = h.chat.log.path;
+  const records = h.log.path;
   const calls = records.filter((record) => record.type === "call");
   // A command that ran has a line that says how it ended. Failing tests are no refusal.
   const isRefused = ({ type, failed, name: tool, message }) =>
@@ -74,6 +74,6 @@ export async function attempt({ name, ask, files, check }, env: Record<string, s
     trips: calls.length,
     refusedCalls: records.filter(isRefused).length,
     cost: h.state().meter.chatCost,
-    outcome: h.chat.log.last("turnEnd")?.outcome,
+    outcome: h.log.last("turnEnd")?.outcome,
   };
 }

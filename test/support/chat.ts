@@ -12,6 +12,8 @@
  */
 import fs from "node:fs";
 import path from "node:path";
+import { TERMINAL_CAN } from "../../src/cli/capabilities";
+import { EDITOR_CAN } from "../../src/editor/capabilities";
 import { openChat } from "../../src/features";
 import type { Chat } from "../../src/protocol/chat";
 import { textOf } from "../simulator";
@@ -37,6 +39,13 @@ export async function startChat(options: Record<string, unknown> = {}) {
 
   const h = {
     chat: undefined as unknown as Chat,
+    /** A back door, which no front end has. */
+    get services() {
+      return h.chat.services;
+    },
+    get log() {
+      return h.services.log;
+    },
     sim,
     root,
     home,
@@ -61,7 +70,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
     },
     notices: () => h.items("notice").map((item) => item.text),
     /** The tool results, as the model was or will be sent them. */
-    results: () => h.chat.log.path.flatMap((record) => (record.type === "toolResult" ? record.message.content : [])),
+    results: () => h.log.path.flatMap((record) => (record.type === "toolResult" ? record.message.content : [])),
     /** All text of a request; by default the latest. */
     sent: (index = -1) => sim.requests.at(index).body.messages.map(textOf).join("\n"),
     read: (name, encoding: BufferEncoding = "utf8") => fs.readFileSync(path.resolve(root, name), encoding),
@@ -92,7 +101,10 @@ export async function startChat(options: Record<string, unknown> = {}) {
   };
 
   const frontEnd = {
-    kind,
+    id: kind,
+    can: kind === "editor" ? EDITOR_CAN : TERMINAL_CAN,
+    settingsSource: () => (kind === "editor" ? "VS Code's settings" : "The command line"),
+    keys: () => [["Shift+Enter", "Break the line"]],
     home,
     env: h.env,
     flags,

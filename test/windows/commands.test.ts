@@ -38,7 +38,7 @@ describe("commands on the real files, on Windows", () => {
     const h = await startOnWindows({ settings: { sandbox: true } });
     await h.send("/sandbox");
     assert.match(h.notices().at(-1), /real files[^]*WSL/);
-    assert.match(h.state().runner.problem, /WSL/);
+    assert.match(h.state().shell.runner.problem, /WSL/);
   });
 
   it("offers Git Bash where it is installed, which one click chooses for good", async () => {

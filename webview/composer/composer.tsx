@@ -37,11 +37,11 @@ function Toggle({ icon, label, hint, on, onChange }: ToggleProps): VNode {
   );
 }
 
-function placeholderFor({ busy, planMode, mode, question }: ChatState): string {
+function placeholderFor({ busy, permitted, mode, question }: ChatState): string {
   const asked = question?.options.find(({ takesMessage }) => takesMessage)?.asksText;
   if (asked) return asked;
   if (busy) return t("Add to the running task");
-  if (planMode) return t("Describe what to plan");
+  if (permitted.planMode) return t("Describe what to plan");
   return mode === "chat" ? t("Ask anything, / for commands") : t("Ask or describe a change");
 }
 
@@ -101,14 +101,14 @@ export function Composer({ state }: { state: ChatState }): VNode {
                 icon="checklist"
                 label={t("Plan mode")}
                 hint={t("nothing changes until you approve a plan")}
-                on={state.planMode}
+                on={state.permitted.planMode}
                 onChange={(on) => runCommand("plan", on ? "on" : "off")}
               />
               <Toggle
                 icon="check-all"
                 label={t("Auto-apply")}
                 hint={t("edits are written without your review")}
-                on={state.autoApply}
+                on={state.permitted.autoApply}
                 onChange={(on) => runCommand("auto-apply", on ? "on" : "off")}
               />
             </>
@@ -123,7 +123,7 @@ export function Composer({ state }: { state: ChatState }): VNode {
         </div>
         <SendButtons busy={state.busy} />
       </div>
-      {state.offPeakAt && <SendOffPeak at={state.offPeakAt} />}
+      {state.offPeak.startsAt && <SendOffPeak at={state.offPeak.startsAt} />}
     </div>
   );
 }

@@ -63,7 +63,7 @@ function Meter({ chatCost, calls, details, peak }: MeterState): VNode | null {
   );
 }
 
-function Runner({ runner, runsTask }: ChatState): VNode | null {
+function Runner({ shell: { runner }, permitted: { runsTask } }: ChatState): VNode | null {
   if (!runner) return null;
   const [icon, label, hint] = runsTask
     ? ["run-all", t("Runs freely"), t("Until this turn ends, edits are applied and commands run without a question.")]
@@ -89,7 +89,7 @@ function Runner({ runner, runsTask }: ChatState): VNode | null {
   );
 }
 
-function RunningJobs({ runningJobs }: ChatState): VNode | null {
+function RunningJobs({ shell: { runningJobs } }: ChatState): VNode | null {
   if (!runningJobs) return null;
   const hint = t("Commands that run in the background. They end when you leave this chat.");
   return (

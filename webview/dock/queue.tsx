@@ -94,7 +94,8 @@ export function Queue({ messages }: { messages: ChatState["queued"] }): VNode {
   );
 }
 
-export function WaitingTasks({ state: { waiting = [], offPeakAt, busy } }: { state: ChatState }): VNode | null {
+export function WaitingTasks({ state: { offPeak, busy } }: { state: ChatState }): VNode | null {
+  const { waiting, startsAt } = offPeak;
   if (waiting.length === 0) return null;
   const labels = { box: t("Waiting task"), edit: t("Edit waiting task"), remove: t("Cancel waiting task") };
   return (
@@ -104,9 +105,9 @@ export function WaitingTasks({ state: { waiting = [], offPeakAt, busy } }: { sta
           {...task}
           key={id}
           box={laterBox(id)}
-          when={offPeakAt ?? t("Next")}
+          when={startsAt ?? t("Next")}
           paused={paused}
-          hint={offPeakAt && t("It waits until {0}. VS Code must be running then.", offPeakAt)}
+          hint={startsAt && t("It waits until {0}. VS Code must be running then.", startsAt)}
           labels={labels}
           onSave={
             paused ? undefined : (text) => runCommand("waiting", text.trim() ? `edit ${id} ${text}` : `cancel ${id}`)

@@ -17,7 +17,7 @@ function runAgain(): void {
 
 /** The checks that ran on the chat's edits, each with its result. */
 export function Checks(): VNode | null {
-  const checks = chat.value?.checks ?? [];
+  const checks = chat.value?.shell.checks ?? [];
   if (checks.length === 0) return null;
   const words = { passed: t("Passed"), failed: t("Failed"), unknown: t("No status"), stale: t("Stale") };
   const hints: Partial<Record<Standing, string>> = {
@@ -47,7 +47,7 @@ export function Checks(): VNode | null {
 
 /** The worst of the checks, beside the button that applies. */
 export function ChecksMark(): VNode | null {
-  const standings = (chat.value?.checks ?? []).map(standingOf);
+  const standings = (chat.value?.shell.checks ?? []).map(standingOf);
   const order: Standing[] = ["failed", "stale", "unknown", "passed"];
   const worst = order.find((standing) => standings.includes(standing));
   if (!worst) return null;

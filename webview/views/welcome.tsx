@@ -31,7 +31,7 @@ export function Welcome({ state }: { state: ChatState }): VNode {
       <p class="muted">
         {!inFolder
           ? t("This is chat mode, without files or commands. Open a folder to work on code.")
-          : state.autoApply
+          : state.permitted.autoApply
             ? t("Ask about your code or describe a change. Auto-apply is on, so edits are written at once.")
             : t("Ask about your code or describe a change. No edit reaches a file until you apply it.")}
       </p>

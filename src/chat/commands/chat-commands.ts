@@ -3,15 +3,29 @@ import { removeChat } from "../../log/chat-folder";
 import { exportLog, listChats } from "../../log/stored-chats";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
-import type { ChatCore, SlashCommand } from "../core";
-import { confirm } from "../questions";
+import type { Services } from "../feature";
 import { dropUnanswered, retry } from "../turns/rewind";
 import { dropImages } from "../turns/stored-images";
-import { badUsage, completeWords } from "./slash";
+import { badUsage, completeWords, type SlashCommand } from "./slash";
+
+type Needs = Services<
+  | "frontEnd"
+  | "identity"
+  | "log"
+  | "history"
+  | "review"
+  | "view"
+  | "title"
+  | "unsent"
+  | "questions"
+  | "messages"
+  | "turns"
+  | "commands"
+>;
 
 const CHATS_LISTED = 30;
 
-export const chatCommands: SlashCommand[] = [
+export const chatCommands: SlashCommand<Needs>[] = [
   {
     name: "new",
     aliases: ["reset"],
@@ -19,27 +33,27 @@ export const chatCommands: SlashCommand[] = [
     description: () => t("Start a new chat, and keep this one"),
     whileBusy: true,
     complete: completeWords("chat", "temporary"),
-    run(core, args) {
+    run(chat, args) {
       if (!["", "chat", "temporary"].includes(args)) throw badUsage("new", "[chat|temporary]");
       const mode = args === "chat" ? "chat" : undefined;
-      return core.frontEnd.open({ kind: "chat", mode, temporary: args === "temporary" || undefined });
+      return chat.frontEnd.open({ kind: "chat", mode, temporary: args === "temporary" || undefined });
     },
   },
   {
     name: "clear",
     description: () => t("Clear the view; the model keeps its context"),
-    run(core) {
-      core.view.clear();
-      core.notice("info", t("The view is cleared, and the model still has the history. /new starts afresh."));
+    run(chat) {
+      chat.view.clear();
+      chat.view.notice("info", t("The view is cleared, and the model still has the history. /new starts afresh."));
     },
   },
   { name: "retry", description: () => t("Drop the last answer and ask again"), run: retry },
   {
     name: "continue",
     description: () => t("Go on after a pause, a failure or a reload"),
-    run(core) {
-      if (core.history.entries.length === 0) throw new Error(t("This chat has sent nothing yet."));
-      return core.turns.send();
+    run(chat) {
+      if (chat.history.entries.length === 0) throw new Error(t("This chat has sent nothing yet."));
+      return chat.turns.send();
     },
   },
   {
@@ -47,11 +61,11 @@ export const chatCommands: SlashCommand[] = [
     usage: "[images]",
     description: () => t("Drop the message that the API refused, or the chat's images"),
     complete: completeWords("images"),
-    async run(core, args) {
-      if (args === "") return dropUnanswered(core);
+    async run(chat, args) {
+      if (args === "") return dropUnanswered(chat);
       if (args.toLowerCase() !== "images") throw badUsage("drop", "[images]");
-      dropImages(core);
-      if (core.history.entries.at(-1)?.message.role !== "assistant") await core.turns.send();
+      dropImages(chat);
+      if (chat.history.entries.at(-1)?.message.role !== "assistant") await chat.turns.send();
     },
   },
   {
@@ -66,18 +80,18 @@ export const chatCommands: SlashCommand[] = [
     usage: "TITLE",
     description: () => t("Give this chat a title"),
     whileBusy: true,
-    run(core, args) {
+    run(chat, args) {
       if (!args) throw badUsage("rename", "TITLE");
-      return core.title.rename(args);
+      return chat.title.rename(args);
     },
   },
   {
     name: "export",
     description: () => t("Show this chat as Markdown"),
     whileBusy: true,
-    run(core) {
-      const { title } = core.state();
-      return core.frontEnd.open({ kind: "text", title, text: exportLog(title, core.log), language: "markdown" });
+    run(chat) {
+      const title = chat.title.current();
+      return chat.frontEnd.open({ kind: "text", title, text: exportLog(title, chat.log), language: "markdown" });
     },
   },
   { name: "forget", description: () => t("Delete this chat from disk"), whileBusy: true, run: forget },
@@ -86,30 +100,30 @@ export const chatCommands: SlashCommand[] = [
     aliases: ["quit"],
     description: () => t("Leave; the chat is kept"),
     whileBusy: true,
-    async run(core) {
-      await core.turns.stop();
-      await core.frontEnd.open({ kind: "exit" });
+    async run(chat) {
+      await chat.turns.stop();
+      await chat.frontEnd.open({ kind: "exit" });
     },
   },
 ];
 
-async function showOrOpenChats(core: ChatCore, args: string): Promise<void> {
-  const chats = await listChats(core.frontEnd.home, core.roots);
+async function showOrOpenChats(chat: Needs, args: string): Promise<void> {
+  const chats = await listChats(chat.frontEnd.home, chat.identity.roots);
   if (args) {
-    const chat = chats.find(({ name }) => name === args) ?? chats[Number(args) - 1];
-    if (!chat) throw new Error(t("There is no chat {0} here. /sessions lists them.", args));
-    return core.frontEnd.open({ kind: "chat", name: chat.name });
+    const found = chats.find(({ name }) => name === args) ?? chats[Number(args) - 1];
+    if (!found) throw new Error(t("There is no chat {0} here. /sessions lists them.", args));
+    return chat.frontEnd.open({ kind: "chat", name: found.name });
   }
-  if (chats.length === 0) return core.notice("info", t("There are no chats here yet."));
+  if (chats.length === 0) return chat.view.notice("info", t("There are no chats here yet."));
   const rows = chats.slice(0, CHATS_LISTED).map(({ name, title, updatedAt, source }, index) => {
-    const marks = [name === core.name && t("this chat"), source === "reasonix" && t("from Reasonix")];
+    const marks = [name === chat.identity.name && t("this chat"), source === "reasonix" && t("from Reasonix")];
     const detail = [`${formatDay(updatedAt)} ${formatClock(updatedAt)}`, ...marks].filter(Boolean).join(" · ");
     return { label: `${index + 1}. ${title}`, detail, actions: [commandAction(t("Open"), "sessions", name)] };
   });
-  core.show({ kind: "card", title: t("Chats ({0})", chats.length), rows });
+  chat.view.show({ kind: "card", title: t("Chats ({0})", chats.length), rows });
 }
 
-async function forget(core: ChatCore, args: string, signal: AbortSignal): Promise<void> {
+async function forget(chat: Needs, args: string, signal: AbortSignal): Promise<void> {
   if (args) throw new Error(t("/forget deletes this chat. To forget a memory: /memory forget NAME"));
   const question = {
     title: t("Delete this chat from disk?"),
@@ -117,8 +131,8 @@ async function forget(core: ChatCore, args: string, signal: AbortSignal): Promis
     yes: t("Delete"),
     no: t("Keep"),
   };
-  if (!(await confirm(core, question, signal))) return;
-  await core.turns.stop();
-  if (core.file) removeChat(core.file);
-  await core.frontEnd.open({ kind: "chat" });
+  if (!(await chat.questions.confirm(question, signal))) return;
+  await chat.turns.stop();
+  if (chat.identity.file) removeChat(chat.identity.file);
+  await chat.frontEnd.open({ kind: "chat" });
 }

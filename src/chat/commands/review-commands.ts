@@ -12,22 +12,24 @@ import type { Completion, QuestionBody } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { hasMixedEndings } from "../../support/lines";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
-import type { ChatCore, SlashCommand } from "../core";
+import type { Services } from "../feature";
 import { sayNonePending } from "../pending-elsewhere";
 import { someOf } from "../questions";
 import { describeUndo, reviewOf } from "../review";
-import { badUsage, completeWords, readSwitch } from "./slash";
+import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash";
+
+type Needs = Services<"frontEnd" | "identity" | "redact" | "review" | "view" | "questions" | "permissions" | "turns">;
 
 const MAX_SHOWN_DIFF = 200_000;
 
-const proposalOf = (core: ChatCore): Proposal => reviewOf(core).proposal;
+const proposalOf = (chat: Needs): Proposal => reviewOf(chat).proposal;
 const filesOf = (changes: readonly FileChange[]): string[] => changes.map(({ file }) => file);
 const unquoted = (args: string): string => args.trim().replace(/^"(.*)"$/, "$1");
 
 /** The pending changes that a command's argument names. Says so when there are none. */
-function chosen(core: ChatCore, args: string): FileChange[] {
-  const changes = proposalOf(core).pending(args.trim() ? [unquoted(args)] : undefined);
-  if (changes.length === 0) sayNonePending(core);
+function chosen(chat: Needs, args: string): FileChange[] {
+  const changes = proposalOf(chat).pending(args.trim() ? [unquoted(args)] : undefined);
+  if (changes.length === 0) sayNonePending(chat);
   return changes;
 }
 
@@ -37,10 +39,10 @@ function splitCard(args: string): { card?: string; rest: string } {
   return { card, rest: card !== undefined && rest === args ? "" : unquoted(rest) };
 }
 
-function completeFile(core: ChatCore, args: string): Completion[] {
-  return core
-    .state()
-    .pending.filter(({ path }) => path.toLowerCase().includes(args.trim().toLowerCase()))
+function completeFile(chat: Needs, args: string): Completion[] {
+  return proposalOf(chat)
+    .pending()
+    .filter(({ path }) => path.toLowerCase().includes(args.trim().toLowerCase()))
     .map((change) => ({ kind: "argument", insert: change.path, label: change.path, detail: counted(change) }));
 }
 
@@ -63,34 +65,34 @@ function described({ operation, movedFrom = "", path }: FileChange): string {
   }
 }
 
-async function apply(core: ChatCore, args: string): Promise<boolean> {
-  const changes = chosen(core, args);
-  const proposal = proposalOf(core);
+async function apply(chat: Needs, args: string): Promise<boolean> {
+  const changes = chosen(chat, args);
+  const proposal = proposalOf(chat);
   try {
     if (changes.length > 0) await proposal.apply(filesOf(changes));
     return changes.length > 0;
   } catch (error) {
     if (!(error instanceof StaleEdit)) throw error;
-    const notice = core.show({ kind: "notice", level: "error", text: error.message });
-    core.view.keepWhile(notice, () => proposal.isStale(error.file));
+    const notice = chat.view.show({ kind: "notice", level: "error", text: error.message });
+    chat.view.keepWhile(notice, () => proposal.isStale(error.file));
     return false;
   }
 }
 
 /** `card ID new` names the files that a turn has created. */
-function discard(core: ChatCore, args: string): Promise<void> {
-  const proposal = proposalOf(core);
+function discard(chat: Needs, args: string): Promise<void> {
+  const proposal = proposalOf(chat);
   const { card, rest } = splitCard(args);
-  if (card === undefined || rest !== "new") return proposal.discard(filesOf(chosen(core, args)));
+  if (card === undefined || rest !== "new") return proposal.discard(filesOf(chosen(chat, args)));
   const isNew = ({ status, operation }: FileChange): boolean =>
     status === "pending" && (operation === "create" || operation === "folder");
   return proposal.discard(filesOf(proposal.card(card).filter(isNew)));
 }
 
-async function reject(core: ChatCore, args: string, signal: AbortSignal): Promise<void> {
-  const changes = chosen(core, args);
+async function reject(chat: Needs, args: string, signal: AbortSignal): Promise<void> {
+  const changes = chosen(chat, args);
   if (changes.length === 0) return;
-  const proposal = proposalOf(core);
+  const proposal = proposalOf(chat);
   const stillPending = (): string[] => filesOf(proposal.pending()).filter((file) => filesOf(changes).includes(file));
   const decided = new AbortController();
   const unsubscribe = proposal.onChange(() => stillPending().length === 0 && decided.abort());
@@ -104,37 +106,39 @@ async function reject(core: ChatCore, args: string, signal: AbortSignal): Promis
       { id: "cancel", label: t("Cancel"), role: "no" },
     ],
   };
-  const answer = await core.questions
+  const answer = await chat.questions
     .askAside(question, AbortSignal.any([signal, decided.signal]))
     .finally(unsubscribe);
   if (answer?.option === "reject") await proposal.discard(stillPending(), answer.text);
 }
 
-async function showDiff(core: ChatCore, args: string): Promise<void> {
-  const proposal = proposalOf(core);
+async function showDiff(chat: Needs, args: string): Promise<void> {
+  const proposal = proposalOf(chat);
   const word = args.trim().toLowerCase();
-  const namesFile = core.state().pending.some(({ path }) => path === args.trim());
+  const namesFile = proposalOf(chat)
+    .pending()
+    .some(({ path }) => path === args.trim());
   const { card, rest } = splitCard(args);
-  if (card !== undefined) return showApplied(core, card === "all" ? undefined : card, rest);
-  if (word === "applied" && !namesFile) return showApplied(core, undefined);
-  if (word === "turn" && !namesFile) return showApplied(core, proposal.applied.lastCard() ?? "");
+  if (card !== undefined) return showApplied(chat, card === "all" ? undefined : card, rest);
+  if (word === "applied" && !namesFile) return showApplied(chat, undefined);
+  if (word === "turn" && !namesFile) return showApplied(chat, proposal.applied.lastCard() ?? "");
   const hasApplied = proposal.applied.files().length > 0;
-  if (!rest && hasApplied && proposal.pending().length === 0) return showApplied(core, undefined);
+  if (!rest && hasApplied && proposal.pending().length === 0) return showApplied(chat, undefined);
   const isPending = (): boolean => proposal.overlay().isPending(locate(proposal.overlay(), rest).file);
-  if (rest && !namesFile && hasApplied && !isPending() && appliedFile(core, rest))
-    return showApplied(core, undefined, rest);
+  if (rest && !namesFile && hasApplied && !isPending() && appliedFile(chat, rest))
+    return showApplied(chat, undefined, rest);
 
-  const changes = chosen(core, args);
+  const changes = chosen(chat, args);
   if (changes.length === 0) return;
-  if (core.frontEnd.kind === "editor")
-    return core.frontEnd.open({ kind: "diff", file: rest ? changes[0]?.file : undefined });
+  if (chat.frontEnd.can.showDiffs)
+    return chat.frontEnd.open({ kind: "diff", file: rest ? changes[0]?.file : undefined });
   const sections: string[] = [];
   for (const { file } of changes) {
     const { before, after } = await proposal.sides(file);
     for (const change of proposal.pending([file]))
       sections.push(diffText(change, new Comparison(before, after).unified()));
   }
-  core.show({ kind: "card", title: t("Pending edits"), markdown: core.redact(sections.join("\n\n")) });
+  chat.view.show({ kind: "card", title: t("Pending edits"), markdown: chat.redact(sections.join("\n\n")) });
 }
 
 function diffText(change: FileChange, diff: string): string {
@@ -147,32 +151,32 @@ function diffText(change: FileChange, diff: string): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-function appliedFile(core: ChatCore, input: string): string | undefined {
-  const { workspace, applied } = proposalOf(core);
+function appliedFile(chat: Needs, input: string): string | undefined {
+  const { workspace, applied } = proposalOf(chat);
   const files = applied.files().map((file) => ({ file }));
   return named(workspace, files, input)[0]?.file;
 }
 
-async function showApplied(core: ChatCore, card: string | undefined, input = ""): Promise<void> {
-  const file = input ? (appliedFile(core, input) ?? input) : undefined;
-  const diffs = await proposalOf(core).applied.diffs(card, file);
-  if (diffs.length === 0) return core.notice("info", t("No applied edits are there to show."));
-  if (core.frontEnd.kind === "editor") return core.frontEnd.open({ kind: "applied", card, file });
+async function showApplied(chat: Needs, card: string | undefined, input = ""): Promise<void> {
+  const file = input ? (appliedFile(chat, input) ?? input) : undefined;
+  const diffs = await proposalOf(chat).applied.diffs(card, file);
+  if (diffs.length === 0) return chat.view.notice("info", t("No applied edits are there to show."));
+  if (chat.frontEnd.can.showDiffs) return chat.frontEnd.open({ kind: "applied", card, file });
   const sections = diffs.map(({ change, before, after, hunks }) => {
     const comparison = new Comparison(before, after);
     const withId = (hunk: Hunk): string => comparison.unified(2, [hunk]).replace(/@@\n/, `@@ ${hunk.id.slice(0, 4)}\n`);
     return diffText(change, hunks.length > 0 ? comparison.hunks().map(withId).join("\n") : comparison.unified());
   });
   sections.push(t("/revert FILE takes back a file's changes, and /revert FILE ID the one with that id."));
-  core.show({ kind: "card", title: t("Applied edits"), markdown: core.redact(sections.join("\n\n")) });
+  chat.view.show({ kind: "card", title: t("Applied edits"), markdown: chat.redact(sections.join("\n\n")) });
 }
 
-async function revert(core: ChatCore, args: string): Promise<void> {
-  const { applied, workspace } = proposalOf(core);
+async function revert(chat: Needs, args: string): Promise<void> {
+  const { applied, workspace } = proposalOf(chat);
   const [, name = args, id] = /^(.+?)\s+([0-9a-f]{4,}[\d-]*)$/i.exec(args.trim()) ?? [];
   if (!name.trim()) throw badUsage("revert", "FILE [ID]");
-  const whole = appliedFile(core, unquoted(args));
-  const file = whole ?? appliedFile(core, unquoted(name));
+  const whole = appliedFile(chat, unquoted(args));
+  const file = whole ?? appliedFile(chat, unquoted(name));
   if (!file) throw new Error(t("This chat has applied no edit to {0}.", name));
   if (whole || id === undefined) {
     await applied.revert(file, undefined).catch((error: unknown) => {
@@ -180,7 +184,7 @@ async function revert(core: ChatCore, args: string): Promise<void> {
         ? new Error(t("Your later changes to {0} stand in the way.", workspace.display(file)))
         : error;
     });
-    return core.notice("info", describeUndo(workspace, { files: [file], kept: [] }));
+    return chat.view.notice("info", describeUndo(workspace, { files: [file], kept: [] }));
   }
   // A turn's diff has hunks of its own where a later turn changed the same lines.
   for (const card of [undefined, applied.lastCard()]) {
@@ -192,23 +196,26 @@ async function revert(core: ChatCore, args: string): Promise<void> {
       );
     if (!hunks[0]) continue;
     await applied.revert(file, hunks[0].id, card);
-    return core.notice("info", t("That change to {0} is reverted. /undo brings it back.", workspace.display(file)));
+    return chat.view.notice(
+      "info",
+      t("That change to {0} is reverted. /undo brings it back.", workspace.display(file)),
+    );
   }
   throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
 }
 
-async function undo(core: ChatCore, args: string, signal: AbortSignal): Promise<void> {
-  const review = reviewOf(core);
+async function undo(chat: Needs, args: string, signal: AbortSignal): Promise<void> {
+  const review = reviewOf(chat);
   const { card, rest } = splitCard(args.toLowerCase());
-  if (rest === "discard") return restore(core, "");
+  if (rest === "discard") return restore(chat, "");
   if (rest !== "" && rest !== "turn") throw badUsage("undo", "[turn | discard]");
   const scope = card !== undefined ? { card } : rest === "turn" ? "turn" : "batch";
   const undone = await review.askingOnClash((keep) => review.proposal.applied.undo(scope, keep), signal);
-  core.notice("info", describeUndo(review.proposal.workspace, undone) || t("There is nothing to undo."));
+  chat.view.notice("info", describeUndo(review.proposal.workspace, undone) || t("There is nothing to undo."));
 }
 
-async function redo(core: ChatCore, args: string, signal: AbortSignal): Promise<void> {
-  const review = reviewOf(core);
+async function redo(chat: Needs, args: string, signal: AbortSignal): Promise<void> {
+  const review = reviewOf(chat);
   const { card, rest } = splitCard(args);
   if (rest !== "") throw badUsage("redo", "");
   const { applied, workspace } = review.proposal;
@@ -217,15 +224,15 @@ async function redo(core: ChatCore, args: string, signal: AbortSignal): Promise<
     files.length > 0 && t("Applied again: {0}.", namesOf(workspace, files)),
     kept.length > 0 && t("The edits to {0} stay undone.", namesOf(workspace, kept)),
   ];
-  core.notice("info", sentences.filter(Boolean).join(" ") || t("There is nothing to redo."));
+  chat.view.notice("info", sentences.filter(Boolean).join(" ") || t("There is nothing to redo."));
 }
 
-async function restore(core: ChatCore, args: string): Promise<void> {
-  const proposal = proposalOf(core);
+async function restore(chat: Needs, args: string): Promise<void> {
+  const proposal = proposalOf(chat);
   const { card, rest } = splitCard(args);
   const files = await proposal.restore({ card, file: rest || undefined });
-  if (files.length === 0) core.notice("info", t("There is no discarded edit to bring back."));
-  else if (card === undefined) core.notice("info", t("Pending again: {0}.", namesOf(proposal.workspace, files)));
+  if (files.length === 0) chat.view.notice("info", t("There is no discarded edit to bring back."));
+  else if (card === undefined) chat.view.notice("info", t("Pending again: {0}.", namesOf(proposal.workspace, files)));
 }
 
 function changeRow(change: FileChange): Row {
@@ -238,26 +245,26 @@ function changeRow(change: FileChange): Row {
   };
 }
 
-async function showChanges(core: ChatCore): Promise<void> {
-  const proposal = proposalOf(core);
+async function showChanges(chat: Needs): Promise<void> {
+  const proposal = proposalOf(chat);
   await proposal.refresh();
   const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()];
-  if (changes.length === 0) return core.notice("info", t("This chat has changed no files."));
+  if (changes.length === 0) return chat.view.notice("info", t("This chat has changed no files."));
   const sum = (key: keyof Counts): number => changes.reduce((total, change) => total + change[key], 0);
   const total = counted({ added: sum("added"), removed: sum("removed") });
-  core.show({ kind: "card", title: t("Changes in this chat: {0}", total), rows: changes.map(changeRow) });
+  chat.view.show({ kind: "card", title: t("Changes in this chat: {0}", total), rows: changes.map(changeRow) });
 }
 
-function setAutoApply(core: ChatCore, args: string): void {
-  const on = readSwitch("auto-apply", args.trim(), core.state().autoApply);
-  if (on && !core.frontEnd.isTrusted()) throw new Error(t("Auto-apply needs a trusted workspace."));
-  proposalOf(core).setAutoApply(on);
-  if (!on) return core.notice("info", t("Auto-apply is off. Edits wait for your review."));
-  core.notice("info", t("Auto-apply is on. Edits are written without your review; /undo takes them back."));
+function setAutoApply(chat: Needs, args: string): void {
+  const on = readSwitch("auto-apply", args.trim(), chat.permissions.now().autoApply);
+  if (on && !chat.frontEnd.isTrusted()) throw new Error(t("Auto-apply needs a trusted workspace."));
+  proposalOf(chat).setAutoApply(on);
+  if (!on) return chat.view.notice("info", t("Auto-apply is off. Edits wait for your review."));
+  chat.view.notice("info", t("Auto-apply is on. Edits are written without your review; /undo takes them back."));
 }
 
-async function saveApplied(core: ChatCore, args: string): Promise<void> {
-  const proposal = proposalOf(core);
+async function saveApplied(chat: Needs, args: string): Promise<void> {
+  const proposal = proposalOf(chat);
   const { workspace } = proposal;
   const resolved = workspace.resolve(args.trim(), "write");
   const current = await readCurrent(workspace, workspace.canonical(resolved));
@@ -279,20 +286,20 @@ async function saveApplied(core: ChatCore, args: string): Promise<void> {
 const atAnyTime = { whileBusy: true, needsWorkspace: true };
 const onPending = { ...atAnyTime, usage: "[FILE]", complete: completeFile };
 
-export const reviewCommands: SlashCommand[] = [
+export const reviewCommands: SlashCommand<Needs>[] = [
   {
     ...onPending,
     name: "apply",
     description: () => t("Apply the pending edits"),
-    run: async (core, args) => void (await apply(core, args)),
+    run: async (chat, args) => void (await apply(chat, args)),
   },
   {
     ...onPending,
     name: "apply-continue",
     hidden: true,
     description: () => t("Apply and continue"),
-    async run(core, args) {
-      if (await apply(core, args)) await core.send();
+    async run(chat, args) {
+      if (await apply(chat, args)) await chat.turns.goOn();
     },
   },
   {
@@ -314,10 +321,7 @@ export const reviewCommands: SlashCommand[] = [
     name: "diff",
     usage: "[FILE | turn | applied]",
     description: () => t("Show the pending or the applied edits"),
-    complete: async (core, args) => [
-      ...completeFile(core, args),
-      ...((await completeWords("turn", "applied")?.(core, args)) ?? []),
-    ],
+    complete: (chat, args) => [...completeFile(chat, args), ...completeWords("turn", "applied")(chat, args)],
     run: showDiff,
   },
   {

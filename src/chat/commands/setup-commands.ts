@@ -4,32 +4,35 @@ import { updateConfig } from "../../support/config";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { isObject } from "../../support/user-files";
-import type { ChatCore, SlashCommand } from "../core";
+import type { Services } from "../feature";
 import { presetFor, switchTo } from "./model-commands";
+import type { SlashCommand } from "./slash";
 
-export const setupCommands: SlashCommand[] = [
+type Needs = Services<"frontEnd" | "history" | "settings" | "view" | "apiKey" | "options" | "questions">;
+
+export const setupCommands: SlashCommand<Needs>[] = [
   {
     name: "setup",
     description: () => t("Set the key, a preset and MCP servers"),
-    async run(core, _args, signal) {
-      await askForKey(core, signal);
-      await askForPreset(core, signal);
-      core.notice("info", t("Setup is done. MCP servers can give the model more tools."), [
+    async run(chat, _args, signal) {
+      await askForKey(chat, signal);
+      await askForPreset(chat, signal);
+      chat.view.notice("info", t("Setup is done. MCP servers can give the model more tools."), [
         commandAction(t("Add an MCP server"), "mcp", "add"),
       ]);
     },
   },
 ];
 
-export async function askForKey(core: ChatCore, signal: AbortSignal): Promise<void> {
-  const key = core.apiKey;
+export async function askForKey(chat: Needs, signal: AbortSignal): Promise<void> {
+  const key = chat.apiKey;
   for (let warning: string | undefined; ;) {
     const source = key.source();
-    const { gateway } = core.state().key;
+    const { gateway } = key.state();
     const wayToOne = gateway
       ? t("Enter the gateway's own key, not DeepSeek's. If it needs none, enter any word.")
       : t("Create one at platform.deepseek.com/api_keys.");
-    const { option, text } = await core.ask(
+    const { option, text } = await chat.questions.ask(
       {
         topic: "confirm",
         title: gateway ? t("Your API key for {0}", gateway) : t("Your DeepSeek API key"),
@@ -46,21 +49,21 @@ export async function askForKey(core: ChatCore, signal: AbortSignal): Promise<vo
     if (option !== "save" || !text?.trim()) return;
     try {
       await key.enter(text, signal);
-      return core.notice("info", t("The key works, and is saved."));
+      return chat.view.notice("info", t("The key works, and is saved."));
     } catch (error) {
       warning = explain(error);
     }
   }
 }
 
-async function askForPreset(core: ChatCore, signal: AbortSignal): Promise<void> {
-  const current = core.options.current();
+async function askForPreset(chat: Needs, signal: AbortSignal): Promise<void> {
+  const current = chat.options.current();
   const presets = Object.keys(PRESETS)
     .filter(isPreset)
     .map((id) => {
-      return { id, label: id, detail: describeOptions({ ...current, ...presetFor(core, id) }) };
+      return { id, label: id, detail: describeOptions({ ...current, ...presetFor(chat, id) }) };
     });
-  const { option } = await core.ask(
+  const { option } = await chat.questions.ask(
     {
       topic: "choice",
       title: t("Which preset should new chats use?"),
@@ -70,7 +73,7 @@ async function askForPreset(core: ChatCore, signal: AbortSignal): Promise<void> 
     signal,
   );
   if (!isPreset(option)) return;
-  const preset = presetFor(core, option);
-  await updateConfig(core.frontEnd.home, ["pair"], ({ pair }) => ({ ...(isObject(pair) && pair), ...preset }));
-  await switchTo(core, preset, signal);
+  const preset = presetFor(chat, option);
+  await updateConfig(chat.frontEnd.home, ["pair"], ({ pair }) => ({ ...(isObject(pair) && pair), ...preset }));
+  await switchTo(chat, preset, signal);
 }

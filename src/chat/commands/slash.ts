@@ -1,44 +1,76 @@
+import type { CommandInfo } from "../../protocol/intents";
+import type { Message } from "../../protocol/message";
 import type { Completion, Completions } from "../../protocol/state";
 import { t } from "../../support/l10n";
-import type { ChatCore, ChatPart, SlashCommand } from "../core";
+import type { Workspace } from "../../workspace/workspace";
+import type { ChatPart } from "../part";
+import type { Turns } from "../turns/turns";
 
-function namesOf(command: SlashCommand): string[] {
+interface Needs {
+  workspace: Workspace | undefined;
+  turns: Turns;
+}
+
+type Offered = readonly Completion[] | Promise<readonly Completion[]>;
+
+/** As a feature defines it. `Given` is what it needs of its chat and its feature. */
+export interface SlashCommand<Given> extends CommandInfo {
+  complete?: (given: Given, args: string) => Offered;
+  /** Takes a whole message, typed after this command or sent by way of it. If it throws, that is handed back. */
+  take?: (given: Given, message: Message) => Promise<void>;
+  /** A thrown error is shown to the user. */
+  run: (given: Given, args: string, signal: AbortSignal) => void | Promise<void>;
+}
+
+/** The same, bound to one chat. */
+export interface ChatCommand extends CommandInfo {
+  complete?: (args: string) => Offered;
+  take?: (message: Message) => Promise<void>;
+  run: (args: string, signal: AbortSignal) => void | Promise<void>;
+}
+
+function namesOf(command: CommandInfo): string[] {
   return [command.name, ...(command.aliases ?? [])];
 }
 
-/** The commands that help and completion offer in this chat. */
-export function offeredCommands(core: ChatCore): SlashCommand[] {
-  return core.commands.filter(({ hidden, only, needsWorkspace }) => {
-    return !hidden && (only ?? core.frontEnd.kind) === core.frontEnd.kind && (core.workspace || !needsWorkspace);
-  });
-}
+/** Runs and completes a chat's slash commands. */
+export class SlashCommands implements ChatPart {
+  constructor(
+    private readonly chat: Needs,
+    private readonly all: readonly ChatCommand[],
+  ) {}
 
-export async function runCommand(core: ChatCore, name: string, args: string, closing: AbortSignal): Promise<void> {
-  const command = core.commands.find((candidate) => namesOf(candidate).includes(name));
-  if (!command) {
-    const near = offeredCommands(core).find((candidate) => candidate.name.startsWith(name.slice(0, 3)));
-    const hint = near ? t("Did you mean /{0}?", near.name) : t("/help lists them all.");
-    throw new Error(`${t("There is no command /{0}.", name)} ${hint}`);
+  named(name: string): ChatCommand | undefined {
+    return this.all.find((command) => namesOf(command).includes(name));
   }
-  if (command.only && command.only !== core.frontEnd.kind) throw new Error(t("/{0} is not available here.", name));
-  if (command.needsWorkspace && !core.workspace)
-    throw new Error(t("This needs a folder. Open one, and start a new chat."));
-  if (command.whileBusy) await command.run(core, args, closing);
-  else await core.turns.exclusively((signal) => command.run(core, args, signal));
-}
 
-/** Completes a command's name, and then its arguments. */
-export class CommandCompletion implements ChatPart {
-  constructor(private readonly core: ChatCore) {}
+  /** Those that help and completion offer in this chat. */
+  offered(): ChatCommand[] {
+    return this.all.filter(({ hidden, needsWorkspace }) => !hidden && (this.chat.workspace || !needsWorkspace));
+  }
 
+  async run(name: string, args: string, closing: AbortSignal): Promise<void> {
+    const command = this.named(name);
+    if (!command) {
+      const near = this.offered().find((candidate) => candidate.name.startsWith(name.slice(0, 3)));
+      const hint = near ? t("Did you mean /{0}?", near.name) : t("/help lists them all.");
+      throw new Error(`${t("There is no command /{0}.", name)} ${hint}`);
+    }
+    if (command.needsWorkspace && !this.chat.workspace)
+      throw new Error(t("This needs a folder. Open one, and start a new chat."));
+    if (command.whileBusy) await command.run(args, closing);
+    else await this.chat.turns.exclusively((signal) => command.run(args, signal));
+  }
+
+  /** Completes a command's name, and then its arguments. */
   async complete(text: string): Promise<Completions | undefined> {
     const [, typed, space] = /^\/([\w?-]*)( +|$)/.exec(text) ?? [];
     if (typed === undefined) return undefined;
-    const commands = offeredCommands(this.core);
+    const commands = this.offered();
     if (space) {
       const from = 1 + typed.length + space.length;
       const command = commands.find((candidate) => namesOf(candidate).includes(typed));
-      const items = (await command?.complete?.(this.core, text.slice(from))) ?? [];
+      const items = (await command?.complete?.(text.slice(from))) ?? [];
       return items.length > 0 ? { from, items: [...items] } : undefined;
     }
     const matches = commands.flatMap((command) => {
@@ -68,8 +100,8 @@ export function readSwitch(name: string, args: string, current: boolean): boolea
   throw badUsage(name, "[on|off]");
 }
 
-export function completeWords(...words: string[]): SlashCommand["complete"] {
-  return (_core, args) =>
+export function completeWords(...words: string[]): (given: unknown, args: string) => Completion[] {
+  return (_given, args) =>
     words.filter((word) => word.startsWith(args)).map((word) => ({ insert: word, label: word, kind: "argument" }));
 }
 

@@ -1,14 +1,27 @@
 import { formatDay } from "../../cost/format";
 import type { ModelChoice } from "../../deepseek/wire";
-import { factKey, type FactKey } from "../../log/chat-log";
+import { factKey, type FactKey, type ChatLog } from "../../log/chat-log";
+import type { History } from "../../log/history";
 import type { LogRecord } from "../../log/records";
 import { noteText } from "../../loop/turn";
 import type { Section } from "../../protocol/part";
 import { readOutputTool } from "../../tools/output-cap";
-import { USE_TOOL } from "../../tools/registry";
+import { USE_TOOL, type ToolRegistry } from "../../tools/registry";
 import { signature, type Tool } from "../../tools/tool";
-import type { ChatCore } from "../core";
+import type { Workspace } from "../../workspace/workspace";
+import type { ChatPart } from "../part";
 import { CHAT_PROMPT, CODE_PROMPT } from "../prompt";
+import type { View } from "../view/view";
+
+interface Needs {
+  log: ChatLog;
+  history: History;
+  redact: (text: string) => string;
+  workspace: Workspace | undefined;
+  tools: ToolRegistry;
+  parts: readonly ChatPart[];
+  view: View;
+}
 
 const toldKey = (section: string): FactKey<string> => factKey(`told:${section}`);
 
@@ -19,27 +32,29 @@ export class Briefing {
   private sectionKeys: string[] = [];
   private readonly readOutput: Tool;
 
-  constructor(private readonly core: ChatCore) {
-    this.readOutput = readOutputTool(core.log.blobs);
+  constructor(private readonly chat: Needs) {
+    this.readOutput = readOutputTool(chat.log.blobs);
     this.rebuild();
-    core.log.onRecord((record) => (record.type === "rewind" ? this.rebuild() : this.take(record)));
+    chat.log.onRecord((record) => (record.type === "rewind" ? this.rebuild() : this.take(record)));
   }
 
   get hasNotes(): boolean {
     return this.waiting.length > 0;
   }
 
-  markStale(): void {
+  /** A part's sections, and perhaps its state, have changed. */
+  changed(): void {
     this.stale = true;
+    this.chat.view.redraw();
   }
 
   refreshTools(): void {
-    this.core.tools.replaceAll([this.readOutput, ...this.core.parts.flatMap((part) => part.tools?.() ?? [])]);
+    this.chat.tools.replaceAll([this.readOutput, ...this.chat.parts.flatMap((part) => part.tools?.() ?? [])]);
   }
 
   /** Writes the prefix from what is true now. */
   async pin(choice: ModelChoice): Promise<void> {
-    const { log, tools, workspace } = this.core;
+    const { log, tools, workspace } = this.chat;
     this.refreshTools();
     const sections = await this.gather();
     const specs = tools.specs();
@@ -55,7 +70,7 @@ export class Briefing {
 
   /** Puts all that is new into one message at the end of the history. No call may be open. */
   async deliver(): Promise<void> {
-    const { log, history } = this.core;
+    const { log, history } = this.chat;
     this.refreshTools();
     if (this.stale) {
       this.stale = false;
@@ -67,13 +82,14 @@ export class Briefing {
     log.append({ type: "user", notes: true, message: { role: "user", content } });
   }
 
+  /** Tells the model something with the next request, after a restart too. */
   tell(note: string): void {
-    this.core.log.append({ type: "note", text: this.clean(note) });
+    this.chat.log.append({ type: "note", text: this.clean(note) });
   }
 
   /** What was said in notes, and would be lost with them. */
   recap(): string {
-    const system = this.core.history.prefix?.system ?? "";
+    const system = this.chat.history.prefix?.system ?? "";
     const texts = this.sectionKeys.map((key) => this.told(key));
     return texts.filter((text) => !system.includes(text)).join("\n\n");
   }
@@ -81,7 +97,7 @@ export class Briefing {
   /** A note about what a rewind left behind, such as an apply that it took back, would mislead the model. */
   private rebuild(): void {
     this.waiting = [];
-    for (const record of this.core.log.path) this.take(record);
+    for (const record of this.chat.log.path) this.take(record);
   }
 
   private take(record: LogRecord): void {
@@ -90,11 +106,11 @@ export class Briefing {
   }
 
   private told(key: string): string {
-    return this.core.log.fact(toldKey(key)) ?? "";
+    return this.chat.log.fact(toldKey(key)) ?? "";
   }
 
   private clean(text: string): string {
-    return this.core.redact(text).toWellFormed();
+    return this.chat.redact(text).toWellFormed();
   }
 
   private tellChange(section: Section): void {
@@ -104,11 +120,11 @@ export class Briefing {
     const whole = text || `This no longer applies: ${told.split("\n", 1).join("")}`;
     const note = told ? (section.change?.(told) ?? whole) : text;
     if (note) this.tell(note);
-    this.core.log.setFact(toldKey(section.key), text);
+    this.chat.log.setFact(toldKey(section.key), text);
   }
 
   private async gather(): Promise<Section[]> {
-    const given = await Promise.all(this.core.parts.map(async (part) => (await part.sections?.()) ?? []));
+    const given = await Promise.all(this.chat.parts.map(async (part) => (await part.sections?.()) ?? []));
     const sections = [...given.flat(), { key: "date", text: `Today is ${formatDay(Date.now())}.` }];
     this.sectionKeys = ["tools", ...sections.map((section) => section.key)];
     return sections;
@@ -116,7 +132,7 @@ export class Briefing {
 
   /** A tool that a later version gives a schema reaches an older chat as a line too. */
   private toolSection(inPrefix: readonly string[]): Section {
-    const lines = this.core.tools
+    const lines = this.chat.tools
       .all()
       .filter((tool) => tool.listing !== "none" && !inPrefix.includes(tool.name))
       .map((tool) => (tool.description ? `${signature(tool)}: ${tool.description}` : signature(tool)));

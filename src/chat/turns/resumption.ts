@@ -2,8 +2,10 @@ import { isLocked } from "../../log/turn-lock";
 import { waitsForUser } from "../../loop/run-tools";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
-import type { ChatCore, ChatPart } from "../core";
-import { warnOnFailure } from "./chat-turn";
+import type { Services } from "../feature";
+import type { ChatPart } from "../part";
+
+type Needs = Services<"frontEnd" | "identity" | "log" | "history" | "parts" | "view" | "unsent" | "turns">;
 
 const FOLLOW_MS = 500;
 
@@ -11,16 +13,16 @@ const FOLLOW_MS = 500;
 export class Resumption implements ChatPart {
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
-    const { core } = this;
-    if (core.turns.busy) return;
-    const locked = core.file !== undefined && isLocked(core.file);
-    core.log.catchUp();
-    if (locked) this.timer = setTimeout(() => void warnOnFailure(core, () => this.start()), FOLLOW_MS).unref();
+    const { chat } = this;
+    if (chat.turns.busy) return;
+    const locked = chat.identity.file !== undefined && isLocked(chat.identity.file);
+    chat.log.catchUp();
+    if (locked) this.timer = setTimeout(() => void chat.view.warnOnFailure(() => this.start()), FOLLOW_MS).unref();
     else {
-      core.unsent.recover();
+      chat.unsent.recover();
       this.offerToGoOn();
     }
   }
@@ -30,25 +32,25 @@ export class Resumption implements ChatPart {
   }
 
   private offerToGoOn(): void {
-    const { core } = this;
-    const last = core.log.path.findLast((record) => record.type === "turnStart" || record.type === "turnEnd");
+    const { chat } = this;
+    const last = chat.log.path.findLast((record) => record.type === "turnStart" || record.type === "turnEnd");
     // An off-peak task goes on by itself. Taken up here, it would run at the full price.
-    const isScheduled = core.state().waiting?.some(({ paused }) => paused);
-    if (last?.type === "turnStart" && waitsForUser(core) && core.frontEnd.kind === "editor") {
+    const isScheduled = chat.parts.some((part) => part.resumesTurn?.());
+    if (last?.type === "turnStart" && waitsForUser(chat) && chat.frontEnd.can.stayOpen) {
       if (isScheduled) return;
       // Going on runs the waiting call again, up to its question. It waits until every part has started.
-      this.timer = setTimeout(() => void warnOnFailure(core, () => core.send()));
+      this.timer = setTimeout(() => void chat.view.warnOnFailure(() => chat.turns.goOn()));
       return;
     }
-    core.unsent.sweep();
+    chat.unsent.sweep();
     if (!last || (last.type === "turnEnd" && (last.outcome === "done" || last.outcome === "stopped"))) return;
-    const view = core.view;
+    const view = chat.view;
     view.interruptTools();
     if (isScheduled) return;
     const id = view.offer("warning", t("The last turn did not finish."), [
       { ...commandAction(t("Continue"), "continue"), primary: true },
     ]);
-    const unfinished = core.log.last("turnStart");
-    view.keepWhile(id, () => core.log.last("turnStart")?.id === unfinished?.id);
+    const unfinished = chat.log.last("turnStart");
+    view.keepWhile(id, () => chat.log.last("turnStart")?.id === unfinished?.id);
   }
 }

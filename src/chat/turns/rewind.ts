@@ -3,40 +3,40 @@ import type { RecordOf } from "../../log/records";
 import { splitCommand, type Intent } from "../../protocol/intents";
 import { messageOf, resendBox } from "../../protocol/message";
 import { t } from "../../support/l10n";
-import { runCommand } from "../commands/slash";
-import type { ChatCore } from "../core";
-import { checkSendable, messageIn } from "./user-message";
+import type { Services } from "../feature";
+
+type Needs = Services<"log" | "history" | "review" | "unsent" | "messages" | "turns" | "commands">;
 
 const DROPPED = "[Dropped, since the API refused it.]";
 
-async function rewind(core: ChatCore, id: string | null, restoreFiles: boolean): Promise<void> {
-  if (core.review) await core.review.rewind(id, restoreFiles);
-  else core.log.rewindTo(id);
+async function rewind(chat: Needs, id: string | null, restoreFiles: boolean): Promise<void> {
+  if (chat.review) await chat.review.rewind(id, restoreFiles);
+  else chat.log.rewindTo(id);
 }
 
-function lastTyped(core: ChatCore): RecordOf<"user"> | undefined {
-  return core.log.last("user", (record) => record.typed !== undefined);
+function lastTyped(chat: Needs): RecordOf<"user"> | undefined {
+  return chat.log.last("user", (record) => record.typed !== undefined);
 }
 
 /** Drops the last answer and asks again. The request is one that DeepSeek has cached. */
-export async function retry(core: ChatCore): Promise<void> {
-  const message = lastTyped(core);
+export async function retry(chat: Needs): Promise<void> {
+  const message = lastTyped(chat);
   if (!message) throw new Error(t("There is nothing to retry yet."));
-  await checkSendable(core);
-  await rewind(core, message.id, false);
-  await core.turns.send(undefined, true);
+  await chat.messages.check();
+  await rewind(chat, message.id, false);
+  await chat.turns.send(undefined, true);
 }
 
 /** Goes on from just before an earlier message, with new text in its place. Its images and context go along. */
 export async function resend(
-  core: ChatCore,
+  chat: Needs,
   { item, text, restoreFiles, without = [], withoutImages }: Extract<Intent, { kind: "resend" }>,
   closing: AbortSignal,
 ): Promise<void> {
-  const { log, turns, unsent } = core;
+  const { log, turns, unsent } = chat;
   const find = (): RecordOf<"user"> | undefined => log.last("user", ({ id }) => id === item);
   const found = find();
-  const original = found ? messageIn(core, found) : messageOf();
+  const original = found ? chat.messages.given(found) : messageOf();
   const attachments = original.attachments.filter(({ label }) => !without.includes(label));
   unsent.write(resendBox(item));
   const message = unsent.take({ ...original, text, attachments, images: withoutImages ? [] : original.images });
@@ -48,14 +48,14 @@ export async function resend(
     await turns.exclusively(async () => {
       const record = find();
       if (!record) throw new Error(t("That message is no longer part of this chat."));
-      await checkSendable(core, message);
-      await rewind(core, log.path[log.path.indexOf(record) - 1]?.id ?? null, restoreFiles);
+      await chat.messages.check(message);
+      await rewind(chat, log.path[log.path.indexOf(record) - 1]?.id ?? null, restoreFiles);
       rewound = true;
       if (!remakes) await turns.sendTaken(message);
     });
     if (!remakes || !rewound) return;
     unsent.sent(message);
-    await runCommand(core, command.name, command.args, closing);
+    await chat.commands.run(command.name, command.args, closing);
   } catch (error) {
     if (remakes || unsent.isSending(message)) unsent.giveBack(message);
     throw error;
@@ -63,20 +63,20 @@ export async function resend(
 }
 
 /** Blanks all that the model has not answered yet, so that a message that the API refuses cannot end the chat. */
-export function dropUnanswered(core: ChatCore): void {
-  const { entries } = core.history;
-  const answer = core.log.last("assistant", ({ guided }) => !guided);
-  const summary = core.log.last("break", (record) => record.summary !== undefined);
+export function dropUnanswered(chat: Needs): void {
+  const { entries } = chat.history;
+  const answer = chat.log.last("assistant", ({ guided }) => !guided);
+  const summary = chat.log.last("break", (record) => record.summary !== undefined);
   const unanswered = entries.slice(entries.findLastIndex(({ id }) => id === answer?.id || id === summary?.id) + 1);
   const standing = unanswered.filter(({ message }) => messageText(message) !== DROPPED);
   // Notes are never told again, so they go only once nothing else is left to blame.
-  const others = standing.filter(({ id }) => !core.log.last("user", (record) => record.id === id)?.notes);
+  const others = standing.filter(({ id }) => !chat.log.last("user", (record) => record.id === id)?.notes);
   const dropped = others.length > 0 ? others : standing;
   if (dropped.length === 0) {
     throw new Error(t("No message is waiting for an answer. To take back an earlier one, edit and resend it."));
   }
   const replace = Object.fromEntries(dropped.map(({ id }) => [id, DROPPED]));
-  core.log.append({ type: "break", reason: "repair", tokens: 0, replace });
-  const typed = lastTyped(core);
-  if (typed && typed.id in replace) core.unsent.giveBack(messageIn(core, typed));
+  chat.log.append({ type: "break", reason: "repair", tokens: 0, replace });
+  const typed = lastTyped(chat);
+  if (typed && typed.id in replace) chat.unsent.giveBack(chat.messages.given(typed));
 }

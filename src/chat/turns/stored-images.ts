@@ -1,10 +1,17 @@
 // Every request carries all images of the history, so one that DeepSeek refuses would end the chat for good.
 import { messageText, type HistoryMessage } from "../../deepseek/wire";
-import type { Entry } from "../../log/history";
+import type { ChatLog } from "../../log/chat-log";
+import type { Entry, History } from "../../log/history";
 import { MAX_IMAGE_SIDE } from "../../protocol/images";
 import { longestSide } from "../../support/image-size";
 import { t } from "../../support/l10n";
-import type { ChatCore } from "../core";
+import type { View } from "../view/view";
+
+interface Needs {
+  log: ChatLog;
+  history: History;
+  view: View;
+}
 
 /** DeepSeek's limit for a side, in a request with fewer than `MANY` images. */
 export const LARGEST_SIDE = 8192;
@@ -36,7 +43,7 @@ function measure({ message }: Entry): Images {
   return images;
 }
 
-export function entriesWithImages({ history }: ChatCore): Entry[] {
+export function entriesWithImages({ history }: { history: History }): Entry[] {
   return history.entries.filter(({ message }) => imagesIn(message).length > 0);
 }
 
@@ -45,37 +52,37 @@ function total(entries: readonly Entry[], field: "count" | "bytes"): number {
 }
 
 /** Runs before each request. Leaves out the images that break one of DeepSeek's limits. */
-export function fitImages(core: ChatCore): void {
-  const all = entriesWithImages(core);
+export function fitImages(chat: Needs): void {
+  const all = entriesWithImages(chat);
   let kept = all.filter((entry) => measure(entry).side <= LARGEST_SIDE);
   if (total(kept, "count") >= MANY) kept = kept.filter((entry) => measure(entry).side <= MAX_IMAGE_SIDE);
   // Half goes at once, since each time costs a cache miss.
   if (total(kept, "bytes") > MAX_URL_BYTES) while (total(kept, "bytes") > MAX_URL_BYTES / 2) kept.shift();
   const refused = all.filter((entry) => !kept.includes(entry));
-  if (refused.length > 0) leaveOut(core, refused);
+  if (refused.length > 0) leaveOut(chat, refused);
 }
 
 /** For a server that takes fewer bytes than DeepSeek does. The heaviest go first. Says whether there were any. */
-export function halveImages(core: ChatCore): boolean {
-  const kept = entriesWithImages(core).sort((a, b) => measure(b).bytes - measure(a).bytes);
+export function halveImages(chat: Needs): boolean {
+  const kept = entriesWithImages(chat).sort((a, b) => measure(b).bytes - measure(a).bytes);
   const half = total(kept, "bytes") / 2;
   const refused: Entry[] = [];
   while (total(kept, "bytes") > half) refused.push(...kept.splice(0, 1));
-  if (refused.length > 0) leaveOut(core, refused, t("The server refused a request of this size (HTTP 413)."));
+  if (refused.length > 0) leaveOut(chat, refused, t("The server refused a request of this size (HTTP 413)."));
   return refused.length > 0;
 }
 
 /** For a refusal that `fitImages` could not foresee, such as a gateway's. */
-export function dropImages(core: ChatCore): void {
-  const entries = entriesWithImages(core);
+export function dropImages(chat: Needs): void {
+  const entries = entriesWithImages(chat);
   if (entries.length === 0) throw new Error(t("The model is sent no images in this chat."));
-  leaveOut(core, entries);
+  leaveOut(chat, entries);
 }
 
-function leaveOut(core: ChatCore, entries: readonly Entry[], cause?: string): void {
+function leaveOut(chat: Needs, entries: readonly Entry[], cause?: string): void {
   const replace = Object.fromEntries(entries.map(({ id, message }) => [id, `${messageText(message)}\n\n${LEFT_OUT}`]));
   const count = total(entries, "count");
   const effect = t("The model no longer sees {0} of this chat's images. Attach again any that it still needs.", count);
-  core.log.append({ type: "break", reason: "repair", tokens: core.history.tokens(), replace });
-  core.keep({ kind: "notice", level: "warning", text: cause ? `${cause} ${effect}` : effect });
+  chat.log.append({ type: "break", reason: "repair", tokens: chat.history.tokens(), replace });
+  chat.view.keep({ kind: "notice", level: "warning", text: cause ? `${cause} ${effect}` : effect });
 }

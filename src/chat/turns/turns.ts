@@ -1,19 +1,50 @@
 import { DeepSeekError } from "../../deepseek/errors";
+import type { ChatLog } from "../../log/chat-log";
+import type { History } from "../../log/history";
 import type { TurnOutcome } from "../../log/records";
 import { lockForTurn } from "../../log/turn-lock";
 import { runTurn } from "../../loop/loop";
-import { closeOpenCalls } from "../../loop/run-tools";
+import { capOutput, closeOpenCalls } from "../../loop/run-tools";
 import { SUSPENDED, type Turn } from "../../loop/turn";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Message } from "../../protocol/message";
-import type { ChatState } from "../../protocol/state";
+import type { Settings } from "../../protocol/settings";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
-import type { ChatCore, ChatPart } from "../core";
-import { chatTurn, warnOnFailure } from "./chat-turn";
+import type { ToolRegistry } from "../../tools/registry";
+import type { ToolContext, ToolOutput } from "../../tools/tool";
+import type { ApiKey } from "../api-key";
+import type { ChatIdentity } from "../identity";
+import type { ModelOptions } from "../model-options";
+import type { ChatPart } from "../part";
+import type { Questions } from "../questions";
+import type { Review } from "../review";
+import { toolItem } from "../view/record-items";
+import type { View } from "../view/view";
+import type { Briefing } from "./briefing";
+import type { Requests } from "./requests";
 import { entriesWithImages } from "./stored-images";
-import type { Outgoing } from "./unsent";
-import { appendInput, checkSendable, prepareInput } from "./user-message";
+import type { Outgoing, Unsent } from "./unsent";
+import type { Messages } from "./user-message";
+
+interface Needs {
+  identity: ChatIdentity;
+  log: ChatLog;
+  history: History;
+  settings: () => Settings;
+  redact: (text: string) => string;
+  review: Review | undefined;
+  tools: ToolRegistry;
+  parts: readonly ChatPart[];
+  view: View;
+  apiKey: ApiKey;
+  options: ModelOptions;
+  unsent: Unsent;
+  questions: Questions;
+  briefing: Briefing;
+  requests: Requests;
+  messages: Messages;
+}
 
 interface Hold {
   controller: AbortController;
@@ -22,10 +53,10 @@ interface Hold {
 }
 
 /** Lets one thing at a time work on the chat, a turn or a command, and queues what the user types meanwhile. */
-export class Turns implements ChatPart {
+export class Turns {
   private hold: Hold | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   get busy(): boolean {
     return this.hold !== undefined;
@@ -42,14 +73,14 @@ export class Turns implements ChatPart {
     let finish = (): void => {};
     const hold: Hold = { controller: new AbortController(), done: new Promise((resolve) => (finish = resolve)) };
     const { signal } = hold.controller;
-    const { unsent } = this.core;
+    const { unsent } = this.chat;
     let unlock: (() => void) | undefined;
     let ended = false;
     this.hold = hold;
-    this.core.redraw();
+    this.chat.view.redraw();
     try {
-      if (this.core.file) unlock = await lockForTurn(this.core.file);
-      this.core.log.catchUp();
+      if (this.chat.identity.file) unlock = await lockForTurn(this.chat.identity.file);
+      this.chat.log.catchUp();
       unsent.recover();
       await work(signal);
       await hold.turn;
@@ -62,17 +93,17 @@ export class Turns implements ChatPart {
       finish();
       if (!ended) unsent.giveBackAll();
       unsent.sweep();
-      this.core.view.settle();
+      this.chat.view.settle();
       unlock?.();
     }
   }
 
   /** A typed message: it starts a turn, or joins the running one at its next step. */
   async submit(message: Message): Promise<void> {
-    const { unsent } = this.core;
+    const { unsent } = this.chat;
     if (this.hold) {
       unsent.enqueue(message);
-      return this.core.questions.answerWithMessage();
+      return this.chat.questions.answerWithMessage();
     }
     const taken = unsent.take(message);
     let began = false;
@@ -82,14 +113,14 @@ export class Turns implements ChatPart {
         return this.sendTaken(taken);
       });
     } catch (error) {
-      if (!began) this.core.emit({ kind: "turnEnd", outcome: "failed" });
+      if (!began) this.chat.view.emit({ kind: "turnEnd", outcome: "failed" });
       throw error;
     }
   }
 
   /** Runs a turn, also for the command that holds the chat. Without a message it goes on from the log as it is. */
   async send(message?: Message, fresh = message !== undefined): Promise<void> {
-    const { unsent } = this.core;
+    const { unsent } = this.chat;
     if (!this.hold) return message ? this.submit(message) : this.exclusively(() => this.send(undefined, fresh));
     if (!this.hold.turn) return this.startTurn(this.hold, message && unsent.take(message), fresh);
     if (message) unsent.enqueue(message);
@@ -102,7 +133,7 @@ export class Turns implements ChatPart {
 
   /** For the messages that waited for an edit past the end of their turn. */
   async sendQueued(): Promise<void> {
-    if (!this.hold && this.core.unsent.hasNext) await this.exclusively(() => {});
+    if (!this.hold && this.chat.unsent.hasNext) await this.exclusively(() => {});
   }
 
   /** For a caller that does not hold the chat. A running turn takes the waiting notes itself. */
@@ -119,8 +150,26 @@ export class Turns implements ChatPart {
     await this.hold?.done;
   }
 
-  state(): Partial<ChatState> {
-    return { busy: this.busy };
+  /** Runs the user's own work as a tool row, and tells the model of its capped output with the next request. */
+  async runAsUser(
+    name: string,
+    subject: string,
+    work: (context: ToolContext) => Promise<ToolOutput>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { log, tools, view, briefing, redact } = this.chat;
+    const callId = `user-${log.records.length}-${Date.now()}`;
+    const row = { name, subject: redact(subject) };
+    view.startTool(callId, row);
+    const output = await work({
+      callId,
+      signal,
+      report: (progress) => view.follow({ kind: "toolProgress", callId, progress }),
+    }).catch((error: unknown): ToolOutput => ({ text: signal.aborted ? "Stopped." : explain(error), failed: true }));
+    const { content, blob } = capOutput({ log, tools, guards: { redact } }, output);
+    const item = toolItem({ ...row, failed: output.failed }, content, blob !== undefined);
+    view.keepTool(callId, item, blob ?? log.blobs.put(content));
+    briefing.tell(`The user ran: ${subject}\n${content}`);
   }
 
   private startTurn(hold: Hold, input: Outgoing | undefined, fresh = true): Promise<void> {
@@ -130,13 +179,13 @@ export class Turns implements ChatPart {
 
   /** `fresh` means the first answer to a message, which guided thinking and branches apply to. */
   private async turn(input: Outgoing | undefined, fresh: boolean, signal: AbortSignal): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     let outcome: TurnOutcome;
     let turn: Turn;
     try {
       turn = await this.begin(input, fresh, signal);
     } catch (error) {
-      if (!signal.aborted) showRefusal(core, error);
+      if (!signal.aborted) showRefusal(chat, error);
       return this.end(signal.aborted ? "stopped" : "failed");
     }
     try {
@@ -144,93 +193,93 @@ export class Turns implements ChatPart {
     } catch (error) {
       if (signal.reason === SUSPENDED) return;
       outcome = signal.aborted ? "stopped" : "failed";
-      if (!signal.aborted) showFailure(core, error);
+      if (!signal.aborted) showFailure(chat, error);
     }
-    await warnOnFailure(core, () => {
+    await chat.view.warnOnFailure(() => {
       closeOpenCalls(turn);
-      core.log.append({ type: "turnEnd", outcome });
+      chat.log.append({ type: "turnEnd", outcome });
     });
-    for (const part of core.parts) await warnOnFailure(core, () => part.afterTurn?.(outcome));
+    for (const part of chat.parts) await chat.view.warnOnFailure(() => part.afterTurn?.(outcome));
     this.end(outcome);
   }
 
   private async begin(input: Outgoing | undefined, fresh: boolean, signal: AbortSignal): Promise<Turn> {
-    const { core } = this;
-    const briefing = core.briefing;
-    if (!input) await checkSendable(core);
-    const prepared = input && (await prepareInput(core, input, signal));
-    const turn = chatTurn(core, signal);
-    const { guided, branches } = core.state();
+    const { chat } = this;
+    const briefing = chat.briefing;
+    if (!input) await chat.messages.check();
+    const prepared = input && (await chat.messages.prepare(input, signal));
+    const turn = chat.requests.turn(signal);
+    const [guided, { branches }] = [chat.settings().enableThinking, chat.options.current()];
     if (fresh) turn.options = { ...turn.options, guided: input?.guided ?? guided, branches };
     turn.guards.beforeStep = () => this.beforeStep(signal);
 
-    briefing.markStale();
+    briefing.changed();
     briefing.refreshTools();
-    if (!core.history.prefix) await briefing.pin(core.options.choice());
+    if (!chat.history.prefix) await briefing.pin(chat.options.choice());
     if (prepared) closeOpenCalls(turn);
-    core.options.declareChoice();
-    core.log.append({ type: "turnStart" });
+    chat.options.declareChoice();
+    chat.log.append({ type: "turnStart" });
     if (prepared) {
       await this.brief();
-      appendInput(core, prepared);
+      chat.messages.append(prepared);
     }
     return turn;
   }
 
   private async beforeStep(signal: AbortSignal): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     await this.brief();
-    for (let input; (input = core.unsent.next());) {
+    for (let input; (input = chat.unsent.next());) {
       try {
-        appendInput(core, await prepareInput(core, input, signal));
+        chat.messages.append(await chat.messages.prepare(input, signal));
       } catch (error) {
         signal.throwIfAborted();
-        core.unsent.giveBack(input);
-        core.notice("error", explain(error));
+        chat.unsent.giveBack(input);
+        chat.view.notice("error", explain(error));
       }
     }
-    if (core.history.entries.at(-1)?.message.role !== "assistant") return;
-    core.tell("Continue.");
-    await core.briefing.deliver();
+    if (chat.history.entries.at(-1)?.message.role !== "assistant") return;
+    chat.briefing.tell("Continue.");
+    await chat.briefing.deliver();
   }
 
   private async brief(): Promise<void> {
-    const { core } = this;
-    await core.review?.catchUp();
-    await core.briefing.deliver();
+    const { chat } = this;
+    await chat.review?.catchUp();
+    await chat.briefing.deliver();
   }
 
   private end(outcome: TurnOutcome): void {
-    if (outcome !== "done") this.core.unsent.giveBackAll();
-    this.core.view.settle();
-    this.core.emit({ kind: "turnEnd", outcome });
+    if (outcome !== "done") this.chat.unsent.giveBackAll();
+    this.chat.view.settle();
+    this.chat.view.emit({ kind: "turnEnd", outcome });
   }
 }
 
 const PLATFORM_URL = "https://platform.deepseek.com";
 
 /** Shows why a turn failed, with the buttons that lead on from there. */
-export function showFailure(core: ChatCore, error: unknown): void {
+function showFailure(chat: Needs, error: unknown): void {
   let text = explain(error);
   const kind = error instanceof DeepSeekError ? error.kind : undefined;
   if (kind === "key") {
-    core.apiKey.refuse(error);
-    text += ` ${t("The key came from {0}.", core.apiKey.source() ?? "?")}`;
+    chat.apiKey.refuse(error);
+    text += ` ${t("The key came from {0}.", chat.apiKey.source() ?? "?")}`;
   }
-  const id = core.view.offer("error", core.redact(text), waysOut(core, error));
-  if (kind === "key") core.view.keepWhile(id, () => core.state().key.status !== "present");
+  const id = chat.view.offer("error", chat.redact(text), waysOut(chat, error));
+  if (kind === "key") chat.view.keepWhile(id, () => chat.apiKey.state().status !== "present");
 }
 
 /** Shows why a turn could not begin. */
-function showRefusal(core: ChatCore, error: unknown): void {
-  const id = core.show({ kind: "notice", level: "error", text: core.redact(explain(error)) });
-  const needsKey = error instanceof DeepSeekError && error.kind === "key" && core.state().key.status !== "present";
-  if (needsKey) core.view.keepWhile(id, () => core.state().key.status !== "present");
+function showRefusal(chat: Needs, error: unknown): void {
+  const id = chat.view.show({ kind: "notice", level: "error", text: chat.redact(explain(error)) });
+  const needsKey = error instanceof DeepSeekError && error.kind === "key" && chat.apiKey.state().status !== "present";
+  if (needsKey) chat.view.keepWhile(id, () => chat.apiKey.state().status !== "present");
 }
 
-function waysOut(core: ChatCore, error: unknown): Action[] {
+function waysOut(chat: Needs, error: unknown): Action[] {
   const { kind, details } = error instanceof DeepSeekError ? error : {};
-  const hasImages = entriesWithImages(core).length > 0;
+  const hasImages = entriesWithImages(chat).length > 0;
   const again = commandAction(t("Try again"), "continue");
   const drop = commandAction(t("Drop the latest message"), "drop");
   const withoutImages = hasImages ? [commandAction(t("Go on without the images"), "drop", "images")] : [];

@@ -3,7 +3,9 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import * as z from "zod/mini";
+import type { ChatLog } from "../../log/chat-log";
 import { UnsentFile } from "../../log/unsent-file";
+import type { FrontEnd } from "../../protocol/front-end";
 import {
   distinct,
   message,
@@ -18,7 +20,18 @@ import type { ChatState } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
-import type { ChatCore, ChatPart } from "../core";
+import type { ChatIdentity } from "../identity";
+import type { ChatPart } from "../part";
+import type { View } from "../view/view";
+
+interface Needs {
+  frontEnd: FrontEnd;
+  identity: ChatIdentity;
+  log: ChatLog;
+  redact: (text: string) => string;
+  view: View;
+  isAsking: (box: string) => boolean;
+}
 
 const SAVE_MS = 100;
 /** Starts the name of a box that goes with its question. */
@@ -58,8 +71,8 @@ export class Unsent implements ChatPart, Draft {
   private warned = false;
   readonly onChange = this.changes.subscribe;
 
-  constructor(private readonly core: ChatCore) {
-    this.file = core.file === undefined ? undefined : new UnsentFile(core.file, core.frontEnd.kind);
+  constructor(private readonly chat: Needs) {
+    this.file = chat.identity.file === undefined ? undefined : new UnsentFile(chat.identity.file, chat.frontEnd.id);
   }
 
   start(): void {
@@ -67,13 +80,13 @@ export class Unsent implements ChatPart, Draft {
     if (!file) return;
     const found = file.takeOver(
       (value) => stored.safeParse(value).data,
-      (problem) => this.core.notice("warning", problem),
+      (problem) => this.chat.view.notice("warning", problem),
     );
     if (found.length === 0) return;
     const withImages = <Given extends Message>(given: Given): Given => {
       const images = given.images.flatMap((name) => file.image(name) ?? []);
       if (images.length < given.images.length) {
-        this.core.notice("warning", t("An image that you had not sent is gone from disk. Attach it again."));
+        this.chat.view.notice("warning", t("An image that you had not sent is gone from disk. Attach it again."));
       }
       return { ...given, images };
     };
@@ -101,7 +114,7 @@ export class Unsent implements ChatPart, Draft {
   /** Without `text`, the box is closed. */
   write(name: string, text?: string): void {
     if (text === this.boxes.get(name)) return;
-    if (text === undefined || !this.boxes.has(name)) this.core.redraw();
+    if (text === undefined || !this.boxes.has(name)) this.chat.view.redraw();
     if (text === undefined) this.boxes.delete(name);
     else this.boxes.set(name, text);
     this.saveSoon();
@@ -110,7 +123,7 @@ export class Unsent implements ChatPart, Draft {
   enqueue(given: Message): void {
     this.queue.push({ ...given, id: randomUUID() });
     this.save();
-    this.core.redraw();
+    this.chat.view.redraw();
   }
 
   /** Empty text removes it, unless it has images and `text` is what is left of an edit. */
@@ -126,7 +139,7 @@ export class Unsent implements ChatPart, Draft {
     const changed = text === (queued.shown ?? queued.text) ? queued : { ...queued, text, shown: undefined };
     this.queue = this.queue.flatMap((other) => (other !== queued ? other : stays ? changed : []));
     this.save();
-    this.core.redraw();
+    this.chat.view.redraw();
   }
 
   /** A message that is being edited waits, and so do those behind it. */
@@ -138,7 +151,7 @@ export class Unsent implements ChatPart, Draft {
   next(): Outgoing | undefined {
     const next = this.hasNext ? this.queue.shift() : undefined;
     if (next) this.sending.push(next);
-    this.core.redraw();
+    this.chat.view.redraw();
     return next;
   }
 
@@ -171,8 +184,8 @@ export class Unsent implements ChatPart, Draft {
     this.draft = joined(withReturned(this.draft.text, text), [...messages, this.draft]);
     this.save();
     this.changes.emit();
-    this.core.redraw();
-    this.core.emit({ kind: "draft", text, guided: this.draft.guided });
+    this.chat.view.redraw();
+    this.chat.view.emit({ kind: "draft", text, guided: this.draft.guided });
   }
 
   giveBackAll(): void {
@@ -190,24 +203,24 @@ export class Unsent implements ChatPart, Draft {
   /** Gives back what an earlier process left on its way. No other process may be in a turn of this chat. */
   recover(): void {
     if (this.closed || this.stranded.length === 0) return;
-    const logged = new Set(this.core.log.records.map((record) => record.type === "user" && record.given?.id));
+    const logged = new Set(this.chat.log.records.map((record) => record.type === "user" && record.given?.id));
     const left = this.stranded.splice(0).filter(({ id }) => !logged.has(id));
     if (left.length === 0) return this.save();
     this.giveBack(...left);
-    if (this.core.frontEnd.kind === "editor") {
-      this.core.notice("info", t("What was still waiting to be sent is back in the input."));
+    if (this.chat.frontEnd.can.keepInput) {
+      this.chat.view.notice("info", t("What was still waiting to be sent is back in the input."));
     }
   }
 
   /** Gives back the text of each box whose message or question is gone. */
   sweep(): void {
-    const { view, questions, log } = this.core;
+    const { view, isAsking, log } = this.chat;
     for (const [name, text] of [...this.boxes]) {
       const id = name.slice(name.indexOf(":") + 1);
       const isOrphan =
         (name === resendBox(id) && !view.list.get(id)) ||
         (name === queuedBox(id) && ![...this.queue, ...this.stranded].some((queued) => queued.id === id)) ||
-        (name.startsWith(QUESTION_BOX) && !questions.shows(name));
+        (name.startsWith(QUESTION_BOX) && !isAsking(name));
       if (!isOrphan) continue;
       const unchanged = log.records.some(
         (record) => record.type === "user" && (record.id === id || record.given?.id === id) && record.typed === text,
@@ -217,7 +230,7 @@ export class Unsent implements ChatPart, Draft {
     }
   }
 
-  state(): Partial<ChatState> {
+  state(): Pick<ChatState, "queued" | "boxes"> {
     const queued = this.queue.map(({ id, text, shown, images, attachments }) => ({
       id,
       text: shown ?? text,
@@ -241,18 +254,19 @@ export class Unsent implements ChatPart, Draft {
   private save(): void {
     clearTimeout(this.saving);
     this.saving = undefined;
-    const { core, draft } = this;
-    const deleted = core.file !== undefined && core.log.records.length > 0 && !fs.existsSync(core.file);
+    const { chat, draft } = this;
+    const deleted =
+      chat.identity.file !== undefined && chat.log.records.length > 0 && !fs.existsSync(chat.identity.file);
     // A terminal cannot go back to a chat that has stored nothing.
-    const unreachable = core.frontEnd.kind === "cli" && core.log.records.length === 0;
+    const unreachable = !chat.frontEnd.can.keepInput && chat.log.records.length === 0;
     const queue = [...this.stranded, ...this.sending, ...this.queue];
     const size = draft.text.length + draft.images.length + draft.attachments.length + queue.length + this.boxes.size;
     try {
       const value = size > 0 && !deleted && !unreachable ? { draft, queue, boxes: [...this.boxes] } : undefined;
-      this.file?.write(value, (text) => core.redact(text));
+      this.file?.write(value, (text) => chat.redact(text));
     } catch (error) {
       if (!this.warned)
-        core.notice("warning", t("What you have not sent will not survive a reload: {0}", explain(error)));
+        chat.view.notice("warning", t("What you have not sent will not survive a reload: {0}", explain(error)));
       this.warned = true;
     }
   }

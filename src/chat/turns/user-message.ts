@@ -3,16 +3,29 @@ import fs from "node:fs";
 import * as z from "zod/mini";
 import { takesImages } from "../../deepseek/models";
 import { messageText, type ContentPart } from "../../deepseek/wire";
-import { factKey, type FactKey } from "../../log/chat-log";
+import { factKey, type FactKey, type ChatLog } from "../../log/chat-log";
 import type { RecordOf } from "../../log/records";
 import { imageMegabytes, MAX_IMAGES, MAX_TOTAL_IMAGE_MEGABYTES } from "../../protocol/images";
 import { attachment, distinct, MESSAGE_LIMIT, type Attachment, type Message } from "../../protocol/message";
 import { longestSide } from "../../support/image-size";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
-import type { ChatCore } from "../core";
+import type { ApiKey } from "../api-key";
+import type { ChatIdentity } from "../identity";
+import type { ModelOptions } from "../model-options";
+import type { ChatPart } from "../part";
 import { imagesIn, LARGEST_SIDE } from "./stored-images";
-import type { Outgoing } from "./unsent";
+import type { Outgoing, Unsent } from "./unsent";
+
+interface Needs {
+  identity: ChatIdentity;
+  log: ChatLog;
+  redact: (text: string) => string;
+  parts: readonly ChatPart[];
+  apiKey: ApiKey;
+  options: ModelOptions;
+  unsent: Unsent;
+}
 
 const IMAGE_URL = /^data:image\/(?:png|jpeg|gif|webp);base64,/;
 
@@ -25,38 +38,74 @@ interface Prepared extends Outgoing {
   derived: Attachment[];
 }
 
-/** Throws with the reason where nothing, or not this message, can be sent. It changes nothing. */
-export async function checkSendable(core: ChatCore, input?: Message): Promise<void> {
-  if (core.file && core.log.records.length > 0 && !fs.existsSync(core.file)) {
-    throw new Error(t("This chat was deleted from disk, so nothing more can be stored in it. Start a /new one."));
-  }
-  await core.apiKey.reload();
-  core.apiKey.client();
-  if (!input) return;
-  if (!input.text.trim() && !input.images.length) throw new Error(t("The message is empty."));
-  checkLength(input.text.length);
-  checkImages(input.images, core.state().model);
-}
+/** A message's way into the history: it is checked, its context is read, and it is logged. */
+export class Messages {
+  constructor(private readonly chat: Needs) {}
 
-/** Checks a message that is to enter the history, and readies the parts for it. */
-export async function prepareInput(core: ChatCore, input: Outgoing, signal: AbortSignal): Promise<Prepared> {
-  await checkSendable(core, input);
-  for (const part of core.parts) await part.beforeMessage?.(signal);
-  return withContext(core, input, signal);
-}
-
-/** Reads a message's context as that is now, and adds what the parts attach to it. */
-export async function withContext(core: ChatCore, input: Outgoing, signal: AbortSignal): Promise<Prepared> {
-  const derived: Attachment[] = [];
-  for (const part of core.parts) derived.push(...((await part.beforeSend?.(input.text, signal)) ?? []));
-  const attachments: Attachment[] = [];
-  for (let given of input.attachments) {
-    for (const part of core.parts) given = (await part.readAgain?.(given)) ?? given;
-    attachments.push(given);
+  /** Throws with the reason where nothing, or not this message, can be sent. It changes nothing. */
+  async check(input?: Message): Promise<void> {
+    if (this.chat.identity.file && this.chat.log.records.length > 0 && !fs.existsSync(this.chat.identity.file)) {
+      throw new Error(t("This chat was deleted from disk, so nothing more can be stored in it. Start a /new one."));
+    }
+    await this.chat.apiKey.reload();
+    this.chat.apiKey.client();
+    if (!input) return;
+    if (!input.text.trim() && !input.images.length) throw new Error(t("The message is empty."));
+    checkLength(input.text.length);
+    checkImages(input.images, this.chat.options.current().model);
   }
-  signal.throwIfAborted();
-  checkLength(distinct([...attachments, ...derived]).reduce((sum, { text }) => sum + text.length, input.text.length));
-  return { ...input, attachments, derived };
+
+  /** Checks a message that is to enter the history, and readies the parts for it. */
+  async prepare(input: Outgoing, signal: AbortSignal): Promise<Prepared> {
+    await this.check(input);
+    for (const part of this.chat.parts) await part.beforeMessage?.(signal);
+    return this.withContext(input, signal);
+  }
+
+  /** Reads a message's context as that is now, and adds what the parts attach to it. */
+  async withContext(input: Outgoing, signal: AbortSignal): Promise<Prepared> {
+    const derived: Attachment[] = [];
+    for (const part of this.chat.parts) derived.push(...((await part.beforeSend?.(input.text, signal)) ?? []));
+    const attachments: Attachment[] = [];
+    for (let given of input.attachments) {
+      for (const part of this.chat.parts) given = (await part.readAgain?.(given)) ?? given;
+      attachments.push(given);
+    }
+    signal.throwIfAborted();
+    checkLength(distinct([...attachments, ...derived]).reduce((sum, { text }) => sum + text.length, input.text.length));
+    return { ...input, attachments, derived };
+  }
+
+  append(input: Prepared): void {
+    const { id, text, shown, images, attachments, derived, guided } = input;
+    const { log } = this.chat;
+    const clean = (value: string): string => this.chat.redact(value).toWellFormed();
+    const selectionsLast = (a: Attachment, b: Attachment): number =>
+      Number(a.kind === "selection") - Number(b.kind === "selection");
+    const { sent, facts } = unpaid(log, distinct([...attachments, ...derived]).sort(selectionsLast));
+
+    const whole = clean([text, ...sent.map((item) => item.text)].join("\n\n"));
+    const toKeep = attachments.map((item) => (item.source && !item.source.excerpt ? { ...item, text: "" } : item));
+    const context = toKeep.length > 0 ? log.blobs.put(clean(JSON.stringify(toKeep))) : undefined;
+    log.append({
+      type: "user",
+      typed: clean(shown ?? text),
+      attached: sent.length > 0 ? sent.map((item) => item.label) : undefined,
+      given: { id, labels: attachments.map((item) => item.label), context, guided },
+      message: { role: "user", content: withImages(whole, images) },
+    });
+    this.chat.unsent.sent(input);
+    for (const [name, value] of facts) log.setFact(attachedKey(name), value);
+  }
+
+  /** A sent message as the user gave it. */
+  given(record: RecordOf<"user">): Message {
+    const { typed = "", given, message } = record;
+    const whole = { text: typed, images: imagesIn(message), guided: given?.guided };
+    if (given?.labels.length === 0) return { ...whole, attachments: [] };
+    const blob = this.chat.log.blobs.get(given?.context ?? "")?.toString() ?? "";
+    return { ...whole, attachments: z.array(attachment).safeParse(parseJson(blob)).data ?? contextInText(record) };
+  }
 }
 
 function checkLength(length: number): void {
@@ -82,11 +131,7 @@ function checkImages(images: readonly string[], model: string): void {
 }
 
 /** Context that the request holds already is left out, or only named where the model must know that it is meant. */
-function unpaid(
-  core: ChatCore,
-  attachments: readonly Attachment[],
-): { sent: Attachment[]; facts: Map<string, string> } {
-  const { log } = core;
+function unpaid(log: ChatLog, attachments: readonly Attachment[]): { sent: Attachment[]; facts: Map<string, string> } {
   const sinceCut = log.last("break", (record) => Boolean(record.summary ?? record.replace))?.id ?? "";
   const fingerprint = (text: string): string =>
     createHash("sha1").update(sinceCut).update(text).digest("hex").slice(0, 16);
@@ -115,37 +160,6 @@ function unpaid(
 export function withImages(text: string, images: readonly string[]): string | ContentPart[] {
   const parts = images.map((url): ContentPart => ({ type: "image_url", image_url: { url } }));
   return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
-}
-
-export function appendInput(core: ChatCore, input: Prepared): void {
-  const { id, text, shown, images, attachments, derived, guided } = input;
-  const { log } = core;
-  const clean = (value: string): string => core.redact(value).toWellFormed();
-  const selectionsLast = (a: Attachment, b: Attachment): number =>
-    Number(a.kind === "selection") - Number(b.kind === "selection");
-  const { sent, facts } = unpaid(core, distinct([...attachments, ...derived]).sort(selectionsLast));
-
-  const whole = clean([text, ...sent.map((item) => item.text)].join("\n\n"));
-  const toKeep = attachments.map((item) => (item.source && !item.source.excerpt ? { ...item, text: "" } : item));
-  const context = toKeep.length > 0 ? log.blobs.put(clean(JSON.stringify(toKeep))) : undefined;
-  log.append({
-    type: "user",
-    typed: clean(shown ?? text),
-    attached: sent.length > 0 ? sent.map((item) => item.label) : undefined,
-    given: { id, labels: attachments.map((item) => item.label), context, guided },
-    message: { role: "user", content: withImages(whole, images) },
-  });
-  core.unsent.sent(input);
-  for (const [name, value] of facts) log.setFact(attachedKey(name), value);
-}
-
-/** A sent message as the user gave it. */
-export function messageIn(core: ChatCore, record: RecordOf<"user">): Message {
-  const { typed = "", given, message } = record;
-  const whole = { text: typed, images: imagesIn(message), guided: given?.guided };
-  if (given?.labels.length === 0) return { ...whole, attachments: [] };
-  const blob = core.log.blobs.get(given?.context ?? "")?.toString() ?? "";
-  return { ...whole, attachments: z.array(attachment).safeParse(parseJson(blob)).data ?? contextInText(record) };
 }
 
 /** Format 1 kept a message's context only as the end of its text, and a blob can be lost. */

@@ -1,24 +1,37 @@
 import { randomUUID } from "node:crypto";
 import { formatMoney } from "../../cost/format";
-import { factIn, factKey, type FactKey } from "../../log/chat-log";
+import { factIn, factKey, type FactKey, type ChatLog } from "../../log/chat-log";
 import type { CallBody, LogRecord, RecordOf } from "../../log/records";
 import type { LoopEvent } from "../../loop/events";
 import { withoutLeak } from "../../loop/repair/scavenge";
 import type {} from "../../loop/turn";
 import { withoutEditBlocks } from "../../edits/blocks";
 import { REVIEW, type ReviewEvent } from "../../proposal/ledger";
+import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Item, ItemBody, NoticeItem, ToolItem } from "../../protocol/items";
-import type { ChatState } from "../../protocol/state";
+import type { Settings } from "../../protocol/settings";
+import type { ChatEvent, ChatState } from "../../protocol/state";
+import { Emitter } from "../../support/emitter";
+import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { safeSlice } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import type { ToolProgress } from "../../tools/tool";
-import type { ChatCore, ChatPart } from "../core";
+import type { Workspace } from "../../workspace/workspace";
 import { ItemList } from "./item-list";
 import { LiveReply } from "./live-reply";
 import { activityFor, breakItem, factItem, PREVIEW_LENGTH, toolItem, userItem } from "./record-items";
+
+interface Needs {
+  log: ChatLog;
+  settings: () => Settings;
+  redact: (text: string) => string;
+  workspace: Workspace | undefined;
+  proposal: Proposal | undefined;
+  state: () => ChatState;
+}
 
 const KEPT = "item:";
 export const CLEARED = factKey<true>("cleared");
@@ -26,10 +39,11 @@ export const CLEARED = factKey<true>("cleared");
 const keptKey = (id: string): FactKey<ItemBody & { blob?: string }> => factKey(KEPT + id);
 
 /** What the user sees: a fold over the log, with what is streaming at its end. */
-export class View implements ChatPart {
+export class View {
   readonly list: ItemList;
   private reply: LiveReply | undefined;
-  private activity: ChatState["activity"];
+  /** What a busy chat is doing. */
+  activity: ChatState["activity"];
   /** The record that the next reply follows. */
   private answering = "";
   /** The edit card of the turn that is running. */
@@ -42,31 +56,59 @@ export class View implements ChatPart {
   private offers: string[] = [];
   /** Notices that go when they stop being true. */
   private readonly conditions = new Map<string, () => boolean>();
+  private readonly warned = new Set<string>();
+  private readonly events = new Emitter<ChatEvent>();
+  readonly onEvent = this.events.subscribe;
+  private isStateDue = false;
+  private isClosed = false;
 
-  constructor(private readonly core: ChatCore) {
+  constructor(private readonly chat: Needs) {
     this.list = new ItemList(
-      (event) => core.emit(event),
+      (event) => this.emit(event),
       (item) => this.present(item),
     );
     this.rebuild();
-    core.proposal?.onChange((cards) => this.redrawCards(cards));
-    core.log.onRecord((record) => {
+    chat.proposal?.onChange((cards) => this.redrawCards(cards));
+    chat.log.onRecord((record) => {
+      this.redraw();
       if (record.type !== "rewind" && !(record.type === "fact" && record.key === CLEARED)) return this.take(record);
       this.rebuild();
-      core.emit({ kind: "reset", ...this.list.page() });
+      this.emit({ kind: "reset", ...this.list.page() });
     });
   }
 
+  /** Adds an item, or replaces the one with this `id`. It lasts until the chat is closed. */
   show(body: ItemBody, id: string = randomUUID()): string {
     this.list.put({ ...body, id });
     return id;
   }
 
+  /** Like `show`, but stored in the log. */
   keep(body: ItemBody, id: string = randomUUID()): string {
-    this.core.log.setFact(keptKey(id), body);
+    this.chat.log.setFact(keptKey(id), body);
     return id;
   }
 
+  notice(level: NoticeItem["level"], text: string, actions?: Action[]): void {
+    this.show({ kind: "notice", level, text: this.chat.redact(text), actions });
+  }
+
+  /** The user's files are read again for each turn, some by several parts, but a chat shows each fault only once. */
+  readonly warnOnce = (problem: string): void => {
+    if (!this.warned.has(problem)) this.notice("warning", problem);
+    this.warned.add(problem);
+  };
+
+  /** For work whose failure must not undo what has already happened. */
+  async warnOnFailure(work: () => void | Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      this.notice("warning", explain(error));
+    }
+  }
+
+  /** A notice whose buttons go with the next turn. */
   offer(level: NoticeItem["level"], text: string, actions: Action[], id?: string): string {
     const shown = this.show({ kind: "notice", level, text, actions }, id);
     this.offers.push(shown);
@@ -77,16 +119,34 @@ export class View implements ChatPart {
     this.conditions.set(id, isTrue);
   }
 
-  dropUntrue(): void {
+  emit(event: ChatEvent): void {
+    this.events.emit(event);
+  }
+
+  /** The state has changed, and nothing that the model must hear of. */
+  redraw(): void {
+    if (this.isStateDue) return;
+    this.isStateDue = true;
+    setImmediate(() => this.flushState());
+  }
+
+  flushState(): void {
+    if (!this.isStateDue || this.isClosed) return;
+    this.isStateDue = false;
     for (const [id, isTrue] of this.conditions) {
       if (isTrue()) continue;
       this.conditions.delete(id);
       this.list.remove(id);
     }
+    this.emit({ kind: "state", state: this.chat.state() });
+  }
+
+  close(): void {
+    this.isClosed = true;
   }
 
   clear(): void {
-    this.core.log.setFact(CLEARED, true);
+    this.chat.log.setFact(CLEARED, true);
   }
 
   startTool(callId: string, { name, subject }: { name: string; subject: string }): void {
@@ -94,7 +154,7 @@ export class View implements ChatPart {
   }
 
   keepTool(callId: string, item: ToolItem, blob: string): void {
-    this.core.log.setFact(keptKey(`tool-${callId}`), { ...item, blob });
+    this.chat.log.setFact(keptKey(`tool-${callId}`), { ...item, blob });
   }
 
   /** Rows that were running when their process ended. */
@@ -112,7 +172,7 @@ export class View implements ChatPart {
   output(id: string): string {
     const output = this.outputs.get(id);
     if (!output) throw new Error(t("That call has no output yet."));
-    return this.core.log.blobs.get(output.blob ?? "")?.toString() ?? output.text;
+    return this.chat.log.blobs.get(output.blob ?? "")?.toString() ?? output.text;
   }
 
   follow(event: LoopEvent): void {
@@ -124,18 +184,14 @@ export class View implements ChatPart {
     const activity = activityFor(event);
     if (!activity || (activity.text === this.activity?.text && activity.until === this.activity.until)) return;
     this.activity = activity;
-    this.core.redraw();
+    this.redraw();
   }
 
   /** The work is over, however it ended. */
   settle(): void {
     this.discardReply(false);
     this.activity = undefined;
-    this.core.redraw();
-  }
-
-  state(): Partial<ChatState> {
-    return { activity: this.activity };
+    this.redraw();
   }
 
   /** The same while a reply streams and after a reload, so that a scroll position can name it. */
@@ -144,7 +200,7 @@ export class View implements ChatPart {
   }
 
   private liveReply(): LiveReply {
-    return (this.reply ??= new LiveReply(...this.replyIds(), this.list, (event) => this.core.emit(event)));
+    return (this.reply ??= new LiveReply(...this.replyIds(), this.list, (event) => this.emit(event)));
   }
 
   /** What the user stopped stays readable, though it is never sent back. */
@@ -162,20 +218,20 @@ export class View implements ChatPart {
     const item = this.list.get(id);
     if (item?.kind !== "tool" || item.status !== "running") return;
     if (progress.kind === "progress") return this.list.put({ ...item, progress });
-    const added = this.core.redact(progress.text);
+    const added = this.chat.redact(progress.text);
     const text = item.text + added;
     if (text.length > 4 * PREVIEW_LENGTH) {
       return this.list.put({ ...item, text: safeSlice(text, text.length - PREVIEW_LENGTH), clipped: true });
     }
     this.list.put({ ...item, text }, true);
-    this.core.emit({ kind: "delta", id, text: added });
+    this.emit({ kind: "delta", id, text: added });
   }
 
   private rebuild(): void {
     this.list.live = false;
     this.list.clear();
     this.outputs.clear();
-    for (const record of this.core.log.path) this.take(record);
+    for (const record of this.chat.log.path) this.take(record);
     this.list.live = true;
   }
 
@@ -238,17 +294,17 @@ export class View implements ChatPart {
     if (card && !this.list.get(`edits-${card}`))
       this.turnCard = this.show({ kind: "edits", card, files: [] }, `edits-${card}`);
     const comment = decided.find((decision) => decision.comment)?.comment;
-    if (comment === undefined || !this.core.workspace) return;
+    if (comment === undefined || !this.chat.workspace) return;
     const names = namesOf(
-      this.core.workspace,
-      decided.map(({ file }) => this.core.workspace?.respell(file) ?? file),
+      this.chat.workspace,
+      decided.map(({ file }) => this.chat.workspace?.respell(file) ?? file),
     );
     this.show({ kind: "notice", level: "info", text: t("Your comment on {0}: {1}", names, comment) }, `comment-${id}`);
   }
 
   /** The model hears of a comment that a rewind left behind, so the user goes on seeing it. */
   private showCommentsBefore(rewind: RecordOf<"rewind">): void {
-    const { records } = this.core.log;
+    const { records } = this.chat.log;
     const left = records.slice(
       records.findLastIndex(({ id }) => id === rewind.parent) + 1,
       records.lastIndexOf(rewind),
@@ -274,8 +330,6 @@ export class View implements ChatPart {
     const event = factIn(record, REVIEW);
     if (event) return this.takeReview(event);
     if (key === CLEARED) return this.list.clear();
-    // Format 1 stored each card as it was shown.
-    if (key.startsWith(`${KEPT}edits-`)) return;
     if (key.startsWith(KEPT) && isObject(value)) {
       const { blob, ...body } = value as unknown as ItemBody & { blob?: string };
       if (blob) this.outputs.set(key.slice(KEPT.length), { blob, text: "" });
@@ -294,13 +348,13 @@ export class View implements ChatPart {
   }
 
   private present(item: Item): Item {
-    if (item.kind === "edits") return { ...item, files: this.core.proposal?.card(item.card) ?? [] };
+    if (item.kind === "edits") return { ...item, files: this.chat.proposal?.card(item.card) ?? [] };
     if (item.kind === "reply") return { ...item, text: withoutEditBlocks(item.text) };
     if (item.kind !== "think" || item.streaming) return item;
     const text = withoutLeak(item.text);
     const call = this.thinkCalls.get(item.id);
     if (!call) return { ...item, text };
-    const { currency } = this.core.settings();
+    const { currency } = this.chat.settings();
     const rate = call.charge?.rates[currency]?.output;
     const native = rate === undefined ? undefined : (rate * call.usage.reasoning) / 1e6;
     return {

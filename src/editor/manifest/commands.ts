@@ -100,7 +100,7 @@ export const contributions: Contributions = {
 
 /** The slash commands that are also VS Code commands. */
 export function paletteCommands(): CommandInfo[] {
-  return slashCommands().filter((command) => !command.hidden && command.only !== "cli");
+  return slashCommands().filter((command) => !command.hidden);
 }
 
 /** Such a command cannot run as it is, so the palette starts it in the input instead. */

@@ -233,8 +233,8 @@ export class ChatViews implements OpenChats {
     const views = this.showing(chat);
     const outdated = !chat.temporary && this.pool.isOutdated(chat);
     if (!outdated && (views.length > 0 || this.held.has(chat))) return;
-    const { busy, question, waiting = [] } = chat.state();
-    if (busy || question || (waiting.length > 0 && !outdated)) return;
+    const { busy, question, offPeak } = chat.state();
+    if (busy || question || (offPeak.waiting.length > 0 && !outdated)) return;
     const closed = this.pool.close(chat);
     await Promise.all([closed, ...views.map((view) => this.load(view, () => this.reopen(chat)))]);
   }

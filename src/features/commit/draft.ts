@@ -1,8 +1,10 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { t } from "../../support/l10n";
 import { safeSlice } from "../../support/text";
 import { workingTreeDiff } from "../../workspace/git/diff";
 import { isStaged, Repository, type Change } from "../../workspace/git/repository";
+
+type Needs = Services<"redact" | "programs" | "requests">;
 
 export const MAX_DRAFT_DIFF = 24_000;
 const LISTED_FILES = 100;
@@ -22,7 +24,7 @@ function unwrapped(reply: string): string {
 }
 
 export async function draftFor(
-  core: ChatCore,
+  chat: Needs,
   repository: Repository,
   changes: readonly Change[],
   options: { signal: AbortSignal; staged: boolean },
@@ -32,17 +34,17 @@ export async function draftFor(
   const files = changes.slice(0, LISTED_FILES).map(({ status, path }) => `${status} ${path}`);
   const diff = await workingTreeDiff(repository.folder, repository.env, { ...options, limit: MAX_DRAFT_DIFF });
   const prompt = `Recent commits:\n${examples.filter(Boolean).join("\n---\n") || "none"}\n\nFiles:\n${files.join("\n")}\n\n${diff}`;
-  const message = unwrapped(await core.askModel(SYSTEM, core.redact(prompt), options.signal));
+  const message = unwrapped(await chat.requests.askAlone(SYSTEM, chat.redact(prompt), options.signal));
   if (!message) throw new Error(t("The model drafted no message. Try again, or write one."));
   return message;
 }
 
 /** A message in the repository's style: for what is staged or, where nothing is, for all changes. */
-export async function draftCommitMessage(core: ChatCore, root: string, signal: AbortSignal): Promise<string> {
-  core.programs.roots();
-  const repository = await Repository.open(root, core.programs.environment(), signal);
+export async function draftCommitMessage(chat: Needs, root: string, signal: AbortSignal): Promise<string> {
+  chat.programs.roots();
+  const repository = await Repository.open(root, chat.programs.environment(), signal);
   const changes = await repository.changes();
   if (changes.length === 0) throw new Error(t("There is nothing to commit."));
   const staged = changes.some(isStaged);
-  return draftFor(core, repository, staged ? changes.filter(isStaged) : changes, { signal, staged });
+  return draftFor(chat, repository, staged ? changes.filter(isStaged) : changes, { signal, staged });
 }

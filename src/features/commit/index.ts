@@ -2,8 +2,9 @@
 // decide, surveys again, and commits just what was shown and chosen.
 import { randomBytes } from "node:crypto";
 import path from "node:path";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
-import { someOf } from "../../chat/questions";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
+import { someOf, type Reply } from "../../chat/questions";
 import { commandAction } from "../../protocol/intents";
 import type { QuestionBody, QuestionOption } from "../../protocol/state";
 import { explain } from "../../support/errors";
@@ -17,6 +18,10 @@ import { cancel, commitCard, isUsual, maySurprise, MESSAGE_BOX } from "./card";
 import { draftCommitMessage, draftFor } from "./draft";
 import { checkIdentity, commitEntries } from "./git-commit";
 import { markConcerns, survey, type Entry, type Survey } from "./survey";
+
+type Needs = Services<
+  "redact" | "workspace" | "proposal" | "view" | "programs" | "unsent" | "questions" | "briefing" | "requests"
+>;
 
 /** By the quote that opens a text: its first quote inside, where that closes the first and so shows two quotations. */
 const QUOTES: Record<string, { end: string; closesEarly: RegExp }> = {
@@ -37,8 +42,8 @@ function typedMessage(args: string): string {
 }
 
 /** A question that nobody could answer, as in a script, is a failure; a no is not. */
-async function ask(core: ChatCore, question: QuestionBody, signal: AbortSignal): ReturnType<ChatCore["ask"]> {
-  const answer = await core.ask(question, signal);
+async function ask(chat: Needs, question: QuestionBody, signal: AbortSignal): Promise<Reply> {
+  const answer = await chat.questions.ask(question, signal);
   if (question.options.some(({ id }) => id === answer.option)) return answer;
   throw new Error(t("Nothing was committed, since “{0}” had no answer.", question.title));
 }
@@ -50,9 +55,9 @@ function pathIn({ top }: Repository, file: string): string[] {
 }
 
 /** With several roots, the repository that has changes; with several of those, the user's choice. */
-async function chooseRepository(core: ChatCore, signal: AbortSignal): Promise<Repository | undefined> {
-  const env = core.programs.environment();
-  const results = await Promise.allSettled(core.programs.roots().map((root) => Repository.open(root, env, signal)));
+async function chooseRepository(chat: Needs, signal: AbortSignal): Promise<Repository | undefined> {
+  const env = chat.programs.environment();
+  const results = await Promise.allSettled(chat.programs.roots().map((root) => Repository.open(root, env, signal)));
   const opened = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   if (opened.length === 0) throw (results[0] as PromiseRejectedResult).reason;
   if (opened.length === 1) return opened[0];
@@ -68,37 +73,37 @@ async function chooseRepository(core: ChatCore, signal: AbortSignal): Promise<Re
     role: index ? undefined : "yes",
   }));
   const title = t("Commit in which repository?");
-  const { option } = await ask(core, { topic: "choice", title, options: [...choices, cancel()] }, signal);
+  const { option } = await ask(chat, { topic: "choice", title, options: [...choices, cancel()] }, signal);
   return changed.find(({ top }) => top === option);
 }
 
 /** Work that git cannot see yet is taken in, or left out with the user's word. Resolves to false on Cancel. */
 async function settle(
-  core: ChatCore,
+  chat: Needs,
   { title, names, take }: { title: string; names: readonly string[]; take: QuestionOption },
   takeIn: () => Promise<unknown> | undefined,
   signal: AbortSignal,
 ): Promise<boolean> {
   if (names.length === 0) return true;
   const options: QuestionOption[] = [{ id: "without", label: t("Commit without them"), role: "yes" }, take, cancel()];
-  const { option } = await ask(core, { topic: "confirm", title, detail: someOf(names), options }, signal);
+  const { option } = await ask(chat, { topic: "confirm", title, detail: someOf(names), options }, signal);
   if (option === take.id) await takeIn();
   return option !== "cancel";
 }
 
-function settlePending(core: ChatCore, signal: AbortSignal): Promise<boolean> {
-  const names = core.state().pending.map((change) => change.path);
+function settlePending(chat: Needs, signal: AbortSignal): Promise<boolean> {
+  const names = chat.proposal?.pending().map((change) => change.path) ?? [];
   const take = { id: "apply", label: t("Apply them and commit") };
-  return settle(core, { title: t("Edits are still pending"), names, take }, () => core.proposal?.apply(), signal);
+  return settle(chat, { title: t("Edits are still pending"), names, take }, () => chat.proposal?.apply(), signal);
 }
 
-function settleUnsaved(core: ChatCore, repository: Repository, signal: AbortSignal): Promise<boolean> {
-  const documents = core.workspace?.documents;
+function settleUnsaved(chat: Needs, repository: Repository, signal: AbortSignal): Promise<boolean> {
+  const documents = chat.workspace?.documents;
   const files = documents?.unsaved().filter((file) => pathIn(repository, file).length > 0) ?? [];
   const names = files.flatMap((file) => pathIn(repository, file));
   const take = { id: "save", label: t("Save them and commit") };
   const save = (): Promise<unknown> => Promise.all(files.map(async (file) => documents?.save(file)));
-  return settle(core, { title: t("Some changes are not saved"), names, take }, save, signal);
+  return settle(chat, { title: t("Some changes are not saved"), names, take }, save, signal);
 }
 
 /** A commit that git refused. Only the button of the latest one works, and only once. */
@@ -114,30 +119,30 @@ interface Attempt {
 class Commits implements ChatPart {
   private refused: Attempt | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
-    const { core } = this;
-    if (!core.unsent.box(MESSAGE_BOX)) return;
+    const { chat } = this;
+    if (!chat.unsent.box(MESSAGE_BOX)) return;
     const actions = [commandAction(t("Commit…"), "commit")];
-    const id = core.show({ kind: "notice", level: "info", text: t("Your commit message is kept."), actions });
-    core.view.keepWhile(id, () => core.unsent.box(MESSAGE_BOX) !== undefined && !core.questions.shows(MESSAGE_BOX));
+    const id = chat.view.show({ kind: "notice", level: "info", text: t("Your commit message is kept."), actions });
+    chat.view.keepWhile(id, () => chat.unsent.box(MESSAGE_BOX) !== undefined && !chat.questions.shows(MESSAGE_BOX));
   }
 
   async tryAgain(id: string, signal: AbortSignal): Promise<void> {
     if (this.refused?.id === id) return this.run(this.refused.message, signal, this.refused);
-    this.core.notice("info", t("That commit is no longer waiting. /commit starts another."));
+    this.chat.view.notice("info", t("That commit is no longer waiting. /commit starts another."));
   }
 
   async run(typed: string, signal: AbortSignal, earlier?: Attempt): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     this.refused = undefined;
-    const repository = await chooseRepository(core, signal);
+    const repository = await chooseRepository(chat, signal);
     const settled =
-      repository && (await settlePending(core, signal)) && (await settleUnsaved(core, repository, signal));
+      repository && (await settlePending(chat, signal)) && (await settleUnsaved(chat, repository, signal));
     const decided = settled && (await this.decide(repository, typed, signal, earlier));
     if (decided) await this.commit(repository, decided, signal);
-    else core.notice("info", t("Nothing was committed."));
+    else chat.view.notice("info", t("Nothing was committed."));
   }
 
   private async look(repository: Repository): Promise<Survey> {
@@ -145,7 +150,7 @@ class Commits implements ChatPart {
     if (found.entries.length === 0 && !found.concluding) {
       throw new Error([t("There is nothing to commit."), ...found.omissions].join(" "));
     }
-    await markConcerns(repository, found, this.core.programs.roots());
+    await markConcerns(repository, found, this.chat.programs.roots());
     return found;
   }
 
@@ -156,7 +161,7 @@ class Commits implements ChatPart {
     signal: AbortSignal,
     earlier?: Attempt,
   ): Promise<Decided | undefined> {
-    const { core } = this;
+    const { chat } = this;
     let found = await this.look(repository);
     await checkIdentity(repository);
     let chosen = found.entries.filter((entry) => isUsual(entry) && !earlier?.leftOut.includes(entry.path));
@@ -171,24 +176,24 @@ class Commits implements ChatPart {
     }
 
     let warnings = appeared.length > 0 ? [t("Not in the commit that was refused: {0}.", someOf(appeared))] : [];
-    let message = typed || core.unsent.box(MESSAGE_BOX) || "";
-    if (message) core.unsent.write(MESSAGE_BOX, message);
+    let message = typed || chat.unsent.box(MESSAGE_BOX) || "";
+    if (message) chat.unsent.write(MESSAGE_BOX, message);
     else {
-      core.unsent.write(MESSAGE_BOX);
-      message = await draftFor(core, repository, chosen, { signal, staged: false }).catch((error: unknown) => {
+      chat.unsent.write(MESSAGE_BOX);
+      message = await draftFor(chat, repository, chosen, { signal, staged: false }).catch((error: unknown) => {
         signal.throwIfAborted();
-        warnings = [t("No message could be drafted: {0}", core.redact(explain(error)))];
+        warnings = [t("No message could be drafted: {0}", chat.redact(explain(error)))];
         return "";
       });
     }
-    const own = new Set(core.proposal?.applied.files().flatMap((file) => pathIn(repository, file)));
+    const own = new Set(chat.proposal?.applied.files().flatMap((file) => pathIn(repository, file)));
     for (;;) {
       const card = commitCard({ found, chosen: new Set(chosen.map(({ id }) => id)), own, message, warnings });
-      const answer = await ask(core, card, signal);
+      const answer = await ask(chat, card, signal);
       if (answer.option !== "commit") return undefined;
       message = (answer.text ?? message).trim();
       if (!message) throw new Error(t("Nothing was committed, since the message is empty."));
-      core.unsent.write(MESSAGE_BOX, message);
+      chat.unsent.write(MESSAGE_BOX, message);
       const ids = new Set(answer.files ?? chosen.map(({ id }) => id));
       const picked = found.entries.filter(({ id, required }) => required || ids.has(id));
       if (picked.length === 0 && !found.concluding) {
@@ -212,30 +217,30 @@ class Commits implements ChatPart {
   }
 
   private async commit(repository: Repository, decided: Decided, signal: AbortSignal): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     const { entries, chosen, message } = decided;
     const ids = new Set(chosen.map(({ id }) => id));
     const taken = new Set(chosen.map((entry) => entry.path));
     const left = entries.filter((entry) => (entry.staged ? !taken.has(entry.path) : !ids.has(entry.id)));
     const leftOut = [...new Set(left.map((entry) => entry.path))];
-    core.unsent.write(MESSAGE_BOX, message);
+    chat.unsent.write(MESSAGE_BOX, message);
     try {
-      const { id, subject, added } = await commitEntries(repository, decided, await core.programs.mask());
-      core.unsent.write(MESSAGE_BOX);
+      const { id, subject, added } = await commitEntries(repository, decided, await chat.programs.mask());
+      chat.unsent.write(MESSAGE_BOX);
       const lines = [
         t("Committed {0}: {1}", id, revealInvisible(oneLine(subject, 200))),
         leftOut.length > 0 && t("Left out: {0}", someOf(leftOut)),
         added.length > 0 && t("A git hook added: {0}", someOf(added)),
       ];
-      core.keep({ kind: "notice", level: "info", text: lines.filter(Boolean).join("\n") });
+      chat.view.keep({ kind: "notice", level: "info", text: lines.filter(Boolean).join("\n") });
       const what = leftOut.length > 0 ? `the changes, except to ${someOf(leftOut)},` : "all changes";
-      core.tell(`The user committed ${what} as ${id}: ${oneLine(subject, 200)}`);
+      chat.briefing.tell(`The user committed ${what} as ${id}: ${oneLine(subject, 200)}`);
     } catch (error) {
       signal.throwIfAborted();
       const attempt = (this.refused = { id: randomBytes(2).toString("hex"), message, leftOut, taken: [...taken] });
       const actions = [commandAction(t("Try again"), "commit-again", attempt.id)];
-      const notice = core.show({ kind: "notice", level: "error", text: core.redact(explain(error)), actions });
-      core.view.keepWhile(notice, () => this.refused === attempt);
+      const notice = chat.view.show({ kind: "notice", level: "error", text: chat.redact(explain(error)), actions });
+      chat.view.keepWhile(notice, () => this.refused === attempt);
     }
   }
 }
@@ -246,23 +251,23 @@ interface Decided {
   message: string;
 }
 
-export const commitFeature: Feature = {
-  parts: [Commits],
+export const commitFeature = defineFeature({
+  create: (chat: Needs) => ({ commits: new Commits(chat) }),
   commands: [
     {
       name: "commit",
       usage: '["message"]',
       description: () => t("Commit the changes; without a message, draft one and choose the files"),
       needsWorkspace: true,
-      run: (core, args, signal) => core.part(Commits).run(typedMessage(args), signal),
+      run: (chat, args, signal) => chat.commits.run(typedMessage(args), signal),
     },
     {
       name: "commit-again",
       description: () => t("Try again"),
       hidden: true,
       needsWorkspace: true,
-      run: (core, args, signal) => core.part(Commits).tryAgain(args, signal),
+      run: (chat, args, signal) => chat.commits.tryAgain(args, signal),
     },
   ],
   queries: { commitMessage: draftCommitMessage },
-};
+});

@@ -1,5 +1,7 @@
 import path from "node:path";
-import type { ChatCore, CheckUp, Feature, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { CheckUp } from "../../chat/part";
 import { commandAction } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
 import { t } from "../../support/l10n";
@@ -9,8 +11,10 @@ import { orReport } from "../../workspace/load-text";
 import { SettingsCheck } from "./settings-check";
 import { SystemCheck } from "./system-check";
 
+type Needs = Services<"frontEnd" | "settings" | "config" | "redact" | "workspace" | "parts" | "view" | "apiKey">;
+
 /** A sidebar is narrow, so the first root is `.` and the user's home `~`. */
-function withShortPaths({ workspace, frontEnd }: ChatCore, text: string): string {
+function withShortPaths({ workspace, frontEnd }: Needs, text: string): string {
   const shorten = (within: string, folder: string, short: string): string =>
     within.replaceAll(folder + path.sep, (whole, at: number) =>
       at === 0 || /[\s(（]/.test(within.charAt(at - 1)) ? short + path.sep : whole,
@@ -20,16 +24,16 @@ function withShortPaths({ workspace, frontEnd }: ChatCore, text: string): string
 }
 
 /** Each part says what it loaded. The card's rows are the warnings, and nothing else. */
-async function doctorCard(core: ChatCore, signal: AbortSignal): Promise<CardItem> {
+async function doctorCard(chat: Needs, signal: AbortSignal): Promise<CardItem> {
   const results = await Promise.all(
-    core.parts.map(async (part) => {
+    chat.parts.map(async (part) => {
       const problems: string[] = [];
       const report = (problem: string): void => void problems.push(problem);
       return { problems, found: await orReport(report, () => part.checkUp?.(report, signal)) };
     }),
   );
   signal.throwIfAborted();
-  const shown = (text: string): string => revealInvisible(withShortPaths(core, core.redact(text)));
+  const shown = (text: string): string => revealInvisible(withShortPaths(chat, chat.redact(text)));
   const section = ({ title, lines }: CheckUp): string => {
     const items = lines.map((line) => `- ${escapeMarkdown(shown(line))}`);
     return `**${escapeMarkdown(title)}**${items.length > 0 ? `\n\n${items.join("\n")}` : ` · ${t("None")}`}`;
@@ -46,11 +50,14 @@ async function doctorCard(core: ChatCore, signal: AbortSignal): Promise<CardItem
   };
 }
 
-const doctorCommand: SlashCommand = {
+const doctorCommand: SlashCommand<Needs> = {
   name: "doctor",
   description: () => t("Show what is loaded and from where, and what is wrong"),
   whileBusy: true,
-  run: async (core, _args, signal) => void core.show(await doctorCard(core, signal)),
+  run: async (chat, _args, signal) => void chat.view.show(await doctorCard(chat, signal)),
 };
 
-export const doctorFeature: Feature = { parts: [SystemCheck, SettingsCheck], commands: [doctorCommand] };
+export const doctorFeature = defineFeature({
+  create: (chat: Needs) => ({ system: new SystemCheck(chat), settingsCheck: new SettingsCheck(chat) }),
+  commands: [doctorCommand],
+});

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
-import { reportOnce } from "../../chat/sections";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import { settingsChosen, settingsInConfig, settingsInEnvironment, type SettingsLayer } from "../../protocol/settings";
 import { configFile, readConfig } from "../../support/config";
 import { t } from "../../support/l10n";
@@ -9,21 +9,23 @@ import { Place } from "../../support/place";
 import { realSpelling } from "../../support/project";
 import type { Report } from "../../workspace/load-text";
 
+type Needs = Services<"frontEnd" | "config" | "workspace" | "view">;
+
 /** Warns of a setting that is not used, before anything is spent without it. */
 export class SettingsCheck implements ChatPart {
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
-    this.layers(reportOnce(this.core));
+    this.layers(this.chat.view.warnOnce);
   }
 
   beforeRequest(): Promise<boolean> {
-    this.layers(reportOnce(this.core));
+    this.layers(this.chat.view.warnOnce);
     return Promise.resolve(true);
   }
 
   checkUp(report: Report): CheckUp {
-    const { home, flags } = this.core.frontEnd;
+    const { home, flags } = this.chat.frontEnd;
     if (!flags?.noConfig) readConfig(home, report);
     const lines = new Map<string, string>();
     for (const [source, layer] of this.layers(report)) {
@@ -34,17 +36,17 @@ export class SettingsCheck implements ChatPart {
 
   /** From the weakest to the strongest. */
   private layers(report: Report): [source: string, layer: SettingsLayer][] {
-    const { frontEnd } = this.core;
+    const { frontEnd } = this.chat;
     const file = configFile(frontEnd.home);
-    const chosen = frontEnd.kind === "editor" ? t("VS Code's settings") : t("The command line");
+    const chosen = frontEnd.settingsSource();
     const environment = t("The environment");
-    for (const root of this.core.workspace?.roots ?? []) {
+    for (const root of this.chat.workspace?.roots ?? []) {
       const misplaced = configFile(path.join(root, ".reasonix"));
       if (!fs.existsSync(misplaced) || realSpelling(misplaced) === realSpelling(file)) continue;
       report(t("{0} is not read. What it says belongs in {1}.", misplaced, file));
     }
     return [
-      [file, settingsInConfig(this.core.config(), Place.inJsonFile(file, report))],
+      [file, settingsInConfig(this.chat.config(), Place.inJsonFile(file, report))],
       [chosen, settingsChosen(frontEnd.settings(), Place.in(chosen, report))],
       [environment, settingsInEnvironment(frontEnd.env, Place.in(environment, report))],
     ];

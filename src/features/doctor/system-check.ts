@@ -1,4 +1,5 @@
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { VERSION } from "../../support/version";
@@ -7,11 +8,13 @@ import { Repository } from "../../workspace/git/repository";
 import { orReport, type Report } from "../../workspace/load-text";
 import { chooseShell } from "../../workspace/processes/shells";
 
+type Needs = Services<"frontEnd" | "settings" | "workspace" | "apiKey">;
+
 export const KEY_CHECK_SECONDS = 10;
 
 /** The key, the shell and git. Each gives its line, or throws what is wrong with it. */
 export class SystemCheck implements ChatPart {
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   async checkUp(report: Report, signal: AbortSignal): Promise<CheckUp> {
     const checks: [name: string, check: () => string | Promise<string>][] = [
@@ -22,7 +25,7 @@ export class SystemCheck implements ChatPart {
     const lines = [`Reasonix Pair ${VERSION} · Node ${process.versions.node} · ${process.platform}`];
     for (const [name, check] of checks)
       lines.push(`${name}: ${(await orReport(report, check)) ?? t("see the warnings")}`);
-    if (!this.core.frontEnd.isTrusted()) {
+    if (!this.chat.frontEnd.isTrusted()) {
       report(t("Nothing runs in an untrusted workspace. Trust this folder to run commands."));
     }
     return { title: t("System"), lines };
@@ -30,7 +33,7 @@ export class SystemCheck implements ChatPart {
 
   /** The check costs nothing. */
   private async key(signal: AbortSignal): Promise<string> {
-    const { apiKey } = this.core;
+    const { apiKey } = this.chat;
     await apiKey.reload();
     const client = apiKey.client();
     const source = apiKey.source() ?? "";
@@ -46,12 +49,12 @@ export class SystemCheck implements ChatPart {
   }
 
   private shell(): string {
-    const { file, dialect } = chooseShell(this.core.settings().shell, this.core.frontEnd.env);
+    const { file, dialect } = chooseShell(this.chat.settings().shell, this.chat.frontEnd.env);
     return dialect === "other" ? t("{0}, whose syntax is not known, so each command asks", file) : file;
   }
 
   private async git(signal: AbortSignal): Promise<string> {
-    const { frontEnd, workspace } = this.core;
+    const { frontEnd, workspace } = this.chat;
     const [root] = workspace?.roots ?? [];
     if (!frontEnd.isTrusted()) return t("not started: the workspace is not trusted");
     const result = await runGit(root ?? process.cwd(), frontEnd.env, ["--version"], { signal });

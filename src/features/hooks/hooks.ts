@@ -1,5 +1,5 @@
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
-import { reportOnce } from "../../chat/sections";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import type { TurnOutcome } from "../../log/records";
 import type { AppliedFile } from "../../proposal/proposal";
 import { t } from "../../support/l10n";
@@ -12,6 +12,10 @@ import { faultsOf, loadHookSources, type HookSource } from "./sources";
 import { movedPaths, onlyProposes, usesSeenBy, withPathsFrom } from "./tool-calls";
 import { describeHook, HookTrust } from "./trust";
 
+type Needs = Services<
+  "frontEnd" | "log" | "redact" | "workspace" | "tools" | "view" | "programs" | "title" | "questions"
+>;
+
 type Block = Exclude<HookOutcome, { kind: "pass" }>;
 
 /** Runs the user's and the projects' hooks. Their files are read anew for each event. */
@@ -21,20 +25,20 @@ export class Hooks implements ChatPart {
   private readonly running = new Set<Promise<unknown>>();
   private checked = false;
 
-  constructor(private readonly core: ChatCore) {
-    this.trust = new HookTrust(core);
+  constructor(private readonly chat: Needs) {
+    this.trust = new HookTrust(chat);
   }
 
   start(): void {
-    watchQuestions(this.core, (payload) => void this.notify(payload), this.lifetime.signal);
+    watchQuestions(this.chat, (payload) => void this.notify(payload), this.lifetime.signal);
   }
 
   sources(): HookSource[] {
-    return loadHookSources(this.core.frontEnd.home, this.core.workspace?.roots ?? []);
+    return loadHookSources(this.chat.frontEnd.home, this.chat.workspace?.roots ?? []);
   }
 
   faults(source: HookSource): string[] {
-    return faultsOf(source, this.core.frontEnd.home, this.core.tools.all());
+    return faultsOf(source, this.chat.frontEnd.home, this.chat.tools.all());
   }
 
   checkUp(report: Report): CheckUp {
@@ -47,8 +51,8 @@ export class Hooks implements ChatPart {
 
   /** Only by a message's first request have the servers had their time to list their tools. */
   beforeRequest(): Promise<boolean> {
-    if (!this.checked && this.core.frontEnd.isTrusted()) {
-      for (const source of this.sources()) this.faults(source).forEach(reportOnce(this.core));
+    if (!this.checked && this.chat.frontEnd.isTrusted()) {
+      for (const source of this.sources()) this.faults(source).forEach(this.chat.view.warnOnce);
     }
     this.checked = true;
     return Promise.resolve(true);
@@ -56,7 +60,7 @@ export class Hooks implements ChatPart {
 
   /** Names what is broken, once, and asks about a project's hooks before the work starts. */
   async review(signal: AbortSignal): Promise<void> {
-    if (!this.core.frontEnd.isTrusted()) return;
+    if (!this.chat.frontEnd.isTrusted()) return;
     for (const source of this.load()) if (source.hooks.length > 0) await this.trust.allows(source, signal);
   }
 
@@ -70,7 +74,7 @@ export class Hooks implements ChatPart {
   async beforeTool(toolName: string, toolArgs: ToolArgs, signal: AbortSignal): Promise<string | undefined> {
     const paths = await this.changedPaths(toolName, toolArgs);
     const payloads = (hook: Hook): HookPayload[] =>
-      usesSeenBy(hook, { toolName, toolArgs }, paths, this.core.tools.get(toolName)?.external).map((use) => ({
+      usesSeenBy(hook, { toolName, toolArgs }, paths, this.chat.tools.get(toolName)?.external).map((use) => ({
         event: "PreToolUse",
         ...use,
       }));
@@ -91,14 +95,14 @@ export class Hooks implements ChatPart {
   }
 
   async afterTurn(outcome: TurnOutcome): Promise<void> {
-    const { path } = this.core.log;
+    const { path } = this.chat.log;
     const payloads = (): HookPayload[] => {
       const start = path.findLastIndex(({ type }) => type === "turnStart");
       const reply = path.slice(start + 1).findLast((record) => record.type === "assistant" && !record.guided);
       const lastAssistantText = reply?.type === "assistant" ? reply.message.content : "";
       return [{ event: "Stop", lastAssistantText, turn: path.filter(({ type }) => type === "turnStart").length }];
     };
-    const notification = longTurnNotification(this.core, outcome);
+    const notification = longTurnNotification(this.chat, outcome);
     const fired = this.fire("Stop", payloads, this.lifetime.signal).catch(() => {});
     // The user who pressed Stop must not wait for a hook.
     if (outcome !== "stopped") await fired;
@@ -124,7 +128,7 @@ export class Hooks implements ChatPart {
     signal: AbortSignal,
   ): Promise<void> {
     const payloads = (hook: Hook): HookPayload[] =>
-      usesSeenBy(hook, { toolName, toolArgs }, paths, this.core.tools.get(toolName)?.external).map((use) => ({
+      usesSeenBy(hook, { toolName, toolArgs }, paths, this.chat.tools.get(toolName)?.external).map((use) => ({
         event: "PostToolUse",
         ...use,
         toolResult,
@@ -134,17 +138,17 @@ export class Hooks implements ChatPart {
 
   /** The files of a block, a rename, a move or a deletion. */
   private async changedPaths(toolName: string, args: ToolArgs): Promise<unknown[]> {
-    if (toolName === "move_file") return movedPaths(this.core.workspace, args);
+    if (toolName === "move_file") return movedPaths(this.chat.workspace, args);
     if (toolName === "delete_file") return [args.path];
     if (toolName !== "edit_file") return [];
-    const last = this.core.log.path.findLast(({ type }) => /^(toolStart|toolResult|assistant)$/.test(type));
+    const last = this.chat.log.path.findLast(({ type }) => /^(toolStart|toolResult|assistant)$/.test(type));
     const isRealCall = last?.type === "toolStart" && last.name === toolName;
     return isRealCall ? [] : [args.path];
   }
 
   private load(): HookSource[] {
     const sources = this.sources();
-    sources.flatMap(({ problems }) => problems).forEach(reportOnce(this.core));
+    sources.flatMap(({ problems }) => problems).forEach(this.chat.view.warnOnce);
     return sources;
   }
 
@@ -154,7 +158,7 @@ export class Hooks implements ChatPart {
     payloadsFor: (hook: Hook) => HookPayload[],
     stop: AbortSignal,
   ): Promise<Block | undefined> {
-    if (!this.core.frontEnd.isTrusted() || this.lifetime.signal.aborted) return undefined;
+    if (!this.chat.frontEnd.isTrusted() || this.lifetime.signal.aborted) return undefined;
     for (const source of this.load()) {
       const hooks = source.hooks.filter((hook) => hook.event === event);
       if (hooks.length === 0) continue;
@@ -168,12 +172,12 @@ export class Hooks implements ChatPart {
         for (const payload of payloadsFor(hook)) {
           const outcome = await this.run(
             hook,
-            withPathsFrom(source.cwd, this.core.workspace, payload),
+            withPathsFrom(source.cwd, this.chat.workspace, payload),
             source.cwd,
             signal,
           );
           if (outcome.kind === "block") return outcome;
-          if (outcome.kind !== "pass") this.core.notice("warning", outcome.message);
+          if (outcome.kind !== "pass") this.chat.view.notice("warning", outcome.message);
         }
       }
     }
@@ -181,13 +185,13 @@ export class Hooks implements ChatPart {
   }
 
   private run(hook: Hook, payload: HookPayload, cwd: string, signal: AbortSignal): Promise<HookOutcome> {
-    const { core } = this;
-    const running = runHook(hook, JSON.parse(core.redact(JSON.stringify(payload))) as HookPayload, {
+    const { chat } = this;
+    const running = runHook(hook, JSON.parse(chat.redact(JSON.stringify(payload))) as HookPayload, {
       cwd,
-      env: core.programs.environment(),
+      env: chat.programs.environment(),
       signal,
       lifetime: this.lifetime.signal,
-      mask: async () => core.programs.mask(),
+      mask: async () => chat.programs.mask(),
     });
     this.running.add(running);
     return running.finally(() => this.running.delete(running));

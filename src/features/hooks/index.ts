@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { ChatCore, Feature, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import { t } from "../../support/l10n";
@@ -10,10 +11,12 @@ import { Hooks } from "./hooks";
 import type { HookSource } from "./sources";
 import { describeHook } from "./trust";
 
+type Needs = Services<"frontEnd" | "workspace" | "view"> & { hooks: Hooks };
+
 const EMPTY_SETTINGS = '{\n  "hooks": {}\n}\n';
 
-function rowsOf(core: ChatCore, source: HookSource): Row[] {
-  const part = core.part(Hooks);
+function rowsOf(chat: Needs, source: HookSource): Row[] {
+  const part = chat.hooks;
   const hooks = source.hooks.map((hook) => {
     const details = [part.trust.standing(source), `${hook.timeoutMs} ms`, revealInvisible(hook.description ?? "")];
     return { label: describeHook(hook), detail: details.filter(Boolean).join(" · ") };
@@ -21,55 +24,56 @@ function rowsOf(core: ChatCore, source: HookSource): Row[] {
   return [...part.faults(source).map((label) => ({ label })), ...hooks];
 }
 
-function show(core: ChatCore): void {
-  const rows = core
-    .part(Hooks)
-    .sources()
-    .flatMap((source) => rowsOf(core, source));
+function show(chat: Needs): void {
+  const rows = chat.hooks.sources().flatMap((source) => rowsOf(chat, source));
   const actions = [
-    ...(core.workspace ? [commandAction(t("Edit the project's"), "hooks", "edit project")] : []),
+    ...(chat.workspace ? [commandAction(t("Edit the project's"), "hooks", "edit project")] : []),
     commandAction(t("Edit yours"), "hooks", "edit user"),
     commandAction(t("Reload"), "hooks", "reload"),
   ];
   const none = t(
     "There are no hooks. A hook is a command of yours that runs before or after a tool, a message or a turn.",
   );
-  core.show({ kind: "card", title: t("Hooks"), markdown: rows.length > 0 ? undefined : none, rows, actions });
+  chat.view.show({ kind: "card", title: t("Hooks"), markdown: rows.length > 0 ? undefined : none, rows, actions });
 }
 
-async function edit(core: ChatCore, scope: string): Promise<void> {
-  const source = core
-    .part(Hooks)
-    .sources()
-    .find((candidate) => candidate.scope === scope);
+async function edit(chat: Needs, scope: string): Promise<void> {
+  const source = chat.hooks.sources().find((candidate) => candidate.scope === scope);
   if (!source) throw new Error(t("A project's hooks need an open folder."));
-  const file = scope === "project" ? (core.workspace?.resolve(source.file, "read").file ?? source.file) : source.file;
+  const file = scope === "project" ? (chat.workspace?.resolve(source.file, "read").file ?? source.file) : source.file;
   if (!fs.existsSync(file)) {
     ensureFolder(path.dirname(file));
     fs.writeFileSync(file, EMPTY_SETTINGS, { flag: "wx" });
   }
-  await core.frontEnd.open({ kind: "file", path: file });
+  await chat.frontEnd.open({ kind: "file", path: file });
 }
 
-export const hooksCommand: SlashCommand = {
+export const hooksCommand: SlashCommand<Needs> = {
   name: "hooks",
   usage: "[reload | edit project | edit user]",
   description: () => t("List your hooks, or read and approve them again"),
-  complete: (_core, args) =>
+  complete: (_chat, args) =>
     ["reload", "edit project", "edit user"]
       .filter((text) => text.startsWith(args))
       .map((text) => ({ insert: text, label: text, kind: "argument" })),
-  async run(core, args, signal) {
+  async run(chat, args, signal) {
     const action = args.trim();
     const scope = /^edit\s+(project|user)$/.exec(action)?.[1];
-    if (scope) return edit(core, scope);
+    if (scope) return edit(chat, scope);
     if (action === "reload") {
-      const hooks = core.part(Hooks);
+      const hooks = chat.hooks;
       hooks.trust.forgetAnswers();
       await hooks.review(signal);
     } else if (action && action !== "list") throw new Error(t("Usage: {0}", `/hooks ${hooksCommand.usage}`));
-    show(core);
+    show(chat);
   },
 };
 
-export const hooksFeature: Feature = { parts: [Hooks], commands: [hooksCommand] };
+type PartNeeds = Services<
+  "frontEnd" | "log" | "redact" | "workspace" | "tools" | "view" | "programs" | "title" | "questions"
+>;
+
+export const hooksFeature = defineFeature({
+  create: (chat: PartNeeds) => ({ hooks: new Hooks(chat) }),
+  commands: [hooksCommand],
+});

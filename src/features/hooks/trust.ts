@@ -1,10 +1,12 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { approve, isApproved } from "../../workspace/approvals";
 import type { Hook } from "./hook";
 import { fingerprintOf, type HookSource } from "./sources";
+
+type Needs = Services<"frontEnd" | "view" | "questions">;
 
 const KIND = "hooks";
 
@@ -19,17 +21,17 @@ export class HookTrust {
   /** Counts even where the home folder cannot be written. */
   private readonly approvedHere = new Set<string>();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   isApproved(source: HookSource): boolean {
-    const { home, flags } = this.core.frontEnd;
+    const { home, flags } = this.chat.frontEnd;
     if (source.scope === "user" || flags?.trust) return true;
     const fingerprint = fingerprintOf(source);
     return this.approvedHere.has(`${source.file}\n${fingerprint}`) || isApproved(home, source.cwd, KIND, fingerprint);
   }
 
   standing(source: HookSource): string {
-    if (!this.core.frontEnd.isTrusted()) return t("Off in an untrusted workspace");
+    if (!this.chat.frontEnd.isTrusted()) return t("Off in an untrusted workspace");
     if (source.scope === "user") return t("Yours");
     return this.isApproved(source) ? t("The project's, approved") : t("The project's, not approved");
   }
@@ -51,8 +53,8 @@ export class HookTrust {
   }
 
   private async ask(source: HookSource, fingerprint: string, signal: AbortSignal): Promise<boolean> {
-    const { core } = this;
-    const { option } = await core.ask(
+    const { chat } = this;
+    const { option } = await chat.questions.ask(
       {
         topic: "trust",
         title: t("Run this project's hooks?"),
@@ -67,12 +69,12 @@ export class HookTrust {
       signal,
     );
     if (option !== "approve") {
-      core.notice("warning", t("This project's hooks are off. /hooks reload asks again."));
+      chat.view.notice("warning", t("This project's hooks are off. /hooks reload asks again."));
       return false;
     }
     this.approvedHere.add(`${source.file}\n${fingerprint}`);
-    await approve(core.frontEnd.home, source.cwd, KIND, fingerprint).catch((error: unknown) => {
-      core.notice("warning", t("That could not be remembered: {0}", explain(error)));
+    await approve(chat.frontEnd.home, source.cwd, KIND, fingerprint).catch((error: unknown) => {
+      chat.view.notice("warning", t("That could not be remembered: {0}", explain(error)));
     });
     return true;
   }

@@ -1,5 +1,5 @@
-import { summarizeChat } from "../../chat/commands/context-commands";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
 import { recentTurns, tokensIn, type Kept } from "../../loop/summarized-history";
@@ -8,6 +8,8 @@ import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { Tool } from "../../tools/tool";
 import { HISTORY_TOOLS_NOTE, historyTools } from "./history-tools";
+
+type Needs = Services<"log" | "history" | "settings" | "redact" | "view" | "compaction" | "turns">;
 
 // Shares of the `summarizeAtTokens` setting.
 const RECENT_TURNS = 1 / 12;
@@ -23,8 +25,8 @@ const GIVEN_UP = factKey<{ tokens: number; opening: string }>("summaryGivenUp");
 export class LongChats implements ChatPart {
   private readonly offered: readonly Tool[];
 
-  constructor(private readonly core: ChatCore) {
-    this.offered = historyTools(core.log);
+  constructor(private readonly chat: Needs) {
+    this.offered = historyTools(chat.log);
   }
 
   tools(): readonly Tool[] {
@@ -36,16 +38,17 @@ export class LongChats implements ChatPart {
   }
 
   async afterTurn(outcome: TurnOutcome): Promise<void> {
-    const { core } = this;
-    const { signal, history, log } = core;
+    const { chat } = this;
+    const { history, log } = chat;
+    const { signal } = chat.turns;
     const kept = outcome === "done" ? this.due() : undefined;
     if (!kept || !signal || signal.aborted) return;
     try {
-      if (await summarizeChat(core, signal, kept)) return;
+      if (await chat.compaction.summarize(signal, kept)) return;
     } catch (error) {
       if (!signal.aborted) {
         const text = t("This long chat was not summarised. {0}", explain(error));
-        core.view.offer("warning", core.redact(text), [commandAction(t("Try again"), "compact", "summary")]);
+        chat.view.offer("warning", chat.redact(text), [commandAction(t("Try again"), "compact", "summary")]);
       }
     }
     log.setFact(GIVEN_UP, { tokens: history.tokens(), opening: history.entries[0]?.id ?? "" });
@@ -53,9 +56,9 @@ export class LongChats implements ChatPart {
 
   /** What would stay, if a summary is due. */
   private due(): Kept | undefined {
-    const { history, log } = this.core;
+    const { history, log } = this.chat;
     const { entries } = history;
-    const size = this.core.settings().summarizeAtTokens;
+    const size = this.chat.settings().summarizeAtTokens;
     if (size === 0 || history.tokens() <= size) return undefined;
     const givenUp = log.fact(GIVEN_UP);
     const isSame = givenUp !== undefined && givenUp.opening === entries[0]?.id;
@@ -68,4 +71,6 @@ export class LongChats implements ChatPart {
   }
 }
 
-export const longChatsFeature: Feature = { parts: [LongChats], commands: [] };
+export const longChatsFeature = defineFeature({
+  create: (chat: Needs) => ({ longChats: new LongChats(chat) }),
+});

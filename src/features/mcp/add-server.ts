@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { JSONPath } from "jsonc-parser";
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { updateConfig, type Config } from "../../support/config";
 import { t } from "../../support/l10n";
 import { realSpelling } from "../../support/project";
@@ -9,6 +9,8 @@ import { catalogue, catalogueSpec } from "./client/catalogue";
 import { parseSpec, splitWords } from "./client/spec";
 import { Mcp } from "./mcp";
 import type { ConfiguredServer } from "./sources";
+
+type Needs = Services<"frontEnd" | "config" | "workspace"> & { mcp: Mcp };
 
 /** A catalogue name with its folder, or a spec. */
 function specFor(root: string | undefined, given: string): string {
@@ -40,43 +42,43 @@ function specsAt(config: Config, [, root]: JSONPath): unknown {
 }
 
 /** Adds a server to config.json, and starts it. One for all projects is in the form that Reasonix reads too. */
-export async function addServer(core: ChatCore, argument: string): Promise<void> {
-  const { home, flags } = core.frontEnd;
+export async function addServer(chat: Needs, argument: string): Promise<void> {
+  const { home, flags } = chat.frontEnd;
   if (flags?.noConfig) throw new Error(t("config.json is not read under --no-config. Use --mcp SPEC instead."));
   const [, chosen, wanted = ""] = /^(?:--(project|global)(?:\s+|$))?(.*)$/s.exec(argument.trim()) ?? [];
   if (wanted === "" || wanted.startsWith("-")) {
     throw new Error(t("Usage: {0}", "/mcp add [--project | --global] NAME | SPEC"));
   }
-  const [root] = core.workspace?.roots ?? [];
+  const [root] = chat.workspace?.roots ?? [];
   if (chosen === "project" && root === undefined)
     throw new Error(t("This needs a folder. Open one, and start a new chat."));
   const given = specFor(root, wanted);
   const { name, named } = parseSpec(given);
   const spec = named || !/^[A-Za-z_]/.test(name) ? given : `${name}=${given}`;
   const forProject = root !== undefined && (chosen ? chosen === "project" : pointsInto(root, spec));
-  const { set } = core.part(Mcp);
+  const { set } = chat.mcp;
   await set.reload();
   if (set.servers.some(({ config }) => config.name === name)) {
     throw new Error(t("Another server is named {0}. Rename one of them.", name));
   }
   const keys = forProject ? ["projects", realSpelling(root), "mcp"] : ["mcp"];
-  if (Array.isArray(specsAt(core.config(), keys))) await updateConfig(home, [...keys, -1], () => spec);
+  if (Array.isArray(specsAt(chat.config(), keys))) await updateConfig(home, [...keys, -1], () => spec);
   else await updateConfig(home, keys, (config) => [specsAt(config, keys) ?? [], spec].flat());
   await set.reload();
 }
 
-export async function removeServer(core: ChatCore, { name, origin, file, written }: ConfiguredServer): Promise<void> {
+export async function removeServer(chat: Needs, { name, origin, file, written }: ConfiguredServer): Promise<void> {
   if (origin !== "config") throw new Error(t("{0} comes from {1}. Remove it there.", name, file ?? "--mcp"));
-  if (written.spec === undefined) await updateConfig(core.frontEnd.home, written.keys, () => undefined);
-  else await removeSpec(core, written.keys, written.spec);
-  await core.part(Mcp).set.reload();
+  if (written.spec === undefined) await updateConfig(chat.frontEnd.home, written.keys, () => undefined);
+  else await removeSpec(chat, written.keys, written.spec);
+  await chat.mcp.set.reload();
 }
 
 /** By its index, which keeps the comments in the list. */
-async function removeSpec(core: ChatCore, keys: JSONPath, spec: string): Promise<void> {
-  const specs = specsAt(core.config(), keys);
+async function removeSpec(chat: Needs, keys: JSONPath, spec: string): Promise<void> {
+  const specs = specsAt(chat.config(), keys);
   const index = [specs].flat().indexOf(spec);
-  await updateConfig(core.frontEnd.home, Array.isArray(specs) ? [...keys, index] : keys, (config) => {
+  await updateConfig(chat.frontEnd.home, Array.isArray(specs) ? [...keys, index] : keys, (config) => {
     if ([specsAt(config, keys)].flat()[index] !== spec) throw new Error(t("config.json changed meanwhile. Try again."));
     return undefined;
   });

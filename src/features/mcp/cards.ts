@@ -1,5 +1,5 @@
 import path from "node:path";
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { estimateTokens } from "../../deepseek/tokens";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { CardItem, Row } from "../../protocol/items";
@@ -11,10 +11,12 @@ import { announcedLines } from "./client/announcement";
 import { catalogue } from "./client/catalogue";
 import { LoginNeeded } from "./client/oauth";
 import { describeSpec } from "./client/spec";
-import { grantFor, readGrants, type Grant } from "./grants";
+import { grantFor, levelLabel, readGrants } from "./grants";
 import type { Mcp } from "./mcp";
-import type { Server } from "./server-set";
+import { statusOf, type Server } from "./server-set";
 import { scopeOf } from "./sources";
+
+type Needs = Services<"frontEnd" | "redact" | "workspace">;
 
 function action(label: string, args: string): Action {
   return commandAction(label, "mcp", args);
@@ -26,27 +28,6 @@ function joined(...parts: (string | false | undefined)[]): string {
 
 function schemaTokens({ name, description, parameters }: Tool): number {
   return estimateTokens(JSON.stringify({ name, description, parameters }));
-}
-
-export function statusOf({ plan, running }: Server): string {
-  switch (plan.kind) {
-    case "disabled":
-      return t("disabled");
-    case "untrusted":
-      return t("not started: the workspace is not trusted");
-    case "unapproved":
-      return t("waiting for your approval");
-    case "needsInput":
-      return t("waiting for a value from you");
-    case "broken":
-      return t("failed: {0}", plan.reason);
-    case "run": {
-      const { status, failure } = running?.connection ?? {};
-      if (status === "connected") return t("connected");
-      if (status === "reconnecting") return t("reconnecting");
-      return failure ? t("failed: {0}", failure.message) : t("connecting");
-    }
-  }
 }
 
 function actionsOf({ config: { name, origin, file }, plan, running }: Server): Action[] {
@@ -62,7 +43,7 @@ function actionsOf({ config: { name, origin, file }, plan, running }: Server): A
   return actions;
 }
 
-export function serversCard(core: ChatCore, mcp: Mcp): CardItem {
+export function serversCard(chat: Needs, mcp: Mcp): CardItem {
   const offered = mcp.offered();
   const announced = announcedLines(offered);
   const rows = mcp.set.servers.map((server, index): Row => {
@@ -72,10 +53,10 @@ export function serversCard(core: ChatCore, mcp: Mcp): CardItem {
     const weight =
       tools.length > 0 && t("{0} tools, about {1} tokens ({2} with all schemas)", tools.length, sent, full);
     const scope = scopeOf(server.config, (file) =>
-      server.config.origin === "project" ? (core.workspace?.display(file) ?? file) : path.basename(file),
+      server.config.origin === "project" ? (chat.workspace?.display(file) ?? file) : path.basename(file),
     );
     const detail = joined(statusOf(server), weight, scope, plainLine(describeSpec(server.config.spec), 160));
-    return { label: server.config.name, detail: core.redact(detail), actions: actionsOf(server) };
+    return { label: server.config.name, detail: chat.redact(detail), actions: actionsOf(server) };
   });
   return {
     kind: "card",
@@ -86,12 +67,8 @@ export function serversCard(core: ChatCore, mcp: Mcp): CardItem {
   };
 }
 
-export function levelLabel(level: Grant["level"]): string {
-  return level === "allow" ? t("always allowed") : t("marked read-only");
-}
-
-export function toolsCard(core: ChatCore, mcp: Mcp, name: string): CardItem {
-  const { grants } = readGrants(core.frontEnd.home);
+export function toolsCard(chat: Needs, mcp: Mcp, name: string): CardItem {
+  const { grants } = readGrants(chat.frontEnd.home);
   const rows = (mcp.offered().find((server) => server.name === name)?.tools ?? []).map((tool): Row => {
     const grant = grantFor(tool.identity, grants);
     const claim = tool.info.readOnlyHint && t("The server says that it only reads.");
@@ -117,8 +94,8 @@ export function toolsCard(core: ChatCore, mcp: Mcp, name: string): CardItem {
   };
 }
 
-export function logsCard(core: ChatCore, server: Server): CardItem {
-  const logs = core.redact(server.running?.connection.logs.join("\n") ?? "");
+export function logsCard(chat: Needs, server: Server): CardItem {
+  const logs = chat.redact(server.running?.connection.logs.join("\n") ?? "");
   return {
     kind: "card",
     title: t("Log of {0}", server.config.name),
@@ -126,8 +103,8 @@ export function logsCard(core: ChatCore, server: Server): CardItem {
   };
 }
 
-export function grantsCard(core: ChatCore): CardItem {
-  const { grants, problems } = readGrants(core.frontEnd.home);
+export function grantsCard(chat: Needs): CardItem {
+  const { grants, problems } = readGrants(chat.frontEnd.home);
   const rows = grants.map(({ id, server, tool, level }): Row => {
     return { label: tool, detail: joined(server, levelLabel(level)), actions: [action(t("Revoke"), `revoke ${id}`)] };
   });
@@ -139,9 +116,9 @@ export function grantsCard(core: ChatCore): CardItem {
   };
 }
 
-export function catalogueCard(core: ChatCore): CardItem {
+export function catalogueCard(chat: Needs): CardItem {
   const actionsFor = (name: string): Action[] => [
-    ...(core.workspace ? [action(t("For this project"), `add --project ${name}`)] : []),
+    ...(chat.workspace ? [action(t("For this project"), `add --project ${name}`)] : []),
     action(t("For all projects"), `add --global ${name}`),
   ];
   return {

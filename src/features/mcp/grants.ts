@@ -1,4 +1,4 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { projectSpellings } from "../../log/chat-folder";
 import { explain } from "../../support/errors";
 import { ownPath } from "../../support/home";
@@ -13,6 +13,8 @@ import { digest } from "./client/names";
 import { describeSpec } from "./client/spec";
 import { visible } from "./launch-plan";
 import type { ConfiguredServer } from "./sources";
+
+type Needs = Services<"frontEnd" | "view" | "questions">;
 
 export const GRANTS_FORMAT = 1;
 
@@ -42,6 +44,10 @@ const schema = object({ version: anything, grants: each(grant) });
 function grantIds(home: string, server: ConfiguredServer, tool: string): string[] {
   const roots = server.forProject ? projectSpellings(home, server.root ?? "") : [""];
   return roots.map((root) => digest([root, server.name, describeSpec(server.spec), tool], 16));
+}
+
+export function levelLabel(level: Grant["level"]): string {
+  return level === "allow" ? t("always allowed") : t("marked read-only");
 }
 
 export function grantsFile(home: string): string {
@@ -90,8 +96,8 @@ export interface GuardedTool extends Tool {
 }
 
 /** The tool, behind the user's approval. */
-export function guardTool(core: ChatCore, tool: Tool, info: ToolInfo, server: ConfiguredServer): GuardedTool {
-  const { home, flags } = core.frontEnd;
+export function guardTool(chat: Needs, tool: Tool, info: ToolInfo, server: ConfiguredServer): GuardedTool {
+  const { home, flags } = chat.frontEnd;
   const identity = { ids: grantIds(home, server, info.name), server: server.name, tool: tool.name };
   const level = (): Grant["level"] | undefined => grantFor(identity, readGrants(home).grants)?.level;
   const allowedByFlag = flags?.allow?.some((entry) => entry === tool.name || entry === `${server.name}_*`);
@@ -101,17 +107,17 @@ export function guardTool(core: ChatCore, tool: Tool, info: ToolInfo, server: Co
     identity,
     access: () => (level() === "readOnly" ? "read" : "write"),
     async run(args, context) {
-      if (!core.frontEnd.isTrusted()) throw new Error("Not run: the workspace is not trusted.");
-      if (!allowedByFlag && !level()) await askToRun(core, guarded, args, context.signal);
+      if (!chat.frontEnd.isTrusted()) throw new Error("Not run: the workspace is not trusted.");
+      if (!allowedByFlag && !level()) await askToRun(chat, guarded, args, context.signal);
       return tool.run(args, context);
     },
   };
   return guarded;
 }
 
-async function askToRun(core: ChatCore, tool: GuardedTool, args: ToolArgs, signal: AbortSignal): Promise<void> {
+async function askToRun(chat: Needs, tool: GuardedTool, args: ToolArgs, signal: AbortSignal): Promise<void> {
   const claim = tool.info.readOnlyHint ? t("The server says that it only reads.") : "";
-  const { option, text } = await core.ask(
+  const { option, text } = await chat.questions.ask(
     {
       topic: "mcp",
       title: t("Run {0} on the MCP server {1}?", tool.name, tool.identity.server),
@@ -127,8 +133,8 @@ async function askToRun(core: ChatCore, tool: GuardedTool, args: ToolArgs, signa
     signal,
   );
   if (option === "allow" || option === "readOnly") {
-    await saveGrant(core.frontEnd.home, tool.identity, option).catch((error: unknown) => {
-      core.notice("warning", t("It runs this once, but the permission was not stored. {0}", explain(error)));
+    await saveGrant(chat.frontEnd.home, tool.identity, option).catch((error: unknown) => {
+      chat.view.notice("warning", t("It runs this once, but the permission was not stored. {0}", explain(error)));
     });
   } else if (option !== "once") throw new Error(`The user denied this call. ${text ?? ""}`.trim());
 }

@@ -1,4 +1,4 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { explain } from "../../support/errors";
 import { plainLine } from "../../support/terminal-text";
 import { isApproved } from "../../workspace/approvals";
@@ -7,6 +7,8 @@ import { digest } from "./client/names";
 import type { ServerSpec } from "./client/spec";
 import type { ConfiguredServer } from "./sources";
 import { inputSecrets, inputsOf, resolveSpec } from "./variables";
+
+type Needs = Services<"frontEnd" | "redact" | "workspace">;
 
 export const APPROVAL_KIND = "mcp";
 
@@ -31,8 +33,8 @@ export function visible(json: string): string {
   });
 }
 
-export async function planLaunch(core: ChatCore, server: ConfiguredServer): Promise<LaunchPlan> {
-  const { frontEnd } = core;
+export async function planLaunch(chat: Needs, server: ConfiguredServer): Promise<LaunchPlan> {
+  const { frontEnd } = chat;
   if (server.disabled) return { kind: "disabled" };
   if (!frontEnd.isTrusted()) return { kind: "untrusted" };
   const needsApproval = server.origin === "project" && !frontEnd.flags?.trust;
@@ -50,8 +52,8 @@ export async function planLaunch(core: ChatCore, server: ConfiguredServer): Prom
     }
     const ids = inputsOf(server).filter((id) => !inputs.has(id));
     if (ids.length > 0) return { kind: "needsInput", ids };
-    const env = childEnvironment(frontEnd.env, (text) => core.redact(text));
-    const spec = resolveSpec(server, { env, inputs, roots: core.workspace?.roots ?? [] });
+    const env = childEnvironment(frontEnd.env, (text) => chat.redact(text));
+    const spec = resolveSpec(server, { env, inputs, roots: chat.workspace?.roots ?? [] });
     return { kind: "run", key: digest([frontEnd.home, server.name, spec]), spec, env };
   } catch (error) {
     return { kind: "broken", reason: plainLine(explain(error), 400) };

@@ -1,4 +1,4 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import type { QuestionOption } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { plainLine } from "../../support/terminal-text";
@@ -8,18 +8,20 @@ import { APPROVAL_KIND, approvalText, visible } from "./launch-plan";
 import type { ConfiguredServer } from "./sources";
 import { inputSecrets } from "./variables";
 
-function shownFile(core: ChatCore, { file = "" }: ConfiguredServer): string {
-  return core.workspace?.display(file) ?? file;
+type Needs = Services<"frontEnd" | "workspace" | "questions">;
+
+function shownFile(chat: Needs, { file = "" }: ConfiguredServer): string {
+  return chat.workspace?.display(file) ?? file;
 }
 
 /** Shows a project's server, and stores the approval. Resolves to whether it was given. */
-export async function askApproval(core: ChatCore, server: ConfiguredServer, signal: AbortSignal): Promise<boolean> {
+export async function askApproval(chat: Needs, server: ConfiguredServer, signal: AbortSignal): Promise<boolean> {
   const code = approvalText(server);
-  const { option } = await core.ask(
+  const { option } = await chat.questions.ask(
     {
       topic: "trust",
       title: t("Start the project's MCP server {0}?", server.name),
-      detail: t("It comes from {0}. You will be asked again if it changes.", shownFile(core, server)),
+      detail: t("It comes from {0}. You will be asked again if it changes.", shownFile(chat, server)),
       code,
       warning: t("It acts with your rights, and gets the variables that it names."),
       options: [
@@ -29,7 +31,7 @@ export async function askApproval(core: ChatCore, server: ConfiguredServer, sign
     },
     signal,
   );
-  if (option === "approve") await approve(core.frontEnd.home, server.root ?? "", APPROVAL_KIND, code);
+  if (option === "approve") await approve(chat.frontEnd.home, server.root ?? "", APPROVAL_KIND, code);
   return option === "approve";
 }
 
@@ -42,7 +44,7 @@ function choicesOf(options: unknown): { label: string; value: string }[] {
 
 /** Asks for one of VS Code's `${input:ID}` values, and keeps it with the secrets. Resolves to whether it was given. */
 export async function askInput(
-  core: ChatCore,
+  chat: Needs,
   server: ConfiguredServer,
   id: string,
   signal: AbortSignal,
@@ -63,7 +65,7 @@ export async function askInput(
           role: index === first ? "yes" : undefined,
         }))
       : [{ id: "save", label: t("Save"), role: "yes" }];
-  const answer = await core.ask(
+  const answer = await chat.questions.ask(
     {
       topic: "confirm",
       title: t("The MCP server {0} needs {1}", server.name, plainLine(id, 60)),
@@ -75,7 +77,7 @@ export async function askInput(
   );
   const typed = answer.option === "save" ? (answer.text?.trim() ?? preset) : undefined;
   const value = choices.length > 0 ? choices.find((_, index) => String(index) === answer.option)?.value : typed;
-  const [secret = ""] = inputSecrets(core.frontEnd.home, server, id);
-  if (value !== undefined) await core.frontEnd.secrets.set(secret, value);
+  const [secret = ""] = inputSecrets(chat.frontEnd.home, server, id);
+  if (value !== undefined) await chat.frontEnd.secrets.set(secret, value);
   return value !== undefined;
 }

@@ -1,6 +1,6 @@
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { LiveCards } from "../../chat/live-cards";
-import { reportOnce } from "../../chat/sections";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
@@ -9,17 +9,20 @@ import { READ_OUTPUT } from "../../tools/output-cap";
 import { USE_TOOL } from "../../tools/registry";
 import type { Tool } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
-import { levelLabel, statusOf } from "./cards";
 import { announcement, describeChange, FIND_TOOLS, findToolsTool, type ServerTools } from "./client/announcement";
 import { mcpTool } from "./client/mcp-tool";
 import { digest, toolName } from "./client/names";
 import { waitAtMost } from "./client/waiting";
 import { offersTool } from "./entry";
-import { grantsFile, guardTool, readGrants, type GuardedTool } from "./grants";
+import { grantsFile, guardTool, levelLabel, readGrants, type GuardedTool } from "./grants";
 import { approvalText } from "./launch-plan";
 import { askApproval, askInput } from "./launch-questions";
-import { ServerSet, type Server } from "./server-set";
+import { ServerSet, statusOf, type Server } from "./server-set";
 import { scopeOf } from "./sources";
+
+type Needs = Services<
+  "frontEnd" | "identity" | "log" | "config" | "redact" | "workspace" | "parts" | "view" | "questions" | "briefing"
+>;
 
 /** How long the first message waits for a server that `--mcp` names, while its tools are unknown. */
 export const FLAG_WAIT_MS = 10_000;
@@ -40,9 +43,9 @@ export class Mcp implements ChatPart {
   private hasWaited = false;
   private readonly saidStarting = new Set<string>();
 
-  constructor(private readonly core: ChatCore) {
-    this.cards = new LiveCards(core);
-    this.set = new ServerSet(core, () => this.serversChanged());
+  constructor(private readonly chat: Needs) {
+    this.cards = new LiveCards(chat);
+    this.set = new ServerSet(chat, () => this.serversChanged());
   }
 
   start(): Promise<void> {
@@ -66,10 +69,10 @@ export class Mcp implements ChatPart {
   }
 
   async checkUp(report: Report, signal: AbortSignal): Promise<CheckUp> {
-    const { set, core } = this;
+    const { set, chat } = this;
     await set.reload();
     await this.settle(signal);
-    const { grants, problems } = readGrants(core.frontEnd.home);
+    const { grants, problems } = readGrants(chat.frontEnd.home);
     for (const problem of [...set.problems, ...problems, ...this.unknownFilters()]) report(problem);
     const lines = set.servers.map((server) => {
       const { config, plan, running } = server;
@@ -80,7 +83,7 @@ export class Mcp implements ChatPart {
     });
     lines.push(
       ...set.hidden.map((one) => `${one.name}: ${t("hidden by another of that name")} · ${scopeOf(one, String)}`),
-      ...grants.map(({ tool, level }) => `${tool}: ${levelLabel(level)} · ${grantsFile(core.frontEnd.home)}`),
+      ...grants.map(({ tool, level }) => `${tool}: ${levelLabel(level)} · ${grantsFile(chat.frontEnd.home)}`),
     );
     return { title: t("MCP servers"), lines };
   }
@@ -95,17 +98,17 @@ export class Mcp implements ChatPart {
 
   async beforeMessage(signal: AbortSignal): Promise<void> {
     await this.set.reload();
-    const declined = (): string[] => this.core.log.fact(DECLINED_FACT) ?? [];
+    const declined = (): string[] => this.chat.log.fact(DECLINED_FACT) ?? [];
     for (const { config } of this.set.servers) {
       const mark = digest(approvalText(config));
       if (declined().includes(mark) || (await this.askToStart(config.name, signal))) continue;
-      this.core.log.setFact(DECLINED_FACT, [...declined(), mark]);
+      this.chat.log.setFact(DECLINED_FACT, [...declined(), mark]);
     }
     if (!this.hasWaited) await Promise.all(this.set.servers.map((server) => this.waitForTools(server, signal)));
     this.hasWaited = true;
     for (const name of this.starting().filter((one) => !this.saidStarting.has(one))) {
       this.saidStarting.add(name);
-      this.core.notice(
+      this.chat.view.notice(
         "info",
         t("The MCP server {0} was still starting, so this message went without its tools.", name),
       );
@@ -117,12 +120,12 @@ export class Mcp implements ChatPart {
     const current = (): Server | undefined => this.set.servers.find(({ config }) => config.name === name);
     const unapproved = current();
     if (unapproved?.plan.kind === "unapproved") {
-      if (!(await askApproval(this.core, unapproved.config, signal))) return false;
+      if (!(await askApproval(this.chat, unapproved.config, signal))) return false;
       await this.set.reload();
     }
     const server = current();
     if (server?.plan.kind !== "needsInput") return true;
-    for (const id of server.plan.ids) if (!(await askInput(this.core, server.config, id, signal))) return false;
+    for (const id of server.plan.ids) if (!(await askInput(this.chat, server.config, id, signal))) return false;
     await this.set.reload();
     return true;
   }
@@ -140,7 +143,7 @@ export class Mcp implements ChatPart {
     if (running?.connection.status !== "connecting" || running.listing) return;
     const { connection, startedAt } = running;
     if (config.origin === "flag") return waitAtMost(FLAG_WAIT_MS, connection.connect(), signal);
-    if (this.core.frontEnd.kind !== "cli") return;
+    if (this.chat.frontEnd.can.stayOpen) return;
     await waitAtMost(Math.max(0, startedAt + FIRST_START_WAIT_MS - Date.now()), connection.connect(), signal);
   }
 
@@ -167,15 +170,15 @@ export class Mcp implements ChatPart {
 
   private serversChanged(): void {
     this.cache = undefined;
-    this.unknownFilters().forEach(reportOnce(this.core));
+    this.unknownFilters().forEach(this.chat.view.warnOnce);
     void this.cards.redraw();
-    this.core.changed();
+    this.chat.briefing.changed();
   }
 
   private makeTools(): OfferedTools[] {
     const { servers } = this.set;
     if (servers.length === 0) return [];
-    const others = this.core.parts.flatMap((part) => (part === this ? [] : (part.tools?.() ?? [])));
+    const others = this.chat.parts.flatMap((part) => (part === this ? [] : (part.tools?.() ?? [])));
     const builtIn = new Set([USE_TOOL, READ_OUTPUT, FIND_TOOLS, ...others.map(({ name }) => name)]);
     const configs = servers.map(({ config }) => config);
     return servers.map(({ config, running }) => {
@@ -184,7 +187,7 @@ export class Mcp implements ChatPart {
         .filter((info) => offersTool(config, info.name))
         .map((info) => {
           const name = toolName(config, info.name, configs, (candidate) => builtIn.has(candidate));
-          return guardTool(this.core, mcpTool(name, info, running.connection), info, config);
+          return guardTool(this.chat, mcpTool(name, info, running.connection), info, config);
         });
       return { name: config.name, instructions: running.listing.instructions, tools };
     });

@@ -1,10 +1,13 @@
-import { EXTERNAL, type ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import { EXTERNAL } from "../../chat/part";
 import type { CardItem, Row } from "../../protocol/items";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { plainLine } from "../../support/terminal-text";
 import type { Connection } from "./client/connection";
 import { Mcp } from "./mcp";
+
+type Needs = Services<"log" | "view"> & { mcp: Mcp };
 
 export const MAX_ROWS = 200;
 const COMPLETION_WAIT_MS = 2000;
@@ -20,20 +23,16 @@ export type Offering<Item> = Item & LiveServer;
 
 type List<Item> = (connection: Connection, signal: AbortSignal) => Promise<Item[]>;
 
-function liveServers(core: ChatCore): LiveServer[] {
-  return core
-    .part(Mcp)
-    .set.servers.flatMap(({ config, running }) =>
-      running && running.connection.status !== "failed"
-        ? [{ server: config.name, connection: running.connection }]
-        : [],
-    );
+function liveServers(chat: Needs): LiveServer[] {
+  return chat.mcp.set.servers.flatMap(({ config, running }) =>
+    running && running.connection.status !== "failed" ? [{ server: config.name, connection: running.connection }] : [],
+  );
 }
 
 /** Takes a server's name off the front of a command's arguments, where it has one. */
-export async function chooseServers(core: ChatCore, args: string): Promise<{ servers: LiveServer[]; rest: string }> {
-  await core.part(Mcp).set.reload();
-  const servers = liveServers(core);
+export async function chooseServers(chat: Needs, args: string): Promise<{ servers: LiveServer[]; rest: string }> {
+  await chat.mcp.set.reload();
+  const servers = liveServers(chat);
   if (servers.length === 0) throw new Error(t("No MCP server is running. /mcp shows them and adds one."));
   const [first = ""] = args.trim().split(/\s/, 1);
   const named = servers.filter(({ server }) => server === first);
@@ -44,7 +43,7 @@ export async function chooseServers(core: ChatCore, args: string): Promise<{ ser
 
 /** Asks all the servers at once. One that fails is named, and the others still count. */
 export async function gather<Item>(
-  core: ChatCore,
+  chat: Needs,
   servers: readonly LiveServer[],
   list: List<Item>,
   signal: AbortSignal,
@@ -54,7 +53,7 @@ export async function gather<Item>(
       return (await list(live.connection, signal)).map((item) => ({ ...item, ...live }));
     } catch (error) {
       if (!signal.aborted)
-        core.notice("warning", t("MCP server {0}: {1}", live.server, plainLine(explain(error), 300)));
+        chat.view.notice("warning", t("MCP server {0}: {1}", live.server, plainLine(explain(error), 300)));
       return [];
     }
   });
@@ -64,10 +63,10 @@ export async function gather<Item>(
 }
 
 /** For completion, which must not wait on a server, nor ask it again at each key. */
-export function recentOfferings<Item>(list: List<Item>): (core: ChatCore) => Promise<Offering<Item>[]> {
+export function recentOfferings<Item>(list: List<Item>): (chat: Needs) => Promise<Offering<Item>[]> {
   const recent = new WeakMap<Connection, { at: number; items: Promise<Item[]> }>();
-  return async (core) => {
-    const connected = liveServers(core).filter(({ connection }) => connection.status === "connected");
+  return async (chat) => {
+    const connected = liveServers(chat).filter(({ connection }) => connection.status === "connected");
     const lists = connected.map(async (live) => {
       let entry = recent.get(live.connection);
       if (!entry || Date.now() - entry.at > COMPLETION_KEPT_MS) {
@@ -95,6 +94,6 @@ export function listCard(title: string, rows: Row[]): CardItem {
 }
 
 /** From here on, a write to memory asks first. */
-export function markExternal(core: ChatCore): void {
-  if (!core.log.fact(EXTERNAL)) core.log.setFact(EXTERNAL, true);
+export function markExternal(chat: Needs): void {
+  if (!chat.log.fact(EXTERNAL)) chat.log.setFact(EXTERNAL, true);
 }

@@ -1,6 +1,8 @@
-import type { ChatCore, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
+import { messageOf } from "../../protocol/message";
 import { t } from "../../support/l10n";
 import { plainLine, withoutControls } from "../../support/terminal-text";
 import { fenced } from "../../support/text";
@@ -8,7 +10,10 @@ import { promptText } from "./client/content";
 import { listPrompts, promptSignature, type PromptInfo } from "./client/listing";
 import { legalName } from "./client/names";
 import { splitWords } from "./client/spec";
+import type { Mcp } from "./mcp";
 import { chooseServers, gather, listCard, markExternal, recentOfferings, type Offering } from "./offerings";
+
+type Needs = Services<"log" | "view" | "questions" | "turns"> & { mcp: Mcp };
 
 const recentPrompts = recentOfferings(listPrompts);
 
@@ -41,13 +46,13 @@ function bindArguments(prompt: PromptInfo, text: string): Map<string, string> {
 
 /** Resolves to false where the user cancels. */
 async function askForMissing(
-  core: ChatCore,
+  chat: Needs,
   prompt: PromptInfo,
   values: Map<string, string>,
   signal: AbortSignal,
 ): Promise<boolean> {
   for (const { name, description } of prompt.arguments.filter((one) => one.required && !values.has(one.name))) {
-    const { option, text = "" } = await core.ask(
+    const { option, text = "" } = await chat.questions.ask(
       {
         topic: "confirm",
         title: t("The prompt {0} needs {1}", plainLine(prompt.name, 80), plainLine(name, 80)),
@@ -67,12 +72,12 @@ async function askForMissing(
   return true;
 }
 
-export const promptCommand: SlashCommand = {
+export const promptCommand: SlashCommand<Needs> = {
   name: "prompt",
   usage: "[SERVER] [NAME] [KEY=VALUE …]",
   description: () => t("List MCP prompts, or send one"),
-  async complete(core, args) {
-    return (await recentPrompts(core))
+  async complete(chat, args) {
+    return (await recentPrompts(chat))
       .filter(({ name }) => legalName(name).startsWith(args.trimStart()))
       .map((prompt) => ({
         kind: "argument",
@@ -81,21 +86,26 @@ export const promptCommand: SlashCommand = {
         detail: prompt.description,
       }));
   },
-  async run(core, args, signal) {
-    const { servers, rest } = await chooseServers(core, args);
-    const prompts = await gather(core, servers, listPrompts, signal);
+  async run(chat, args, signal) {
+    const { servers, rest } = await chooseServers(chat, args);
+    const prompts = await gather(chat, servers, listPrompts, signal);
     const [given = ""] = rest.split(/\s/, 1);
-    if (!given) return void core.show(listCard(t("MCP prompts"), prompts.map(promptRow)));
+    if (!given) return void chat.view.show(listCard(t("MCP prompts"), prompts.map(promptRow)));
     const [prompt, other] = prompts.filter(({ name }) => name === given || legalName(name) === given);
     if (!prompt) throw new Error(t("There is no MCP prompt named {0}. /prompt lists them.", given));
     if (other) throw new Error(t("Several servers have {0}. Name one, as in /prompt {1} {0}.", given, prompt.server));
     const values = bindArguments(prompt, rest.slice(given.length));
-    if (!(await askForMissing(core, prompt, values, signal))) return;
+    if (!(await askForMissing(chat, prompt, values, signal))) return;
     const params = { name: prompt.name, arguments: Object.fromEntries(values) };
     const text = promptText(await prompt.connection.request("prompts/get", params, { signal }));
     if (!text.trim()) throw new Error(t("The prompt {0} is empty, so nothing was sent.", given));
-    markExternal(core);
-    core.show({ kind: "card", title: promptSignature(prompt), markdown: fenced(withoutControls(text)), folded: true });
-    await core.send(text, `/prompt ${args.trim()}`);
+    markExternal(chat);
+    chat.view.show({
+      kind: "card",
+      title: promptSignature(prompt),
+      markdown: fenced(withoutControls(text)),
+      folded: true,
+    });
+    await chat.turns.send(messageOf({ text, shown: `/prompt ${args.trim()}` }));
   },
 };

@@ -1,10 +1,12 @@
-import type { ChatCore, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import { t } from "../../support/l10n";
 import { plainLine } from "../../support/terminal-text";
 import { resourceContents } from "./client/content";
 import { listResources, type ResourceInfo } from "./client/listing";
+import type { Mcp } from "./mcp";
 import {
   chooseServers,
   gather,
@@ -14,6 +16,8 @@ import {
   type LiveServer,
   type Offering,
 } from "./offerings";
+
+type Needs = Services<"log" | "view" | "turns"> & { mcp: Mcp };
 
 const recentResources = recentOfferings(listResources);
 
@@ -26,9 +30,9 @@ function resourceRow({ server, uri, template, description }: Offering<ResourceIn
 }
 
 /** The server that lists the URI, or else a template that begins like it. No other server gets to see it. */
-async function ownerOf(core: ChatCore, servers: LiveServer[], uri: string, signal: AbortSignal): Promise<LiveServer> {
+async function ownerOf(chat: Needs, servers: LiveServer[], uri: string, signal: AbortSignal): Promise<LiveServer> {
   if (servers.length === 1 && servers[0]) return servers[0];
-  const resources = await gather(core, servers, listResources, signal);
+  const resources = await gather(chat, servers, listResources, signal);
   const owner =
     resources.find((resource) => resource.uri === uri) ??
     resources.find((resource) => resource.template && uri.startsWith(resource.uri.split("{")[0] || "{"));
@@ -36,25 +40,25 @@ async function ownerOf(core: ChatCore, servers: LiveServer[], uri: string, signa
   return owner;
 }
 
-export const resourceCommand: SlashCommand = {
+export const resourceCommand: SlashCommand<Needs> = {
   name: "resource",
   usage: "[SERVER] [URI]",
   description: () => t("List MCP resources, or add one to the chat"),
-  async complete(core, args) {
-    return (await recentResources(core))
+  async complete(chat, args) {
+    return (await recentResources(chat))
       .map(({ uri, description }) => ({ uri: plainLine(uri, 2000), description }))
       .filter(({ uri }) => uri.includes(args.trim()))
       .map(({ uri, description }) => ({ kind: "argument", insert: uri, label: uri, detail: description }));
   },
-  async run(core, args, signal) {
-    const { servers, rest: uri } = await chooseServers(core, args);
+  async run(chat, args, signal) {
+    const { servers, rest: uri } = await chooseServers(chat, args);
     if (!uri) {
-      const resources = await gather(core, servers, listResources, signal);
-      return void core.show(listCard(t("MCP resources"), resources.map(resourceRow)));
+      const resources = await gather(chat, servers, listResources, signal);
+      return void chat.view.show(listCard(t("MCP resources"), resources.map(resourceRow)));
     }
-    const { connection } = await ownerOf(core, servers, uri, signal);
+    const { connection } = await ownerOf(chat, servers, uri, signal);
     const text = resourceContents(await connection.request("resources/read", { uri }, { signal }));
-    markExternal(core);
-    await core.runAsUser("mcp", `/resource ${plainLine(uri, 300)}`, () => Promise.resolve({ text }), signal);
+    markExternal(chat);
+    await chat.turns.runAsUser("mcp", `/resource ${plainLine(uri, 300)}`, () => Promise.resolve({ text }), signal);
   },
 };

@@ -1,5 +1,5 @@
 import { Mutex } from "async-mutex";
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Unsubscribe } from "../../support/emitter";
 import { t } from "../../support/l10n";
@@ -10,6 +10,8 @@ import type { Surroundings } from "./client/session";
 import type { ServerSpec } from "./client/spec";
 import type { LaunchPlan } from "./launch-plan";
 import { cacheListing, readCachedListing } from "./listing-cache";
+
+type Needs = Services<"frontEnd" | "identity" | "redact" | "view">;
 
 const SKIPPED_SHOWN = 10;
 
@@ -26,12 +28,12 @@ export class RunningServer {
   private readonly saving = new Mutex();
 
   constructor(
-    private readonly core: ChatCore,
+    private readonly chat: Needs,
     private readonly name: string,
     plan: Extract<LaunchPlan, { kind: "run" }>,
     onChange: () => void,
   ) {
-    const { home, fetch, secrets } = core.frontEnd;
+    const { home, fetch, secrets } = chat.frontEnd;
     this.key = plan.key;
     this.lease = leaseConnection(plan.key, plan.spec, { env: plan.env, fetch, secrets });
     this.connection = this.lease.connection;
@@ -53,22 +55,22 @@ export class RunningServer {
   }
 
   private report(): void {
-    const { core, name } = this;
+    const { chat, name } = this;
     const { status, failure, listing } = this.connection;
     if (listing && listing !== this.seen) {
       const skipped = listing.skipped.filter((line) => !this.seen?.skipped.includes(line)).slice(0, SKIPPED_SHOWN);
-      if (skipped.length > 0) core.notice("warning", t("MCP server {0}: {1}", name, skipped.join(" ")));
-      if (!core.temporary) void this.saving.runExclusive(() => cacheListing(core.frontEnd.home, this.key, listing));
+      if (skipped.length > 0) chat.view.notice("warning", t("MCP server {0}: {1}", name, skipped.join(" ")));
+      if (chat.identity.file) void this.saving.runExclusive(() => cacheListing(chat.frontEnd.home, this.key, listing));
       this.seen = listing;
     }
     if (status !== "failed" || !failure || failure === this.reported) return;
     [this.reported, this.cached] = [failure, undefined];
     if (failure instanceof LoginNeeded) {
-      core.notice("info", t("MCP server {0}: {1}", name, failure.message), [
+      chat.view.notice("info", t("MCP server {0}: {1}", name, failure.message), [
         commandAction(t("Sign in"), "mcp", `login ${name}`),
       ]);
     } else {
-      core.notice("warning", core.redact(t("The MCP server {0} failed. {1}", name, failure.message)), [
+      chat.view.notice("warning", chat.redact(t("The MCP server {0} failed. {1}", name, failure.message)), [
         commandAction(t("Logs"), "mcp", `logs ${name}`),
         commandAction(t("Restart"), "mcp", `restart ${name}`),
       ]);

@@ -1,10 +1,11 @@
 import { Mutex } from "async-mutex";
-import type { ChatCore } from "../../chat/core";
-import { reportOnce } from "../../chat/sections";
+import type { Services } from "../../chat/feature";
 import { t } from "../../support/l10n";
 import { planLaunch, type LaunchPlan } from "./launch-plan";
 import { RunningServer } from "./running-server";
 import { findServers, type ConfiguredServer } from "./sources";
+
+type Needs = Services<"frontEnd" | "identity" | "config" | "redact" | "workspace" | "view">;
 
 export interface Server {
   config: ConfiguredServer;
@@ -23,7 +24,7 @@ export class ServerSet {
   private releasing: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly core: ChatCore,
+    private readonly chat: Needs,
     private readonly onChange: () => void,
   ) {}
 
@@ -57,9 +58,9 @@ export class ServerSet {
   }
 
   private async plan(): Promise<Server[]> {
-    const { servers, hidden, problems } = findServers(this.core);
+    const { servers, hidden, problems } = findServers(this.chat);
     [this.hidden, this.problems] = [hidden, problems];
-    return Promise.all(servers.map(async (config) => ({ config, plan: await planLaunch(this.core, config) })));
+    return Promise.all(servers.map(async (config) => ({ config, plan: await planLaunch(this.chat, config) })));
   }
 
   /** Hands each running server over to its unchanged successor, and lets go of the others. */
@@ -78,10 +79,31 @@ export class ServerSet {
     const problems = [...this.problems];
     for (const server of servers) {
       const { config, plan } = server;
-      if (plan.kind === "run") server.running ??= new RunningServer(this.core, config.name, plan, this.onChange);
+      if (plan.kind === "run") server.running ??= new RunningServer(this.chat, config.name, plan, this.onChange);
       if (plan.kind === "broken") problems.push(t("MCP server {0}: {1}", config.name, plan.reason));
     }
-    problems.forEach(reportOnce(this.core));
+    problems.forEach(this.chat.view.warnOnce);
     if (hadAny || servers.length > 0) this.onChange();
+  }
+}
+
+export function statusOf({ plan, running }: Server): string {
+  switch (plan.kind) {
+    case "disabled":
+      return t("disabled");
+    case "untrusted":
+      return t("not started: the workspace is not trusted");
+    case "unapproved":
+      return t("waiting for your approval");
+    case "needsInput":
+      return t("waiting for a value from you");
+    case "broken":
+      return t("failed: {0}", plan.reason);
+    case "run": {
+      const { status, failure } = running?.connection ?? {};
+      if (status === "connected") return t("connected");
+      if (status === "reconnecting") return t("reconnecting");
+      return failure ? t("failed: {0}", failure.message) : t("connecting");
+    }
   }
 }

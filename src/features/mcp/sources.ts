@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { JSONPath } from "jsonc-parser";
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { projectSpellings } from "../../log/chat-folder";
 import { configFile } from "../../support/config";
 import { explain } from "../../support/errors";
@@ -12,6 +12,8 @@ import { objectsIn } from "./client/listing";
 import { legalName } from "./client/names";
 import { parseSpec } from "./client/spec";
 import { serverEntry, type ServerEntry } from "./entry";
+
+type Needs = Services<"frontEnd" | "config" | "workspace">;
 
 export const MAX_SERVERS = 50;
 const MAX_SERVER_NAME = 32;
@@ -52,14 +54,14 @@ const fileSchema = object(
  * Every configured server. Of two with one name the first wins: `--mcp`, config.json for this project, config.json
  * for all, the project's files.
  */
-export function findServers(core: ChatCore): FoundServers {
-  const { frontEnd, workspace } = core;
+export function findServers(chat: Needs): FoundServers {
+  const { frontEnd, workspace } = chat;
   const found: FoundServers = { servers: [], hidden: [], problems: [] };
   const report = (problem: string): void => void found.problems.push(problem);
   const [root] = workspace?.roots ?? [];
   addSpecs(found, frontEnd.flags?.mcp, Place.in("--mcp", report), { origin: "flag", forProject: false, root });
 
-  const config = core.config();
+  const config = chat.config();
   const source: Source = { origin: "config", forProject: false, file: configFile(frontEnd.home), root };
   const place = Place.inJsonFile(configFile(frontEnd.home), report);
   for (const spelling of root !== undefined && config.projects ? projectSpellings(frontEnd.home, root) : []) {

@@ -1,4 +1,4 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { formatCount } from "../../cost/format";
 import { estimateTokens } from "../../deepseek/tokens";
 import { commandAction, type Action } from "../../protocol/intents";
@@ -10,6 +10,8 @@ import { MemoryPart, type Entry } from "./memory";
 import { NotesPart, type FollowedNotes } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
+type Needs = Services<"settings" | "workspace"> & { notes: NotesPart; memory: MemoryPart };
+
 const PREVIEW_LENGTH = 120;
 
 function entryActions(reference: string, hasFile = true): Action[] {
@@ -17,9 +19,9 @@ function entryActions(reference: string, hasFile = true): Action[] {
   return hasFile ? [commandAction(t("Open"), "memory", `open ${reference}`), forget] : [forget];
 }
 
-function notesRows(core: ChatCore, { owner, folder, notes, replaced }: FollowedNotes): Row[] {
+function notesRows(chat: Needs, { owner, folder, notes, replaced }: FollowedNotes): Row[] {
   const row = (file: string, detail: string): Row => ({
-    label: core.part(NotesPart).shown(file),
+    label: chat.notes.shown(file),
     detail,
     actions: [commandAction(t("Open"), "memory", `notes ${file}`)],
   });
@@ -31,7 +33,7 @@ function notesRows(core: ChatCore, { owner, folder, notes, replaced }: FollowedN
       ...replaced.map((file) => row(file, t("not read, since there is a {0}", NOTES_FILE))),
     ];
   }
-  const project = folder === core.workspace?.roots[0] ? "notes" : `notes ${folder}`;
+  const project = folder === chat.workspace?.roots[0] ? "notes" : `notes ${folder}`;
   return [
     {
       label: owner === "user" ? `~/.reasonix/${NOTES_FILE}` : NOTES_FILE,
@@ -41,8 +43,8 @@ function notesRows(core: ChatCore, { owner, folder, notes, replaced }: FollowedN
   ];
 }
 
-async function entryRows(core: ChatCore): Promise<Row[]> {
-  const { folders, report } = core.part(MemoryPart);
+async function entryRows(chat: Needs): Promise<Row[]> {
+  const { folders, report } = chat.memory;
   const rows: Row[] = [];
   for (const folder of folders) {
     const files = new Set(folder.names());
@@ -56,14 +58,14 @@ async function entryRows(core: ChatCore): Promise<Row[]> {
   return rows;
 }
 
-export async function pinnedCard(core: ChatCore): Promise<CardItem> {
+export async function pinnedCard(chat: Needs): Promise<CardItem> {
   const title = t("Pinned notes and memory");
-  if (!core.settings().memory) {
+  if (!chat.settings().memory) {
     const markdown = t("Memory is off, by `REASONIX_MEMORY` or the `memory` setting, so nothing is pinned.");
     return { kind: "card", title, markdown };
   }
-  const memory = core.part(MemoryPart);
-  const notes = (await core.part(NotesPart).followed()).flatMap((followed) => notesRows(core, followed));
+  const memory = chat.memory;
+  const notes = (await chat.notes.followed()).flatMap((followed) => notesRows(chat, followed));
   const indexes: string[] = [];
   for (const scope of memory.scopes) {
     const lines = await memory.pinnedLines(scope);
@@ -78,14 +80,14 @@ export async function pinnedCard(core: ChatCore): Promise<CardItem> {
   };
 }
 
-export async function listCard(core: ChatCore): Promise<CardItem> {
-  const rows = await entryRows(core);
+export async function listCard(chat: Needs): Promise<CardItem> {
+  const rows = await entryRows(chat);
   const markdown = rows.length > 0 ? undefined : t("No memories yet. Ask the model to remember something.");
   return { kind: "card", title: t("Memories"), markdown, rows };
 }
 
-export async function entryCard(core: ChatCore, { folder, name }: Entry): Promise<CardItem> {
-  const memory = await folder.read(name, core.part(MemoryPart).report);
+export async function entryCard(chat: Needs, { folder, name }: Entry): Promise<CardItem> {
+  const memory = await folder.read(name, chat.memory.report);
   const reference = `${folder.scope}/${name}`;
   if (!memory)
     return { kind: "card", title: reference, markdown: escapeMarkdown(t("There is no memory named {0}.", name)) };

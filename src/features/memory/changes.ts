@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { factIn, factKey } from "../../log/chat-log";
 import { commandAction } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
@@ -7,6 +7,8 @@ import { projectHash } from "../../support/home";
 import { t } from "../../support/l10n";
 import { fenced, oneLine } from "../../support/text";
 import { MemoryFolder, type Change, type Memory, type Scope, type Stored } from "./folder";
+
+type Needs = Services<"frontEnd" | "identity" | "log" | "view" | "briefing">;
 
 const CHANGED = factKey<Batch>("memory.changed");
 const UNDONE = factKey<string>("memory.undone");
@@ -30,23 +32,23 @@ function labelOf({ scope, changes }: Batch): string {
 }
 
 /** Shows what was written or forgotten, and keeps what undoing it needs in the chat's log. */
-export function recordChanges(core: ChatCore, { scope, key }: MemoryFolder, changes: Change[], saved?: Memory): void {
-  const snapshot = ({ bytes, line }: Stored): Snapshot => ({ blob: bytes && core.log.blobs.put(bytes), line });
+export function recordChanges(chat: Needs, { scope, key }: MemoryFolder, changes: Change[], saved?: Memory): void {
+  const snapshot = ({ bytes, line }: Stored): Snapshot => ({ blob: bytes && chat.log.blobs.put(bytes), line });
   const batch: Batch = {
     id: randomBytes(3).toString("hex"),
     scope,
     key,
     changes: changes.map(({ name, before, after }) => ({ name, before: snapshot(before), after: snapshot(after) })),
   };
-  const overtaken = undoable(core).filter((earlier) => overlap(earlier, batch));
-  core.log.setFact(CHANGED, batch);
+  const overtaken = undoable(chat).filter((earlier) => overlap(earlier, batch));
+  chat.log.setFact(CHANGED, batch);
   // Their buttons would open a file that is gone, or fail to undo.
   for (const earlier of overtaken) {
     const title = t("{0} (changed since)", titleOf(earlier));
-    if (isShown(core, earlier)) core.keep({ kind: "card", title }, `memory-${earlier.id}`);
+    if (isShown(chat, earlier)) chat.view.keep({ kind: "card", title }, `memory-${earlier.id}`);
   }
-  core.keep(cardOf(batch, saved && fenced(`${saved.description}\n\n${saved.content}`)), `memory-${batch.id}`);
-  core.changed();
+  chat.view.keep(cardOf(batch, saved && fenced(`${saved.description}\n\n${saved.content}`)), `memory-${batch.id}`);
+  chat.briefing.changed();
 }
 
 function overlap(a: Batch, b: Batch): boolean {
@@ -58,8 +60,8 @@ function overlap(a: Batch, b: Batch): boolean {
 }
 
 /** A terminal would print the card anew. */
-function isShown(core: ChatCore, batch: Batch): boolean {
-  return core.frontEnd.kind === "editor" && core.view.list.get(`memory-${batch.id}`) !== undefined;
+function isShown(chat: Needs, batch: Batch): boolean {
+  return chat.frontEnd.can.redraw && chat.view.list.get(`memory-${batch.id}`) !== undefined;
 }
 
 function titleOf(batch: Batch): string {
@@ -76,9 +78,9 @@ function cardOf(batch: Batch, markdown?: string): CardItem {
 }
 
 /** A rewind leaves memory as it is, so this looks at all records and not only at the path. */
-function undoable(core: ChatCore): Batch[] {
+function undoable(chat: Needs): Batch[] {
   const batches = new Map<string, Batch>();
-  for (const record of core.log.records) {
+  for (const record of chat.log.records) {
     const batch = factIn(record, CHANGED);
     if (batch) batches.set(batch.id, batch);
     batches.delete(factIn(record, UNDONE) ?? "");
@@ -87,11 +89,11 @@ function undoable(core: ChatCore): Batch[] {
 }
 
 /** Without an `id`, it takes back this chat's latest change. */
-export async function undoChanges(core: ChatCore, id: string): Promise<void> {
-  const batch = undoable(core).findLast((candidate) => id === "" || candidate.id === id);
+export async function undoChanges(chat: Needs, id: string): Promise<void> {
+  const batch = undoable(chat).findLast((candidate) => id === "" || candidate.id === id);
   if (!batch) throw new Error(t("There is no change to memory to undo."));
   const stored = ({ blob, line }: Snapshot): Stored => {
-    const bytes = blob === undefined ? undefined : core.log.blobs.get(blob);
+    const bytes = blob === undefined ? undefined : chat.log.blobs.get(blob);
     if (blob !== undefined && !bytes)
       throw new Error(t("This chat's copy of that memory is gone, so nothing was undone."));
     return { bytes, line };
@@ -101,14 +103,14 @@ export async function undoChanges(core: ChatCore, id: string): Promise<void> {
     before: stored(before),
     after: stored(after),
   }));
-  const key = batch.scope === "global" ? undefined : (batch.key ?? projectHash(core.roots[0] ?? ""));
-  await new MemoryFolder(core.frontEnd.home, key).revert(changes);
-  core.log.setFact(UNDONE, batch.id);
+  const key = batch.scope === "global" ? undefined : (batch.key ?? projectHash(chat.identity.roots[0] ?? ""));
+  await new MemoryFolder(chat.frontEnd.home, key).revert(changes);
+  chat.log.setFact(UNDONE, batch.id);
   const title = t("Undid the change to {0}", labelOf(batch));
-  core.keep({ kind: "card", title }, `memory-${batch.id}`);
-  const current = undoable(core).findLast((earlier) => overlap(earlier, batch));
-  if (current && isShown(core, current)) core.keep(cardOf(current), `memory-${current.id}`);
+  chat.view.keep({ kind: "card", title }, `memory-${batch.id}`);
+  const current = undoable(chat).findLast((earlier) => overlap(earlier, batch));
+  if (current && isShown(chat, current)) chat.view.keep(cardOf(current), `memory-${current.id}`);
   // The panel changes the card where it stands, which may be out of sight. The terminal prints it anew.
-  if (id === "" && core.frontEnd.kind === "editor") core.notice("info", title);
-  core.changed();
+  if (id === "" && chat.frontEnd.can.redraw) chat.view.notice("info", title);
+  chat.briefing.changed();
 }

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { completions, splitWord } from "../../chat/commands/slash";
-import type { ChatCore, Feature, SlashCommand } from "../../chat/core";
+import { completions, splitWord, type SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
 import { ensureFolder } from "../../support/storage";
@@ -14,6 +14,11 @@ import { MemoryPart, type Entry } from "./memory";
 import { NotesPart } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
+type Needs = Services<"frontEnd" | "identity" | "log" | "settings" | "workspace" | "view" | "briefing"> & {
+  notes: NotesPart;
+  memory: MemoryPart;
+};
+
 const USAGE = "[list | show NAME | open NAME | forget NAME | clear SCOPE confirm | undo | notes [global]]";
 
 function isScope(word: string): word is Scope {
@@ -21,9 +26,9 @@ function isScope(word: string): word is Scope {
 }
 
 /** Takes `NAME`, `SCOPE/NAME` or `SCOPE NAME`. */
-async function locate(core: ChatCore, reference: string): Promise<[Entry, ...Entry[]]> {
+async function locate(chat: Needs, reference: string): Promise<[Entry, ...Entry[]]> {
   if (reference === "") throw new Error(t("Name a memory. /memory list shows them all."));
-  const memory = core.part(MemoryPart);
+  const memory = chat.memory;
   const [first, rest] = splitWord(reference.replace("/", " "));
   const [scopes, asked] = isScope(first) && rest ? [[first], rest] : [memory.scopes, reference];
   const [found, ...others] = (await Promise.all(scopes.map((scope) => memory.holders(scope, asked)))).flat();
@@ -34,29 +39,29 @@ async function locate(core: ChatCore, reference: string): Promise<[Entry, ...Ent
   return [found, ...others];
 }
 
-async function clear(core: ChatCore, args: string): Promise<void> {
+async function clear(chat: Needs, args: string): Promise<void> {
   const [scope, confirmation] = splitWord(args);
   if (!isScope(scope)) throw new Error(t("Usage: {0}", "/memory clear global|project confirm"));
-  const memory = core.part(MemoryPart);
+  const memory = chat.memory;
   const held = await Promise.all(
     memory.foldersOf(scope).map(async (folder) => ({ folder, all: await folder.listed() })),
   );
   const names = held.flatMap(({ all }) => all);
-  if (names.length === 0) return core.notice("info", t("The scope {0} has no memories.", scope));
+  if (names.length === 0) return chat.view.notice("info", t("The scope {0} has no memories.", scope));
   if (confirmation !== "confirm") {
     const text = t("This forgets every memory in the scope {0}, {1} in all.", scope, names.length);
-    return core.notice("warning", text, [commandAction(t("Forget all"), "memory", `clear ${scope} confirm`)]);
+    return chat.view.notice("warning", text, [commandAction(t("Forget all"), "memory", `clear ${scope} confirm`)]);
   }
   for (const { folder, all } of held) if (all.length > 0) await memory.record(folder, await folder.remove(all));
 }
 
-async function openNotes(core: ChatCore, where: string): Promise<void> {
-  const all = await core.part(NotesPart).followed();
+async function openNotes(chat: Needs, where: string): Promise<void> {
+  const all = await chat.notes.followed();
   // Such a file may lie outside the workspace, where no link leads.
   const isListed = all.some(
     ({ notes, replaced }) => notes.some(({ file }) => file === where) || replaced.includes(where),
   );
-  if (isListed) return core.frontEnd.open({ kind: "file", path: where });
+  if (isListed) return chat.frontEnd.open({ kind: "file", path: where });
   const pinned =
     where === ""
       ? (all[1] ?? all[0])
@@ -68,45 +73,45 @@ async function openNotes(core: ChatCore, where: string): Promise<void> {
     checkPath(roots, path.join(pinned.folder, NOTES_FILE)).file;
   ensureFolder(pinned.folder);
   if (!fs.existsSync(file)) fs.appendFileSync(file, "");
-  await core.frontEnd.open({ kind: "file", path: file });
+  await chat.frontEnd.open({ kind: "file", path: file });
 }
 
-async function run(core: ChatCore, args: string): Promise<void> {
+async function run(chat: Needs, args: string): Promise<void> {
   const [verb, rest] = splitWord(args);
-  const memory = core.part(MemoryPart);
+  const memory = chat.memory;
   switch (verb) {
     case "":
-      return memory.cards.show(() => pinnedCard(core));
+      return memory.cards.show(() => pinnedCard(chat));
     case "list":
-      return memory.cards.show(() => listCard(core));
+      return memory.cards.show(() => listCard(chat));
     case "show":
-      for (const entry of await locate(core, rest)) await memory.cards.show(() => entryCard(core, entry));
+      for (const entry of await locate(chat, rest)) await memory.cards.show(() => entryCard(chat, entry));
       return;
     case "open": {
-      const [{ folder, name }] = await locate(core, rest);
-      return core.frontEnd.open({ kind: "file", path: folder.fileOf(name) });
+      const [{ folder, name }] = await locate(chat, rest);
+      return chat.frontEnd.open({ kind: "file", path: folder.fileOf(name) });
     }
     case "forget":
-      return memory.remove(await locate(core, rest));
+      return memory.remove(await locate(chat, rest));
     case "clear":
-      return clear(core, rest);
+      return clear(chat, rest);
     case "undo":
-      await undoChanges(core, rest);
+      await undoChanges(chat, rest);
       return memory.cards.redraw();
     case "notes":
-      return openNotes(core, rest);
+      return openNotes(chat, rest);
     default:
       throw new Error(t("Usage: {0}", `/memory ${USAGE}`));
   }
 }
 
-export const memoryCommand: SlashCommand = {
+export const memoryCommand: SlashCommand<Needs> = {
   name: "memory",
   usage: USAGE,
   description: () => t("Show and manage the notes and memory that the model is given"),
   whileBusy: true,
-  complete(core, args) {
-    const { folders, scopes } = core.part(MemoryPart);
+  complete(chat, args) {
+    const { folders, scopes } = chat.memory;
     const references = folders.flatMap((folder) => folder.names().map((name) => `${folder.scope}/${name}`));
     const inserts = [
       ...["list", "show ", "open ", "forget ", "clear ", "undo", "notes", "notes global"],
@@ -121,4 +126,11 @@ export const memoryCommand: SlashCommand = {
   run,
 };
 
-export const memoryFeature: Feature = { parts: [NotesPart, MemoryPart], commands: [memoryCommand] };
+type PartNeeds = Services<
+  "frontEnd" | "identity" | "log" | "settings" | "redact" | "workspace" | "proposal" | "view" | "questions" | "briefing"
+>;
+
+export const memoryFeature = defineFeature({
+  create: (chat: PartNeeds) => ({ notes: new NotesPart(chat), memory: new MemoryPart(chat) }),
+  commands: [memoryCommand],
+});

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import * as z from "zod/mini";
-import { EXTERNAL, type ChatCore, type ChatPart, type CheckUp } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { LiveCards } from "../../chat/live-cards";
-import { fitting, listSection, reportOnce } from "../../chat/sections";
+import { EXTERNAL, type ChatPart, type CheckUp } from "../../chat/part";
+import { fitting, listSection } from "../../chat/sections";
 import { projectKeys } from "../../log/chat-folder";
 import type { Section } from "../../protocol/part";
 import type { QuestionBody } from "../../protocol/state";
@@ -21,6 +22,10 @@ import {
   type Memory,
   type Scope,
 } from "./folder";
+
+type Needs = Services<
+  "frontEnd" | "identity" | "log" | "settings" | "redact" | "workspace" | "view" | "questions" | "briefing"
+>;
 
 export const MAX_PINNED_INDEX_LENGTH = 4000;
 const REFUSED = "The user declined this change to memory.";
@@ -42,10 +47,10 @@ export class MemoryPart implements ChatPart, MemoryAccess {
   readonly report: Report;
   private readonly offered: readonly Tool[];
 
-  constructor(private readonly core: ChatCore) {
-    this.scopes = core.workspace ? SCOPES : ["global"];
-    this.cards = new LiveCards(core);
-    this.report = reportOnce(core);
+  constructor(private readonly chat: Needs) {
+    this.scopes = chat.workspace ? SCOPES : ["global"];
+    this.cards = new LiveCards(chat);
+    this.report = chat.view.warnOnce;
     this.offered = memoryTools(this, this.scopes);
   }
 
@@ -54,7 +59,7 @@ export class MemoryPart implements ChatPart, MemoryAccess {
   }
 
   tools(): readonly Tool[] {
-    return this.core.settings().memory ? this.offered : [];
+    return this.chat.settings().memory ? this.offered : [];
   }
 
   sections(): Promise<Section[]> {
@@ -64,7 +69,7 @@ export class MemoryPart implements ChatPart, MemoryAccess {
   async checkUp(report: Report): Promise<CheckUp> {
     const lines: string[] = [];
     for (const scope of this.scopes) await this.pinnedLines(scope, report);
-    for (const folder of this.core.settings().memory ? this.folders : []) {
+    for (const folder of this.chat.settings().memory ? this.folders : []) {
       const names = folder.names();
       for (const name of names) await orReport(report, () => folder.read(name, report));
       if (names.length > 0) lines.push(`${folder.scope}: ${names.join(", ")} · ${folder.folder}`);
@@ -77,9 +82,9 @@ export class MemoryPart implements ChatPart, MemoryAccess {
    * since Reasonix looks only under the spelling that it is given. New memories go into the first.
    */
   foldersOf(scope: Scope): [MemoryFolder, ...MemoryFolder[]] {
-    const { home } = this.core.frontEnd;
+    const { home } = this.chat.frontEnd;
     if (scope === "global") return [new MemoryFolder(home)];
-    const root = this.core.workspace?.roots[0];
+    const root = this.chat.workspace?.roots[0];
     if (root === undefined) throw new Error(t("This chat has no project, so it has only the scope global."));
     const keys = projectKeys(home, root);
     const all = keys.map((key) => new MemoryFolder(home, key));
@@ -102,13 +107,13 @@ export class MemoryPart implements ChatPart, MemoryAccess {
   }
 
   async record(folder: MemoryFolder, changes: Change[], saved?: Memory): Promise<void> {
-    recordChanges(this.core, folder, changes, saved);
+    recordChanges(this.chat, folder, changes, saved);
     await this.cards.redraw();
   }
 
   async pinnedLines(scope: Scope, report: Report = this.report): Promise<readonly string[]> {
-    if (!this.core.settings().memory) return [];
-    const lines = (await this.indexLines(scope, report)).map((line) => this.core.redact(line));
+    if (!this.chat.settings().memory) return [];
+    const lines = (await this.indexLines(scope, report)).map((line) => this.chat.redact(line));
     const kept = fitting(lines, MAX_PINNED_INDEX_LENGTH);
     if (kept.length === lines.length) return lines;
     const [{ indexFile }] = this.foldersOf(scope);
@@ -122,8 +127,8 @@ export class MemoryPart implements ChatPart, MemoryAccess {
     const [usual] = this.foldersOf(scope);
     const memory = {
       ...given,
-      description: this.core.redact(given.description),
-      content: this.core.redact(given.content),
+      description: this.chat.redact(given.description),
+      content: this.chat.redact(given.content),
     };
     const title = t("Save the memory {0}?", `${scope}/${oneLine(memory.name, 60)}`);
     await this.confirm({ title, detail: memory.description, code: memory.content }, signal);
@@ -179,9 +184,9 @@ export class MemoryPart implements ChatPart, MemoryAccess {
 
   /** A memory steers every later chat, so one that a stranger's text may have prompted needs the user's word. */
   private async confirm(question: Pick<QuestionBody, "title" | "detail" | "code">, signal: AbortSignal): Promise<void> {
-    const { log } = this.core;
+    const { log } = this.chat;
     if (log.fact(EXTERNAL) !== true && !log.last("toolResult", (result) => result.external === true)) return;
-    const answer = await this.core.ask(
+    const answer = await this.chat.questions.ask(
       {
         ...question,
         topic: "confirm",

@@ -3,8 +3,8 @@
  * further down come as a note once one of its files is touched, and the log remembers that folder.
  */
 import path from "node:path";
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
-import { reportOnce } from "../../chat/sections";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import { commandAction } from "../../protocol/intents";
 import type { Section } from "../../protocol/part";
@@ -14,6 +14,8 @@ import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import { pathWithin } from "../../workspace/boundary";
 import { homeRoots, type Report } from "../../workspace/load-text";
 import { hasNotes, NOTES_FILE, NotesReader, type FolderNotes, type Notes } from "./notes-reader";
+
+type Needs = Services<"frontEnd" | "log" | "settings" | "redact" | "workspace" | "proposal" | "view" | "briefing">;
 
 /** As the model is shown them, so that they hold however the project was opened. */
 const TOUCHED = factKey<string[]>("notes.folders");
@@ -32,12 +34,12 @@ export class NotesPart implements ChatPart {
   /** Touched since the model was last briefed. */
   private readonly fresh = new Set<string>();
 
-  constructor(private readonly core: ChatCore) {
-    this.report = reportOnce(core);
+  constructor(private readonly chat: Needs) {
+    this.report = chat.view.warnOnce;
   }
 
   start(): void {
-    const { log, proposal } = this.core;
+    const { log, proposal } = this.chat;
     log.onAppend((record) => {
       if (record.type === "user") this.touch((record.attached ?? []).map((label) => label.replace(/:[\d-]+$/, "")));
     });
@@ -51,9 +53,9 @@ export class NotesPart implements ChatPart {
 
   /** The user's, each root's, and then those of the touched folders. */
   async followed(report: Report = this.report): Promise<FollowedNotes[]> {
-    const { frontEnd, workspace } = this.core;
+    const { frontEnd, workspace } = this.chat;
     const { home } = frontEnd;
-    const isOn = this.core.settings().memory;
+    const isOn = this.chat.settings().memory;
     const reader = new NotesReader(report);
     const roots = workspace?.roots ?? [];
     // A folder that is not trusted must not reach past itself.
@@ -76,7 +78,7 @@ export class NotesPart implements ChatPart {
   }
 
   async sections(): Promise<Section[]> {
-    if (this.fresh.size > 0) this.core.log.setFact(TOUCHED, this.touched());
+    if (this.fresh.size > 0) this.chat.log.setFact(TOUCHED, this.touched());
     this.fresh.clear();
     const followed = await this.followed();
     this.announce(followed);
@@ -93,7 +95,7 @@ export class NotesPart implements ChatPart {
 
   /** With no part of this machine's paths, which would differ between a team's prefixes. */
   shown(file: string): string {
-    const { workspace, frontEnd } = this.core;
+    const { workspace, frontEnd } = this.chat;
     const roots = workspace?.roots ?? [];
     if (workspace && roots.some((root) => pathWithin(root, file) !== undefined)) return workspace.display(file);
     const userHome = path.dirname(frontEnd.home);
@@ -105,12 +107,12 @@ export class NotesPart implements ChatPart {
   }
 
   private touched(): string[] {
-    return [...new Set([...(this.core.log.fact(TOUCHED) ?? []), ...this.fresh])];
+    return [...new Set([...(this.chat.log.fact(TOUCHED) ?? []), ...this.fresh])];
   }
 
   private resolve(input: unknown): { file: string; root: string } | undefined {
     try {
-      return typeof input === "string" ? this.core.workspace?.resolve(input, "read") : undefined;
+      return typeof input === "string" ? this.chat.workspace?.resolve(input, "read") : undefined;
     } catch {
       return undefined;
     }
@@ -127,20 +129,20 @@ export class NotesPart implements ChatPart {
     }
     const known = new Set(this.touched());
     for (const folder of folders) {
-      const shown = this.core.workspace?.display(folder) ?? folder;
+      const shown = this.chat.workspace?.display(folder) ?? folder;
       try {
         if (known.has(shown) || !hasNotes(folder)) continue;
       } catch {
         // A folder that cannot be listed is named when its notes are read.
       }
       this.fresh.add(shown);
-      this.core.changed();
+      this.chat.briefing.changed();
     }
   }
 
   /** Names each file once. A REASONIX.md is written for us, so that we follow it goes without saying. */
   private announce(followed: readonly FollowedNotes[]): void {
-    const { log } = this.core;
+    const { log } = this.chat;
     const known = log.fact(ANNOUNCED) ?? [];
     const unsaid = (files: string[]): string[] =>
       files.map((file) => this.shown(file)).filter((name) => !known.includes(name));
@@ -158,17 +160,17 @@ export class NotesPart implements ChatPart {
         t("A {0} stands in for {1}. An @ line in it brings a file in.", NOTES_FILE, replaced.join(", ")),
     ];
     const actions = [commandAction(t("Show"), "memory")];
-    this.core.keep({ kind: "notice", level: "info", text: text.filter(Boolean).join(" "), actions });
+    this.chat.view.keep({ kind: "notice", level: "info", text: text.filter(Boolean).join(" "), actions });
   }
 
   private section({ owner, folder, notes }: FollowedNotes, index: number): Section {
-    const below = `${this.core.workspace?.display(folder)}/`;
+    const below = `${this.chat.workspace?.display(folder)}/`;
     const title = { user: "The user's notes", project: "Project notes", folder: `Notes for the files in ${below}` }[
       owner
     ];
     const heading = ({ file }: Notes): string =>
       owner === "user" && file === path.join(folder, NOTES_FILE) ? title : `${title} (${this.shown(file)})`;
-    const text = this.core.redact(notes.map((one) => `# ${heading(one)}\n${one.text}`).join("\n\n"));
+    const text = this.chat.redact(notes.map((one) => `# ${heading(one)}\n${one.text}`).join("\n\n"));
     const pinnedKey = index > 1 ? `notes.project.${realSpelling(folder)}` : `notes.${owner}`;
     return {
       key: owner === "folder" ? `notes.folder.${below}` : pinnedKey,

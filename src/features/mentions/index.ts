@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { BINARY } from "../../proposal/content";
 import { filesSeenIn, type ModelFiles } from "../../file-tools/model-files";
 import type { Overlay } from "../../proposal/overlay";
@@ -19,6 +20,8 @@ import { FileIndex } from "./file-index";
 import { bestMatches, candidateOf } from "./fuzzy";
 import { findAgain, selectionOf } from "./selection";
 import { findMentions, looksLikePath, mentionAtEnd, mentionOf, type Mention } from "./syntax";
+
+type Needs = Services<"log" | "workspace" | "proposal" | "files" | "view">;
 
 export const MAX_COMPLETIONS = 30;
 const RECENT_RECORDS = 500;
@@ -49,15 +52,15 @@ async function exists(overlay: Overlay, input: string): Promise<boolean> {
 export class Mentions implements ChatPart {
   private index: FileIndex | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   async complete(text: string): Promise<Completions | undefined> {
-    const { workspace } = this.core;
+    const { workspace } = this.chat;
     const typed = text.startsWith("!") ? undefined : mentionAtEnd(text);
     if (workspace && text === "") (this.index ??= new FileIndex(workspace)).prepare();
     if (!workspace || !typed || typed.query.startsWith("#")) return undefined;
     this.index ??= new FileIndex(workspace);
-    const pending = this.core.state().pending;
+    const pending = this.chat.proposal?.pending() ?? [];
     const proposed = pending.filter(({ operation }) => operation === "create" || operation === "move");
     const lists = [proposed.map((change) => candidateOf(change.path)), ...(await this.index.lists(typed.query === ""))];
     const found = bestMatches(lists, typed.query, this.recent(workspace), MAX_COMPLETIONS);
@@ -66,7 +69,7 @@ export class Mentions implements ChatPart {
 
   /** A mention that cannot be inlined is explained, and the message still goes. One such as @Override is text. */
   async beforeSend(text: string, signal: AbortSignal): Promise<Attachment[]> {
-    const { files } = this.core;
+    const { files } = this.chat;
     if (!files) return [];
     const attachments = new Map<string, Attachment>();
     const missing = new Set<string>();
@@ -80,15 +83,16 @@ export class Mentions implements ChatPart {
         attachments.set(attachment.key, attachment);
       } catch (error) {
         signal.throwIfAborted();
-        this.core.notice("warning", t("Not attached: {0}", explain(error)));
+        this.chat.view.notice("warning", t("Not attached: {0}", explain(error)));
       }
     }
-    for (const name of missing) this.core.notice("warning", t("Not attached: {0}", t("{0} does not exist.", name)));
+    for (const name of missing)
+      this.chat.view.notice("warning", t("Not attached: {0}", t("{0} does not exist.", name)));
     return [...attachments.values()];
   }
 
   async readAgain(given: Attachment): Promise<Attachment> {
-    const { files, workspace } = this.core;
+    const { files, workspace } = this.chat;
     if (!given.source || !files || !workspace) return given;
     const { excerpt } = given.source;
     const file = workspace.respell(given.source.file);
@@ -99,7 +103,7 @@ export class Mentions implements ChatPart {
     }
     const found = findAgain(textAsShown(workspace, file), excerpt);
     if (found) return selectionOf(workspace.display(file), found, file);
-    this.core.notice(
+    this.chat.view.notice(
       "warning",
       t("{0} is no longer in its file, so it goes as it was when you selected it.", given.label),
     );
@@ -114,7 +118,7 @@ export class Mentions implements ChatPart {
   /** What the user is typing in, then what this chat has touched, the latest first. */
   private recent(workspace: Workspace): string[] {
     const unsaved = workspace.documents?.unsaved().map((file) => workspace.display(file)) ?? [];
-    const touched = this.core.log.path.slice(-RECENT_RECORDS).flatMap(filesSeenIn).reverse();
+    const touched = this.chat.log.path.slice(-RECENT_RECORDS).flatMap(filesSeenIn).reverse();
     return [...new Set([...unsaved, ...touched])];
   }
 }
@@ -191,4 +195,6 @@ export async function attachmentFor(files: ModelFiles, file: string, sending = f
   return { ...(await inline(files, { path: file }, sending)), source: { file } };
 }
 
-export const mentionsFeature: Feature = { parts: [Mentions], commands: [] };
+export const mentionsFeature = defineFeature({
+  create: (chat: Needs) => ({ mentions: new Mentions(chat) }),
+});

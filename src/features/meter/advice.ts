@@ -4,7 +4,7 @@ import { formatMoney } from "../../cost/format";
 import { PRO } from "../../deepseek/models";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
-import type { ChatState } from "../../protocol/state";
+import type { Options } from "../../protocol/settings";
 import { t } from "../../support/l10n";
 
 /** Advice on a smaller share of the bill is not worth the user's time. */
@@ -24,7 +24,12 @@ export function settingsAction(label: string, setting: string): Action {
   return { label, intent: { kind: "open", target: { kind: "settings", setting } } };
 }
 
-function candidates(bill: Bill, items: readonly CostlyItem[], state: ChatState, peakHint?: string): Advice[] {
+function candidates(
+  bill: Bill,
+  items: readonly CostlyItem[],
+  options: Options & { guided: boolean },
+  peakHint?: string,
+): Advice[] {
   const large = items.filter((item) => item.type === "toolResult" && item.carried && item.tokens > LARGE_RESULT_TOKENS);
   return [
     {
@@ -35,35 +40,35 @@ function candidates(bill: Bill, items: readonly CostlyItem[], state: ChatState, 
       action: commandAction(t("Compact"), "compact"),
     },
     {
-      applies: state.thinking && state.effort === "max",
+      applies: options.thinking && options.effort === "max",
       amount: bill.money.reasoning,
       label: (amount) => t("Reasoning cost {0}", amount),
       detail: t("High effort thinks for less long. The switch breaks the cache once, and shows its price first."),
       action: commandAction(t("Use high effort"), "effort", "high"),
     },
     {
-      applies: state.model === PRO && !bill.atGateway,
+      applies: options.model === PRO && !bill.atGateway,
       amount: bill.paid,
       label: () => t("This chat runs on the dearer model"),
       detail: t("Flash costs less than a third as much for the same tokens."),
       action: commandAction(t("Use the fast preset"), "preset", "fast"),
     },
     {
-      applies: state.branches > 1,
+      applies: options.branches > 1,
       amount: bill.byPurpose.get("branch") ?? 0,
       label: (amount) => t("Branches that were not chosen cost {0}", amount),
       detail: t("Keep them for hard questions."),
       action: commandAction(t("Turn off"), "branch", "off"),
     },
     {
-      applies: state.harvest,
+      applies: options.harvest,
       amount: bill.byPurpose.get("harvest") ?? 0,
       label: (amount) => t("Harvest cost {0}", amount),
       detail: t("It makes an extra call that shares no cache with the chat."),
       action: commandAction(t("Turn off"), "harvest", "off"),
     },
     {
-      applies: state.guided,
+      applies: options.guided,
       amount: bill.byPurpose.get("guided") ?? 0,
       label: (amount) => t("Guided thinking cost {0}", amount),
       detail: t("It can be turned on for one message at a time instead."),
@@ -98,8 +103,13 @@ function candidates(bill: Bill, items: readonly CostlyItem[], state: ChatState, 
 }
 
 /** What the user could do about this bill, with the most money first. */
-export function adviceRows(bill: Bill, items: readonly CostlyItem[], state: ChatState, peakHint?: string): Row[] {
-  const rows = candidates(bill, items, state, peakHint)
+export function adviceRows(
+  bill: Bill,
+  items: readonly CostlyItem[],
+  options: Options & { guided: boolean },
+  peakHint?: string,
+): Row[] {
+  const rows = candidates(bill, items, options, peakHint)
     .filter(({ applies, amount }) => applies && amount > bill.paid * WORTH_SAYING)
     .sort((a, b) => b.amount - a.amount)
     .map(({ label, amount, detail, action }): Row => {

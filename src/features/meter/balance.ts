@@ -1,9 +1,12 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { formatMoney } from "../../cost/format";
 import { CURRENCIES, type Currency } from "../../deepseek/charge";
 import type { Balance } from "../../deepseek/client";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
+
+type Needs = Services<"frontEnd" | "view" | "apiKey" | "options">;
 
 const REFRESH_MS = 60_000;
 export const TOP_UP_URL = "https://platform.deepseek.com/top_up";
@@ -19,11 +22,11 @@ export class BalancePart implements ChatPart {
   private askedAt = -Infinity;
   private readonly closing = new AbortController();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   afterTurn(): void {
-    if (this.core.frontEnd.kind !== "editor" || Date.now() - this.askedAt < REFRESH_MS) return;
-    if (this.core.options.atGateway()) return;
+    if (!this.chat.frontEnd.can.showMeter || Date.now() - this.askedAt < REFRESH_MS) return;
+    if (this.chat.options.atGateway()) return;
     // Nobody is waiting for it, and /balance names the cause of a failure.
     this.fetch(this.closing.signal).catch(() => {});
   }
@@ -33,9 +36,9 @@ export class BalancePart implements ChatPart {
   }
 
   async fetch(signal: AbortSignal): Promise<Balance> {
-    const client = this.core.apiKey.client();
+    const client = this.chat.apiKey.client();
     this.askedAt = Date.now();
-    if ((await client.route(this.core.state().model, signal)).dialect !== "deepseek") {
+    if ((await client.route(this.chat.options.current().model, signal)).dialect !== "deepseek") {
       throw new Error(t("Only DeepSeek's balance can be shown here. See {0} for yours.", client.endpoint.host));
     }
     const balance = await client.getBalance(signal);
@@ -43,7 +46,7 @@ export class BalancePart implements ChatPart {
     const funded = balance.balance_infos.filter((info) => Number(info.total_balance) !== 0);
     const shown = funded.length > 0 ? funded : balance.balance_infos;
     this.text = shown.map((info) => formatBalance(info.total_balance, info.currency)).join(" + ") || undefined;
-    this.core.redraw();
+    this.chat.view.redraw();
     return balance;
   }
 }

@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { formatDay, formatMoney } from "../../cost/format";
 import { DailySpend } from "../../cost/usage-log";
 import { factKey, type FactKey } from "../../log/chat-log";
@@ -13,6 +14,8 @@ import { writePrivate } from "../../support/storage";
 import { readUserJson } from "../../support/user-files";
 import { settingsAction } from "./advice";
 import { LedgerPart } from "./ledger";
+
+type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "questions"> & { ledger: LedgerPart };
 
 const WARNING_SHARE = 0.8;
 const DAY_FORMAT = 1;
@@ -50,13 +53,13 @@ export class BudgetsPart implements ChatPart {
   private readonly dayFile: string;
   private raisedToday: Raised | undefined;
 
-  constructor(private readonly core: ChatCore) {
-    this.today = new DailySpend(core.frontEnd.home);
-    this.dayFile = ownPath(core.frontEnd.home, "day-budget.json");
+  constructor(private readonly chat: Needs) {
+    this.today = new DailySpend(chat.frontEnd.home);
+    this.dayFile = ownPath(chat.frontEnd.home, "day-budget.json");
   }
 
   start(): void {
-    if (this.core.settings().dayBudget > 0) void this.readToday().then(() => this.core.redraw());
+    if (this.chat.settings().dayBudget > 0) void this.readToday().then(() => this.chat.view.redraw());
   }
 
   /** Searches and branches run side by side, and one answer covers them all. */
@@ -68,7 +71,7 @@ export class BudgetsPart implements ChatPart {
   private async check(signal: AbortSignal): Promise<boolean> {
     for (;;) {
       await this.readToday();
-      const { turnId } = this.core.part(LedgerPart).current();
+      const { turnId } = this.chat.ledger.current();
       if (this.paused && this.paused.turnId === turnId) return false;
       const budgets = this.budgets().filter(({ span }) => span !== "turn" || turnId !== undefined);
       const reached = budgets.find(({ spent, ceiling }) => spent >= ceiling);
@@ -88,13 +91,13 @@ export class BudgetsPart implements ChatPart {
         commandAction(t("Continue"), "continue"),
         settingsAction(t("Open the setting"), `${this.paused.span}Budget`),
       ];
-      this.core.view.offer("warning", t("Paused: the budget is reached."), actions);
+      this.chat.view.offer("warning", t("Paused: the budget is reached."), actions);
     }
     this.paused = undefined;
     await this.readToday();
     const budgets = this.budgets();
     for (const budget of budgets) if (budget.span !== "turn") this.warnIfNear(budget);
-    const { turn, currency } = this.core.part(LedgerPart).current();
+    const { turn, currency } = this.chat.ledger.current();
     if (budgets.length > 0 && turn.uncounted > 0) {
       const text =
         turn.totals.unsplit > 0
@@ -111,9 +114,9 @@ export class BudgetsPart implements ChatPart {
   }
 
   details(): MeterState["details"] {
-    const { turn, chat } = this.core.part(LedgerPart).current();
+    const { turn, total } = this.chat.ledger.current();
     return this.budgets().map((budget) => {
-      const isUnknown = budget.spent === 0 && (budget.span === "turn" ? turn : chat).uncounted > 0;
+      const isUnknown = budget.spent === 0 && (budget.span === "turn" ? turn : total).uncounted > 0;
       const text = isUnknown ? t("{0} of {1}", t("unknown"), this.money(budget.ceiling)) : this.progress(budget);
       return [spanLabel(budget.span), text];
     });
@@ -125,11 +128,11 @@ export class BudgetsPart implements ChatPart {
   }
 
   private budgets(): Budget[] {
-    const { turnBudget, chatBudget, dayBudget, currency } = this.core.settings();
-    const ledger = this.core.part(LedgerPart).current();
+    const { turnBudget, chatBudget, dayBudget, currency } = this.chat.settings();
+    const ledger = this.chat.ledger.current();
     const all: [Span, number, number, string | undefined][] = [
       ["turn", turnBudget, ledger.turn.paid, ledger.turnId],
-      ["chat", chatBudget, ledger.chat.paid, ""],
+      ["chat", chatBudget, ledger.total.paid, ""],
       ["day", dayBudget, this.today.in(currency), formatDay(Date.now())],
     ];
     return all
@@ -137,14 +140,14 @@ export class BudgetsPart implements ChatPart {
       .map(([span, limit, spent, period]) => {
         const key = `${period} ${limit} ${currency}`;
         // A rewind gives no money back, so it does not take the leave back either.
-        const raised = [this.core.log.lastingFact(raisedKey(span)), span === "day" ? this.raisedToday : undefined];
+        const raised = [this.chat.log.lastingFact(raisedKey(span)), span === "day" ? this.raisedToday : undefined];
         const ceiling = Math.max(limit, ...raised.map((leave) => (leave?.key === key ? leave.ceiling : 0)));
         return { span, key, limit, spent, ceiling };
       });
   }
 
   private async readToday(): Promise<void> {
-    if (this.core.settings().dayBudget === 0) return;
+    if (this.chat.settings().dayBudget === 0) return;
     const { format, key, ceiling } = readUserJson(this.dayFile).value;
     const isSound = format === DAY_FORMAT && typeof key === "string" && typeof ceiling === "number";
     this.raisedToday = isSound ? { key, ceiling } : undefined;
@@ -154,7 +157,7 @@ export class BudgetsPart implements ChatPart {
   }
 
   private money(amount: number): string {
-    return formatMoney(amount, this.core.settings().currency);
+    return formatMoney(amount, this.chat.settings().currency);
   }
 
   private progress({ spent, ceiling }: Budget): string {
@@ -171,14 +174,14 @@ export class BudgetsPart implements ChatPart {
   }
 
   private warnOnce(key: string, text: string): void {
-    if (!this.warned.has(key)) this.core.notice("warning", text);
+    if (!this.warned.has(key)) this.chat.view.notice("warning", text);
     this.warned.add(key);
   }
 
   private async askToGoOn(budget: Budget, signal: AbortSignal): Promise<boolean> {
     const { span, key, limit, spent } = budget;
     this.warned.add(`${span} ${key} ${budget.ceiling}`);
-    const answer = await this.core.ask(
+    const answer = await this.chat.questions.ask(
       {
         topic: "confirm",
         title: t("{0} reached: {1} spent. Go on?", spanLabel(span), this.progress(budget)),
@@ -192,7 +195,7 @@ export class BudgetsPart implements ChatPart {
     );
     if (answer.option !== "yes") return false;
     const raised = { key, ceiling: spent + limit };
-    this.core.log.setFact(raisedKey(span), raised);
+    this.chat.log.setFact(raisedKey(span), raised);
     if (span !== "day") return true;
     await writePrivate(this.dayFile, JSON.stringify({ format: DAY_FORMAT, ...raised })).catch((error: unknown) => {
       this.warnOnce("unsaved", t("Other chats will ask about the day's budget again. {0}", explain(error)));

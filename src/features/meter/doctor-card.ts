@@ -1,4 +1,4 @@
-import type { ChatCore } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { costlyItems, type CostlyItem } from "../../cost/costly-items";
 import { Bill, MISS_CAUSES } from "../../cost/doctor";
 import { formatCount, formatMoney } from "../../cost/format";
@@ -13,6 +13,8 @@ import { adviceRows, settingsAction } from "./advice";
 import { LedgerPart } from "./ledger";
 import { MeterPart } from "./meter";
 import { billLines, billRemarks, causeLabel, floorText, purposeLabel, reasonLabel } from "./wording";
+
+type Needs = Services<"log" | "options"> & { ledger: LedgerPart; meter: MeterPart };
 
 export const MAX_CHARTED_CALLS = 40;
 const NAMED_ITEMS = 5;
@@ -58,26 +60,26 @@ function itemTable(items: readonly CostlyItem[], currency: Currency): string[] {
 }
 
 /** The cache doctor: what each call cost, why, and what could be done about it. */
-export function doctorCard(core: ChatCore): CardItem {
-  const { chat, calls, currency } = core.part(LedgerPart).current();
+export function doctorCard(chat: Needs): CardItem {
+  const { total, calls, currency } = chat.ledger.current();
   const title = t("Cost of this chat");
   const actions = [
     commandAction(t("Usage"), "stats"),
-    ...(core.options.atGateway() ? [] : [commandAction(t("Balance"), "balance")]),
+    ...(chat.options.atGateway() ? [] : [commandAction(t("Balance"), "balance")]),
     settingsAction(t("Set a budget"), "chatBudget"),
   ];
   if (calls.length === 0) return { kind: "card", title, markdown: t("This chat has made no call yet."), actions };
 
-  const items = costlyItems(core.log, currency);
+  const items = costlyItems(chat.log, currency);
   const summary = t(
     "Paid {0}, with {1} of the input cached. The least possible bill, which pays for each token once as new and then as cached, was {2}.",
-    escapeMarkdown(formatCost(chat.totals, currency)),
-    formatHitRate(chat.totals),
-    floorText(chat),
+    escapeMarkdown(formatCost(total.totals, currency)),
+    formatHitRate(total.totals),
+    floorText(total),
   );
-  const lines = billLines(chat).map(({ label, tokens, cost }) => [label, formatCount(tokens), cost]);
+  const lines = billLines(total).map(({ label, tokens, cost }) => [label, formatCount(tokens), cost]);
   const markdown = [
-    [summary, ...billRemarks(chat)].join(" "),
+    [summary, ...billRemarks(total)].join(" "),
     markdownTable([t("Paid for"), t("Tokens"), t("Cost")], lines),
     ...itemTable(items, currency),
   ];
@@ -86,7 +88,7 @@ export function doctorCard(core: ChatCore): CardItem {
     title,
     charts: [callChart(calls, currency)],
     markdown: markdown.join("\n\n"),
-    rows: adviceRows(chat, items, core.state(), core.part(MeterPart).peakHint()),
+    rows: adviceRows(total, items, chat.options.state(), chat.meter.peakHint()),
     actions,
   };
 }

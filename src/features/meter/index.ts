@@ -1,4 +1,5 @@
-import type { ChatCore, Feature, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
 import { emptyTotals, formatCost } from "../../cost/totals";
 import { usageReport, usageStats, type UsageStats } from "../../cost/usage-stats";
 import { CURRENCIES, type Currency } from "../../deepseek/charge";
@@ -13,6 +14,12 @@ import { doctorCard } from "./doctor-card";
 import { LedgerPart } from "./ledger";
 import { MeterPart } from "./meter";
 import { UsagePart } from "./usage";
+
+type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "options"> & {
+  ledger: LedgerPart;
+  balance: BalancePart;
+  meter: MeterPart;
+};
 
 function dayChart({ days }: UsageStats, wanted: Currency): Chart {
   const used = days.flatMap(({ models }) => models);
@@ -30,16 +37,16 @@ function dayChart({ days }: UsageStats, wanted: Currency): Chart {
   return { title: t("Cost by day and model"), series, bars };
 }
 
-async function showStats(core: ChatCore): Promise<void> {
-  const stats = await usageStats(core.frontEnd.home);
-  const { currency } = core.settings();
+async function showStats(chat: Needs): Promise<void> {
+  const stats = await usageStats(chat.frontEnd.home);
+  const { currency } = chat.settings();
   const charts = stats.days.length > 0 ? [dayChart(stats, currency)] : [];
-  const markdown = usageReport(stats, currency, core.frontEnd.kind === "editor");
-  core.show({ kind: "card", title: t("Usage"), charts, markdown });
+  const markdown = usageReport(stats, currency, !chat.frontEnd.can.showWideTables);
+  chat.view.show({ kind: "card", title: t("Usage"), charts, markdown });
 }
 
-async function showBalance(core: ChatCore, _args: string, signal: AbortSignal): Promise<void> {
-  const balance = await core.part(BalancePart).fetch(signal);
+async function showBalance(chat: Needs, _args: string, signal: AbortSignal): Promise<void> {
+  const balance = await chat.balance.fetch(signal);
   const rows = balance.balance_infos.map(({ currency, total_balance, granted_balance, topped_up_balance }) => ({
     label: formatBalance(total_balance, currency),
     detail: t(
@@ -50,16 +57,16 @@ async function showBalance(core: ChatCore, _args: string, signal: AbortSignal): 
   }));
   const topUp: Action = { label: t("Top up"), intent: { kind: "open", target: { kind: "url", url: TOP_UP_URL } } };
   const markdown = balance.is_available ? undefined : t("The balance is too low for any call. Top it up to go on.");
-  core.show({ kind: "card", title: t("Balance"), markdown, rows, actions: [topUp] });
+  chat.view.show({ kind: "card", title: t("Balance"), markdown, rows, actions: [topUp] });
 }
 
-async function setCurrency(core: ChatCore, args: string): Promise<void> {
-  const { frontEnd } = core;
-  const { currency: current, turnBudget, chatBudget, dayBudget } = core.settings();
+async function setCurrency(chat: Needs, args: string): Promise<void> {
+  const { frontEnd } = chat;
+  const { currency: current, turnBudget, chatBudget, dayBudget } = chat.settings();
   if (args.trim() === "") {
     const others = CURRENCIES.filter((other) => other !== current);
     const actions = others.map((other) => commandAction(t("Use {0}", other), "currency", other));
-    return core.notice("info", t("Costs are shown from DeepSeek's {0} price list.", current), actions);
+    return chat.view.notice("info", t("Costs are shown from DeepSeek's {0} price list.", current), actions);
   }
   const currency = CURRENCIES.find((known) => known === args.trim().toUpperCase());
   if (!currency) throw new Error(t("Usage: {0}", "/currency USD|CNY"));
@@ -67,23 +74,23 @@ async function setCurrency(core: ChatCore, args: string): Promise<void> {
     throw new Error(t("The currency is kept in config.json, which --no-config leaves out."));
   if ((frontEnd.settings().currency ?? currency) !== currency) {
     const text = t("Your settings fix the currency at {0}. Change it there.", current);
-    return core.notice("warning", text, [settingsAction(t("Open the setting"), "currency")]);
+    return chat.view.notice("warning", text, [settingsAction(t("Open the setting"), "currency")]);
   }
   await updateConfig(frontEnd.home, ["pair", "currency"], () => currency);
-  core.redraw();
+  chat.view.redraw();
   const said = [t("Costs are shown from DeepSeek's {0} price list.", currency)];
   if (currency !== current && turnBudget + chatBudget + dayBudget > 0) {
     said.push(t("Your budgets keep their numbers, which now mean {0}.", currency));
   }
-  core.notice("info", said.join(" "));
+  chat.view.notice("info", said.join(" "));
 }
 
-export const meterCommands: readonly SlashCommand[] = [
+export const meterCommands: readonly SlashCommand<Needs>[] = [
   {
     name: "cost",
     description: () => t("Show what each call cost, why, and how to pay less"),
     whileBusy: true,
-    run: (core) => void core.show(doctorCard(core)),
+    run: (chat) => void chat.view.show(doctorCard(chat)),
   },
   {
     name: "stats",
@@ -97,7 +104,7 @@ export const meterCommands: readonly SlashCommand[] = [
     usage: "[USD|CNY]",
     description: () => t("Choose the price list that costs are shown from"),
     whileBusy: true,
-    complete: (_core, args) =>
+    complete: (_chat, args) =>
       CURRENCIES.filter((currency) => currency.startsWith(args.trim().toUpperCase())).map((currency) => {
         return { insert: currency, label: currency, kind: "argument" };
       }),
@@ -105,7 +112,16 @@ export const meterCommands: readonly SlashCommand[] = [
   },
 ];
 
-export const meterFeature: Feature = {
-  parts: [LedgerPart, UsagePart, MeterPart, BudgetsPart, BalancePart],
+type PartNeeds = Services<"frontEnd" | "identity" | "log" | "settings" | "view" | "apiKey" | "options" | "questions">;
+
+export const meterFeature = defineFeature({
+  create(chat: PartNeeds) {
+    const ledger = new LedgerPart(chat);
+    const budgets = new BudgetsPart({ ...chat, ledger });
+    const balance = new BalancePart(chat);
+    const meter = new MeterPart({ ...chat, ledger, budgets, balance });
+    return { ledger, usage: new UsagePart(chat), meter, budgets, balance };
+  },
   commands: meterCommands,
-};
+  slice: { key: "meter", read: ({ meter }) => meter.state() },
+});

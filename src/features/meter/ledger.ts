@@ -1,12 +1,15 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { Bill } from "../../cost/doctor";
 import type { Currency } from "../../deepseek/charge";
 import type { ChatLog } from "../../log/chat-log";
 import type { RecordOf } from "../../log/records";
 
+type Needs = Services<"log" | "settings">;
+
 /** A chat's bills, folded from all of its records, since a rewind gives no money back. */
 export class Ledger {
-  readonly chat: Bill;
+  readonly total: Bill;
   /** The running turn, or else the latest. */
   turn: Bill;
   /** The id of the running turn. */
@@ -20,7 +23,7 @@ export class Ledger {
     private readonly log: ChatLog,
     readonly currency: Currency,
   ) {
-    this.chat = new Bill(currency);
+    this.total = new Bill(currency);
     this.turn = new Bill(currency);
   }
 
@@ -32,7 +35,7 @@ export class Ledger {
       if (record.type !== "call") continue;
       const call = this.withRepeatMarked(record);
       this.calls.push(call);
-      this.chat.add(call);
+      this.total.add(call);
       if (this.turnId !== undefined) this.turn.add(call);
     }
     this.folded = this.log.records.length;
@@ -55,15 +58,15 @@ export class Ledger {
 export class LedgerPart implements ChatPart {
   private ledger: Ledger | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
     this.current();
   }
 
   current(): Ledger {
-    const { currency } = this.core.settings();
-    if (this.ledger?.currency !== currency) this.ledger = new Ledger(this.core.log, currency);
+    const { currency } = this.chat.settings();
+    if (this.ledger?.currency !== currency) this.ledger = new Ledger(this.chat.log, currency);
     return this.ledger.catchUp();
   }
 }

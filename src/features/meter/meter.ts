@@ -1,13 +1,16 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { formatClock, formatCount, formatMoney } from "../../cost/format";
 import { claudeEquivalent, peakEndsAt } from "../../cost/prices";
 import { cacheCounts, claudeCachedTotal, formatCost, formatHitRate, hitRate } from "../../cost/totals";
-import type { ChatState, MeterState } from "../../protocol/state";
+import type { MeterState } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { BalancePart } from "./balance";
 import { BudgetsPart } from "./budgets";
 import { LedgerPart } from "./ledger";
 import { costItem, floorText, splitRows } from "./wording";
+
+type Needs = Services<"view" | "options"> & { ledger: LedgerPart; budgets: BudgetsPart; balance: BalancePart };
 
 const MINUTE = 60_000;
 
@@ -15,19 +18,15 @@ const MINUTE = 60_000;
 export class MeterPart implements ChatPart {
   private clock: NodeJS.Timeout | undefined;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
     this.watchClock();
   }
 
   afterTurn(): void {
-    const { turn } = this.core.part(LedgerPart).current();
-    if (turn.totals.calls > 0) this.core.keep(costItem(turn));
-  }
-
-  state(): Partial<ChatState> {
-    return { meter: this.meter() };
+    const { turn } = this.chat.ledger.current();
+    if (turn.totals.calls > 0) this.chat.view.keep(costItem(turn));
   }
 
   dispose(): void {
@@ -38,22 +37,22 @@ export class MeterPart implements ChatPart {
   peakHint(): string | undefined {
     const endsAt = peakEndsAt(Date.now());
     if (endsAt === undefined) return undefined;
-    const { options } = this.core;
+    const { options } = this.chat;
     const isDearer = options.charge(options.current().model)?.peak;
     return isDearer ? t("Peak hours: prices halve at {0}.", formatClock(endsAt)) : undefined;
   }
 
-  private meter(): MeterState {
-    const { chat, turn, currency } = this.core.part(LedgerPart).current();
-    const { totals } = chat;
-    const balance = this.core.options.atGateway() ? undefined : this.core.part(BalancePart).text;
-    const budgets = this.core.part(BudgetsPart);
+  state(): MeterState {
+    const { total, turn, currency } = this.chat.ledger.current();
+    const { totals } = total;
+    const balance = this.chat.options.atGateway() ? undefined : this.chat.balance.text;
+    const budgets = this.chat.budgets;
     const [chatCost, turnCost] = [formatCost(totals, currency), formatCost(turn.totals, currency)];
     const details: MeterState["details"] = [
       [t("This turn"), turnCost],
       [t("This chat"), chatCost],
-      ...splitRows(turn, chat),
-      [t("Least possible"), floorText(chat)],
+      ...splitRows(turn, total),
+      [t("Least possible"), floorText(total)],
       [t("Cache hit"), formatHitRate(totals)],
       [t("Cached tokens"), formatCount(cacheCounts(totals).hit)],
       [t("Missed tokens"), formatCount(cacheCounts(totals).miss)],
@@ -79,7 +78,7 @@ export class MeterPart implements ChatPart {
     const hour = (): number => Math.floor(Date.now() / (60 * MINUTE));
     const seen = hour();
     const tick = (): void => {
-      if (hour() !== seen) this.core.redraw();
+      if (hour() !== seen) this.chat.view.redraw();
       this.watchClock();
     };
     this.clock = setTimeout(tick, MINUTE - (Date.now() % MINUTE)).unref();

@@ -1,9 +1,12 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { usageFile, usageLine } from "../../cost/usage-log";
 import type { LogRecord } from "../../log/records";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { appendLine } from "../../support/storage";
+
+type Needs = Services<"frontEnd" | "identity" | "log" | "view">;
 
 /** Adds a line to usage.jsonl as each call is billed. Only the process that made the call writes it. */
 export class UsagePart implements ChatPart {
@@ -11,16 +14,16 @@ export class UsagePart implements ChatPart {
   private turn: string | null = null;
   private hasWarned = false;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
-    this.core.log.onAppend((record) => this.take(record));
+    this.chat.log.onAppend((record) => this.take(record));
   }
 
   afterTurn(): void {
     const failure = this.flush();
     if (failure !== undefined && !this.hasWarned) {
-      this.core.notice(
+      this.chat.view.notice(
         "warning",
         t("Usage is not being saved, so /stats and the day's budget miss it for now. {0}", failure),
       );
@@ -36,7 +39,7 @@ export class UsagePart implements ChatPart {
     if (record.type === "turnStart") this.turn = record.id;
     if (record.type === "turnEnd") this.turn = null;
     if (record.type !== "call") return;
-    this.unwritten.push(usageLine(record, this.core.temporary ? null : this.core.name, this.turn));
+    this.unwritten.push(usageLine(record, !this.chat.identity.file ? null : this.chat.identity.name, this.turn));
     this.flush();
   }
 
@@ -44,7 +47,7 @@ export class UsagePart implements ChatPart {
   private flush(): string | undefined {
     try {
       for (; this.unwritten[0] !== undefined; this.unwritten.shift()) {
-        appendLine(usageFile(this.core.frontEnd.home), this.unwritten[0]);
+        appendLine(usageFile(this.chat.frontEnd.home), this.unwritten[0]);
       }
       return undefined;
     } catch (error) {

@@ -2,7 +2,8 @@ import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod/mini";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import type { Section } from "../../protocol/part";
 import { ownPath } from "../../support/home";
@@ -10,6 +11,8 @@ import { t } from "../../support/l10n";
 import { isAlive } from "../../support/processes";
 import { projectKey, realSpelling } from "../../support/project";
 import { ensureFolder } from "../../support/storage";
+
+type Needs = Services<"frontEnd" | "identity" | "proposal" | "view" | "title" | "briefing">;
 
 const MAX_NAMED = 20;
 /** Edits that a closed chat has left for longer are taken for abandoned. */
@@ -43,23 +46,23 @@ class Neighbours implements ChatPart {
   /** By the other chat's name, the paths that both have pending. */
   private shared = new Map<string, string[]>();
 
-  constructor(private readonly core: ChatCore) {
+  constructor(private readonly chat: Needs) {
     // A stored chat takes its posting over, wherever it is opened next.
-    const place = core.file && `${projectKey(core.roots[0] ?? "")}/${core.name}`;
+    const place = chat.identity.file && `${projectKey(chat.identity.roots[0] ?? "")}/${chat.identity.name}`;
     const id = place ? createHash("sha1").update(place).digest() : randomBytes(6);
     this.own = `${id.toString("hex", 0, 6)}.json`;
   }
 
   private get lastingLog(): string | undefined {
-    return this.core.frontEnd.kind === "editor" ? this.core.file : undefined;
+    return this.chat.frontEnd.can.stayOpen ? this.chat.identity.file : undefined;
   }
 
   private get folder(): string {
-    return ownPath(this.core.frontEnd.home, "working");
+    return ownPath(this.chat.frontEnd.home, "working");
   }
 
   start(): void {
-    const { proposal } = this.core;
+    const { proposal } = this.chat;
     if (!proposal) return;
     const { workspace } = proposal;
     const realRoots = new Map(workspace.roots.map((root) => [root, realSpelling(root)]));
@@ -93,7 +96,7 @@ class Neighbours implements ChatPart {
     const paths = [...pending.keys()];
     if (this.isClosed || paths.join("\0") === [...this.posted.keys()].join("\0")) return;
     this.posted = pending;
-    const { core, folder } = this;
+    const { chat, folder } = this;
     try {
       if (paths.length === 0) {
         this.watcher?.close();
@@ -103,8 +106,8 @@ class Neighbours implements ChatPart {
         const own: Posting = {
           version: 1,
           pid: process.pid,
-          name: core.name,
-          title: core.state().title,
+          name: chat.identity.name,
+          title: chat.title.current(),
           paths,
           log: this.lastingLog,
         };
@@ -124,7 +127,7 @@ class Neighbours implements ChatPart {
       const file = path.join(this.folder, name);
       try {
         const other = z.parse(posting, JSON.parse(fs.readFileSync(file, "utf8")));
-        if (stillHolds(other)) return other.name === this.core.name ? [] : other;
+        if (stillHolds(other)) return other.name === this.chat.identity.name ? [] : other;
         fs.rmSync(file);
       } catch {
         // It is being written or removed, and the watcher tells when that is done.
@@ -134,7 +137,7 @@ class Neighbours implements ChatPart {
   }
 
   private compare(): void {
-    const { core, shared: before } = this;
+    const { chat, shared: before } = this;
     this.shared = new Map();
     for (const { name, title, paths } of this.others()) {
       const both = paths.flatMap((each) => this.posted.get(each) ?? []);
@@ -146,12 +149,14 @@ class Neighbours implements ChatPart {
         someOf([title]),
         someOf(both),
       );
-      core.view.keepWhile(core.show({ kind: "notice", level: "warning", text }, `neighbour-${name}`), () =>
+      chat.view.keepWhile(chat.view.show({ kind: "notice", level: "warning", text }, `neighbour-${name}`), () =>
         this.shared.has(name),
       );
     }
-    if (JSON.stringify([...before]) !== JSON.stringify([...this.shared])) core.changed();
+    if (JSON.stringify([...before]) !== JSON.stringify([...this.shared])) chat.briefing.changed();
   }
 }
 
-export const neighboursFeature: Feature = { parts: [Neighbours], commands: [] };
+export const neighboursFeature = defineFeature({
+  create: (chat: Needs) => ({ neighbours: new Neighbours(chat) }),
+});

@@ -1,5 +1,5 @@
-import { badUsage } from "../../chat/commands/slash";
-import type { ChatCore, Feature, SlashCommand } from "../../chat/core";
+import { badUsage, type SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
 import { locateChat, readTitle } from "../../log/chat-folder";
 import { waitingChats } from "../../log/waiting-chats";
 import { commandAction } from "../../protocol/intents";
@@ -9,49 +9,52 @@ import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { Schedule } from "./schedule";
 
+type Needs = Services<"frontEnd" | "identity" | "view" | "unsent"> & { schedule: Schedule };
+
 const USAGE = "[now N | edit N TEXT | cancel N]";
 
 /** This chat's tasks, which the panel also shows above the input, and the other chats that have any. */
-function list(core: ChatCore): void {
-  const { home, kind } = core.frontEnd;
-  const { waiting = [], offPeakAt } = core.state();
+function list(chat: Needs): void {
+  const { home, can } = chat.frontEnd;
+  const { waiting, startsAt } = chat.schedule.state();
   const rows: Row[] = [
     ...waiting.map(({ text, paused }, index) => ({
       label: `${index + 1}. ${oneLine(text, 200)}`,
       detail: paused ? t("Paused") : undefined,
     })),
-    ...waitingChats(home, core.roots)
-      .filter((name) => name !== core.name)
+    ...waitingChats(home, chat.identity.roots)
+      .filter((name) => name !== chat.identity.name)
       .map((name) => ({
-        label: readTitle(locateChat(home, core.roots, name)) ?? name,
+        label: readTitle(locateChat(home, chat.identity.roots, name)) ?? name,
         detail: t("In another chat"),
         actions: [commandAction(t("Open"), "sessions", name)],
       })),
   ];
-  if (rows.length === 0) return core.notice("info", t("No task is waiting. /later TASK sends one when prices halve."));
-  const title = offPeakAt ? t("Waiting until {0}", offPeakAt) : t("Waiting tasks");
-  const id = core.show({ kind: "card", title, rows, markdown: kind === "cli" ? `/waiting ${USAGE}` : undefined });
+  if (rows.length === 0)
+    return chat.view.notice("info", t("No task is waiting. /later TASK sends one when prices halve."));
+  const title = startsAt ? t("Waiting until {0}", startsAt) : t("Waiting tasks");
+  const id = chat.view.show({ kind: "card", title, rows, markdown: can.redraw ? undefined : `/waiting ${USAGE}` });
   const shown = JSON.stringify(waiting);
-  core.view.keepWhile(id, () => JSON.stringify(core.part(Schedule).state().waiting) === shown);
+  chat.view.keepWhile(id, () => JSON.stringify(chat.schedule.state().waiting) === shown);
 }
 
-const later: SlashCommand = {
+const later: SlashCommand<Needs> = {
   name: "later",
   usage: "[TASK]",
   description: () => t("Send a task when prices halve"),
   whileBusy: true,
-  take: (core, message) => core.part(Schedule).add(message),
-  run: (core, args) => (args.trim() ? core.part(Schedule).add(messageOf({ text: args.trim() })) : list(core)),
+  take: (chat, message) => chat.schedule.add(message),
+  run: (chat, args) => (args.trim() ? chat.schedule.add(messageOf({ text: args.trim() })) : list(chat)),
 };
 
-const waiting: SlashCommand = {
+const waiting: SlashCommand<Needs> = {
   name: "waiting",
   usage: USAGE,
   description: () => t("List, edit, cancel or start the tasks that wait for off-peak hours"),
   whileBusy: true,
-  async run(core, args) {
-    if (!args.trim()) return list(core);
-    const schedule = core.part(Schedule);
+  async run(chat, args) {
+    if (!args.trim()) return list(chat);
+    const schedule = chat.schedule;
     const [, action, id = "", text] = /^(now|edit|cancel)\s+(\w+)(?:\s+(.+))?$/is.exec(args.trim()) ?? [];
     if (!action || (action.toLowerCase() === "edit") !== (text !== undefined)) throw badUsage("waiting", USAGE);
     if (action.toLowerCase() === "now") return schedule.startNow(id);
@@ -59,12 +62,32 @@ const waiting: SlashCommand = {
       if (text === undefined) schedule.cancel(id);
       else await schedule.edit(id, text);
     } catch (error) {
-      core.unsent.giveBackBox(laterBox(id));
+      chat.unsent.giveBackBox(laterBox(id));
       throw error;
     }
-    core.unsent.write(laterBox(id));
-    if (core.frontEnd.kind === "cli") list(core);
+    chat.unsent.write(laterBox(id));
+    if (!chat.frontEnd.can.redraw) list(chat);
   },
 };
 
-export const offPeakFeature: Feature = { parts: [Schedule], commands: [later, waiting] };
+type PartNeeds = Services<
+  | "frontEnd"
+  | "identity"
+  | "log"
+  | "history"
+  | "settings"
+  | "redact"
+  | "view"
+  | "options"
+  | "title"
+  | "unsent"
+  | "messages"
+  | "turns"
+  | "commands"
+>;
+
+export const offPeakFeature = defineFeature({
+  create: (chat: PartNeeds) => ({ schedule: new Schedule(chat) }),
+  commands: [later, waiting],
+  slice: { key: "offPeak", read: ({ schedule }) => schedule.state() },
+});

@@ -1,8 +1,8 @@
 // A task waits in the chat's log. Whichever window finds it due takes the chat's lock, and strikes it off before it
 // sends it, so it starts once. When the peak returns, the turn pauses and the rest of the task waits in its place.
 import { randomBytes } from "node:crypto";
-import type { ChatCore, ChatPart } from "../../chat/core";
-import { checkSendable } from "../../chat/turns/user-message";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { formatClock, formatMoney } from "../../cost/format";
 import { chargeFor, peakEndsAt } from "../../cost/prices";
 import { titleFrom } from "../../log/chat-folder";
@@ -13,9 +13,25 @@ import { waitsForUser } from "../../loop/run-tools";
 import { SUSPENDED } from "../../loop/turn";
 import { commandAction, splitCommand } from "../../protocol/intents";
 import { laterBox, message as messageSchema, type Message } from "../../protocol/message";
-import type { ChatState, WaitingTask } from "../../protocol/state";
+import type { OffPeakState, WaitingTask } from "../../protocol/state";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+
+type Needs = Services<
+  | "frontEnd"
+  | "identity"
+  | "log"
+  | "history"
+  | "settings"
+  | "redact"
+  | "view"
+  | "options"
+  | "title"
+  | "unsent"
+  | "messages"
+  | "turns"
+  | "commands"
+>;
 
 /** A timer stands still while the machine sleeps, so the clock is read this often. */
 export const LOOK_EVERY_MS = 15_000;
@@ -41,7 +57,7 @@ interface Running {
 
 const WAITING = factKey<Task[]>("offPeakTasks");
 
-function waitingText(core: ChatCore, tasks: readonly Task[], startsAt: number | undefined): string | undefined {
+function waitingText(chat: Needs, tasks: readonly Task[], startsAt: number | undefined): string | undefined {
   const [first] = tasks;
   if (!first || startsAt === undefined) return undefined;
   const time = formatClock(startsAt);
@@ -50,7 +66,7 @@ function waitingText(core: ChatCore, tasks: readonly Task[], startsAt: number | 
       ? t("It starts at {0}, when prices halve.", time)
       : t("Paused for the peak hours. It goes on at {0}.", time),
     tasks.length > 1 && t("{0} more will follow.", tasks.length - 1),
-    core.frontEnd.flags?.offPeak || core.temporary
+    chat.frontEnd.flags?.offPeak || !chat.identity.file
       ? t("It is lost if this window or terminal is closed before then.")
       : t("VS Code must be running then, with this folder open, or this chat in a terminal."),
   ];
@@ -58,9 +74,9 @@ function waitingText(core: ChatCore, tasks: readonly Task[], startsAt: number | 
 }
 
 /** A task goes to the model as it stands, so a command in its place would never run. */
-function refuseCommand(core: ChatCore, text: string): void {
+function refuseCommand(chat: Needs, text: string): void {
   const name = splitCommand(text.trim())?.name;
-  if (core.commands.some((command) => command.name === name))
+  if (chat.commands.named(name ?? ""))
     throw new Error(t("Only a message can wait for off-peak hours, and this is a command."));
 }
 
@@ -73,28 +89,28 @@ export class Schedule implements ChatPart {
   private timer: NodeJS.Timeout | undefined;
   private isClosed = false;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   get tasks(): Task[] {
-    return this.core.log.lastingFact(WAITING) ?? [];
+    return this.chat.log.lastingFact(WAITING) ?? [];
   }
 
   /** When prices halve; undefined where they are not at their peak, or have none. */
   get startsAt(): number | undefined {
-    const { options } = this.core;
+    const { options } = this.chat;
     const endsAt = peakEndsAt(Date.now());
     return endsAt !== undefined && options.charge(options.current().model)?.peak ? endsAt : undefined;
   }
 
   private get startable(): Task[] {
-    return this.tasks.filter(({ id }) => this.own.has(id) || !this.core.frontEnd.flags?.scripted);
+    return this.tasks.filter(({ id }) => this.own.has(id) || !this.chat.frontEnd.flags?.scripted);
   }
 
   start(): void {
     this.announce();
     this.lookIn(0);
     // Another window may add one.
-    this.core.log.onRecord((record) => {
+    this.chat.log.onRecord((record) => {
       if (!factIn(record, WAITING)) return;
       this.announce();
       this.lookIn(LOOK_EVERY_MS);
@@ -102,30 +118,30 @@ export class Schedule implements ChatPart {
   }
 
   async add(given: Message): Promise<void> {
-    const { core } = this;
-    refuseCommand(core, given.text);
-    await checkSendable(core, given);
+    const { chat } = this;
+    refuseCommand(chat, given.text);
+    await chat.messages.check(given);
     const { startsAt } = this;
     const saving = startsAt === undefined ? undefined : { peakAt: Date.now() };
     const task = this.append({ ...this.stored(given), saving });
-    if (!core.log.last("user", ({ typed }) => typed !== undefined) && this.tasks.length === 1)
-      await core.title.rename(task.text);
+    if (!chat.log.last("user", ({ typed }) => typed !== undefined) && this.tasks.length === 1)
+      await chat.title.rename(task.text);
     if (startsAt !== undefined) return;
-    const why = core.state().atGateway
+    const why = chat.options.atGateway()
       ? t("A gateway has no off-peak price, so it starts now.")
       : t("Prices are not at their peak, so it starts now. It pauses if the peak comes.");
-    core.notice("info", why);
+    chat.view.notice("info", why);
     await this.startDue();
   }
 
   async edit(id: string, text: string): Promise<void> {
-    const { core } = this;
-    refuseCommand(core, text);
+    const { chat } = this;
+    refuseCommand(chat, text);
     const task = this.find(id);
     if (!task.blob) throw new Error(t("That task has begun, so it cannot be edited. Send a message to add to it."));
     const edited = { ...task, ...this.stored({ ...this.messageOf(task.blob), text, shown: undefined }) };
     this.save(this.tasks.map((other) => (other === task ? edited : other)));
-    if (core.state().title === titleFrom(task.text)) await core.title.rename(edited.text);
+    if (chat.title.current() === titleFrom(task.text)) await chat.title.rename(edited.text);
   }
 
   cancel(id: string): void {
@@ -135,7 +151,7 @@ export class Schedule implements ChatPart {
 
   /** At any price. */
   startNow(id: string): Promise<void> {
-    return this.core.turns.exclusively(() => this.run(this.find(id), this.startsAt === undefined));
+    return this.chat.turns.exclusively(() => this.run(this.find(id), this.startsAt === undefined));
   }
 
   async beforeRequest(): Promise<boolean> {
@@ -144,16 +160,20 @@ export class Schedule implements ChatPart {
   }
 
   afterTurn(outcome: TurnOutcome): void {
-    const { running, core } = this;
+    const { running, chat } = this;
     this.running = undefined;
     if (!running) this.giveUpPaused();
     else if (running.isPausing && outcome === "paused") {
-      const { saving = { since: core.log.records.at(-1)?.id ?? "", peakAt: Date.now() } } = running;
+      const { saving = { since: chat.log.records.at(-1)?.id ?? "", peakAt: Date.now() } } = running;
       this.pause({ ...running, saving });
     } else if (running.saving) this.showSaving(running.saving);
   }
 
-  state(): Partial<ChatState> {
+  resumesTurn(): boolean {
+    return this.tasks.some(({ blob }) => !blob);
+  }
+
+  state(): OffPeakState {
     const { startsAt } = this;
     const waiting = this.tasks.map(({ id, text, attached, images, blob }) => ({
       id,
@@ -162,14 +182,14 @@ export class Schedule implements ChatPart {
       images,
       paused: !blob,
     }));
-    return { waiting, offPeakAt: startsAt === undefined ? undefined : formatClock(startsAt) };
+    return { waiting, startsAt: startsAt === undefined ? undefined : formatClock(startsAt) };
   }
 
   /** A task that a reload cuts short goes on by itself. One of `run --off-peak` ends with its process. */
   dispose(): void {
     this.isClosed = true;
     clearTimeout(this.timer);
-    if (this.core.frontEnd.flags?.offPeak) {
+    if (this.chat.frontEnd.flags?.offPeak) {
       if (this.tasks.some(({ id }) => this.own.has(id))) this.save(this.tasks.filter(({ id }) => !this.own.has(id)));
     } else if (this.running) this.pause(this.running);
   }
@@ -192,50 +212,52 @@ export class Schedule implements ChatPart {
   }
 
   private stored(given: Message): Omit<Task, "id"> {
-    const { core } = this;
+    const { chat } = this;
     return {
-      blob: core.log.blobs.put(core.redact(JSON.stringify(given))),
-      text: core.redact(given.shown ?? given.text),
+      blob: chat.log.blobs.put(chat.redact(JSON.stringify(given))),
+      text: chat.redact(given.shown ?? given.text),
       attached: given.attachments.filter(({ implicit }) => !implicit).map(({ label }) => label),
       images: given.images.length,
     };
   }
 
   private messageOf(blob: string): Message {
-    const json = this.core.log.blobs.get(blob)?.toString();
+    const json = this.chat.log.blobs.get(blob)?.toString();
     if (!json)
       throw new Error(t("The stored copy of a waiting task is missing or damaged. Cancel it, and send it again."));
     return messageSchema.parse(JSON.parse(json));
   }
 
   private save(tasks: Task[]): void {
-    const { core } = this;
-    const { home, flags } = core.frontEnd;
-    core.log.setFact(WAITING, tasks);
-    if (!core.temporary && !flags?.offPeak) markWaiting(home, core.roots, core.name, tasks.length > 0);
+    const { chat } = this;
+    const { home, flags } = chat.frontEnd;
+    chat.log.setFact(WAITING, tasks);
+    if (chat.identity.file && !flags?.offPeak)
+      markWaiting(home, chat.identity.roots, chat.identity.name, tasks.length > 0);
   }
 
   /** One notice stands for all that waits. It follows the list and the clock, so it is there after a reload too. */
   private announce(): void {
-    const { core, announced } = this;
-    const text = this.isClosed ? undefined : waitingText(core, this.startable, this.startsAt);
+    const { chat, announced } = this;
+    const text = this.isClosed ? undefined : waitingText(chat, this.startable, this.startsAt);
     if (text === announced?.text) return;
-    if (announced) core.view.list.remove(announced.id);
-    this.announced = text === undefined ? undefined : { text, id: core.show({ kind: "notice", level: "info", text }) };
+    if (announced) chat.view.list.remove(announced.id);
+    this.announced =
+      text === undefined ? undefined : { text, id: chat.view.show({ kind: "notice", level: "info", text }) };
   }
 
   /** The user has taken a paused task up by hand. A message of theirs may have been about something else. */
   private giveUpPaused(): void {
-    const { core } = this;
+    const { chat } = this;
     if (this.tasks.every(({ blob }) => blob)) return;
     this.save(this.tasks.filter(({ blob }) => blob));
-    const { path } = core.log;
+    const { path } = chat.log;
     const turn = path.slice(path.findLastIndex(({ type }) => type === "turnStart"));
     if (!turn.some((record) => record.type === "user" && record.typed !== undefined)) return;
     const goOn = commandAction(t("Go on off-peak"), "later", t("Go on with the task that was paused."));
     const text = t("Your message took the paused task's place, so that no longer goes on by itself.");
     const left = this.tasks.length;
-    core.view.keepWhile(core.view.offer("info", text, [goOn]), () => this.tasks.length <= left);
+    chat.view.keepWhile(chat.view.offer("info", text, [goOn]), () => this.tasks.length <= left);
   }
 
   private lookIn(ms: number): void {
@@ -246,26 +268,26 @@ export class Schedule implements ChatPart {
   }
 
   private async startDue(): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     const due = (): Task | undefined => {
       const [task] = this.startable;
-      const isEdited = task && core.unsent.box(laterBox(task.id)) !== undefined;
+      const isEdited = task && chat.unsent.box(laterBox(task.id)) !== undefined;
       // A question that a reload cut short is asked again at any hour. The turn pauses before its next request.
-      const mayStart = this.startsAt === undefined || (!task?.blob && waitsForUser(core));
+      const mayStart = this.startsAt === undefined || (!task?.blob && waitsForUser(chat));
       return mayStart && !isEdited ? task : undefined;
     };
     let hasLock = false;
     try {
-      core.log.catchUp();
+      chat.log.catchUp();
       this.announce();
-      if (!due() || core.turns.busy) return;
-      await core.turns.exclusively(async () => {
+      if (!due() || chat.turns.busy) return;
+      await chat.turns.exclusively(async () => {
         hasLock = true;
-        for (let task; !core.signal?.aborted && (task = due());) await this.run(task, true);
+        for (let task; !chat.turns.signal?.aborted && (task = due());) await this.run(task, true);
       });
     } catch (error) {
       // Without the lock, another window is at work in this chat.
-      if (hasLock) core.show({ kind: "notice", level: "error", text: explain(error) }, "off-peak-failure");
+      if (hasLock) chat.view.show({ kind: "notice", level: "error", text: explain(error) }, "off-peak-failure");
     } finally {
       this.lookIn(LOOK_EVERY_MS);
     }
@@ -273,22 +295,22 @@ export class Schedule implements ChatPart {
 
   /** For the holder of the chat. */
   private async run(task: Task, keepsOffPeak: boolean): Promise<void> {
-    const { core } = this;
-    const taken = task.blob === undefined ? undefined : core.unsent.take(this.messageOf(task.blob));
+    const { chat } = this;
+    const taken = task.blob === undefined ? undefined : chat.unsent.take(this.messageOf(task.blob));
     this.save(this.tasks.filter(({ id }) => id !== task.id));
-    core.unsent.giveBackBox(laterBox(task.id));
-    const { since = core.log.records.at(-1)?.id ?? "", peakAt } = task.saving ?? {};
+    chat.unsent.giveBackBox(laterBox(task.id));
+    const { since = chat.log.records.at(-1)?.id ?? "", peakAt } = task.saving ?? {};
     const saving = peakAt === undefined ? undefined : { since, peakAt };
     this.running = keepsOffPeak ? { text: task.text, saving } : undefined;
-    await (taken ? core.turns.sendTaken(taken) : core.turns.send());
+    await (taken ? chat.turns.sendTaken(taken) : chat.turns.send());
     // A turn that could not begin has had no end.
-    if (core.signal?.reason !== SUSPENDED) this.running = undefined;
+    if (chat.turns.signal?.reason !== SUSPENDED) this.running = undefined;
   }
 
   private showSaving({ since, peakAt }: Saving): void {
-    const { core } = this;
-    const { currency, prices } = core.settings();
-    const { records } = core.log;
+    const { chat } = this;
+    const { currency, prices } = chat.settings();
+    const { records } = chat.log;
     let [paid, atPeak] = [0, 0];
     for (const record of records.slice(records.findLastIndex(({ id }) => id === since) + 1)) {
       if (record.type !== "call") continue;
@@ -297,6 +319,10 @@ export class Schedule implements ChatPart {
     }
     if (atPeak <= paid) return;
     const [cost, saved] = [formatMoney(paid, currency), formatMoney(atPeak - paid, currency)];
-    core.keep({ kind: "notice", level: "info", text: t("Off-peak, this task cost {0} and saved {1}.", cost, saved) });
+    chat.view.keep({
+      kind: "notice",
+      level: "info",
+      text: t("Off-peak, this task cost {0} and saved {1}.", cost, saved),
+    });
   }
 }

@@ -1,10 +1,14 @@
 import { completeWords, readSwitch } from "../../chat/commands/slash";
-import type { Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
 import { t } from "../../support/l10n";
 import { Planning } from "./planning";
 
-export const planFeature: Feature = {
-  parts: [Planning],
+type Needs = Services<
+  "log" | "workspace" | "tools" | "view" | "title" | "unsent" | "questions" | "briefing" | "permissions" | "turns"
+>;
+
+export const planFeature = defineFeature({
+  create: (chat: Needs) => ({ planning: new Planning(chat) }),
   commands: [
     {
       name: "plan",
@@ -13,12 +17,12 @@ export const planFeature: Feature = {
       whileBusy: true,
       needsWorkspace: true,
       complete: completeWords("on", "off", "close"),
-      run(core, args) {
-        const planning = core.part(Planning);
+      run({ planning, permissions, view }, args) {
         if (args.toLowerCase() === "close") return planning.closeChecklist();
-        planning.setPlanMode(readSwitch("plan", args, planning.planMode));
+        const isOn = readSwitch("plan", args, permissions.now().planMode);
+        permissions.setPlanMode(isOn);
         const on = t("Plan mode is on: nothing changes until you approve a plan.");
-        core.notice("info", planning.planMode ? on : t("Plan mode is off."));
+        view.notice("info", isOn ? on : t("Plan mode is off."));
       },
     },
     {
@@ -26,11 +30,11 @@ export const planFeature: Feature = {
       description: () => t("Approve the plan and carry it out"),
       whileBusy: true,
       needsWorkspace: true,
-      async run(core) {
-        const questions = core.questions;
+      async run({ planning, questions, turns }) {
         if (questions.current?.topic === "plan") return questions.answer(questions.current.id, { option: "approve" });
-        await core.turns.exclusively((signal) => core.part(Planning).applyWaiting(signal));
+        await turns.exclusively((signal) => planning.applyWaiting(signal));
       },
     },
   ],
-};
+  slice: { key: "plan", read: ({ planning }) => planning.checklist() },
+});

@@ -1,18 +1,22 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { CLEARED } from "../../chat/view/view";
-import { taskOption } from "../../chat/review";
+import { PLAN_MODE, taskOption } from "../../chat/permissions";
 import { factIn, factKey } from "../../log/chat-log";
 import type { Section } from "../../protocol/part";
-import type { ChatState } from "../../protocol/state";
+import type { PlanState } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import type { Tool, ToolArgs, ToolOutput } from "../../tools/tool";
 import { stepsIn, titleOf } from "./outline";
 import { choiceTool, planTools, type Choice, type Plan, type Planner } from "./tools";
 
+type Needs = Services<
+  "log" | "workspace" | "tools" | "view" | "title" | "unsent" | "questions" | "briefing" | "permissions" | "turns"
+>;
+
 export const PLAN = factKey<Plan | null>("plan");
 const SUBMITTED = factKey<Plan | null>("submittedPlan");
-const PLAN_MODE = factKey<boolean>("planMode");
 /** The checklist was closed. The model still ticks its steps. */
 const CLOSED = factKey<boolean>("planClosed");
 /** Holds the user's version of the submitted plan. */
@@ -34,57 +38,50 @@ function edited(plan: Plan, body: string): Plan {
 export class Planning implements ChatPart, Planner {
   private readonly offered: Tool[];
 
-  constructor(private readonly core: ChatCore) {
+  constructor(private readonly chat: Needs) {
     const choice = choiceTool((question, signal) => this.askChoice(question, signal));
-    this.offered = core.workspace ? [...planTools(this), choice] : [choice];
-    core.log.onAppend((record) => factIn(record, CLEARED) && this.closeChecklist());
+    this.offered = chat.workspace ? [...planTools(this), choice] : [choice];
+    chat.log.onAppend((record) => factIn(record, CLEARED) && this.closeChecklist());
   }
 
   closeChecklist(): void {
-    if (this.state().plan) this.core.log.setFact(CLOSED, true);
+    if (this.checklist()) this.chat.log.setFact(CLOSED, true);
   }
 
-  get planMode(): boolean {
-    return this.core.log.lastingFact(PLAN_MODE) ?? false;
-  }
-
-  setPlanMode(on: boolean): void {
-    if (on !== this.planMode) this.core.log.setFact(PLAN_MODE, on);
-    this.core.changed();
+  private get planMode(): boolean {
+    return this.chat.permissions.now().planMode;
   }
 
   approved(): Plan | undefined {
-    return this.core.log.fact(PLAN) ?? undefined;
+    return this.chat.log.fact(PLAN) ?? undefined;
   }
 
   /** /apply-plan, where no question is open: the plan that was left undecided, or one that a reply has just given. */
   async applyWaiting(signal: AbortSignal): Promise<void> {
-    const { core } = this;
-    const { path } = core.log;
+    const { chat } = this;
+    const { path } = chat.log;
     const submitted = path.findLastIndex((record) => factIn(record, SUBMITTED) !== undefined);
     const since = path.slice(submitted + 1);
-    // Format 1 left a cancelled plan standing.
-    const cancelled = since.some((record) => record.type === "toolResult" && record.message.content === CANCELLED);
-    const plan = cancelled ? undefined : core.log.fact(SUBMITTED);
+    const plan = chat.log.fact(SUBMITTED);
     if (plan && since.some((record) => record.type === "user" && record.typed !== undefined)) {
       const { text, endsTurn } = await this.submit(plan, signal);
-      core.tell(`About the submitted plan: ${text}`);
+      chat.briefing.tell(`About the submitted plan: ${text}`);
       if (endsTurn) return;
     } else if (plan) {
-      core.tell(`About the submitted plan: ${this.approve(plan, core.unsent.box(PLAN_BOX))}`);
+      chat.briefing.tell(`About the submitted plan: ${this.approve(plan, chat.unsent.box(PLAN_BOX))}`);
     } else if (this.hasPlanInReply()) {
-      core.tell("The user approved your plan. Carry it out.");
-      this.setPlanMode(false);
+      chat.briefing.tell("The user approved your plan. Carry it out.");
+      this.chat.permissions.setPlanMode(false);
     } else throw new Error(t("No plan is waiting. Turn on /plan and describe the change."));
-    await core.turns.send();
+    await chat.turns.send();
   }
 
   async submit(plan: Plan, signal: AbortSignal): Promise<ToolOutput> {
-    const { log, unsent } = this.core;
+    const { log, unsent } = this.chat;
     if (log.fact(SUBMITTED)?.body !== plan.body) unsent.write(PLAN_BOX);
     log.setFact(SUBMITTED, plan);
-    const asksForCommands = this.core.state().runner?.kind === "direct";
-    const { option, text, document } = await this.core.ask(
+    const { commandsAsk } = this.chat.permissions.now();
+    const { option, text, document } = await this.chat.questions.ask(
       {
         topic: "plan",
         title: t("Approve this plan?"),
@@ -92,14 +89,14 @@ export class Planning implements ChatPart, Planner {
         keptAs: PLAN_BOX,
         options: [
           { id: "approve", label: t("Approve"), role: "yes" },
-          ...(asksForCommands ? [taskOption(t("Approve, and let it apply and run"))] : []),
+          ...(commandsAsk ? [taskOption(t("Approve, and let it apply and run"))] : []),
           { id: "refine", label: t("Refine"), asksText: t("What should change?"), takesMessage: true },
           { id: "cancel", label: t("Cancel"), role: "no" },
         ],
       },
       signal,
     );
-    if (option === "task" && asksForCommands) this.core.review?.letTaskRun();
+    if (option === "task" && commandsAsk) this.chat.permissions.letTaskRun();
     if (option === "approve" || option === "task") return { text: this.approve(plan, document) };
     if (option !== "refine" && option !== "cancel") {
       return { text: "The user has not decided yet. Change nothing.", endsTurn: true };
@@ -110,13 +107,13 @@ export class Planning implements ChatPart, Planner {
     }
     // What was queued for the planning must not go out once the model may write.
     if (this.planMode) unsent.giveBackAll();
-    this.setPlanMode(false);
+    this.chat.permissions.setPlanMode(false);
     return { text: CANCELLED, endsTurn: true };
   }
 
   /** The chat ends with a reply that was written in plan mode. */
   private hasPlanInReply(): boolean {
-    const last = this.core.log.path.findLast(
+    const last = this.chat.log.path.findLast(
       (record) =>
         record.type === "assistant" ||
         (record.type === "user" && record.typed !== undefined) ||
@@ -127,16 +124,21 @@ export class Planning implements ChatPart, Planner {
 
   /** Returns what the model is told. */
   private approve(submitted: Plan, document = submitted.body): string {
-    const { log, unsent } = this.core;
+    const { log, unsent } = this.chat;
     const edits = editsTo(submitted, document);
     const final = edits ? edited(submitted, document) : submitted;
-    const plan = { ...final, title: final.title || this.core.state().title };
+    const plan = { ...final, title: final.title || this.chat.title.current() };
     log.setFact(PLAN, plan);
     log.setFact(SUBMITTED, null);
     if (log.fact(CLOSED)) log.setFact(CLOSED, false);
     unsent.write(PLAN_BOX);
-    this.setPlanMode(false);
-    this.core.keep({ kind: "card", title: t("Approved plan: {0}", plan.title), markdown: plan.body, folded: true });
+    this.chat.permissions.setPlanMode(false);
+    this.chat.view.keep({
+      kind: "card",
+      title: t("Approved plan: {0}", plan.title),
+      markdown: plan.body,
+      folded: true,
+    });
     const ids = plan.steps.filter((step) => !step.done).map((step) => step.id);
     if (ids.length === 0) return `Approved. Carry it out.${edits}`;
     return (
@@ -152,7 +154,7 @@ export class Planning implements ChatPart, Planner {
       plan.steps.find(({ id }) => id === stepId) ?? plan.steps.find(({ id }) => id === stepId.replace(/^step\W?/i, ""));
     if (!step) throw new Error(`No such step. The ids are: ${plan.steps.map(({ id }) => id).join(", ")}.`);
     const steps = plan.steps.map((other) => (other === step ? { ...step, done: true } : other));
-    this.core.log.setFact(PLAN, { ...plan, steps });
+    this.chat.log.setFact(PLAN, { ...plan, steps });
     return `${steps.filter(({ done }) => done).length}/${steps.length} done.`;
   }
 
@@ -167,12 +169,12 @@ export class Planning implements ChatPart, Planner {
 
   /** A finished checklist has served its purpose once the user moves on. */
   beforeMessage(): void {
-    if (this.approved()?.steps.every((step) => step.done)) this.core.log.setFact(PLAN, null);
+    if (this.approved()?.steps.every((step) => step.done)) this.chat.log.setFact(PLAN, null);
   }
 
   async beforeTool(name: string, args: ToolArgs): Promise<string | undefined> {
     if (!this.planMode) return undefined;
-    const access = await this.core.tools.get(name)?.access(args);
+    const access = await this.chat.tools.get(name)?.access(args);
     return access === "read" || access === "chat" ? undefined : REFUSAL;
   }
 
@@ -182,9 +184,9 @@ export class Planning implements ChatPart, Planner {
     return plan && `The approved plan (tick steps with mark_step_complete(stepId)):\n${plan.body}\n${steps.join("\n")}`;
   }
 
-  state(): Partial<ChatState> {
-    const plan = this.core.log.fact(CLOSED) ? undefined : this.approved();
-    return { planMode: this.planMode, plan: plan?.steps.length ? { title: plan.title, steps: plan.steps } : undefined };
+  checklist(): PlanState | undefined {
+    const plan = this.chat.log.fact(CLOSED) ? undefined : this.approved();
+    return plan?.steps.length ? { title: plan.title, steps: plan.steps } : undefined;
   }
 
   private async askChoice({ question, options, allowCustom }: Choice, signal: AbortSignal): Promise<ToolOutput> {
@@ -194,7 +196,7 @@ export class Planning implements ChatPart, Planner {
         ? []
         : [{ id: "other", label: t("Something else"), asksText: t("Your answer"), takesMessage: true }];
     const skip = { id: "skip", label: t("Skip"), role: "no" as const };
-    const { option, text } = await this.core.ask(
+    const { option, text } = await this.chat.questions.ask(
       { topic: "choice", title: question, options: [...offered, ...other, skip] },
       signal,
     );

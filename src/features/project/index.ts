@@ -1,6 +1,7 @@
 // A new chat opens with a short note on the project, which saves the calls that would find these things out.
 import path from "node:path";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import type { Section } from "../../protocol/part";
 import { oneLine } from "../../support/text";
@@ -11,6 +12,8 @@ import { existingRealPath } from "../../workspace/real-path";
 import { isInRepository } from "../../workspace/ripgrep";
 import { survey } from "../../workspace/walk";
 import { testCommands } from "./test-commands";
+
+type Needs = Services<"frontEnd" | "log" | "redact" | "workspace" | "programs">;
 
 const NOTE = factKey<string>("project");
 const MAX_FOLDERS = 12;
@@ -23,11 +26,11 @@ const GIT_WAIT_MS = 2000;
 
 const short = (name: string): string => oneLine(name, MAX_NAME_LENGTH);
 
-async function describeGit(core: ChatCore, root: string): Promise<string | undefined> {
+async function describeGit(chat: Needs, root: string): Promise<string | undefined> {
   if (!isInRepository(root)) return "Git: no repository";
-  if (!core.frontEnd.isTrusted()) return undefined;
+  if (!chat.frontEnd.isTrusted()) return undefined;
   try {
-    const repository = await Repository.open(root, core.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
+    const repository = await Repository.open(root, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
     const [branch, changes] = await Promise.all([
       repository.tryRead(["symbolic-ref", "--short", "--quiet", "HEAD"]),
       repository.changes(),
@@ -45,13 +48,13 @@ async function describeGit(core: ChatCore, root: string): Promise<string | undef
   }
 }
 
-async function describeRoot(core: ChatCore, root: string): Promise<string> {
-  const [git, { entries }] = await Promise.all([describeGit(core, root), survey({ root, folder: root }, 1)]);
+async function describeRoot(chat: Needs, root: string): Promise<string> {
+  const [git, { entries }] = await Promise.all([describeGit(chat, root), survey({ root, folder: root }, 1)]);
   const shown = entries.filter(({ file, skipped }) => skipped !== "ignored" && !path.basename(file).startsWith("."));
   const named = (isFolder: boolean): string[] =>
     shown.filter((entry) => entry.isFolder === isFolder).map(({ file }) => short(path.basename(file)));
   const [folders, files, tests] = [named(true), named(false), testCommands(root)];
-  const name = core.workspace?.display(root);
+  const name = chat.workspace?.display(root);
   return [
     `Path: ${root}${name === "." ? "" : ` (as ${name}/ in paths)`}`,
     git,
@@ -64,18 +67,20 @@ async function describeRoot(core: ChatCore, root: string): Promise<string> {
 }
 
 class ProjectNote implements ChatPart {
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   /** It is written once, and kept in the log, so that it is never sent again but survives a summary. */
   async sections(): Promise<Section[]> {
-    const { core } = this;
-    if (core.workspace && core.log.fact(NOTE) === undefined && !core.log.last("assistant")) {
-      const roots = core.workspace.roots.slice(0, MAX_ROOTS);
-      const described = await Promise.all(roots.map((root) => describeRoot(core, root)));
-      core.log.setFact(NOTE, core.redact(["The project, as this chat began:", ...described].join("\n")));
+    const { chat } = this;
+    if (chat.workspace && chat.log.fact(NOTE) === undefined && !chat.log.last("assistant")) {
+      const roots = chat.workspace.roots.slice(0, MAX_ROOTS);
+      const described = await Promise.all(roots.map((root) => describeRoot(chat, root)));
+      chat.log.setFact(NOTE, chat.redact(["The project, as this chat began:", ...described].join("\n")));
     }
-    return [{ key: "project", text: core.log.fact(NOTE) ?? "" }];
+    return [{ key: "project", text: chat.log.fact(NOTE) ?? "" }];
   }
 }
 
-export const projectFeature: Feature = { parts: [ProjectNote], commands: [] };
+export const projectFeature = defineFeature({
+  create: (chat: Needs) => ({ note: new ProjectNote(chat) }),
+});

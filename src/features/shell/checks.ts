@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
 import { Mutex } from "async-mutex";
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { reviewOf } from "../../chat/review";
 import { factIn, factKey } from "../../log/chat-log";
 import type { LogRecord } from "../../log/records";
 import { REVIEW } from "../../proposal/ledger";
-import type { ChatState, CheckResult } from "../../protocol/state";
+import type { CheckResult } from "../../protocol/state";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
 import { readState } from "../../workspace/path-state";
@@ -16,6 +17,8 @@ import { outline } from "./policy/outline";
 import { hasFailed, type Ran, type RunOptions } from "./run";
 import { commandSubject } from "./run-command";
 import type { Judged, Route } from "./shell";
+
+type Needs = Services<"log" | "redact" | "proposal" | "review" | "view" | "permissions">;
 
 const MAX_SHOWN = 6;
 const KEPT_TAIL = 4000;
@@ -65,10 +68,10 @@ export class Checks implements ChatPart {
   private isLookDue = false;
   private readonly looking = new Mutex();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   async start(): Promise<void> {
-    const { log, proposal } = this.core;
+    const { log, proposal } = this.chat;
     const rebuild = (): void => {
       this.shown = [];
       log.path.forEach((record) => this.take(record));
@@ -87,12 +90,11 @@ export class Checks implements ChatPart {
     return this.look();
   }
 
-  state(): Partial<ChatState> {
-    const checks = this.listed().map(({ outcome, summary, fingerprint, repeatable, ...request }): CheckResult => {
+  state(): CheckResult[] {
+    return this.listed().map(({ outcome, summary, fingerprint, repeatable, ...request }): CheckResult => {
       const command = revealInvisible(commandSubject(request));
       return { command, outcome, summary, repeatable, stale: fingerprint !== this.current };
     });
-    return { checks };
   }
 
   /** Runs a command, and keeps its result if it is a check that sees the proposal. */
@@ -102,14 +104,16 @@ export class Checks implements ChatPart {
     options: RunOptions,
     run: (options: RunOptions) => Promise<Ran>,
   ): Promise<Ran> {
-    const { core } = this;
+    const { chat } = this;
     const { command, cwd, shell, background } = judged;
     const check = background ? undefined : checkOf(statusPrefix(command, shell) + command, shell.dialect);
     // In plan mode, what a line writes before its check is dropped.
     const seesOther =
-      route === "direct" ? reviewOf(core).proposal.pending().length > 0 : core.state().planMode && !check?.onlyChecks;
+      route === "direct"
+        ? reviewOf(chat).proposal.pending().length > 0
+        : chat.permissions.now().planMode && !check?.onlyChecks;
     if (!check || seesOther) return run(options);
-    const [before, startedAt] = [await this.fingerprint(), core.log.records.length];
+    const [before, startedAt] = [await this.fingerprint(), chat.log.records.length];
     let tail = "";
     const onText = (text: string): void => {
       tail = (tail + text).slice(-KEPT_TAIL);
@@ -119,13 +123,13 @@ export class Checks implements ChatPart {
     if (ran.ending.kind === "stopped") return ran;
     const own = excerpt(command, shell.dialect, (each) => checkOf(each, shell.dialect) !== undefined);
     // What the line wrote before its check has been tested. What the user decided meanwhile has not.
-    const userDecided = core.log.records.slice(startedAt).some((record) => factIn(record, REVIEW)?.untold);
+    const userDecided = chat.log.records.slice(startedAt).some((record) => factIn(record, REVIEW)?.untold);
     const sawOwnChanges = (check.onlyChecks || own?.endsLine) && !userDecided;
     // A line that stashes, tests and pops leaves no trace of what it tested.
     const sawOther = !check.onlyChecks && (ran.lostChanges || (!own?.endsLine && SWAPS_FILES.test(command)));
     const summary = tallyIn(tail);
-    core.log.setFact(CHECK, {
-      ...{ command: core.redact(own?.line ?? command), cwd, route, repeatable: own !== undefined || check.onlyChecks },
+    chat.log.setFact(CHECK, {
+      ...{ command: chat.redact(own?.line ?? command), cwd, route, repeatable: own !== undefined || check.onlyChecks },
       outcome: !check.statusIsOwn ? "unknown" : hasFailed(ran.ending) ? "failed" : "passed",
       summary: summary && oneLine(summary.replace(/^[\s=#]+|[\s=]+$/g, ""), 100),
       fingerprint: sawOther ? NO_PROPOSAL : ran.changedFiles && sawOwnChanges ? await this.fingerprint() : before,
@@ -168,13 +172,13 @@ export class Checks implements ChatPart {
     await this.looking.runExclusive(async () => {
       this.isLookDue = false;
       this.current = await this.fingerprint().catch(() => undefined);
-      this.core.redraw();
+      this.chat.view.redraw();
     });
   }
 
   /** It covers each file that the chat has changed, as a command sees it. Applying an edit leaves it the same. */
   private async fingerprint(): Promise<string> {
-    const { proposal } = reviewOf(this.core);
+    const { proposal } = reviewOf(this.chat);
     const layer = await proposal.overlay().layer();
     const files = new Set([...proposal.pending().map(({ file }) => file), ...proposal.applied.files()]);
     const hash = createHash("sha1");

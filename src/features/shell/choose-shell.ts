@@ -1,13 +1,17 @@
-import type { ChatCore, ChatPart, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { commandAction, type Action } from "../../protocol/intents";
 import { updateConfig } from "../../support/config";
 import { t } from "../../support/l10n";
 import { chooseShell, GIT_BASH, type Shell } from "../../workspace/processes/shells";
 
+type Needs = Services<"frontEnd" | "settings" | "workspace" | "view" | "briefing">;
+
 const DEFAULT = "default";
 const NAMES = process.platform === "win32" ? [GIT_BASH, "pwsh", "powershell", "cmd"] : ["bash", "zsh", "pwsh"];
 
-function find({ frontEnd }: ChatCore, setting: string): Shell | undefined {
+function find({ frontEnd }: Needs, setting: string): Shell | undefined {
   try {
     return chooseShell(setting, frontEnd.env);
   } catch {
@@ -23,22 +27,22 @@ function use(name: string): Action {
 export class GitBashOffer implements ChatPart {
   private offered = false;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   afterTurn(): void {
-    const { core } = this;
-    if (process.platform !== "win32" || this.offered || !core.workspace || core.settings().shell.trim()) return;
-    const current = find(core, "");
-    if (!current || !find(core, GIT_BASH)) return;
+    const { chat } = this;
+    if (process.platform !== "win32" || this.offered || !chat.workspace || chat.settings().shell.trim()) return;
+    const current = find(chat, "");
+    if (!current || !find(chat, GIT_BASH)) return;
     this.offered = true;
     const text = t("Commands run in {0}. Git Bash is installed, and the model knows bash best.", current.name);
     const keep = commandAction(t("Keep {0}", current.name), "shell", current.name);
-    core.show({ kind: "notice", level: "info", text, actions: [{ ...use(GIT_BASH), primary: true }, keep] });
+    chat.view.show({ kind: "notice", level: "info", text, actions: [{ ...use(GIT_BASH), primary: true }, keep] });
   }
 }
 
-async function store(core: ChatCore, setting: string): Promise<void> {
-  const { frontEnd } = core;
+async function store(chat: Needs, setting: string): Promise<void> {
+  const { frontEnd } = chat;
   // Throws for a shell that is not there, before anything is stored.
   chooseShell(setting, frontEnd.env);
   if (frontEnd.flags?.noConfig) throw new Error(t("The choice is kept in config.json, which --no-config leaves out."));
@@ -46,26 +50,26 @@ async function store(core: ChatCore, setting: string): Promise<void> {
   if (outranking !== undefined && outranking !== setting) {
     const intent = { kind: "open", target: { kind: "settings", setting: "shell" } } as const;
     const text = t("The shell is set in VS Code's settings, which count first. Change it there.");
-    return core.notice("warning", text, [{ label: t("Settings"), intent }]);
+    return chat.view.notice("warning", text, [{ label: t("Settings"), intent }]);
   }
   await updateConfig(frontEnd.home, ["pair", "shell"], () => setting || undefined);
-  core.changed();
+  chat.briefing.changed();
 }
 
-export const shellCommand: SlashCommand = {
+export const shellCommand: SlashCommand<Needs> = {
   name: "shell",
   usage: `[NAME | PATH | ${DEFAULT}]`,
   description: () => t("Show or choose the shell that runs commands"),
   needsWorkspace: true,
-  complete: (core, args) =>
-    [...NAMES.filter((name) => find(core, name)), DEFAULT]
+  complete: (chat, args) =>
+    [...NAMES.filter((name) => find(chat, name)), DEFAULT]
       .filter((name) => name.startsWith(args))
       .map((name) => ({ insert: name, label: name, kind: "argument" })),
-  async run(core, args) {
+  async run(chat, args) {
     const wanted = args.trim();
-    if (wanted) await store(core, wanted === DEFAULT ? "" : wanted);
-    const { file } = chooseShell(core.settings().shell, core.frontEnd.env);
-    const others = wanted ? [] : NAMES.filter((name) => (find(core, name)?.file ?? file) !== file);
-    core.notice("info", t("Commands run in {0}.", file), others.map(use));
+    if (wanted) await store(chat, wanted === DEFAULT ? "" : wanted);
+    const { file } = chooseShell(chat.settings().shell, chat.frontEnd.env);
+    const others = wanted ? [] : NAMES.filter((name) => (find(chat, name)?.file ?? file) !== file);
+    chat.view.notice("info", t("Commands run in {0}.", file), others.map(use));
   },
 };

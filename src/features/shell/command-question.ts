@@ -1,5 +1,5 @@
 import { LISTED_FILES, someOf } from "../../chat/questions";
-import { taskOption } from "../../chat/review";
+import { taskOption } from "../../chat/permissions";
 import type { FileChange } from "../../protocol/items";
 import type { QuestionBody, QuestionOption } from "../../protocol/state";
 import { t } from "../../support/l10n";

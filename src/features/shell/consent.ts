@@ -1,4 +1,5 @@
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { reviewOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
 import { REVIEW } from "../../proposal/ledger";
@@ -14,6 +15,20 @@ import type { Step, Verdict } from "./policy/judge";
 import { askDuringTask, askInSandbox } from "./policy/questions";
 import { SandboxRunner } from "./sandboxed";
 import type { Judged, Route } from "./shell";
+
+type Needs = Services<
+  | "frontEnd"
+  | "log"
+  | "settings"
+  | "config"
+  | "workspace"
+  | "proposal"
+  | "review"
+  | "view"
+  | "programs"
+  | "questions"
+  | "permissions"
+> & { sandbox: SandboxRunner };
 
 type Subject = Pick<Asking, "about" | "verdict" | "why" | "grants" | "remembers">;
 
@@ -46,12 +61,12 @@ export class Consent implements ChatPart {
   /** The remembered commands that the user has been warned of since auto-apply was turned on. */
   private warnedOf = "";
 
-  constructor(private readonly core: ChatCore) {
-    this.permissions = new Permissions(core);
+  constructor(private readonly chat: Needs) {
+    this.permissions = new Permissions(chat);
   }
 
   start(): void {
-    this.core.proposal?.onChange(() => this.warnOfAutoApply());
+    this.chat.proposal?.onChange(() => this.warnOfAutoApply());
   }
 
   /** Before the model is asked, so that the user can still turn auto-apply off. */
@@ -62,16 +77,16 @@ export class Consent implements ChatPart {
 
   /** Throws when the answer is no. */
   async route(judged: Judged, signal: AbortSignal): Promise<Route> {
-    const sandbox = this.core.part(SandboxRunner);
+    const sandbox = this.chat.sandbox;
     if (await sandbox.works()) return this.fromSandbox(judged, signal);
-    if (this.core.frontEnd.flags?.sandbox) await sandbox.insist();
+    if (this.chat.frontEnd.flags?.sandbox) await sandbox.insist();
     return judged.verdict.readOnly ? "direct" : this.onRealFiles(judged, signal);
   }
 
   /** For a check that the user has asked to run again. Undefined where it takes an apply that they refuse. */
   async routeAgain(judged: Judged, was: Route, signal: AbortSignal): Promise<Route | undefined> {
-    const { proposal } = reviewOf(this.core);
-    if (was !== "direct" && (await this.core.part(SandboxRunner).works())) return was;
+    const { proposal } = reviewOf(this.chat);
+    if (was !== "direct" && (await this.chat.sandbox.works())) return was;
     if (was === "direct" && proposal.pending().length === 0) return was;
     const why = [t("It runs on the real files, so it sees only edits that are applied.")];
     return this.ask(judged, { about: "run", verdict: judged.verdict, why, grants: [] }, signal).catch(
@@ -90,10 +105,10 @@ export class Consent implements ChatPart {
   }
 
   warnOfAutoApply(): void {
-    const isExposed = this.core.review?.autoApplies && this.core.part(SandboxRunner).state().runner?.kind === "direct";
+    const isExposed = this.chat.permissions.now().autoApply && this.chat.sandbox.state()?.kind === "direct";
     const names = revealInvisible((isExposed ? this.permissions.all() : []).map(formatGrant).join(", "));
     if (names && names !== this.warnedOf) {
-      this.core.notice(
+      this.chat.view.notice(
         "warning",
         t(
           "Auto-apply is on, and these commands run without a question, so they will run the model's code unseen: {0}",
@@ -106,16 +121,17 @@ export class Consent implements ChatPart {
   }
 
   private async fromSandbox(judged: Judged, signal: AbortSignal): Promise<Route> {
-    const { core, permissions } = this;
+    const { chat, permissions } = this;
     const { needs, verdict, reason } = judged;
-    const { proposal, runsTask } = reviewOf(core);
+    const { proposal } = reviewOf(chat);
+    const { runsTask } = chat.permissions.now();
     const reads = askInSandbox(verdict);
-    const [pending, planMode] = [proposal.pending(), core.state().planMode];
+    const [pending, planMode] = [proposal.pending(), chat.permissions.now().planMode];
     const mayLeave = !reads && !verdict.loss;
     const underTask = runsTask && needs !== undefined && !askDuringTask(verdict);
     const isGranted = needs === "direct" && pending.length === 0 && coverAll(permissions.all(), verdict);
     // Whoever gave --sandbox counts on it, whatever was allowed before.
-    const wasAllowed = !core.frontEnd.flags?.sandbox && (this.isKept("direct", judged) || isGranted);
+    const wasAllowed = !chat.frontEnd.flags?.sandbox && (this.isKept("direct", judged) || isGranted);
     const goesDirect = !planMode && mayLeave && (wasAllowed || (underTask && needs === "direct"));
     if (goesDirect && (await this.applyUnflagged(pending))) return "direct";
     const about = goesDirect ? "direct" : needs;
@@ -125,10 +141,10 @@ export class Consent implements ChatPart {
       if (!needs) return "sandbox";
     }
     if (!about) return this.ask(judged, { about: "read", verdict: reads ?? verdict, why: [], grants: [] }, signal);
-    const evidence = core.part(SandboxRunner).lastObstacle?.evidence;
+    const evidence = chat.sandbox.lastObstacle?.evidence;
     const why = [
       reason && t("The model says: {0}", reason),
-      evidence && t("In the sandbox: {0}", (await core.programs.mask()).apply(evidence)),
+      evidence && t("In the sandbox: {0}", (await chat.programs.mask()).apply(evidence)),
     ];
     const shown = { ...verdict, problems: verdict.reach ?? verdict.problems };
     return this.ask(
@@ -140,7 +156,8 @@ export class Consent implements ChatPart {
 
   private async onRealFiles(judged: Judged, signal: AbortSignal): Promise<Route> {
     const { verdict } = judged;
-    const { proposal, runsTask } = reviewOf(this.core);
+    const { proposal } = reviewOf(this.chat);
+    const { runsTask } = this.chat.permissions.now();
     const ungranted = (): Step[] => actingSteps(verdict).filter(({ command }) => !this.permissions.allows(command));
     if (isGrantable(verdict) && !runsTask) {
       const commands = ungranted().map((step) => step.command);
@@ -152,7 +169,7 @@ export class Consent implements ChatPart {
       this.warnOfAutoApply();
       return "direct";
     }
-    const { problem } = this.core.part(SandboxRunner);
+    const { problem } = this.chat.sandbox;
     const why = problem ? [t("It would run on your real files. {0}", problem.cause), problem.mend] : [];
     return this.ask(judged, { about: "run", verdict, why, grants: grantsFor(verdict, ungranted()) }, signal);
   }
@@ -165,24 +182,23 @@ export class Consent implements ChatPart {
   /** A flagged edit is never applied unseen. */
   private async applyUnflagged(pending: readonly FileChange[]): Promise<boolean> {
     if (pending.some(({ warning }) => warning)) return false;
-    if (pending.length > 0) await reviewOf(this.core).proposal.apply();
+    if (pending.length > 0) await reviewOf(this.chat).proposal.apply();
     return true;
   }
 
   private async ask(judged: Judged, subject: Subject, signal: AbortSignal): Promise<Route> {
-    const { core, permissions } = this;
-    const review = reviewOf(core);
-    const { proposal } = review;
-    const planMode = core.state().planMode && subject.about !== "run";
+    const { chat, permissions } = this;
+    const { proposal } = reviewOf(chat);
+    const planMode = chat.permissions.now().planMode && subject.about !== "run";
     const pending = subject.about === "read" || planMode ? [] : this.pendingFor(judged.verdict, proposal.pending());
-    const version = core.log.records.length;
+    const version = chat.log.records.length;
     const question = commandQuestion({
-      ...{ ...subject, pending, planMode, command: judged.command, autoApply: review.autoApplies },
-      folder: judged.folder === core.programs.roots()[0] ? undefined : proposal.workspace.display(judged.folder),
+      ...{ ...subject, pending, planMode, command: judged.command, autoApply: chat.permissions.now().autoApply },
+      folder: judged.folder === chat.programs.roots()[0] ? undefined : proposal.workspace.display(judged.folder),
       atStake: await this.atStake(subject.verdict, signal),
       display: (file) => proposal.workspace.display(file),
     });
-    const { option, text } = await core.ask(question, signal);
+    const { option, text } = await chat.questions.ask(question, signal);
     if (option === "deny")
       throw new Refused(
         text?.trim() ? `The user denied this command: ${text.trim()}` : "The user denied this command.",
@@ -192,12 +208,12 @@ export class Consent implements ChatPart {
     const applies =
       route === "direct" && option !== "run" && option !== "always" && (pending.length > 0 || option === "task");
     // A job can add to the proposal while the question waits. The answer was not about that.
-    if (applies && core.log.records.slice(version).some((record) => factIn(record, REVIEW)?.proposed))
+    if (applies && chat.log.records.slice(version).some((record) => factIn(record, REVIEW)?.proposed))
       return this.ask(judged, subject, signal);
     if (option === "always" || option === "apply-always") await permissions.remember(subject.grants);
     if (route !== "sandbox" && option === `always-${route}`)
       await permissions.rememberWayOut(route, subject.grants, judged.command);
-    if (option === "task") review.letTaskRun();
+    if (option === "task") chat.permissions.letTaskRun();
     if (applies && pending.length > 0 && proposal.pending().length > 0) await proposal.apply();
     return route;
   }
@@ -214,7 +230,7 @@ export class Consent implements ChatPart {
   private async atStake({ loss }: Verdict, signal: AbortSignal): Promise<string[]> {
     if (loss === undefined || loss === "history") return [];
     try {
-      const repository = await Repository.open(this.core.programs.roots()[0], this.core.programs.environment(), signal);
+      const repository = await Repository.open(this.chat.programs.roots()[0], this.chat.programs.environment(), signal);
       const changes = await repository.changes();
       return changes.filter((change) => isUntracked(change) === (loss === "untracked")).map(({ path }) => path);
     } catch {

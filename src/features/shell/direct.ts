@@ -1,9 +1,9 @@
 import fs from "node:fs";
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
 import { nearestFolders } from "../../proposal/near-path";
-import { warnOnFailure } from "../../chat/turns/chat-turn";
 import { describeChanges } from "../../file-tools/command-changes";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
@@ -11,6 +11,8 @@ import { runChild } from "../../workspace/processes/child";
 import { runInShell, type Ran, type RunOptions } from "./run";
 import type { Order } from "./shell";
 import { Tracker, whyLeftOut, type Tracked, type TrackedCommand } from "../../run/tracking/tracker";
+
+type Needs = Services<"frontEnd" | "review" | "view" | "programs" | "briefing">;
 
 interface Watch {
   card: string;
@@ -27,10 +29,10 @@ export class DirectRunner implements ChatPart {
   private applying: TrackedCommand | undefined;
   private lastRefusal = "";
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   async run(order: Order, options: RunOptions): Promise<Ran> {
-    const { proposal } = reviewOf(this.core);
+    const { proposal } = reviewOf(this.chat);
     if (!fs.statSync(order.cwd, { throwIfNoEntry: false })?.isDirectory()) {
       const near = await nearestFolders(proposal.overlay(), order.cwd);
       throw new Error([`cwd: there is no folder ${order.cwd} on disk.`, ...near].join(" "));
@@ -60,7 +62,7 @@ export class DirectRunner implements ChatPart {
   async afterTurn(): Promise<void> {
     for (const watch of [...this.watches]) {
       await this.finish(watch);
-      for (const remark of watch.remarks.splice(0)) this.core.tell(`A job that is still running: ${remark}`);
+      for (const remark of watch.remarks.splice(0)) this.chat.briefing.tell(`A job that is still running: ${remark}`);
     }
   }
 
@@ -69,7 +71,7 @@ export class DirectRunner implements ChatPart {
   }
 
   private async begin(card: string, signal: AbortSignal): Promise<Watch> {
-    const { programs, frontEnd } = this.core;
+    const { programs, frontEnd } = this.chat;
     const storage = ownPath(frontEnd.home, "tracking");
     this.tracker ??= new Tracker({ roots: programs.roots(), storage, env: programs.environment() });
     const running = [...this.watches].at(-1);
@@ -86,11 +88,11 @@ export class DirectRunner implements ChatPart {
   }
 
   private async record(tracked: Tracked, { card, remarks }: Watch): Promise<void> {
-    const { core } = this;
-    const { proposal } = reviewOf(core);
+    const { chat } = this;
+    const { proposal } = reviewOf(chat);
     const { workspace } = proposal;
     if (tracked.kind === "untracked") {
-      if (tracked.message !== this.lastRefusal) core.notice("warning", tracked.message);
+      if (tracked.message !== this.lastRefusal) chat.view.notice("warning", tracked.message);
       this.lastRefusal = tracked.message;
       return;
     }
@@ -104,10 +106,13 @@ export class DirectRunner implements ChatPart {
         .map(({ file }) => `${workspace.display(file)} (${t("you saved it meanwhile")})`),
     ];
     if (leftOut.length > 0)
-      core.notice("warning", t("These changed while a command ran, and /undo leaves them alone: {0}", someOf(leftOut)));
+      chat.view.notice(
+        "warning",
+        t("These changed while a command ran, and /undo leaves them alone: {0}", someOf(leftOut)),
+      );
     if (changes.length === 0) return;
     remarks.push(`changed on disk: ${describeChanges(workspace, changes)}`);
-    await warnOnFailure(core, async () => {
+    await chat.view.warnOnFailure(async () => {
       await proposal.applied.track(changes, card);
       await proposal.refresh(changes.map(({ file }) => file));
     });

@@ -1,4 +1,5 @@
-import type { ChatCore, Feature, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
 import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
 import { commandAction } from "../../protocol/intents";
@@ -19,6 +20,20 @@ import { MAX_TIMEOUT_SECONDS } from "./run-command";
 import { SandboxRunner } from "./sandboxed";
 import { Commands, USER_COMMAND_SECONDS } from "./shell";
 
+type Needs = Services<
+  | "frontEnd"
+  | "log"
+  | "settings"
+  | "redact"
+  | "workspace"
+  | "proposal"
+  | "review"
+  | "view"
+  | "programs"
+  | "briefing"
+  | "permissions"
+> & { sandbox: SandboxRunner; shell: Commands; consent: Consent; checks: Checks; installs: Installs };
+
 function row({ id, command, ending }: Job): Row {
   const output = commandAction(t("Show output"), "jobs", `output ${id}`);
   const label = `${id}: ${revealInvisible(oneLine(command, 200))}`;
@@ -31,23 +46,23 @@ function row({ id, command, ending }: Job): Row {
   };
 }
 
-async function stop(core: ChatCore, jobs: readonly Job[]): Promise<void> {
+async function stop(chat: Needs, jobs: readonly Job[]): Promise<void> {
   const running = jobs.filter((job) => !job.ending);
   await Promise.all(running.map((job) => job.stop()));
-  for (const { id } of running) core.tell(`The user stopped job ${id}.`);
-  await core.part(Commands).jobCards.redraw();
+  for (const { id } of running) chat.briefing.tell(`The user stopped job ${id}.`);
+  await chat.shell.jobCards.redraw();
   const names = someOf(running.map(({ command }) => oneLine(command, 80)));
-  core.notice("info", names ? t("Stopped: {0}", names) : t("There is nothing to stop."));
+  chat.view.notice("info", names ? t("Stopped: {0}", names) : t("There is nothing to stop."));
 }
 
-export const jobsCommand: SlashCommand = {
+export const jobsCommand: SlashCommand<Needs> = {
   name: "jobs",
   usage: "[output ID | stop ID | stop all]",
   description: () => t("List, read or stop background commands"),
   needsWorkspace: true,
   whileBusy: true,
-  complete(core, args) {
-    const jobs = core.part(Commands).jobs.list();
+  complete(chat, args) {
+    const jobs = chat.shell.jobs.list();
     return jobs
       .flatMap(({ id, command, ending }) =>
         (ending ? ["output"] : ["output", "stop"]).map((action) => ({ text: `${action} ${id}`, command })),
@@ -55,58 +70,59 @@ export const jobsCommand: SlashCommand = {
       .filter(({ text }) => text.startsWith(args))
       .map(({ text, command }) => ({ insert: text, label: text, detail: oneLine(command, 80), kind: "argument" }));
   },
-  async run(core, args) {
-    const { jobs, jobCards } = core.part(Commands);
+  async run(chat, args) {
+    const { jobs, jobCards } = chat.shell;
     const [, action, id] = /^(output|stop)\s+(\d+|(?<=stop\s)all)$/.exec(args.trim()) ?? [];
     if (action === "output") {
       const job = jobs.get(Number(id));
-      return core.frontEnd.open({ kind: "text", title: t("Job {0}", job.id), text: unfoldRedraws(job.output.text()) });
+      return chat.frontEnd.open({ kind: "text", title: t("Job {0}", job.id), text: unfoldRedraws(job.output.text()) });
     }
-    if (action === "stop") return stop(core, id === "all" ? jobs.list() : [jobs.get(Number(id))]);
+    if (action === "stop") return stop(chat, id === "all" ? jobs.list() : [jobs.get(Number(id))]);
     if (args.trim()) throw new Error(t("Usage: {0}", `/jobs ${jobsCommand.usage}`));
-    if (jobs.list().length === 0) return core.notice("info", t("No command has run in the background."));
+    if (jobs.list().length === 0) return chat.view.notice("info", t("No command has run in the background."));
     await jobCards.show(() => ({ kind: "card", title: t("Background commands"), rows: jobs.list().map(row) }));
   },
 };
 
-const userCommand: SlashCommand = {
+const userCommand: SlashCommand<Needs> = {
   name: "!",
   usage: "COMMAND",
   description: () => t("Run your own command and add its output to the chat"),
   hidden: true,
   needsWorkspace: true,
-  async run(core, args, signal) {
-    await core.part(Commands).runForUser({ command: args.trim() }, "direct", USER_COMMAND_SECONDS, signal);
+  async run(chat, args, signal) {
+    await chat.shell.runForUser({ command: args.trim() }, "direct", USER_COMMAND_SECONDS, signal);
   },
 };
 
-const tryCommand: SlashCommand = {
+const tryCommand: SlashCommand<Needs> = {
   name: "try",
   usage: "COMMAND",
   description: () => t("Run your own command on the pending edits, in the sandbox"),
   needsWorkspace: true,
-  async run(core, args, signal) {
+  async run(chat, args, signal) {
     if (!args.trim()) throw new Error(t("Usage: {0}", "/try COMMAND"));
-    await core.part(SandboxRunner).insist();
-    await reviewOf(core).proposal.takeInTyping();
-    const commands = core.part(Commands);
+    await chat.sandbox.insist();
+    await reviewOf(chat).proposal.takeInTyping();
+    const commands = chat.shell;
     const request = { command: args.trim() };
-    const route = core.part(Consent).isKept("network", await commands.judge(request)) ? "network" : "sandbox";
+    const route = chat.consent.isKept("network", await commands.judge(request)) ? "network" : "sandbox";
     await commands.runForUser(request, route, MAX_TIMEOUT_SECONDS, signal);
   },
 };
 
-const checkCommand: SlashCommand = {
+const checkCommand: SlashCommand<Needs> = {
   name: "check",
   description: () => t("Run the checks again, on the edits that you have kept"),
   needsWorkspace: true,
-  async run(core, _args, signal) {
-    await reviewOf(core).proposal.takeInTyping();
-    const checks = core.part(Checks).repeatable();
-    if (checks.length === 0) return core.notice("info", t("No check has run in this chat. /try COMMAND runs one."));
-    const commands = core.part(Commands);
+  async run(chat, _args, signal) {
+    await reviewOf(chat).proposal.takeInTyping();
+    const checks = chat.checks.repeatable();
+    if (checks.length === 0)
+      return chat.view.notice("info", t("No check has run in this chat. /try COMMAND runs one."));
+    const commands = chat.shell;
     for (const { command, cwd, route: was } of checks) {
-      const route = await core.part(Consent).routeAgain(await commands.judge({ command, cwd }), was, signal);
+      const route = await chat.consent.routeAgain(await commands.judge({ command, cwd }), was, signal);
       if (!route) return;
       await commands.runForUser({ command, cwd }, route, MAX_TIMEOUT_SECONDS, signal);
       signal.throwIfAborted();
@@ -114,40 +130,38 @@ const checkCommand: SlashCommand = {
   },
 };
 
-const installCommand: SlashCommand = {
+const installCommand: SlashCommand<Needs> = {
   name: "install",
   description: () => t("Install for real what was installed in the sandbox"),
   usage: "[no]",
   needsWorkspace: true,
-  async run(core, args, signal) {
+  async run(chat, args, signal) {
     if (!/^(no)?$/i.test(args.trim())) throw new Error(t("Usage: {0}", "/install [no]"));
-    await core
-      .part(Installs)
-      .install(!args.trim(), (request) =>
-        core.part(Commands).runForUser(request, "direct", MAX_TIMEOUT_SECONDS, signal),
-      );
+    await chat.installs.install(!args.trim(), (request) =>
+      chat.shell.runForUser(request, "direct", MAX_TIMEOUT_SECONDS, signal),
+    );
   },
 };
 
-const sandboxCommand: SlashCommand = {
+const sandboxCommand: SlashCommand<Needs> = {
   name: "sandbox",
   description: () => t("Say where commands run, and why"),
   needsWorkspace: true,
   whileBusy: true,
-  async run(core) {
+  async run(chat) {
     const setting = {
       label: t("Settings"),
       intent: { kind: "open", target: { kind: "settings", setting: "sandbox" } },
     } as const;
     try {
-      await core.part(SandboxRunner).insist();
-      core.notice(
+      await chat.sandbox.insist();
+      chat.view.notice(
         "info",
         t("Commands run in a sandbox, on the pending edits. Your files stay as they are until you apply."),
         [setting],
       );
     } catch (error) {
-      core.notice(
+      chat.view.notice(
         "warning",
         t(
           "Commands run on your real files. They ask first, unless they only read or you always allow them. {0}",
@@ -159,8 +173,42 @@ const sandboxCommand: SlashCommand = {
   },
 };
 
-export const shellFeature: Feature = {
-  parts: [SandboxRunner, DirectRunner, Commands, Consent, Checks, Installs, GrantsCheck, GitBashOffer],
+type PartNeeds = Services<
+  | "frontEnd"
+  | "log"
+  | "settings"
+  | "redact"
+  | "workspace"
+  | "proposal"
+  | "review"
+  | "view"
+  | "programs"
+  | "briefing"
+  | "permissions"
+  | "config"
+  | "questions"
+  | "turns"
+>;
+
+export const shellFeature = defineFeature({
+  create(chat: PartNeeds) {
+    const installs = new Installs(chat);
+    const sandbox = new SandboxRunner({ ...chat, installs });
+    const direct = new DirectRunner(chat);
+    const consent = new Consent({ ...chat, sandbox });
+    const checks = new Checks(chat);
+    const shell = new Commands({ ...chat, sandbox, direct, consent, checks });
+    return {
+      sandbox,
+      direct,
+      shell,
+      consent,
+      checks,
+      installs,
+      grants: new GrantsCheck(chat),
+      offer: new GitBashOffer(chat),
+    };
+  },
   commands: [
     userCommand,
     tryCommand,
@@ -171,16 +219,16 @@ export const shellFeature: Feature = {
     jobsCommand,
     permissionsCommand,
   ],
-  queries: {
-    checks: (core) =>
-      core
-        .part(Checks)
-        .look()
-        .then(() => ""),
-    sandbox: (core) =>
-      core
-        .part(SandboxRunner)
-        .insist()
-        .then(() => ""),
+  slice: {
+    key: "shell",
+    read: ({ sandbox, shell, checks }) => ({
+      runner: sandbox.state(),
+      runningJobs: shell.runningJobs(),
+      checks: checks.state(),
+    }),
   },
-};
+  queries: {
+    checks: ({ checks }) => checks.look().then(() => ""),
+    sandbox: ({ sandbox }) => sandbox.insist().then(() => ""),
+  },
+});

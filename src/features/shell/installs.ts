@@ -1,5 +1,6 @@
 import os from "node:os";
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import { factKey } from "../../log/chat-log";
 import type { AppliedFile } from "../../proposal/proposal";
@@ -11,6 +12,8 @@ import { excerpt } from "./excerpt";
 import { installsDependencies } from "./policy/checks";
 import { commandSubject, type CommandRequest } from "./run-command";
 import type { Install } from "../../run/sandbox/output";
+
+type Needs = Services<"frontEnd" | "log" | "redact" | "workspace" | "proposal" | "view">;
 
 interface Installed {
   command: string;
@@ -32,21 +35,21 @@ export class Installs implements ChatPart {
   private readonly seen = new Map<string, Installed>();
   private offered: Installed[] = [];
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   private get waiting(): Installed[] {
-    return this.core.log.lastingFact(INSTALLED) ?? [];
+    return this.chat.log.lastingFact(INSTALLED) ?? [];
   }
 
   /** A reload installs nothing, so the offer that an apply made still stands. */
   start(): void {
-    const { proposal, frontEnd } = this.core;
+    const { proposal, frontEnd } = this.chat;
     if (!proposal || frontEnd.flags?.scripted || this.waiting.length === 0) return;
     if (proposal.pending().length === 0 && proposal.applied.files().length > 0) this.offer();
   }
 
   note(installs: readonly Install[], dialect: Dialect): void {
-    const { workspace } = this.core;
+    const { workspace } = this.chat;
     const added: Installed[] = [];
     for (const { folder, commands } of installs) {
       const isScratch = workspace?.rootOf(folder) === undefined && pathWithin(os.tmpdir(), folder) !== undefined;
@@ -56,14 +59,14 @@ export class Installs implements ChatPart {
         const line = excerpt(command, dialect, isWanted)?.line;
         const isFirst = ![...this.seen.values()].some((each) => each.folder === folder);
         if (this.seen.has(label) || !(line ?? isFirst)) continue;
-        const installed = { command: this.core.redact(line ?? command), cwd, folder, ...(!line && { byHand: true }) };
+        const installed = { command: this.chat.redact(line ?? command), cwd, folder, ...(!line && { byHand: true }) };
         this.seen.set(label, installed);
         added.push(installed);
       }
     }
     const isNew = (one: Installed): boolean =>
       !this.waiting.some((it) => it.command === one.command && it.cwd === one.cwd);
-    if (added.some(isNew)) this.core.log.setFact(INSTALLED, [...this.waiting, ...added.filter(isNew)]);
+    if (added.some(isNew)) this.chat.log.setFact(INSTALLED, [...this.waiting, ...added.filter(isNew)]);
     this.keepOnly(installs);
   }
 
@@ -72,7 +75,7 @@ export class Installs implements ChatPart {
     const gone = [...this.seen].filter(([, { folder }]) => !installs.some((install) => install.folder === folder));
     for (const [label] of gone) this.seen.delete(label);
     const left = this.waiting.filter(({ folder }) => !gone.some(([, each]) => each.folder === folder));
-    if (left.length < this.waiting.length) this.core.log.setFact(INSTALLED, left);
+    if (left.length < this.waiting.length) this.chat.log.setFact(INSTALLED, left);
   }
 
   afterApply(files: readonly AppliedFile[]): void {
@@ -80,12 +83,12 @@ export class Installs implements ChatPart {
   }
 
   private offer(): void {
-    const { core, waiting } = this;
+    const { chat, waiting } = this;
     if (waiting.length === 0) return;
-    const root = core.workspace?.roots[0];
+    const root = chat.workspace?.roots[0];
     const lines = waiting.map(({ command, cwd, folder, byHand }) => {
       const line = someOf([commandSubject({ command, cwd: cwd === root ? "." : cwd })]);
-      const name = someOf([core.workspace?.display(folder) ?? folder]);
+      const name = someOf([chat.workspace?.display(folder) ?? folder]);
       return byHand ? t("{0} (install it yourself; it came from {1})", name, line) : line;
     });
     const text = t(
@@ -97,21 +100,21 @@ export class Installs implements ChatPart {
       ...(waiting.every(({ byHand }) => byHand) ? [] : [commandAction(t("Install them"), "install")]),
       commandAction(t("Not needed"), "install", "no"),
     ];
-    core.show({ kind: "notice", level: "warning", text, actions }, NOTICE);
-    core.view.keepWhile(NOTICE, () => JSON.stringify(this.waiting) === shown);
+    chat.view.show({ kind: "notice", level: "warning", text, actions }, NOTICE);
+    chat.view.keepWhile(NOTICE, () => JSON.stringify(this.waiting) === shown);
     this.offered = [...waiting];
   }
 
   /** Runs only what has been shown. `run` gives whether the command failed. */
   async install(wanted: boolean, run: (request: CommandRequest) => Promise<boolean>): Promise<void> {
-    const { core } = this;
-    if (this.waiting.length === 0) return core.notice("info", t("Nothing is installed only in the sandbox."));
+    const { chat } = this;
+    if (this.waiting.length === 0) return chat.view.notice("info", t("Nothing is installed only in the sandbox."));
     if (JSON.stringify(this.offered) !== JSON.stringify(this.waiting)) return this.offer();
     for (const { command, cwd } of this.offered.splice(0).filter(({ byHand }) => !(wanted && byHand))) {
-      const request = { command, cwd: cwd === core.workspace?.roots[0] ? undefined : cwd };
+      const request = { command, cwd: cwd === chat.workspace?.roots[0] ? undefined : cwd };
       const failed = wanted && (await run(request));
       if (failed) return this.offer();
-      core.log.setFact(
+      chat.log.setFact(
         INSTALLED,
         this.waiting.filter((it) => it.command !== command || it.cwd !== cwd),
       );

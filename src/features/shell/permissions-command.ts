@@ -1,4 +1,5 @@
-import type { ChatCore, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import { t } from "../../support/l10n";
@@ -6,9 +7,12 @@ import { revealInvisible } from "../../support/terminal-text";
 import { Consent } from "./consent";
 import { formatWayOut, type Permissions } from "./permissions";
 import { formatGrant, parseGrant, type Grant } from "./policy/grants";
+import { SandboxRunner } from "./sandboxed";
 
-function show(core: ChatCore): void {
-  const permissions = core.part(Consent).permissions;
+type Needs = Services<"view"> & { sandbox: SandboxRunner; consent: Consent };
+
+function show(chat: Needs): void {
+  const permissions = chat.consent.permissions;
   const { grants, waysOut, problems } = permissions.stored();
   const row = (grant: Grant, rest: Omit<Row, "label">): Row => ({
     label: revealInvisible(formatGrant(grant)),
@@ -31,12 +35,12 @@ function show(core: ChatCore): void {
     ...problems.map((detail) => ({ label: t("Problem"), detail })),
   ];
   const markdown =
-    core.state().runner?.kind === "sandbox"
+    chat.sandbox.state()?.kind === "sandbox"
       ? t("In the sandbox, commands run without a question. Any that are listed here leave it without one.")
       : rows.length > 0
         ? t("Besides read-only commands, those that start with these words run without a question.")
         : t("Only read-only commands run without a question. Choose Always allow when asked, to add one.");
-  core.show({ kind: "card", title: t("Allowed commands in this project"), markdown, rows });
+  chat.view.show({ kind: "card", title: t("Allowed commands in this project"), markdown, rows });
 }
 
 async function allow(permissions: Permissions, grant: Grant): Promise<void> {
@@ -54,23 +58,20 @@ async function revoke(permissions: Permissions, grant: Grant): Promise<void> {
   await permissions.revoke(matches);
 }
 
-export const permissionsCommand: SlashCommand = {
+export const permissionsCommand: SlashCommand<Needs> = {
   name: "permissions",
   usage: "[allow WORDS | revoke WORDS | clear | import]",
   description: () => t("List or revoke the commands that run without a question"),
   needsWorkspace: true,
   whileBusy: true,
-  complete(core, args) {
-    const revocations = core
-      .part(Consent)
-      .permissions.stored()
-      .grants.map((grant) => `revoke ${formatGrant(grant)}`);
+  complete(chat, args) {
+    const revocations = chat.consent.permissions.stored().grants.map((grant) => `revoke ${formatGrant(grant)}`);
     return [...revocations, "allow", "clear", "import"]
       .filter((text) => text.startsWith(args))
       .map((text) => ({ insert: text, label: text, kind: "argument" }));
   },
-  async run(core, args, signal) {
-    const permissions = core.part(Consent).permissions;
+  async run(chat, args, signal) {
+    const permissions = chat.consent.permissions;
     const [action = "list", ...words] = parseGrant(args);
     // In one pair of quotes, as `--allow` takes it. A path with a space stays one word.
     const grant = words.length === 1 && /^[^\s\\/]+\s/.test(words[0] ?? "") ? parseGrant(words[0] ?? "") : words;
@@ -80,7 +81,7 @@ export const permissionsCommand: SlashCommand = {
     else if (action === "clear") await permissions.revoke(() => true);
     else if (action === "import") await permissions.confirmInherited(signal);
     else if (action !== "list") throw new Error(t("Usage: {0}", `/permissions ${permissionsCommand.usage}`));
-    show(core);
-    core.part(Consent).warnOfAutoApply();
+    show(chat);
+    chat.consent.warnOfAutoApply();
   },
 };

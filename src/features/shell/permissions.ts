@@ -1,5 +1,4 @@
-import type { ChatCore } from "../../chat/core";
-import { reportOnce } from "../../chat/sections";
+import type { Services } from "../../chat/feature";
 import { projectSpellings } from "../../log/chat-folder";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
@@ -10,6 +9,8 @@ import { covers, formatGrant, parseGrant, type Grant } from "./policy/grants";
 import { whyGrantCannotWork } from "./policy/questions";
 import type { SimpleCommand } from "./policy/script";
 
+type Needs = Services<"frontEnd" | "settings" | "config" | "workspace" | "view" | "questions">;
+
 const INHERITED = "reasonix-grant";
 /** `--allow` also takes an MCP tool's name, or `server_*`. */
 const MCP_TOOLS = /^[\w-]+_(\*|[\w-]+)$/;
@@ -19,43 +20,43 @@ export class Permissions {
   private postponed = false;
   private readonly uselessFlags = new Set<string>();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   private get place(): [home: string, root: string] {
-    return [this.core.frontEnd.home, this.core.workspace?.roots[0] ?? ""];
+    return [this.chat.frontEnd.home, this.chat.workspace?.roots[0] ?? ""];
   }
 
   stored(): { grants: Grant[]; waysOut: WayOut[]; problems: string[] } {
     const stored = readGrants(...this.place);
-    stored.problems.forEach(reportOnce(this.core));
+    stored.problems.forEach(this.chat.view.warnOnce);
     return stored;
   }
 
   fromFlags(): Grant[] {
-    return (this.core.frontEnd.flags?.allow ?? []).filter((text) => !this.uselessFlags.has(text)).map(parseGrant);
+    return (this.chat.frontEnd.flags?.allow ?? []).filter((text) => !this.uselessFlags.has(text)).map(parseGrant);
   }
 
   /** Why these words, as they were typed, would never let a command run. */
   async whyUseless(text: string): Promise<string | undefined> {
-    const { dialect } = chooseShell(this.core.settings().shell, this.core.frontEnd.env);
-    const why = await whyGrantCannotWork(text, dialect, this.core.workspace?.roots ?? []);
+    const { dialect } = chooseShell(this.chat.settings().shell, this.chat.frontEnd.env);
+    const why = await whyGrantCannotWork(text, dialect, this.chat.workspace?.roots ?? []);
     return why && revealInvisible(why);
   }
 
   async warnOfUselessFlags(): Promise<void> {
-    const texts = this.core.workspace ? (this.core.frontEnd.flags?.allow ?? []) : [];
+    const texts = this.chat.workspace ? (this.chat.frontEnd.flags?.allow ?? []) : [];
     for (const text of texts.filter((entry) => !MCP_TOOLS.test(entry))) {
       // The first command reports a missing shell.
       const why = await this.whyUseless(text).catch(() => undefined);
       if (!why) continue;
       this.uselessFlags.add(text);
-      reportOnce(this.core)(why);
+      this.chat.view.warnOnce(why);
     }
   }
 
   /** Reasonix 0.11's grants for this project that the user has yet to keep or drop. */
   inherited(): Grant[] {
-    const { projects } = this.core.config();
+    const { projects } = this.chat.config();
     return projectSpellings(...this.place)
       .flatMap((spelling) => projects?.[spelling]?.shellAllowed ?? [])
       .flatMap((text) => (text.trim() ? [parseGrant(text)] : []))
@@ -100,7 +101,7 @@ export class Permissions {
   async confirmInherited(signal: AbortSignal): Promise<void> {
     const grants = this.inherited();
     if (grants.length === 0) return;
-    const { option } = await this.core.ask(
+    const { option } = await this.chat.questions.ask(
       {
         topic: "confirm",
         title: t("Keep the commands that you allowed in Reasonix?"),
@@ -120,13 +121,13 @@ export class Permissions {
       if (option === "keep") await this.add(grants);
       for (const grant of grants) await approve(...this.place, INHERITED, formatGrant(grant));
     } catch (error) {
-      this.core.notice("warning", t("That could not be remembered: {0}", explain(error)));
+      this.chat.view.notice("warning", t("That could not be remembered: {0}", explain(error)));
     }
   }
 
   private async orWarn(storing: Promise<void>): Promise<void> {
     await storing.catch((error: unknown) => {
-      this.core.notice("warning", t("That could not be remembered: {0}", explain(error)));
+      this.chat.view.notice("warning", t("That could not be remembered: {0}", explain(error)));
     });
   }
 }

@@ -1,12 +1,12 @@
 import path from "node:path";
-import { warnOnFailure } from "../../chat/turns/chat-turn";
-import type { ChatCore, ChatPart, CheckUp } from "../../chat/core";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
 import { reviewOf } from "../../chat/review";
 import { mergeCleanly } from "../../proposal/merge";
 import { nearestFolders } from "../../proposal/near-path";
 import { factKey } from "../../log/chat-log";
 import { namesOf } from "../../proposal/store";
-import type { ChatState } from "../../protocol/state";
+import type { ShellState } from "../../protocol/state";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
@@ -22,6 +22,20 @@ import type { Obstacle } from "../../run/sandbox/obstacle";
 import { probeSandbox } from "../../run/sandbox/probe";
 import { Sandbox, type SandboxOptions, type SandboxResult } from "../../run/sandbox/sandbox";
 import type { Order } from "./shell";
+
+type Needs = Services<
+  | "frontEnd"
+  | "log"
+  | "settings"
+  | "redact"
+  | "workspace"
+  | "proposal"
+  | "review"
+  | "view"
+  | "programs"
+  | "briefing"
+  | "permissions"
+> & { installs: Installs };
 
 const USED = factKey<true>("sandboxUsed");
 const NO_FOLDER = "cwd: there is no folder";
@@ -41,7 +55,7 @@ export class SandboxRunner implements ChatPart {
   private runningJobs = 0;
   private following = false;
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   /** Why it is wanted and cannot be had. */
   get problem(): RunnerProblem | undefined {
@@ -49,13 +63,13 @@ export class SandboxRunner implements ChatPart {
   }
 
   private get isWanted(): boolean {
-    const { core } = this;
-    return core.workspace !== undefined && core.settings().sandbox && core.frontEnd.isTrusted();
+    const { chat } = this;
+    return chat.workspace !== undefined && chat.settings().sandbox && chat.frontEnd.isTrusted();
   }
 
   start(): void {
     this.works().catch(() => {});
-    this.core.proposal?.onChange(() => this.follow());
+    this.chat.proposal?.onChange(() => this.follow());
   }
 
   async works(): Promise<boolean> {
@@ -68,14 +82,14 @@ export class SandboxRunner implements ChatPart {
   async insist(): Promise<void> {
     this.forgetFailure();
     if (await this.works()) return;
-    this.core.programs.roots();
+    this.chat.programs.roots();
     throw this.problem ? new RunnerError(this.problem) : new Error(this.whyOff());
   }
 
   /** That a system has no sandbox at all is nothing for the user to correct. */
   async checkUp(report: (problem: string) => void): Promise<CheckUp> {
     const saying = (line: string): CheckUp => ({ title: t("Sandbox"), lines: [line] });
-    if (!this.core.settings().sandbox) return saying(this.whyOff());
+    if (!this.chat.settings().sandbox) return saying(this.whyOff());
     if (!this.isWanted) return saying(t("Not tried: it needs an open, trusted folder."));
     this.forgetFailure();
     await this.works();
@@ -88,24 +102,24 @@ export class SandboxRunner implements ChatPart {
 
   async beforeMessage(): Promise<void> {
     this.lastObstacle = undefined;
-    if (this.core.workspace && this.core.frontEnd.flags?.sandbox) await this.insist();
+    if (this.chat.workspace && this.chat.frontEnd.flags?.sandbox) await this.insist();
     else this.forgetFailure();
   }
 
-  state(): Partial<ChatState> {
-    const { core, problem } = this;
-    if (!core.workspace || !core.frontEnd.isTrusted() || (this.isWanted && !this.outcome)) return {};
-    if (this.isWanted && !problem) return { runner: { kind: "sandbox" } };
-    return { runner: { kind: "direct", problem: problem && `${problem.cause} ${problem.mend}` } };
+  state(): ShellState["runner"] {
+    const { chat, problem } = this;
+    if (!chat.workspace || !chat.frontEnd.isTrusted() || (this.isWanted && !this.outcome)) return undefined;
+    if (this.isWanted && !problem) return { kind: "sandbox" };
+    return { kind: "direct", problem: problem && `${problem.cause} ${problem.mend}` };
   }
 
   async run(order: Order, network: boolean, options: RunOptions): Promise<Ran> {
-    const { core } = this;
-    const { proposal, files } = reviewOf(core);
+    const { chat } = this;
+    const { proposal, files } = reviewOf(chat);
     const { command, verdict, background = false, shell } = order.judged;
-    const isDropped = core.state().planMode;
-    const remarks = !this.sandbox && core.log.fact(USED) ? [RESTARTED] : [];
-    if (!verdict.readOnly && !core.log.fact(USED)) core.log.setFact(USED, true);
+    const isDropped = chat.permissions.now().planMode;
+    const remarks = !this.sandbox && chat.log.fact(USED) ? [RESTARTED] : [];
+    if (!verdict.readOnly && !chat.log.fact(USED)) chat.log.setFact(USED, true);
     const sandbox = (this.sandbox ??= new Sandbox(this.options()));
     const layer = await proposal.overlay().layer();
     this.runningJobs += Number(background);
@@ -117,7 +131,7 @@ export class SandboxRunner implements ChatPart {
     const result = await runInShell(order, { ...options, onText }, ({ file, args, cwd, ...program }) =>
       sandbox.run({
         ...program,
-        ...{ file: "/bin/sh", args: ["-c", ENTER, cwd, file, ...args], cwd: core.programs.roots()[0] },
+        ...{ file: "/bin/sh", args: ["-c", ENTER, cwd, file, ...args], cwd: chat.programs.roots()[0] },
         ...{ layer, network, background, keepWrites: !isDropped && !verdict.readOnly },
         reveal: verdict.reach?.map(({ path }) => path),
         named: [...new Set(command.split(/[\s"'<>|;&()=]+/).map((word) => path.resolve(cwd, word)))],
@@ -134,7 +148,7 @@ export class SandboxRunner implements ChatPart {
     remarks.push(...(taken?.remarks ?? []));
     const isLost = ({ reason, kept }: LeftOut): boolean => reason === "many" || (!kept && reason !== "special");
     const lostChanges = taken?.isWhole === false || result.undone || result.leftOut.some(isLost);
-    if (!verdict.readOnly) core.part(Installs).note(sandbox.installs(), shell.dialect);
+    if (!verdict.readOnly) chat.installs.note(sandbox.installs(), shell.dialect);
     this.warnOf(result);
     const leftRunning = !background && outline(command, shell.dialect).some(({ joint }) => joint === "&");
     remarks.push(...remarksOn(result, proposal.workspace), ...(leftRunning ? [ENDED_WITH_IT] : []));
@@ -149,7 +163,7 @@ export class SandboxRunner implements ChatPart {
 
   /** A job's writes are collected only as it ends. Where one clashes with an edit that was made since, the edit stands. */
   private async leaveOutOvertaken(result: SandboxResult): Promise<void> {
-    const { proposal } = reviewOf(this.core);
+    const { proposal } = reviewOf(this.chat);
     const layer = await proposal.overlay().layer();
     const pending = new Set(proposal.pending().map(({ file }) => file));
     const overtaken = result.changes.filter(
@@ -160,17 +174,17 @@ export class SandboxRunner implements ChatPart {
   }
 
   private whyOff(): string {
-    const { scripted, sandbox } = this.core.frontEnd.flags ?? {};
+    const { scripted, sandbox } = this.chat.frontEnd.flags ?? {};
     return scripted || sandbox === false
       ? t("The sandbox is off for this run. --sandbox turns it on.")
       : t("The sandbox is switched off in the settings.");
   }
 
   private options(): SandboxOptions {
-    const { core } = this;
-    const { home, env } = core.frontEnd;
-    const redact = (text: string): string => core.redact(text);
-    return { roots: core.programs.roots(), stateFolder: ownPath(home, "sandbox"), hidden: [home], redact, env };
+    const { chat } = this;
+    const { home, env } = chat.frontEnd;
+    const redact = (text: string): string => chat.redact(text);
+    return { roots: chat.programs.roots(), stateFolder: ownPath(home, "sandbox"), hidden: [home], redact, env };
   }
 
   private get place(): string {
@@ -183,7 +197,7 @@ export class SandboxRunner implements ChatPart {
     const problem = proven.has(place) ? undefined : await probeSandbox(this.options());
     if (!problem) proven.add(place);
     this.outcome = { problem };
-    this.core.changed();
+    this.chat.briefing.changed();
   }
 
   private forgetFailure(): void {
@@ -195,34 +209,34 @@ export class SandboxRunner implements ChatPart {
     if (!(error instanceof RunnerError)) throw error;
     proven.delete(this.place);
     this.outcome = { problem: error.problem };
-    this.core.notice("warning", error.message);
-    this.core.changed();
+    this.chat.view.notice("warning", error.message);
+    this.chat.briefing.changed();
     throw new Error(`Not run: the sandbox failed. ${error.problem.cause}`, { cause: error });
   }
 
   /** A running job sees later edits, and an install goes with the manifest that was rejected. */
   private follow(): void {
-    const { core, sandbox } = this;
+    const { chat, sandbox } = this;
     if (!sandbox || this.following || (this.runningJobs === 0 && sandbox.installs().length === 0)) return;
     this.following = true;
     setImmediate(() => {
       this.following = false;
-      void warnOnFailure(core, async () => {
-        await sandbox.update(await reviewOf(core).proposal.overlay().layer());
-        core.part(Installs).keepOnly(sandbox.installs());
+      void chat.view.warnOnFailure(async () => {
+        await sandbox.update(await reviewOf(chat).proposal.overlay().layer());
+        chat.installs.keepOnly(sandbox.installs());
       });
     });
   }
 
   private warnOf({ leftOut }: SandboxResult): void {
-    const { workspace } = reviewOf(this.core).proposal;
+    const { workspace } = reviewOf(this.chat).proposal;
     const files = leftOut.filter(({ reason }) => reason !== "outside").map(({ file }) => file);
     if (files.length === 0) return;
     const text = t(
       "A command wrote to {0}, which could not join the proposal. Its row says why.",
       namesOf(workspace, files),
     );
-    this.core.notice("warning", text);
+    this.chat.view.notice("warning", text);
   }
 }
 

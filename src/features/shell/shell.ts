@@ -2,12 +2,12 @@
 // collects what it changed; and if it was a check, `Checks` keeps its result.
 import { randomBytes } from "node:crypto";
 import path from "node:path";
-import type { ChatCore, ChatPart } from "../../chat/core";
+import type { Services } from "../../chat/feature";
 import { LiveCards } from "../../chat/live-cards";
-import { reviewOf } from "../../chat/review";
+import type { ChatPart } from "../../chat/part";
+import { currentCard, reviewOf } from "../../chat/review";
 import type { TurnOutcome } from "../../log/records";
 import type { Section } from "../../protocol/part";
-import type { ChatState } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import type { Access, Tool, ToolContext, ToolOutput } from "../../tools/tool";
 import { chooseShell, describeShell, unattended, type Shell } from "../../workspace/processes/shells";
@@ -22,6 +22,10 @@ import { secretFilesOf } from "./policy/questions";
 import type { Launch, Permit, Ran, RunOptions } from "./run";
 import { commandSubject, Foreground, runCommandTool, type CommandGate, type CommandRequest } from "./run-command";
 import { SandboxRunner } from "./sandboxed";
+
+type Needs = Services<
+  "frontEnd" | "log" | "settings" | "workspace" | "review" | "view" | "programs" | "briefing" | "permissions" | "turns"
+> & { sandbox: SandboxRunner; direct: DirectRunner; consent: Consent; checks: Checks };
 
 /** Windows takes 32,767 characters for a whole command line. */
 export const MAX_COMMAND_LENGTH = 30_000;
@@ -66,40 +70,42 @@ export class Commands implements ChatPart, CommandGate {
   private definitions: Tool[] | undefined;
   private lastJobOfEarlierTurns = 0;
 
-  constructor(private readonly core: ChatCore) {
-    this.jobCards = new LiveCards(core);
+  constructor(private readonly chat: Needs) {
+    this.jobCards = new LiveCards(chat);
     const redraw = (): void => {
-      core.redraw();
+      chat.view.redraw();
       void this.jobCards.redraw();
     };
     this.jobs.onStart(redraw);
     // A tool that waits for the job reads its remarks first.
     this.jobs.onEnd((job) =>
       setImmediate(() => {
-        if (job.remarks.length > 0) core.tell(`Job ${job.id} has ended. ${job.remarks.splice(0).join(" ")}`);
+        if (job.remarks.length > 0) chat.briefing.tell(`Job ${job.id} has ended. ${job.remarks.splice(0).join(" ")}`);
         redraw();
       }),
     );
   }
 
   private get sandbox(): SandboxRunner {
-    return this.core.part(SandboxRunner);
+    return this.chat.sandbox;
   }
 
   tools(): readonly Tool[] {
-    if (!this.core.workspace) return [];
-    const seconds = (): number => this.core.settings().commandTimeoutSeconds;
+    if (!this.chat.workspace) return [];
+    const seconds = (): number => this.chat.settings().commandTimeoutSeconds;
     return (this.definitions ??= [runCommandTool(this, this.foreground, seconds), ...jobTools(this, this.jobs)]);
   }
 
-  state(): Partial<ChatState> {
-    return { runningJobs: this.jobs.list().filter((job) => !job.ending).length };
+  runningJobs(): number {
+    return this.jobs.list().filter((job) => !job.ending).length;
   }
 
   async sections(): Promise<Section[]> {
-    if (!this.core.workspace) return [];
+    if (!this.chat.workspace) return [];
     const confined = await this.sandbox.works();
-    const planNote = confined && this.core.state().planMode ? "You can run commands; what they write is dropped." : "";
+    this.chat.permissions.setCommandsAsk(!confined && this.chat.frontEnd.isTrusted());
+    const planNote =
+      confined && this.chat.permissions.now().planMode ? "You can run commands; what they write is dropped." : "";
     return [
       ...this.shellSection(),
       { key: "runner", pin: "user", text: RUNNERS[confined ? "sandbox" : "direct"] },
@@ -110,14 +116,15 @@ export class Commands implements ChatPart, CommandGate {
   async access(request: CommandRequest): Promise<Access> {
     const { verdict } = await this.judge(request);
     if (verdict.readOnly && !request.needs) return "read";
-    const isDropped = this.core.state().planMode && request.needs !== "direct" && (await this.sandbox.works());
+    const isDropped =
+      this.chat.permissions.now().planMode && request.needs !== "direct" && (await this.sandbox.works());
     return isDropped ? "chat" : "write";
   }
 
   async permit(request: CommandRequest, signal: AbortSignal): Promise<Permit> {
     const judged = await this.judge(request);
-    const route = await this.core.part(Consent).route(judged, signal);
-    return this.prepare(judged, route, reviewOf(this.core).card());
+    const route = await this.chat.consent.route(judged, signal);
+    return this.prepare(judged, route, currentCard(this.chat.log));
   }
 
   /** The user's own command, as a row of the chat. It asks nothing, runs as typed, and gives whether it failed. */
@@ -131,7 +138,7 @@ export class Commands implements ChatPart, CommandGate {
       failed = output.failed === true;
       return output;
     };
-    await this.core.runAsUser("run_command", commandSubject(request), work, signal);
+    await this.chat.turns.runAsUser("run_command", commandSubject(request), work, signal);
     return failed;
   }
 
@@ -150,12 +157,12 @@ export class Commands implements ChatPart, CommandGate {
   /** The runners go last, since they collect what the commands have changed. */
   async dispose(): Promise<void> {
     await Promise.all([this.foreground.stopAll(), this.jobs.stopAfter()]);
-    await Promise.all([this.sandbox.close(), this.core.part(DirectRunner).close()]);
+    await Promise.all([this.sandbox.close(), this.chat.direct.close()]);
   }
 
   async judge(request: CommandRequest): Promise<Judged> {
     checkCommand(request.command);
-    const { programs, frontEnd } = this.core;
+    const { programs, frontEnd } = this.chat;
     const [shell, roots] = [this.shell(), programs.roots()];
     const folder = this.folderOf(request.cwd?.trim() || ".");
     const verdict = await judge(request.command, shell.dialect, roots, frontEnd.env, folder);
@@ -163,14 +170,14 @@ export class Commands implements ChatPart, CommandGate {
   }
 
   private folderOf(cwd: string): string {
-    const { workspace } = reviewOf(this.core).proposal;
-    if (cwd === ".") return this.core.programs.roots()[0];
+    const { workspace } = reviewOf(this.chat).proposal;
+    if (cwd === ".") return this.chat.programs.roots()[0];
     if (path.isAbsolute(cwd)) return path.resolve(cwd);
     return workspace.resolve(cwd, "read").file;
   }
 
   private shell(): Shell {
-    return chooseShell(this.core.settings().shell, this.core.frontEnd.env);
+    return chooseShell(this.chat.settings().shell, this.chat.frontEnd.env);
   }
 
   private shellSection(): Section[] {
@@ -183,23 +190,21 @@ export class Commands implements ChatPart, CommandGate {
   }
 
   private async prepare(judged: Judged, route: Route, card: string): Promise<Permit> {
-    const { core } = this;
+    const { chat } = this;
     const { command, shell, folder: cwd, verdict } = judged;
-    const env = unattended(core.programs.environment(), verdict.readOnly);
+    const env = unattended(chat.programs.environment(), verdict.readOnly);
     const named = secretFilesOf(verdict);
-    const secretFiles = await core.programs.secretFiles();
+    const secretFiles = await chat.programs.secretFiles();
     // A search that names a secret file has been approved, so that file is not left out.
     const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
-    const mask = await core.programs.mask([...named, ...secretFiles]);
+    const mask = await chat.programs.mask([...named, ...secretFiles]);
     const line = statusPrefix(command, shell) + (await harden(command, verdict.steps, around));
     const order = { shell, cwd, env, mask, command: line, judged, card };
     const run = (options: RunOptions): Promise<Ran> =>
-      route === "direct"
-        ? core.part(DirectRunner).run(order, options)
-        : this.sandbox.run(order, route === "network", options);
+      route === "direct" ? chat.direct.run(order, options) : this.sandbox.run(order, route === "network", options);
     return {
       isTestRun: !verdict.readOnly && isTestRun(command, shell.dialect),
-      run: (options) => core.part(Checks).watch(judged, route, options, run),
+      run: (options) => chat.checks.watch(judged, route, options, run),
     };
   }
 }

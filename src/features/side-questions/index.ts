@@ -2,9 +2,9 @@
 // and its card, and no message.
 import { randomUUID } from "node:crypto";
 import { badUsage } from "../../chat/commands/slash";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
-import { chatTurn } from "../../chat/turns/chat-turn";
-import { checkSendable, withContext, withImages } from "../../chat/turns/user-message";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
+import { withImages } from "../../chat/turns/user-message";
 import { addCall, emptyTotals, formatCost } from "../../cost/totals";
 import type { HistoryMessage } from "../../deepseek/wire";
 import { wellFormed } from "../../log/history";
@@ -19,6 +19,8 @@ import { distinct, messageOf, type Message } from "../../protocol/message";
 import { t } from "../../support/l10n";
 import { escapeMarkdown } from "../../support/text";
 
+type Needs = Services<"frontEnd" | "settings" | "redact" | "view" | "requests" | "messages" | "turns">;
+
 const ATTEMPTS = 2;
 const FRAME_MS = 100;
 const INSTRUCTION =
@@ -30,11 +32,11 @@ export class SideQuestions implements ChatPart {
   /** By the id of the card. */
   private readonly open = new Map<string, { stopper: AbortController; done: Promise<void> }>();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   /** In an idle chat it holds the chat, so that Stop is offered. Beside a turn, that turn's Stop ends it too. */
   async ask(question: Message): Promise<void> {
-    const { core } = this;
+    const { chat } = this;
     if (!question.text) throw badUsage("btw", "QUESTION");
     const run = async (stopped: AbortSignal): Promise<void> => {
       const [id, stopper] = [`btw-${randomUUID()}`, new AbortController()];
@@ -42,7 +44,7 @@ export class SideQuestions implements ChatPart {
       this.open.set(id, { stopper, done });
       await done.finally(() => this.open.delete(id));
     };
-    await (core.signal ? run(core.signal) : core.turns.exclusively(run));
+    await (chat.turns.signal ? run(chat.turns.signal) : chat.turns.exclusively(run));
   }
 
   stop(id: string): void {
@@ -56,16 +58,16 @@ export class SideQuestions implements ChatPart {
   }
 
   private async answer(id: string, question: Message, signal: AbortSignal): Promise<void> {
-    const { core } = this;
-    const card = new AnswerCard(core, id, core.redact(quoted(question)));
+    const { chat } = this;
+    const card = new AnswerCard(chat, id, chat.redact(quoted(question)));
     try {
-      await checkSendable(core, question);
+      await chat.messages.check(question);
       // Prompt hooks guard it, and its context and mentions are read, as for any message.
-      const { attachments, derived } = await withContext(core, { ...question, id }, signal);
+      const { attachments, derived } = await chat.messages.withContext({ ...question, id }, signal);
       const texts = [question, ...distinct([...attachments, ...derived])].map(({ text }) => text);
       card.draw();
-      const turn = { ...chatTurn(core, signal), emit: (event: LoopEvent) => card.follow(event) };
-      const { text, footer } = await this.sample(turn, core.redact(texts.join("\n\n")), question.images);
+      const turn = { ...chat.requests.turn(signal), emit: (event: LoopEvent) => card.follow(event) };
+      const { text, footer } = await this.sample(turn, chat.redact(texts.join("\n\n")), question.images);
       card.finish(text, footer);
     } catch (error) {
       if (signal.aborted) return card.finish(card.text, t("Stopped."));
@@ -84,7 +86,7 @@ export class SideQuestions implements ChatPart {
       turn.log.append(bill);
       addCall(totals, bill);
       if (message.content.trim() && !message.tool_calls) {
-        const cost = t("{0} · not added to the history", formatCost(totals, this.core.settings().currency));
+        const cost = t("{0} · not added to the history", formatCost(totals, this.chat.settings().currency));
         return {
           text: message.content,
           footer: reply.finish === "stop" ? cost : `${t("The answer is cut off.")} ${cost}`,
@@ -128,7 +130,7 @@ class AnswerCard {
   private frame: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly core: ChatCore,
+    private readonly chat: Needs,
     private readonly id: string,
     private readonly question: string,
   ) {}
@@ -143,45 +145,45 @@ class AnswerCard {
 
   draw(): void {
     this.frame = undefined;
-    if (this.core.frontEnd.kind !== "editor") return;
+    if (!this.chat.frontEnd.can.redraw) return;
     const stop = commandAction(t("Stop"), "btw-stop", this.id);
-    this.core.show(this.item(this.text, this.text ? "" : this.status, [stop]), this.id);
+    this.chat.view.show(this.item(this.text, this.text ? "" : this.status, [stop]), this.id);
   }
 
   finish(text: string, footer: string): void {
     clearTimeout(this.frame);
-    this.core.keep(this.item(text, footer), this.id);
+    this.chat.view.keep(this.item(text, footer), this.id);
   }
 
   remove(): void {
     clearTimeout(this.frame);
-    this.core.view.list.remove(this.id);
+    this.chat.view.list.remove(this.id);
   }
 
   private item(text: string, footer: string, actions?: Action[]): CardItem {
-    const markdown = `> ${escapeMarkdown(this.question)}\n\n${this.core.redact(text)}`;
+    const markdown = `> ${escapeMarkdown(this.question)}\n\n${this.chat.redact(text)}`;
     const rows = footer ? [{ label: "", detail: footer }] : undefined;
     return { kind: "card", title: t("Side question"), markdown, rows, actions };
   }
 }
 
-export const sideQuestionsFeature: Feature = {
-  parts: [SideQuestions],
+export const sideQuestionsFeature = defineFeature({
+  create: (chat: Needs) => ({ sideQuestions: new SideQuestions(chat) }),
   commands: [
     {
       name: "btw",
       usage: "QUESTION",
       description: () => t("Ask a side question that does not enter the history"),
       whileBusy: true,
-      take: (core, message) => core.part(SideQuestions).ask(message),
-      run: (core, args) => core.part(SideQuestions).ask(messageOf({ text: args.trim() })),
+      take: (chat, message) => chat.sideQuestions.ask(message),
+      run: (chat, args) => chat.sideQuestions.ask(messageOf({ text: args.trim() })),
     },
     {
       name: "btw-stop",
       description: () => t("Stop"),
       whileBusy: true,
       hidden: true,
-      run: (core, id) => core.part(SideQuestions).stop(id),
+      run: (chat, id) => chat.sideQuestions.stop(id),
     },
   ],
-};
+});

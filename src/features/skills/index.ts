@@ -1,9 +1,11 @@
 import * as z from "zod/mini";
-import { completions, splitWord } from "../../chat/commands/slash";
-import type { ChatCore, ChatPart, CheckUp, Feature, SlashCommand } from "../../chat/core";
-import { fitting, listSection, reportOnce } from "../../chat/sections";
+import { completions, splitWord, type SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
+import { fitting, listSection } from "../../chat/sections";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
+import { messageOf } from "../../protocol/message";
 import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, oneLine } from "../../support/text";
@@ -11,6 +13,9 @@ import { defineTool, type Tool } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
 import { findSkill, SkillShelf } from "./shelf";
 import { readBundledFile, skillPrompt, type Skill } from "./skill-file";
+
+type PartNeeds = Services<"frontEnd" | "workspace" | "view">;
+type Needs = Services<"frontEnd" | "view" | "turns"> & { skills: SkillsPart };
 
 export const MAX_PINNED_SKILLS_LENGTH = 4000;
 const DESCRIPTION_LENGTHS = [400, 200, 100, 50];
@@ -32,9 +37,9 @@ export class SkillsPart implements ChatPart {
   private readonly report: Report;
   private readonly offered = [runSkillTool(() => this.list())];
 
-  constructor(core: ChatCore) {
-    this.shelf = new SkillShelf(core.frontEnd.home, core.workspace?.roots ?? [], () => core.frontEnd.isTrusted());
-    this.report = reportOnce(core);
+  constructor(chat: PartNeeds) {
+    this.shelf = new SkillShelf(chat.frontEnd.home, chat.workspace?.roots ?? [], () => chat.frontEnd.isTrusted());
+    this.report = chat.view.warnOnce;
   }
 
   list(): Promise<Skill[]> {
@@ -118,28 +123,28 @@ function skillCard(skill: Skill): CardItem {
   return { kind: "card", title: skill.name, markdown: markdown.join("\n\n"), actions: actionsFor(skill) };
 }
 
-async function run(core: ChatCore, args: string): Promise<void> {
-  const skills = await core.part(SkillsPart).list();
+async function run(chat: Needs, args: string): Promise<void> {
+  const skills = await chat.skills.list();
   const [verb, rest] = splitWord(args);
-  if (verb === "" || verb === "list") return void core.show(listCard(skills));
+  if (verb === "" || verb === "list") return void chat.view.show(listCard(skills));
 
   const isVerb = ["show", "open", "run"].includes(verb) && (rest !== "" || !findSkill(skills, verb));
   const [name, input] = isVerb ? splitWord(rest) : [verb, rest];
   if (name === "") throw new Error(t("Name a skill. /skill list shows them all."));
   const skill = findSkill(skills, name);
   if (!skill) throw new Error(t("There is no skill named {0}. /skill list shows them all.", name));
-  if (isVerb && verb === "show") return void core.show(skillCard(skill));
-  if (isVerb && verb === "open") return core.frontEnd.open({ kind: "file", path: skill.file });
-  await core.send(skillPrompt(skill, input), `/skill ${skill.name} ${input}`.trim());
+  if (isVerb && verb === "show") return void chat.view.show(skillCard(skill));
+  if (isVerb && verb === "open") return chat.frontEnd.open({ kind: "file", path: skill.file });
+  await chat.turns.send(messageOf({ text: skillPrompt(skill, input), shown: `/skill ${skill.name} ${input}`.trim() }));
 }
 
-export const skillCommand: SlashCommand = {
+export const skillCommand: SlashCommand<Needs> = {
   name: "skill",
   aliases: ["skills"],
   usage: "[list | show NAME | open NAME | NAME [arguments]]",
   description: () => t("List, show or run skills"),
-  async complete(core, args) {
-    const skills = await core.part(SkillsPart).list();
+  async complete(chat, args) {
+    const skills = await chat.skills.list();
     const named = (verb: string): { insert: string; detail: string }[] =>
       skills.map(({ name, description }) => ({ insert: verb + name, detail: oneLine(description, DETAIL_LENGTH) }));
     const verbs = ["list", "show ", "open "].map((insert) => ({ insert }));
@@ -148,4 +153,7 @@ export const skillCommand: SlashCommand = {
   run,
 };
 
-export const skillsFeature: Feature = { parts: [SkillsPart], commands: [skillCommand] };
+export const skillsFeature = defineFeature({
+  create: (chat: PartNeeds) => ({ skills: new SkillsPart(chat) }),
+  commands: [skillCommand],
+});

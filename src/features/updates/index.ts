@@ -1,32 +1,41 @@
-import type { ChatCore, ChatPart, Feature, SlashCommand } from "../../chat/core";
+import type { SlashCommand } from "../../chat/commands/slash";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { t } from "../../support/l10n";
 import { VERSION } from "../../support/version";
 import { checkDaily, newerRelease, releaseSource, updateFromSource, type Release } from "./releases";
+
+type Needs = Services<"frontEnd" | "settings" | "view">;
 
 function releaseNews({ version }: Release): string {
   return t("Reasonix Pair {0} is out. Update it in the Extensions view, or with `reasonix-pair update`.", version);
 }
 
 class UpdateCheck implements ChatPart {
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   start(): void {
-    const { env, home, fetch } = this.core.frontEnd;
+    const { env, home, fetch } = this.chat.frontEnd;
     const source = releaseSource(env);
-    if (!source || !this.core.settings().checkForUpdates) return;
-    void checkDaily(home, source, fetch).then((release) => release && this.core.notice("info", releaseNews(release)));
+    if (!source || !this.chat.settings().checkForUpdates) return;
+    void checkDaily(home, source, fetch).then(
+      (release) => release && this.chat.view.notice("info", releaseNews(release)),
+    );
   }
 }
 
-const updateCommand: SlashCommand = {
+const updateCommand: SlashCommand<Needs> = {
   name: "update",
   description: () => t("Check for a newer release"),
-  async run(core) {
-    const source = releaseSource(core.frontEnd.env);
-    if (!source) return core.notice("info", updateFromSource());
-    const release = await newerRelease(source, core.frontEnd.fetch);
-    core.notice("info", release ? releaseNews(release) : t("Reasonix Pair {0} is the newest release.", VERSION));
+  async run(chat) {
+    const source = releaseSource(chat.frontEnd.env);
+    if (!source) return chat.view.notice("info", updateFromSource());
+    const release = await newerRelease(source, chat.frontEnd.fetch);
+    chat.view.notice("info", release ? releaseNews(release) : t("Reasonix Pair {0} is the newest release.", VERSION));
   },
 };
 
-export const updatesFeature: Feature = { parts: [UpdateCheck], commands: [updateCommand] };
+export const updatesFeature = defineFeature({
+  create: (chat: Needs) => ({ updates: new UpdateCheck(chat) }),
+  commands: [updateCommand],
+});

@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
-import type { ChatCore, ChatPart, Feature } from "../../chat/core";
+import { defineFeature, type Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { messageText } from "../../deepseek/wire";
 import { factKey } from "../../log/chat-log";
 import type { LogRecord } from "../../log/records";
@@ -19,6 +20,8 @@ import {
 } from "./search";
 import { webFetchTool, type FetchGuard } from "./web-fetch";
 
+type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "apiKey" | "options" | "questions">;
+
 /** Host names that may be sent any URL, and private origins that may be fetched. */
 export const ALLOWED_FACT = factKey<string[]>("web.allowed");
 
@@ -28,18 +31,18 @@ export class Web implements ChatPart, FetchGuard {
   private toldOfNoSearch = false;
   private readonly asking = new Mutex();
 
-  constructor(private readonly core: ChatCore) {}
+  constructor(private readonly chat: Needs) {}
 
   tools(): readonly Tool[] {
-    if (!this.core.settings().web) return [];
+    if (!this.chat.settings().web) return [];
     return (this.offered ??= [
       webSearchTool((turn) => this.provider(turn)),
-      webFetchTool({ guard: this, fetch: this.core.frontEnd.fetch }),
+      webFetchTool({ guard: this, fetch: this.chat.frontEnd.fetch }),
     ]);
   }
 
   async checkRequested(url: URL, signal: AbortSignal): Promise<void> {
-    if (wasSupplied(url, this.core.log.path)) return;
+    if (wasSupplied(url, this.chat.log.path)) return;
     await this.ask(url.hostname, signal, {
       title: t("Fetch from {0}?", url.host),
       detail: t("Neither you nor an earlier result gave this URL, and a URL can carry data out."),
@@ -61,16 +64,16 @@ export class Web implements ChatPart, FetchGuard {
   }
 
   private provider(turn: Turn | undefined): WebSearchProvider {
-    const { core } = this;
-    const url = core.settings().searxngUrl.trim();
-    if (url) return searxng(url, core.frontEnd.fetch);
-    const own = turn ? meteredSearch(turn) : directSearch(core.apiKey.client());
+    const { chat } = this;
+    const url = chat.settings().searxngUrl.trim();
+    if (url) return searxng(url, chat.frontEnd.fetch);
+    const own = turn ? meteredSearch(turn) : directSearch(chat.apiKey.client());
     return {
       search: (query, options) =>
         own.search(query, options).catch((error: unknown) => {
           if (error instanceof SearchUnavailable && !this.toldOfNoSearch) {
             this.toldOfNoSearch = true;
-            core.notice("warning", noSearchAt(error.host), settingsActions(core, "searxngUrl"));
+            chat.view.notice("warning", noSearchAt(error.host), settingsActions(chat, "searxngUrl"));
           }
           throw error;
         }),
@@ -79,19 +82,19 @@ export class Web implements ChatPart, FetchGuard {
 
   /** Fetches run side by side, so each waits for the answer before it, which may cover it too. */
   private ask(grant: string, signal: AbortSignal, question: Omit<QuestionBody, "topic">): Promise<void> {
-    const allowed = (): string[] => this.core.log.fact(ALLOWED_FACT) ?? [];
+    const allowed = (): string[] => this.chat.log.fact(ALLOWED_FACT) ?? [];
     if (allowed().includes(grant)) return Promise.resolve();
     return this.asking.runExclusive(async () => {
       if (allowed().includes(grant)) return;
       const deny: QuestionOption = { id: "deny", label: t("Deny"), role: "no", asksText: t("Reason (optional)") };
-      const answer = await this.core.ask(
+      const answer = await this.chat.questions.ask(
         { ...question, topic: "confirm", options: [...question.options, deny] },
         signal,
       );
       if (!question.options.some(({ id }) => id === answer.option)) {
         throw new Error(`The user denied this fetch. ${answer.text ?? ""}`.trim());
       }
-      if (answer.option === "allow") this.core.log.setFact(ALLOWED_FACT, [...allowed(), grant]);
+      if (answer.option === "allow") this.chat.log.setFact(ALLOWED_FACT, [...allowed(), grant]);
     });
   }
 }
@@ -141,14 +144,14 @@ function noSearchAt(host: string): string {
   return t("{0} has no web search. To search, name a SearXNG server in the searxngUrl setting.", host);
 }
 
-function settingsActions(core: ChatCore, setting: string): Action[] {
-  if (core.frontEnd.kind !== "editor") return [];
+function settingsActions(chat: Needs, setting: string): Action[] {
+  if (!chat.frontEnd.can.openSettings) return [];
   return [{ label: t("Settings"), intent: { kind: "open", target: { kind: "settings", setting } } }];
 }
 
-function webStatus(core: ChatCore): { title: string; markdown?: string; actions: Action[] } {
-  const { web, searxngUrl } = core.settings();
-  const actions = settingsActions(core, "web");
+function webStatus(chat: Needs): { title: string; markdown?: string; actions: Action[] } {
+  const { web, searxngUrl } = chat.settings();
+  const actions = settingsActions(chat, "web");
   if (!web) {
     const markdown = t(
       'They are turned off by the `web` setting, by `"search": false` in config.json, or by `REASONIX_SEARCH`.',
@@ -156,42 +159,42 @@ function webStatus(core: ChatCore): { title: string; markdown?: string; actions:
     return { title: t("The web tools are off"), markdown, actions };
   }
   if (searxngUrl.trim()) return { title: t("Web search is on, through {0}", "SearXNG"), actions };
-  if (core.options.atGateway()) {
-    const markdown = escapeMarkdown(noSearchAt(core.apiKey.endpoint().host));
-    return { title: t("Web search is not set up"), markdown, actions: settingsActions(core, "searxngUrl") };
+  if (chat.options.atGateway()) {
+    const markdown = escapeMarkdown(noSearchAt(chat.apiKey.endpoint().host));
+    return { title: t("Web search is not set up"), markdown, actions: settingsActions(chat, "searxngUrl") };
   }
   const markdown = t("Each search is billed as a call of the model, and counts towards your budgets.");
   return { title: t("Web search is on, through {0}", "DeepSeek"), markdown, actions };
 }
 
-function showWeb(core: ChatCore): void {
-  const rows = (core.log.fact(ALLOWED_FACT) ?? []).map((grant) => ({
+function showWeb(chat: Needs): void {
+  const rows = (chat.log.fact(ALLOWED_FACT) ?? []).map((grant) => ({
     label: grant,
     detail: t("Allowed in this chat"),
     actions: [commandAction(t("Revoke"), "web", `revoke ${grant}`)],
   }));
-  core.show({ kind: "card", ...webStatus(core), rows });
+  chat.view.show({ kind: "card", ...webStatus(chat), rows });
 }
 
-export const webFeature: Feature = {
-  parts: [Web],
+export const webFeature = defineFeature({
+  create: (chat: Needs) => ({ web: new Web(chat) }),
   commands: [
     {
       name: "web",
       usage: "[revoke HOST]",
       description: () => t("Show the search engine and the hosts allowed in this chat"),
-      run(core, args) {
+      run(chat, args) {
         if (args.trim()) {
           const host = /^revoke\s+(\S+)$/.exec(args.trim())?.[1] ?? "";
-          const allowed = core.log.fact(ALLOWED_FACT) ?? [];
+          const allowed = chat.log.fact(ALLOWED_FACT) ?? [];
           if (!allowed.includes(host)) throw new Error(t("Type /web revoke and one of the hosts that /web lists."));
-          core.log.setFact(
+          chat.log.setFact(
             ALLOWED_FACT,
             allowed.filter((grant) => grant !== host),
           );
         }
-        showWeb(core);
+        showWeb(chat);
       },
     },
   ],
-};
+});

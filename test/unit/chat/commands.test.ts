@@ -71,7 +71,7 @@ describe("slash commands", () => {
   it("/retry keeps the user's plan mode and model", async () => {
     const h = await startChat({ answer: "yes" });
     for (const input of ["go", "/plan on", "/model deepseek-v4-pro", "/retry"]) await h.send(input);
-    assert.deepEqual([h.state().planMode, h.sim.requests[1].body.model], [true, "deepseek-v4-pro"]);
+    assert.deepEqual([h.state().permitted.planMode, h.sim.requests[1].body.model], [true, "deepseek-v4-pro"]);
   });
 
   it("/new, /reset, /sessions and /quit ask the front end, and keep the chat", async () => {
@@ -94,11 +94,11 @@ describe("slash commands", () => {
     const h = await startChat();
     await h.send("hi");
     await h.send("/forget");
-    assert.ok(fs.existsSync(h.chat.file));
+    assert.ok(fs.existsSync(h.services.identity.file));
     h.answer = "yes";
     await h.send("/forget");
     await h.chat.dispose();
-    assert.deepEqual(fs.readdirSync(path.dirname(h.chat.file)), []);
+    assert.deepEqual(fs.readdirSync(path.dirname(h.services.identity.file)), []);
   });
 
   it("chats can be renamed, searched by what was said, and exported", async () => {
@@ -148,10 +148,7 @@ describe("models", () => {
     await h.send("/effort high");
     await h.reopen();
     await h.send("again");
-    assert.deepEqual(
-      [h.sim.requests[1].body.reasoning_effort, h.chat.log.last("call").lineage.reason],
-      ["high", "effort"],
-    );
+    assert.deepEqual([h.sim.requests[1].body.reasoning_effort, h.log.last("call").lineage.reason], ["high", "effort"]);
   });
 
   it("leaves a running chat alone when the settings change", async () => {
@@ -194,7 +191,7 @@ describe("models", () => {
     await h.send("/refresh");
     await h.send("again");
     assert.match(h.sim.requests[1].body.messages[0].content, /Use tabs/);
-    assert.equal(h.chat.log.last("call").lineage.reason, "refresh");
+    assert.equal(h.log.last("call").lineage.reason, "refresh");
   });
 
   it("sends images where the model takes them, and otherwise keeps the text", async () => {

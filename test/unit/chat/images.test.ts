@@ -9,7 +9,7 @@ const imagesSent = (h) => h.sim.requests.at(-1).raw.split('"image_url":').length
 /** As the first release stored it, which took an image of any size. */
 function storeMessage(h, text, urls) {
   const content = [{ type: "text", text }, ...urls.map((url) => ({ type: "image_url", image_url: { url } }))];
-  h.chat.log.append({ type: "user", typed: text, message: { role: "user", content } });
+  h.log.append({ type: "user", typed: text, message: { role: "user", content } });
 }
 
 describe("images", () => {

@@ -45,7 +45,7 @@ describe("Reasonix's chats", () => {
       { role: "tool", tool_call_id: name, content: "text" },
     ]);
     const homeFiles = { "sessions/old.jsonl": jsonLines({ role: "user", content: "go" }, ...lines) };
-    const { log } = (await startChat({ homeFiles, name: "old" })).chat;
+    const { log } = await startChat({ homeFiles, name: "old" });
     const outside = log.path.filter((record) => record.external).map(({ name }) => name);
     assert.deepEqual(outside, ["web_fetch", "github_get_issue"]);
   });

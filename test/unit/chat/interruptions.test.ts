@@ -40,9 +40,8 @@ describe("a call that was asking when its chat closed", () => {
 
   it("is not run again when the question came after its effect", async () => {
     class AsksAfterwards {
-      constructor(private core) {}
       async afterTool(_name, _args, _output, signal) {
-        await this.core.ask({ topic: "trust", title: "Afterwards", options: [] }, signal);
+        await h.services.questions.ask({ topic: "trust", title: "Afterwards", options: [] }, signal);
       }
     }
     const answer = ({ title }) => (title === "Afterwards" ? null : "yes");
@@ -101,7 +100,7 @@ describe("a held or deleted chat", () => {
     for (const end of [() => h.stop(), () => h.respond("yes")]) {
       const switched = h.send("/effort high");
       await h.question();
-      await Promise.all([h.chat.send(), end(), switched]);
+      await Promise.all([h.services.turns.goOn(), end(), switched]);
     }
     const outcomes = h.events.filter(({ kind }) => kind === "turnEnd").map(({ outcome }) => outcome);
     assert.deepEqual([outcomes, h.sim.requests[1].body.reasoning_effort], [["done", "done"], "high"]);
@@ -113,7 +112,7 @@ describe("a held or deleted chat", () => {
     await deleteChat(h.home, [h.root], h.chat.name);
     await h.send("two");
     assert.match(h.notices().at(-1), /deleted from disk/);
-    assert.deepEqual([drafts(h), fs.readdirSync(path.dirname(h.chat.file))], [["two"], []]);
+    assert.deepEqual([drafts(h), fs.readdirSync(path.dirname(h.services.identity.file))], [["two"], []]);
   });
 });
 
@@ -123,7 +122,7 @@ describe("what is sent", () => {
     const h = await startChat({ settings: { prices, chatBudget: 5 } });
     h.sim.reply({ reasoning: "Hm.", text: "", usage: { hit: 0, miss: 1, output: 9 } });
     await h.send("go");
-    assert.deepEqual([h.sim.requests.length, h.chat.log.last("turnEnd").outcome], [1, "paused"]);
+    assert.deepEqual([h.sim.requests.length, h.log.last("turnEnd").outcome], [1, "paused"]);
   });
 
   it("drops a refused message that guided thinking has already followed", async () => {

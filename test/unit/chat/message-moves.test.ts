@@ -77,7 +77,7 @@ async function user() {
     switchChat: () => reopen(h.chat.name === "a" ? "b" : "a"),
     /** Only what is on disk at this moment lives on, once the typing has paused. */
     async crash() {
-      h.chat.unsent.close();
+      h.services.unsent.close();
       const home = path.join(scratchFolder(), ".reasonix");
       if (fs.existsSync(h.home))
         fs.cpSync(h.home, home, { recursive: true, filter: (file) => !file.endsWith(".lock") });
@@ -91,7 +91,7 @@ async function user() {
     let [sent, held, forms] = ["", "", ""];
     for (const name of ["a", "b"]) {
       await reopen(name);
-      sent += JSON.stringify(h.chat.history.messages());
+      sent += JSON.stringify(h.services.history.messages());
       held += JSON.stringify(h.chat.draft.get());
       forms += JSON.stringify(h.state().boxes);
     }

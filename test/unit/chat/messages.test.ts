@@ -19,7 +19,7 @@ const sendWith = (h, text, attachments = [TERMINAL]) =>
   h.chat.dispatch({ kind: "send", text, images: [IMAGE] }, attachments);
 const resend = (h, text, more = {}) =>
   h.chat.dispatch({ kind: "resend", item: h.items("user")[0].id, text, restoreFiles: false, ...more });
-const unsentFile = (h) => path.join(h.chat.file.replace(/jsonl$/, "unsent"), "editor.json");
+const unsentFile = (h) => path.join(h.services.identity.file.replace(/jsonl$/, "unsent"), "editor.json");
 const secondLine = (h) => {
   const [before, text, after] = CODE.split(/(?<=\n)/);
   return selectionOf("a.ts", { before, text, after, line: 2 }, path.join(h.root, "a.ts"));
@@ -251,7 +251,10 @@ describe("a resent message", () => {
     const h = await startChat();
     await h.send("explain this", [TERMINAL]);
     await h.chat.dispose();
-    fs.writeFileSync(h.chat.file, fs.readFileSync(h.chat.file, "utf8").replace(/"given":\{.*?\},/, ""));
+    fs.writeFileSync(
+      h.services.identity.file,
+      fs.readFileSync(h.services.identity.file, "utf8").replace(/"given":\{.*?\},/, ""),
+    );
     await h.reopen();
     await resend(h, "briefly");
     assert.equal(h.sim.requests[1].lastText, `briefly\n\n${TERMINAL.text}`);

@@ -79,7 +79,7 @@ describe("turns", () => {
     await h.reopen();
     assert.equal((await h.question()).code, "echo ran >> log");
     await h.respond("yes");
-    await h.until(() => h.chat.log.last("turnEnd"));
+    await h.until(() => h.log.last("turnEnd"));
     assert.deepEqual([h.read("log"), h.sim.problems()], ["ran\n", []]);
   });
 
@@ -91,7 +91,7 @@ describe("turns", () => {
     await h.question();
     h.answer = "no";
     await h.reopen();
-    await h.until(() => h.chat.log.last("turnEnd"));
+    await h.until(() => h.log.last("turnEnd"));
     assert.match(h.results()[1], /cut off/);
   });
 

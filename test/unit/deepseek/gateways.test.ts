@@ -9,8 +9,8 @@ import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchSimulator } from "../../support/scratch";
 import { gatewayChat } from "./gateway-chat";
 
-const calls = (h) => h.chat.log.records.filter((record) => record.type === "call");
-const outcome = (h) => h.chat.log.last("turnEnd").outcome;
+const calls = (h) => h.log.records.filter((record) => record.type === "call");
+const outcome = (h) => h.log.last("turnEnd").outcome;
 const details = (h) => Object.fromEntries(h.state().meter.details);
 const usageLine = (h) => JSON.parse(h.read(`${h.home}/usage.jsonl`).split("\n")[0]);
 const THOUGHT = "The file should be read before anything else is said about it.";
@@ -27,7 +27,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
       const read = { reasoning: THOUGHT, calls: [{ name: "read_file", args: { path: "a.txt" } }] };
       h.sim.reply(read, "Done.", '{"subgoals":["Read it"]}', "A title");
       await h.send("Read it");
-      assert.equal(await h.chat.askModel("Be brief.", "Name it", new AbortController().signal), "A title");
+      assert.equal(await h.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal), "A title");
       assert.deepEqual([outcome(h), h.results(), h.sim.problems(), h.notices()], ["done", ["1: one"], [], []]);
       assert.equal(h.sim.requests[1].body.messages.at(-2).reasoning_content, THOUGHT);
       assert.ok(h.sim.requests[1].extendsPrevious);
@@ -81,7 +81,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
       await h.send("And?");
       h.sim.options.contextWindow = h.sim.requests[1].usage.total_tokens - 100;
       await h.send("Two");
-      assert.deepEqual([outcome(h), h.chat.log.last("break")?.reason], ["done", "compaction"]);
+      assert.deepEqual([outcome(h), h.log.last("break")?.reason], ["done", "compaction"]);
     });
   });
 }
@@ -92,7 +92,7 @@ describe("figures at a gateway", () => {
 
   it("are unknown wherever they were not sent, though the id is one of DeepSeek's", async () => {
     const h = await gatewayChat("vllm");
-    const stop = recordTranscript(h.chat.log, `${h.home}/t.jsonl`, { source: "test" });
+    const stop = recordTranscript(h.log, `${h.home}/t.jsonl`, { source: "test" });
     h.sim.reply(thinking);
     await h.send("hi");
     stop();
@@ -219,7 +219,7 @@ describe("an address", () => {
     const h = await gatewayChat("openrouter", { answer: ({ topic }) => (topic === "choice" ? "smart" : "skip") });
     await h.send("/setup");
     assert.equal(h.questions[0].title, "Your API key for openrouter.ai");
-    assert.deepEqual([h.state().model, h.chat.config().pair.model], [GATEWAYS.openrouter.model, undefined]);
+    assert.deepEqual([h.state().model, h.services.config().pair.model], [GATEWAYS.openrouter.model, undefined]);
   });
 
   it("lists only DeepSeek's models", async () => {

@@ -58,12 +58,12 @@ describe("a key", () => {
 
   it("of a gateway's stays there when the address changes, and is masked", async () => {
     const { h, sent } = await betweenTwo({ settings: { baseUrl: OPENROUTER, model: GATEWAYS.openrouter.model } });
-    await assert.rejects(h.chat.apiKey.enter("wrong"), /openrouter.ai did not accept/);
-    await h.chat.apiKey.enter(GATEWAY_KEY);
+    await assert.rejects(h.services.apiKey.enter("wrong"), /openrouter.ai did not accept/);
+    await h.services.apiKey.enter(GATEWAY_KEY);
     await h.reopen();
     await h.send(`It is ${GATEWAY_KEY}`);
-    assert.equal(h.chat.log.last("turnEnd").outcome, "done");
-    assert.doesNotMatch(h.read(h.chat.file), new RegExp(GATEWAY_KEY));
+    assert.equal(h.log.last("turnEnd").outcome, "done");
+    assert.doesNotMatch(h.read(h.services.identity.file), new RegExp(GATEWAY_KEY));
     for (const baseUrl of ["", "https://API.deepseek.com./v1", "https://gateway.example/api/v1"]) {
       h.settings.baseUrl = baseUrl;
       for (const input of ["hi", "/balance"]) await h.send(input);
@@ -75,16 +75,16 @@ describe("a key", () => {
   it("entered at DEEPSEEK_BASE_URL is kept as DeepSeek's only if DeepSeek answers there", async () => {
     for (const gateway of [undefined, "vllm"]) {
       const h = await startChat({ simulator: { gateway }, env: { DEEPSEEK_API_KEY: "" } });
-      await h.chat.apiKey.enter(h.sim.apiKey);
+      await h.services.apiKey.enter(h.sim.apiKey);
       assert.deepEqual([...h.secrets.keys()], [gateway ? `apiKey ${h.sim.url}` : "apiKey"]);
     }
   });
 
   it("is checked at a gateway that lists no models, at no cost", async () => {
     const { h } = await betweenTwo({ gateway: "relay", settings: { baseUrl: "https://gateway.example" } });
-    await assert.rejects(h.chat.apiKey.enter(GATEWAY_KEY), /usually ends in \/v1/);
+    await assert.rejects(h.services.apiKey.enter(GATEWAY_KEY), /usually ends in \/v1/);
     h.settings.baseUrl += "/v1";
-    await h.chat.apiKey.enter(GATEWAY_KEY);
+    await h.services.apiKey.enter(GATEWAY_KEY);
     assert.deepEqual([...h.secrets], [["apiKey https://gateway.example", GATEWAY_KEY]]);
   });
 
@@ -154,11 +154,11 @@ describe("a key", () => {
       env: { DEEPSEEK_API_KEY: "" },
       frontEnd: { secrets: secretsInHome(home) },
     });
-    await h.chat.apiKey.enter(h.sim.apiKey);
+    await h.services.apiKey.enter(h.sim.apiKey);
     await h.reopen();
     await h.send("hi");
     assert.deepEqual(
-      [h.read(`${home}/config.json`), h.chat.log.last("turnEnd").outcome, h.chat.apiKey.source()],
+      [h.read(`${home}/config.json`), h.log.last("turnEnd").outcome, h.services.apiKey.source()],
       [config, "done", "secrets.json"],
     );
   });

@@ -5,8 +5,8 @@ import { startChat } from "../../support/chat";
 import { afterTest, scratchSimulator } from "../../support/scratch";
 
 const QUICK = { maxAttempts: 3, initialBackoffMs: 1, maxBackoffMs: 2 };
-const outcome = (h) => h.chat.log.last("turnEnd").outcome;
-const calls = (h) => h.chat.log.records.filter((record) => record.type === "call");
+const outcome = (h) => h.log.last("turnEnd").outcome;
+const calls = (h) => h.log.records.filter((record) => record.type === "call");
 const impatient = (patience) => ({ frontEnd: { patience: { retry: QUICK, ...patience } } });
 
 describe("the network", () => {
@@ -121,7 +121,7 @@ describe("the network", () => {
   it("does not cut a slow but live stream", async () => {
     const h = await startChat();
     await h.send("warm up the simulator");
-    h.chat.frontEnd.patience.timeoutMs = 1500;
+    h.services.frontEnd.patience.timeoutMs = 1500;
     h.sim.reply({ text: "x".repeat(20), chunkSize: 1, paceMs: 100 });
     await h.send("hi");
     assert.deepEqual([h.sim.requests.length, outcome(h)], [2, "done"]);

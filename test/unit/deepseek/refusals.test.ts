@@ -139,7 +139,7 @@ describe("a refusal", () => {
     await h.send("One");
     h.sim.reply({ fault: 400, message: "Input token exceed the limit" }, "A summary.", "Done.");
     await h.send("Two");
-    assert.deepEqual([h.chat.log.last("break").reason, h.items("reply").at(-1).text], ["compaction", "Done."]);
+    assert.deepEqual([h.log.last("break").reason, h.items("reply").at(-1).text], ["compaction", "Done."]);
   });
 
   it("is quoted whatever its shape, without the key", async () => {

@@ -72,7 +72,7 @@ describe("read_file", () => {
     assert.equal(await isShort(), true);
     h.write("a.ts", numbered(51));
     assert.equal(await isShort(), false);
-    h.chat.log.append({ type: "break", reason: "compaction", tokens: 0 });
+    h.log.append({ type: "break", reason: "compaction", tokens: 0 });
     assert.equal(await isShort(), false);
     h.sim.reply({ calls: [read("a.ts")] }, "Done.");
     await h.send("/retry");

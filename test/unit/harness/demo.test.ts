@@ -19,7 +19,7 @@ describe("the scripted demo", () => {
     await h.send(DEMO_PROMPT);
     assert.match(lastReply(), /one test failed.*both tests pass/);
     assert.deepEqual(
-      h.state().checks.map(({ outcome, stale }) => [outcome, stale]),
+      h.state().shell.checks.map(({ outcome, stale }) => [outcome, stale]),
       [["passed", false]],
     );
     await h.send(DEMO_PROMPT);

@@ -20,23 +20,23 @@ async function chatWithHistory() {
 }
 
 function rewrite(h, change) {
-  const text = change(fs.readFileSync(h.chat.file, "utf8"));
-  fs.writeFileSync(h.chat.file, text);
+  const text = change(fs.readFileSync(h.services.identity.file, "utf8"));
+  fs.writeFileSync(h.services.identity.file, text);
   return text;
 }
 
 describe("a chat's file", () => {
   it("is versioned JSON Lines, for its owner only, made with the first message", async () => {
     const h = await startChat();
-    assert.ok(!fs.existsSync(h.chat.file));
+    assert.ok(!fs.existsSync(h.services.identity.file));
     await h.send("hi");
     const [header] = fs
-      .readFileSync(h.chat.file, "utf8")
+      .readFileSync(h.services.identity.file, "utf8")
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line));
     assert.equal(header.format, 3);
-    if (process.platform !== "win32") assert.equal(fs.statSync(h.chat.file).mode & 0o777, 0o600);
+    if (process.platform !== "win32") assert.equal(fs.statSync(h.services.identity.file).mode & 0o777, 0o600);
   });
 
   it("is listed per folder, also where two folders have one name", async () => {
@@ -65,8 +65,8 @@ describe("a chat's file", () => {
     await h.send("third");
     assert.deepEqual(h.sim.problems(), []);
     assert.match(h.sent(), /Outcome unknown/);
-    assert.equal(h.chat.log.last("call").lineage.reason, "repair");
-    assert.ok(fs.readFileSync(h.chat.file, "utf8").startsWith(damaged));
+    assert.equal(h.log.last("call").lineage.reason, "repair");
+    assert.ok(fs.readFileSync(h.services.identity.file, "utf8").startsWith(damaged));
   });
 
   it("goes on with half an emoji in it", async () => {
@@ -101,7 +101,7 @@ describe("a chat's file", () => {
     const h = await chatWithHistory();
     const newer = rewrite(h, (text) => text.replace('"format":3', '"format":4'));
     await assert.rejects(h.reopen(), /newer Reasonix Pair/);
-    assert.equal(fs.readFileSync(h.chat.file, "utf8"), newer);
+    assert.equal(fs.readFileSync(h.services.identity.file, "utf8"), newer);
   });
 
   it("goes on after any lines are lost, doubled, swapped or mangled", async function () {
@@ -110,7 +110,7 @@ describe("a chat's file", () => {
     const plan = { name: "submit_plan", args: { plan: "1. One" } };
     source.sim.reply({ calls: [READ, plan, { name: "write_file", args: { path: "b", content: "b" } }] }, "Done.");
     for (const input of ["first", "/apply", "!echo hi", "/harvest on", "second"]) await source.send(input);
-    const lines = fs.readFileSync(source.chat.file, "utf8").trim().split("\n");
+    const lines = fs.readFileSync(source.chat.services.identity.file, "utf8").trim().split("\n");
     const edit = fc.tuple(
       fc.constantFrom("lose", "double", "swap", "cut", "value"),
       fc.nat(),
@@ -132,8 +132,8 @@ describe("a chat's file", () => {
         }
       }
       const h = await startChat({ name: "damaged" });
-      fs.mkdirSync(path.dirname(h.chat.file), { recursive: true });
-      fs.writeFileSync(h.chat.file, `${text.join("\n")}\n`);
+      fs.mkdirSync(path.dirname(h.services.identity.file), { recursive: true });
+      fs.writeFileSync(h.services.identity.file, `${text.join("\n")}\n`);
       await h.reopen();
       await h.send("go on");
       assert.equal(h.sim.requests.find((request) => request.body.stream)?.status, 200, h.notices().join());
@@ -168,7 +168,7 @@ describe("a chat's file", () => {
 
   it("takes over a dead process's lock at once", async () => {
     const h = await chatWithHistory();
-    fs.writeFileSync(h.chat.file.replace(/jsonl$/, "lock"), `${2 ** 22 + 1}@${os.hostname()}`);
+    fs.writeFileSync(h.services.identity.file.replace(/jsonl$/, "lock"), `${2 ** 22 + 1}@${os.hostname()}`);
     await h.reopen();
     await h.send("third");
     assert.equal(h.sim.requests.at(-1).lastText, "third");

@@ -6,7 +6,7 @@ const lines = (count, word = "line") =>
 const read = (path) => ({ calls: [{ name: "read_file", args: { path } }] });
 const summarising = ({ lastText }) =>
   /replaced by your summary/.test(lastText) ? "SUMMARY: we fix the lookup." : undefined;
-const breaks = (h) => h.chat.log.path.filter((record) => record.type === "break");
+const breaks = (h) => h.log.path.filter((record) => record.type === "break");
 
 describe("the context", () => {
   it("/context names the parts and the largest items", async () => {
@@ -31,7 +31,7 @@ describe("the context", () => {
     const [big, small] = h.sim.requests.at(-1).body.messages.filter(({ role }) => role === "tool");
     assert.ok(big.content.length < 2000 && /read_output/.test(big.content));
     assert.equal(small.content, "1: small");
-    assert.equal(h.chat.log.last("call").lineage.reason, "compaction");
+    assert.equal(h.log.last("call").lineage.reason, "compaction");
     await h.send("/compact");
     assert.match(h.notices().at(-1), /No tool result is longer than 4,000 tokens/);
   });
@@ -63,7 +63,7 @@ describe("the context", () => {
     for (const kept of ["SUMMARY", "the task at hand", "Mend the lookup", "pending.txt", "Today is"])
       assert.ok(h.sent().includes(kept), kept);
     assert.ok(h.sim.requests.at(-1).usage.prompt_tokens < 3000);
-    assert.equal(h.chat.log.last("turnEnd").outcome, "done");
+    assert.equal(h.log.last("turnEnd").outcome, "done");
   });
 
   it("goes on even when the history is far beyond the window", async () => {
@@ -72,7 +72,7 @@ describe("the context", () => {
     await h.send("the first task");
     h.sim.options.contextWindow = 12_000;
     await h.send("next");
-    assert.equal(h.chat.log.last("turnEnd").outcome, "done");
+    assert.equal(h.log.last("turnEnd").outcome, "done");
     assert.match(h.sent(), /the first task/);
   });
 

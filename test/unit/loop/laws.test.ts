@@ -74,8 +74,8 @@ describe("the laws", () => {
         return request;
       });
       assert.deepEqual(h.sim.problems(), []);
-      assert.equal(h.chat.log.last("turnEnd").outcome, "done");
-      assert.ok(h.chat.log.records.every((record) => !/diverged|break/.test(record.lineage?.kind ?? record.type)));
+      assert.equal(h.log.last("turnEnd").outcome, "done");
+      assert.ok(h.log.records.every((record) => !/diverged|break/.test(record.lineage?.kind ?? record.type)));
     });
     await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: 40, endOnFailure: true });
   });

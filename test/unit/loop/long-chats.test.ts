@@ -54,7 +54,7 @@ describe("a long chat", () => {
       await longChat({ settings: { prices } }),
       await longChat({ settings: { prices, summarizeAtTokens: 0 } }),
     ];
-    const paid = (h) => h.chat.log.records.reduce((sum, record) => sum + (record.charge?.total.USD ?? 0), 0);
+    const paid = (h) => h.log.records.reduce((sum, record) => sum + (record.charge?.total.USD ?? 0), 0);
     for (const h of [short, whole]) await overfill(h);
     await short.reopen();
     const [, price, count] = /costs about \$([\d.]+) once, and pays for itself after (\d+) requests/.exec(

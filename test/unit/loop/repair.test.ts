@@ -173,7 +173,7 @@ describe("loops", () => {
     assert.equal(h.items("reply").at(-1).text, "I am stuck.");
     assert.match(lastNotice(h).text, /in a loop/);
     assert.equal(lastNotice(h).actions[0].intent.name, "continue");
-    assert.equal(h.chat.log.last("turnEnd").outcome, "paused");
+    assert.equal(h.log.last("turnEnd").outcome, "paused");
   });
 
   it("lets a file be read again after an edit, by tool or by block", async () => {

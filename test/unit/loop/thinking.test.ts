@@ -3,7 +3,7 @@ import { startChat } from "../../support/chat";
 
 const REASONING = "The lookup compares strings exactly, so I should lower-case both sides first.";
 const read = (path) => ({ calls: [{ name: "read_file", args: { path } }] });
-const calls = (h) => h.chat.log.records.filter((record) => record.type === "call");
+const calls = (h) => h.log.records.filter((record) => record.type === "call");
 const branchCard = (h) => h.items("card").find((card) => card.title.startsWith("Branch"));
 
 describe("thinking", () => {
@@ -93,7 +93,7 @@ describe("thinking", () => {
     h.sim.reply({ reasoning: REASONING, text: "Done." }, "   ");
     await h.send("go");
     assert.match(h.notices().join(), /harvest failed/);
-    assert.equal(h.chat.log.last("turnEnd").outcome, "done");
+    assert.equal(h.log.last("turnEnd").outcome, "done");
   });
 });
 

@@ -17,7 +17,9 @@ for (const operation of ["writeFile", "rename", "rm"]) {
 }
 
 const frontEnd = {
-  kind: "cli",
+  id: "cli",
+  can: {},
+  settingsSource: () => "",
   home,
   env: {},
   secrets: { get: async () => undefined },

@@ -44,7 +44,7 @@ describe("review", () => {
   it("stores no card, since its rows follow from the proposal", async () => {
     const h = await startReview();
     await h.call(...Array.from({ length: 60 }, (_, index) => write(`f${index}`, "x")));
-    assert.equal(h.chat.log.records.filter((record) => JSON.stringify(record).includes('"kind":"edits"')).length, 0);
+    assert.equal(h.log.records.filter((record) => JSON.stringify(record).includes('"kind":"edits"')).length, 0);
     await h.reopen();
     assert.equal(h.rows().length, 60);
   });
@@ -149,7 +149,7 @@ describe("review", () => {
       rows.map(({ label, detail }) => `${label} ${detail}`),
       ["a.ts +2 −1 · applied", "b.ts (new) +1 −0 · pending"],
     );
-    assert.match(h.chat.review.recap(), /applied so far: a\.ts\.\n.*pending.*b\.ts/);
+    assert.match(h.services.review.recap(), /applied so far: a\.ts\.\n.*pending.*b\.ts/);
 
     const editor = await startReview();
     await editor.call(write("a.ts", "a"));
@@ -159,11 +159,11 @@ describe("review", () => {
 
   it("auto-applies only when asked, and never a protected or secret file", async () => {
     const h = await startReview({ files: { "AGENTS.md": "rule\n" }, flags: { allow: ["npm test"] } });
-    assert.equal(h.state().autoApply, false);
+    assert.equal(h.state().permitted.autoApply, false);
     await h.send("/auto-apply on");
     assert.match(h.notices().at(-1), /run the model's code unseen: npm test/);
     await h.reopen();
-    assert.equal(h.state().autoApply, true);
+    assert.equal(h.state().permitted.autoApply, true);
     const held = [
       "REASONIX.md",
       "docs/agents.md",

@@ -7,7 +7,7 @@ import { restoreSample } from "../release/stored-sample";
 import { edit, numbered, startReview } from "./support";
 
 const blobFiles = (h) => {
-  const folder = h.chat.file.replace(/jsonl$/, "blobs");
+  const folder = h.services.identity.file.replace(/jsonl$/, "blobs");
   return fs.readdirSync(folder).map((name) => path.join(folder, name));
 };
 const filesIn = (h) =>

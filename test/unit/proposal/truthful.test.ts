@@ -56,7 +56,7 @@ describe("the model and the cards", () => {
   it("hear of typing on the proposed side while another edit to the file is on its way", async () => {
     const h = await startReview({ files: { "a.ts": lines() } });
     await h.call(...editLines("a.ts", 2));
-    const stop = h.chat.log.onRecord(({ type }) => {
+    const stop = h.log.onRecord(({ type }) => {
       if (type !== "assistant") return;
       stop();
       void h.review().amend(h.file("a.ts"), lines({ 2: "amended" }), lines({ 2: "new 2" }));

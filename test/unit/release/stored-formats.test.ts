@@ -38,7 +38,7 @@ async function writeSample() {
   const [root, home] = ["project", "home"].map((name) => path.join(folder, name));
   const answer = ({ options }) => options.find(({ id }) => id === "always")?.id ?? "yes";
   const h = await startChat({ root, home, name: "sample", files: { "a.txt": "one\n", "half.txt": "after\n" }, answer });
-  const endTranscript = recordTranscript(h.chat.log, path.join(folder, "transcript.jsonl"), {
+  const endTranscript = recordTranscript(h.log, path.join(folder, "transcript.jsonl"), {
     source: "reasonix-pair",
   });
   const memory = { type: "user", scope: "project", name: "tabs", description: "Prefers tabs", content: "Use tabs." };
@@ -100,7 +100,7 @@ describe("stored formats", () => {
       const cached = (raw) => raw.replace(/"stream_options":\{.*?\},/, "");
       assert.ok(cached(h.sim.requests[1].raw).startsWith(cached(lastRequest).slice(0, -"]}".length)));
       assert.ok(h.sim.requests[1].usage.prompt_cache_hit_tokens > h.sim.requests[0].usage.prompt_tokens - 128);
-      assert.equal(h.chat.log.last("call").lineage.kind, "extends");
+      assert.equal(h.log.last("call").lineage.kind, "extends");
 
       h.answer = "yes";
       await h.send("/apply");

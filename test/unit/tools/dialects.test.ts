@@ -12,7 +12,7 @@ const editor = (command, more) => call("str_replace_editor", { command, path: "a
 async function resolver() {
   const h = await startChat();
   await h.send("hi");
-  return (name, args) => resolveCall({ name, arguments: JSON.stringify(args) }, h.chat.tools);
+  return (name, args) => resolveCall({ name, arguments: JSON.stringify(args) }, h.services.tools);
 }
 
 describe("other agents' tools", () => {
@@ -120,8 +120,8 @@ describe("a call that cannot be honoured", () => {
   it("is refused by the name of its argument, by every built-in tool", async () => {
     const h = await startChat();
     await h.send("hi");
-    for (const { name } of h.chat.tools.all()) {
-      const { output } = resolveCall({ name, arguments: '{"dry_run":true}' }, h.chat.tools);
+    for (const { name } of h.services.tools.all()) {
+      const { output } = resolveCall({ name, arguments: '{"dry_run":true}' }, h.services.tools);
       assert.match(output.text, new RegExp(`^Not run: ${name} has no argument dry_run`));
     }
   });

@@ -102,7 +102,7 @@ describe("a summary", () => {
     for (const text of ["early", "later", "/compact summary", "next"]) await h.send(text);
     assert.equal(h.sim.requests.filter(asksForSummary).length, 3);
     assert.match(h.notices().join(), /No summary could be had, so the history is unchanged/);
-    assert.equal(h.chat.log.last("break"), undefined);
+    assert.equal(h.log.last("break"), undefined);
   });
 
   it("gives way to excerpts in a full window, and both sides are told", async () => {

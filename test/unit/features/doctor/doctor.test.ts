@@ -104,7 +104,7 @@ describe("/doctor", () => {
       assert.ok(text.includes(line), `${line} is missing from:\n${text}`);
     }
     assert.match(text, /- Shell: \S+[^]*- git: \d/);
-    assert.deepEqual([warnings, h.chat.log.last("call")], [[], undefined]);
+    assert.deepEqual([warnings, h.log.last("call")], [[], undefined]);
     await h.chat.dispatch(card.actions.find(({ label }) => label === "Cost of this chat").intent);
     assert.equal(h.items("card").at(-1).title, "Cost of this chat");
   });

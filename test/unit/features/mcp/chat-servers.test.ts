@@ -83,10 +83,14 @@ describe("the life of an MCP server", () => {
   it("holds up no message for an --mcp server whose tools are known from last time", async () => {
     const server = scriptedServer({ tools: toolsNamed("add") });
     const h = await startChat({ flags: { mcp: [`s=${server.line}`] }, kind: "cli" });
-    await h.chat.part(Mcp).set.named("s").running.connection.connect();
+    await h.services.parts
+      .find((part) => part instanceof Mcp)
+      .set.named("s")
+      .running.connection.connect();
     server.change({ hold: "initialize" });
     await h.reopen({ name: undefined });
-    h.chat.part(Mcp).set.named("s").running.connection.connect = () => assert.fail("The message waited.");
+    h.services.parts.find((part) => part instanceof Mcp).set.named("s").running.connection.connect = () =>
+      assert.fail("The message waited.");
     await h.send("Hello");
     assert.match(h.sent(), /s_add\(/);
   });
@@ -252,7 +256,7 @@ describe("the MCP commands", () => {
     const h = await startChat({ trusted: false, root: path.join(scratchFolder(), "my project") });
     await h.send("/mcp add");
     await h.chat.dispatch(h.items("card").at(-1).rows[0].actions[0].intent);
-    assert.deepEqual(h.chat.config().projects[fs.realpathSync.native(h.root)].mcp, [
+    assert.deepEqual(h.services.config().projects[fs.realpathSync.native(h.root)].mcp, [
       `filesystem=npx -y @modelcontextprotocol/server-filesystem ${json(h.root)}`,
     ]);
     await h.send("/mcp add nonsense");
@@ -267,7 +271,7 @@ describe("the MCP commands", () => {
     });
     const h = await startChat({ flags: { mcp: [`notes=${other.line}`, `demo=${realServer("everything")}`] } });
     await h.send("/resource");
-    assert.equal(h.chat.log.fact("external"), undefined);
+    assert.equal(h.log.fact("external"), undefined);
     await h.chat.dispatch(
       h
         .items("card")
@@ -277,7 +281,7 @@ describe("the MCP commands", () => {
     await h.send("/resource demo://resource/dynamic/text/7");
     await h.send("Use them");
     assert.match(h.sent(), /n:3\nA note[^]*Resource 7: This is a plaintext resource/);
-    assert.deepEqual([h.chat.log.fact("external"), other.received("resources/read").length], [true, 1]);
+    assert.deepEqual([h.log.fact("external"), other.received("resources/read").length], [true, 1]);
     assert.deepEqual(
       (await h.chat.complete("/resource n:2")).items.map(({ insert }) => insert),
       ["n:2"],
@@ -299,7 +303,7 @@ describe("the MCP commands", () => {
       await h.send(`/prompt args-prompt ${args}`);
       assert.ok(h.sent().endsWith(expected), h.sent());
     }
-    assert.equal(h.chat.log.fact("external"), true);
+    assert.equal(h.log.fact("external"), true);
     await h.send("/prompt nope");
     assert.match(h.notices().at(-1), /no MCP prompt named nope/);
   });

@@ -23,7 +23,7 @@ async function chatWith(script, options = {}) {
 }
 
 const mcpNotes = (h) =>
-  h.chat.log.path.flatMap((record) => (record.type === "note" && /MCP|No longer/.test(record.text) ? record.text : []));
+  h.log.path.flatMap((record) => (record.type === "note" && /MCP|No longer/.test(record.text) ? record.text : []));
 
 function assertEachExtendsTheLast(h) {
   h.sim.requests.reduce(({ body: before }, request) => {
@@ -47,7 +47,7 @@ describe("MCP tools in a chat", () => {
     const sums = ["io", "old", "web"].map((name): [string, object] => [`${name}_get-sum`, { a: "2", b: 3 }]);
     const results = await callTools(h, ["fs_read_text_file", { path: path.join(folder, "a.txt") }], ...sums);
     assert.deepEqual(results, ["from disk", ...sums.map(() => "The sum of 2 and 3 is 5.")]);
-    assert.ok(h.chat.log.last("toolResult").external);
+    assert.ok(h.log.last("toolResult").external);
     assertEachExtendsTheLast(h);
   });
 

@@ -124,7 +124,7 @@ describe("memory", () => {
       const h = await startChat();
       const folder = new MemoryFolder(h.home, projectKey(h.root));
       await call(h, "remember", fact("early"));
-      mark(h.chat.log);
+      mark(h.log);
       assert.match(await call(h, "remember", fact("late")), /declined/);
       assert.match(await call(h, "forget", { scope: "project", name: "early" }), /declined/);
       assert.deepEqual([folder.names(), h.questions[0].code], [["early"], "Details."]);

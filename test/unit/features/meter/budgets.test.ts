@@ -19,7 +19,7 @@ describe("budgets", () => {
     assert.deepEqual([h.sim.requests.length, h.notices()], [2, ["Chat budget: 80% used ($8.00 of $10.00)."]]);
     assert.match(h.state().meter.hint, /^Chat budget: 110% used/);
     await Promise.all([h.respond("no"), sent]);
-    assert.deepEqual([h.sim.requests.length, h.chat.log.last("turnEnd").outcome], [2, "paused"]);
+    assert.deepEqual([h.sim.requests.length, h.log.last("turnEnd").outcome], [2, "paused"]);
 
     h.answer = "yes";
     await h.chat.dispatch(h.items("notice").at(-1).actions[0].intent);
@@ -39,7 +39,7 @@ describe("budgets", () => {
     h.sim.reply(step(5, "a"), step(4, "b"), costing(3), step(4, "c"), costing(4));
     await h.send("One");
     await h.send("Two");
-    await h.chat.askModel("Be brief.", "Name it", new AbortController().signal);
+    await h.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal);
     assert.deepEqual(
       h.questions.map(({ title }) => title),
       ["Turn budget reached: $5.00 of $5.00 spent. Go on?"],
@@ -113,7 +113,10 @@ describe("budgets", () => {
     one.sim.reply(costing(6));
     await one.send("Spend");
     await two.send("Blocked");
-    await assert.rejects(two.chat.askModel("Be brief.", "Name it", new AbortController().signal), /budget/);
+    await assert.rejects(
+      two.chat.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal),
+      /budget/,
+    );
     assert.deepEqual(
       [two.sim.requests.length, two.questions[0].title],
       [0, "Day budget reached: $6.00 of $5.00 spent. Go on?"],

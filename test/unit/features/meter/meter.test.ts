@@ -141,7 +141,7 @@ describe("the meter", () => {
     await h.send("Go");
     await h.send("/retry");
     const turnCost = h.state().meter.turnCost;
-    await h.chat.askModel("Be brief.", "Name it", new AbortController().signal);
+    await h.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal);
     const lines = usageLines(h);
     assert.equal(lines.length, h.sim.requests.length);
     assert.deepEqual(
@@ -253,7 +253,7 @@ describe("/cost", () => {
     assert.ok(doctor.markdown.includes("| --- |\n| read\\_file big\\_\\[1\\].txt"), doctor.markdown);
     assert.match(doctor.rows.map((row) => row.label).join("\n"), /Off-peak hours would have saved/);
     await h.chat.dispatch(doctor.rows.find((row) => /Large tool results/.test(row.label)).actions[0].intent);
-    assert.equal(h.chat.log.last("break").reason, "compaction");
+    assert.equal(h.log.last("break").reason, "compaction");
   });
 
   it("counts a request's tokens as new only once, however many branches send it", async () => {
@@ -282,8 +282,8 @@ describe("/cost", () => {
   it("calls a request that did not extend its parent avoidable", async () => {
     const h = await startChat();
     await h.send("One");
-    const { system, tools, choice } = h.chat.log.last("prefix");
-    h.chat.log.append({ type: "prefix", system: `Changed. ${system}`, tools, choice });
+    const { system, tools, choice } = h.log.last("prefix");
+    h.log.append({ type: "prefix", system: `Changed. ${system}`, tools, choice });
     await h.send("Two");
     assert.match((await card(h, "/cost")).rows[0].label, /^Avoidable misses cost \$/);
   });
@@ -293,7 +293,7 @@ describe("a recorded transcript", () => {
   it("has every call's usage, cost and prefix, the tool calls and the guided thinking", async () => {
     const h = await startChat({ files: { "a.txt": "one\n" }, settings: { enableThinking: true, branches: 2 } });
     const file = path.join(scratchFolder(), "runs", "t.jsonl");
-    const stop = recordTranscript(h.chat.log, file, { source: "test" });
+    const stop = recordTranscript(h.log, file, { source: "test" });
     const read = { calls: [{ name: "read_file", args: { path: "a.txt" } }] };
     h.sim.reply("No rule applies.", read, read, "It says one.");
     await h.send(`Read it with ${h.sim.apiKey}`);
@@ -328,11 +328,11 @@ describe("a recorded transcript", () => {
     const h = await startChat();
     const file = path.join(scratchFolder(), "t.jsonl");
     const errors = [];
-    recordTranscript(h.chat.log, file, { source: "test" }, (error) => errors.push(error));
+    recordTranscript(h.log, file, { source: "test" }, (error) => errors.push(error));
     fs.rmSync(file);
     fs.mkdirSync(file);
     await h.send("Go");
     assert.deepEqual([errors.length, h.items("reply").length], [1, 1]);
-    assert.throws(() => recordTranscript(h.chat.log, file, { source: "test" }));
+    assert.throws(() => recordTranscript(h.log, file, { source: "test" }));
   });
 });

@@ -37,7 +37,7 @@ describe("off-peak tasks", () => {
     for (const look of [...looks.values()]) look();
   }
   const start = (options = {}) => startChat({ files: { "a.txt": "one\n" }, simulator: { now: () => now }, ...options });
-  const waiting = (h) => h.state().waiting.map(({ text, paused }) => (paused ? "(paused)" : text));
+  const waiting = (h) => h.state().offPeak.waiting.map(({ text, paused }) => (paused ? "(paused)" : text));
   const ends = (h) => h.events.filter(({ kind }) => kind === "turnEnd").length;
   const turnsEnded = (h, count = 1) => h.until(() => ends(h) >= count && !h.state().busy);
 
@@ -45,7 +45,7 @@ describe("off-peak tasks", () => {
     const h = await start();
     await h.send("/later Fix it");
     assert.deepEqual(
-      [h.state().offPeakAt, waiting(h), h.state().title],
+      [h.state().offPeak.startsAt, waiting(h), h.state().title],
       [formatClock(at("12:00")), ["Fix it"], "Fix it"],
     );
     assert.match(h.notices().join(), /starts at .* VS Code must be running/);
@@ -124,7 +124,7 @@ describe("off-peak tasks", () => {
   it("are shown as paused after a reload, by their own words, and with no offer to go on at the peak", async () => {
     const h = await pausedChat();
     await h.reopen();
-    assert.equal(h.state().waiting[0].text, "Fix it");
+    assert.equal(h.state().offPeak.waiting[0].text, "Fix it");
     assert.deepEqual(
       h.notices().map((text) => text.split(".")[0]),
       ["Paused for the peak hours"],
@@ -170,7 +170,7 @@ describe("off-peak tasks", () => {
     const h = await start();
     await h.send("Hello");
     now = at("10:00") - 20;
-    await h.until(() => h.events.some(({ state }) => state?.offPeakAt));
+    await h.until(() => h.events.some(({ state }) => state?.offPeak.startsAt));
   });
 
   it("go on by themselves after a reload in mid-turn, but not after Stop", async () => {
@@ -205,7 +205,7 @@ describe("off-peak tasks", () => {
   it("can be edited, cancelled and started now, each once, and wait while they are being edited", async () => {
     const h = await start();
     for (const text of ["First", "Second", "Third"]) await h.send(`/later ${text}`);
-    const [first, second, third] = h.state().waiting.map(({ id }) => id);
+    const [first, second, third] = h.state().offPeak.waiting.map(({ id }) => id);
     await h.send("/waiting edit 1 First,\nbetter");
     for (const twice of [`cancel ${second}`, `now ${third}`]) for (const _ of "12") await h.command("waiting", twice);
     assert.deepEqual([waiting(h), h.items("user").map(({ text }) => text)], [["First,\nbetter"], ["Third"]]);
@@ -222,7 +222,7 @@ describe("off-peak tasks", () => {
   it("start at once outside the peak, and are not offered where prices have no peak", async () => {
     const price = { USD: { hit: 1, miss: 1, output: 1 }, CNY: { hit: 1, miss: 1, output: 1 } };
     const h = await start({ settings: { prices: { "deepseek-flash": price } } });
-    assert.equal(h.state().offPeakAt, undefined);
+    assert.equal(h.state().offPeak.startsAt, undefined);
     await h.send("/later Fix it");
     assert.deepEqual([h.sim.requests.length, h.notices().length], [1, 1]);
   });

@@ -46,7 +46,7 @@ describe("plan mode", () => {
       ["Fix the callers", false],
     ]);
     assert.match(h.results().at(-1), /The ids are: 1, 2/);
-    assert.deepEqual([h.state().planMode, h.state().pending.length], [false, 1]);
+    assert.deepEqual([h.state().permitted.planMode, h.state().pending.length], [false, 1]);
     assert.ok(h.sim.requests.every((request) => request.extendsPrevious));
   });
 
@@ -58,7 +58,7 @@ describe("plan mode", () => {
     h.sim.reply(submit, { calls: [write] }, { calls: [...submit.calls, write] });
     await h.send("go");
     assert.match(h.results().join("\n"), /smaller steps\nRefused.*\n.*cancelled.*\nNot run/);
-    assert.deepEqual([h.sim.requests.length, h.state().planMode, h.state().pending], [3, false, []]);
+    assert.deepEqual([h.sim.requests.length, h.state().permitted.planMode, h.state().pending], [3, false, []]);
   });
 
   it("lets the plan be edited first, and /apply-plan approves it", async () => {
@@ -80,7 +80,7 @@ describe("plan mode", () => {
     await h.send("/plan on");
     h.sim.reply(submit, { calls: [write] });
     await h.send("go");
-    assert.equal(h.state().planMode, true);
+    assert.equal(h.state().permitted.planMode, true);
     await h.send("/apply-plan");
     assert.equal(h.state().pending.length, 1);
   });
@@ -132,7 +132,7 @@ describe("plan mode", () => {
     await h.send("no, plan a smaller change");
     await turn;
     assert.match(h.sent(1), /Not approved.*\nno, plan a smaller change$/);
-    assert.deepEqual([h.state().planMode, h.state().pending], [true, []]);
+    assert.deepEqual([h.state().permitted.planMode, h.state().pending], [true, []]);
   });
 
   it("hands back on Cancel what was queued during the planning", async () => {

@@ -52,10 +52,10 @@ describe("a chat whose prefix offers read_file with a range", () => {
   it("keeps that prefix, and reads plain text by range", async () => {
     const h = await startReview({ files: { a: numbered(5000), b: "one\n" } });
     await h.send("hi");
-    const { system, tools, choice } = h.chat.log.last("prefix");
+    const { system, tools, choice } = h.log.last("prefix");
     const parameters = { type: "object", properties: { path: { type: "string" }, range: { type: "string" } } };
     const old = { type: "function", function: { name: "read_file", description: "Read a file.", parameters } };
-    h.chat.log.append({ type: "prefix", system, choice, tools: [old, ...tools.slice(1)] });
+    h.log.append({ type: "prefix", system, choice, tools: [old, ...tools.slice(1)] });
     await h.reopen();
     const [whole, part, long] = await h.call(read("b"), read("a", { range: "2-3" }), read("a"));
     assert.deepEqual([whole, part], ["one\n", "[lines 2-3 of 5000]\nline 2\nline 3"]);

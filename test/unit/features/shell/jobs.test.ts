@@ -57,9 +57,12 @@ describe("background jobs", () => {
     await h.send("/jobs");
     const [row] = h.items("card").at(-1).rows;
     assert.deepEqual([row.label, row.detail], ["1: ./tree.sh", "Running"]);
-    assert.equal(h.state().runningJobs, 1);
+    assert.equal(h.state().shell.runningJobs, 1);
     for (const { intent } of row.actions) await h.chat.dispatch(intent);
-    assert.deepEqual([h.items("card").map(({ rows }) => rows[0].detail), h.state().runningJobs], [["Stopped"], 0]);
+    assert.deepEqual(
+      [h.items("card").map(({ rows }) => rows[0].detail), h.state().shell.runningJobs],
+      [["Stopped"], 0],
+    );
     assert.equal(h.opened.at(-1).text, "started\n");
     assert.deepEqual(pids.filter(isRunning), []);
     await h.send("And now?");

@@ -65,7 +65,7 @@ describe("commands on the real files", () => {
     await turn(h, sh("touch x"), edit("a.txt", "one", "two"), sh("cp a.txt y"), ...risky.map((line) => sh(line)));
     assert.deepEqual([h.questions.map(({ code }) => code), h.read("y")], [["touch x", ...risky], "two\n"]);
     await turn(h, sh("touch z"));
-    assert.deepEqual([h.questions.length, h.state().runsTask], [5, false]);
+    assert.deepEqual([h.questions.length, h.state().permitted.runsTask], [5, false]);
   });
 
   it("can get that answer with a plan's approval", async () => {
@@ -97,11 +97,11 @@ describe("commands on the real files", () => {
   it("count as a check only where they saw the edits", async () => {
     const h = await startChat({ files: { ...FILES, Makefile: "test:\n\tgrep two a.txt\n" }, answer: "run" });
     await turn(h, edit("a.txt", "one", "two"), sh("make test"));
-    assert.deepEqual(h.state().checks, []);
+    assert.deepEqual(h.state().shell.checks, []);
     h.answer = "apply";
     await turn(h, sh("make test"));
     assert.deepEqual(
-      h.state().checks.map(({ outcome, stale }) => [outcome, stale]),
+      h.state().shell.checks.map(({ outcome, stale }) => [outcome, stale]),
       [["passed", false]],
     );
   });

@@ -25,7 +25,7 @@ describeOnLinux("commands on the proposal", () => {
     const [, read, changed] = await h.turn(edit("a.txt", "one", "two"), sh("cat a.txt; pwd"), sh(script));
     assert.equal(read, `two\n${h.root}\n[exit 0]`);
     assert.equal(changed, "[exit 0]\n[changed: a.txt, b.bin (new), gone.txt (deleted), l (new), run.sh. Proposed.]");
-    assert.deepEqual([h.questions, snapshot(h.root), h.state().runner], [[], before, { kind: "sandbox" }]);
+    assert.deepEqual([h.questions, snapshot(h.root), h.state().shell.runner], [[], before, { kind: "sandbox" }]);
     await h.send("/apply");
     assert.deepEqual(snapshot(h.root), {
       "a.txt": "three\n",
@@ -45,7 +45,7 @@ describeOnLinux("commands on the proposal", () => {
     h.settings.sandbox = false;
     await h.turn(sh("touch x"));
     assert.match(h.sent(), /Commands run on the real files/);
-    assert.deepEqual([h.questions.length, h.state().runner.kind, h.sim.problems()], [1, "direct", []]);
+    assert.deepEqual([h.questions.length, h.state().shell.runner.kind, h.sim.problems()], [1, "direct", []]);
   });
 
   it("run in their working folder, also one that only the sandbox has, and never in another", async () => {
@@ -277,7 +277,7 @@ describeOnLinux("commands on the proposal", () => {
       await h.turn(sh("make test 2>&1 | tail -3"), edit("a.txt", "broken", "fixed"), edit("a.txt", "old", "new"));
       assert.deepEqual(h.checks(), ["make test: stale"]);
       await h.send("/check");
-      assert.deepEqual([h.checks(), h.state().checks[0].summary], [["make test: passed"], "1 passed"]);
+      assert.deepEqual([h.checks(), h.state().shell.checks[0].summary], [["make test: passed"], "1 passed"]);
       const [fix] = await h.chat.proposal.hunks("a.txt");
       await h.chat.proposal.decideHunk("a.txt", fix.id, false);
       await h.until(() => h.checks()[0] === "make test: stale");

@@ -53,14 +53,14 @@ describe("commands in PowerShell", () => {
       "$env:BAD = '2'; & { node pkg/a.test.js }",
     ]) {
       await run(h, command);
-      verdicts.push(h.state().checks.at(-1).outcome);
+      verdicts.push(h.state().shell.checks.at(-1).outcome);
     }
     assert.deepEqual(verdicts, ["passed", "failed", "unknown"]);
     await h.send("/check");
     assert.deepEqual(
       h
         .state()
-        .checks.slice(0, 2)
+        .shell.checks.slice(0, 2)
         .map(({ command, outcome }) => [command, outcome]),
       [
         ["cd pkg; if ($?) { node a.test.js }", "passed"],

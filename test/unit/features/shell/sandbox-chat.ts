@@ -16,7 +16,8 @@ export async function start(files = {}, options = {}) {
       return h.results().slice(-calls.length);
     },
     pending: () => h.state().pending.map(({ path, operation }) => `${operation} ${path}`),
-    checks: () => h.state().checks.map(({ command, outcome, stale }) => `${command}: ${stale ? "stale" : outcome}`),
+    checks: () =>
+      h.state().shell.checks.map(({ command, outcome, stale }) => `${command}: ${stale ? "stale" : outcome}`),
     git: (...args) =>
       execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.invalid", ...args], {
         cwd: h.root,

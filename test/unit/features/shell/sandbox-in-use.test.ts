@@ -142,7 +142,7 @@ describeOnLinux("the sandbox, while the user works too", () => {
     await h.turn(sh("make test", { cwd: real }));
     assert.deepEqual([h.pending(), h.questions, h.read("a.txt")], [["edit a.txt"], [], "broken\n"]);
     await h.send("/apply");
-    assert.deepEqual([h.read("a.txt"), h.state().checks.map(({ stale }) => stale)], ["1\n2\nfixed\n", [false]]);
+    assert.deepEqual([h.read("a.txt"), h.state().shell.checks.map(({ stale }) => stale)], ["1\n2\nfixed\n", [false]]);
   });
 
   it("tells two chats of a shared file, however each has opened its folder", async () => {
@@ -242,7 +242,7 @@ describeOnLinux("real projects, through a chat", () => {
     const quiet = "--offline --no-audit --no-update-notifier";
     await h.turn(sh(`(cd . && npm install ${quiet})`), edit("packages/lib/index.js", "1", "0"));
     await h.turn(sh(`npm test -w app ${quiet}`));
-    assert.deepEqual([h.state().checks[0].outcome, h.questions], ["passed", []]);
+    assert.deepEqual([h.state().shell.checks[0].outcome, h.questions], ["passed", []]);
     await h.send("/apply");
     await h.send("/install");
     assert.equal(h.read("node_modules/lib/index.js"), "module.exports = 0");

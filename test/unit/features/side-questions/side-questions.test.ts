@@ -21,9 +21,7 @@ describe("/btw", () => {
     assert.equal(cards(h)[0].markdown, "> what \\<b\\>is\\</b\\> it?\n\nIt is a *monad*.");
     assert.match(cards(h)[0].rows[0].detail, /^\$0\.\d+ · not added to the history/);
     assert.deepEqual(
-      h.chat.log.records.flatMap((record) =>
-        record.type === "call" ? `${record.purpose} ${record.lineage.kind}` : [],
-      ),
+      h.log.records.flatMap((record) => (record.type === "call" ? `${record.purpose} ${record.lineage.kind}` : [])),
       ["reply first", "aside extends", "reply extends"],
     );
   });
@@ -85,7 +83,7 @@ describe("/btw", () => {
   it("sees a mentioned file and what the user has just run, which the next message still carries", async () => {
     const h = await startChat({ files: { "a.txt": "the file's text" } });
     await h.send("Start");
-    h.chat.tell("The user ran: make\nerror 42");
+    h.services.briefing.tell("The user ran: make\nerror 42");
     await h.send("/btw is @a.txt to blame?");
     assert.match(h.sent(), /error 42.*the file's text/s);
     await h.send("Fix @a.txt");
@@ -127,7 +125,7 @@ describe("/btw", () => {
   it("in an empty chat fixes no model, and says how to use it when it has no question", async () => {
     const h = await startChat();
     await h.send("/btw what is a monad?");
-    assert.deepEqual([cards(h).length, h.chat.history.prefix], [1, undefined]);
+    assert.deepEqual([cards(h).length, h.services.history.prefix], [1, undefined]);
     await h.send("/btw");
     assert.match(h.notices().at(-1), /\/btw QUESTION/);
   });

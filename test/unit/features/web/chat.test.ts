@@ -46,7 +46,7 @@ describe("the web in a chat", () => {
     );
     await run("Search", searching("two"));
     assert.deepEqual(await run("Read it", "https://two.example/b"), ["B"]);
-    assert.deepEqual([h.questions, h.chat.log.last("toolResult").external], [[], true]);
+    assert.deepEqual([h.questions, h.log.last("toolResult").external], [[], true]);
   });
 
   it("asks about any other URL before even its name is looked up", async () => {

@@ -25,7 +25,7 @@ const LISTED = "1. First\nhttps://one.example/a\n\n2. Second\nhttps://two.exampl
 const searching = (...queries: string[]) => ({
   calls: queries.map((query) => ({ name: "web_search", args: { query } })),
 });
-const calls = (h) => h.chat.log.records.filter((record) => record.type === "call");
+const calls = (h) => h.log.records.filter((record) => record.type === "call");
 
 function useEnvironment(values) {
   const before = Object.keys(values).map((name) => [name, process.env[name]]);
@@ -78,7 +78,7 @@ describe("DeepSeek's own search", () => {
       h.sim.reply({ ...searching("a", "b"), usage: { hit: 0, miss: 100_000, output: 0 } }, "Done.");
       await h.send("Look");
       assert.deepEqual(
-        [h.questions.length, h.sim.searches.length, h.chat.log.last("turnEnd").outcome],
+        [h.questions.length, h.sim.searches.length, h.log.last("turnEnd").outcome],
         [1, searches, outcome],
       );
     });

@@ -1,0 +1,85 @@
+import { editsFit } from "../../file-tools/reply-edits";
+import type { ChatLog } from "../../log/chat-log";
+import type { History } from "../../log/history";
+import { send, standAlone } from "../../loop/billed-call";
+import type { Guards, Turn } from "../../loop/turn";
+import type { Proposal } from "../../proposal/proposal";
+import type { Settings } from "../../protocol/settings";
+import { t } from "../../support/l10n";
+import type { ToolRegistry } from "../../tools/registry";
+import type { ApiKey } from "../api-key";
+import type { ModelOptions } from "../model-options";
+import { refusalOf, type ChatPart } from "../part";
+import type { Review } from "../review";
+import type { View } from "../view/view";
+import type { Briefing } from "./briefing";
+import { fitImages, halveImages } from "./stored-images";
+
+interface Needs {
+  log: ChatLog;
+  history: History;
+  settings: () => Settings;
+  redact: (text: string) => string;
+  proposal: Proposal | undefined;
+  review: Review | undefined;
+  tools: ToolRegistry;
+  parts: readonly ChatPart[];
+  view: View;
+  apiKey: ApiKey;
+  options: ModelOptions;
+  briefing: Briefing;
+}
+
+/** Calls the model for this chat, with the chat's parts as the guards. */
+export class Requests {
+  constructor(private readonly chat: Needs) {}
+
+  /** What the loop needs for a turn, or for a call that extends the chat. */
+  turn(signal: AbortSignal): Turn {
+    const { log, history, tools, view, apiKey, options, settings } = this.chat;
+    const { maxSteps, prices } = settings();
+    return {
+      client: apiKey.client(),
+      log,
+      history,
+      tools,
+      guards: this.guards(signal),
+      options: { maxSteps, prices, stream: true, guided: false, harvest: options.current().harvest, branches: 1 },
+      signal,
+      emit: (event) => view.follow(event),
+    };
+  }
+
+  /** One cheap, metered call that shares nothing with the chat, such as a commit message. */
+  async askAlone(system: string, prompt: string, signal: AbortSignal): Promise<string> {
+    const turn = this.turn(signal);
+    if ((await turn.guards.mayRequest?.()) === false) throw new Error(t("Paused: the budget is reached."));
+    const { reply, bill } = await send(turn, standAlone("aside", system, this.chat.redact(prompt)));
+    turn.log.append(bill);
+    return reply.text.trim();
+  }
+
+  private guards(signal: AbortSignal): Guards {
+    const { chat } = this;
+    const { parts, view, review, proposal, log, briefing, redact } = chat;
+    return {
+      async mayRequest() {
+        for (const part of parts) if ((await part.beforeRequest?.(signal)) === false) return false;
+        fitImages(chat);
+        return true;
+      },
+      beforeTool: (name, args) => refusalOf(parts, name, args, signal),
+      async afterTool(name, args, output) {
+        // A question under the turn's own signal would mark the call as not begun, and a reload would run it again.
+        const after = AbortSignal.any([signal]);
+        for (const part of parts) await view.warnOnFailure(() => part.afterTool?.(name, args, output, after));
+      },
+      afterReply: async (text) => redact((await review?.takeBlocks(text, signal)) ?? "") || undefined,
+      editsFit: async (message) => !proposal || editsFit(proposal.scratch(), message),
+      world: () => `${log.last("user")?.id} ${JSON.stringify(proposal?.pending())}`,
+      lighten: () => halveImages(chat),
+      recap: () => [briefing, ...parts].flatMap((part) => part.recap?.() || []).join("\n\n"),
+      redact,
+    };
+  }
+}
