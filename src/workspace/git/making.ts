@@ -64,11 +64,10 @@ export async function registerSubmodule(git: Git, { worktreeOf }: GitChange): Pr
   }
 }
 
-export async function removeRepository(git: Git, { worktreeOf }: GitChange): Promise<void> {
-  const { site, top } = git;
-  const own = gitFoldersAt(site, top)?.own;
+export async function removeRepository({ site, top }: Git): Promise<void> {
+  const { own, common } = gitFoldersAt(site, top) ?? {};
   if (own === undefined) return;
-  const isAbsorbed = worktreeOf === undefined && path.dirname(own) !== top;
+  const isAbsorbed = own === common && path.dirname(own) !== top;
   const above = isAbsorbed ? topAbove(site, path.dirname(top)) : undefined;
   for (const folder of [path.join(top, ".git"), own])
     await fs.rm(site.onHost(folder), { recursive: true, force: true });

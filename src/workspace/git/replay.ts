@@ -27,7 +27,7 @@ export async function replay(site: Site, changes: readonly GitChange[]): Promise
   for (const change of changes) {
     const git = new Git(site, change.top);
     const [was, exists] = change.slots.repository ?? ["yes", "yes"];
-    if (!exists) await removeRepository(git, change);
+    if (!exists) await removeRepository(git);
     else if (was) await setSlots(git, change);
     else {
       await makeRepository(git, change);
