@@ -4,11 +4,12 @@ import path from "node:path";
 import { ownPath, projectHash } from "../support/home";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
-import { projectKey, realSpelling, withDriveCases } from "../support/project";
+import { realSpelling, withDriveCases } from "../support/project";
 import { readIfPresent, writePrivate } from "../support/storage";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
 import { companion } from "./chat-file";
+import { pathsOf } from "./moved-project";
 import { isLocked } from "./turn-lock";
 import { unsentSummary } from "./unsent-file";
 
@@ -37,7 +38,9 @@ export function safeChatName(name: string): string {
 function foldersFor(home: string, roots: readonly string[]): [string, ...string[]] {
   const unbound = ownPath(home, "chats", "no-folder");
   const [root] = roots;
-  return root === undefined ? [unbound] : [ownPath(home, "chats", projectKey(root)), unbound];
+  return root === undefined
+    ? [unbound]
+    : [ownPath(home, "chats", projectHash(pathsOf(home, root)[0] ?? root)), unbound];
 }
 
 const pastSpellings = new Map<string, string[]>();
@@ -53,7 +56,9 @@ export function projectSpellings(home: string, root: string): string[] {
     pastSpellings.get(folder) ?? [...new Set(chatsIn([folder]).flatMap(({ file }) => openedAs(file)))].sort();
   pastSpellings.set(folder, past);
   // A link may since have been pointed at another project.
-  const stillOurs = past.filter((spelling) => !fs.existsSync(spelling) || realSpelling(spelling) === real);
+  const stillOurs = [...past, ...pathsOf(home, root)].filter(
+    (spelling) => !fs.existsSync(spelling) || realSpelling(spelling) === real,
+  );
   return [...new Set([real, ...[real, path.resolve(root), ...stillOurs].flatMap(withDriveCases)])];
 }
 

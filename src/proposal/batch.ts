@@ -2,7 +2,7 @@ import { constants, lstatSync, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { t } from "../support/l10n";
-import { otherSpelling, sameButForCase } from "../workspace/letter-case";
+import { sameButForCase } from "../workspace/letter-case";
 import { sameState, type PathState } from "../workspace/path-state";
 import { listFiles } from "../workspace/ripgrep";
 import type { Workspace } from "../workspace/workspace";
@@ -27,6 +27,7 @@ export interface Write {
   next: Content | undefined;
   /** The file has its mode from the change that is taken back, so being read-only does not protect it. */
   ownMode?: boolean;
+  movedFrom?: string;
 }
 
 /** Writes that are applied together, with all that they need done to folders. */
@@ -79,7 +80,7 @@ export async function completeBatch(workspace: Workspace, wanted: readonly Write
   }
   // Where case is ignored, a name is free only once its other spelling has gone.
   for (const { file, current, next } of [...writes.values()]) {
-    const twin = next && !current ? otherSpelling(workspace, file) : undefined;
+    const twin = next && !current ? workspace.otherSpelling(file) : undefined;
     const there = twin === undefined ? undefined : await readCurrent(workspace, twin);
     if (twin === undefined || !there || (writes.has(twin) && !writes.get(twin)?.next)) continue;
     const below = there.encoding === FOLDER ? await emptied(twin) : undefined;
@@ -124,7 +125,7 @@ export async function writeBatch(workspace: Workspace, writes: readonly Write[],
       current?.disk.kind === "file" && after?.kind === "file" ? await fs.lstat(file, { bigint: true }) : undefined;
     const keepsLinks = stats && stats.nlink > 1n ? await hasOnlyPlainNames(workspace, stats) : undefined;
     if (keepsLinks === false) unlinked.push(file);
-    changes.push({ file: real, before: current?.disk, after, keepsLinks });
+    changes.push({ file: real, before: current?.disk, after, keepsLinks, movedFrom: write.movedFrom });
   }
   const size = (state?: PathState): number => (state?.kind === "file" ? state.bytes.length : 0);
   if (changes.reduce((sum, { before, after }) => sum + size(before) + size(after), 0) > MAX_BATCH_BYTES) {

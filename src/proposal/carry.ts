@@ -65,6 +65,7 @@ export async function carryOne(
   source.next = undefined;
   source.ownMode = now?.mode === expected?.mode;
   target.next = next;
+  if (target !== source) target.movedFrom = source.movedFrom ?? source.file;
   return true;
 }
 

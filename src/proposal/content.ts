@@ -7,7 +7,7 @@ import { errorCode, explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
 import { decodeText, encodeText } from "../workspace/encodings";
-import { otherSpelling } from "../workspace/letter-case";
+import { isOnlyCached } from "../workspace/letter-case";
 import { lstatIfPresent, readState, sameState, type PathState } from "../workspace/path-state";
 import type { OpenDocument, Workspace } from "../workspace/workspace";
 
@@ -142,7 +142,8 @@ export async function obstacleAbove(workspace: Workspace, file: string): Promise
 export async function readCurrent(workspace: Workspace, file: string, hint?: string): Promise<CurrentFile | undefined> {
   const name = workspace.display(file);
   const stats = workspace.roots.includes(file) ? await statIfPresent(file) : await lstatIfPresent(file);
-  if (!stats || (await obstacleAbove(workspace, file)) || otherSpelling(workspace, file)) return undefined;
+  if (!stats || isOnlyCached(file)) return undefined;
+  if ((await obstacleAbove(workspace, file)) || workspace.otherSpelling(file)) return undefined;
   if (stats.size > MAX_FILE_BYTES && stats.isFile()) {
     throw new Error(
       t("{0} has {1} bytes; the limit is {2}. Use a search or a command.", name, stats.size, MAX_FILE_BYTES),

@@ -79,7 +79,13 @@ export class Draft extends Overlay {
   /** An existing file keeps its encoding, byte order mark and line endings. Resolves as `edit` does. */
   async write(input: string, content: string): Promise<string> {
     checkFileName(input);
-    const { file, name } = this.writable(input);
+    const { file, name, given } = this.writable(input);
+    // A model renames by writing the new name and deleting the old one, which this disk takes for the same.
+    if (withCaseOf(given, file) !== file && linkTarget(given) === undefined && (await this.kind(file)) === "file") {
+      await this.move(file, withCaseOf(given, file));
+      const renamed = `This disk ignores case, so that renames ${this.workspace.display(file)}.`;
+      return `${renamed} ${await this.write(input, content)}`.trim();
+    }
     const old = (await this.isEmptied(file)) ? undefined : ((await this.read(file)) ?? (await this.current(file)));
     if (old?.uneditable) throw new Error(old.uneditable);
     const { text, remark } = rewriteText(old?.text ?? "", content, name);
@@ -127,9 +133,14 @@ export class Draft extends Overlay {
   }
 
   async delete(input: string): Promise<void> {
-    const { file, name } = this.notLink(input);
+    const { file, name, given } = this.notLink(input);
     const kind = await this.kind(file);
     if (kind === undefined) throw await this.missing(input);
+    if (withCaseOf(given, file) !== file) {
+      throw new Error(
+        `${name} is gone already, or is spelled ${this.workspace.display(file)}: this disk ignores case.`,
+      );
+    }
     if (kind === "folder") throw new Error(`${name} is a folder. Delete its files, or use run_command.`);
     await this.remove(file);
   }

@@ -1,3 +1,4 @@
+import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { constants, lstatSync } from "node:fs";
 import fs from "node:fs/promises";
@@ -8,7 +9,7 @@ import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
 import { writePrivate } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
-import { sameButForCase } from "../workspace/letter-case";
+import { isOnlyCached, sameButForCase } from "../workspace/letter-case";
 import { lstatIfPresent, readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
 import { existingRealPath } from "../workspace/real-path";
 
@@ -17,6 +18,8 @@ export const JOURNAL_FORMAT = 3;
 export interface DiskChange extends PathChange {
   /** Its other names, as a hard link, are to change with it. */
   keepsLinks?: boolean;
+  /** Where a moved file stood, whose access list and attributes it keeps. */
+  movedFrom?: string;
 }
 
 /** What a chat must record once its batch is on disk. */
@@ -203,7 +206,7 @@ async function isReal(folder: string): Promise<boolean> {
 }
 
 async function stateAt(file: string): Promise<PathState | undefined> {
-  return (await isReal(path.dirname(file))) ? readState(file) : undefined;
+  return (await isReal(path.dirname(file))) && !isOnlyCached(file) ? readState(file) : undefined;
 }
 
 async function put(file: string, state: PathState | undefined, spare: string | undefined): Promise<void> {
@@ -229,24 +232,45 @@ async function put(file: string, state: PathState | undefined, spare: string | u
 
 /**
  * Writes the bytes to `spare`, ready to be renamed over the file. False where a rename would lose something (a hard
- * link, the owner) or cannot be made, so that the file must be written in place.
+ * link, the owner, an access list) or cannot be made, so that the file must be written in place.
  */
 async function stage(step: Step, spare: string, { bytes, mode }: PathState & { kind: "file" }): Promise<boolean> {
   if (!(await isReal(step.spareIn))) throw new ChangedMeanwhile(step.spareIn);
-  const found = await lstatIfPresent(step.file);
+  const original = step.movedFrom ?? step.file;
+  const found = await lstatIfPresent(original);
   const stats = found?.isFile() ? found : undefined;
   if (stats && step.keepsLinks) return false;
+  const canWriteInPlace = stats?.nlink === 1 && step.movedFrom === undefined;
   try {
-    await fs.writeFile(spare, bytes, { flag: "wx", mode, flush: true });
-    const made = await fs.stat(spare);
-    if (stats && (made.uid !== stats.uid || made.gid !== stats.gid)) await fs.chown(spare, stats.uid, stats.gid);
-    if (mode !== undefined && (made.mode & 0o7777) !== mode) await fs.chmod(spare, mode);
+    const handle = await fs.open(spare, "wx", stats ? 0o600 : mode);
+    try {
+      if (stats && !(await copyAttributes(original, spare)) && canWriteInPlace) {
+        await fs.rm(spare);
+        return false;
+      }
+      await handle.truncate();
+      await handle.writeFile(bytes);
+      await handle.sync();
+    } finally {
+      await handle.close();
+    }
+    const [made, wanted] = [await fs.stat(spare), mode ?? (stats && stats.mode & 0o7777)];
+    if (stats && !step.movedFrom && (made.uid !== stats.uid || made.gid !== stats.gid))
+      await fs.chown(spare, stats.uid, stats.gid);
+    if (wanted !== undefined && ((await fs.stat(spare)).mode & 0o7777) !== wanted) await fs.chmod(spare, wanted);
     return true;
   } catch (error) {
     await fs.rm(spare, { force: true });
-    if (stats?.nlink === 1 && (errorCode(error) === "EACCES" || errorCode(error) === "EPERM")) return false;
+    if (canWriteInPlace && (errorCode(error) === "EACCES" || errorCode(error) === "EPERM")) return false;
     throw error;
   }
+}
+
+/** Node can read neither an access list nor extended attributes, so `cp` carries them over. False where it cannot. */
+async function copyAttributes(from: string, to: string): Promise<boolean> {
+  if (process.platform === "win32") return false;
+  const flags = process.platform === "linux" ? ["--attributes-only", "--preserve=mode,xattr"] : ["-p"];
+  return new Promise((resolve) => execFile("/bin/cp", [...flags, from, to], { env: {} }, (error) => resolve(!error)));
 }
 
 /** Puts the file's name on an error that knows only a descriptor or a temporary name. */

@@ -3,7 +3,7 @@ import path from "node:path";
 import type { Operation } from "../log/review-events";
 import { t } from "../support/l10n";
 import { pathWithin } from "../workspace/boundary";
-import { ignoresCase, otherSpelling, spelledAsIn, withCaseOf } from "../workspace/letter-case";
+import { ignoresCase, spelledAsIn, withCaseOf } from "../workspace/letter-case";
 import { lstatIfPresent, type PathState } from "../workspace/path-state";
 import type { ResolvedPath, Workspace } from "../workspace/workspace";
 import {
@@ -67,7 +67,7 @@ export class Overlay {
   /** A path's canonical name. Where case is ignored, it is spelled as the disk will spell it after an apply. */
   nameOf(resolved: ResolvedPath): string {
     const onDisk = this.workspace.canonical(resolved);
-    if (!ignoresCase(resolved.root)) return onDisk;
+    if (!ignoresCase(path.dirname(onDisk))) return onDisk;
     const staying = [...this.entries.values()].filter(({ operation }) => operation !== "delete");
     const file = spelledAsIn(
       staying.map((entry) => entry.file),
@@ -194,7 +194,7 @@ export class Overlay {
   /** Whether pending edits take away what the disk has at `file`, or put a file in the place of a folder above it. */
   protected isGone(file: string): boolean {
     const gone = this.gone();
-    if (gone.size > 0 && gone.has(otherSpelling(this.workspace, file) ?? file)) return true;
+    if (gone.size > 0 && gone.has(this.workspace.otherSpelling(file) ?? file)) return true;
     for (let above = file; above !== path.dirname(above); above = path.dirname(above)) {
       if (gone.has(above)) return true;
       const entry = above === file ? undefined : this.entries.get(above);

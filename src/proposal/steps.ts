@@ -99,7 +99,7 @@ export async function planApply(
     if (from === undefined) writes.push({ file, current, next });
     else
       writes.push(
-        { file, current: await readCurrent(workspace, file), next },
+        { file, current: await readCurrent(workspace, file), next, movedFrom: from },
         { file: from, current, next: undefined },
       );
     planned.push({ stored, current, next });

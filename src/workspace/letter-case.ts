@@ -1,7 +1,7 @@
-// Windows and macOS take Foo.ts and foo.ts for one file, and keep the spelling that it was made with.
+// Some disks take Foo.ts and foo.ts for one file, and keep the spelling that it was made with: those of Windows and
+// macOS as a rule, and under Linux a Windows drive, a container's share or a single folder.
+import fs from "node:fs";
 import path from "node:path";
-import { LOCAL_RULES } from "./boundary";
-import type { Workspace } from "./workspace";
 
 const caseBlind = new Map<string, boolean>();
 
@@ -9,28 +9,47 @@ export function sameButForCase(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 
-/** Whether the disk of this root ignores case, and tells how a name is really spelled. */
-export function ignoresCase(root: string): boolean {
-  if (!caseBlind.has(root)) caseBlind.set(root, process.platform === "win32" || answersToOtherCase(root));
-  return caseBlind.get(root) === true;
+/** Whether names in this folder ignore case. One that is missing or empty is taken to be like its parent. */
+export function ignoresCase(folder: string): boolean {
+  return answersToOtherCase(folder) ?? (path.dirname(folder) !== folder && ignoresCase(path.dirname(folder)));
 }
 
-function answersToOtherCase(root: string): boolean {
+function namesIn(folder: string): string[] {
   try {
-    const real = LOCAL_RULES.realPath(root);
-    const other = real === real.toLowerCase() ? real.toUpperCase() : real.toLowerCase();
-    return other !== real && LOCAL_RULES.realPath(other) === real;
+    return fs.existsSync(folder) ? fs.readdirSync(folder) : [];
   } catch {
-    return false;
+    return [];
   }
 }
 
-/** The disk's name for what answers to the canonical name `file`, where that is in another case. */
-export function otherSpelling(workspace: Workspace, file: string): string | undefined {
-  const root = workspace.rootOf(file);
-  if (root === undefined || !ignoresCase(root)) return undefined;
-  const onDisk = workspace.canonical({ root, real: LOCAL_RULES.realPath(file) });
-  return onDisk !== file && sameButForCase(onDisk, file) ? onDisk : undefined;
+/** Undefined where the folder holds no name to ask with. */
+function answersToOtherCase(folder: string): boolean | undefined {
+  if (caseBlind.has(folder)) return caseBlind.get(folder);
+  const names = namesIn(folder);
+  const name = names.find((each) => /[a-z]/i.test(each) && fs.existsSync(path.join(folder, each)));
+  // Asking again would list all of its numbered files for each one of them.
+  if (name === undefined && names.length > 0) caseBlind.set(folder, ignoresCase(path.dirname(folder)));
+  if (name === undefined) return caseBlind.get(folder);
+  const other = name.replace(/[a-z]/i, (letter) => (letter < "a" ? letter.toLowerCase() : letter.toUpperCase()));
+  const answers = !names.includes(other) && fs.existsSync(path.join(folder, other));
+  caseBlind.set(folder, answers);
+  return answers;
+}
+
+/** For a second after a file has gone, Linux may still answer to its other spellings from its cache. */
+export function isOnlyCached(file: string): boolean {
+  const [folder, name] = [path.dirname(file), path.basename(file)];
+  if (process.platform !== "linux" || !ignoresCase(folder)) return false;
+  return !namesIn(folder).some((each) => sameButForCase(each, name));
+}
+
+/** `root` and the way down from it, with each name that exists spelled as its folder lists it. */
+export function spelledAsListed(root: string, way: string): string {
+  return way.split("/").reduce((folder, name) => {
+    const names = answersToOtherCase(folder) ? namesIn(folder) : [];
+    const listed = names.includes(name) ? name : names.find((each) => sameButForCase(each, name));
+    return path.join(folder, listed ?? name);
+  }, root);
 }
 
 /** `file`, with as much of it as any of `names` shares spelled as there. */

@@ -1,6 +1,8 @@
 import { existsSync, lstatSync } from "node:fs";
+import path from "node:path";
 import { t } from "../support/l10n";
 import { checkPath, LOCAL_RULES, pathWithin, shownPath, type PathRules, type ResolvedPath } from "./boundary";
+import { ignoresCase, sameButForCase, spelledAsListed } from "./letter-case";
 import { isSecretPath } from "./secrets/files";
 
 export interface OpenDocument {
@@ -64,9 +66,10 @@ export class Workspace {
   readonly documents: OpenDocuments | undefined;
   readonly ripgrepPaths: readonly string[];
   private readonly rules: PathRules;
+  private realRoots: string[] | undefined;
 
   constructor(private readonly options: WorkspaceOptions) {
-    this.rules = options.rules ?? LOCAL_RULES;
+    this.rules = options.rules ?? { ...LOCAL_RULES, realPath: (file) => this.realPath(file) };
     this.roots = options.roots.map((root) => this.rules.paths.resolve(root));
     this.documents = options.documents;
     this.ripgrepPaths = options.ripgrepPaths ?? [];
@@ -109,6 +112,24 @@ export class Workspace {
       const name = names?.find((each) => each !== undefined);
       return name === undefined ? file : paths.join(this.roots[0] ?? "", name);
     }
+  }
+
+  /** The disk's name for what answers to the canonical name `file`, where that is in another case. */
+  otherSpelling(file: string): string | undefined {
+    const root = this.rootOf(file);
+    if (root === undefined || !ignoresCase(path.dirname(file))) return undefined;
+    const onDisk = this.canonical({ root, real: this.rules.realPath(file) });
+    return onDisk !== file && sameButForCase(onDisk, file) ? onDisk : undefined;
+  }
+
+  /** Linux follows links, but gives a name back in the case in which it was asked. */
+  private realPath(file: string): string {
+    const real = LOCAL_RULES.realPath(file);
+    if (process.platform !== "linux" || this.roots.includes(file)) return real;
+    for (const root of (this.realRoots ??= this.roots.map(LOCAL_RULES.realPath))) {
+      if (real.startsWith(`${root}/`)) return spelledAsListed(root, real.slice(root.length + 1));
+    }
+    return real;
   }
 
   private checked(resolved: ResolvedPath, access: "read" | "write"): ResolvedPath {
