@@ -1,9 +1,8 @@
 import { unescape } from "node:querystring";
 import type { Dispatcher } from "undici";
-import { DeepSeekError, fromConnection, innermost } from "../deepseek/errors";
-import { explain } from "../support/errors";
+import { DeepSeekError, fromConnection } from "../deepseek/errors";
 import { t } from "../support/l10n";
-import { oneLine } from "../support/text";
+import { rootCause } from "../support/terminal-text";
 import { isExempt } from "./no-proxy";
 
 const SECURE = ["https_proxy", "HTTPS_PROXY"];
@@ -41,12 +40,11 @@ export function proxyFetch(env: NodeJS.ProcessEnv): typeof fetch | undefined {
     } catch (error) {
       const { kind, details } = fromConnection(error, target.host);
       if (init?.signal?.aborted || kind === "certificate") throw error;
-      const cause = oneLine(explain(innermost(error)), 200);
       const text = t(
         "The connection to {0} through the proxy {1} failed ({2}). Check the proxy, and {3}.",
         target.host,
         proxy.host,
-        cause,
+        rootCause(error),
         variable,
       );
       throw new DeepSeekError("network", text, { unreachable: !hasWorked || details.unreachable });

@@ -1,4 +1,6 @@
+import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
+import { sharedEnds } from "../support/line-diff";
 import { escapeMarkdown, fenced, markdownTable, oneLine, safeSlice } from "../support/text";
 import { formatCount, formatMoney } from "./format";
 import { claudeEquivalent } from "./prices";
@@ -115,11 +117,7 @@ function steps({ entries }: Transcript): TranscriptEntry[] {
 }
 
 function compactJson(text = ""): string {
-  try {
-    return JSON.stringify(JSON.parse(text));
-  } catch {
-    return text;
-  }
+  return JSON.stringify(parseJson(text)) ?? text;
 }
 
 function stepText({ role, tool, args, content }: TranscriptEntry): string {
@@ -141,9 +139,7 @@ function parting(a: Transcript, b: Transcript): string[] {
     const [one, other] = [left[index], right[index]];
     const [first = "", second = ""] = [one, other].map((step) => step && stepText(step));
     if (one?.role === other?.role && first === second) continue;
-    let shared = 0;
-    while (shared < first.length && first[shared] === second[shared]) shared++;
-    const from = Math.max(0, shared - EXCERPT_LENGTH / 2);
+    const from = Math.max(0, sharedEnds(first, second).head - EXCERPT_LENGTH / 2);
     const excerpt = (text: string): string =>
       escapeMarkdown((from > 0 ? "…" : "") + oneLine(safeSlice(text, from), EXCERPT_LENGTH)) || "–";
     return [

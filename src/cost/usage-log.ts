@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Currency } from "../deepseek/charge";
 import type { RecordOf } from "../log/records";
-import { errorCode } from "../support/errors";
+import { isMissing } from "../support/errors";
 import { parseJsonLines } from "../support/json";
 import { formatDay } from "./format";
 import { claudeEquivalent, type Tokens } from "./prices";
@@ -94,7 +94,7 @@ export async function readUsage(
       rest = rest.subarray(end);
     }
   } catch (error) {
-    if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR") throw error;
+    if (!isMissing(error)) throw error;
   }
   // A last line that does not parse may still be on its way from another process.
   if (parseJsonLines(rest.toString()).objects.length > 0) take(rest);

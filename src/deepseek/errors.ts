@@ -1,4 +1,4 @@
-import { errorCode } from "../support/errors";
+import { errorCode, innermost } from "../support/errors";
 import { t } from "../support/l10n";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
@@ -180,13 +180,6 @@ const UNREACHABLE_CODES = new Set([
   "EHOSTUNREACH",
   "UND_ERR_CONNECT_TIMEOUT",
 ]);
-
-/** The error at the end of a chain of causes. */
-export function innermost(error: unknown): unknown {
-  let root = error;
-  for (let depth = 0; root instanceof Error && root.cause instanceof Error && depth < 8; depth++) root = root.cause;
-  return root;
-}
 
 /** Turns what `fetch` threw into advice. */
 export function fromConnection(error: unknown, host: string): DeepSeekError {

@@ -1,10 +1,10 @@
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { parseJson } from "../support/json";
 import { diffLines, sharedEnds } from "../support/line-diff";
 import { wholeLines } from "../support/lines";
-import { ensureFolder, readIfPresent } from "../support/storage";
+import { readIfPresent, replaceFile } from "../support/storage";
 
 /** File snapshots and whole outputs, named by their content. */
 export interface Blobs {
@@ -87,7 +87,7 @@ export function blobsInFolder(folder: string): Blobs {
       const file = path.join(folder, name);
       const mayRest = isName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
       const delta = mayRest ? deltaFor(bytes, like) : undefined;
-      writeWhole(delta ? `${file}.delta` : file, delta ?? bytes);
+      replaceFile(delta ? `${file}.delta` : file, delta ?? bytes);
       return name;
     },
   };
@@ -115,16 +115,4 @@ function piecesOf(base: Buffer, bytes: Buffer): Delta["pieces"] {
     copiedTo = offset + removed.length - tail;
   }
   return [...pieces, [copiedTo, base.length]];
-}
-
-function writeWhole(file: string, data: Buffer | string): void {
-  ensureFolder(path.dirname(file));
-  const partial = `${file}.${randomUUID()}`;
-  try {
-    fs.writeFileSync(partial, data, { mode: 0o600, flush: true });
-    fs.renameSync(partial, file);
-  } catch (error) {
-    fs.rmSync(partial, { force: true });
-    throw Object.assign(error as Error, { path: file });
-  }
 }

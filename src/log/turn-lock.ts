@@ -1,7 +1,8 @@
+// Not `withFileLock`, which waits seconds for a dead owner and cannot tell whether a chat is at work.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { errorCode } from "../support/errors";
+import { errorCode, withPath } from "../support/errors";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
 import { ensureFolder, readIfPresent, withFileLock } from "../support/storage";
@@ -31,7 +32,7 @@ function claim(file: string): boolean {
   } catch (error) {
     if (errorCode(error) === "EEXIST") return false;
     if (errorCode(error) === "ENOSPC") fs.rmSync(file, { force: true });
-    throw Object.assign(error as Error, { path: file });
+    throw withPath(error, file);
   }
 }
 

@@ -5,6 +5,22 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === "string" ? code : undefined;
 }
 
+/** Nothing stands at the path, or a file stands where one of its folders would. */
+export function isMissing(error: unknown): boolean {
+  return errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR";
+}
+
+/** For `explain`: a failed write knows only a descriptor or a temporary name. */
+export function withPath(error: unknown, file: string): unknown {
+  return error instanceof Error ? Object.assign(error, { path: file }) : error;
+}
+
+/** The error at the end of a chain of causes: "fetch failed" names nothing. */
+export function innermost(error: unknown, depth = 0): unknown {
+  const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  return inner instanceof Error && depth < 8 ? innermost(inner, depth + 1) : error;
+}
+
 /** An error as one line. The usual failures of a disk get their cause and the way out. */
 export function explain(error: unknown): string {
   const file = (error as { path?: string } | null | undefined)?.path ?? t("the file");

@@ -1,7 +1,7 @@
 import { t } from "./l10n";
 import { isObject } from "./user-files";
 
-export const MAX_FIELD_LENGTH = 8192;
+const MAX_FIELD_LENGTH = 8192;
 const FENCE = "---";
 const KEY = /^["']?([A-Za-z_][\w.-]*)["']?[ \t]*[:：]/;
 const NEEDS_YAML = /^["'|>]/;
@@ -13,8 +13,9 @@ interface Field {
 }
 
 /**
- * A Markdown file with `key: value` lines on top. Reasonix writes them plain, with no quoting, and other agents write
- * YAML. So each field is read on its own, as YAML only where it looks like it, and a fault in one spoils no other.
+ * A Markdown file with `key: value` lines on top. Other agents write YAML. Reasonix writes values with no quoting, such
+ * as `Style: short, see #12`, which YAML refuses or cuts short. So each field is read on its own, as YAML where it is
+ * quoted or a block. A fault in one spoils no other, and a change rewrites no other.
  */
 export class FrontMatter {
   private readonly fields: Field[] = [];
@@ -49,6 +50,12 @@ export class FrontMatter {
   /** For a value that is one word, where a trailing comment or comma is no part of it. */
   async word(key: string): Promise<string | undefined> {
     return (await this.get(key))?.split(/\s#/)[0]?.trim().replace(/,$/, "");
+  }
+
+  /** The top-level keys, in lower case, each with its value as one word, for a schema to read. */
+  async words(): Promise<Record<string, string | undefined>> {
+    const keys = this.fields.flatMap(({ key }) => key ?? []);
+    return Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await this.word(key)] as const)));
   }
 
   /** Takes a value of one line, and leaves every other line as it is. */

@@ -2,7 +2,6 @@
  * The one way to check what a user wrote. A schema is made of readers, which take a value wherever its meaning is
  * plain, and otherwise warn at its place and give nothing.
  */
-import type { FrontMatter } from "./front-matter";
 import { t } from "./l10n";
 import type { Place } from "./place";
 import { loosely, nearest, spelledBy } from "./spelling";
@@ -150,13 +149,4 @@ export function object<Shape extends Fields>(
     }
     return usable || !whole ? (read as Read<Shape>) : undefined;
   };
-}
-
-/** A Markdown file's top-level keys, in lower case, each with its value as one word, for an `object` to read. */
-export async function frontMatterWords(matter: FrontMatter): Promise<Record<string, string | undefined>> {
-  const [head = ""] = matter.toString().split("\n---\n", 1);
-  const keys = [...head.matchAll(/^["']?([A-Za-z_][\w.-]*)["']?[ \t]*[:：]/gm)].map(([, key = ""]) =>
-    key.toLowerCase(),
-  );
-  return Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await matter.word(key)] as const)));
 }

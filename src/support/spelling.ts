@@ -26,16 +26,20 @@ export function nearest(given: string, names: readonly string[]): string | undef
 }
 
 /** Two letters that changed places count as one slip. */
-function editDistance(a: string, b: string): number {
-  const rows = [Array.from({ length: b.length + 1 }, (_, index) => index)];
-  const at = (i: number, j: number): number => rows[i]?.[j] ?? Infinity;
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    rows.push(row);
-    for (let j = 1; j <= b.length; j++) {
-      const swapped = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : Infinity;
-      row.push(Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, at(i - 1, j - 1) + Number(a[i - 1] !== b[j - 1]), swapped));
+export function editDistance(a: string, b: string): number {
+  let [twoAbove, above] = [[] as number[], Array.from({ length: b.length + 1 }, (_, column) => column)];
+  for (let row = 1; row <= a.length; row++) {
+    const costs = [row];
+    for (let column = 1; column <= b.length; column++) {
+      const swapped = a[row - 1] === b[column - 2] && a[row - 2] === b[column - 1];
+      costs[column] = Math.min(
+        (above[column] ?? 0) + 1,
+        (costs[column - 1] ?? 0) + 1,
+        (above[column - 1] ?? 0) + (a[row - 1] === b[column - 1] ? 0 : 1),
+        swapped ? (twoAbove[column - 2] ?? 0) + 1 : Infinity,
+      );
     }
+    [twoAbove, above] = [above, costs];
   }
-  return at(a.length, b.length);
+  return above[b.length] ?? 0;
 }

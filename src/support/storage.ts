@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "./errors";
+import { isMissing, withPath } from "./errors";
 
 const OWNER_FILE = 0o600;
 const OWNER_FOLDER = 0o700;
@@ -15,28 +15,30 @@ export function readIfPresent(file: string): Buffer | undefined {
   try {
     return fs.readFileSync(file);
   } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    if (isMissing(error)) return undefined;
     throw error;
   }
 }
 
-/** Replaces a file whole or not at all, readable by its owner only. */
-export async function writePrivate(file: string, data: string | Buffer): Promise<void> {
+/** Replaces a file whole or not at all, readable by its owner only. Without `flush`, a power cut may lose it. */
+export function replaceFile(file: string, data: string | Buffer, { flush = true } = {}): void {
   ensureFolder(path.dirname(file));
-  // Only a link is followed: the real path of a mapped drive is a network share, which VS Code refuses to write.
-  const real = await fs.promises
-    .readlink(file)
-    .then(() => fs.promises.realpath(file))
-    .catch(() => file);
-  const partial = `${real}.${randomUUID()}`;
+  const partial = `${file}.${randomUUID()}`;
   // Not write-file-atomic: it takes a short write on a nearly full disk for a whole one.
   try {
-    await fs.promises.writeFile(partial, data, { mode: OWNER_FILE, flush: true });
-    await fs.promises.rename(partial, real);
+    fs.writeFileSync(partial, data, { mode: OWNER_FILE, flush });
+    fs.renameSync(partial, file);
   } catch (error) {
-    await fs.promises.rm(partial, { force: true }).catch(() => {});
-    throw naming(file, error);
+    fs.rmSync(partial, { force: true });
+    throw withPath(error, file);
   }
+}
+
+/** The same for a file that the user may have made a link. */
+export async function writePrivate(file: string, data: string | Buffer): Promise<void> {
+  // Only a link is followed: the real path of a mapped drive is a network share, which VS Code refuses to write.
+  const real = fs.promises.readlink(file).then(() => fs.promises.realpath(file));
+  replaceFile(await real.catch(() => file), data);
 }
 
 /** Appends in one write, so that processes never interleave, and steps past a line that a crash left unfinished. */
@@ -49,7 +51,7 @@ export function appendLine(file: string, line: string): void {
     if (size > 0) fs.readSync(handle, last, 0, 1, size - 1);
     fs.writeFileSync(handle, `${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
   } catch (error) {
-    throw naming(file, error);
+    throw withPath(error, file);
   } finally {
     fs.closeSync(handle);
   }
@@ -68,9 +70,4 @@ export async function withFileLock<T>(file: string, work: () => T | Promise<T>):
   } finally {
     await release().catch(() => {});
   }
-}
-
-/** A failed write knows only a descriptor or a temporary name. */
-function naming(file: string, error: unknown): unknown {
-  return error instanceof Error ? Object.assign(error, { path: file }) : error;
 }

@@ -1,4 +1,5 @@
 import { shareDiff } from "./diff-shares";
+import { innermost } from "./errors";
 import { oneLine } from "./text";
 
 /* oxlint-disable no-control-regex -- terminal control codes are this file's subject */
@@ -67,9 +68,8 @@ export function plainLine(value: unknown, length: number): string {
   return typeof value === "string" ? withoutControls(oneLine(value, length)) : "";
 }
 
-/** The innermost reason for a network failure: "fetch failed" names nothing. */
+/** The reason for a network failure, as one line. */
 export function rootCause(error: unknown): string {
-  if (error instanceof AggregateError && error.errors.length > 0) return rootCause(error.errors[0]);
-  if (!(error instanceof Error)) return plainLine(String(error), 300);
-  return error.cause instanceof Error ? rootCause(error.cause) : plainLine(error.message, 300);
+  const root = innermost(error);
+  return plainLine(root instanceof Error ? root.message : String(root), 300);
 }

@@ -15,6 +15,10 @@ export function oneLine(text: string, length: number): string {
   return line.length <= length ? line : `${safeSlice(line, 0, length - 1)}…`;
 }
 
+export function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
 /** Outside text for a Markdown line or table cell, where it must stay text. */
 export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>|#~&]/g, "\\$&").replace(/\s+/g, (gap) => (gap.includes("\n") ? " " : gap));

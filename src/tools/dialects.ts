@@ -1,13 +1,14 @@
 // The model was trained with other agents' tools. A call in their words becomes one of ours here, before any guard
 // sees it. What has no translation is left as it came, so that validation refuses it by name.
+import { loosely } from "../support/spelling";
 import { isObject } from "../support/user-files";
-import { bare, likeness } from "./nearest";
+import { likeness } from "./nearest";
 import type { ToolRegistry } from "./registry";
 import { argumentNames, type Tool, type ToolArgs } from "./tool";
 
 const EDITOR = ["strreplaceeditor", "strreplacebasededittool", "texteditor"];
 
-/** Each of our names, then its other spellings in their `bare` form. */
+/** Each of our names, then its other spellings as `loosely` gives them. */
 const TOOL_NAMES: Record<string, string> = {
   run_command:
     "bash pwsh powershell shell sh terminal exec execcommand executecommand executebash runshellcommand runterminalcmd runinterminal shellcommand",
@@ -66,7 +67,7 @@ const STAND_INS: [spellings: RegExp, tool: string, advice: string][] = [
 ];
 
 export function adviceFor(name: string, tools: ToolRegistry): string | undefined {
-  return STAND_INS.find(([spellings, tool]) => spellings.test(bare(name)) && tools.get(tool)?.builtIn)?.[2];
+  return STAND_INS.find(([spellings, tool]) => spellings.test(loosely(name)) && tools.get(tool)?.builtIn)?.[2];
 }
 
 const SLIP = 0.7;
@@ -74,18 +75,18 @@ const SLIP = 0.7;
 /** Whether a call by this name was to change files, also where no tool has the name. */
 export function meansEdit(name: string, tools: ToolRegistry): boolean {
   if (tools.has(name)) return tools.get(name)?.edits === true;
-  const isSlipFor = (tool: Tool): boolean => likeness(bare(name), bare(tool.name)) >= SLIP;
-  return tools.all().some((tool) => tool.edits && (PATCH.test(bare(name)) || isSlipFor(tool)));
+  const isSlipFor = (tool: Tool): boolean => likeness(loosely(name), loosely(tool.name)) >= SLIP;
+  return tools.all().some((tool) => tool.edits && (PATCH.test(loosely(name)) || isSlipFor(tool)));
 }
 
 /** They say why a call is made, and ask for nothing. */
 const LABELS = ["description", "explanation"];
 
 function ourName(table: Record<string, string>, given: string, offered: readonly string[]): string | undefined {
-  const spelling = bare(given);
+  const spelling = loosely(given);
   const isSpelled = (name: string): boolean =>
     Object.hasOwn(table, name) && !!table[name]?.split(" ").includes(spelling);
-  return offered.find((name) => bare(name) === spelling) ?? offered.find(isSpelled);
+  return offered.find((name) => loosely(name) === spelling) ?? offered.find(isSpelled);
 }
 
 /** The tool that a name means. A tool of exactly that name always wins, and only our own have other names. */
@@ -93,14 +94,14 @@ export function toolNamed(name: string, tools: ToolRegistry, args: ToolArgs = {}
   if (tools.has(name)) return tools.get(name);
   const own = tools.all().flatMap((tool) => (tool.builtIn ? tool.name : []));
   const byCommand = args.command === "view" ? "read_file" : args.command === "create" ? "write_file" : "edit_file";
-  return tools.get(ourName(TOOL_NAMES, EDITOR.includes(bare(name)) ? byCommand : name, own) ?? "");
+  return tools.get(ourName(TOOL_NAMES, EDITOR.includes(loosely(name)) ? byCommand : name, own) ?? "");
 }
 
 /** Throws, for the model, where a call asks for what none of our tools does. */
 export function translate(name: string, given: ToolArgs, tools: ToolRegistry): [Tool, ToolArgs] | undefined {
   let tool = toolNamed(name, tools, given);
   if (!tool?.builtIn) return tool && [tool, given];
-  let args = EDITOR.includes(bare(name)) ? fromEditor(given) : given;
+  let args = EDITOR.includes(loosely(name)) ? fromEditor(given) : given;
   if (tool.name === "run_command" || tool.name === "run_background") {
     const [background, rest] = take(args, "runinbackground", "isbackground", "background");
     if (isTrue(background)) tool = tools.get("run_background") ?? tool;
@@ -112,7 +113,10 @@ export function translate(name: string, given: ToolArgs, tools: ToolRegistry): [
   if (tool.name === "search_content") args = fromGrep(respell(tool, args));
   if (tool.name === "edit_file") args = fromEdits(args);
   // These carry no old text: they name their place by a line or a cell.
-  if (tool.name === "edit_file" && (args.insert_line != null || args.cell != null || bare(name) === "notebookedit")) {
+  if (
+    tool.name === "edit_file" &&
+    (args.insert_line != null || args.cell != null || loosely(name) === "notebookedit")
+  ) {
     args = { search: "", ...respell(tool, args) };
     if (args.cell_mode === "delete") args.replace ??= "";
   }
@@ -133,7 +137,7 @@ function respell(tool: Tool, args: ToolArgs): ToolArgs {
 
 /** The value of the first argument that has one of these spellings, and the other arguments. */
 function take(args: ToolArgs, ...spellings: string[]): [unknown, ToolArgs] {
-  const key = Object.keys(args).find((name) => spellings.includes(bare(name)));
+  const key = Object.keys(args).find((name) => spellings.includes(loosely(name)));
   if (key === undefined) return [undefined, args];
   const { [key]: value, ...rest } = args;
   return [value ?? undefined, rest];
@@ -193,7 +197,7 @@ function fromJobOutput(given: ToolArgs): ToolArgs {
 }
 
 function fromShell(given: ToolArgs, tool: Tool): ToolArgs {
-  const limit = Object.keys(given).find((key) => bare(key).startsWith("timeout") && given[key] !== null);
+  const limit = Object.keys(given).find((key) => loosely(key).startsWith("timeout") && given[key] !== null);
   if (limit && tool.name === "run_background")
     throw new Error(`a background job has no time limit. Leave out ${limit}.`);
   const seconds = (value: number): ToolArgs | undefined => (value >= 0 ? { timeoutSec: value } : undefined);
@@ -206,7 +210,7 @@ function fromShell(given: ToolArgs, tool: Tool): ToolArgs {
   });
   if (ONLY_SETS_STATE.test(String(args.command ?? args.cmd))) throw new Error(NEW_SHELL);
   const [permissions, rest] = take(args, "sandboxpermissions");
-  const asked = bare(String(permissions ?? ""));
+  const asked = loosely(String(permissions ?? ""));
   // Every command may do this much, so there is nothing to justify.
   if (["", "usedefault", "readonly", "workspacewrite"].includes(asked)) {
     return rest.needs === undefined ? take(rest, "justification")[1] : rest;

@@ -1,5 +1,6 @@
 import { Validator } from "@cfworker/json-schema";
 import type { JsonSchema } from "../deepseek/wire";
+import { parseJson } from "../support/json";
 import { isObject } from "../support/user-files";
 import { nearestNames } from "./nearest";
 
@@ -57,9 +58,6 @@ export function coerce(schema: unknown, value: unknown): unknown {
 
 function fromText(type: unknown, text: string): unknown {
   if (!["number", "integer", "boolean", "object", "array"].includes(type as string)) return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const parsed = parseJson(text);
+  return parsed === undefined ? text : parsed;
 }

@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { askGitSync } from "./git/git";
-import { sameStamp, type Stamp } from "./stamp";
+import { sameStamp, statOf, type Stamp } from "./stamp";
 
 const MAX_IGNORE_FILE_BYTES = 1024 * 1024;
 
@@ -26,14 +26,6 @@ export function isDependencyFolder(folder: string): boolean {
   return (
     isDependencyName(path.basename(folder)) || DEPENDENCY_MARKERS.some((name) => fs.existsSync(path.join(folder, name)))
   );
-}
-
-function statOf(file: string, stat = fs.statSync): fs.Stats | undefined {
-  try {
-    return stat(file, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }
 
 function readPatterns(file: string, stats = statOf(file)): string {

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, explain } from "../support/errors";
+import { explain, isMissing } from "../support/errors";
 import { t } from "../support/l10n";
 import { decodeUserText } from "../support/user-files";
 import { checkPath } from "./boundary";
@@ -13,10 +13,6 @@ export type Report = (problem: string) => void;
 /** Files in the user's own `~/.reasonix` may link into the rest of their home, as dotfile managers make them. */
 export function homeRoots(home: string): string[] {
   return [home, path.dirname(home)];
-}
-
-function isMissing(error: unknown): boolean {
-  return errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR";
 }
 
 export function statIfPresent(file: string): fs.Stats | undefined {

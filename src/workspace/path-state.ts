@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync, type Stats } from "node:fs";
 import fs from "node:fs/promises";
-import { errorCode } from "../support/errors";
+import { isMissing } from "../support/errors";
 
 /** Up to here, the thread pool costs many times what the call does, and each command reads every pending file. */
 const READ_AT_ONCE = 64 * 1024;
@@ -22,7 +22,7 @@ export interface PathChange {
 export function lstatIfPresent(file: string): Promise<Stats | undefined> {
   return new Promise<Stats | undefined>((resolve) => resolve(lstatSync(file, { throwIfNoEntry: false }))).catch(
     (error: unknown) => {
-      if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+      if (isMissing(error)) return undefined;
       throw error;
     },
   );

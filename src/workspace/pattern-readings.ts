@@ -1,5 +1,6 @@
 // What else a pattern may have meant. A search that found nothing tries these before it says so.
-import { escapeRegex, isRegex } from "./search";
+import { escapeRegex } from "../support/text";
+import { isRegex } from "./search";
 
 export interface Reading {
   source: string;

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "../support/errors";
+import { errorCode, isMissing } from "../support/errors";
 
 const MAX_LINK_HOPS = 40;
 
@@ -52,7 +52,7 @@ function follow(file: string, hops: number): string {
   try {
     return resolved(file);
   } catch (error) {
-    if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR") throw error;
+    if (!isMissing(error)) throw error;
     if (path.dirname(file) === file) return file;
     const folder = follow(path.dirname(file), hops);
     const target = linkTarget(file);

@@ -3,22 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { childEnvironment } from "./processes/environment";
 import { DEPENDENCY_FOLDERS } from "./ignore";
+import { findProgram } from "./processes/shells";
 import { rulesOf, walk, type Scope } from "./walk";
 
-function isProgram(file: string): boolean {
-  try {
-    fs.accessSync(file, fs.constants.X_OK);
-    return fs.statSync(file).isFile();
-  } catch {
-    return false;
-  }
-}
-
-/** A relative entry of PATH is passed over, since it could name a program in the workspace. */
 export function findRipgrep(preferred: readonly string[]): string | undefined {
-  const name = process.platform === "win32" ? "rg.exe" : "rg";
-  const folders = (process.env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  return [...preferred, ...folders.map((folder) => path.join(folder, name))].find(isProgram);
+  return [...preferred, "rg"].map((name) => findProgram(name, process.env)).find(Boolean);
 }
 
 export function isInRepository(folder: string): boolean {

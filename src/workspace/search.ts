@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import vm from "node:vm";
 import { errorCode } from "../support/errors";
+import { escapeRegex } from "../support/text";
 import { decodeText, encodeText } from "./encodings";
 import { findRipgrep, ignoredFromAbove, printedPath, runRipgrep } from "./ripgrep";
 import { walk, type Scope } from "./walk";
@@ -41,10 +42,6 @@ export interface Found {
   binary: string[];
   /** Files that could not be searched. */
   tooLarge: string[];
-}
-
-export function escapeRegex(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
 function tryRegex(source: string, flags: string): RegExp | undefined {

@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import fs, { type Stats } from "node:fs";
 
 const FINE_TICK_MS = 50;
 /** FAT counts in steps of two seconds. */
@@ -6,6 +6,15 @@ const COARSE_TICK_MS = 2050;
 
 /** What the system says of a path without reading it. No program can set the ctime back. */
 export type Stamp = Pick<Stats, "ino" | "size" | "mode" | "mtimeMs" | "ctimeMs">;
+
+/** Undefined wherever the system will not say. */
+export function statOf(file: string, stat = fs.statSync): Stats | undefined {
+  try {
+    return stat(file, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
 
 export function stampOf({ ino, size, mode, mtimeMs, ctimeMs }: Stats): Stamp {
   return { ino, size, mode, mtimeMs, ctimeMs };

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { escapeRegex } from "../../support/text";
 import { symbolsIn } from "./servers";
 import type { Source } from "./sources";
 
@@ -79,7 +80,7 @@ export async function firstAnswer<Item>(
 }
 
 function wordsIn(document: vscode.TextDocument, symbol: string, line?: number): vscode.Position[] {
-  const name = symbol.slice(symbol.lastIndexOf(".") + 1).replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const name = escapeRegex(symbol.slice(symbol.lastIndexOf(".") + 1));
   const range = line === undefined ? undefined : document.lineAt(line).range;
   const offset = range ? document.offsetAt(range.start) : 0;
   const word = new RegExp(`(?<![\\p{L}\\p{N}_$])${name}(?![\\p{L}\\p{N}_$])`, "gu");

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { errorCode, explain } from "../../support/errors";
+import { explain, isMissing } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { parseUserFile, type Place } from "../../support/place";
 import { anything, choice, each, flag, list, number, object, text, type Reader } from "../../support/schema";
@@ -141,7 +141,7 @@ export function readHooks(file: string, scope?: Scope): HookFile {
       return parseHooks(decodeUserText(fs.readFileSync(file)), file, scope);
     return noHooks(t("{0} must be a file of at most {1} KB.", file, MAX_SETTINGS_BYTES / 1024));
   } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return noHooks();
+    if (isMissing(error)) return noHooks();
     return noHooks(t("{0} could not be read: {1}", file, explain(error)));
   }
 }

@@ -3,7 +3,7 @@ import { messageText } from "../../deepseek/wire";
 import type { ChatLog } from "../../log/chat-log";
 import type { LogRecord } from "../../log/records";
 import { repairedPath } from "../../loop/summarized-history";
-import { oneLine, safeSlice } from "../../support/text";
+import { escapeRegex, oneLine, safeSlice } from "../../support/text";
 import { defineTool, type Tool } from "../../tools/tool";
 
 const SEARCH = "search_history";
@@ -48,7 +48,7 @@ function passagesOf(log: ChatLog): Passage[] {
 function search(passages: readonly Passage[], query: string): string {
   const words = query.split(/\s+/).filter(Boolean);
   if (words.length === 0) throw new Error("The query is empty.");
-  const literally = (text: string): RegExp => new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const literally = (text: string): RegExp => new RegExp(escapeRegex(text), "i");
   const [phrase, each] = [literally(query.trim()), words.map(literally)];
   const found = passages.filter(({ heading, text }) => each.every((word) => word.test(text) || word.test(heading)));
   const lines = found.slice(-MOST_HITS).map(({ number, heading, text }) => {

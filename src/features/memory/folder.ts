@@ -3,7 +3,7 @@ import path from "node:path";
 import { FrontMatter } from "../../support/front-matter";
 import { t } from "../../support/l10n";
 import { Place } from "../../support/place";
-import { anything, choice, frontMatterWords, object } from "../../support/schema";
+import { anything, choice, object } from "../../support/schema";
 import { nearest } from "../../support/spelling";
 import { withFileLock, writePrivate } from "../../support/storage";
 import { oneLine, safeSlice } from "../../support/text";
@@ -151,7 +151,7 @@ export class MemoryFolder {
     const entry = new FrontMatter(text, this.fileOf(name), report);
     const description = oneLine((await entry.get("description")) || entry.body, MAX_DESCRIPTION_LENGTH);
     const words = {
-      ...(await frontMatterWords(entry)),
+      ...(await entry.words()),
       type: await entry.word("type"),
       scope: await entry.word("scope"),
     };

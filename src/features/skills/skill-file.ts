@@ -2,7 +2,7 @@ import path from "node:path";
 import { FrontMatter } from "../../support/front-matter";
 import { t } from "../../support/l10n";
 import { Place } from "../../support/place";
-import { anything, flag, frontMatterWords, object, type Reader } from "../../support/schema";
+import { anything, flag, object, type Reader } from "../../support/schema";
 import { nearest, spelledBy } from "../../support/spelling";
 import { oneLine } from "../../support/text";
 import { checkPath } from "../../workspace/boundary";
@@ -50,7 +50,7 @@ const OF_OTHER_AGENTS = ["model", "user-invocable"];
 
 export async function parseSkill(text: string, origin: SkillOrigin, report: Report): Promise<Skill> {
   const matter = new FrontMatter(text, origin.file, report);
-  const words = await frontMatterWords(matter);
+  const words = await matter.words();
   // Skills are shared between agents, so only a key that looks like a slip for one of ours is warned of.
   const unused = Object.keys(words).filter((key) => spelledBy(key, OF_OTHER_AGENTS) || !nearest(key, KEYS));
   const place = Place.in(origin.file, report);

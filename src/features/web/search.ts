@@ -5,6 +5,7 @@ import { withRetry } from "../../deepseek/retry";
 import { SEARCH_MODEL, type SearchReply } from "../../deepseek/search";
 import { chatRoute, sendSearch, type TurnContext } from "../../loop/billed-call";
 import type { Turn } from "../../loop/turn";
+import { parseJson } from "../../support/json";
 import { plainLine } from "../../support/terminal-text";
 import { isObject } from "../../support/user-files";
 import { defineTool, type Tool } from "../../tools/tool";
@@ -103,12 +104,7 @@ export function searxng(baseUrl: string, get?: typeof fetch): WebSearchProvider 
 }
 
 function readSearxngReply(text: string): SearchResult[] {
-  let reply: unknown;
-  try {
-    reply = JSON.parse(text);
-  } catch {
-    reply = undefined;
-  }
+  const reply = parseJson(text);
   if (!isObject(reply) || !Array.isArray(reply.results)) {
     throw new Error("The reply holds no SearXNG results. The user should check the setting searxngUrl.");
   }

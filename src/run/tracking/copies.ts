@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { withPath } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { isAlive } from "../../support/processes";
 import { ensureFolder } from "../../support/storage";
@@ -37,7 +38,7 @@ export class Copies {
     try {
       fs.writeFileSync(this.handle, bytes);
     } catch (error) {
-      throw Object.assign(error as Error, { path: this.folder });
+      throw withPath(error, this.folder);
     }
     this.size += bytes.length;
     return copy;

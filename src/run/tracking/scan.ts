@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { errorCode } from "../../support/errors";
+import { isMissing } from "../../support/errors";
 import { IgnoreRules } from "../../workspace/ignore";
 import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
 import type { Copy } from "./copies";
@@ -68,10 +68,6 @@ export class ProjectTooLarge extends Error {
 
 export const IGNORED: Unknown = { kind: "unknown", reason: "ignored" };
 export const UNREADABLE: Unknown = { kind: "unknown", reason: "unreadable" };
-
-export function isGone(error: unknown): boolean {
-  return errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR";
-}
 
 function newEntry(location: string | Buffer, known: Known | undefined): Entry {
   return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: undefined };
@@ -158,7 +154,7 @@ export class Scan {
     try {
       stats = fs.lstatSync(entry.location);
     } catch (error) {
-      if (!isGone(error)) return this.cannotRead(entry, undefined);
+      if (!isMissing(error)) return this.cannotRead(entry, undefined);
     }
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return this.remove(entry);
     if (stats.isFile() && stats.size <= this.limits.fileBytes) this.bytes += stats.size;
@@ -238,6 +234,6 @@ function childrenOf(folder: string | Buffer): Child[] | undefined {
       return { key: child.name.toString("latin1"), location: isUtf8(bytes) ? bytes.toString() : bytes, listedAs };
     });
   } catch (error) {
-    return isGone(error) && !fs.existsSync(folder) ? [] : undefined;
+    return isMissing(error) && !fs.existsSync(folder) ? [] : undefined;
   }
 }

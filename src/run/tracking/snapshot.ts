@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
+import { isMissing } from "../../support/errors";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import type { PathChange, PathState } from "../../workspace/path-state";
 import { mayBeWrittenSince } from "../../workspace/stamp";
 import { Copies, type Copy } from "./copies";
-import { IGNORED, isGone, Pace, Root, Scan, UNREADABLE } from "./scan";
+import { IGNORED, Pace, Root, Scan, UNREADABLE } from "./scan";
 import type { Entry, Known, Limits, Suspect, Unknown } from "./scan";
 
 const PERMISSIONS = 0o7777;
@@ -91,7 +92,7 @@ export class Snapshot {
       bytes = stats.isFile() ? readFile(entry.location) : fs.readlinkSync(entry.location, "buffer");
     } catch (error) {
       entry.settled = false;
-      return isGone(error) ? undefined : UNREADABLE;
+      return isMissing(error) ? undefined : UNREADABLE;
     }
     if (!stats.isFile()) {
       if (!isUtf8(bytes)) return { kind: "unknown", reason: "name" };

@@ -64,7 +64,8 @@ function unquoted(text: string): string {
 
 function isProgram(file: string): boolean {
   try {
-    return fs.statSync(file).isFile();
+    const stats = fs.statSync(file);
+    return stats.isFile() && (process.platform === "win32" || (stats.mode & 0o111) !== 0);
   } catch (error) {
     // A program from the Microsoft Store is an alias that can be started, but not followed.
     return (errorCode(error) === "EACCES" || errorCode(error) === "EPERM") && isListed(file);

@@ -1,7 +1,6 @@
-import { statSync, type Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../stamp";
+import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 
 const ENV_FILE = /^\.env(rc)?$|^\.env[._-]|\.env$/;
 const TEMPLATE = /[._-](example|sample|template|dist|defaults|schema)(\.env)?$|^(example|sample|template)\.env$/;
@@ -71,14 +70,6 @@ async function listIfChanged(folder: string): Promise<Listing> {
   if (listed.size >= MAX_SCANNED_FOLDERS) listed.clear();
   listed.set(folder, { stamp: stampOf(stats), listing });
   return listing;
-}
-
-function statOf(folder: string): Stats | undefined {
-  try {
-    return statSync(folder);
-  } catch {
-    return undefined;
-  }
 }
 
 async function scan(roots: readonly string[], limit: number): Promise<Found> {

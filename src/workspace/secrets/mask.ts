@@ -1,3 +1,4 @@
+import { escapeRegex } from "../../support/text";
 import { isSecretPath } from "./files";
 
 export const MASK = "[masked]";
@@ -19,7 +20,7 @@ export class Mask {
     }
     this.sorted = [...this.standIns.keys()].sort();
     // In reverse order, a secret comes before any other that it starts with.
-    const literals = this.sorted.toReversed().map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    const literals = this.sorted.toReversed().map(escapeRegex);
     this.pattern = literals.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
   }
 
