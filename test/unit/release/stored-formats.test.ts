@@ -14,7 +14,7 @@ import { projectHash } from "../../../src/support/home";
 import { VERSION } from "../../../src/support/version";
 import { startChat } from "../../support/chat";
 import { scratchFolder } from "../../support/scratch";
-import { restoreSample, SAMPLES, saveSample } from "./stored-sample";
+import { assertResumes, digestOf, restoreSample, REVIEW_SAMPLES, SAMPLES, saveSample } from "./stored-sample";
 
 const SERVER = { url: "https://mcp.example.com/" };
 const GRANT = { id: "0123456789abcdef", server: "notes", tool: "notes_add", level: "allow" };
@@ -33,7 +33,7 @@ const edit = (search, replace) => ({ name: "edit_file", args: { path: "a.txt", s
 const TOUCH = { name: "run_command", args: { command: "git init -q" } };
 
 /** Writes one of everything that this version stores, by using it. */
-async function writeSample() {
+async function writeSample(sample) {
   const folder = scratchFolder();
   const [root, home] = ["project", "home"].map((name) => path.join(folder, name));
   const answer = ({ options }) => options.find(({ id }) => id === "always")?.id ?? "yes";
@@ -58,7 +58,7 @@ async function writeSample() {
   fs.rmSync(path.join(root, ".git"), { recursive: true });
   fs.writeFileSync(path.join(folder, "last-request.json"), h.sim.requests.at(-1).raw);
 
-  await saveGrant(home, GRANT);
+  await saveGrant(home, { ...GRANT, ids: [GRANT.id] }, GRANT.level);
   await cacheListing(home, "sample", LISTING);
   await secretsInHome(home).set(loginSecret(SERVER), JSON.stringify(LOGIN));
   await checkDaily(home, SERVER.url, () => Promise.reject(new Error("offline")));
@@ -71,36 +71,38 @@ async function writeSample() {
   (await Journal.begin(journals, [change("half.txt"), change("a.txt")])).release();
   const [journal] = fs.readdirSync(journals);
   fs.renameSync(path.join(journals, journal), path.join(journals, journal.replace(/^\d+/, String(DEAD_PID))));
-  saveSample(folder, VERSION);
+  saveSample(folder, sample);
+  return sample;
 }
 
+const RELEASED = {
+  [`${SAMPLES}/0.1.0`]: "4dc2d1ad1d350fb0",
+  [`${SAMPLES}/0.2.0`]: "7478f87f46c394f1",
+  [`${REVIEW_SAMPLES}/0.1.0`]: "847956ab9cddcbad",
+  [`${REVIEW_SAMPLES}/0.2.0`]: "835605b1d2839fe2",
+};
+
 describe("stored formats", () => {
-  it("have a sample for this version", async () => {
-    const sample = path.join(SAMPLES, VERSION);
-    if (process.env.UPDATE_FIXTURES && !fs.existsSync(sample)) await writeSample();
-    assert.ok(fs.existsSync(sample), "Run the tests with UPDATE_FIXTURES=1. Never change a released sample.");
+  it("of each release are kept as that release wrote them", async () => {
+    // At the commit that is released, and at no other.
+    if (process.env.SAVE_SAMPLE) await writeSample(path.join(SAMPLES, VERSION));
+    const samples = [SAMPLES, REVIEW_SAMPLES].flatMap((at) => fs.readdirSync(at).map((name) => `${at}/${name}`));
+    assert.deepEqual(Object.fromEntries(samples.map((sample) => [sample, digestOf(sample)])), RELEASED);
   });
 
-  for (const version of fs.existsSync(SAMPLES) ? fs.readdirSync(SAMPLES) : []) {
+  for (const version of [...fs.readdirSync(SAMPLES), "today"]) {
+    const sample = () =>
+      version === "today" ? writeSample(path.join(scratchFolder(), version)) : path.join(SAMPLES, version);
+
     it(`of ${version}: the chat opens whole, and resumes without a cache miss`, async () => {
       const folder = scratchFolder();
-      const h = await startChat({ ...restoreSample(version, folder), name: "sample" });
-      const lastRequest = fs.readFileSync(path.join(folder, "last-request.json"), "utf8");
-      const headers = { authorization: `Bearer ${h.sim.apiKey}` };
-      h.sim.reply("Three is pending.");
-      await (await fetch(`${h.sim.url}/chat/completions`, { method: "POST", headers, body: lastRequest })).text();
-
+      const h = await startChat({ ...restoreSample(await sample(), folder), name: "sample" });
       assert.deepEqual(
         h.items("user").map(({ text }) => text),
         ["count up", "dropped", "count on"],
       );
       assert.deepEqual([h.state().pending.length, h.state().plan.steps.map(({ done }) => done)], [1, [true, false]]);
-      await h.send("go on");
-      // How the reply is streamed is no part of what DeepSeek caches.
-      const cached = (raw) => raw.replace(/"stream_options":\{.*?\},/, "");
-      assert.ok(cached(h.sim.requests[1].raw).startsWith(cached(lastRequest).slice(0, -"]}".length)));
-      assert.ok(h.sim.requests[1].usage.prompt_cache_hit_tokens > h.sim.requests[0].usage.prompt_tokens - 128);
-      assert.equal(h.log.last("call").lineage.kind, "extends");
+      await assertResumes(h, folder);
 
       h.answer = "yes";
       await h.send("/apply");
@@ -112,7 +114,7 @@ describe("stored formats", () => {
 
     it(`of ${version}: memory, grants, usage, the transcript and MCP's files are read`, async () => {
       const folder = scratchFolder();
-      const { root, home } = restoreSample(version, folder);
+      const { root, home } = restoreSample(await sample(), folder);
       const { all } = (await usageStats(home)).periods;
       assert.deepEqual(
         [all.calls, transcriptTotals(readTranscript(path.join(folder, "transcript.jsonl"))).calls],

@@ -8,7 +8,7 @@ import { approve } from "../../../src/workspace/approvals";
 import { loadText } from "../../../src/workspace/load-text";
 import { afterTest, scratchFolder, writeFiles } from "../../support/scratch";
 import { callTools, scriptedServer, settled, toolsNamed } from "../features/mcp/servers";
-import { restoreSample } from "../release/stored-sample";
+import { restoreSample, SAMPLES } from "../release/stored-sample";
 import { edit, startReview } from "../proposal/support";
 import { scratchHome } from "../../support/folders";
 
@@ -26,7 +26,7 @@ function releasedThroughLink() {
   const folder = scratchFolder();
   const real = scratchFolder();
   fs.symlinkSync(real, path.join(folder, "project"), "junction");
-  const { root: link, home } = restoreSample("0.1.0", folder);
+  const { root: link, home } = restoreSample(`${SAMPLES}/0.1.0`, folder);
   const chats = path.join(home, "pair/chats");
   fs.renameSync(path.join(chats, projectHash(link)), path.join(chats, projectHash(real)));
   return { real, link, home };
