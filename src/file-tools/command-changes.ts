@@ -4,15 +4,17 @@ import { t } from "../support/l10n";
 import { wholeLines } from "../support/lines";
 import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
+import { Comparison } from "../proposal/comparison";
 import { contentOf } from "../proposal/content";
 import type { Call, Proposal, Proposed, Proposing } from "../proposal/proposal";
+import type { Risks } from "./risks";
 
 const MAX_NAMED = 20;
 
 /** Those that every edit passes. */
 interface Guards {
   refusal(call: Call, signal: AbortSignal): Promise<string | undefined>;
-  risk: Proposing["risk"];
+  risks: Risks;
   autoApplies(): boolean;
   settle(proposed: Proposed): Promise<string>;
   warn(text: string): void;
@@ -50,17 +52,17 @@ export async function takeChanges(
   const outcomes: Proposed[] = [];
   const propose = async (changes: readonly PathChange[]): Promise<number> =>
     outcomes.push(
-      await proposal.propose({
+      await guards.risks.propose({
         ...source,
-        change: (draft) => draft.take(changes),
-        callFor: (file) => ({ toolName: toolNames.get(file) ?? "edit_file", toolArgs: {} }),
-        risk(entry, comparison, draft) {
+        async change(draft) {
+          await draft.take(changes);
           // A command that leaves little of a file has replaced it, as write_file does.
-          const isRewrite =
-            entry.operation === "edit" && comparison.counts().removed * 2 > wholeLines(entry.base).length + 1;
-          if (isRewrite && guards.autoApplies()) draft.rewritten.add(entry.file);
-          return guards.risk(entry, comparison, draft);
+          for (const { file, operation, base, text } of guards.autoApplies() ? draft.changed() : []) {
+            if (operation === "edit" && new Comparison(base, text).counts().removed * 2 > wholeLines(base).length + 1)
+              draft.rewritten.add(file);
+          }
         },
+        callFor: (file) => ({ toolName: toolNames.get(file) ?? "edit_file", toolArgs: {} }),
       }),
     );
   await propose(allowed()).catch(() => eachAllowed((change) => propose([change])));

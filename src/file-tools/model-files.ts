@@ -4,25 +4,20 @@ import type { ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
 import type { LogRecord } from "../log/records";
 import { explain } from "../support/errors";
-import { t } from "../support/l10n";
 import { toLf, withEndingsOf } from "../support/lines";
 import type { PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import { takeChanges, type Taken } from "./command-changes";
-import { Comparison } from "../proposal/comparison";
 import type { Draft } from "../proposal/draft";
-import { findPlaceholder, writesMask } from "./elision";
 import { mergeCleanly } from "../proposal/merge";
 import { withDiff } from "../proposal/news";
-import { Notebook } from "../edits/notebook";
-import type { Entry, Overlay } from "../proposal/overlay";
-import type { Call, Proposal, Proposed, Proposing, Risk } from "../proposal/proposal";
+import type { Overlay } from "../proposal/overlay";
+import type { Call, Proposal, Proposed, Proposing } from "../proposal/proposal";
 import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
 import { namesOf } from "../proposal/store";
 import { locate, type FileAccess } from "./file-access";
 import { UNCHANGED } from "./read-file";
-
-const KEY_MASK = "[DeepSeek key]";
+import { Risks } from "./risks";
 
 /** Whoever watches over the model's use of files. */
 export interface Supervisor {
@@ -55,11 +50,14 @@ export class ModelFiles implements FileAccess {
   private readonly made = new Set<string>();
   /** The secret files that the user has let the model see while this chat is open. */
   private readonly allowed = new Set<string>();
+  private readonly risks: Risks;
 
   constructor(
     private readonly proposal: Proposal,
     private readonly supervisor: Supervisor,
-  ) {}
+  ) {
+    this.risks = new Risks(proposal, { ...supervisor, filesRead: () => this.known.keys() });
+  }
 
   overlay(): Overlay {
     return this.proposal.overlay();
@@ -147,12 +145,13 @@ export class ModelFiles implements FileAccess {
 
   /** Adds what a command wrote in the sandbox. */
   takeChanges(changes: readonly PathChange[], source: Pick<Proposing, "card" | "destroys">): Promise<Taken> {
-    const guards = { ...this.supervisor, risk: this.risk.bind(this), settle: this.settle.bind(this) };
+    const guards = { ...this.supervisor, risks: this.risks, settle: this.settle.bind(this) };
     return takeChanges(this.proposal, guards, changes, source);
   }
 
   endTurn(): void {
     this.made.clear();
+    this.risks.endTurn();
   }
 
   /** A file that is only proposed holds nothing that the model did not write. */
@@ -198,63 +197,13 @@ export class ModelFiles implements FileAccess {
     };
     for (;;) {
       try {
-        return await this.proposal.propose({
-          change: noting,
-          callFor,
-          mayLoad,
-          risk: (...given) => this.risk(...given),
-        });
+        return await this.risks.propose({ change: noting, callFor, mayLoad });
       } catch (error) {
         if (!(error instanceof SecretNeeded)) throw error;
         // Asked outside the proposal's step, so that the user can go on reviewing meanwhile.
         await this.allowRead(error.file, signal);
       }
     }
-  }
-
-  private risk(entry: Entry, comparison: Comparison, draft: Draft): Risk {
-    const { workspace } = this.proposal;
-    const { file, from, base } = entry;
-    // The model never sees the DeepSeek key, so what it writes in the key's place is the mask that it read.
-    if (this.supervisor.redact(base) !== base && writesMask(comparison, KEY_MASK)) {
-      throw new Error(
-        `This would write a mask over the key in ${workspace.display(file)}. Use edit_file on other lines.`,
-      );
-    }
-    const placeholder = findPlaceholder(comparison);
-    if (placeholder)
-      return { warning: t('"{0}" seems to stand for code that would be lost.', placeholder), placeholder };
-    const paths = [file, from ?? file].map((each) => workspace.named(each, "read"));
-    if (paths.some((path) => path.protected)) {
-      return { warning: t("This file steers the agent, git or the editor. Read the change with care.") };
-    }
-    if (paths.some((path) => path.secret)) return { warning: t("This file may hold keys or passwords.") };
-    const inCells =
-      draft.cellsRewritten.has(file) && new Comparison(cellLines(file, base), cellLines(file, entry.text));
-    const unquoted = draft.rewritten.has(file) ? comparison : inCells;
-    if (!unquoted || !this.losesUnread(unquoted)) return {};
-    return { warning: t("This replaces lines that the model has not read."), unread: true };
-  }
-
-  /** Whether a line would go that is nowhere in what DeepSeek is sent. */
-  private losesUnread(comparison: Comparison): boolean {
-    const lost = comparison.changes.flatMap((change) => comparison.removedLines(change)).map((line) => line.trim());
-    if (lost.every((line) => line === "")) return false;
-    const sent = this.supervisor.history.entries.map(({ message }) => JSON.stringify(message)).join("\n");
-    let at = 0;
-    return lost.some((line) => {
-      const once = JSON.stringify(line).slice(1, -1);
-      // Lines were mostly read in order. Those in a call's arguments are escaped twice.
-      for (const [needle, start] of [
-        [once, at],
-        [once, 0],
-        [JSON.stringify(once).slice(1, -1), 0],
-      ] as const) {
-        at = sent.indexOf(needle, start);
-        if (at >= 0) return false;
-      }
-      return true;
-    });
   }
 
   /** Models like to show an edit again as a block after making it, which would add its new lines twice. */
@@ -316,11 +265,6 @@ export class ModelFiles implements FileAccess {
     if (names && (autoApply || this.remarksOn(proposed).length > 0))
       this.supervisor.tell(`Your edits to ${names}: ${text}`);
   }
-}
-
-/** A notebook as the model reads it, less the headings, whose numbers shift. */
-function cellLines(file: string, text: string): string {
-  return (Notebook.open(file, text)?.show() ?? text).replace(/^\[(cell \d+: \w+|no cells)\]\n/gm, "");
 }
 
 function identity({ toolName, toolArgs: { path, search, replace } }: Call): string {

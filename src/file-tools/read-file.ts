@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import * as z from "zod/mini";
 import { safeSlice } from "../support/text";
-import { argumentNames, defineTool, type Tool, type ToolContext, type ToolOutput } from "../tools/tool";
+import { defineTool, type Tool, type ToolOutput } from "../tools/tool";
 import { textDespiteNuls } from "../workspace/search";
 import { BINARY } from "../proposal/content";
 import { Notebook } from "../edits/notebook";
@@ -52,12 +52,10 @@ function askedSpan({ offset, limit, range, head, tail }: Args): Span | undefined
   return [...spans.values()][0];
 }
 
-/** A chat from before reads had numbers was told of `range`, and has only ever seen plain text. */
-function excerpt(file: string, text: string, asked: Span | undefined, numbers: boolean): string {
+function excerpt(file: string, text: string, asked: Span | undefined): string {
   if (text === "") return "[empty file]";
   const lines = text.split(/\r\n?|\n/);
-  const endsInNewline = lines.at(-1) === "";
-  if (endsInNewline) lines.pop();
+  if (lines.at(-1) === "") lines.pop();
   const [first = 1, wanted = Infinity] =
     asked?.map((line) => Math.max(1, line < 0 ? lines.length + line + 1 : line)) ?? [];
   if (first > lines.length) throw new Error(`The file has only ${lines.length} lines.`);
@@ -70,15 +68,15 @@ function excerpt(file: string, text: string, asked: Span | undefined, numbers: b
   for (let number = first, size = 0; number <= end; number++) {
     const line = lines[number - 1] ?? "";
     const cut = line.length > longest ? `… [cut: read line ${number} alone for all ${line.length} characters]` : "";
-    const row = `${numbers ? `${number}:${line && " "}` : ""}${cut ? safeSlice(line, 0, longest / 4) : line}${cut}`;
+    const row = `${number}:${line && " "}${cut ? safeSlice(line, 0, longest / 4) : line}${cut}`;
     if ((size += row.length + 1) > room && number > first) break;
     shown.push(row);
   }
 
   const last = first + shown.length - 1;
   const body = shown.join("\n");
-  if (first === 1 && last === lines.length) return endsInNewline && !numbers ? `${body}\n` : body;
-  const more = numbers ? `go on at offset ${last + 1}` : `for more, read range "${last + 1}-${end}"`;
+  if (first === 1 && last === lines.length) return body;
+  const more = `go on at offset ${last + 1}`;
   const advice = kind ? `; it is ${kind}, so search it, or ${more}` : last < end ? `; ${more}` : "";
   return `[lines ${first}-${last} of ${lines.length}${advice}]\n${body}`;
 }
@@ -89,7 +87,7 @@ function subject(request: Args): string {
   return first < 0 ? `${request.path} (${first})` : `${request.path}:${first}-${last === Infinity ? "" : last}`;
 }
 
-async function read(files: FileAccess, request: Args, { signal, promised }: ToolContext): Promise<ToolOutput> {
+async function read(files: FileAccess, request: Args, signal: AbortSignal): Promise<ToolOutput> {
   const overlay = files.overlay();
   const located = locate(overlay, request.path);
   const { file, path, secret } = located;
@@ -104,12 +102,11 @@ async function read(files: FileAccess, request: Args, { signal, promised }: Tool
   files.noteRead(file, seen.text);
 
   const cells = Notebook.open(file, source)?.show();
-  const numbers = !promised || argumentNames(promised).includes("offset");
   const text = [
     seen.stale && `[Your pending edit is not shown, and a new one will replace it. ${seen.stale}]`,
     seen.encoding === BINARY && "[It holds NUL bytes, shown as ␀, so only a command can edit it.]",
     cells && NOTEBOOK_HELP,
-    excerpt(file, cells ?? source, askedSpan(request), numbers).replaceAll("\0", "␀"),
+    excerpt(file, cells ?? source, askedSpan(request)).replaceAll("\0", "␀"),
   ]
     .filter(Boolean)
     .join("\n");
@@ -128,6 +125,6 @@ export function readFileTool(files: FileAccess): Tool {
     listing: "schema",
     access: "read",
     subject,
-    run: (request, context) => read(files, request, context),
+    run: (request, { signal }) => read(files, request, signal),
   });
 }

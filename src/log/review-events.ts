@@ -120,8 +120,8 @@ export type ReviewEvent = ReviewStep & {
   told?: boolean;
 };
 
-export function isByModel({ kind }: ReviewStep): boolean {
-  return kind === "proposed" || kind === "tracked";
+export function isByModel(event: ReviewEvent): event is ReviewEvent & { kind: "proposed" | "tracked" } {
+  return event.kind === "proposed" || event.kind === "tracked";
 }
 
 /** Whether it changed edits or files behind the model's back. */

@@ -147,8 +147,7 @@ async function run(turn: Turn, job: Job): Promise<ToolOutput> {
 
     const output = await unlessStopped(signal, async () => {
       const report = (progress: ToolProgress): void => turn.emit({ kind: "toolProgress", callId, progress });
-      const promised = turn.history.prefix?.tools.find((spec) => spec.function.name === name)?.function.parameters;
-      const result = await job.tool.run(args, { callId, signal, promised, report, turn } as TurnContext);
+      const result = await job.tool.run(args, { callId, signal, report, turn } as TurnContext);
       return typeof result === "string" ? { text: result } : result;
     });
     if (!signal.aborted) await guards.afterTool?.(name, args, output);

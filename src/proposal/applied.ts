@@ -88,6 +88,19 @@ export class AppliedEdits {
     });
   }
 
+  /** Brings back files that were last deleted, for a caller that tells the model itself. */
+  undoDeletions(files: readonly string[]): Promise<Carried> {
+    return this.store.step(() => {
+      const last = files.flatMap((file) => this.standing().findLast((decision) => decision.file === file) ?? []);
+      return this.carry(
+        last.filter(({ operation }) => operation === "delete"),
+        "undo",
+        [],
+        { told: true },
+      );
+    });
+  }
+
   /** Without a card, it takes back the last undo. */
   redo(card?: string, keep: readonly string[] = []): Promise<Carried> {
     return this.store.step(async () => {
@@ -251,7 +264,12 @@ export class AppliedEdits {
   }
 
   /** All or nothing, except for `keep`. Call it within a step. */
-  async carry(decisions: readonly Decision[], direction: Direction, keep: readonly string[]): Promise<Carried> {
+  async carry(
+    decisions: readonly Decision[],
+    direction: Direction,
+    keep: readonly string[],
+    { told = false } = {},
+  ): Promise<Carried> {
     if (decisions.length === 0) return { files: [], kept: [] };
     const { store } = this;
     const { done, kept } = await store.transact(async () => {
@@ -271,6 +289,7 @@ export class AppliedEdits {
         decisions: others.map(({ id }) => id),
         kept: clashes.map(({ id }) => id),
         unsavedOver: inBuffers,
+        told,
       };
       return { writes, step, done: others, kept: keptFiles };
     });

@@ -17,8 +17,6 @@ export type ToolProgress =
 export interface ToolContext {
   callId: string;
   signal: AbortSignal;
-  /** The tool's schema in this chat's prefix, which an earlier version may have written. */
-  promised?: JsonSchema;
   report(progress: ToolProgress): void;
 }
 

@@ -5,8 +5,17 @@ import { realPath } from "./real-path";
 import { isSecretPath } from "./secrets/files";
 
 export const MAX_PATH_LENGTH = 4096;
-const PROTECTED =
-  /(^|\/)\.(git|vscode|reasonix|agents|claude|codex|cursor|github\/skills)(\/|$)|(^|\/)(reasonix|agents|claude(\.local)?)\.md$|\.code-workspace$/i;
+/** What agents, git and editors obey or run by its name alone. */
+const PROTECTED = new RegExp(
+  `(^|/)(${[
+    String.raw`\.(git|husky|git[-_]?hooks|lefthook|vscode|devcontainer|reasonix|agents|claude|codex|cursor|gemini|windsurf)`,
+    String.raw`\.github/(skills|instructions|hooks|copilot-instructions\.md)`,
+    String.raw`(reasonix|agents(\.override)?|claude(\.local)?|gemini)\.md|\.(cursor|windsurf|cline)rules`,
+    String.raw`\.(mcp|devcontainer)\.json|\.pre-commit-config\.ya?ml|\.?lefthook(-local)?\.(ya?ml|toml|json)|\.envrc`,
+    String.raw`[^/]*\.code-workspace`,
+  ].join("|")})(/|$)`,
+  "i",
+);
 // Windows reads these as a device, a hidden stream, or the same name without its last character.
 const WINDOWS_TRAP = /[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
 

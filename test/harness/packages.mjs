@@ -57,6 +57,10 @@ export async function ensureBubblewrap() {
 export async function ensureShells() {
   if (process.platform !== "linux") return;
   if (!onPath("zsh")) await installByApt("zsh");
+  // For the tests of access lists and of a disk that ignores case, which are skipped without them.
+  const tools = { setfacl: "acl", setfattr: "attr", "mkfs.exfat": "exfatprogs", "mount.exfat-fuse": "exfat-fuse" };
+  for (const [program, name] of Object.entries(tools))
+    if (process.getuid?.() === 0 && !onPath(program)) await installByApt(name);
   if (onPath("pwsh") || !onPath("micromamba") || process.arch !== "x64") return;
   appendToPath(path.join(await fromCondaForge("powershell", "powershell=7"), "bin"));
 }

@@ -162,7 +162,7 @@ export function withImages(text: string, images: readonly string[]): string | Co
   return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
 }
 
-/** Format 1 kept a message's context only as the end of its text, and a blob can be lost. */
+/** Without its blob, a message's context is still there as the end of its text. */
 function contextInText({ id, typed = "", attached = [], message }: RecordOf<"user">): Attachment[] {
   const text = messageText(message);
   if (!text.startsWith(`${typed}\n\n`) || attached.every((label) => typed.includes(`@${label}`))) return [];

@@ -6,7 +6,7 @@ import type { LoopEvent } from "../../loop/events";
 import { withoutLeak } from "../../loop/repair/scavenge";
 import type {} from "../../loop/turn";
 import { withoutEditBlocks } from "../../edits/blocks";
-import { REVIEW, type ReviewEvent } from "../../proposal/ledger";
+import { isByModel, REVIEW, type ReviewEvent } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
@@ -289,10 +289,16 @@ export class View {
   }
 
   /** A card holds only its name. Its rows are worked out from the proposal whenever it is shown. */
-  private takeReview({ id, proposed, pending = [], decided = [] }: ReviewEvent): void {
-    const card = proposed && (pending[0] ?? decided[0])?.cards.at(-1);
+  private takeReview(event: ReviewEvent): void {
+    if (!isByModel(event)) return this.showComment(event);
+    const card = ((event.kind === "proposed" && event.pending[0]) || event.decided[0])?.cards.at(-1);
     if (card && !this.list.get(`edits-${card}`))
       this.turnCard = this.show({ kind: "edits", card, files: [] }, `edits-${card}`);
+  }
+
+  private showComment(event: ReviewEvent): void {
+    if (event.kind !== "applied" && event.kind !== "discarded") return;
+    const { id, decided } = event;
     const comment = decided.find((decision) => decision.comment)?.comment;
     if (comment === undefined || !this.chat.workspace) return;
     const names = namesOf(
@@ -309,8 +315,7 @@ export class View {
       records.findLastIndex(({ id }) => id === rewind.parent) + 1,
       records.lastIndexOf(rewind),
     );
-    for (const event of left.flatMap((record) => factIn(record, REVIEW) ?? []))
-      this.takeReview({ ...event, proposed: undefined });
+    for (const event of left.flatMap((record) => factIn(record, REVIEW) ?? [])) this.showComment(event);
   }
 
   /** Who comes back to a finished turn finds its changes at its end. */

@@ -5,6 +5,7 @@ import { realSpelling } from "../../support/project";
 import { safeSlice } from "../../support/text";
 import { checkPath } from "../../workspace/boundary";
 import { loadText, namesIn, orReport, statIfPresent, type Report } from "../../workspace/load-text";
+import { importsIn, type Import } from "../../workspace/note-imports";
 
 export const NOTES_FILE = "REASONIX.md";
 export const MAX_NOTES_LENGTH = 32_000;
@@ -38,29 +39,6 @@ function filesNamed(folder: string, name: string): string[] {
 
 export function hasNotes(folder: string): boolean {
   return IN_PROJECT.flat().some((name) => filesNamed(folder, name).length > 0);
-}
-
-export interface Import {
-  target: string;
-  line: number;
-  /** It can only mean a file, unlike `@alice` or `@types/node`. */
-  certain: boolean;
-}
-
-/** Each `@path` outside code. */
-export function importsIn(text: string): Import[] {
-  let fence: string | undefined;
-  return text.split("\n").flatMap((line, index) => {
-    const marks = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line)?.[1];
-    const wasInside = fence !== undefined;
-    if (marks && (!fence || marks.startsWith(fence))) fence = fence ? undefined : marks;
-    if (wasInside || marks) return [];
-    const prose = line.replace(/(?<!`)(`+)[^`]+\1/g, " ");
-    return [...prose.matchAll(/(?<=^|[\s(*（：，、])@((?:\\ |[^\s，。、；：）]){1,500})/g)].map(([, written = ""]) => {
-      const target = written.replace(/#.*|[.,;:!?)\]*]+$/g, "").replaceAll("\\ ", " ");
-      return { target, line: index + 1, certain: /\.(md|mdx|markdown|txt)$/i.test(target) };
-    });
-  });
 }
 
 /** Reads notes and what they import. It gives each file once, however many links, copies or `@` lines lead to it. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { importsIn } from "../../../src/features/memory/notes-reader";
+import { importsIn } from "../../../src/workspace/note-imports";
 import { serverEntry } from "../../../src/features/mcp/entry";
 import { DEFAULT_SETTINGS, resolveSettings, settingsChosen } from "../../../src/protocol/settings";
 import { MAX_WARNINGS_PER_FILE, parseUserFile, Place } from "../../../src/support/place";
