@@ -5,6 +5,7 @@ import type { Settings } from "../protocol/settings";
 import type { ChatState } from "../protocol/state";
 import type { Config } from "../support/config";
 import { explain } from "../support/errors";
+import { SHORTEST_KEY } from "../workspace/processes/environment";
 import type { ChatPart } from "./part";
 import type { View } from "./view/view";
 
@@ -17,8 +18,6 @@ interface Needs {
 }
 
 const SECRET_NAME = "apiKey";
-/** Masking a shorter string would damage ordinary text. */
-const SHORTEST_MASKED = 8;
 
 interface Key {
   value: string;
@@ -49,11 +48,17 @@ export class ApiKey implements ChatPart {
 
   /** Another chat or window may have stored a key. */
   async reload(): Promise<void> {
+    await this.freshSecrets();
+    this.problem = undefined;
+  }
+
+  /** `secrets`, after a new look into the storage. */
+  async freshSecrets(): Promise<string[]> {
     const endpoint = this.endpoint();
     for (const name of endpoint.official ? [SECRET_NAME] : [SECRET_NAME, secretNameFor(endpoint)]) {
       this.stored.set(name, await this.chat.frontEnd.secrets.get(name).catch(() => undefined));
     }
-    this.problem = undefined;
+    return this.secrets();
   }
 
   /**
@@ -110,7 +115,7 @@ export class ApiKey implements ChatPart {
 
   /** Every key that this chat knows of, whichever address it is for. */
   secrets(): string[] {
-    return this.known().flatMap(({ value }) => (value.length >= SHORTEST_MASKED ? [value] : []));
+    return this.known().flatMap(({ value }) => (value.length >= SHORTEST_KEY ? [value] : []));
   }
 
   redact(text: string): string {

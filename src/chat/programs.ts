@@ -1,7 +1,6 @@
 import type { FrontEnd } from "../protocol/front-end";
-import type { Config } from "../support/config";
 import { t } from "../support/l10n";
-import { childEnvironment, SHORTEST_KEY } from "../workspace/processes/environment";
+import { childEnvironment } from "../workspace/processes/environment";
 import { SecretFiles } from "../workspace/secrets/files";
 import type { StoredFile } from "../workspace/secrets/in-git";
 import type { Mask } from "../workspace/secrets/mask";
@@ -10,7 +9,7 @@ import type { Workspace } from "../workspace/workspace";
 
 interface Needs {
   frontEnd: FrontEnd;
-  config: () => Config;
+  apiKeys: () => Promise<string[]>;
   redact: (text: string) => string;
   workspace: Workspace | undefined;
 }
@@ -35,19 +34,13 @@ export class Programs {
     return childEnvironment(this.chat.frontEnd.env, (text) => this.chat.redact(text));
   }
 
-  async deepSeekKeys(): Promise<string[]> {
-    const { env, secrets } = this.chat.frontEnd;
-    const keys = [env.DEEPSEEK_API_KEY, this.chat.config().apiKey, await secrets.get("apiKey").catch(() => undefined)];
-    return keys.flatMap((key) => (typeof key === "string" && key.trim().length >= SHORTEST_KEY ? [key.trim()] : []));
-  }
-
   secretFiles(): Promise<string[]> {
     return (this.secrets ??= new SecretFiles(this.chat.workspace?.roots ?? [])).list();
   }
 
   /** Hides the values in `files`, which are the project's secret files unless given. */
   async mask(files?: readonly (string | StoredFile)[]): Promise<Mask> {
-    const keys = [...(await this.deepSeekKeys()), ...(await remotePasswords(this.chat.workspace?.roots ?? []))];
+    const keys = [...(await this.chat.apiKeys()), ...(await remotePasswords(this.chat.workspace?.roots ?? []))];
     return loadMask(files ?? (await this.secretFiles()), this.chat.frontEnd.env, keys);
   }
 }

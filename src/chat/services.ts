@@ -79,6 +79,7 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
   const config = (): Config => (frontEnd.flags?.noConfig ? {} : stored.value());
   const settings = (): Settings => resolve(config);
   const redact = (text: string): string => apiKey.redact(text);
+  const apiKeys = (): Promise<string[]> => apiKey.freshSecrets();
   const history = new History(log);
 
   const writableFolder = (): string => settings().writableFolder;
@@ -95,13 +96,13 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
       log,
       home,
       owner: identity.file && identity.name,
-      keys: () => programs.deepSeekKeys(),
+      keys: apiKeys,
       card: () => currentCard(log),
       around: { before: (files) => raise("beforeApply", files), after: (files) => raise("afterApply", files) },
     });
   const base = { ...given, history, config, settings, redact, workspace, proposal, tools: new ToolRegistry() };
 
-  const programs: Programs = new Programs(base);
+  const programs: Programs = new Programs({ ...base, apiKeys });
   const view: View = new View(base);
   const apiKey: ApiKey = new ApiKey({ ...base, view, model: () => givenOptions(base).model });
   const options = new ModelOptions({ ...base, apiKey });

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { parseJsonLines } from "../support/json";
+import { amountIn, parseJsonLines } from "../support/json";
 import { t } from "../support/l10n";
 import { decodeUserText, isObject } from "../support/user-files";
 import { addCall, emptyTotals, type Billed, type Totals } from "./totals";
@@ -31,24 +31,20 @@ function text(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-function amount(value: unknown): number | undefined {
-  return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
-}
-
 function toCall(line: Record<string, unknown>): TranscriptEntry["call"] {
   if (!isObject(line.usage)) return undefined;
-  const reported = amount(line.usage.prompt_cache_hit_tokens);
+  const reported = amountIn(line.usage.prompt_cache_hit_tokens);
   const hit = reported ?? 0;
   const miss =
-    amount(line.usage.prompt_cache_miss_tokens) ?? Math.max(0, (amount(line.usage.prompt_tokens) ?? 0) - hit);
+    amountIn(line.usage.prompt_cache_miss_tokens) ?? Math.max(0, (amountIn(line.usage.prompt_tokens) ?? 0) - hit);
   return {
     usage: {
       hit,
       miss,
-      output: amount(line.usage.completion_tokens) ?? 0,
+      output: amountIn(line.usage.completion_tokens) ?? 0,
       ...(reported === undefined && { cacheUnknown: true }),
     },
-    charge: { total: { USD: amount(line.cost) } },
+    charge: { total: { USD: amountIn(line.cost) } },
     estimated: line.estimated === true,
     model: text(line.model),
     prefixHash: text(line.prefixHash),

@@ -3,7 +3,7 @@ import path from "node:path";
 import type { Currency } from "../deepseek/charge";
 import type { RecordOf } from "../log/records";
 import { isMissing } from "../support/errors";
-import { parseJsonLines } from "../support/json";
+import { amountIn, parseJsonLines } from "../support/json";
 import { formatDay } from "./format";
 import { claudeEquivalent, type Tokens } from "./prices";
 import type { Billed } from "./totals";
@@ -49,9 +49,7 @@ export function usageLine(call: RecordOf<"call">, chat: string | null, turn: str
   });
 }
 
-function isAmount(value: unknown): value is number {
-  return typeof value === "number" && Number.isFinite(value) && value >= 0;
-}
+const isAmount = (value: unknown): value is number => amountIn(value) !== undefined;
 
 function toEntry(line: Record<string, unknown>): UsageEntry | undefined {
   const { ts, model, cacheHitTokens: hit, cacheMissTokens: miss, completionTokens: output, costUsd, costCny } = line;
@@ -62,9 +60,9 @@ function toEntry(line: Record<string, unknown>): UsageEntry | undefined {
     at: ts,
     model,
     usage,
-    charge: { total: { USD: line.usdUnknown ? undefined : costUsd, CNY: isAmount(costCny) ? costCny : undefined } },
+    charge: { total: { USD: line.usdUnknown ? undefined : costUsd, CNY: amountIn(costCny) } },
     estimated: line.estimated === true,
-    claudeUsd: isAmount(line.claudeEquivUsd) ? line.claudeEquivUsd : claudeEquivalent(usage),
+    claudeUsd: amountIn(line.claudeEquivUsd) ?? claudeEquivalent(usage),
     turn: typeof line.turn === "string" || line.turn === null ? line.turn : undefined,
   };
 }

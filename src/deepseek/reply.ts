@@ -1,3 +1,4 @@
+import { amountIn } from "../support/json";
 import type { ToolCall, Usage } from "./wire";
 
 export interface Reply {
@@ -78,21 +79,20 @@ export function absorb(reply: Reply, chunk: WireChunk, report: (delta: Delta) =>
   }
 }
 
-function amount(value: unknown): number | undefined {
-  return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
-}
-
 /** A figure that the server left out stays unknown: it is not taken for zero. */
 function takeUsage(reply: Reply, usage: WireUsage): void {
-  const [prompt, output] = [amount(usage.prompt_tokens), amount(usage.completion_tokens)];
+  const [prompt, output] = [amountIn(usage.prompt_tokens), amountIn(usage.completion_tokens)];
   if (!prompt || output === undefined) return;
-  const cached = amount(usage.prompt_cache_hit_tokens) ?? amount(usage.prompt_tokens_details?.cached_tokens);
-  const reasoning = amount(usage.completion_tokens_details?.reasoning_tokens);
+  const cached = amountIn(usage.prompt_cache_hit_tokens) ?? amountIn(usage.prompt_tokens_details?.cached_tokens);
+  const reasoning = amountIn(usage.completion_tokens_details?.reasoning_tokens);
   const hit = Math.min(cached ?? 0, prompt);
   reply.usage = { hit, miss: prompt - hit, output, reasoning: Math.min(reasoning ?? 0, output) };
   if (cached === undefined) reply.usage.cacheUnknown = true;
   if (!reasoning && reply.reasoning) reply.usage.reasoningUnknown = true;
-  reply.foreign = amount(usage.prompt_cache_hit_tokens) === undefined;
-  const [fee, upstream] = [amount(usage.cost), usage.is_byok ? amount(usage.cost_details?.upstream_inference_cost) : 0];
+  reply.foreign = amountIn(usage.prompt_cache_hit_tokens) === undefined;
+  const [fee, upstream] = [
+    amountIn(usage.cost),
+    usage.is_byok ? amountIn(usage.cost_details?.upstream_inference_cost) : 0,
+  ];
   reply.cost = fee === undefined || upstream === undefined ? undefined : fee + upstream;
 }

@@ -1,3 +1,4 @@
+import { objectsIn, type JsonObject } from "../support/json";
 import { isObject } from "../support/user-files";
 import { FLASH } from "./models";
 import type { Usage } from "./wire";
@@ -15,8 +16,6 @@ export interface SearchHit {
 /** A search that failed is billed too, so a failure is part of the reply. */
 export type SearchReply = { usage?: Usage } & ({ hits: SearchHit[] } | { failure: string });
 
-type Fields = Record<string, unknown>;
-
 export function searchBody(query: string): object {
   return {
     model: SEARCH_MODEL,
@@ -28,11 +27,10 @@ export function searchBody(query: string): object {
   };
 }
 
-const objectsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isObject) : []);
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
 export function readSearchReply(body: unknown): SearchReply {
-  const { content, usage: counts } = isObject(body) ? body : ({} as Fields);
+  const { content, usage: counts } = isObject(body) ? body : ({} as JsonObject);
   const usage = isObject(counts) ? readUsage(counts) : undefined;
   const blocks = objectsIn(content);
   const outcomes = blocks.filter(({ type }) => type === "web_search_tool_result").map((block) => block.content);
@@ -52,7 +50,7 @@ export function readSearchReply(body: unknown): SearchReply {
 }
 
 /** In this format `input_tokens` leaves out what the cache gave or took. */
-function readUsage(counts: Fields): Usage | undefined {
+function readUsage(counts: JsonObject): Usage | undefined {
   if (typeof counts.input_tokens !== "number") return undefined;
   const count = (name: string): number => (typeof counts[name] === "number" ? Math.max(0, counts[name]) : 0);
   return {

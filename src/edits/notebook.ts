@@ -1,6 +1,6 @@
 // A Jupyter notebook as cells: read without its pictures, and edited so that no other byte of the JSON changes.
 import { findNodeAtLocation, parseTree, type Node } from "jsonc-parser";
-import { parseJson } from "../support/json";
+import { parseJson, type JsonObject } from "../support/json";
 import { toLf, wholeLines } from "../support/lines";
 import { stripControls } from "../support/terminal-text";
 import { safeSlice } from "../support/text";
@@ -9,8 +9,6 @@ import { describeMiss } from "./miss";
 import { EditRefused, nextMatch, replaceEvery, replaceOnce, type Replaced, type Replacement } from "./replace";
 
 const MAX_OUTPUT_CHARACTERS = 2000;
-
-type Json = Record<string, unknown>;
 
 export interface CellChange {
   /** From 1. An insertion goes after it, so 0 is the top. */
@@ -22,7 +20,7 @@ export interface CellChange {
 
 const joined = (value: unknown): string => (Array.isArray(value) ? value.join("") : String(value ?? ""));
 
-function showOutput(output: Json): string {
+function showOutput(output: JsonObject): string {
   const { "text/plain": plain, ...others } = isObject(output.data) ? output.data : {};
   const trace = Array.isArray(output.traceback) ? output.traceback.join("\n") : "";
   const error = output.ename === undefined ? undefined : trace || `${joined(output.ename)}: ${joined(output.evalue)}`;
@@ -37,7 +35,7 @@ function showOutput(output: Json): string {
 export class Notebook {
   private constructor(
     private readonly json: string,
-    private readonly cells: readonly Json[],
+    private readonly cells: readonly JsonObject[],
     /** From format 4.5 on, a cell needs an id. */
     private readonly hasIds: boolean,
   ) {}
@@ -47,7 +45,7 @@ export class Notebook {
     const root = isNotebook(file) ? parseJson(text) : undefined;
     if (!isObject(root) || !Array.isArray(root.cells)) return undefined;
     const cells: unknown[] = root.cells;
-    if (!cells.every((cell): cell is Json => isObject(cell) && "source" in cell)) return undefined;
+    if (!cells.every((cell): cell is JsonObject => isObject(cell) && "source" in cell)) return undefined;
     return new Notebook(text, cells, Number(root.nbformat_minor) >= 5);
   }
 
@@ -130,7 +128,7 @@ export class Notebook {
     throw new Error(`${name} has ${this.cells.length} cells, counted from 1, and no cell ${cell}.`);
   }
 
-  private newCell(type: string, source: string, old?: Json): Json {
+  private newCell(type: string, source: string, old?: JsonObject): JsonObject {
     let number = this.cells.length + 1;
     while (this.cells.some(({ id }) => id === `cell-${number}`)) number++;
     const ifCode = <Value>(value: Value): Value | undefined => (type === "code" ? value : undefined);

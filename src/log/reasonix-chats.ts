@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { HistoryMessage, ToolCall } from "../deepseek/wire";
-import { parseJsonLines } from "../support/json";
+import { objectsIn, parseJsonLines } from "../support/json";
 import { t } from "../support/l10n";
 import { readIfPresent } from "../support/storage";
 import { oneLine } from "../support/text";
@@ -35,10 +35,6 @@ function textOf(content: unknown): string {
       .map(({ text }) => textOf(text))
       .join("");
   return typeof content === "string" ? content.toWellFormed() : "";
-}
-
-function objectsIn(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.filter(isObject) : [];
 }
 
 function toCalls({ id, function: called }: Record<string, unknown>): ToolCall[] {

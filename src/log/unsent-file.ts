@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
-import { ensureFolder, readIfPresent } from "../support/storage";
+import { readIfPresent, replaceFile } from "../support/storage";
 import { isObject } from "../support/user-files";
 import { companion } from "./chat-file";
 
@@ -60,12 +60,11 @@ export class UnsentFile {
     if (!value && !fs.existsSync(this.folder)) return;
     const names = new Map<string, string>();
     if (value) {
-      ensureFolder(this.folder);
       const json = JSON.stringify({ format: FORMAT, ...value }, (key, field: unknown) => {
         if (key === "images") return (field as string[]).map((url) => this.storeImage(url, names));
         return typeof field === "string" ? clean(field) : field;
       });
-      replace(this.fileOf(this.writer), json);
+      replaceFile(this.fileOf(this.writer), json, { flush: false });
     }
     this.imageNames = names;
     const idle = [...this.taken].flatMap(([writer, bytes]) =>
@@ -88,7 +87,7 @@ export class UnsentFile {
   private storeImage(url: string, names: Map<string, string>): string {
     const name = this.imageNames.get(url) ?? `${this.writer}-${createHash("sha1").update(url).digest("hex")}`;
     const file = path.join(this.folder, name);
-    if (!fs.existsSync(file)) replace(file, url);
+    if (!fs.existsSync(file)) replaceFile(file, url, { flush: false });
     names.set(url, name);
     return name;
   }
@@ -104,18 +103,6 @@ function filesOf(folder: string, frontEnd: string): { file: string; bytes: Buffe
       return bytes && stats ? { file, bytes, updatedAt: stats.mtimeMs } : [];
     });
   return files.sort((a, b) => a.updatedAt - b.updatedAt);
-}
-
-/** Synchronous, since a message must be on disk before anything else happens to it. */
-function replace(file: string, text: string): void {
-  const partial = `${file}.${process.pid}`;
-  try {
-    fs.writeFileSync(partial, text, { mode: 0o600 });
-    fs.renameSync(partial, file);
-  } catch (error) {
-    fs.rmSync(partial, { force: true });
-    throw Object.assign(error as Error, { path: file });
-  }
 }
 
 /** What stands for the editor's unsent input in a list of chats; nothing where there is none. */

@@ -1,9 +1,9 @@
 import type { ToolCall } from "../deepseek/wire";
 import { explain } from "../support/errors";
+import { nearestNames } from "../support/spelling";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
 import { adviceFor, toolNamed, translate } from "../tools/dialects";
-import { nearestNames } from "../tools/nearest";
 import { USE_TOOL, type ToolRegistry } from "../tools/registry";
 import { signature, type Tool, type ToolArgs, type ToolOutput } from "../tools/tool";
 import { coerce, findProblem, findUnknown } from "../tools/validate";

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { errorCode, explain } from "../support/errors";
+import { explain, isMissing } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
 import { decodeText, encodeText } from "../workspace/encodings";
@@ -44,7 +44,7 @@ interface Obstacle {
 
 export async function statIfPresent(file: string): Promise<Stats | undefined> {
   return fs.stat(file).catch((error: unknown) => {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    if (isMissing(error)) return undefined;
     throw error;
   });
 }

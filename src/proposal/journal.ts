@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { constants, lstatSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { errorCode } from "../support/errors";
+import { errorCode, withPath } from "../support/errors";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
@@ -276,7 +276,7 @@ async function copyAttributes(from: string, to: string): Promise<boolean> {
 /** Puts the file's name on an error that knows only a descriptor or a temporary name. */
 async function naming<T>(file: string, work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => {
-    throw error instanceof Error ? Object.assign(error, { path: file }) : error;
+    throw withPath(error, file);
   });
 }
 

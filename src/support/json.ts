@@ -1,5 +1,7 @@
 import { isObject } from "./user-files";
 
+export type JsonObject = Record<string, unknown>;
+
 /** `undefined` where the text is no JSON. */
 export function parseJson(text: string): unknown {
   try {
@@ -9,13 +11,22 @@ export function parseJson(text: string): unknown {
   }
 }
 
+export function objectsIn(list: unknown): JsonObject[] {
+  return Array.isArray(list) ? list.filter(isObject) : [];
+}
+
+/** A count or a price; undefined for anything else. */
+export function amountIn(value: unknown): number | undefined {
+  return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
+}
+
 export interface JsonLines {
-  objects: Record<string, unknown>[];
+  objects: JsonObject[];
   /** The numbers of the lines that hold no JSON object. */
   damaged: number[];
 }
 
-function parseObject(line: string): Record<string, unknown> | undefined {
+function parseObject(line: string): JsonObject | undefined {
   if (!line.startsWith("{") || !line.endsWith("}")) return undefined;
   const value = parseJson(line);
   return isObject(value) ? value : undefined;

@@ -1,8 +1,7 @@
 // The model was trained with other agents' tools. A call in their words becomes one of ours here, before any guard
 // sees it. What has no translation is left as it came, so that validation refuses it by name.
-import { loosely } from "../support/spelling";
+import { likeness, loosely } from "../support/spelling";
 import { isObject } from "../support/user-files";
-import { likeness } from "./nearest";
 import type { ToolRegistry } from "./registry";
 import { argumentNames, type Tool, type ToolArgs } from "./tool";
 

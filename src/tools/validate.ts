@@ -1,8 +1,8 @@
 import { Validator } from "@cfworker/json-schema";
 import type { JsonSchema } from "../deepseek/wire";
 import { parseJson } from "../support/json";
+import { nearestNames } from "../support/spelling";
 import { isObject } from "../support/user-files";
-import { nearestNames } from "./nearest";
 
 const validators = new WeakMap<JsonSchema, Validator>();
 

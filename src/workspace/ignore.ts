@@ -28,6 +28,12 @@ export function isDependencyFolder(folder: string): boolean {
   );
 }
 
+/** The nearest folder with a `.git`, from `folder` up. */
+export function repositoryTop(folder: string): string | undefined {
+  if (fs.existsSync(path.join(folder, ".git"))) return folder;
+  return path.dirname(folder) === folder ? undefined : repositoryTop(path.dirname(folder));
+}
+
 function readPatterns(file: string, stats = statOf(file)): string {
   try {
     const isReadable = stats?.isFile() && stats.size <= MAX_IGNORE_FILE_BYTES;
@@ -143,11 +149,8 @@ export class IgnoreRules {
   /** The rules at the top of a project, which may be a repository, a subfolder of one, or neither. */
   static at(root: string, options: IgnoreOptions): IgnoreRules {
     const source = options.copy ?? root;
-    let top = root;
-    while (!fs.existsSync(path.join(top, ".git"))) {
-      if (top === path.dirname(top)) return new IgnoreRules(root, source, options).start().read();
-      top = path.dirname(top);
-    }
+    const top = repositoryTop(root);
+    if (top === undefined) return new IgnoreRules(root, source, options).start().read();
     const facts = GitFacts.of(top, root, options.env);
     let rules = new IgnoreRules(top, top === root ? source : top, options).start(facts).read();
     for (const name of path.relative(top, root).split(path.sep).filter(Boolean)) {

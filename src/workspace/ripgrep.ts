@@ -10,11 +10,6 @@ export function findRipgrep(preferred: readonly string[]): string | undefined {
   return [...preferred, "rg"].map((name) => findProgram(name, process.env)).find(Boolean);
 }
 
-export function isInRepository(folder: string): boolean {
-  if (fs.existsSync(path.join(folder, ".git"))) return true;
-  return path.dirname(folder) !== folder && isInRepository(path.dirname(folder));
-}
-
 function scopeFlags(scope: Scope): string[] {
   const rules = rulesOf(scope);
   const skipped = [".git", ...(rules ? DEPENDENCY_FOLDERS : [])].map((name) => `--glob=!${name}`);

@@ -8,6 +8,7 @@ import { oneLine, safeSlice } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import { runChild, type Ending } from "../../workspace/processes/child";
 import { filterOutput } from "../../workspace/processes/output";
+import { cmdArguments } from "../../workspace/processes/shells";
 import type { Mask } from "../../workspace/secrets/mask";
 import type { Matcher } from "./matcher";
 
@@ -47,7 +48,9 @@ export function canBlock(event: HookEvent): boolean {
 }
 
 /** Claude Code's hooks find their scripts by it. */
-export const PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR";
+const PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR";
+/** The source of a pattern for it, in the spelling of any shell. */
+export const PROJECT_REFERENCE = String.raw`(?:\$\{${PROJECT_VARIABLE}\}|\$${PROJECT_VARIABLE}\b|%${PROJECT_VARIABLE}%)`;
 
 export const MAX_HOOK_MESSAGE = 8000;
 const BLOCK = 2;
@@ -69,7 +72,7 @@ export type HookOutcome =
 
 function systemShell(command: string, env: Record<string, string>): { file: string; args: string[] } {
   if (process.platform !== "win32") return { file: "/bin/sh", args: ["-c", command] };
-  return { file: env.ComSpec ?? "cmd.exe", args: ["/d", "/s", "/c", `"${forCmd(command)}"`] };
+  return { file: env.ComSpec ?? "cmd.exe", args: cmdArguments(forCmd(command)) };
 }
 
 /** cmd.exe would stop after the first line, and knows no `$NAME`. A shell that it starts does. */
@@ -77,10 +80,7 @@ function forCmd(command: string): string {
   const lines = command.split("\n").map((line) => line.trim());
   const line = lines.filter((each) => each && !/^(#|::|rem\b)/i.test(each)).join(" && ");
   if (/\b(ba|z)?sh(\.exe)?"?\s+-\w*c\b/i.test(line)) return line;
-  return line.replace(
-    new RegExp(`\\$(\\{${PROJECT_VARIABLE}\\}|${PROJECT_VARIABLE}\\b)`, "g"),
-    `%${PROJECT_VARIABLE}%`,
-  );
+  return line.replace(new RegExp(PROJECT_REFERENCE, "g"), `%${PROJECT_VARIABLE}%`);
 }
 
 function hookName(hook: Hook): string {

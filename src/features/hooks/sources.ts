@@ -7,7 +7,7 @@ import { realSpelling } from "../../support/project";
 import { didYouMean } from "../../support/schema";
 import { checkPath } from "../../workspace/boundary";
 import { homeRoots } from "../../workspace/load-text";
-import { canBlock, NOTIFICATION_TYPES, PROJECT_VARIABLE, type Hook } from "./hook";
+import { canBlock, NOTIFICATION_TYPES, PROJECT_REFERENCE, type Hook } from "./hook";
 import { allNames, idleAlternatives, knownTools, type NamedTool } from "./matcher";
 import { noHooks, readHooks, type HookFile, type Scope } from "./settings-file";
 
@@ -54,15 +54,12 @@ function programsOf(command: string): string[] {
   });
 }
 
-const PROJECT_FOLDER = new RegExp(
-  `"?(\\$\\{${PROJECT_VARIABLE}\\}|\\$${PROJECT_VARIABLE}|%${PROJECT_VARIABLE}%)("(?=[\\\\/]))?`,
-  "g",
-);
+const PROJECT_FOLDER = new RegExp(`"?${PROJECT_REFERENCE}("(?=[\\\\/]))?`, "g");
 
 /** The scripts within `boundary` that a hook starts. */
 function scriptsOf(hook: Hook, root: string, boundary: readonly string[]): Buffer[] {
   // In "$VARIABLE"/x the quotes end before the path does, and in "$VARIABLE/x" they do not.
-  const command = hook.command.replace(PROJECT_FOLDER, (all, _name, closing) =>
+  const command = hook.command.replace(PROJECT_FOLDER, (all, closing) =>
     all.startsWith('"') && !closing ? '"\0' : "\0",
   );
   return programsOf(command).flatMap((program) => {

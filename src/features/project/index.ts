@@ -8,8 +8,8 @@ import { oneLine } from "../../support/text";
 import { someOf } from "../../tools/output-cap";
 import { pathWithin } from "../../workspace/boundary";
 import { Repository } from "../../workspace/git/repository";
+import { repositoryTop } from "../../workspace/ignore";
 import { existingRealPath } from "../../workspace/real-path";
-import { isInRepository } from "../../workspace/ripgrep";
 import { survey } from "../../workspace/walk";
 import { testCommands } from "./test-commands";
 
@@ -27,7 +27,7 @@ const GIT_WAIT_MS = 2000;
 const short = (name: string): string => oneLine(name, MAX_NAME_LENGTH);
 
 async function describeGit(chat: Needs, root: string): Promise<string | undefined> {
-  if (!isInRepository(root)) return "Git: no repository";
+  if (repositoryTop(root) === undefined) return "Git: no repository";
   if (!chat.frontEnd.isTrusted()) return undefined;
   try {
     const repository = await Repository.open(root, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));

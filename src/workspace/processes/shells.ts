@@ -91,7 +91,7 @@ function findUnder(folders: readonly (string | undefined)[], below: string): str
 }
 
 /** Git for Windows puts git on PATH, but not its bash. */
-export function findGitBash(env: NodeJS.ProcessEnv): string | undefined {
+function findGitBash(env: NodeJS.ProcessEnv): string | undefined {
   const git = findProgram("git", env);
   return (
     findUnder(git ? [path.join(git, "../.."), path.join(git, "../../..")] : [], "bin/bash.exe") ??
@@ -188,7 +188,7 @@ export function shellArguments({ name, dialect }: Shell, command: string): strin
   }
 }
 
-function cmdArguments(command: string): string[] {
+export function cmdArguments(command: string): string[] {
   if (/[\r\n]/.test(command.trim())) {
     throw new Error(t("cmd.exe would run only the first line. Join the lines with &&, or put them in a .cmd file."));
   }

@@ -80,6 +80,12 @@ describe("a key", () => {
     }
   });
 
+  it("of a gateway is masked in what programs print, as DeepSeek's is", async () => {
+    const { h } = await betweenTwo({ settings: { baseUrl: OPENROUTER } });
+    h.secrets.set(`apiKey ${new URL(OPENROUTER).origin}`, GATEWAY_KEY);
+    assert.equal((await h.services.programs.mask()).apply(`key ${GATEWAY_KEY}`), "key [masked]");
+  });
+
   it("is checked at a gateway that lists no models, at no cost", async () => {
     const { h } = await betweenTwo({ gateway: "relay", settings: { baseUrl: "https://gateway.example" } });
     await assert.rejects(h.services.apiKey.enter(GATEWAY_KEY), /usually ends in \/v1/);

@@ -1,5 +1,6 @@
 import { Emitter } from "../../../support/emitter";
 import { explain } from "../../../support/errors";
+import type { JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import { plainLine } from "../../../support/terminal-text";
 import { listTools, longText, type Requester, type ToolListing } from "./listing";
@@ -13,8 +14,6 @@ export const MAX_LOG_LINES = 200;
 const RECONNECT_DELAYS_MS = [250, 2000, 10_000];
 /** A server that stayed up this long gets all its reconnections back. */
 const STEADY_MS = 60_000;
-
-type Json = Record<string, unknown>;
 
 export type Status = "connecting" | "connected" | "reconnecting" | "failed" | "closed";
 
@@ -59,8 +58,8 @@ export class Connection implements Requester {
     return until(this.attempt.session, signal);
   }
 
-  async request(method: string, params: Json, options: RequestOptions = {}): Promise<Json> {
-    const send = async (): Promise<Json> => (await this.connect(options.signal)).request(method, params, options);
+  async request(method: string, params: JsonObject, options: RequestOptions = {}): Promise<JsonObject> {
+    const send = async (): Promise<JsonObject> => (await this.connect(options.signal)).request(method, params, options);
     return send().catch((error: unknown) => {
       if (error instanceof SessionExpired) return send();
       throw error;

@@ -1,11 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { parseJson } from "../../../support/json";
+import { objectsIn, parseJson, type JsonObject } from "../../../support/json";
 import { plainLine } from "../../../support/terminal-text";
 import { decodeUserText, isObject } from "../../../support/user-files";
 import type { ToolOutput } from "../../../tools/tool";
-import { objectsIn } from "./listing";
-
-type Json = Record<string, unknown>;
 
 function omitted(kind: string, mimeType: unknown, base64: unknown): string {
   const bytes = typeof base64 === "string" ? Buffer.byteLength(base64, "base64") : 0;
@@ -22,7 +19,7 @@ function resourceText(resource: unknown): string {
     : omitted("binary", mimeType, blob);
 }
 
-function blockText(block: Json): string {
+function blockText(block: JsonObject): string {
   if (block.type === "resource") {
     const uri = isObject(block.resource) ? plainLine(block.resource.uri, 2000) : "";
     return `${uri && `[resource ${uri}]\n`}${resourceText(block.resource)}`;
@@ -48,7 +45,7 @@ function repeats(structured: unknown, texts: readonly string[]): boolean {
 }
 
 /** The result of `tools/call`: its content, and its structured data. */
-export function callOutput(result: Json): ToolOutput {
+export function callOutput(result: JsonObject): ToolOutput {
   const parts = objectsIn(result.content).map(blockText);
   const structured = result.structuredContent ?? result.toolResult;
   if (structured != null && !repeats(structured, parts)) {
@@ -59,12 +56,12 @@ export function callOutput(result: Json): ToolOutput {
 }
 
 /** The result of `resources/read`. */
-export function resourceContents(result: Json): string {
+export function resourceContents(result: JsonObject): string {
   return objectsIn(result.contents).map(resourceText).join("\n\n") || "(empty)";
 }
 
 /** The result of `prompts/get`, as one message from the user. */
-export function promptText(result: Json): string {
+export function promptText(result: JsonObject): string {
   const messages = objectsIn(result.messages);
   const isDialogue = messages.some(({ role }) => role === "assistant");
   return messages

@@ -1,5 +1,6 @@
 import type { JsonSchema } from "../../../deepseek/wire";
 import { explain } from "../../../support/errors";
+import { objectsIn, type JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import { plainLine, withoutControls } from "../../../support/terminal-text";
 import { safeSlice } from "../../../support/text";
@@ -9,10 +10,8 @@ export const MAX_LIST_ITEMS = 5000;
 export const MAX_LIST_PAGES = 1000;
 export const MAX_DESCRIPTION_CHARS = 4000;
 
-type Json = Record<string, unknown>;
-
 export interface Requester {
-  request(method: string, params: Json, options?: { signal?: AbortSignal }): Promise<Json>;
+  request(method: string, params: JsonObject, options?: { signal?: AbortSignal }): Promise<JsonObject>;
 }
 
 export interface ToolInfo {
@@ -46,22 +45,18 @@ export interface PromptInfo {
 
 const METHOD_NOT_FOUND = -32601;
 
-export function objectsIn(value: unknown): Json[] {
-  return Array.isArray(value) ? value.filter(isObject) : [];
-}
-
 export function longText(value: unknown): string {
   return typeof value === "string" ? withoutControls(safeSlice(value, 0, MAX_DESCRIPTION_CHARS)).trim() : "";
 }
 
 /** Reads a paged list to its end. A page may be empty, and an empty string is a cursor like any other. */
-async function listAll(server: Requester, method: string, key: string, signal?: AbortSignal): Promise<Json[]> {
-  const items: Json[] = [];
+async function listAll(server: Requester, method: string, key: string, signal?: AbortSignal): Promise<JsonObject[]> {
+  const items: JsonObject[] = [];
   const cursors = new Set<string>();
   for (let cursor: string | undefined; ;) {
     const page = await server
       .request(method, cursor === undefined ? {} : { cursor }, { signal })
-      .catch((error: unknown): Json => {
+      .catch((error: unknown): JsonObject => {
         // Some servers mean the end by "", and refuse it when it comes back.
         if (cursor === "" || (cursor === undefined && isObject(error) && error.code === METHOD_NOT_FOUND)) return {};
         throw error;
@@ -77,8 +72,8 @@ async function listAll(server: Requester, method: string, key: string, signal?: 
 }
 
 /** One entry for each name, in an order that does not depend on the server's. */
-function sortedBy(key: string, items: Json[]): [string, Json][] {
-  const named = items.flatMap((item): [string, Json][] =>
+function sortedBy(key: string, items: JsonObject[]): [string, JsonObject][] {
+  const named = items.flatMap((item): [string, JsonObject][] =>
     typeof item[key] === "string" && item[key] ? [[item[key], item]] : [],
   );
   return [...new Map(named)].sort(([a], [b]) => (a < b ? -1 : 1));

@@ -1,4 +1,5 @@
 import { explain } from "../../../support/errors";
+import type { JsonObject } from "../../../support/json";
 import { plainLine } from "../../../support/terminal-text";
 import { isObject } from "../../../support/user-files";
 import type { Tool, ToolArgs, ToolContext, ToolOutput } from "../../../tools/tool";
@@ -9,8 +10,6 @@ import { LoginNeeded } from "./oauth";
 import type { RequestOptions } from "./session";
 
 export const CALL_TIMEOUT_MS = 5 * 60_000;
-
-type Json = Record<string, unknown>;
 
 /** A server's tool as one of ours. It counts as writing, whatever the server claims. */
 export function mcpTool(name: string, info: ToolInfo, connection: Connection): Tool {
@@ -52,7 +51,7 @@ async function call(connection: Connection, info: ToolInfo, args: ToolArgs, cont
 }
 
 /** `tasks/result` answers only when the task has ended, so there is nothing to poll. */
-async function runTask(connection: Connection, params: Json, options: RequestOptions): Promise<Json> {
+async function runTask(connection: Connection, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
   const created = await connection.request("tools/call", { ...params, task: {} }, options);
   if (!isObject(created.task)) return created;
   const { taskId } = created.task;

@@ -1,5 +1,6 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import { rootCause } from "../../../support/terminal-text";
 import { VERSION } from "../../../support/version";
@@ -15,7 +16,6 @@ const PING_TIMEOUT_MS = 10_000;
 const GOODBYE_MS = 1000;
 const NEVER_MS = 2 ** 31 - 1;
 
-type Json = Record<string, unknown>;
 type Sdk = typeof import("./mcp-sdk.vendor");
 
 export interface Surroundings {
@@ -75,13 +75,13 @@ export class Session {
     }
   }
 
-  async request(method: string, params: Json, options: RequestOptions = {}): Promise<Json> {
+  async request(method: string, params: JsonObject, options: RequestOptions = {}): Promise<JsonObject> {
     const { signal, onProgress, timeoutMs = REQUEST_TIMEOUT_MS } = options;
     const { client, sdk } = this;
     const [area = ""] = method.split("/");
     signal?.throwIfAborted();
     if (!client) throw new Error(t("It is not connected."));
-    if (method.endsWith("/list") && !(client.getServerCapabilities() as Json | undefined)?.[area]) return {};
+    if (method.endsWith("/list") && !(client.getServerCapabilities() as JsonObject | undefined)?.[area]) return {};
     // The SDK never lets go of a signal, and would cancel this request long after its answer.
     const cancel = new AbortController();
     const onAbort = (): void => cancel.abort("The user stopped it.");

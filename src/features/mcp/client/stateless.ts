@@ -1,18 +1,15 @@
 import type { Transport, TransportSendOptions } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
-import { parseJson } from "../../../support/json";
+import { objectsIn, parseJson, type JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import { plainLine } from "../../../support/terminal-text";
 import { isObject } from "../../../support/user-files";
-import { objectsIn } from "./listing";
 
 export const STATELESS_REVISION = "2026-07-28";
 const UNSUPPORTED_REVISION = -32022;
 /** Also a mismatch of headers, and an invalid request, method or parameter, as a server without a handshake sees it. */
 const REFUSALS: readonly unknown[] = [UNSUPPORTED_REVISION, -32020, -32600, -32601, -32602];
 const META = "io.modelcontextprotocol";
-
-type Json = Record<string, unknown>;
 
 /**
  * The SDK knows only the revisions that begin with a handshake. Where a server refuses that, this speaks the stateless
@@ -140,7 +137,7 @@ export class EitherRevision implements Transport {
 /** The arguments that a tool's schema wants repeated in headers. */
 function mirrored(schema: unknown, value: unknown): [string, string][] {
   if (!isObject(schema)) return [];
-  const properties: Json = isObject(schema.properties) ? schema.properties : {};
+  const properties: JsonObject = isObject(schema.properties) ? schema.properties : {};
   if (isObject(value)) return Object.entries(value).flatMap(([key, inner]) => mirrored(properties[key], inner));
   const name = schema["x-mcp-header"];
   const isScalar = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
