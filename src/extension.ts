@@ -48,10 +48,11 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
   const addToChat = new AddToChat(views, chips, editor);
   const attention = new Attention(views);
 
-  const { documents, openDiff, applied } = registerReview(context, views);
+  const { documents, openDiff, applied, reviewer } = registerReview(context, views);
   const features: EditorFeatures = {
     settings: new ChosenSettings(),
     documents,
+    handOverTyping: (chat) => reviewer.handOverTyping(chat),
     parts: [EditorMentions, ...registerLanguage(context, views, openDiff).parts],
     open: (chat, destination) => openDestination({ views, texts, openDiff, applied }, chat, destination),
   };

@@ -70,15 +70,15 @@ const measurements = {
 
   async search(pattern: string) {
     const chat = await currentChat();
-    const tool = chat.parts.flatMap((part) => part.tools?.() ?? []).find(({ name }) => name === "search_content");
+    const tool = chat.services.parts
+      .flatMap((part) => part.tools?.() ?? [])
+      .find(({ name }) => name === "search_content");
     const ripgrep = chat.services.frontEnd.ripgrepPaths.find((file) => fs.existsSync(file));
     const context = { callId: "search", signal: new AbortController().signal, report() {} };
     let found: unknown;
     const ours = await timed(async () => (found = await tool.run({ pattern }, context)));
     if (!JSON.stringify(found).includes(pattern)) throw new Error(`The search missed: ${JSON.stringify(found)}`);
-    const bare = await timed(() =>
-      promisify(execFile)(ripgrep, ["-n", pattern, "."], { cwd: chat.workspace.roots[0] }),
-    );
+    const bare = await timed(() => promisify(execFile)(ripgrep, ["-n", pattern, "."], { cwd: chat.roots[0] }));
     return { ours, bare };
   },
 

@@ -60,7 +60,7 @@ async function replay(cases: Case[], label: string): Promise<Tally> {
         );
       }
     }
-    await chat.proposal.apply();
+    await chat.decide({ kind: "apply" });
     await chat.dispose();
     const applied = exact("newer");
     const reopened = await openChat(options);
@@ -91,7 +91,7 @@ async function timeLongFile(): Promise<number> {
     const start = process.cpuUsage();
     const refusal = await chat.services.review.takeBlocks(reply.join("\n\n"), signal);
     const { user, system } = process.cpuUsage(start);
-    await chat.proposal.apply();
+    await chat.decide({ kind: "apply" });
     await chat.dispose();
     if (fs.readFileSync(path.join(root, "long.ts"), "utf8") !== text(true)) throw new Error(`Not exact. ${refusal}`);
     return (user + system) / 1e6;

@@ -1,24 +1,28 @@
 import fs from "node:fs";
-import type { ModelFiles } from "../file-tools/model-files";
 import type { ChatLog } from "../log/chat-log";
 import { SUSPENDED } from "../loop/turn";
-import type { Proposal } from "../proposal/proposal";
-import type { Chat, Query } from "../protocol/chat";
+import type { Chat } from "../protocol/chat";
+import type { ChatChange, ChatReader } from "../protocol/chat-reader";
 import type { FrontEnd } from "../protocol/front-end";
-import type { Action, Intent } from "../protocol/intents";
+import type { Action, FeatureIntent, Intent } from "../protocol/intents";
 import type { NoticeItem, Page } from "../protocol/items";
-import type { Attachment, Draft } from "../protocol/message";
+import type { Attachment, Message } from "../protocol/message";
 import type { PartHost } from "../protocol/part";
+import type { Query, QueryKind, QueryResult } from "../protocol/queries";
+import type { ReviewIntent } from "../protocol/review";
 import { resolveSettings, type Settings } from "../protocol/settings";
 import type { ChatState, Completions, FeatureStates } from "../protocol/state";
+import { Emitter } from "../support/emitter";
 import { explain } from "../support/errors";
 import { VERSION } from "../support/version";
-import type { Workspace } from "../workspace/workspace";
 import type { ChatCommand } from "./commands/slash";
 import { carryOut } from "./dispatch";
-import type { Feature, OpenFeature } from "./feature";
+import { defineFeature, type Feature, type OpenFeature } from "./feature";
 import type { ChatIdentity } from "./identity";
 import type { ChatPart } from "./part";
+import { reviewOf } from "./review";
+import { decide } from "./review/decisions";
+import { reviewQueries } from "./review/queries";
 import { createServices, type ChatServices } from "./services";
 
 const INPUTS_KEPT = 200;
@@ -36,13 +40,12 @@ export class ChatSession implements Chat {
   readonly services: ChatServices;
   readonly name: string;
   readonly temporary: boolean;
-  readonly workspace: Workspace | undefined;
-  readonly proposal: Proposal | undefined;
-  readonly files: ModelFiles | undefined;
-  readonly draft: Draft;
+  readonly mode: Chat["mode"];
+  readonly roots: readonly string[];
   readonly settings: Chat["settings"];
   readonly onEvent: Chat["onEvent"];
-  readonly onAppend: Chat["onAppend"];
+  private readonly changes = new Emitter<ChatChange>();
+  readonly onChange = this.changes.subscribe;
   private readonly features: readonly OpenFeature[];
   private readonly closing = new AbortController();
   /** Most parts ask for the settings while one state is made, so they are read once for all. */
@@ -63,18 +66,18 @@ export class ChatSession implements Chat {
     const { apiKey, questions, unsent, title, permissions, review, commands, view } = services;
     this.name = identity.name;
     this.temporary = identity.file === undefined;
-    this.workspace = services.workspace;
-    this.proposal = services.proposal;
-    this.files = services.files;
-    this.draft = unsent;
+    this.mode = given.mode;
+    this.roots = identity.roots;
     this.settings = services.settings;
     this.onEvent = view.onEvent;
-    this.onAppend = log.onAppend;
-    this.features = features.map((feature) => feature.open(services));
+    services.proposal?.onChange(() => this.changes.emit({ kind: "edits" }));
+    unsent.onChange(() => this.changes.emit({ kind: "draft" }));
+    log.onAppend((record) => this.changes.emit({ kind: "record", record }));
+    this.features = [...features, defineFeature({ queries: reviewQueries })].map((feature) => feature.open(services));
     allCommands.push(...this.features.flatMap((feature) => feature.commands));
     parts.push(apiKey, questions, unsent, title, permissions, ...(review ? [review] : []), commands);
     parts.push(...this.features.flatMap((feature) => feature.parts));
-    parts.push(...(frontEnd.parts ?? []).map((Part) => new Part(partHost(services))));
+    parts.push(...(frontEnd.parts ?? []).map((Part) => new Part(partHost(this, services))));
   }
 
   get stored(): boolean {
@@ -88,12 +91,20 @@ export class ChatSession implements Chat {
     briefing.refreshTools();
   }
 
-  async query(name: Query, argument: string): Promise<string> {
+  async query<Kind extends QueryKind>(query: Query<Kind>): Promise<QueryResult<Kind>> {
     for (const feature of this.features) {
-      const answer = feature.query(name, argument, this.closing.signal);
+      const answer = feature.query(query, this.closing.signal);
       if (answer) return answer;
     }
-    return "";
+    throw new Error(`No feature answers the query ${query.kind}.`);
+  }
+
+  draft(): Message {
+    return this.services.unsent.get();
+  }
+
+  decide(intent: ReviewIntent): Promise<void> {
+    return decide(this.services, intent, this.closing.signal);
   }
 
   async refresh(): Promise<void> {
@@ -102,7 +113,7 @@ export class ChatSession implements Chat {
   }
 
   state(): ChatState {
-    const { frontEnd, workspace, proposal, title, apiKey, turns, view, questions } = this.services;
+    const { frontEnd, proposal, title, apiKey, turns, view, questions } = this.services;
     const { unsent, options, permissions, settings } = this.services;
     this.settingsForState = settings();
     try {
@@ -110,7 +121,7 @@ export class ChatSession implements Chat {
         name: this.name,
         title: title.current(),
         version: VERSION,
-        mode: workspace ? "code" : "chat",
+        mode: this.mode,
         temporary: this.temporary,
         demo: frontEnd.env.REASONIX_PAIR_DEMO === "1",
         key: apiKey.state(),
@@ -134,11 +145,18 @@ export class ChatSession implements Chat {
   }
 
   async dispatch(intent: Intent, attachments: readonly Attachment[] = []): Promise<void> {
-    const { log, view } = this.services;
+    const { log, view, unsent } = this.services;
+    if (intent.kind === "draft") {
+      const { kind: _, ...change } = intent;
+      return unsent.set(change);
+    }
     if (this.closing.signal.aborted) return;
     try {
       log.catchUp();
-      await carryOut(this.services, intent, attachments, this.closing.signal);
+      const toFeatures = async (own: FeatureIntent): Promise<void> => {
+        await Promise.all(this.features.map(async (feature) => feature.carryOut(own)));
+      };
+      await carryOut({ ...this.services, toFeatures }, intent, attachments, this.closing.signal);
     } catch (error) {
       if (!this.closing.signal.aborted) view.notice("error", explain(error));
     }
@@ -178,9 +196,15 @@ export class ChatSession implements Chat {
   }
 }
 
-function partHost({ frontEnd, workspace, proposal, files, state, view, briefing, turns }: ChatServices): PartHost {
+function partHost(chat: ChatReader, { review, state, view, briefing, turns }: ChatServices): PartHost {
   return {
-    ...{ frontEnd, workspace, proposal, files, state },
+    mode: chat.mode,
+    roots: chat.roots,
+    state,
+    settings: chat.settings,
+    query: (query) => chat.query(query),
+    onChange: chat.onChange,
+    proposeTexts: (changes, signal) => reviewOf({ review }).files.takeTexts(changes, signal),
     get signal() {
       return turns.signal;
     },

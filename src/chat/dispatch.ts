@@ -1,14 +1,18 @@
 import fs from "node:fs";
 import path from "node:path";
-import { splitCommand, type Intent, type Target } from "../protocol/intents";
+import { splitCommand, type FeatureIntent, type Intent, type Target } from "../protocol/intents";
 import { distinct, messageOf, type Attachment, type Message } from "../protocol/message";
+import { isReviewIntent } from "../protocol/review";
 import { t } from "../support/l10n";
 import { listFiles } from "../workspace/ripgrep";
 import type { Services } from "./feature";
+import { decideInChat } from "./review/decisions";
 import { resend } from "./turns/rewind";
 
 type Needs = Services<
   | "frontEnd"
+  | "identity"
+  | "options"
   | "log"
   | "history"
   | "workspace"
@@ -21,12 +25,12 @@ type Needs = Services<
   | "messages"
   | "turns"
   | "commands"
->;
+> & { toFeatures(intent: FeatureIntent): Promise<void> };
 
 /** Does what the user asked. `closing` ends with the chat. */
 export async function carryOut(
   chat: Needs,
-  intent: Intent,
+  intent: Exclude<Intent, { kind: "draft" }>,
   attachments: readonly Attachment[],
   closing: AbortSignal,
 ): Promise<void> {
@@ -66,6 +70,10 @@ export async function carryOut(
       return chat.frontEnd.open({ kind: "text", title: t("Tool output"), text: chat.view.output(intent.item) });
     case "editDocument":
       return chat.questions.editDocument(intent.question);
+    case "adoptSettings":
+      return chat.options.adopt(chat.frontEnd.settings());
+    default:
+      return isReviewIntent(intent) ? decideInChat(chat, intent, closing) : chat.toFeatures(intent);
   }
 }
 

@@ -1,4 +1,5 @@
-import type { Query } from "../protocol/chat";
+import type { FeatureIntent } from "../protocol/intents";
+import type { Query, QueryHandlers, QueryKind, QueryResult } from "../protocol/queries";
 import type { FeatureStates } from "../protocol/state";
 import type { ChatCommand, SlashCommand } from "./commands/slash";
 import type { ChatPart } from "./part";
@@ -7,20 +8,26 @@ import type { ChatServices } from "./services";
 /** What a feature is given. The chat's state is not among it, since that holds the other features' slices. */
 export type Services<Name extends Exclude<keyof ChatServices, "state">> = Pick<ChatServices, Name>;
 
-type Queries<Given> = Partial<Record<Query, (given: Given, argument: string, signal: AbortSignal) => Promise<string>>>;
+type IntentOf<Kind> = Extract<FeatureIntent, { kind: Kind }> & { kind: Kind };
+
+/** A thrown error is shown to the user. An entry that must hold the chat takes it itself. */
+type IntentHandlers<Given> = {
+  [Kind in FeatureIntent["kind"]]: (given: Given, intent: IntentOf<Kind>) => void | Promise<void>;
+};
 
 type Slice<Own> = {
   [Key in keyof FeatureStates]: { key: Key; read(own: Own): FeatureStates[Key] };
 }[keyof FeatureStates];
 
-/** Its commands and queries get the services that it needs, together with its own parts. */
+/** Its commands, intents and queries get the services that it needs, together with its own parts. */
 interface FeatureDefinition<Own> {
   /** Makes one chat's parts, in the order in which they are asked. */
   create?(services: ChatServices): Own;
   commands?: readonly SlashCommand<ChatServices & NoInfer<Own>>[];
   /** Its share of the chat's state. */
   slice?: Slice<NoInfer<Own>>;
-  queries?: Queries<ChatServices & NoInfer<Own>>;
+  intents?: Partial<IntentHandlers<ChatServices & NoInfer<Own>>>;
+  queries?: Partial<QueryHandlers<ChatServices & NoInfer<Own>>>;
 }
 
 /** A feature in one chat. */
@@ -28,7 +35,10 @@ export interface OpenFeature {
   parts: ChatPart[];
   commands: ChatCommand[];
   state(): Partial<FeatureStates>;
-  query(name: Query, argument: string, signal: AbortSignal): Promise<string> | undefined;
+  /** It ignores another feature's intent. */
+  carryOut<Kind extends FeatureIntent["kind"]>(intent: IntentOf<Kind>): void | Promise<void>;
+  /** Gives nothing for another feature's query. */
+  query<Kind extends QueryKind>(query: Query<Kind>, signal: AbortSignal): Promise<QueryResult<Kind>> | undefined;
 }
 
 export interface Feature {
@@ -40,6 +50,7 @@ export function defineFeature<Own extends Record<string, object> = Record<never,
   create,
   commands = [],
   slice,
+  intents,
   queries,
 }: FeatureDefinition<Own>): Feature {
   return {
@@ -56,7 +67,11 @@ export function defineFeature<Own extends Record<string, object> = Record<never,
           take: take && ((message) => take(given, message)),
         })),
         state: () => (slice ? { [slice.key]: slice.read(own) } : {}),
-        query: (name, argument, signal) => queries?.[name]?.(given, argument, signal),
+        carryOut: (intent) => intents?.[intent.kind]?.(given, intent),
+        query(query, signal) {
+          const answer = queries?.[query.kind];
+          return answer && Promise.resolve(answer(given, query, signal));
+        },
       };
     },
   };

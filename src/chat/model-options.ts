@@ -65,6 +65,13 @@ export class ModelOptions {
     this.declareChoice();
   }
 
+  /** Lets these settings outrank what a resumed chat had chosen. */
+  adopt(given: Partial<Settings>): void {
+    const keys = (["model", "effort", "harvest", "branches"] as const).filter((key) => key in given);
+    if (!this.chat.history.prefix || keys.length === 0) return;
+    this.set(Object.fromEntries(keys.map((key) => [key, this.chat.settings()[key]])));
+  }
+
   /** Also needed after a rewind past a switch, since the user's choice outlives it. */
   declareChoice(): void {
     declareChoice(this.chat.log, this.chat.history, this.choice());

@@ -1,5 +1,6 @@
 import { factKey } from "../log/chat-log";
 import type { TurnOutcome } from "../log/records";
+import type { AppliedFile } from "../proposal/proposal";
 import type { Attachment } from "../protocol/message";
 import type { Part } from "../protocol/part";
 import type { ToolArgs } from "../tools/tool";
@@ -23,6 +24,7 @@ export interface ChatPart extends Part {
   beforeRequest?(signal: AbortSignal): Promise<boolean>;
   /** A string refuses the call and is its result. */
   beforeTool?(name: string, args: ToolArgs, signal: AbortSignal): Promise<string | undefined>;
+  afterApply?(files: readonly AppliedFile[]): void | Promise<void>;
   /** Runs while the turn still holds the chat. */
   afterTurn?(outcome: TurnOutcome): void | Promise<void>;
   /** It will take up the unfinished turn itself, so the user is not offered that. */

@@ -8,6 +8,7 @@ import type { Proposal } from "../proposal/proposal";
 import { BlocksRefused } from "../file-tools/reply-edits";
 import { namesOf } from "../proposal/store";
 import { fileTools } from "../file-tools/file-tools";
+import type { FrontEnd } from "../protocol/front-end";
 import { commandAction } from "../protocol/intents";
 import type { Section } from "../protocol/part";
 import type { Settings } from "../protocol/settings";
@@ -23,6 +24,7 @@ import type { Briefing } from "./turns/briefing";
 import type { View } from "./view/view";
 
 interface Needs {
+  frontEnd: FrontEnd;
   log: ChatLog;
   history: History;
   settings: () => Settings;
@@ -67,6 +69,7 @@ export class Review implements ChatPart {
     this.fileTools = fileTools(this.files);
     this.proposal.onMishap(({ level, text }) => chat.view.notice(level, text));
     this.proposal.onChange(() => this.showUnsaved());
+    this.proposal.onWillDecide(async () => chat.frontEnd.handOverTyping?.());
   }
 
   async start(): Promise<void> {
@@ -202,7 +205,7 @@ export class Review implements ChatPart {
         kind: "notice" as const,
         level: "info" as const,
         text,
-        actions: [commandAction(t("Save"), "save-applied", file)],
+        actions: [{ label: t("Save"), intent: { kind: "save" as const, file } }],
       };
       chat.view.keepWhile(chat.view.show(item, `unsaved-${file}`), () => proposal.applied.unsaved().includes(file));
     }
@@ -221,6 +224,10 @@ export function describeUndo(workspace: Workspace, { files, kept }: Carried): st
 export function reviewOf({ review }: { review: Review | undefined }): Review {
   if (!review) throw new Error(t("This needs a folder. Open one, and start a new chat."));
   return review;
+}
+
+export function proposalOf(chat: { review: Review | undefined }): Proposal {
+  return reviewOf(chat).proposal;
 }
 
 /** A card is named after its turn's first reply, which every rewind into that turn leaves behind. */

@@ -103,7 +103,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const attachments = piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
     const totals = emptyTotals();
     let reply = "";
-    session.chat.onAppend((record) => void (record.type === "call" && addCall(totals, record)));
+    session.onRecord((record) => void (record.type === "call" && addCall(totals, record)));
     session.onEvent((event) => {
       if (event.kind !== "item") return;
       if (event.item.kind === "reply" && !event.item.streaming) reply = event.item.text;

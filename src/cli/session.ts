@@ -5,14 +5,14 @@ import os from "node:os";
 import path from "node:path";
 import { recordTranscript } from "../cost/transcript-writer";
 import { openChat } from "../features";
-import type { TurnOutcome } from "../log/records";
+import type { LogRecord, TurnOutcome } from "../log/records";
 import type { Chat, ChatOptions } from "../protocol/chat";
 import type { Destination, FrontEnd } from "../protocol/front-end";
 import type { Answer } from "../protocol/intents";
 import type { Item } from "../protocol/items";
 import { messageOf, type Attachment } from "../protocol/message";
 import type { ChatEvent, ChatState, Question } from "../protocol/state";
-import { Emitter } from "../support/emitter";
+import { Emitter, type Unsubscribe } from "../support/emitter";
 import { explain } from "../support/errors";
 import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
@@ -72,8 +72,8 @@ export class Session {
     this.printer.recall(this.console.recalls);
     this.release.push(chat.onEvent((event) => this.take(event)));
     this.showUnsent();
-    if (this.flags.sandbox && chat.workspace) await chat.query("sandbox", "");
-    await chat.dispatch({ kind: "command", name: "use-flags" });
+    if (this.flags.sandbox && chat.mode === "code") await chat.query({ kind: "sandbox" });
+    await chat.dispatch({ kind: "adoptSettings" });
     if (this.flags.transcript) this.startTranscript(this.flags.transcript);
   }
 
@@ -84,7 +84,7 @@ export class Session {
     this.outcome = undefined;
     this.lastWarning = "";
     const via = this.flags.offPeak ? "later" : undefined;
-    if (via && chat.proposal && this.flags.sandbox === undefined && !this.flags.allow?.length)
+    if (via && chat.mode === "code" && this.flags.sandbox === undefined && !this.flags.allow?.length)
       chat.notice("warning", t("Without --sandbox or --allow, this task cannot run its tests."));
     const earlier = new Set(chat.state().offPeak.waiting.map(({ id }) => id));
     await chat.dispatch({ kind: "send", text, literal: asMessage || via !== undefined, via }, attachments);
@@ -100,6 +100,11 @@ export class Session {
     if (!this.exited && !this.chat.state().busy) await this.printer.showOutcome();
   }
 
+  /** Gives each record that this process adds to the present chat. */
+  onRecord(listener: (record: LogRecord) => void): Unsubscribe {
+    return this.chat.onChange((change) => change.kind === "record" && listener(change.record));
+  }
+
   async close(): Promise<void> {
     if (this.release.length > 0) await this.chat.dispose();
     for (const end of this.release.splice(0)) end();
@@ -109,10 +114,10 @@ export class Session {
 
   /** A terminal keeps no draft: what an earlier run left is shown once. */
   private showUnsent(): void {
-    const { text } = this.chat.draft.get();
+    const { text } = this.chat.draft();
     if (!text) return;
     this.console.others.print(t("Not sent: {0}", inert(text)));
-    this.chat.draft.set(messageOf());
+    void this.chat.dispatch({ kind: "draft", ...messageOf() });
   }
 
   private until(isDone: () => boolean): Promise<void> {
@@ -130,12 +135,16 @@ export class Session {
   private startTranscript(file: string): void {
     const { chat } = this;
     const meta = { source: "reasonix-pair", model: chat.state().model };
-    this.release.push(recordTranscript(chat, file, meta, (error) => chat.notice("warning", explain(error))));
+    this.release.push(
+      recordTranscript({ onAppend: (listener) => this.onRecord(listener) }, file, meta, (error) =>
+        chat.notice("warning", explain(error)),
+      ),
+    );
   }
 
   private take(event: ChatEvent): void {
     this.printer.take(event);
-    if (event.kind === "draft") this.chat.draft.set(messageOf());
+    if (event.kind === "draft") void this.chat.dispatch({ kind: "draft", ...messageOf() });
     if (event.kind === "item") this.noteFailure(event.item);
     if (event.kind === "turnEnd") this.outcome = event.outcome;
     if (event.kind === "state") this.follow(event.state.question);

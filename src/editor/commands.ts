@@ -104,7 +104,9 @@ export async function draftIntoSourceControl(chat: Chat, clicked: unknown): Prom
   const repository = await chooseRepository((clicked as Partial<Repository> | undefined)?.rootUri);
   if (!repository) return;
   const options = { location: vscode.ProgressLocation.SourceControl };
-  const draft = await vscode.window.withProgress(options, () => chat.query("commitMessage", repository.rootUri.fsPath));
+  const draft = await vscode.window.withProgress(options, () =>
+    chat.query({ kind: "commitMessage", repository: repository.rootUri.fsPath }),
+  );
   const typed = repository.inputBox.value.trim();
   repository.inputBox.value = typed ? `${typed}\n\n${draft}` : draft;
   await vscode.commands.executeCommand("workbench.view.scm");

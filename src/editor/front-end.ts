@@ -17,6 +17,7 @@ export type FrontEndFactory = (chat: () => Chat) => FrontEnd;
 export interface EditorFeatures {
   settings: ChosenSettings;
   documents: OpenDocuments;
+  handOverTyping(chat: Chat): Promise<void>;
   parts: readonly FrontEndPart[];
   open(chat: Chat, destination: Destination): Promise<void>;
 }
@@ -40,6 +41,7 @@ export function editorFrontEnd(context: vscode.ExtensionContext, features: Edito
     ...textEditing(defaultHome(), () => chat().name),
     keys: () => [["Shift+Enter", t("Break the line")], ...defaultKeys(extension.packageJSON as KeyManifest)],
     documents: features.documents,
+    handOverTyping: () => features.handOverTyping(chat()),
     ripgrepPaths: ripgrepPaths(),
     parts: features.parts,
   };

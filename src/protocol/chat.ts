@@ -1,14 +1,11 @@
-import type { LogRecord } from "../log/records";
-import type { ModelFiles } from "../file-tools/model-files";
-import type { Proposal } from "../proposal/proposal";
 import type { Unsubscribe } from "../support/emitter";
-import type { Workspace } from "../workspace/workspace";
+import type { ChatReader } from "./chat-reader";
 import type { FrontEnd } from "./front-end";
 import type { Action, Intent } from "./intents";
 import type { NoticeItem, Page } from "./items";
-import type { Attachment, Draft } from "./message";
-import type { Settings } from "./settings";
-import type { ChatEvent, ChatState, Completions } from "./state";
+import type { Attachment, Message } from "./message";
+import type { ReviewIntent } from "./review";
+import type { ChatEvent, Completions } from "./state";
 
 export interface ChatOptions {
   frontEnd: FrontEnd;
@@ -24,30 +21,17 @@ export interface ChatOptions {
   storeNow?: boolean;
 }
 
-/**
- * `commitMessage` takes a repository's folder. `sandbox` rejects where that does not work. `checks` marks those stale
- * whose files the user has changed.
- */
-export type Query = "commitMessage" | "sandbox" | "checks";
-
-/** One chat, as a front end sees it. */
-export interface Chat {
+/** One chat, as a front end sees it. Every argument, answer and event is plain data. */
+export interface Chat extends ChatReader {
   readonly name: string;
   readonly temporary: boolean;
   /** It is on disk. */
   readonly stored: boolean;
-  /** These three are missing in chat mode. */
-  readonly workspace: Workspace | undefined;
-  readonly proposal: Proposal | undefined;
-  readonly files: ModelFiles | undefined;
-  readonly draft: Draft;
-  state(): ChatState;
-  settings(): Settings;
+  /** The message that is being written in the input. It outlives the chat's window and process. */
+  draft(): Message;
   notice(level: NoticeItem["level"], text: string, actions?: Action[]): void;
-  /** The records that this process adds, for a transcript or a total. */
-  onAppend(listener: (record: LogRecord) => void): Unsubscribe;
-  /** Asks a feature for a text that is shown outside the chat. Rejects with the reason. */
-  query(name: Query, argument: string): Promise<string>;
+  /** For a decision made outside the chat's view, as in a diff. It rejects, so that the reason can be shown there. */
+  decide(intent: ReviewIntent): Promise<void>;
   /** The settings or the stored key changed. */
   refresh(): Promise<void>;
   /** Resolves when the work is done, a whole turn included, and never rejects: a failure is an item. */

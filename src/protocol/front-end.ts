@@ -61,6 +61,8 @@ export interface FrontEnd {
   /** Its own keys and what they do, for /keys. */
   keys(): [key: string, effect: string][];
   readonly documents?: OpenDocuments;
+  /** Runs before each decision and turn, to `amend` with what is typed on proposed sides. A rejection stops those. */
+  handOverTyping?(): Promise<void>;
   /** Goes through the user's proxy, where the global `fetch` does not. */
   readonly fetch?: typeof fetch;
   readonly patience?: Pick<ClientOptions, "retry" | "timeoutMs" | "queueTimeoutMs">;

@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+import { message } from "./message";
+import { reviewIntent } from "./review";
 
 export const answer = z.object({
   option: z.string(),
@@ -20,6 +22,16 @@ export const target = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("folderPicker") }),
 ]);
 export type Target = z.output<typeof target>;
+
+/** What no slash command names. Each has its entry in the `intents` of a feature. */
+const featureIntent = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
+  z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
+  /** Changes a task that waits for off-peak hours; empty text cancels it. */
+  z.object({ kind: z.literal("editWaiting"), id: z.string(), text: z.string() }),
+  z.object({ kind: z.literal("startWaiting"), id: z.string() }),
+]);
+export type FeatureIntent = z.output<typeof featureIntent>;
 
 /** Everything that a user can ask of a chat. */
 export const intent = z.discriminatedUnion("kind", [
@@ -49,6 +61,8 @@ export const intent = z.discriminatedUnion("kind", [
     without: z.optional(z.array(z.string())),
     withoutImages: z.optional(z.boolean()),
   }),
+  /** Changes these parts of the message in the input, at once, and also after the chat has closed. */
+  z.extend(z.partial(message), { kind: z.literal("draft") }),
   /** What stands in a text box other than the input. Without `text`, the box was closed. */
   z.object({ kind: z.literal("write"), box: z.string(), text: z.optional(z.string()) }),
   /** Changes a queued message; empty text removes it. */
@@ -59,6 +73,10 @@ export const intent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("openOutput"), item: z.string() }),
   /** Opens a question's `document` for the user to change. */
   z.object({ kind: z.literal("editDocument"), question: z.string() }),
+  /** The front end's settings, such as flags, outrank the model options that a resumed chat had chosen. */
+  z.object({ kind: z.literal("adoptSettings") }),
+  reviewIntent,
+  featureIntent,
 ]);
 export type Intent = z.output<typeof intent>;
 
@@ -66,6 +84,8 @@ export interface Action {
   label: string;
   intent: Intent;
   primary?: boolean;
+  /** What to type instead where there are no buttons, if the intent is no slash command. */
+  typed?: string;
 }
 
 /** A button that runs a slash command. */
@@ -84,7 +104,7 @@ export interface CommandInfo {
   /** It may run during a turn. Other commands hold the chat, and Stop ends their `signal`. */
   whileBusy?: boolean;
   needsWorkspace?: boolean;
-  /** For buttons: left out of help, completion and the palette. */
+  /** Left out of help, completion and the palette. */
   hidden?: boolean;
 }
 

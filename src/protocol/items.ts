@@ -41,10 +41,10 @@ export interface ToolItem {
   progress?: { done: number; total?: number; message?: string };
 }
 
-/** The files that one turn proposed. Pending ones take `/apply FILE`, `/discard FILE` and `/reject FILE`. */
+/** The files that one turn proposed. */
 export interface EditsItem {
   kind: "edits";
-  /** Names it in `/undo card ID`, and likewise in /redo, /restore and /diff. */
+  /** Names it in intents, queries and targets. */
   card: string;
   files: FileChange[];
 }

@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import type { Unsubscribe } from "../support/emitter";
 
 /** In characters, with the context. */
 export const MESSAGE_LIMIT = 1_000_000;
@@ -50,13 +49,6 @@ export function distinct(attachments: readonly Attachment[]): Attachment[] {
 /** Text that was not sent goes ahead of what has been typed since. */
 export function withReturned(typed: string, returned: string): string {
   return typed === returned ? typed : [returned, typed].filter(Boolean).join("\n");
-}
-
-/** The message that is being written in a chat's input. It outlives the chat's window and process. */
-export interface Draft {
-  get(): Message;
-  set(change: Partial<Message>): void;
-  onChange(listener: () => void): Unsubscribe;
 }
 
 /** An answer's text, where the user has put their reason into a message. */

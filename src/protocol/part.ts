@@ -1,11 +1,10 @@
-import type { ModelFiles } from "../file-tools/model-files";
-import type { AppliedFile, Proposal } from "../proposal/proposal";
+// With front-end.ts, the ports: the only calls that go from a chat to its front end. All else in this folder is data.
 import type { Tool, ToolArgs, ToolOutput } from "../tools/tool";
-import type { Workspace } from "../workspace/workspace";
-import type { FrontEnd } from "./front-end";
+import type { ChatReader } from "./chat-reader";
 import type { ItemBody } from "./items";
 import type { Attachment } from "./message";
-import type { ChatState, Completions } from "./state";
+import type { Sides } from "./review";
+import type { Completions } from "./state";
 
 /**
  * Something that the model must know, such as the project's notes. The chat remembers what it last said under `key`,
@@ -34,22 +33,18 @@ export interface Part {
   /** Adds context to a message. Throwing drops the message, shows the error and hands the text back. */
   beforeSend?(text: string, signal: AbortSignal): Promise<readonly Attachment[] | void>;
   afterTool?(name: string, args: ToolArgs, output: ToolOutput, signal: AbortSignal): Promise<void>;
-  beforeApply?(files: readonly AppliedFile[]): void | Promise<void>;
+  beforeApply?(files: readonly { file: string }[]): void | Promise<void>;
   /** The edits are on disk. What this changes in those files joins the batch, and the model is told. */
-  afterApply?(files: readonly AppliedFile[]): void | Promise<void>;
+  afterApply?(files: readonly { file: string }[]): void | Promise<void>;
   dispose?(): void | Promise<void>;
 }
 
 /** What a front end's part can use of its chat. */
-export interface PartHost {
-  readonly frontEnd: FrontEnd;
-  /** These three are missing in chat mode. */
-  readonly workspace: Workspace | undefined;
-  readonly proposal: Proposal | undefined;
-  readonly files: ModelFiles | undefined;
+export interface PartHost extends ChatReader {
   /** Ends with the turn or command that holds the chat now. */
   readonly signal: AbortSignal | undefined;
-  state(): ChatState;
+  /** Adds changes of whole texts to the pending edits, through the guards of `edit_file`; all or nothing. */
+  proposeTexts(changes: readonly (Sides & { file: string })[], signal: AbortSignal): Promise<void>;
   /** Adds an item to the view, or replaces the one with this `id`. It lasts until the chat is closed. */
   show(item: ItemBody, id?: string): string;
   /** Tells the model something with the next request, after a restart too. */

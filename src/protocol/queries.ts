@@ -21,9 +21,9 @@ interface FeatureQueries {
   attachment: (query: { file: string }) => Attachment;
   commitMessage: (query: { repository: string }) => string;
   /** Rejects where the sandbox does not work. */
-  sandbox: (query: object) => void;
+  sandbox: (query: object) => unknown;
   /** Marks those checks stale whose files the user has changed. */
-  checks: (query: object) => void;
+  checks: (query: object) => unknown;
 }
 
 type Queries = ReviewQueries & FeatureQueries;
@@ -33,7 +33,11 @@ export type ReviewQueryKind = keyof ReviewQueries;
 export type Query<Kind extends QueryKind> = { kind: Kind } & Parameters<Queries[Kind]>[0];
 export type QueryResult<Kind extends QueryKind> = ReturnType<Queries[Kind]>;
 
-/** A table that answers these kinds. */
-export type QueryHandlers<Kinds extends QueryKind = QueryKind> = {
-  [Kind in Kinds]: (query: Query<Kind>, signal: AbortSignal) => QueryResult<Kind> | Promise<QueryResult<Kind>>;
+/** A table that answers these kinds. `Given` is what its entries need. */
+export type QueryHandlers<Given, Kinds extends QueryKind = QueryKind> = {
+  [Kind in Kinds]: (
+    given: Given,
+    query: Query<Kind>,
+    signal: AbortSignal,
+  ) => QueryResult<Kind> | Promise<QueryResult<Kind>>;
 };

@@ -34,6 +34,10 @@ export const reviewIntent = z.discriminatedUnion("kind", [
 ]);
 export type ReviewIntent = z.output<typeof reviewIntent>;
 
+export function isReviewIntent(intent: { kind: string }): intent is ReviewIntent {
+  return reviewIntent.safeParse(intent).success;
+}
+
 /** A file as it is now, unsaved typing included, and as it would be. A missing side is empty. */
 export interface Sides {
   before: string;

@@ -56,7 +56,7 @@ describe("an edit to an open file", () => {
     await host.call([host.edit("a.txt", "two", "2")]);
     await host.command("apply");
     assert.equal(host.read("a.txt"), "one  \ntwo\n");
-    await trimmingOnSave(() => host.command("save-applied", host.file("a.txt")));
+    await trimmingOnSave(() => host.chat.dispatch({ kind: "save", file: host.file("a.txt") }));
     assert.deepEqual([host.read("a.txt"), document.isDirty], ["one  \n2\ntyped", false]);
   });
 

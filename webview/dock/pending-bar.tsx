@@ -1,18 +1,19 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { FileChange } from "../../src/protocol/items";
+import type { ReviewIntent } from "../../src/protocol/review";
 import { t } from "../../src/support/l10n";
 import { Disclosure, IconButton } from "../controls/buttons";
-import { openTarget, runCommand } from "../host";
+import { dispatch, openTarget } from "../host";
 import { Checks, ChecksMark } from "../items/checks";
 import { FileRow, LineCounts } from "../items/edit-card";
 import { focusInput, scrollToEnd } from "../store";
 import { Button } from "../toolkit";
 
-function decide(command: string): void {
-  runCommand(command);
+function decide(intent: ReviewIntent): void {
+  dispatch(intent);
   focusInput();
-  if (command === "apply-continue") scrollToEnd();
+  if (intent.kind === "apply" && intent.andContinue) scrollToEnd();
 }
 
 export function PendingBar({ files, busy }: { files: readonly FileChange[]; busy: boolean }): VNode {
@@ -27,7 +28,7 @@ export function PendingBar({ files, busy }: { files: readonly FileChange[]; busy
         <div class="icons end">
           <ChecksMark />
           <IconButton icon="diff-multiple" label={t("Review all")} onClick={() => openTarget({ kind: "diff" })} />
-          <IconButton icon="trash" label={t("Discard all")} onClick={() => decide("discard")} />
+          <IconButton icon="trash" label={t("Discard all")} onClick={() => decide({ kind: "discard" })} />
         </div>
       </div>
       {open && (
@@ -39,10 +40,12 @@ export function PendingBar({ files, busy }: { files: readonly FileChange[]; busy
         </div>
       )}
       <div class="buttons box-body">
-        <Button primary onClick={() => decide("apply")}>
+        <Button primary onClick={() => decide({ kind: "apply" })}>
           {t("Apply all")}
         </Button>
-        {!busy && <Button onClick={() => decide("apply-continue")}>{t("Apply and continue")}</Button>}
+        {!busy && (
+          <Button onClick={() => decide({ kind: "apply", andContinue: true })}>{t("Apply and continue")}</Button>
+        )}
       </div>
     </section>
   );

@@ -6,7 +6,7 @@ import { useBox } from "../controls/box";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { TextBox } from "../controls/text-box";
-import { dispatch, runCommand } from "../host";
+import { dispatch } from "../host";
 import { imagesLabel } from "../model/format";
 import { focusInput } from "../store";
 
@@ -109,16 +109,14 @@ export function WaitingTasks({ state: { offPeak, busy } }: { state: ChatState })
           paused={paused}
           hint={startsAt && t("It waits until {0}. VS Code must be running then.", startsAt)}
           labels={labels}
-          onSave={
-            paused ? undefined : (text) => runCommand("waiting", text.trim() ? `edit ${id} ${text}` : `cancel ${id}`)
-          }
-          onRemove={() => runCommand("waiting", `cancel ${id}`)}
+          onSave={paused ? undefined : (text) => dispatch({ kind: "editWaiting", id, text })}
+          onRemove={() => dispatch({ kind: "editWaiting", id, text: "" })}
         >
           <IconButton
             icon="play"
             label={t("Start now")}
             disabled={busy}
-            onClick={() => runCommand("waiting", `now ${id}`)}
+            onClick={() => dispatch({ kind: "startWaiting", id })}
           />
         </UnsentRow>
       ))}

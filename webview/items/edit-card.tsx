@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import type { Target } from "../../src/protocol/intents";
+import type { Intent, Target } from "../../src/protocol/intents";
 import type { EditsItem, FileChange } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
-import { openTarget, runCommand } from "../host";
+import { dispatch, openTarget } from "../host";
 import { splitPath } from "../model/format";
 import { transcript } from "../store";
 import { Button } from "../toolkit";
@@ -15,15 +15,15 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
   const count = new Set(files.map(({ file }) => file)).size;
   const having = (...statuses: FileChange["status"][]): FileChange[] =>
     files.filter(({ status }) => statuses.includes(status));
-  const button = (command: string, icon: string, label: string, title: string): VNode => (
-    <button type="button" class="quiet" title={title} onClick={() => runCommand(command, `card ${card}`)}>
+  const button = (intent: Intent, icon: string, label: string, title: string): VNode => (
+    <button type="button" class="quiet" title={title} onClick={() => dispatch(intent)}>
       <Icon name={icon} />
       {label}
     </button>
   );
   const created = files.filter(({ operation }) => operation === "create" || operation === "folder");
   const apart = created.length < files.length ? created : [];
-  const scratch = apart.filter(({ status }) => status === "pending");
+  const scratch = apart.filter(({ status }) => status === "pending").map(({ file }) => file);
   const rows = (changes: FileChange[]): VNode[] =>
     changes.map((change) => (
       <FileRow key={`${change.status} ${change.file}`} change={change} card={card} compact={count > 2} />
@@ -41,8 +41,10 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
               onClick={() => openTarget({ kind: "applied", card })}
             />
           )}
-          {having("applied").length > 0 && button("undo", "discard", t("Undo"), t("Take back these edits"))}
-          {having("undone").length > 0 && button("redo", "redo", t("Redo"), t("Apply these edits again"))}
+          {having("applied").length > 0 &&
+            button({ kind: "undo", scope: { card } }, "discard", t("Undo"), t("Take back these edits"))}
+          {having("undone").length > 0 &&
+            button({ kind: "redo", card }, "redo", t("Redo"), t("Apply these edits again"))}
         </div>
       </div>
       {rows(files.filter((change) => !apart.includes(change)))}
@@ -50,7 +52,7 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
         <div class="file-row file-line muted small">
           <span class="folder clip">{t("New files")}</span>
           {scratch.length > 1 && (
-            <button type="button" class="text-link" onClick={() => runCommand("discard", `card ${card} new`)}>
+            <button type="button" class="text-link" onClick={() => dispatch({ kind: "discard", files: scratch })}>
               {t("Discard the new files")}
             </button>
           )}
@@ -88,10 +90,14 @@ function targetOf({ file, operation, status }: FileChange, card: string | undefi
 }
 
 function Decision({ file, compact }: { file: string; compact: boolean }): VNode {
-  const apply = (): void => runCommand("apply", file);
-  const discard = (): void => runCommand("discard", file);
+  const apply = (): void => dispatch({ kind: "apply", files: [file] });
+  const discard = (): void => dispatch({ kind: "discard", files: [file] });
   const reject = (
-    <IconButton icon="comment" label={t("Reject with a comment")} onClick={() => runCommand("reject", file)} />
+    <IconButton
+      icon="comment"
+      label={t("Reject with a comment")}
+      onClick={() => dispatch({ kind: "reject", files: [file] })}
+    />
   );
   return compact ? (
     <div class="icons">
@@ -159,7 +165,7 @@ export function FileRow({ change, card, compact }: FileRowProps): VNode {
           <IconButton
             icon="history"
             label={t("Bring back")}
-            onClick={() => runCommand("restore", `card ${card} ${file}`)}
+            onClick={() => dispatch({ kind: "restore", card, file })}
           />
         )}
       </div>

@@ -53,19 +53,6 @@ export async function switchTo(chat: Needs, changes: Partial<Options>, signal: A
 
 export const modelCommands: SlashCommand<Needs>[] = [
   {
-    name: "use-flags",
-    hidden: true,
-    whileBusy: true,
-    description: () => t("Let the flags outrank what a resumed chat had chosen"),
-    run(chat) {
-      const given = (["model", "effort", "harvest", "branches"] as const).filter(
-        (key) => key in chat.frontEnd.settings(),
-      );
-      if (!chat.history.prefix || given.length === 0) return;
-      chat.options.set(Object.fromEntries(given.map((key) => [key, chat.settings()[key]])));
-    },
-  },
-  {
     name: "model",
     usage: "ID",
     description: () => t("Switch this chat's model"),

@@ -6,16 +6,7 @@ import * as z from "zod/mini";
 import type { ChatLog } from "../../log/chat-log";
 import { UnsentFile } from "../../log/unsent-file";
 import type { FrontEnd } from "../../protocol/front-end";
-import {
-  distinct,
-  message,
-  messageOf,
-  queuedBox,
-  resendBox,
-  withReturned,
-  type Draft,
-  type Message,
-} from "../../protocol/message";
+import { distinct, message, messageOf, queuedBox, resendBox, withReturned, type Message } from "../../protocol/message";
 import type { ChatState } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
 import { explain } from "../../support/errors";
@@ -57,7 +48,7 @@ function joined(text: string, messages: readonly Message[]): Message {
   };
 }
 
-export class Unsent implements ChatPart, Draft {
+export class Unsent implements ChatPart {
   private draft = messageOf();
   private queue: Outgoing[] = [];
   private sending: Outgoing[] = [];

@@ -18,7 +18,8 @@ const NOTICE_COLOURS: Record<NoticeItem["level"], Colour> = {
 
 /** A terminal has no buttons, so each is shown as what to type. */
 function actionHints(actions: readonly Action[] = []): string {
-  const hints = actions.flatMap(({ label, intent }) => {
+  const hints = actions.flatMap(({ label, intent, typed }) => {
+    if (typed) return `${label}: ${typed}`;
     if (intent.kind === "command") return `${label}: /${intent.name} ${intent.args ?? ""}`.trimEnd();
     return intent.kind === "open" && intent.target.kind === "url" ? `${label}: ${intent.target.url}` : [];
   });

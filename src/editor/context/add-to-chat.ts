@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import * as vscode from "vscode";
-import { attachmentFor } from "../../features/mentions";
 import { MAX_SELECTION_LENGTH } from "../../features/mentions/selection";
 import type { Chat } from "../../protocol/chat";
 import { imageType, MAX_IMAGE_FILE_MEGABYTES, MAX_IMAGES, type ImageFile } from "../../protocol/images";
@@ -12,6 +11,7 @@ import { t } from "../../support/l10n";
 import { fenced, safeSlice } from "../../support/text";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import { isSecretPath } from "../../workspace/secrets/files";
+import { workspaceOf } from "../chat-workspace";
 import type { OpenChats } from "../open-chats";
 import type { ActiveEditor } from "./active-editor";
 import type { Chips } from "./chips";
@@ -41,9 +41,10 @@ export class AddToChat {
     const range = selection.isEmpty ? new vscode.Range(0, 0, document.lineCount, 0) : selection;
     const whole = document.validateRange(range);
     if (document.getText(whole).length > MAX_SELECTION_LENGTH) throw tooLong();
-    const inWorkspace = chat.workspace !== undefined && shareablePath(chat.workspace, document.uri) !== undefined;
-    if (selection.isEmpty && inWorkspace && chat.files) return this.add(chat, await attachmentFor(chat.files, file));
-    const shown = (onDisk && chat.workspace?.display(file)) || vscode.workspace.asRelativePath(document.uri);
+    const workspace = workspaceOf(chat);
+    const inWorkspace = workspace !== undefined && shareablePath(workspace, document.uri) !== undefined;
+    if (selection.isEmpty && inWorkspace) return this.add(chat, await chat.query({ kind: "attachment", file }));
+    const shown = (onDisk && workspace?.display(file)) || vscode.workspace.asRelativePath(document.uri);
     await this.add(chat, selectionItem(shown, document, whole, inWorkspace));
   }
 
@@ -91,7 +92,8 @@ export class AddToChat {
 
   /** One file that cannot be added does not keep the others out. */
   private async addFiles(chat: Chat, files: readonly string[]): Promise<void> {
-    if (!chat.files) throw new Error(t("This chat has no access to files. Open a folder, and start a new chat."));
+    if (chat.mode === "chat")
+      throw new Error(t("This chat has no access to files. Open a folder, and start a new chat."));
     if (files.length > MAX_FILES_AT_ONCE) {
       throw new Error(t("At most {0} files can be added at once. Add their folder instead.", MAX_FILES_AT_ONCE));
     }
@@ -101,7 +103,7 @@ export class AddToChat {
         const type = imageType(file);
         if (type && images.length === MAX_IMAGES) throw new Error(t("A message takes at most {0} images.", MAX_IMAGES));
         if (type) images.push(await readImage(file, type));
-        else this.chips.add(chat, [await attachmentFor(chat.files, file)]);
+        else this.chips.add(chat, [await chat.query({ kind: "attachment", file })]);
       } catch (error) {
         chat.notice("warning", explain(error));
       }

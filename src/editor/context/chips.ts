@@ -20,14 +20,14 @@ export class Chips {
     });
   }
 
-  add({ draft }: Chat, items: readonly Attachment[]): void {
-    draft.set({ attachments: distinct([...draft.get().attachments, ...items]) });
+  add(chat: Chat, items: readonly Attachment[]): void {
+    void chat.dispatch({ kind: "draft", attachments: distinct([...chat.draft().attachments, ...items]) });
   }
 
   remove(chat: Chat, key: string): void {
     const shown = this.inEditor(chat).filter((item) => item.key === key);
     this.removed.set(chat.name, [...(this.removed.get(chat.name) ?? []), ...shown.map(({ text }) => text)]);
-    chat.draft.set({ attachments: chat.draft.get().attachments.filter((item) => item.key !== key) });
+    void chat.dispatch({ kind: "draft", attachments: chat.draft().attachments.filter((item) => item.key !== key) });
   }
 
   items(chat: Chat): Attachment[] {
@@ -35,7 +35,7 @@ export class Chips {
     const removed = this.removed.get(chat.name)?.filter((text) => shown.some((item) => item.text === text)) ?? [];
     if (removed.length > 0) this.removed.set(chat.name, removed);
     else this.removed.delete(chat.name);
-    return distinct([...shown.filter(({ text }) => !removed.includes(text)), ...chat.draft.get().attachments]);
+    return distinct([...shown.filter(({ text }) => !removed.includes(text)), ...chat.draft().attachments]);
   }
 
   changed(): void {

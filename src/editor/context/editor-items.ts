@@ -5,6 +5,7 @@ import type { Chat } from "../../protocol/chat";
 import type { Attachment } from "../../protocol/message";
 import { toLf } from "../../support/lines";
 import type { Workspace } from "../../workspace/workspace";
+import { workspaceOf } from "../chat-workspace";
 
 /** The file's path as shown, unless it is secret or outside the workspace. */
 export function shareablePath(workspace: Workspace, uri: vscode.Uri): string | undefined {
@@ -18,7 +19,8 @@ export function shareablePath(workspace: Workspace, uri: vscode.Uri): string | u
 }
 
 /** What goes with a message unasked: the open file's name, and the selected text. */
-export function shownInEditor({ workspace }: Chat, editor: vscode.TextEditor | undefined): Attachment[] {
+export function shownInEditor(chat: Chat, editor: vscode.TextEditor | undefined): Attachment[] {
+  const workspace = workspaceOf(chat);
   const shown = workspace && editor && shareablePath(workspace, editor.document.uri);
   if (!shown) return [];
   const file: Attachment = {

@@ -7,6 +7,7 @@ import { t } from "../../support/l10n";
 import { fenced, oneLine } from "../../support/text";
 import { MAX_DIFF_CHARACTERS, workingTreeDiff } from "../../workspace/git/diff";
 import type { Workspace } from "../../workspace/workspace";
+import { workspaceOf } from "../chat-workspace";
 import { shareablePath } from "./editor-items";
 
 /** `@problems`, `@git-diff` and `@#symbol`. */
@@ -14,7 +15,7 @@ export class EditorMentions implements Part {
   constructor(private readonly chat: PartHost) {}
 
   async complete(text: string): Promise<Completions | undefined> {
-    const { workspace } = this.chat;
+    const workspace = workspaceOf(this.chat);
     const typed = text.startsWith("!") ? undefined : mentionAtEnd(text);
     if (!workspace || !typed) return undefined;
     const { from, query } = typed;
@@ -31,7 +32,7 @@ export class EditorMentions implements Part {
   }
 
   async beforeSend(text: string, signal: AbortSignal): Promise<Attachment[]> {
-    const { workspace } = this.chat;
+    const workspace = workspaceOf(this.chat);
     if (!workspace) return [];
     const attachments: Attachment[] = [];
     if (mentions(text, "problems")) {
@@ -41,7 +42,7 @@ export class EditorMentions implements Part {
       attachments.push({
         key: "git-diff",
         label: t("Git diff"),
-        text: await describeGitDiff(this.chat, workspace, signal),
+        text: await describeGitDiff(workspace, signal),
       });
     }
     return attachments;
@@ -54,16 +55,12 @@ function mentions(text: string, name: string): boolean {
 }
 
 /** The uncommitted changes of each root that is in a repository, for the model. */
-export async function describeGitDiff(
-  { frontEnd }: PartHost,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Promise<string> {
-  if (!frontEnd.isTrusted()) throw new Error(t("@git-diff runs git, so it needs a trusted workspace."));
+export async function describeGitDiff(workspace: Workspace, signal: AbortSignal): Promise<string> {
+  if (!vscode.workspace.isTrusted) throw new Error(t("@git-diff runs git, so it needs a trusted workspace."));
   const limit = Math.floor(MAX_DIFF_CHARACTERS / workspace.roots.length);
   const results = await Promise.allSettled(
     workspace.roots.map(async (root) => {
-      const diff = await workingTreeDiff(root, frontEnd.env, { signal, limit });
+      const diff = await workingTreeDiff(root, process.env, { signal, limit });
       const heading = `Uncommitted changes${workspace.roots.length > 1 ? ` in ${workspace.display(root)}` : ""}:`;
       return diff ? `${heading}\n${fenced(diff.trimEnd(), "diff")}` : `${heading} none.`;
     }),

@@ -6,6 +6,7 @@ import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import { fenced } from "../../support/text";
 import { isSecretPath } from "../../workspace/secrets/files";
+import { workspaceOf } from "../chat-workspace";
 import type { OpenChats } from "../open-chats";
 import type { OpenDiff } from "../review/register";
 import { describeProblem, toProblem } from "./problems";
@@ -62,19 +63,18 @@ export class EditorActions {
 
   private async chatThatMayEdit({ uri }: vscode.TextDocument): Promise<Chat> {
     const chat = await this.chats.current();
-    if (!chat.workspace) throw new Error(t("This chat cannot edit files. Open a folder and start a new chat."));
-    chat.workspace.resolve(uri.fsPath, "write");
+    const workspace = workspaceOf(chat);
+    if (!workspace) throw new Error(t("This chat cannot edit files. Open a folder and start a new chat."));
+    workspace.resolve(uri.fsPath, "write");
     return chat;
   }
 
   /** Goes to the diff when the turn proposed something, and otherwise to the chat, which says why not. */
   private async askForEdit(chat: Chat, document: vscode.TextDocument, text: string, code: Attachment): Promise<void> {
-    const { proposal } = chat;
-    if (!proposal) return;
-    const earlier = new Set(proposal.pending().map((change) => JSON.stringify(change)));
+    const earlier = new Set(chat.state().pending.map((change) => JSON.stringify(change)));
     let [proposed, movedOn] = [false, false];
     const listeners = vscode.Disposable.from(
-      { dispose: proposal.onChange(() => (proposed = true)) },
+      { dispose: chat.onChange(({ kind }) => (proposed ||= kind === "edits")) },
       vscode.window.onDidChangeTextEditorSelection(({ kind }) => (movedOn ||= kind !== undefined)),
     );
     const progress = { location: vscode.ProgressLocation.Notification, cancellable: true };
@@ -90,7 +90,7 @@ export class EditorActions {
     } finally {
       listeners.dispose();
     }
-    const pending = proposed ? proposal.pending() : [];
+    const pending = proposed ? chat.state().pending : [];
     const changed = pending.filter((change) => !earlier.has(JSON.stringify(change)));
     const shown = nameOf(chat, document);
     const target =
@@ -141,7 +141,7 @@ async function chosenLines({ document, selection }: vscode.TextEditor): Promise<
 }
 
 function nameOf(chat: Chat, { uri }: vscode.TextDocument): string {
-  return (uri.scheme === "file" && chat.workspace?.display(uri.fsPath)) || path.posix.basename(uri.path);
+  return (uri.scheme === "file" && workspaceOf(chat)?.display(uri.fsPath)) || path.posix.basename(uri.path);
 }
 
 /** The whole lines that `range` touches. */
@@ -160,8 +160,9 @@ function excerpt(chat: Chat, document: vscode.TextDocument, range: vscode.Range)
 }
 
 function isSecret(chat: Chat, { uri }: vscode.TextDocument): boolean {
+  const workspace = workspaceOf(chat);
   try {
-    if (uri.scheme === "file" && chat.workspace) return chat.workspace.resolve(uri.fsPath, "read").secret;
+    if (uri.scheme === "file" && workspace) return workspace.resolve(uri.fsPath, "read").secret;
   } catch {
     // The user may ask about a file from outside the workspace, having opened it themselves.
   }

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import type { Part, PartHost, Section } from "../../protocol/part";
 import { defineTool, signature, type Tool, type ToolContext } from "../../tools/tool";
 import type { Workspace } from "../../workspace/workspace";
+import { workspaceOf } from "../chat-workspace";
 import { definition, diagnostics, findSymbol, hover, outline, references, type Finding } from "./lookups";
 import { rename } from "./rename";
 
@@ -13,12 +14,15 @@ const symbolArgs = z.object({ path: z.string(), symbol: name, line: z.optional(z
 
 /** The editor's language features as tools. A note announces them, so the prefix stays the CLI's. */
 export class LanguageTools implements Part {
-  private defined: readonly Tool[] | undefined;
+  private readonly defined: readonly Tool[];
 
-  constructor(private readonly chat: PartHost) {}
+  constructor(private readonly chat: PartHost) {
+    const workspace = workspaceOf(chat);
+    this.defined = workspace ? this.define(workspace) : [];
+  }
 
   tools(): readonly Tool[] {
-    return (this.defined ??= this.chat.workspace ? this.define(this.chat.workspace) : []);
+    return this.defined;
   }
 
   sections(): Section[] {

@@ -1,11 +1,11 @@
 import { Mutex } from "async-mutex";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AppliedFile } from "../../proposal/proposal";
 import type { Part, PartHost, Section } from "../../protocol/part";
 import type { Unsubscribe } from "../../support/emitter";
 import { t } from "../../support/l10n";
 import type { ToolArgs } from "../../tools/tool";
 import type { Workspace } from "../../workspace/workspace";
+import { workspaceOf } from "../chat-workspace";
 import { Baseline, stateOf } from "./baseline";
 import { errorsAdded, errorsKept, type FileState } from "./introduced";
 import { listed } from "./lookups";
@@ -33,23 +33,27 @@ export class NewErrors implements Part {
   private noticeId: string | undefined;
   private timer: NodeJS.Timeout | undefined;
   private unsubscribe: Unsubscribe | undefined;
+  private readonly workspace: Workspace | undefined;
 
-  constructor(private readonly chat: PartHost) {}
+  constructor(private readonly chat: PartHost) {
+    this.workspace = workspaceOf(chat);
+  }
 
   start(): void {
-    if (!this.chat.workspace) return;
-    this.warm = new WarmFiles(this.chat.workspace);
-    this.unsubscribe = this.chat.proposal?.onChange(() => this.warmIn(50));
+    if (!this.workspace) return;
+    this.warm = new WarmFiles(this.workspace);
+    this.unsubscribe = this.chat.onChange(({ kind }) => kind === "edits" && this.warmIn(50));
     this.warmIn(1000);
   }
 
   /** Auto-apply leaves no time between a proposal and its apply, so there a file is opened when it is read. */
   async afterTool(name: string, { path }: ToolArgs): Promise<void> {
-    if (name === "read_file" && typeof path === "string" && this.chat.state().autoApply) void this.warm?.add([path]);
+    if (name === "read_file" && typeof path === "string" && this.chat.state().permitted.autoApply)
+      void this.warm?.add([path]);
   }
 
-  async beforeApply(files: readonly AppliedFile[]): Promise<void> {
-    const { workspace } = this.chat;
+  async beforeApply(files: readonly { file: string }[]): Promise<void> {
+    const { workspace } = this;
     if (!workspace || !this.warm) return;
     this.applies++;
     const paths = files.map(({ file }) => file);
@@ -64,7 +68,7 @@ export class NewErrors implements Part {
 
   afterApply(): void {
     const { baseline, applies } = this;
-    const { workspace } = this.chat;
+    const { workspace } = this;
     if (!baseline || !workspace) return;
     this.check(async () => {
       const findings = await baseline.compare().catch(() => baseline.unknown());
@@ -88,7 +92,7 @@ export class NewErrors implements Part {
 
   /** Speaks once, and at the last moment, so that the model never hears of errors that are gone already. */
   async sections(): Promise<Section[]> {
-    const { workspace } = this.chat;
+    const { workspace } = this;
     if (!workspace || (!this.baseline && this.errors.size === 0)) return [];
     this.check(async () => {
       this.errors = await stillThere(workspace, this.errors);
@@ -137,9 +141,8 @@ export class NewErrors implements Part {
   private warmIn(ms: number): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      const { proposal } = this.chat;
-      if (!this.warm || !proposal?.pending().length) return;
-      this.warm.prepare(proposal).catch(() => undefined);
+      if (!this.warm || this.chat.state().pending.length === 0) return;
+      this.warm.prepare(this.chat).catch(() => undefined);
       this.warmIn(REWARM_MS);
     }, ms);
   }

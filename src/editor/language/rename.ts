@@ -14,7 +14,7 @@ type Edits = [vscode.Uri, vscode.TextEdit[]][];
 /** Puts the language server's rename into the proposal, whole or not at all. */
 export async function rename(
   workspace: Workspace,
-  chat: Pick<PartHost, "files" | "state">,
+  chat: Pick<PartHost, "proposeTexts" | "state">,
   args: SymbolArgs & { new_name: string },
   signal: AbortSignal,
 ): Promise<Finding> {
@@ -35,7 +35,7 @@ export async function rename(
     });
   }
   const waiting = chat.state().pending.length > 0;
-  await chat.files?.takeTexts(changes, signal);
+  await chat.proposeTexts(changes, signal);
   const counts = listed(
     changes.map(({ line }) => line),
     MAX_RESULTS,

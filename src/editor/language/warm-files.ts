@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Proposal } from "../../proposal/proposal";
+import type { ChatReader } from "../../protocol/chat-reader";
 import type { FileChange } from "../../protocol/items";
 import { diffLines } from "../../support/line-diff";
 import type { Workspace } from "../../workspace/workspace";
@@ -25,14 +25,14 @@ export class WarmFiles {
     return this.documents.filter((document) => !document.isClosed);
   }
 
-  async prepare(proposal: Proposal): Promise<void> {
+  async prepare(chat: ChatReader): Promise<void> {
     // An open document would hide from its server that the file has gone, so only edited files are opened.
-    const edited = proposal.pending().filter(({ operation }) => operation === "edit");
+    const edited = chat.state().pending.filter(({ operation }) => operation === "edit");
     const users = new Map<string, string[]>();
     await this.add(edited.map(({ file }) => file));
     for (const change of edited.slice(0, MAX_CHECKED_FILES)) {
       const key = `${change.added} ${change.removed} ${change.file}`;
-      users.set(key, this.users.get(key) ?? (await this.usersOf(proposal, change).catch(() => [])));
+      users.set(key, this.users.get(key) ?? (await this.usersOf(chat, change).catch(() => [])));
     }
     this.users = users;
     await this.add([...edited.map(({ file }) => file), ...[...users.values()].flat()]);
@@ -49,8 +49,8 @@ export class WarmFiles {
     this.documents = [...new Set([...opened, ...this.ready()])].slice(0, MAX_CHECKED_FILES);
   }
 
-  private async usersOf(proposal: Proposal, { file }: FileChange): Promise<string[]> {
-    const { before, after } = await proposal.sides(file);
+  private async usersOf(chat: ChatReader, { file }: FileChange): Promise<string[]> {
+    const { before, after } = await chat.query({ kind: "sides", file });
     const { document } = await openSource(this.workspace, file);
     const changes = diffLines(before.split(/\r?\n/), after.split(/\r?\n/));
     const touched = (await outlineOf(document))

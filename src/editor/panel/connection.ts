@@ -54,7 +54,10 @@ export class PanelConnection {
     this.batch.clear();
     this.chat = chat;
     this.stopListening = chat
-      ? [chat.onEvent((event) => this.forward(event)), chat.draft.onChange(() => this.sendChips())]
+      ? [
+          chat.onEvent((event) => this.forward(event)),
+          chat.onChange(({ kind }) => kind === "draft" && this.sendChips()),
+        ]
       : [];
     this.sendChat();
   }
@@ -115,9 +118,12 @@ export class PanelConnection {
       case "typed":
         return this.takeTyping(message);
       case "addImage":
-        return chat.draft.set({ images: [...new Set([...chat.draft.get().images, message.url])] });
+        return chat.dispatch({ kind: "draft", images: [...new Set([...chat.draft().images, message.url])] });
       case "removeImage":
-        return chat.draft.set({ images: chat.draft.get().images.filter((_, index) => index !== message.index) });
+        return chat.dispatch({
+          kind: "draft",
+          images: chat.draft().images.filter((_, index) => index !== message.index),
+        });
       case "removeChip":
         return this.host.chips.remove(chat, message.key);
       case "drop":
@@ -139,17 +145,21 @@ export class PanelConnection {
   /** The page may have typed before it heard of a change of chat, or of text that was handed back. */
   private takeTyping({ chat, text, guided, returned }: Extract<PanelMessage, { kind: "typed" }>): void {
     const input = this.inputs.find((candidate) => candidate.chat.name === chat);
-    input?.chat.draft.set({ text: input.returned.slice(returned).reduce(withReturned, text), guided });
+    void input?.chat.dispatch({
+      kind: "draft",
+      text: input.returned.slice(returned).reduce(withReturned, text),
+      guided,
+    });
   }
 
   /** A message takes the draft's images and context along. Whether a command does is the chat's to say. */
   private dispatch(chat: Chat, intent: Intent): Promise<void> {
     if (intent.kind !== "send") return chat.dispatch(intent);
     if (splitCommand(intent.text.trim())) return chat.dispatch(intent, this.host.chips.items(chat));
-    const images = [...chat.draft.get().images, ...(intent.images ?? [])];
+    const images = [...chat.draft().images, ...(intent.images ?? [])];
     if (!intent.text.trim() && images.length === 0) return Promise.resolve();
     const attachments = this.host.chips.items(chat);
-    chat.draft.set({ images: [], attachments: [] });
+    void chat.dispatch({ kind: "draft", images: [], attachments: [] });
     return chat.dispatch({ ...intent, images }, attachments);
   }
 
@@ -165,7 +175,7 @@ export class PanelConnection {
     const place = host.places.restore(chat);
     const page = chat.page({ reaching: place.anchor });
     const state = chat.state();
-    const { text: draft, guided } = chat.draft.get();
+    const { text: draft, guided } = chat.draft();
     this.batch.clear();
     this.inputs = [{ chat, returned: [] }, ...this.inputs.slice(0, 1)];
     host.post({ kind: "open", state, page, inputs: chat.inputs(), draft, guided, ...place });
@@ -183,7 +193,7 @@ export class PanelConnection {
     const shown = JSON.stringify(chips);
     if (shown !== this.shownChips) this.host.post({ kind: "chips", chips });
     this.shownChips = shown;
-    const { images } = this.chat.draft.get();
+    const { images } = this.chat.draft();
     if (images !== this.shownImages) this.host.post({ kind: "images", images });
     this.shownImages = images;
   }

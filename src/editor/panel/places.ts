@@ -33,7 +33,7 @@ export class Places {
     if (chat.temporary) return this.temporary.get(chat) ?? { offset: 0 };
     const { draft, ...place } = this.stored.get(chat.name) ?? { offset: 0 };
     if (draft) {
-      chat.draft.set({ text: withReturned(chat.draft.get().text, draft) });
+      void chat.dispatch({ kind: "draft", text: withReturned(chat.draft().text, draft) });
       this.set(chat, place);
     }
     return place;

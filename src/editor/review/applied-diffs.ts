@@ -1,7 +1,7 @@
 import path from "node:path";
 import * as vscode from "vscode";
-import { Clash, type AppliedDiff } from "../../proposal/applied";
 import type { Chat } from "../../protocol/chat";
+import type { AppliedDiff } from "../../protocol/review";
 import { t } from "../../support/l10n";
 import { showFailure } from "../failures";
 import { allTabs } from "./buffers";
@@ -47,7 +47,7 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
   }
 
   async show(chat: Chat, card?: string, file?: string): Promise<void> {
-    const diffs = ((await chat.proposal?.applied.diffs(card, file)) ?? []).filter(
+    const diffs = (await chat.query({ kind: "appliedDiffs", card, file })).filter(
       ({ change }) => change.operation !== "folder",
     );
     const sides = ({ change }: AppliedDiff): vscode.Uri[] =>
@@ -91,7 +91,7 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
 
   private async diffAt(uri: vscode.Uri): Promise<AppliedDiff | undefined> {
     const { card, file } = placeOf(uri);
-    return (await chatOf(this.reviewer.chats, uri.authority)?.proposal?.applied.diffs(card, file))?.[0];
+    return (await chatOf(this.reviewer.chats, uri.authority)?.query({ kind: "appliedDiffs", card, file }))?.[0];
   }
 
   /** A second click finds the first at work, or its change gone. */
@@ -101,12 +101,8 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
     try {
       const diff = await this.diffAt(uri);
       if (!diff || (hunkId !== undefined && !diff.hunks.some(({ id }) => id === hunkId))) return await this.redraw();
-      const { applied } = chatOf(this.reviewer.chats, uri.authority)?.proposal ?? {};
-      await applied?.revert(diff.change.file, hunkId, placeOf(uri).card).catch((error: unknown) => {
-        throw error instanceof Clash
-          ? new Error(t("Your later changes to {0} stand in the way.", diff.change.path))
-          : error;
-      });
+      const { file, card } = placeOf(uri);
+      await chatOf(this.reviewer.chats, uri.authority)?.decide({ kind: "revert", file, hunk: hunkId, card });
     } finally {
       this.isReverting = false;
     }

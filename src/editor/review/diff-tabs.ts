@@ -43,7 +43,9 @@ export async function showFile(file: ProposedFile, placement: Placement = {}): P
   const { authority, path: shown } = file.proposed;
   const open = diffTabs(authority);
   const existing = open.find((tab) => shows(tab, file));
-  const line = placement.line ?? (existing ? undefined : (await file.proposal.hunks(file.change.file))[0]?.line);
+  const firstChange = async (): Promise<number | undefined> =>
+    (await file.chat.query({ kind: "hunks", file: file.change.file }))[0]?.line;
+  const line = placement.line ?? (existing ? undefined : await firstChange());
   const options: vscode.TextDocumentShowOptions = {
     viewColumn: placement.column ?? (existing ?? open[0])?.tab.group.viewColumn,
     preserveFocus: !placement.focus,
@@ -89,13 +91,13 @@ async function closePlainTabs(uri: vscode.Uri): Promise<void> {
 }
 
 /** The user's tabs follow the files that a chat has moved. */
-export async function followMoves({ proposal }: Chat): Promise<void> {
+export async function followMoves(chat: Chat): Promise<void> {
   for (const tab of allTabs()) {
     const { input } = tab;
-    if (!proposal || !(input instanceof vscode.TabInputText) || input.uri.scheme !== "file" || tab.isDirty) continue;
-    const old = proposal.workspace.respell(input.uri.fsPath);
-    const now = proposal.movedTo(old);
-    if (now === old || fs.existsSync(old) || !fs.existsSync(now)) continue;
+    if (!(input instanceof vscode.TabInputText) || input.uri.scheme !== "file" || tab.isDirty) continue;
+    const file = input.uri.fsPath;
+    const now = fs.existsSync(file) ? undefined : await chat.query({ kind: "movedTo", file });
+    if (now === undefined || !fs.existsSync(now)) continue;
     const { selection } = vscode.window.visibleTextEditors.find(({ document }) => document.uri === input.uri) ?? {};
     const options = { viewColumn: tab.group.viewColumn, preview: tab.isPreview, preserveFocus: true, selection };
     await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(now), {

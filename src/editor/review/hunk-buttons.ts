@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
 import * as vscode from "vscode";
-import type { ReviewHunk } from "../../proposal/file-change";
+import type { ReviewHunk } from "../../protocol/review";
 import { t } from "../../support/l10n";
 import { showFailure } from "../failures";
 import { findDocument } from "./buffers";
@@ -10,9 +10,9 @@ import { findProposed, type ProposedFile } from "./proposals";
 import type { Reviewer } from "./reviewer";
 
 /** The changes as the user sees them, unsaved typing included. */
-export function hunksOf({ proposal, change, proposed }: ProposedFile): Promise<ReviewHunk[]> {
+export function hunksOf({ chat, change, proposed }: ProposedFile): Promise<ReviewHunk[]> {
   const document = findDocument(proposed);
-  return proposal.hunks(change.file, document?.isDirty ? document.getText() : undefined);
+  return chat.query({ kind: "hunks", file: change.file, typed: document?.isDirty ? document.getText() : undefined });
 }
 
 /** Words above a line. A file's text cannot pass for an icon. */
@@ -34,8 +34,8 @@ export class HunkLenses implements vscode.CodeLensProvider {
     const file = findProposed(this.reviewer.chats, document.uri);
     if (!file) return [];
     const hunks = await hunksOf(file);
-    const { warning, detail } = file.proposal.pending().find((it) => it.file === file.change.file) ?? {};
-    const { before, after } = await file.proposal.sides(file.change.file);
+    const { warning, detail } = findProposed(this.reviewer.chats, document.uri)?.change ?? {};
+    const { before, after } = await file.chat.query({ kind: "sides", file: file.change.file });
     const notes = [
       ...(warning ? [noteLens(0, "warning", warning)] : []),
       ...(detail ? [noteLens(0, "info", detail)] : []),

@@ -1,8 +1,7 @@
-import { Comparison } from "../../proposal/comparison";
-import type { ReviewHunk } from "../../proposal/file-change";
+import type { ReviewHunk } from "../../protocol/review";
 import { t } from "../../support/l10n";
-import { sharedEnds } from "../../support/line-diff";
-import { toLf } from "../../support/lines";
+import { diffLines, sharedEnds } from "../../support/line-diff";
+import { toLf, wholeLines } from "../../support/lines";
 import { safeSlice } from "../../support/text";
 
 /** Nobody scrolls further, and VS Code stops drawing a line at 10,000. */
@@ -28,10 +27,10 @@ export function proposedLine(hunks: readonly ReviewHunk[], line: number): number
 
 /** The changes that begin too far along a line to be seen, in words, with their lines on the new side. */
 export function hiddenChanges(before: string, after: string): { line: number; text: string }[] {
-  const comparison = new Comparison(toLf(before), toLf(after));
-  return comparison.changes.flatMap((change) => {
-    const removed = comparison.removedLines(change);
-    return comparison.addedLines(change).flatMap((added, index) => {
+  const [oldLines, newLines] = [wholeLines(toLf(before)), wholeLines(toLf(after))];
+  return diffLines(oldLines, newLines).flatMap((change) => {
+    const removed = oldLines.slice(change.start, change.end);
+    return newLines.slice(change.newStart, change.newEnd).flatMap((added, index) => {
       const old = removed[index] ?? "";
       const { head } = sharedEnds(old, added);
       if (head < FARTHEST_SEEN_COLUMN) return [];

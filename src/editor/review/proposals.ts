@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import * as vscode from "vscode";
-import type { Proposal } from "../../proposal/proposal";
 import type { Chat } from "../../protocol/chat";
 import type { FileChange } from "../../protocol/items";
 import type { OpenChats } from "../open-chats";
@@ -9,7 +8,6 @@ import { CURRENT_SCHEME, PROPOSED_SCHEME } from "./contributions";
 /** One pending file of one chat, with the addresses of its two sides. */
 export interface ProposedFile {
   chat: Chat;
-  proposal: Proposal;
   change: FileChange;
   current: vscode.Uri;
   proposed: vscode.Uri;
@@ -25,21 +23,24 @@ export function chatOf(chats: OpenChats, key: string): Chat | undefined {
 }
 
 interface Listing {
-  version: number | undefined;
   files: readonly ProposedFile[];
   byPath: Map<string, ProposedFile>;
 }
 
 const listings = new WeakMap<Chat, Listing>();
 
-/** Each open side looks itself up on each update. A proposal changes only by a record, so a listing lasts until then. */
+/** Each open side looks itself up on each update. A listing lasts until the chat's edits change. */
 function listingOf(chat: Chat): Listing {
-  const version = chat.proposal?.version;
   const known = listings.get(chat);
-  if (known && known.version === version) return known;
+  if (known) return known;
   const files = listFiles(chat);
-  const listing = { version, files, byPath: new Map(files.filter(hasDiff).map((file) => [file.proposed.path, file])) };
+  const listing = { files, byPath: new Map(files.filter(hasDiff).map((file) => [file.proposed.path, file])) };
   listings.set(chat, listing);
+  const unsubscribe = chat.onChange(({ kind }) => {
+    if (kind !== "edits") return;
+    listings.delete(chat);
+    unsubscribe();
+  });
   return listing;
 }
 
@@ -48,14 +49,12 @@ export function proposedFiles(chat: Chat): readonly ProposedFile[] {
 }
 
 function listFiles(chat: Chat): ProposedFile[] {
-  const { proposal } = chat;
-  if (!proposal) return [];
-  return proposal.pending().map((change) => {
+  return chat.state().pending.map((change) => {
     const proposed = address(chat, PROPOSED_SCHEME, change.path);
     // A move's left side shows the old name, and finds its entry by the new one.
     const query = change.movedFrom === undefined ? "" : proposed.path;
     const current = address(chat, CURRENT_SCHEME, change.movedFrom ?? change.path).with({ query });
-    return { chat, proposal, change, current, proposed };
+    return { chat, change, current, proposed };
   });
 }
 

@@ -21,7 +21,7 @@ export type OpenDiff = (chat: Chat, file?: string, options?: { beside?: boolean 
 export function registerReview(
   context: vscode.ExtensionContext,
   chats: OpenChats,
-): { documents: OpenDocuments; openDiff: OpenDiff; applied: AppliedDiffs } {
+): { documents: OpenDocuments; openDiff: OpenDiff; applied: AppliedDiffs; reviewer: Reviewer } {
   const reviewer = new Reviewer(chats, context.workspaceState);
   const { files } = reviewer.buffers;
   const applied = new AppliedDiffs(reviewer);
@@ -50,7 +50,7 @@ export function registerReview(
     const beside = inEditor && (options?.beside ?? Date.now() - typedAt < STILL_TYPING_MS);
     await reviewer.show(shown[0], { column: beside ? vscode.ViewColumn.Beside : undefined });
   };
-  return { documents, openDiff, applied };
+  return { documents, openDiff, applied, reviewer };
 }
 
 async function showWithoutDiff(chat: Chat, file: string | undefined): Promise<void> {

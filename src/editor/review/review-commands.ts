@@ -1,7 +1,7 @@
 import { Mutex } from "async-mutex";
 import * as vscode from "vscode";
-import type { ReviewHunk } from "../../proposal/file-change";
 import type { Chat } from "../../protocol/chat";
+import type { ReviewHunk } from "../../protocol/review";
 import { t } from "../../support/l10n";
 import { showFailure } from "../failures";
 import { REVIEW_COMMANDS } from "./contributions";
@@ -67,13 +67,14 @@ export class ReviewCommands {
   }
 
   private async decideFiles(targets: readonly (ProposedFile | undefined)[], verdict: Verdict): Promise<void> {
-    const proposal = targets[0]?.proposal;
+    const chat = targets[0]?.chat;
     const files = targets.flatMap((target) => target?.change.file ?? []);
-    if (!proposal) return;
+    if (!chat) return;
     const comment = verdict === "comment" ? await askComment() : "";
     if (comment === undefined) return;
-    await this.reviewer.decide(() =>
-      verdict === "accept" ? proposal.apply(files) : proposal.discard(files, comment || undefined),
+    await this.reviewer.decide(
+      chat,
+      verdict === "accept" ? { kind: "apply", files } : { kind: "discard", files, comment },
     );
   }
 
@@ -91,9 +92,14 @@ export class ReviewCommands {
     if (byKey && !isInView(file, hunk)) return moveCursor(file, hunk);
     const comment = verdict === "comment" ? await askComment() : "";
     if (comment === undefined) return;
-    await this.reviewer.decide(() =>
-      file.proposal.decideHunk(file.change.file, hunk.id, verdict === "accept", comment || undefined),
-    );
+    const accept = verdict === "accept";
+    await this.reviewer.decide(file.chat, {
+      kind: "decideHunk",
+      file: file.change.file,
+      hunk: hunk.id,
+      accept,
+      comment,
+    });
     this.lastHunk = hunk.id;
     if (!byKey || !findProposed(this.reviewer.chats, file.proposed)) return;
     const left = await hunksOf(file);

@@ -2,6 +2,7 @@ import path from "node:path";
 import { Mutex } from "async-mutex";
 import * as vscode from "vscode";
 import type { Chat } from "../../protocol/chat";
+import type { ReviewIntent } from "../../protocol/review";
 import { Emitter, type Unsubscribe } from "../../support/emitter";
 import { showFailure } from "../failures";
 import type { OpenChats } from "../open-chats";
@@ -32,7 +33,9 @@ export class Reviewer implements vscode.Disposable {
   readonly onUpdate = this.updated.subscribe;
   /** Each chat's files as last seen, which says what follows a file that has gone. */
   private readonly order = new Map<string, string[]>();
-  private readonly subscriptions = new Map<Chat, Unsubscribe[]>();
+  private readonly subscriptions = new Map<Chat, Unsubscribe>();
+  /** The files that each chat had applied at the last update. */
+  private readonly applied = new WeakMap<Chat, string[]>();
   /** The names of real files that changed since the last update. */
   private readonly touched = new Set<string>();
   private readonly tabs = new Mutex();
@@ -82,13 +85,20 @@ export class Reviewer implements vscode.Disposable {
   }
 
   /** Runs a decision made in the editor, and resolves once the tabs show its result. */
-  async decide(decision: () => Promise<void>): Promise<void> {
+  async decide(chat: Chat, intent: ReviewIntent): Promise<void> {
     this.deciding++;
     try {
-      await decision();
+      await chat.decide(intent);
     } finally {
       await this.update().finally(() => this.deciding--);
     }
+  }
+
+  /** Before the chat decides or sends anything, it gets what was typed on its proposed sides. */
+  async handOverTyping(chat: Chat): Promise<void> {
+    if (!this.subscriptions.has(chat)) return;
+    await this.tabs.runExclusive(() => this.buffers.takeIn(chat));
+    this.updateSoon(0);
   }
 
   /** Whether this side took a decided file's place too short a time ago to have been seen, as within a double click. */
@@ -102,9 +112,12 @@ export class Reviewer implements vscode.Disposable {
       await this.leaveDecided();
       const sides = vscode.workspace.textDocuments.filter(({ uri }) => isSide(uri));
       await Promise.all(sides.map((document) => this.buffers.refresh(document)));
-      for (const chat of this.subscriptions.keys()) await followMoves(chat);
+      for (const chat of this.subscriptions.keys()) {
+        this.applied.set(chat, await chat.query({ kind: "appliedFiles" }));
+        await followMoves(chat);
+      }
       this.lookAgain();
-      this.watchFiles(sides.length > 0 || [...this.subscriptions.keys()].some((chat) => watched(chat).length > 0));
+      this.watchFiles(sides.length > 0 || [...this.subscriptions.keys()].some((chat) => this.watched(chat).length > 0));
       this.publishContext();
       this.updated.emit();
     });
@@ -114,7 +127,7 @@ export class Reviewer implements vscode.Disposable {
     clearTimeout(this.timer);
     this.watchFiles(false);
     this.owned.dispose();
-    for (const unsubscribe of [...this.subscriptions.values()].flat()) unsubscribe();
+    for (const unsubscribe of this.subscriptions.values()) unsubscribe();
   }
 
   private updateSoon(ms: number): void {
@@ -125,10 +138,10 @@ export class Reviewer implements vscode.Disposable {
   /** What a card says of a file follows the file. It does not wait, since a turn may be writing. */
   private lookAgain(): void {
     for (const chat of this.subscriptions.keys()) {
-      const files = watched(chat).filter((file) => this.touched.has(path.basename(file)));
+      const files = this.watched(chat).filter((file) => this.touched.has(path.basename(file)));
       if (files.length === 0) continue;
-      chat.proposal?.refresh(files).catch(showFailure);
-      chat.query("checks", "").catch(showFailure);
+      chat.decide({ kind: "lookAgain", files }).catch(showFailure);
+      chat.query({ kind: "checks" }).catch(showFailure);
     }
     this.touched.clear();
   }
@@ -157,22 +170,18 @@ export class Reviewer implements vscode.Disposable {
   }
 
   private follow(chat: Chat): void {
-    const { proposal } = chat;
-    if (!proposal || this.subscriptions.has(chat)) return;
-    this.subscriptions.set(chat, [
-      proposal.onChange(() => this.updateSoon(0)),
-      proposal.onWillDecide(async () => {
-        await this.tabs.runExclusive(() => this.buffers.takeIn(chat));
-        this.updateSoon(0);
-      }),
-    ]);
+    if (chat.mode === "chat" || this.subscriptions.has(chat)) return;
+    this.subscriptions.set(
+      chat,
+      chat.onChange(({ kind }) => kind === "edits" && this.updateSoon(0)),
+    );
     this.updateSoon(0);
   }
 
   private drop(chat: Chat): void {
     // Its tabs close without a question, so what was typed in them is kept.
     this.buffers.takeIn(chat).catch(showFailure);
-    for (const unsubscribe of this.subscriptions.get(chat) ?? []) unsubscribe();
+    this.subscriptions.get(chat)?.();
     this.subscriptions.delete(chat);
     this.closeOrphans(chatKey(chat));
   }
@@ -223,10 +232,17 @@ export class Reviewer implements vscode.Disposable {
     const isShown = vscode.workspace.textDocuments.some(
       (side) => (isSide(side.uri) || side.uri.scheme === APPLIED_SCHEME) && side.uri.path.endsWith(`/${name}`),
     );
-    const isWatched = [...this.subscriptions.keys()].flatMap(watched).some((file) => path.basename(file) === name);
+    const isWatched = [...this.subscriptions.keys()]
+      .flatMap((chat) => this.watched(chat))
+      .some((file) => path.basename(file) === name);
     if (!isShown && !isWatched) return;
     this.touched.add(name);
     this.updateSoon(TYPING_PAUSE_MS);
+  }
+
+  /** The files whose changes can make a card, a notice or a check untrue. */
+  private watched(chat: Chat): string[] {
+    return [...proposedFiles(chat).map(({ change }) => change.file), ...(this.applied.get(chat) ?? [])];
   }
 
   private publishContext(): void {
@@ -238,13 +254,6 @@ export class Reviewer implements vscode.Disposable {
     };
     for (const [key, value] of Object.entries(context)) void vscode.commands.executeCommand("setContext", key, value);
   }
-}
-
-/** The files whose changes can make a card, a notice or a check untrue. */
-function watched(chat: Chat): string[] {
-  const applied = chat.proposal?.applied;
-  const proposed = proposedFiles(chat).map(({ change }) => change.file);
-  return applied ? [...proposed, ...applied.files(), ...applied.unsaved()] : proposed;
 }
 
 function fileAfter(gone: string, order: readonly string[], files: readonly ProposedFile[]): ProposedFile | undefined {

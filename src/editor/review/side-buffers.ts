@@ -55,9 +55,9 @@ export class SideBuffers implements SideSource, vscode.Disposable {
     if (document && !isBeingMadeClean(document)) await this.amend(findProposed(this.chats, uri), document);
   }
 
-  isWritable(uri: vscode.Uri): boolean {
+  async isWritable(uri: vscode.Uri): Promise<boolean> {
     const file = findProposed(this.chats, uri);
-    return !file || file.proposal.isAmendable(file.change.file);
+    return !file || file.chat.query({ kind: "isAmendable", file: file.change.file });
   }
 
   /** Hands a chat's unsaved typing to its proposal. It throws for a refusal, so that nothing is decided without it. */
@@ -97,21 +97,22 @@ export class SideBuffers implements SideSource, vscode.Disposable {
   private async amend(file: ProposedFile | undefined, document: vscode.TextDocument): Promise<void> {
     const key = document.uri.toString();
     const [typed, agreed] = [toLf(document.getText()), this.agreed.get(key)];
-    if (typed !== agreed) await file?.proposal.amend(file.change.file, typed, agreed);
+    if (typed !== agreed)
+      await file?.chat.decide({ kind: "amend", file: file.change.file, text: typed, shown: agreed });
     this.agreed.set(key, typed);
   }
 }
 
 async function textOf(file: ProposedFile | undefined, uri: vscode.Uri): Promise<string> {
   if (!file) return "";
-  const { before, after } = await file.proposal.sides(file.change.file);
+  const { before, after } = await file.chat.query({ kind: "sides", file: file.change.file });
   return toLf(uri.scheme === PROPOSED_SCHEME ? after : before);
 }
 
 export interface SideSource {
   read(uri: vscode.Uri): Promise<string>;
   save(uri: vscode.Uri): Promise<void>;
-  isWritable(uri: vscode.Uri): boolean;
+  isWritable(uri: vscode.Uri): Promise<boolean>;
 }
 
 /** Serves both sides of a proposal's diffs as files, since only a file can be typed in. */
@@ -128,9 +129,9 @@ export class SideFiles implements vscode.FileSystemProvider {
   }
 
   // A new time makes VS Code read again, and a constant size keeps it from calling a save a conflict.
-  stat(uri: vscode.Uri): vscode.FileStat {
+  async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
+    const locked = uri.scheme === CURRENT_SCHEME || !(await this.source.isWritable(uri));
     this.clock = Math.max(this.clock + 1, Date.now());
-    const locked = uri.scheme === CURRENT_SCHEME || !this.source.isWritable(uri);
     const permissions = locked ? vscode.FilePermission.Readonly : undefined;
     return { type: vscode.FileType.File, ctime: 0, mtime: this.clock, size: 0, permissions };
   }

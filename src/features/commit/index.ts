@@ -238,7 +238,8 @@ class Commits implements ChatPart {
     } catch (error) {
       signal.throwIfAborted();
       const attempt = (this.refused = { id: randomBytes(2).toString("hex"), message, leftOut, taken: [...taken] });
-      const actions = [commandAction(t("Try again"), "commit-again", attempt.id)];
+      const intent = { kind: "retryCommit", attempt: attempt.id } as const;
+      const actions = [{ label: t("Try again"), intent, typed: "/commit" }];
       const notice = chat.view.show({ kind: "notice", level: "error", text: chat.redact(explain(error)), actions });
       chat.view.keepWhile(notice, () => this.refused === attempt);
     }
@@ -261,13 +262,9 @@ export const commitFeature = defineFeature({
       needsWorkspace: true,
       run: (chat, args, signal) => chat.commits.run(typedMessage(args), signal),
     },
-    {
-      name: "commit-again",
-      description: () => t("Try again"),
-      hidden: true,
-      needsWorkspace: true,
-      run: (chat, args, signal) => chat.commits.tryAgain(args, signal),
-    },
   ],
-  queries: { commitMessage: draftCommitMessage },
+  intents: {
+    retryCommit: ({ commits, turns }, { attempt }) => turns.exclusively((signal) => commits.tryAgain(attempt, signal)),
+  },
+  queries: { commitMessage: (chat, { repository }, signal) => draftCommitMessage(chat, repository, signal) },
 });

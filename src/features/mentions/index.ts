@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
+import { reviewOf } from "../../chat/review";
 import { BINARY } from "../../proposal/content";
 import { filesSeenIn, type ModelFiles } from "../../file-tools/model-files";
 import type { Overlay } from "../../proposal/overlay";
@@ -189,7 +190,7 @@ export async function inline(files: ModelFiles, mention: Mention, sending = true
 }
 
 /** For a file or folder that the user dropped or picked. A secret is refused, since nothing asks here. */
-export async function attachmentFor(files: ModelFiles, file: string, sending = false): Promise<Attachment> {
+async function attachmentFor(files: ModelFiles, file: string, sending = false): Promise<Attachment> {
   const { path, secret } = locate(files.overlay(), file);
   if (secret) throw new Error(t("{0} may hold keys or passwords. To send it anyway, type {1}.", path, `@${path}`));
   return { ...(await inline(files, { path: file }, sending)), source: { file } };
@@ -197,4 +198,5 @@ export async function attachmentFor(files: ModelFiles, file: string, sending = f
 
 export const mentionsFeature = defineFeature({
   create: (chat: Needs) => ({ mentions: new Mentions(chat) }),
+  queries: { attachment: (chat, { file }) => attachmentFor(reviewOf(chat).files, file) },
 });

@@ -38,6 +38,18 @@ function list(chat: Needs): void {
   chat.view.keepWhile(id, () => JSON.stringify(chat.schedule.state().waiting) === shown);
 }
 
+/** Empty text cancels the task. */
+async function edit({ schedule, unsent }: Needs, { id, text }: { id: string; text: string }): Promise<void> {
+  try {
+    if (text.trim()) await schedule.edit(id, text.trim());
+    else schedule.cancel(id);
+  } catch (error) {
+    unsent.giveBackBox(laterBox(id));
+    throw error;
+  }
+  unsent.write(laterBox(id));
+}
+
 const later: SlashCommand<Needs> = {
   name: "later",
   usage: "[TASK]",
@@ -54,18 +66,10 @@ const waiting: SlashCommand<Needs> = {
   whileBusy: true,
   async run(chat, args) {
     if (!args.trim()) return list(chat);
-    const schedule = chat.schedule;
     const [, action, id = "", text] = /^(now|edit|cancel)\s+(\w+)(?:\s+(.+))?$/is.exec(args.trim()) ?? [];
     if (!action || (action.toLowerCase() === "edit") !== (text !== undefined)) throw badUsage("waiting", USAGE);
-    if (action.toLowerCase() === "now") return schedule.startNow(id);
-    try {
-      if (text === undefined) schedule.cancel(id);
-      else await schedule.edit(id, text);
-    } catch (error) {
-      chat.unsent.giveBackBox(laterBox(id));
-      throw error;
-    }
-    chat.unsent.write(laterBox(id));
+    if (action.toLowerCase() === "now") return chat.schedule.startNow(id);
+    await edit(chat, { id, text: text ?? "" });
     if (!chat.frontEnd.can.redraw) list(chat);
   },
 };
@@ -89,5 +93,6 @@ type PartNeeds = Services<
 export const offPeakFeature = defineFeature({
   create: (chat: PartNeeds) => ({ schedule: new Schedule(chat) }),
   commands: [later, waiting],
+  intents: { editWaiting: edit, startWaiting: ({ schedule }, { id }) => schedule.startNow(id) },
   slice: { key: "offPeak", read: ({ schedule }) => schedule.state() },
 });

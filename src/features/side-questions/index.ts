@@ -13,7 +13,7 @@ import { promptRoom } from "../../loop/compaction";
 import type { LoopEvent } from "../../loop/events";
 import { takeSample } from "../../loop/sample";
 import { noteText, type Turn } from "../../loop/turn";
-import { commandAction, type Action } from "../../protocol/intents";
+import type { Action } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
 import { distinct, messageOf, type Message } from "../../protocol/message";
 import { t } from "../../support/l10n";
@@ -146,7 +146,7 @@ class AnswerCard {
   draw(): void {
     this.frame = undefined;
     if (!this.chat.frontEnd.can.redraw) return;
-    const stop = commandAction(t("Stop"), "btw-stop", this.id);
+    const stop: Action = { label: t("Stop"), intent: { kind: "stopSideQuestion", item: this.id } };
     this.chat.view.show(this.item(this.text, this.text ? "" : this.status, [stop]), this.id);
   }
 
@@ -178,12 +178,6 @@ export const sideQuestionsFeature = defineFeature({
       take: (chat, message) => chat.sideQuestions.ask(message),
       run: (chat, args) => chat.sideQuestions.ask(messageOf({ text: args.trim() })),
     },
-    {
-      name: "btw-stop",
-      description: () => t("Stop"),
-      whileBusy: true,
-      hidden: true,
-      run: (chat, id) => chat.sideQuestions.stop(id),
-    },
   ],
+  intents: { stopSideQuestion: ({ sideQuestions }, { item }) => sideQuestions.stop(item) },
 });

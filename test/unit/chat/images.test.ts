@@ -50,7 +50,7 @@ describe("images", () => {
     const h = await startChat();
     await h.chat.dispatch({ kind: "send", text: "look", images: [pngUrl(8193)] });
     assert.match(h.notices()[0], /more than 8192 pixels/);
-    assert.deepEqual([h.sim.requests.length, h.chat.draft.get().images.length], [0, 1]);
+    assert.deepEqual([h.sim.requests.length, h.chat.draft().images.length], [0, 1]);
   });
 
   for (const next of ["go on", "/compact summary"]) {

@@ -40,12 +40,12 @@ async function user() {
   const reopen = async (name) => (await h.reopen({ name }), connect());
 
   const moves = {
-    type: () => void panel.type(`${h.chat.draft.get().text} ${fresh()}`),
+    type: () => void panel.type(`${h.chat.draft().text} ${fresh()}`),
     addImage: () => void panel.connection.receive({ kind: "addImage", url: fresh(pngUrl) }),
     addContext: () => panel.chips.add(h.chat, [{ key: `k${given.length}`, label: `k${given.length}`, text: fresh() }]),
     send() {
       moves.type();
-      if (canSend(h.chat.draft.get())) void panel.send(h.chat.draft.get().text);
+      if (canSend(h.chat.draft())) void panel.send(h.chat.draft().text);
     },
     editQueued() {
       const [first] = h.state().queued;
@@ -92,7 +92,7 @@ async function user() {
     for (const name of ["a", "b"]) {
       await reopen(name);
       sent += JSON.stringify(h.services.history.messages());
-      held += JSON.stringify(h.chat.draft.get());
+      held += JSON.stringify(h.chat.draft());
       forms += JSON.stringify(h.state().boxes);
     }
     for (const item of given) {

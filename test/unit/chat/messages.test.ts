@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { attachmentFor } from "../../../src/features/mentions";
 import { selectionOf } from "../../../src/features/mentions/selection";
 import { deleteChat, listChats } from "../../../src/log/stored-chats";
 import { messageOf, queuedBox, resendBox } from "../../../src/protocol/message";
@@ -38,9 +37,9 @@ describe("a message that is not sent yet", () => {
     const h = await startChat();
     await heldTurn(h);
     await sendWith(h, "queued");
-    h.chat.draft.set({ text: "half" });
+    h.services.unsent.set({ text: "half" });
     await h.reopen();
-    const { text, images, attachments } = h.chat.draft.get();
+    const { text, images, attachments } = h.chat.draft();
     assert.deepEqual([text, images, attachments], ["queued\nhalf", [IMAGE], [TERMINAL]]);
     assert.match(h.notices().join(), /back in the input/);
   });
@@ -52,7 +51,7 @@ describe("a message that is not sent yet", () => {
     await h.chat.dispatch({ kind: "send", text: "two", images: [pngUrl(3)], guided: true });
     await Promise.all([h.stop(), turn]);
     const whole = { text: "one\n\ntwo", images: [IMAGE, pngUrl(3)], attachments: [TERMINAL], guided: true };
-    assert.deepEqual(h.chat.draft.get(), whole);
+    assert.deepEqual(h.chat.draft(), whole);
   });
 
   it("waits while it is edited, past the end of the reply, and goes with its new text", async () => {
@@ -78,10 +77,10 @@ describe("a message that is not sent yet", () => {
       const { turn, hold } = await heldTurn(h);
       await h.send("second");
       const box = queuedBox(h.state().queued[0].id);
-      h.chat.onAppend((record) => void (record.typed === "second" && write(h, box, edit)));
+      h.log.onAppend((record) => void (record.typed === "second" && write(h, box, edit)));
       hold.release();
       await turn;
-      assert.deepEqual([typed(h), h.chat.draft.get().text, h.state().boxes], [["first", "second"], back, {}]);
+      assert.deepEqual([typed(h), h.chat.draft().text, h.state().boxes], [["first", "second"], back, {}]);
     }
   });
 
@@ -91,14 +90,14 @@ describe("a message that is not sent yet", () => {
     await h.send("old");
     await write(h, queuedBox(h.state().queued[0].id), "half new");
     await h.reopen();
-    assert.deepEqual([h.chat.draft.get().text, h.state().boxes], ["half new", {}]);
+    assert.deepEqual([h.chat.draft().text, h.state().boxes], ["half new", {}]);
   });
 
   it("is not handed back where a crash came just after it was logged", async () => {
     const h = await startChat();
     const folder = path.dirname(unsentFile(h));
     let stored;
-    h.chat.onAppend(
+    h.log.onAppend(
       (record) => void (record.typed && (stored = fs.readFileSync(path.join(folder, fs.readdirSync(folder)[0])))),
     );
     await h.send("only once");
@@ -106,7 +105,7 @@ describe("a message that is not sent yet", () => {
     fs.mkdirSync(path.dirname(unsentFile(h)));
     fs.writeFileSync(unsentFile(h), stored);
     await h.reopen();
-    assert.deepEqual([typed(h), h.chat.draft.get().text], [["only once"], ""]);
+    assert.deepEqual([typed(h), h.chat.draft().text], [["only once"], ""]);
   });
 
   it("stays with the window that is sending it", async () => {
@@ -117,35 +116,35 @@ describe("a message that is not sent yet", () => {
     hold.release();
     await turn;
     await other.send("later");
-    assert.deepEqual([typed(other), other.chat.draft.get().text], [["first", "queued", "later"], ""]);
+    assert.deepEqual([typed(other), other.chat.draft().text], [["first", "queued", "later"], ""]);
   });
 
   it("is not erased by what another window on the chat types and sends", async () => {
     const h = await startChat({ name: "shared" });
     await h.send("first");
     const other = await startChat({ name: "shared", root: h.root, home: h.home, sim: h.sim });
-    h.chat.draft.set({ text: "mine", images: [IMAGE] });
+    h.services.unsent.set({ text: "mine", images: [IMAGE] });
     await h.chat.dispose();
     await sendWith(other, "sent there");
-    other.chat.draft.set({ text: "theirs" });
+    other.services.unsent.set({ text: "theirs" });
     await other.chat.dispose();
     await h.reopen();
-    const { text, images } = h.chat.draft.get();
+    const { text, images } = h.chat.draft();
     assert.deepEqual([text.split("\n").sort(), images], [["mine", "theirs"], [IMAGE]]);
-    h.chat.draft.set(messageOf());
+    h.services.unsent.set(messageOf());
     await h.reopen();
-    assert.deepEqual([h.chat.draft.get().text, fs.existsSync(path.dirname(unsentFile(h)))], ["", false]);
+    assert.deepEqual([h.chat.draft().text, fs.existsSync(path.dirname(unsentFile(h)))], ["", false]);
   });
 
   it("makes a new chat show in the history, until that is deleted", async () => {
     const h = await startChat();
     const { name } = h.chat;
-    h.chat.draft.set({ text: "an idea", images: [IMAGE] });
+    h.services.unsent.set({ text: "an idea", images: [IMAGE] });
     await h.reopen({ name: undefined });
     const listed = async () => (await listChats(h.home, [h.root])).map(({ title }) => title);
     assert.deepEqual(await listed(), ["Draft: an idea"]);
     await h.reopen({ name });
-    assert.deepEqual(h.chat.draft.get().images, [IMAGE]);
+    assert.deepEqual(h.chat.draft().images, [IMAGE]);
     await h.command("rename", "Later");
     assert.deepEqual(await listed(), ["Later"]);
     await deleteChat(h.home, [h.root], name);
@@ -154,10 +153,10 @@ describe("a message that is not sent yet", () => {
 
   it("leaves nothing on disk once it is sent or removed, and never the key", async () => {
     const h = await startChat();
-    h.chat.draft.set({ text: `use ${h.sim.apiKey}`, images: [IMAGE] });
+    h.services.unsent.set({ text: `use ${h.sim.apiKey}`, images: [IMAGE] });
     await h.reopen();
-    assert.equal(h.chat.draft.get().text, "use [DeepSeek key]");
-    h.chat.draft.set(messageOf());
+    assert.equal(h.chat.draft().text, "use [DeepSeek key]");
+    h.services.unsent.set(messageOf());
     await sendWith(h, "hello");
     assert.equal(fs.existsSync(path.dirname(unsentFile(h))), false);
   });
@@ -179,14 +178,14 @@ describe("a message that is not sent yet", () => {
 describe("a message's context", () => {
   it("is a file's text at the time of sending, and a file that is gone hands the message back", async () => {
     const h = await startChat({ files: { "a.ts": "old text\n" } });
-    const added = await attachmentFor(h.chat.files, path.join(h.root, "a.ts"));
+    const added = await h.chat.query({ kind: "attachment", file: path.join(h.root, "a.ts") });
     h.write("a.ts", "new text\n");
     await h.send("look", [added]);
     assert.deepEqual(h.sent().match(/\w+ text\n/g), ["new text\n"]);
     fs.rmSync(path.join(h.root, "a.ts"));
     await h.send("again", [added]);
     assert.match(h.notices().at(-1), /Not sent, since a\.ts cannot be attached/);
-    assert.deepEqual([h.sim.requests.length, h.chat.draft.get().attachments.length], [1, 1]);
+    assert.deepEqual([h.sim.requests.length, h.chat.draft().attachments.length], [1, 1]);
   });
 
   it("follows a selection that has moved or changed, and says when it is gone", async () => {
@@ -204,7 +203,7 @@ describe("a message's context", () => {
 
   it("is paid for once, however it is given", async () => {
     const h = await startChat({ files: { "a.ts": CODE, "b.ts": "the other file\n" } });
-    const added = await attachmentFor(h.chat.files, path.join(h.root, "b.ts"));
+    const added = await h.chat.query({ kind: "attachment", file: path.join(h.root, "b.ts") });
     await h.send("see @a.ts:2 and @b.ts", [secondLine(h), added]);
     await h.send("again", [secondLine(h)]);
     await h.send("and @./b.ts");
@@ -266,7 +265,7 @@ describe("a resent message", () => {
     await h.send("/skill tidy a.ts");
     await resend(h, "/skill tidy b.ts");
     assert.match(h.sim.requests[1].lastText, /Sort the imports[^]*b\.ts/);
-    assert.deepEqual([typed(h), h.chat.draft.get().text], [["/skill tidy b.ts"], ""]);
+    assert.deepEqual([typed(h), h.chat.draft().text], [["/skill tidy b.ts"], ""]);
   });
 
   it("keeps a half-edited form through a restart, and hands its text back when its message goes", async () => {
@@ -277,7 +276,7 @@ describe("a resent message", () => {
     await h.reopen();
     assert.deepEqual(h.state().boxes, { [box]: "two, but" });
     await resend(h, "one again");
-    assert.deepEqual([h.state().boxes, h.chat.draft.get().text], [{}, "two, but"]);
+    assert.deepEqual([h.state().boxes, h.chat.draft().text], [{}, "two, but"]);
   });
 });
 
@@ -302,7 +301,7 @@ describe("what is typed at a question", () => {
   it("goes into the input on Stop, and the command is known not to have run", async () => {
     const { h, turn } = await asking();
     await Promise.all([h.stop(), turn]);
-    assert.deepEqual([h.chat.draft.get().text, h.state().boxes], ["not that file", {}]);
+    assert.deepEqual([h.chat.draft().text, h.state().boxes], ["not that file", {}]);
     assert.match(h.results()[0], /^Not run/);
     await h.reopen();
     assert.doesNotMatch(JSON.stringify(h.items()), /unknown/);

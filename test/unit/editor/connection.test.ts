@@ -61,10 +61,10 @@ describe("the host's side of the panel", () => {
     await connection.receive({ kind: "ready" });
     await h.send("/nosuch");
     await type("a", { returned: 0 });
-    assert.equal(first.draft.get().text, "/nosuch\na");
+    assert.equal(first.draft().text, "/nosuch\na");
     connection.show(await h.reopen({ name: undefined }));
     await type("ab", { chat: first.name, returned: 1 });
-    assert.deepEqual([h.chat.draft.get().text, (await h.reopen({ name: first.name })).draft.get().text], ["", "ab"]);
+    assert.deepEqual([h.chat.draft().text, (await h.reopen({ name: first.name })).draft().text], ["", "ab"]);
   });
 
   it("becomes the current chat when the user types, not when it loads or scrolls", async () => {
@@ -81,7 +81,7 @@ describe("the host's side of the panel", () => {
     await connection.receive({ kind: "ready" });
     await type("private");
     await h.chat.dispose();
-    assert.deepEqual([h.chat.draft.get().text, fs.existsSync(`${h.home}/pair/chats`)], ["private", false]);
+    assert.deepEqual([h.chat.draft().text, fs.existsSync(`${h.home}/pair/chats`)], ["private", false]);
   });
 
   it("sends the open file once, and again only when it changed", async () => {

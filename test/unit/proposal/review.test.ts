@@ -68,7 +68,7 @@ describe("review", () => {
     await h.call(write("a b.ts", "a"), write("b.ts", "b"), write("c.ts", "c"));
     await h.send("/discard a b.ts");
     await h.command("reject", h.file("b.ts"));
-    await h.command("apply-continue");
+    await h.chat.dispatch({ kind: "apply", andContinue: true });
     assert.equal(h.sim.requests.length, 3);
     assert.match(
       h.sent(),
@@ -238,9 +238,9 @@ describe("review", () => {
     await h.call(edit("a.ts", "x", "y"));
     const b = { file: h.file("b.ts"), before: "old\n", after: "new\n" };
     const a = (after) => ({ file: h.file("a.ts"), before: "old\n\nx\n", after });
-    await assert.rejects(h.chat.files.takeTexts([b, a("old\n\nz\n")], signal), /a\.ts has other changes/);
+    await assert.rejects(h.services.files.takeTexts([b, a("old\n\nz\n")], signal), /a\.ts has other changes/);
     assert.equal(h.state().pending.length, 1);
-    await h.chat.files.takeTexts([b, a("new\n\nx\n")], signal);
+    await h.services.files.takeTexts([b, a("new\n\nx\n")], signal);
     await h.send("/apply");
     assert.deepEqual([h.read("a.ts"), h.read("b.ts")], ["new\r\n\r\ny\r\n", "new\n"]);
   });

@@ -155,7 +155,7 @@ describe("a review that 0.2.0 stored", () => {
       ],
       [["make test: passed"], ["Tidy up"], false],
     );
-    const { text, attachments } = h.chat.draft.get();
+    const { text, attachments } = h.chat.draft();
     assert.deepEqual(
       [text, attachments.map(({ label }) => label), Object.values(boxes)],
       ["half a thought", ["A note"], ["whole files, reworded"]],

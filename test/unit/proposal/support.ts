@@ -25,7 +25,7 @@ export async function decideHunk(h, name, index, accept, comment?) {
 export async function startReview(options = {}) {
   const h = await startChat({ ...options, frontEnd: { ripgrepPaths: [rgPath], ...options.frontEnd } });
   return Object.assign(h, {
-    review: () => h.chat.proposal,
+    review: () => h.services.proposal,
     file: (name) => path.join(h.root, name),
     bytes: (name) => fs.readFileSync(path.join(h.root, name)),
     exists: (name) => fs.existsSync(path.join(h.root, name)),

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import { decideHunk, edit, lines, move, remove, startReview, write } from "./support";
 
-const onCard = (h, name, index) => h.command(name, `card ${h.items("edits").at(index).card}`);
+function onCard(h, kind, index) {
+  const { card } = h.items("edits").at(index);
+  return h.chat.dispatch(kind === "undo" ? { kind, scope: { card } } : { kind, card });
+}
 const texts = (h) => ["a.ts", "b.ts"].map((name) => h.read(name).trim()).join(" ");
 const pending = (h) => h.state().pending.map(({ path }) => path);
 

@@ -101,7 +101,7 @@ describe("the model and the cards", () => {
     await h.call(...editLines("a.ts", 2, 9));
     await decideHunk(h, "a.ts", 0, true);
     assert.deepEqual(h.rows(), ["pending edit a.ts +1 -1", "applied edit a.ts +1 -1"]);
-    await h.command("undo", `card ${h.items("edits")[0].card}`);
+    await h.chat.dispatch({ kind: "undo", scope: { card: h.items("edits")[0].card } });
     assert.deepEqual([h.read("a.ts"), await proposedSide(h, "a.ts")], [lines(), lines({ 9: "new 9" })]);
   });
 

@@ -281,7 +281,7 @@ describe("/commit", () => {
     const h = await start({ "a.txt": "staged\n", "b.txt": "unstaged\n" });
     git(h.root, "add", "a.txt");
     h.sim.reply('"fix: stage it"');
-    assert.equal(await h.chat.query("commitMessage", h.root), "fix: stage it");
+    assert.equal(await h.chat.query({ kind: "commitMessage", repository: h.root }), "fix: stage it");
     assert.ok(h.sent().includes("+staged") && !h.sent().includes("unstaged"));
   });
 });

@@ -117,7 +117,7 @@ describe("hooks", () => {
       assert.match(await turn(h, call("move_file", { source: "a.txt", destination: "c.txt" })), /frozen/);
       assert.match(await turn(h, call("delete_file", { path: "a.txt" })), /frozen/);
       const rename = [{ file: path.join(h.root, "a.txt"), before: "one\n", after: "two\n" }];
-      await assert.rejects(h.chat.files.takeTexts(rename, new AbortController().signal), /frozen/);
+      await assert.rejects(h.services.files.takeTexts(rename, new AbortController().signal), /frozen/);
       assert.deepEqual(h.state().pending, []);
       await turn(h, edit, call("move_file", { source: "b.txt", destination: "c.txt" }));
       assert.equal(h.state().pending.length, match === "edit_file" ? 1 : 2);

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { attachmentFor } from "../../../../src/features/mentions";
 import { Completer } from "../../../../webview/model/completer";
 import { numbered, read, startReview, write } from "../../proposal/support";
 
@@ -118,8 +117,8 @@ describe("@path", () => {
     const h = await startReview({ files: { ".env": "TOKEN=fake-123", "a.ts": "a" } });
     await h.send("See @.env");
     assert.deepEqual([h.questions.length, h.sent().includes("fake-123")], [1, false]);
-    await assert.rejects(attachmentFor(h.chat.files, path.join(h.root, ".env")), /may hold keys/);
-    assert.equal((await attachmentFor(h.chat.files, path.join(h.root, "a.ts"))).label, "a.ts");
+    await assert.rejects(h.chat.query({ kind: "attachment", file: path.join(h.root, ".env") }), /may hold keys/);
+    assert.equal((await h.chat.query({ kind: "attachment", file: path.join(h.root, "a.ts") })).label, "a.ts");
     h.answer = "yes";
     await h.send("See @.env");
     assert.match(h.sent(), /fake-123/);

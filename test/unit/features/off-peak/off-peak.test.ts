@@ -159,7 +159,7 @@ describe("off-peak tasks", () => {
     const h = await start();
     const selection = { key: "s", label: "a.txt:1", text: "Selected:\nthe chosen line", implicit: true };
     await h.send("/later /commit");
-    assert.deepEqual([waiting(h), h.chat.draft.get().text], [[], "/later /commit"]);
+    assert.deepEqual([waiting(h), h.chat.draft().text], [[], "/later /commit"]);
     await h.send("/later Explain this", [selection]);
     await h.send("/waiting now 1");
     assert.match(h.sent(), /Explain this\n\nSelected:\nthe chosen line/);
@@ -230,7 +230,7 @@ describe("off-peak tasks", () => {
   it("are refused at once without a key, and come back to the input", async () => {
     const h = await start({ env: { DEEPSEEK_API_KEY: undefined } });
     await h.chat.dispatch({ kind: "send", text: "Fix it", via: "later" });
-    assert.deepEqual([waiting(h), h.chat.draft.get().text], [[], "Fix it"]);
+    assert.deepEqual([waiting(h), h.chat.draft().text], [[], "Fix it"]);
   });
 
   it("are listed from any chat of the folder, and left alone by a script", async () => {

@@ -145,7 +145,7 @@ describe("plan mode", () => {
     await h.send("plan the tests too");
     hold.release();
     await turn;
-    assert.deepEqual([h.sim.requests.length, h.chat.draft.get().text], [1, "plan the tests too"]);
+    assert.deepEqual([h.sim.requests.length, h.chat.draft().text], [1, "plan the tests too"]);
   });
 
   it("closes the checklist on request and with /clear, while the model can still tick it", async () => {

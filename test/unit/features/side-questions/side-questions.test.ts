@@ -30,11 +30,11 @@ describe("/btw", () => {
     const h = await startChat();
     const selection = { key: "s", label: "a.ts:1", text: "Selected:\nthe chosen line", implicit: true };
     for (const _ of ["new", "with a history"]) {
-      h.chat.draft.set({ images: [pngUrl(10, 10)] });
+      h.services.unsent.set({ images: [pngUrl(10, 10)] });
       await h.send("/btw what is this?", [selection]);
       assert.match(h.sim.requests.at(-1).raw, /the chosen line.*image_url/);
       assert.match(cards(h).at(-1).markdown.replaceAll("\\", ""), /^> what is this\? \(a.ts:1, Image 1\)/);
-      assert.deepEqual(h.chat.draft.get().images, []);
+      assert.deepEqual(h.chat.draft().images, []);
       await h.send("Next");
       assert.doesNotMatch(h.sim.requests.at(-1).raw, /chosen line|image_url/);
     }

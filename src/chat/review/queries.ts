@@ -1,0 +1,20 @@
+import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
+import type { Services } from "../feature";
+import { proposalOf } from "../review";
+
+export const reviewQueries: QueryHandlers<Services<"review">, ReviewQueryKind> = {
+  sides: (chat, { file }) => proposalOf(chat).sides(file),
+  hunks: (chat, { file, typed }) => proposalOf(chat).hunks(file, typed),
+  isAmendable: (chat, { file }) => proposalOf(chat).isAmendable(file),
+  appliedDiffs: ({ review }, { card, file }) => review?.proposal.applied.diffs(card, file) ?? [],
+  appliedFiles(chat) {
+    const { applied } = proposalOf(chat);
+    return [...applied.files(), ...applied.unsaved()];
+  },
+  movedTo(chat, { file }) {
+    const proposal = proposalOf(chat);
+    const old = proposal.workspace.respell(file);
+    const now = proposal.movedTo(old);
+    return now === old ? undefined : now;
+  },
+};
