@@ -8,7 +8,7 @@ import { InputHistory } from "./model/input-history";
 import { Transcript } from "./model/transcript";
 
 /** The item at the top of the view, and how many pixels of it are scrolled away. No anchor means the end. */
-export interface Place {
+export interface ScrollPosition {
   anchor?: string;
   offset: number;
 }
@@ -29,11 +29,11 @@ export const inputHistory = new InputHistory();
 export const completer = new Completer((request, text) => post({ kind: "complete", request, text }));
 
 /** Each new value moves the view there. */
-export const wantedPlace = signal<Place>({ offset: 0 });
+export const wantedPlace = signal<ScrollPosition>({ offset: 0 });
 /** Each new value moves the focus to the input. */
 export const focusRequests = signal(0);
 
-let place: Place = { offset: 0 };
+let place: ScrollPosition = { offset: 0 };
 /** How often the host has handed text back since it opened the chat. */
 let returned = 0;
 
@@ -71,13 +71,13 @@ export function takeBack(text: string, guided: boolean | undefined): void {
   returned++;
 }
 
-export function rememberPlace(next: Place): void {
+export function rememberPlace(next: ScrollPosition): void {
   if (next.anchor === place.anchor && next.offset === place.offset) return;
   place = next;
   post({ kind: "remember", ...place });
 }
 
-export function restorePlace(stored: Place): void {
+export function restorePlace(stored: ScrollPosition): void {
   place = stored;
   wantedPlace.value = stored;
 }

@@ -23,7 +23,7 @@ const LONGEST_STATUS = 50;
 const BELL = "\x07";
 
 /** Takes a typed line for itself, or leaves it to be a message. */
-interface Claim {
+interface LineReader {
   prompt: string;
   takes(line: string): boolean;
 }
@@ -37,7 +37,7 @@ export class InteractiveConsole implements Console {
   readonly attended = true;
   private busySince: number | undefined;
   private session: Session | undefined;
-  private claim: Claim | undefined;
+  private claim: LineReader | undefined;
   private earlierLines: string[] = [];
   private pasting = false;
 
@@ -128,7 +128,7 @@ export class InteractiveConsole implements Console {
         resolve(line);
         return true;
       };
-      const claim: Claim = { prompt, takes: (line) => wanted(line.trim()) && settle(line.trim()) };
+      const claim: LineReader = { prompt, takes: (line) => wanted(line.trim()) && settle(line.trim()) };
       if (over.aborted) return resolve(undefined);
       over.addEventListener("abort", () => settle());
       this.claim = claim;

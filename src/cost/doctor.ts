@@ -7,18 +7,18 @@ import { addCall, emptyTotals, type Totals } from "./totals";
 export const MISS_CAUSES = ["fresh", "rounding", "declared", "provider", "avoidable"] as const;
 export type MissCause = (typeof MISS_CAUSES)[number];
 
-export type Call = Pick<CallBody, "usage" | "lineage" | "charge" | "estimated" | "purpose" | "gateway">;
+export type BilledCall = Pick<CallBody, "usage" | "lineage" | "charge" | "estimated" | "purpose" | "gateway">;
 
 function noMisses(): Record<MissCause, number> {
   return { fresh: 0, rounding: 0, declared: 0, provider: 0, avoidable: 0 };
 }
 
-export function tokensSentBefore({ usage, lineage }: Pick<Call, "usage" | "lineage">): number {
+export function tokensSentBefore({ usage, lineage }: Pick<BilledCall, "usage" | "lineage">): number {
   return "sent" in lineage ? Math.min(usage.hit + usage.miss, lineage.sent + lineage.kept) : 0;
 }
 
 /** Splits a call's missed tokens by cause. The parts add up to `usage.miss`, unless the misses are unknown. */
-export function diagnose({ usage, lineage }: Pick<Call, "usage" | "lineage">): Record<MissCause, number> {
+export function diagnose({ usage, lineage }: Pick<BilledCall, "usage" | "lineage">): Record<MissCause, number> {
   if (usage.cacheUnknown) return noMisses();
   const seen = tokensSentBefore({ usage, lineage });
   const again = Math.max(0, seen - usage.hit);
@@ -30,7 +30,7 @@ export function diagnose({ usage, lineage }: Pick<Call, "usage" | "lineage">): R
 }
 
 /** The least possible bill for a call: each token is paid once as new, and from then on as cached. */
-export function floorCost(call: Call, currency: Currency): number | undefined {
+export function floorCost(call: BilledCall, currency: Currency): number | undefined {
   const rates = call.charge?.rates[currency];
   const { hit, miss, output } = call.usage;
   const { fresh } = diagnose(call);
@@ -62,7 +62,7 @@ export class Bill {
     return this.totals.cost[this.currency];
   }
 
-  add(call: Call): this {
+  add(call: BilledCall): this {
     const { usage, lineage, charge, purpose } = call;
     const misses = diagnose(call);
     addCall(this.totals, call);

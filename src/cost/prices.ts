@@ -91,7 +91,7 @@ function rates(hit: number, miss: number, output: number): Rates {
 const PRO_AT_PEAK = { USD: rates(0.044, 1.32, 3.96), CNY: rates(0.3, 9, 27) };
 
 /** From https://api-docs.deepseek.com/quick_start/pricing, oldest first. A change of price is a new entry. */
-export const PRICE_LISTS: readonly PriceList[] = [
+const PRICE_LISTS: readonly PriceList[] = [
   {
     from: Date.parse("2026-04-26T20:15+08:00"),
     hasPeak: false,
@@ -113,12 +113,12 @@ export const PRICE_LISTS: readonly PriceList[] = [
 ];
 
 /** In Beijing time, each from its first hour up to its second. */
-export const PEAK_HOURS: readonly (readonly [number, number])[] = [
+const PEAK_HOURS: readonly (readonly [number, number])[] = [
   [9, 12],
   [14, 18],
 ];
 
-export const WEEKENDS_OFF_PEAK_FROM = Date.parse("2026-08-23T00:00+08:00");
+const WEEKENDS_OFF_PEAK_FROM = Date.parse("2026-08-23T00:00+08:00");
 
 /** First and last days, from the State Council's notice, which comes out each November for the next year. */
 export const CHINESE_HOLIDAYS: readonly (readonly [string, string])[] = [
@@ -134,4 +134,4 @@ export const CHINESE_HOLIDAYS: readonly (readonly [string, string])[] = [
 ];
 
 /** Claude Sonnet 4.6 in USD. With its cache, a miss is priced as a five-minute cache write. */
-export const CLAUDE_RATES = { plain: rates(3, 3, 15), cached: rates(0.3, 3.75, 15) };
+const CLAUDE_RATES = { plain: rates(3, 3, 15), cached: rates(0.3, 3.75, 15) };

@@ -3,7 +3,7 @@ import { t } from "../support/l10n";
 import { formatMoney, formatPercent } from "./format";
 import { claudeCachedEquivalent, type Tokens } from "./prices";
 
-export interface Billed {
+export interface PricedUsage {
   usage: Tokens;
   charge?: Pick<Charge, "total">;
   estimated?: boolean;
@@ -29,7 +29,7 @@ export function emptyTotals(): Totals {
   return { ...counts, reported: { hit: 0, miss: 0 }, cost: { USD: 0, CNY: 0 }, onlyIn: { USD: 0, CNY: 0 } };
 }
 
-export function addCall(totals: Totals, { usage, charge, estimated }: Billed): Totals {
+export function addCall(totals: Totals, { usage, charge, estimated }: PricedUsage): Totals {
   totals.calls++;
   totals.hit += usage.hit;
   totals.miss += usage.miss;

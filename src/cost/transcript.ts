@@ -2,10 +2,10 @@ import fs from "node:fs";
 import { amountIn, parseJsonLines } from "../support/json";
 import { t } from "../support/l10n";
 import { decodeUserText, isObject } from "../support/user-files";
-import { addCall, emptyTotals, type Billed, type Totals } from "./totals";
+import { addCall, emptyTotals, type PricedUsage, type Totals } from "./totals";
 
 export const TRANSCRIPT_FORMAT = 1;
-export const MAX_TRANSCRIPT_BYTES = 256 * 1024 * 1024;
+const MAX_TRANSCRIPT_BYTES = 256 * 1024 * 1024;
 
 export interface TranscriptEntry {
   /** Counted from 1: one file can hold several runs, each under its own `_meta` line. */
@@ -17,7 +17,7 @@ export interface TranscriptEntry {
   args?: string;
   /** Why a call was made, where that was not for the reply. */
   purpose?: string;
-  call?: Billed & { model?: string; prefixHash?: string };
+  call?: PricedUsage & { model?: string; prefixHash?: string };
 }
 
 export interface Transcript {

@@ -6,14 +6,14 @@ import { isMissing } from "../support/errors";
 import { amountIn, parseJsonLines } from "../support/json";
 import { formatDay } from "./format";
 import { claudeEquivalent, type Tokens } from "./prices";
-import type { Billed } from "./totals";
+import type { PricedUsage } from "./totals";
 
-export const USAGE_FORMAT = 1;
+const USAGE_FORMAT = 1;
 export const MAX_USAGE_LINE_BYTES = 1024 * 1024;
 const NEWLINE = 0x0a;
 
 /** One line of usage.jsonl. */
-export interface UsageEntry extends Billed {
+export interface UsageEntry extends PricedUsage {
   at: number;
   model: string;
   claudeUsd: number;

@@ -2,10 +2,10 @@ import type { OpenAI } from "openai";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { isObject } from "../support/user-files";
-import { DEEPSEEK_KEY, dialectOf, Endpoint, type Dialect, type ModelInfo, type Route } from "./endpoint";
+import { DEEPSEEK_KEY, dialectOf, Endpoint, type ApiDialect, type ModelInfo, type ModelRoute } from "./endpoint";
 import { cutOff, DeepSeekError, fromConnection, fromRefusal, missingKey, webPageFrom } from "./errors";
 import { currentModel, FLASH } from "./models";
-import { absorb, emptyReply, type Delta, type Reply, type WireChunk } from "./reply";
+import { addChunk, emptyReply, type Delta, type Reply, type WireChunk } from "./reply";
 import { requestBody, type CompletionRequest } from "./request-body";
 import { DEFAULT_RETRY, type RetryPolicy } from "./retry";
 import { readSearchReply, SEARCH_PATH, searchBody, type SearchReply } from "./search";
@@ -33,7 +33,7 @@ export interface ClientOptions {
   retry?: Partial<RetryPolicy>;
 }
 
-export interface Attempt {
+export interface AttemptOptions {
   signal?: AbortSignal;
   /** Filled as the reply arrives, so that the caller knows how much of a failed one was billed. */
   reply?: Reply;
@@ -47,8 +47,8 @@ export interface Balance {
 }
 
 /** What one exchange does differently from the others. */
-interface Exchange {
-  dialect?: Dialect;
+interface ExchangeOptions {
+  dialect?: ApiDialect;
   baseUrl?: string;
   init?: Pick<RequestInit, "redirect"> & { headers?: Record<string, string> };
   watch?(response: Response): Response;
@@ -61,7 +61,7 @@ export class DeepSeekClient {
   readonly retry: RetryPolicy;
   readonly sideModel: string | undefined;
   private readonly apiKey: string;
-  private listed: Dialect | undefined;
+  private listed: ApiDialect | undefined;
 
   constructor(private readonly options: ClientOptions = {}) {
     this.endpoint = new Endpoint(options.baseUrl ?? process.env.DEEPSEEK_BASE_URL, options.gateway);
@@ -94,13 +94,13 @@ export class DeepSeekClient {
   }
 
   /** How to ask for `model`. Where the address does not tell, the server's list of models is read, once. */
-  async route(model: string, signal?: AbortSignal): Promise<Route> {
+  async route(model: string, signal?: AbortSignal): Promise<ModelRoute> {
     const dialect = this.endpoint.dialectFor(model) ?? (this.listed ??= await this.identify(signal));
     return { dialect, model: dialect === "deepseek" ? currentModel(model) : model };
   }
 
   /** One attempt. Throws a `DeepSeekError`, or the signal's reason. */
-  async complete(request: CompletionRequest, attempt: Attempt = {}): Promise<Reply> {
+  async complete(request: CompletionRequest, attempt: AttemptOptions = {}): Promise<Reply> {
     const { reply = emptyReply(), onDelta = () => {}, onSlow = () => {} } = attempt;
     const route = await this.route(request.choice.model, attempt.signal);
     const queueMs = this.options.queueTimeoutMs ?? QUEUE_LIMIT_MS;
@@ -116,7 +116,7 @@ export class DeepSeekClient {
           const error = chunk.error ?? chunk.choices?.[0]?.error ?? (chunk.message && chunk);
           if (error) throw this.refusal(route.dialect, error);
           watchdog.sawData();
-          absorb(reply, chunk, onDelta);
+          addChunk(reply, chunk, onDelta);
         }
       });
     } catch (error) {
@@ -135,7 +135,7 @@ export class DeepSeekClient {
   async search(query: string, signal?: AbortSignal): Promise<SearchReply> {
     const headers = { "x-api-key": this.apiKey, "anthropic-version": "2023-06-01" };
     // `fetch` would carry this header through a redirect to another host.
-    const exchange: Exchange = {
+    const exchange: ExchangeOptions = {
       baseUrl: this.baseUrl.replace(/\/(v1|beta)$/, ""),
       init: { headers, redirect: "manual" },
     };
@@ -150,7 +150,7 @@ export class DeepSeekClient {
   }
 
   /** Throws unless the server takes the key. Resolves to the dialect of whoever took it. */
-  async checkKey(signal?: AbortSignal): Promise<Dialect> {
+  async checkKey(signal?: AbortSignal): Promise<ApiDialect> {
     if (this.endpoint.dialectFor(FLASH) === "openrouter") {
       // It lists its models to anyone.
       await this.get("/key", signal);
@@ -185,7 +185,7 @@ export class DeepSeekClient {
     if (isObject(body)) yield body.choices ? body : { error: body.error ?? body };
   }
 
-  private async identify(signal?: AbortSignal): Promise<Dialect> {
+  private async identify(signal?: AbortSignal): Promise<ApiDialect> {
     try {
       return dialectOf((await this.listModels(signal)).data);
     } catch (error) {
@@ -201,7 +201,7 @@ export class DeepSeekClient {
 
   /** Runs `work` against the API, and turns whatever goes wrong into a `DeepSeekError`. */
   private async exchange<Result>(
-    { dialect, baseUrl = this.baseUrl, init, watch = (response) => response }: Exchange,
+    { dialect, baseUrl = this.baseUrl, init, watch = (response) => response }: ExchangeOptions,
     work: (api: OpenAI) => Promise<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
@@ -234,7 +234,7 @@ export class DeepSeekClient {
     }
   }
 
-  private refusal(dialect: Dialect | undefined, body: unknown, response?: Response): DeepSeekError {
+  private refusal(dialect: ApiDialect | undefined, body: unknown, response?: Response): DeepSeekError {
     const isGateway = dialect ? dialect !== "deepseek" : this.endpoint.gateway;
     return fromRefusal({
       status: response?.status,
@@ -256,10 +256,10 @@ function keyInEnvironment(endpoint: Endpoint, namedAsGateway = false): string {
 }
 
 /** DeepSeek itself closes a request that has been queued for ten minutes. */
-export const QUEUE_LIMIT_MS = 11 * 60_000;
+const QUEUE_LIMIT_MS = 11 * 60_000;
 
 /** Ends a request that has gone silent, or that brings nothing but keep-alives. A slow but live one goes on. */
-export class Watchdog {
+class Watchdog {
   private readonly controller = new AbortController();
   private readonly silence: NodeJS.Timeout;
   private readonly queue: NodeJS.Timeout;

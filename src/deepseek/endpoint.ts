@@ -1,16 +1,16 @@
 import { currentModel, FLASH, PRO } from "./models";
 
-export const DEFAULT_BASE_URL = "https://api.deepseek.com";
+const DEFAULT_BASE_URL = "https://api.deepseek.com";
 
 /** The form of the keys that DeepSeek issues. */
 export const DEEPSEEK_KEY = /^sk-[0-9a-f]{32}$/;
 
 /** A wire format. `relay` is any other gateway, which is sent DeepSeek's own fields. */
-export type Dialect = "deepseek" | "openrouter" | "siliconflow" | "vllm" | "relay";
+export type ApiDialect = "deepseek" | "openrouter" | "siliconflow" | "vllm" | "relay";
 
 /** How to ask for one model at one address. Any dialect but `deepseek` is a gateway's. */
-export interface Route {
-  dialect: Dialect;
+export interface ModelRoute {
+  dialect: ApiDialect;
   model: string;
 }
 
@@ -22,7 +22,7 @@ export interface ModelInfo {
   input_modalities?: string[];
 }
 
-const KNOWN_HOSTS: readonly [RegExp, Dialect][] = [
+const KNOWN_HOSTS: readonly [RegExp, ApiDialect][] = [
   [/^api\.deepseek\.com$/, "deepseek"],
   [/(^|\.)openrouter\.ai$/, "openrouter"],
   [/(^|\.)siliconflow\.(cn|com)$/, "siliconflow"],
@@ -39,7 +39,7 @@ export class Endpoint {
   readonly official: boolean;
   /** It has keys of its own. Any other address is taken for DeepSeek, or a plain proxy of it. */
   readonly gateway: boolean;
-  private readonly known: Dialect | undefined;
+  private readonly known: ApiDialect | undefined;
 
   constructor(address: string | undefined, namedAsGateway = false) {
     const [, place = "", query = ""] = /^([^?#]*)([^#]*)/.exec(address?.trim() ?? "") ?? [];
@@ -63,13 +63,13 @@ export class Endpoint {
   }
 
   /** The dialect in which to ask for `model`, unless only the server's list of models can tell. */
-  dialectFor(model: string): Dialect | undefined {
+  dialectFor(model: string): ApiDialect | undefined {
     return this.known ?? (!this.gateway && (model === FLASH || model === PRO) ? "deepseek" : undefined);
   }
 }
 
 /** Who stands behind an address, by the owners in its list of models. */
-export function dialectOf(models: readonly ModelInfo[]): Dialect {
+export function dialectOf(models: readonly ModelInfo[]): ApiDialect {
   if (models.some(({ owned_by: owner }) => owner === "vllm")) return "vllm";
   const isDeepSeek = models.some(({ id }) => id === FLASH) && models.every((model) => model.owned_by === "deepseek");
   return isDeepSeek ? "deepseek" : "relay";

@@ -52,7 +52,7 @@ export function emptyReply(): Reply {
 }
 
 /** Adds a chunk to `reply`, and reports what it brought. */
-export function absorb(reply: Reply, chunk: WireChunk, report: (delta: Delta) => void): void {
+export function addChunk(reply: Reply, chunk: WireChunk, report: (delta: Delta) => void): void {
   const choice = chunk.choices?.[0];
   const piece = choice?.delta ?? choice?.message ?? {};
   const thought = piece.reasoning_content || piece.reasoning;

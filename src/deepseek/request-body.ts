@@ -1,4 +1,4 @@
-import type { Dialect, Route } from "./endpoint";
+import type { ApiDialect, ModelRoute } from "./endpoint";
 import type { Message, ModelChoice, ToolSpec } from "./wire";
 
 export interface CompletionRequest {
@@ -17,7 +17,7 @@ const END = Buffer.from("]}");
 /** Every request repeats the whole history, so each message is encoded only once. */
 const encoded = { plain: new WeakMap<Message, Buffer>(), vllm: new WeakMap<Message, Buffer>() };
 
-function encode(message: Message, dialect: Dialect): Buffer {
+function encode(message: Message, dialect: ApiDialect): Buffer {
   const known = dialect === "vllm" ? encoded.vllm : encoded.plain;
   const bytes = known.get(message) ?? Buffer.from(JSON.stringify(dialect === "vllm" ? forVllm(message) : message));
   known.set(message, bytes);
@@ -30,7 +30,7 @@ function forVllm(message: Message): object {
 }
 
 /** Each server has its own switch for thinking, and ignores the others'. */
-function thinkingFields({ thinking, effort }: ModelChoice, dialect: Dialect): object {
+function thinkingFields({ thinking, effort }: ModelChoice, dialect: ApiDialect): object {
   const level = thinking ? effort : undefined;
   switch (dialect) {
     case "openrouter":
@@ -47,7 +47,7 @@ function thinkingFields({ thinking, effort }: ModelChoice, dialect: Dialect): ob
 }
 
 /** The messages come last, so that a request's bytes begin with its parent's. */
-export function requestBody(request: CompletionRequest, { dialect, model }: Route): Uint8Array {
+export function requestBody(request: CompletionRequest, { dialect, model }: ModelRoute): Uint8Array {
   const { choice, messages, tools, stream, json, maxTokens } = request;
   const start = JSON.stringify({
     model,

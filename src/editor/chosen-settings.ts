@@ -34,7 +34,7 @@ function read(): Partial<Settings> {
   const keys = Object.entries(SETTING_SCOPES);
   const own = setOnly([
     ...unknownIn(section?.globalValue),
-    ...keys.map(([key]): Entry => [key, configuration.inspect(key)?.globalValue]),
+    ...keys.map(([key]): SettingEntry => [key, configuration.inspect(key)?.globalValue]),
   ]);
   if (!vscode.workspace.isTrusted) return own;
   // A workspace may narrow where edits go, but never replace the user's own limit.
@@ -43,17 +43,17 @@ function read(): Partial<Settings> {
   return setOnly([
     ...Object.entries(own),
     // Under a name that no setting has, these are warned of and never taken: a spelling must not get round a scope.
-    ...unknownIn(section?.workspaceValue).map(([key, value]): Entry => [`workspace.${key}`, value]),
-    ...open.map(([key]): Entry => [key, configuration.inspect(key)?.workspaceValue]),
+    ...unknownIn(section?.workspaceValue).map(([key, value]): SettingEntry => [`workspace.${key}`, value]),
+    ...open.map(([key]): SettingEntry => [key, configuration.inspect(key)?.workspaceValue]),
   ]);
 }
 
-type Entry = [key: string, value: unknown];
+type SettingEntry = [key: string, value: unknown];
 
-function unknownIn(section: unknown): Entry[] {
+function unknownIn(section: unknown): SettingEntry[] {
   return Object.entries(isObject(section) ? section : {}).filter(([key]) => !Object.hasOwn(SETTING_SCOPES, key));
 }
 
-function setOnly(entries: readonly Entry[]): Partial<Settings> {
+function setOnly(entries: readonly SettingEntry[]): Partial<Settings> {
   return Object.fromEntries(entries.filter(([, value]) => value != null));
 }

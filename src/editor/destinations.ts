@@ -10,14 +10,14 @@ import type { ChatViews } from "./views/chat-views";
 
 const LINK_SCHEMES = ["http", "https", "mailto"];
 
-export interface Places {
+export interface Openers {
   views: ChatViews;
   texts: ReadOnlyTexts;
   applied: AppliedDiffs;
   openDiff(chat: Chat, file?: string): Promise<void>;
 }
 
-export async function openDestination(places: Places, chat: Chat, destination: Destination): Promise<void> {
+export async function openDestination(places: Openers, chat: Chat, destination: Destination): Promise<void> {
   const { views } = places;
   switch (destination.kind) {
     case "file": {

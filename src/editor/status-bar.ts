@@ -30,7 +30,7 @@ export function followCurrentChat(views: ChatViews): vscode.Disposable {
 }
 
 /** The current chat's meter, and a warning for as long as its edits apply by themselves. */
-export class StatusBar {
+class StatusBar {
   private readonly meter = vscode.window.createStatusBarItem("meter", vscode.StatusBarAlignment.Right, 101);
   private readonly autoApply = vscode.window.createStatusBarItem("autoApply", vscode.StatusBarAlignment.Right, 102);
   private shown = "";

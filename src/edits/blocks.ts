@@ -187,7 +187,7 @@ const CHINESE_LABEL = /^(?:新建|创建|修改|新)?(?:文件|路径)[:：] *|^
 const LINE_NUMBERS = /(?::|#L)\d+(?:-L?\d+)?$/;
 const FILE_LIKE = /[\w@~/\\-]\.[a-z]\w*(?![\w(])/i;
 
-export function looksLikeFile(text: string): boolean {
+function looksLikeFile(text: string): boolean {
   return FILE_LIKE.test(text);
 }
 
@@ -213,13 +213,13 @@ export function pathIn(line: string): string | undefined {
 }
 
 /** The file after a fence's marks, as in "```ts src/a.ts" or "```ts:src/a.ts". */
-export function pathInFence(line: string): string | undefined {
+function pathInFence(line: string): string | undefined {
   const info = line.trim().replace(/^[`~]+ *(?:\w\w+[: ] *)?(?:(?:title|file|filename|path)=)?/, "");
   return looksLikeFile(info) ? pathIn(info) : undefined;
 }
 
 /** The one file that a sentence quotes as code. */
-export function pathQuotedIn(line: string): string | undefined {
+function pathQuotedIn(line: string): string | undefined {
   if (line.length > MAX_PATH_LINE) return undefined;
   const quoted = (line.match(/`[^`]+`/g) ?? []).filter((code) => looksLikeFile(code) && !/[\s=]/.test(code));
   return quoted.length === 1 ? pathIn(quoted.join("")) : undefined;

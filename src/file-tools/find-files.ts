@@ -4,13 +4,13 @@ import * as z from "zod/mini";
 import { defineTool, type Tool } from "../tools/tool";
 import { listFiles } from "../workspace/ripgrep";
 import { compilePattern, withRegexTimeout } from "../workspace/search";
-import type { Scope } from "../workspace/walk";
+import type { SearchScope } from "../workspace/walk";
 import { nearestPaths } from "../proposal/near-path";
 import type { Overlay } from "../proposal/overlay";
 import { firstLines, foldersOf, type FileAccess } from "./file-access";
 import { Unsearched, withGaps } from "./unsearched";
 
-export const MAX_FOUND_FILES = 200;
+const MAX_FOUND_FILES = 200;
 const MAX_FOUND_IGNORED = 20;
 const MAX_LISTED_IGNORED = 100_000;
 
@@ -60,7 +60,7 @@ function matching(paths: readonly string[], pattern: string, roots: readonly str
   return [];
 }
 
-async function pathsIn(overlay: Overlay, scopes: readonly Scope[], limit?: number): Promise<string[]> {
+async function pathsIn(overlay: Overlay, scopes: readonly SearchScope[], limit?: number): Promise<string[]> {
   const { workspace } = overlay;
   let paths: string[] = [];
   for (const scope of scopes) {

@@ -9,9 +9,9 @@ import { Notebook } from "../edits/notebook";
 import type { Overlay } from "../proposal/overlay";
 import { generatedKind, HEAD_LENGTH } from "./generated";
 
-export const MAX_SHOWN_HITS = 100;
+const MAX_SHOWN_HITS = 100;
 /** Up to this many hits come with context unasked, which costs less than the read that it saves. */
-export const FEW_HITS = 6;
+const FEW_HITS = 6;
 const UNASKED_CONTEXT = 3;
 const MIN_HITS_PER_FILE = 5;
 const MAX_WHOLE_LINE = 300;

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { hasMixedEndings, wholeLines } from "../support/lines";
 import { defineTool, type Tool } from "../tools/tool";
 import { pathWithin } from "../workspace/boundary";
-import { walk, type Scope } from "../workspace/walk";
+import { walk, type SearchScope } from "../workspace/walk";
 import { BINARY, MAX_FILE_BYTES, statIfPresent } from "../proposal/content";
 import type { Overlay } from "../proposal/overlay";
 import { firstLines, foldersOf, locate, type FileAccess } from "./file-access";
@@ -31,7 +31,7 @@ export function listDirectoryTool(files: FileAccess): Tool {
   });
 }
 
-async function treeOf(overlay: Overlay, scope: Scope, maxDepth: number): Promise<string[]> {
+async function treeOf(overlay: Overlay, scope: SearchScope, maxDepth: number): Promise<string[]> {
   const gone = overlay.gone();
   const paths = new Set<string>();
   for await (const { file, isFolder } of walk(scope, maxDepth)) {

@@ -11,10 +11,10 @@ import { listFolder } from "./listings";
 import { noSuchPath } from "../proposal/near-path";
 
 /** Leaves room for the lines that say what to read next, under the cap on a result. */
-export const MAX_READ_CHARACTERS = 31_400;
+const MAX_READ_CHARACTERS = 31_400;
 export const MAX_LINE_LENGTH = 4000;
 /** What is shown of a generated file for which no lines were named. */
-export const GLIMPSE_CHARACTERS = 1500;
+const GLIMPSE_CHARACTERS = 1500;
 export const UNCHANGED = "Unchanged since your last read of it.";
 
 const NOTEBOOK_HELP =

@@ -7,7 +7,7 @@ import type { Call } from "../proposal/proposal";
 import { EditRefused, type Replacement } from "../edits/replace";
 import { draftEdit, editArgs } from "./writing";
 
-export const MAX_BLOCKS = 200;
+const MAX_BLOCKS = 200;
 const MAX_EXPLAINED_BLOCKS = 5;
 
 /** The blocks of a reply that do not fit. The user reads `summary`, and the model the whole message. */

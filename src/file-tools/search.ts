@@ -11,11 +11,11 @@ import {
   searchDisk,
   searchFile,
   searchText,
-  type Found,
-  type Pattern,
+  type SearchResults,
+  type SearchPattern,
 } from "../workspace/search";
 import { isSecretPath } from "../workspace/secrets/files";
-import type { Scope } from "../workspace/walk";
+import type { SearchScope } from "../workspace/walk";
 import type { ResolvedPath } from "../workspace/workspace";
 import { MAX_FILE_BYTES, statIfPresent } from "../proposal/content";
 import { isNotebook } from "../edits/notebook";
@@ -44,8 +44,8 @@ const args = z.object({
 type Args = z.output<typeof args>;
 
 /** Where a search looks. */
-interface Place {
-  search(pattern: Pattern): Promise<Found>;
+interface SearchTarget {
+  search(pattern: SearchPattern): Promise<SearchResults>;
   /** What it passes over. A search that found something names less. */
   gaps(isEmpty: boolean): string[];
 }
@@ -54,8 +54,8 @@ interface Place {
 async function searchAsRead(
   overlay: Overlay,
   file: string,
-  pattern: Pattern,
-  found: Found,
+  pattern: SearchPattern,
+  found: SearchResults,
   limit: number,
 ): Promise<void> {
   const text = await readableText(overlay, file);
@@ -63,11 +63,11 @@ async function searchAsRead(
   else if (await overlay.kind(file)) await searchFile(file, pattern, found);
 }
 
-function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): Place {
+function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): SearchTarget {
   if (secret) throw new Error(`${path} may hold secrets, so searches leave it out. read_file asks the user.`);
   return {
     async search(pattern) {
-      const found: Found = { hits: [], binary: [], tooLarge: [] };
+      const found: SearchResults = { hits: [], binary: [], tooLarge: [] };
       await searchAsRead(overlay, file, pattern, found, MAX_COLLECTED_HITS);
       return found;
     },
@@ -75,11 +75,11 @@ function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): Place {
   };
 }
 
-async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): Promise<Place> {
+async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): Promise<SearchTarget> {
   const { workspace } = overlay;
   const { glob = "", include_deps: includeDeps } = request;
   const folders = await foldersOf(overlay, request.path);
-  const scopes: Scope[] = folders.map(({ root, file }) => ({ root, folder: file, includeDeps, signal }));
+  const scopes: SearchScope[] = folders.map(({ root, file }) => ({ root, folder: file, includeDeps, signal }));
   const matchesGlob = globMatcher(glob, workspace.roots);
   const fitsGlob = (file: string): boolean => !glob || matchesGlob(workspace.display(file));
   const linked = workspace.linkedSecrets();
@@ -100,7 +100,7 @@ async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): 
         if (isNotebook(file)) asRead.add(file);
         return !asRead.has(file);
       };
-      const found: Found = { hits: [], binary: [], tooLarge: [] };
+      const found: SearchResults = { hits: [], binary: [], tooLarge: [] };
       for (const scope of scopes) {
         if (!(await statIfPresent(scope.folder))) continue;
         const onDisk = await searchDisk(workspace.ripgrepPaths, scope, { ...pattern, nameGlob, wants });
@@ -127,7 +127,7 @@ async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): 
   };
 }
 
-const isEmpty = ({ hits, binary }: Found): boolean => hits.length + binary.length === 0;
+const isEmpty = ({ hits, binary }: SearchResults): boolean => hits.length + binary.length === 0;
 
 async function searchContent(overlay: Overlay, request: Args, signal: AbortSignal): Promise<string> {
   const { pattern: given, context, case_sensitive: caseSensitive = false } = request;

@@ -2,7 +2,7 @@ import { someOf } from "../tools/output-cap";
 import { pathWithin } from "../workspace/boundary";
 import { linkTarget } from "../workspace/real-path";
 import { isSecretPath } from "../workspace/secrets/files";
-import { survey, type Scope, type Survey, type SurveyEntry } from "../workspace/walk";
+import { survey, type SearchScope, type Survey, type SurveyEntry } from "../workspace/walk";
 import type { Workspace } from "../workspace/workspace";
 import { statIfPresent } from "../proposal/content";
 
@@ -10,12 +10,12 @@ import { statIfPresent } from "../proposal/content";
 export class Unsearched {
   private constructor(
     private readonly workspace: Workspace,
-    private readonly scopes: readonly Scope[],
+    private readonly scopes: readonly SearchScope[],
     readonly entries: readonly SurveyEntry[],
     readonly complete: boolean,
   ) {}
 
-  static async in(workspace: Workspace, scopes: readonly Scope[], maxDepth?: number): Promise<Unsearched> {
+  static async in(workspace: Workspace, scopes: readonly SearchScope[], maxDepth?: number): Promise<Unsearched> {
     const surveys: Survey[] = await Promise.all(scopes.map((scope) => survey(scope, maxDepth)));
     const entries = surveys.flatMap((each) => each.entries);
     for (const link of entries.filter(({ skipped }) => skipped === "link")) {

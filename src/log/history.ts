@@ -6,7 +6,7 @@ import type { BreakBody, BreakReason, CallBody, Lineage, LogRecord, PrefixBody }
 
 export const OUTCOME_UNKNOWN = "Outcome unknown: the chat was interrupted while this ran. Check before repeating it.";
 
-export interface Entry {
+export interface HistoryEntry {
   /** The record that it came from. */
   id: string;
   message: HistoryMessage;
@@ -33,7 +33,7 @@ export function hashPrefix(system: string, tools: readonly ToolSpec[]): string {
 
 /** What DeepSeek is sent: a fold over the log's path that is valid whatever the log has lost. */
 export class History {
-  entries: Entry[] = [];
+  entries: HistoryEntry[] = [];
   prefix: PrefixBody | undefined;
   prefixHash = "";
   choice: ModelChoice | undefined;
@@ -178,13 +178,13 @@ export class History {
     this.choice = record.choice ?? this.choice;
     const { replace, summary } = record;
     if (!replace && !summary) return;
-    let entries = this.entries.map(({ id, message }): Entry => {
+    let entries = this.entries.map(({ id, message }): HistoryEntry => {
       const content = replace?.[id];
       return { id, message: content === undefined ? message : { ...message, content } };
     });
     if (summary) {
       const kept = entries.findIndex((entry) => entry.id === summary.keepFrom);
-      const opening: Entry = { id: record.id, message: { role: "user", content: summary.text } };
+      const opening: HistoryEntry = { id: record.id, message: { role: "user", content: summary.text } };
       entries = [opening, ...(kept < 0 ? [] : entries.slice(kept))];
     }
     this.entries = entries;

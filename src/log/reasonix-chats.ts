@@ -8,7 +8,7 @@ import { oneLine } from "../support/text";
 import { decodeUserText, isObject } from "../support/user-files";
 import { safeChatName } from "./chat-folder";
 
-export const MAX_REASONIX_CHAT_BYTES = 256 * 1024 * 1024;
+const MAX_REASONIX_CHAT_BYTES = 256 * 1024 * 1024;
 const TITLE_BYTES = 16 * 1024;
 const TITLE_LENGTH = 60;
 

@@ -1,6 +1,6 @@
 import { chargeFor } from "../cost/prices";
 import type { CompletionRequest } from "../deepseek/request-body";
-import type { Route } from "../deepseek/endpoint";
+import type { ModelRoute } from "../deepseek/endpoint";
 import { DeepSeekError } from "../deepseek/errors";
 import { CHEAPEST } from "../deepseek/models";
 import { emptyReply, type Delta, type Reply } from "../deepseek/reply";
@@ -21,7 +21,7 @@ export interface PreparedCall {
   promptTokens: number;
 }
 
-export interface Answered {
+export interface BilledReply {
   reply: Reply;
   /** For the caller to append, since only it knows whether the next request will build on this one. */
   bill: CallBody;
@@ -74,7 +74,7 @@ export function standAlone(
 }
 
 /** Sends a request, with retries. An attempt that failed after DeepSeek began to work is logged as an estimate. */
-export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}): Promise<Answered> {
+export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}): Promise<BilledReply> {
   const signal = watcher.signal ? AbortSignal.any([turn.signal, watcher.signal]) : turn.signal;
   return withRetry(
     turn.client.retry,
@@ -101,11 +101,11 @@ export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}):
 }
 
 /** The route of the model that the user chose, which is the only one that a gateway is known to serve. */
-export function chatRoute({ client, history }: Turn, signal: AbortSignal): Promise<Route> {
+export function chatRoute({ client, history }: Turn, signal: AbortSignal): Promise<ModelRoute> {
   return client.route(client.sideModel ?? history.choice?.model ?? CHEAPEST.model, signal);
 }
 
-async function routeOf(turn: Turn, { request, lineage }: PreparedCall, signal: AbortSignal): Promise<Route> {
+async function routeOf(turn: Turn, { request, lineage }: PreparedCall, signal: AbortSignal): Promise<ModelRoute> {
   const chats = lineage.kind === "standalone" ? await chatRoute(turn, signal) : undefined;
   return chats && chats.dialect !== "deepseek" ? chats : turn.client.route(request.choice.model, signal);
 }
@@ -118,7 +118,7 @@ export function sendSearch(turn: Turn, query: string, signal: AbortSignal): Prom
     lineage: { kind: "standalone" },
     promptTokens: estimateTokens(query),
   };
-  const route: Route = { dialect: "deepseek", model: SEARCH_MODEL };
+  const route: ModelRoute = { dialect: "deepseek", model: SEARCH_MODEL };
   const attempt = async (): Promise<SearchReply> => {
     signal.throwIfAborted();
     const startedAt = Date.now();
@@ -136,7 +136,13 @@ export function sendSearch(turn: Turn, query: string, signal: AbortSignal): Prom
 
 type Billable = Omit<PreparedCall, "request">;
 
-function billFor(turn: Turn, call: Billable, { dialect, model }: Route, reply: Reply, startedAt: number): CallBody {
+function billFor(
+  turn: Turn,
+  call: Billable,
+  { dialect, model }: ModelRoute,
+  reply: Reply,
+  startedAt: number,
+): CallBody {
   // DeepSeek's usage comes with its last chunk, in its own fields. Anything else shows a gateway at a proxy's address.
   const gateway = dialect !== "deepseek" || (reply.usage ? reply.foreign === true : reply.finish !== undefined);
   const usage = reply.usage ?? estimateUsage(call, reply, gateway);

@@ -9,7 +9,7 @@ import { t } from "../support/l10n";
 import { capText } from "../tools/output-cap";
 import { extendChat } from "./billed-call";
 import { RepeatedThought, takeSample } from "./sample";
-import { latestStep, replaceHistory, tokensIn, type Kept } from "./summarized-history";
+import { latestStep, replaceHistory, tokensIn, type KeptHistory } from "./summarized-history";
 import { noteText, permitRequest, recordFact, type Turn } from "./turn";
 
 export const DEFAULT_RESULT_TOKENS = 4000;
@@ -30,7 +30,7 @@ const INSTRUCTION: UserMessage = {
   ),
 };
 
-export interface Shrinking {
+export interface ShrinkPlan {
   replace: Record<string, string>;
   savedTokens: number;
   /** What must be cached again: all from the first changed result on. */
@@ -48,8 +48,8 @@ export function contextWindow({ log, history }: Pick<Turn, "log" | "history">, e
 }
 
 /** What cutting each tool result down to `maxTokens` would do. The whole results stay readable. */
-export function planShrinking(log: ChatLog, history: History, maxTokens: number): Shrinking {
-  const plan: Shrinking = { replace: {}, savedTokens: 0, freshTokens: 0 };
+export function planShrinking(log: ChatLog, history: History, maxTokens: number): ShrinkPlan {
+  const plan: ShrinkPlan = { replace: {}, savedTokens: 0, freshTokens: 0 };
   for (const { id, message } of history.entries) {
     let tokens = estimateMessage(message);
     if (message.role === "tool" && tokens > maxTokens * 1.1 + 100) {
@@ -64,7 +64,7 @@ export function planShrinking(log: ChatLog, history: History, maxTokens: number)
   return plan;
 }
 
-export function shrink(log: ChatLog, { replace, freshTokens }: Shrinking): void {
+export function shrink(log: ChatLog, { replace, freshTokens }: ShrinkPlan): void {
   log.append({ type: "break", reason: "compaction", tokens: freshTokens, replace });
 }
 
@@ -84,7 +84,7 @@ export async function makeRoom(turn: Turn): Promise<void> {
 }
 
 /** A limit on a request's bytes is met by leaving out images, which a summary's request would only carry again. */
-export function madeLighter({ guards }: Turn, error: unknown): boolean {
+export function droppedImagesFor({ guards }: Turn, error: unknown): boolean {
   const { status, window } = error instanceof DeepSeekError ? error.details : {};
   return status === 413 && window === undefined && guards.lighten?.() === true;
 }
@@ -108,7 +108,7 @@ async function compact(turn: Turn, room: number): Promise<void> {
 }
 
 /** Throws, and leaves the history as it is, where no summary can be had. By default only the latest step stays. */
-export async function summarize(turn: Turn, kept: Kept = leastKept(turn, promptRoom(turn).room)): Promise<void> {
+export async function summarize(turn: Turn, kept: KeptHistory = leastKept(turn, promptRoom(turn).room)): Promise<void> {
   const answer = await askForSummary(turn);
   if ("cause" in answer) throw new Error(t("No summary could be had, so the history is unchanged: {0}", answer.cause));
   replaceHistory(turn, answer.summary, kept);
@@ -124,7 +124,7 @@ async function summarizeOrCut(turn: Turn, room: number): Promise<void> {
   replaceHistory(turn, text, kept);
 }
 
-function leastKept({ history }: Turn, room: number): Kept {
+function leastKept({ history }: Turn, room: number): KeptHistory {
   return { from: latestStep(history.entries, room / 5), words: Math.min(MOST_OWN_WORDS, room / 10) };
 }
 
@@ -147,7 +147,7 @@ async function askForSummary(turn: Turn): Promise<{ summary: string } | { cause:
       cause = t("the model's answer was empty or unfinished {0} times", SUMMARY_ATTEMPTS);
     } catch (error) {
       turn.signal.throwIfAborted();
-      if (madeLighter(turn, error)) return askForSummary(turn);
+      if (droppedImagesFor(turn, error)) return askForSummary(turn);
       if (error instanceof DeepSeekError && error.kind === "overflow") return tooLong;
       if (!(error instanceof RepeatedThought)) throw error;
       cause = error.message;

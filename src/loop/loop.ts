@@ -3,11 +3,11 @@ import type { TurnOutcome } from "../log/records";
 import { t } from "../support/l10n";
 import { extendChat } from "./billed-call";
 import { sampleBranches } from "./branches";
-import { madeLighter, makeRoom, promptRoom, recoverFromOverflow } from "./compaction";
+import { droppedImagesFor, makeRoom, promptRoom, recoverFromOverflow } from "./compaction";
 import type { PauseReason } from "./events";
 import { thinkGuided } from "./guided";
 import { harvest } from "./harvest";
-import { StormBreaker } from "./repair/storm";
+import { RepeatedCallWatch } from "./repair/storm";
 import { closeOpenCalls, runTools } from "./run-tools";
 import { RepeatedThought, takeSample, type Sample } from "./sample";
 import { appendNote, permitRequest, recordFact, RequestRefused, type Turn } from "./turn";
@@ -36,7 +36,7 @@ export async function runTurn(turn: Turn): Promise<TurnOutcome> {
 
 async function runSteps(turn: Turn): Promise<TurnOutcome> {
   const { guards, options, log } = turn;
-  const storms = new StormBreaker();
+  const storms = new RepeatedCallWatch();
   const thoughts: string[] = [];
   if (await runTools(turn, storms)) return "done";
 
@@ -87,7 +87,7 @@ const EMPTY_REPLIES = 3;
 const OVERFLOWS = 3;
 
 /** Gets one usable reply into the log, through empty replies and a full window. */
-export async function requestReply(turn: Turn, branching: boolean): Promise<Sample> {
+async function requestReply(turn: Turn, branching: boolean): Promise<Sample> {
   for (let empty = 1; ; empty++) {
     const sample = await sampleWithRoom(turn, branching && empty === 1);
     turn.log.append({ ...sample.bill, history: turn.history.mark() });
@@ -124,7 +124,7 @@ async function sampleWithRoom(turn: Turn, branching: boolean): Promise<Sample> {
     try {
       return await (branching ? sampleBranches(turn, call) : takeSample(turn, call, true));
     } catch (error) {
-      if (madeLighter(turn, error)) continue;
+      if (droppedImagesFor(turn, error)) continue;
       if (!(error instanceof DeepSeekError) || error.kind !== "overflow" || overflows++ === OVERFLOWS) throw error;
       await recoverFromOverflow(turn, error);
     }

@@ -7,7 +7,7 @@ import { meansEdit, NEW_SHELL } from "../tools/dialects";
 import { capText, OUTPUT_LIMIT, READ_OUTPUT } from "../tools/output-cap";
 import type { Access, ToolOutput, ToolProgress } from "../tools/tool";
 import type { TurnContext } from "./billed-call";
-import type { StormBreaker } from "./repair/storm";
+import type { RepeatedCallWatch } from "./repair/storm";
 import { resolveCall, subjectOf, type AnsweredCall, type RunnableCall } from "./resolve-call";
 import { recordFact, SUSPENDED, type Turn } from "./turn";
 
@@ -26,20 +26,20 @@ const NOT_AGAIN = `Not run: it gave the same result twice and nothing has change
 const EDIT_FAILED = "Not run: an edit before it failed. Mend that edit, then send this again.";
 const SETUP_FAILED = "Not run: it may rely on the command before it, which would not have lasted.";
 
-type Job = (RunnableCall | AnsweredCall) & { id: string; access: Access };
+type PendingCall = (RunnableCall | AnsweredCall) & { id: string; access: Access };
 
 /**
  * Answers the open calls in order; neighbours that only read run together. Resolves to whether one ended the turn.
  * `blocksFailed` says that the edits in the reply's own text were refused.
  */
-export async function runTools(turn: Turn, storms: StormBreaker, blocksFailed = false): Promise<boolean> {
+export async function runTools(turn: Turn, storms: RepeatedCallWatch, blocksFailed = false): Promise<boolean> {
   const refused = new Map([...Object.entries(turn.log.last("assistant")?.refused ?? {}), ...begunCalls(turn)]);
   setMaxListeners(0, turn.signal);
   const waiting = [...turn.history.openCalls];
   let ended = false;
   while (waiting.length > 0 && !ended && !turn.signal.aborted) {
     const hindrance = blocksFailed ? EDIT_FAILED : hindranceIn(turn);
-    const jobs = (await nextJobs(turn, waiting, refused)).map((job) => heldBack(job, storms, hindrance) ?? job);
+    const jobs = (await nextCalls(turn, waiting, refused)).map((job) => heldBack(job, storms, hindrance) ?? job);
     const running = jobs.map((job) => run(turn, job));
     for (const [index, job] of jobs.entries()) {
       const output = (await running[index]) as ToolOutput;
@@ -64,7 +64,7 @@ function hindranceIn({ log, tools }: Turn): string | undefined {
 }
 
 /** A read is always run, since only its result shows a loop. What has an effect is stopped before it has it again. */
-function heldBack(job: Job, storms: StormBreaker, hindrance: string | undefined): Job | undefined {
+function heldBack(job: PendingCall, storms: RepeatedCallWatch, hindrance: string | undefined): PendingCall | undefined {
   if (!("tool" in job)) return undefined;
   const { id, access, name, args, tool } = job;
   if (hindrance && !tool.alwaysReads && !tool.edits) {
@@ -74,7 +74,7 @@ function heldBack(job: Job, storms: StormBreaker, hindrance: string | undefined)
   return { id, access, name, args, output: { text: NOT_AGAIN, failed: true, unchanged: true } };
 }
 
-function unlessLooping(turn: Turn, job: Job, output: ToolOutput, storms: StormBreaker): ToolOutput {
+function unlessLooping(turn: Turn, job: PendingCall, output: ToolOutput, storms: RepeatedCallWatch): ToolOutput {
   if (("tool" in job && job.tool.repeatable) || !storms.loops(job.name, job.args, output)) return output;
   recordFact(turn, "repair", { kind: "storm", tool: job.name });
   return job.access === "read" ? { text: SAME_AGAIN, failed: true } : output;
@@ -102,14 +102,18 @@ function begunCalls({ log, history }: Pick<Turn, "log" | "history">): Map<string
 export function closeOpenCalls(turn: Turn, text = NOT_RUN): void {
   const begun = begunCalls(turn);
   for (const call of [...turn.history.openCalls]) {
-    const job: Job = { ...resolveCall(call.function, turn.tools), id: call.id, access: "read" };
+    const job: PendingCall = { ...resolveCall(call.function, turn.tools), id: call.id, access: "read" };
     if (begun.has(call.id)) recordFact(turn, "repair", { kind: "interrupted", tool: job.name });
     appendResult(turn, job, { text: begun.get(call.id) ?? text, failed: true });
   }
 }
 
-async function nextJobs(turn: Turn, waiting: ToolCall[], refused: ReadonlyMap<string, string>): Promise<Job[]> {
-  const jobs: Job[] = [];
+async function nextCalls(
+  turn: Turn,
+  waiting: ToolCall[],
+  refused: ReadonlyMap<string, string>,
+): Promise<PendingCall[]> {
+  const jobs: PendingCall[] = [];
   for (const call of waiting.slice(0, PARALLEL_READS)) {
     const job = await prepare(turn, call, refused.get(call.id));
     if (job.access === "read" || jobs.length === 0) jobs.push(job);
@@ -120,9 +124,13 @@ async function nextJobs(turn: Turn, waiting: ToolCall[], refused: ReadonlyMap<st
   return jobs;
 }
 
-async function prepare(turn: Turn, { id, function: call }: ToolCall, refusal: string | undefined): Promise<Job> {
+async function prepare(
+  turn: Turn,
+  { id, function: call }: ToolCall,
+  refusal: string | undefined,
+): Promise<PendingCall> {
   const resolved = resolveCall(call, turn.tools);
-  const refuse = (text: string): Job => {
+  const refuse = (text: string): PendingCall => {
     return { id, access: "read", name: resolved.name, args: resolved.args, output: { text, failed: true } };
   };
   if (refusal) return refuse(refusal);
@@ -134,7 +142,7 @@ async function prepare(turn: Turn, { id, function: call }: ToolCall, refusal: st
 }
 
 /** Never rejects. */
-async function run(turn: Turn, job: Job): Promise<ToolOutput> {
+async function run(turn: Turn, job: PendingCall): Promise<ToolOutput> {
   const { id: callId, name, args } = job;
   const { guards, signal } = turn;
   try {
@@ -173,7 +181,7 @@ function unlessStopped(signal: AbortSignal, work: () => Promise<ToolOutput>): Pr
   });
 }
 
-function appendResult(turn: Turn, job: Job, output: ToolOutput): void {
+function appendResult(turn: Turn, job: PendingCall, output: ToolOutput): void {
   const { content, blob } = capOutput(turn, output);
   turn.log.append({
     type: "toolResult",

@@ -1,7 +1,7 @@
 import type { Delta } from "../deepseek/reply";
 import { t } from "../support/l10n";
 import { toolNamed } from "../tools/dialects";
-import { send, type Answered, type PreparedCall } from "./billed-call";
+import { send, type BilledReply, type PreparedCall } from "./billed-call";
 import type { Harvest } from "./events";
 import { LeakFilter } from "./repair/leak-filter";
 import { mendReply, type MendedReply } from "./repair/mend-reply";
@@ -11,7 +11,7 @@ export class RepeatedThought extends Error {
   override readonly message = t("the model's thinking was in a loop");
 }
 
-export interface Sample extends Answered, MendedReply {
+export interface Sample extends BilledReply, MendedReply {
   thinkingMs?: number;
   /** Where choosing among branches has paid for one already. */
   harvest?: Harvest;

@@ -3,7 +3,7 @@
 import { estimateMessage, estimateTokens } from "../deepseek/tokens";
 import { messageText } from "../deepseek/wire";
 import type { ChatLog } from "../log/chat-log";
-import type { Entry } from "../log/history";
+import type { HistoryEntry } from "../log/history";
 import type { LogRecord, RecordOf } from "../log/records";
 import { capText } from "../tools/output-cap";
 import { noteText, type Turn } from "./turn";
@@ -12,22 +12,22 @@ import { noteText, type Turn } from "./turn";
 const SHORTEST_QUOTE = 400;
 
 /** How much of the history outlasts a summary word for word. */
-export interface Kept {
+export interface KeptHistory {
   /** The index of the first entry that stays. */
   from: number;
   /** Room for the user's earlier messages, in tokens. */
   words: number;
 }
 
-export function tokensIn(entries: readonly Entry[]): number {
+export function tokensIn(entries: readonly HistoryEntry[]): number {
   return entries.reduce((sum, { message }) => sum + estimateMessage(message), 0);
 }
 
 /** The places from which the rest fits `budget`, latest first. A reply's calls are never parted from their results. */
-function startsWithin(entries: readonly Entry[], budget: number): number[] {
+function startsWithin(entries: readonly HistoryEntry[], budget: number): number[] {
   const starts: number[] = [];
   for (let index = entries.length - 1, tokens = 0; index > 0; index--) {
-    const { message } = entries[index] as Entry;
+    const { message } = entries[index] as HistoryEntry;
     tokens += estimateMessage(message);
     if (tokens > budget) break;
     if (message.role !== "tool") starts.push(index);
@@ -36,13 +36,13 @@ function startsWithin(entries: readonly Entry[], budget: number): number[] {
 }
 
 /** Where the latest step begins, if it fits. */
-export function latestStep(entries: readonly Entry[], budget: number): number {
+export function latestStep(entries: readonly HistoryEntry[], budget: number): number {
   const starts = startsWithin(entries, budget);
   return starts.find((index) => entries[index]?.message.role === "assistant") ?? starts.at(-1) ?? entries.length;
 }
 
 /** Where the latest whole turns that fit begin, or else the latest steps of the last one. */
-export function recentTurns(log: ChatLog, entries: readonly Entry[], budget: number): number {
+export function recentTurns(log: ChatLog, entries: readonly HistoryEntry[], budget: number): number {
   const typed = new Set(log.path.filter(isTyped).map(({ id }) => id));
   const starts = startsWithin(entries, budget);
   return starts.findLast((index) => typed.has(entries[index]?.id ?? "")) ?? starts.at(-1) ?? entries.length;
@@ -80,7 +80,7 @@ export function quoteWithin(said: readonly string[], budget: number): string[] {
   return gone === 0 ? quotes : [first, `[${gone} messages left out]`, ...rest.slice(gone)];
 }
 
-export function replaceHistory(turn: Turn, summary: string, { from, words }: Kept): void {
+export function replaceHistory(turn: Turn, summary: string, { from, words }: KeptHistory): void {
   const { log, history } = turn;
   const kept = history.entries.slice(from);
   const keptIds = new Set(kept.map(({ id }) => id));

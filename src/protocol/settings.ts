@@ -3,7 +3,7 @@ import { FLASH, PRO } from "../deepseek/models";
 import type { Effort, ModelChoice } from "../deepseek/wire";
 import type { Config } from "../support/config";
 import { t } from "../support/l10n";
-import { unchecked, type Place } from "../support/place";
+import { unchecked, type PlaceInFile } from "../support/place";
 import { choice, flag, number, object, record, text, type Reader } from "../support/schema";
 
 /** Each key is also the VS Code setting `reasonixPair.KEY`. Model, effort, harvest and branches seed a new chat. */
@@ -134,7 +134,7 @@ function defined(values: SettingsLayer): SettingsLayer {
 }
 
 /** Reasonix's keys in config.json, and over them ours under its `pair` key. */
-export function settingsInConfig({ preset, reasoningEffort, search, pair }: Config, place: Place): SettingsLayer {
+export function settingsInConfig({ preset, reasoningEffort, search, pair }: Config, place: PlaceInFile): SettingsLayer {
   // A preset meant no harvest or branches to Reasonix 0.11, so it must not raise that user's bill here.
   const named = preset === undefined ? undefined : choice(Object.keys(PRESETS))(preset, place.at("preset"));
   const inherited = defined({
@@ -146,12 +146,12 @@ export function settingsInConfig({ preset, reasoningEffort, search, pair }: Conf
 }
 
 /** VS Code's settings, or flags. VS Code marks a value of the wrong type, and hands it over all the same. */
-export function settingsChosen(chosen: object, place: Place): SettingsLayer {
+export function settingsChosen(chosen: object, place: PlaceInFile): SettingsLayer {
   return schema(chosen, place) ?? {};
 }
 
 /** The environment can only turn things off. */
-export function settingsInEnvironment(env: NodeJS.ProcessEnv, place: Place): SettingsLayer {
+export function settingsInEnvironment(env: NodeJS.ProcessEnv, place: PlaceInFile): SettingsLayer {
   const off = (name: string, value: string | undefined): false | undefined =>
     value?.trim() && flag(value, place.at(name)) === false ? false : undefined;
   return defined({

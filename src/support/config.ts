@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { applyEdits, modify, type JSONPath } from "jsonc-parser";
 import { t } from "./l10n";
-import { follow, jsonTree, keyOf, lineAt, readUserFile, unchecked, type Place } from "./place";
+import { follow, jsonTree, keyOf, lineAt, readUserFile, unchecked, type PlaceInFile } from "./place";
 import { anything, didYouMean, each, flag, object, quoted, record, text, type Read } from "./schema";
 import { readIfPresent, withFileLock, writePrivate } from "./storage";
 import { decodeUserText, parseUserJson } from "./user-files";
@@ -15,14 +15,14 @@ export function configFile(home: string): string {
 const FIELDS = {
   apiKey: text,
   // Kept so that the key beside it goes to no other address.
-  baseUrl(value: unknown, place: Place) {
+  baseUrl(value: unknown, place: PlaceInFile) {
     place.warn(t('This only says whose key apiKey is. To use that address, set baseUrl inside "pair".'));
     return text(value, place);
   },
   preset: anything,
   reasoningEffort: anything,
   search: flag,
-  session: (value: unknown, place: Place) => (value === false ? null : text(value, place)),
+  session: (value: unknown, place: PlaceInFile) => (value === false ? null : text(value, place)),
   mcp: anything,
   mcpServers: anything,
   inputs: anything,
@@ -42,7 +42,7 @@ const schema = object(FIELDS, {
   },
 });
 
-function checked(value: Record<string, unknown>, place: Place): Config {
+function checked(value: Record<string, unknown>, place: PlaceInFile): Config {
   // To Reasonix a null session is not a missing one: it means that nothing is stored.
   return { ...schema(value, place), ...(value.session === null && { session: null }) };
 }

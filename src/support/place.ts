@@ -19,14 +19,14 @@ interface Origin {
 }
 
 /** Where a value stands in something that the user wrote. A warning from it names the file, the line and the key. */
-export class Place {
+export class PlaceInFile {
   private constructor(
     private readonly origin: Origin,
     readonly keys: JSONPath,
   ) {}
 
   /** `json` gives the file's text. It is asked for only when there is something to warn of. */
-  static in(name: string, report: Report, json?: () => string): Place {
+  static in(name: string, report: Report, json?: () => string): PlaceInFile {
     let parsed: { text: string; tree?: Node } | undefined;
     const lineOf = (keys: JSONPath): number => {
       if (!parsed) {
@@ -35,16 +35,16 @@ export class Place {
       }
       return lineAt(parsed.text, follow(parsed.tree, keys).node);
     };
-    return new Place({ name, report, warnings: 0, lineOf: json && lineOf }, []);
+    return new PlaceInFile({ name, report, warnings: 0, lineOf: json && lineOf }, []);
   }
 
   /** For values that were read from `file` earlier. */
-  static inJsonFile(file: string, report: Report): Place {
-    return Place.in(file, report, () => decodeUserText(readIfPresent(file) ?? Buffer.of()));
+  static inJsonFile(file: string, report: Report): PlaceInFile {
+    return PlaceInFile.in(file, report, () => decodeUserText(readIfPresent(file) ?? Buffer.of()));
   }
 
-  at(...keys: JSONPath): Place {
-    return new Place(this.origin, [...this.keys, ...keys]);
+  at(...keys: JSONPath): PlaceInFile {
+    return new PlaceInFile(this.origin, [...this.keys, ...keys]);
   }
 
   /** Gives nothing, so that a reader can return it in place of a value. */
@@ -61,14 +61,14 @@ export class Place {
 }
 
 /** For reading again what has been checked elsewhere. */
-export function unchecked(): Place {
-  return Place.in("", () => {});
+export function unchecked(): PlaceInFile {
+  return PlaceInFile.in("", () => {});
 }
 
 export interface UserFile {
   /** What could be read; empty where the file is missing. */
   value: Record<string, unknown>;
-  place: Place;
+  place: PlaceInFile;
 }
 
 /** After a syntax error the rest is still used, but its faults may be that error's, and are not named. */
@@ -78,7 +78,7 @@ export function parseUserFile(text: string, file: string, report: Report): UserF
     report(problem);
     return { value, place: unchecked() };
   }
-  const place = Place.in(file, report, () => text);
+  const place = PlaceInFile.in(file, report, () => text);
   warnOfRepeats(jsonTree(text), place);
   return { value, place };
 }
@@ -92,7 +92,7 @@ export function readUserFile(file: string, report: Report): UserFile {
   }
 }
 
-function warnOfRepeats(node: Node | undefined, place: Place): void {
+function warnOfRepeats(node: Node | undefined, place: PlaceInFile): void {
   const seen = new Set<string>();
   for (const [index, child] of (node?.children ?? []).entries()) {
     const key = child.type === "property" ? keyOf(child) : undefined;

@@ -3,18 +3,18 @@
  * plain, and otherwise warn at its place and give nothing.
  */
 import { t } from "./l10n";
-import type { Place } from "./place";
+import type { PlaceInFile } from "./place";
 import { loosely, nearest, spelledBy } from "./spelling";
 import { oneLine } from "./text";
 import { isObject } from "./user-files";
 
-export type Reader<Value> = (value: unknown, place: Place) => Value | undefined;
+export type Reader<Value> = (value: unknown, place: PlaceInFile) => Value | undefined;
 
 function isScalar(value: unknown): value is string | number | boolean {
   return ["string", "number", "boolean"].includes(typeof value);
 }
 
-function refuse(value: unknown, place: Place, expected: string, hint = ""): undefined {
+function refuse(value: unknown, place: PlaceInFile, expected: string, hint = ""): undefined {
   // A list or an object may hold a token, so it is never quoted.
   const other = Array.isArray(value) ? t("a list") : value === null ? "null" : t("an object");
   const given = isScalar(value) ? oneLine(JSON.stringify(value), 40) : other;
@@ -62,7 +62,7 @@ export function choice<const Word extends string>(words: readonly Word[]): Reade
 }
 
 /** Each item that can be used. One alone needs no brackets. */
-export function each<Item>(item: Reader<Item>): (value: unknown, place: Place) => Item[] {
+export function each<Item>(item: Reader<Item>): (value: unknown, place: PlaceInFile) => Item[] {
   return (value, place) => {
     const items = Array.isArray(value) ? value.map((one, index) => item(one, place.at(index))) : [item(value, place)];
     return items.filter((one) => one !== undefined);
@@ -89,7 +89,7 @@ export function record<Item>(item: Reader<Item>): Reader<Record<string, Item>> {
   };
 }
 
-function refuseAsObject(place: Place): undefined {
+function refuseAsObject(place: PlaceInFile): undefined {
   return place.warn(t("Expected an object in braces, so it is not used."));
 }
 

@@ -68,7 +68,7 @@ export interface Tool<Args = ToolArgs> {
 }
 
 /** @internal */
-type Definition<Shape extends z.ZodMiniObject> = Omit<Tool<z.output<Shape>>, "parameters" | "access"> & {
+type ZodToolDefinition<Shape extends z.ZodMiniObject> = Omit<Tool<z.output<Shape>>, "parameters" | "access"> & {
   args: Shape;
   access: Access | Tool<z.output<Shape>>["access"];
 };
@@ -77,7 +77,7 @@ type Definition<Shape extends z.ZodMiniObject> = Omit<Tool<z.output<Shape>>, "pa
  * Makes a tool's schema, validation and argument type from one definition.
  * @internal The library's types must not need zod.
  */
-export function defineTool<Shape extends z.ZodMiniObject>(definition: Definition<Shape>): Tool {
+export function defineTool<Shape extends z.ZodMiniObject>(definition: ZodToolDefinition<Shape>): Tool {
   const { args: shape, access, ...rest } = definition;
   const { $schema, ...parameters } = z.toJSONSchema(shape, { io: "input" });
   const parse = (args: ToolArgs): z.output<Shape> => z.parse(shape, args);

@@ -4,7 +4,7 @@ import { t } from "../support/l10n";
 import { realPath } from "./real-path";
 import { isSecretPath } from "./secrets/files";
 
-export const MAX_PATH_LENGTH = 4096;
+const MAX_PATH_LENGTH = 4096;
 /** What agents, git and editors obey or run by its name alone. */
 const PROTECTED = new RegExp(
   `(^|/)(${[

@@ -122,7 +122,7 @@ export interface IgnoreOptions {
   alsoRead?: readonly string[];
 }
 
-interface Layer {
+interface PatternList {
   patterns: Ignore;
   /** The way from the patterns' folder to the one in question: empty, or with a slash at the end. */
   prefix: string;
@@ -135,7 +135,7 @@ export class IgnoreRules {
   /** The folder is itself ignored. */
   ignoresEverything = false;
   /** The nearest first. */
-  private layers: Layer[] = [];
+  private layers: PatternList[] = [];
   private git: { facts: GitFacts; prefix: string } | undefined;
   private readonly subfolders = new Map<string, IgnoreRules>();
 

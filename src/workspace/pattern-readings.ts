@@ -2,7 +2,7 @@
 import { escapeRegex } from "../support/text";
 import { isRegex } from "./search";
 
-export interface Reading {
+export interface PatternReading {
   source: string;
   /** For the model: "As plain text". */
   title: string;
@@ -29,7 +29,7 @@ function asChoices(given: string): string | undefined {
   return parts.map((part) => (isRegex(part) ? part : escapeRegex(part))).join("|");
 }
 
-export function otherReadings(given: string): Reading[] {
+export function otherReadings(given: string): PatternReading[] {
   // Code such as `items[0]` or `split("\n")` is a valid expression that does not match itself.
   const plain = isRegex(given) && /[([$*+?^]|\\n/.test(given) ? escapeRegex(given) : undefined;
   const readings = {

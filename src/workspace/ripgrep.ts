@@ -4,13 +4,13 @@ import path from "node:path";
 import { childEnvironment } from "./processes/environment";
 import { DEPENDENCY_FOLDERS } from "./ignore";
 import { findProgram } from "./processes/shells";
-import { rulesOf, walk, type Scope } from "./walk";
+import { rulesOf, walk, type SearchScope } from "./walk";
 
 export function findRipgrep(preferred: readonly string[]): string | undefined {
   return [...preferred, "rg"].map((name) => findProgram(name, process.env)).find(Boolean);
 }
 
-function scopeFlags(scope: Scope): string[] {
+function scopeFlags(scope: SearchScope): string[] {
   const rules = rulesOf(scope);
   const skipped = [".git", ...(rules ? DEPENDENCY_FOLDERS : [])].map((name) => `--glob=!${name}`);
   const outsideGit = ["--no-require-git", "--no-ignore-parent", "--no-ignore-global"];
@@ -19,7 +19,7 @@ function scopeFlags(scope: Scope): string[] {
 }
 
 /** Outside a repository, ripgrep reads either all the ignore files above a folder or none. This adds the project's. */
-export function ignoredFromAbove(scope: Scope): (relative: string) => boolean {
+export function ignoredFromAbove(scope: SearchScope): (relative: string) => boolean {
   const rules = scope.folder === scope.root ? undefined : rulesOf(scope);
   return (relative) => rules?.isInRepository === false && rules.matches(relative, false);
 }
@@ -27,7 +27,7 @@ export function ignoredFromAbove(scope: Scope): (relative: string) => boolean {
 /** Runs ripgrep in the scope's folder until `onRecord` has had enough. Resolves to what it complained of. */
 export function runRipgrep(
   program: string,
-  scope: Scope,
+  scope: SearchScope,
   args: readonly string[],
   onRecord: (record: string) => "enough" | void,
 ): Promise<string> {
@@ -62,7 +62,7 @@ export const MAX_LISTED_FILES = 500_000;
 /** The files that are not ignored, as paths from the scope's folder with forward slashes, in no order. */
 export async function listFiles(
   ripgrepPaths: readonly string[],
-  scope: Scope,
+  scope: SearchScope,
   limit = MAX_LISTED_FILES,
 ): Promise<string[]> {
   const files: string[] = [];

@@ -6,17 +6,17 @@ import { errorCode } from "../support/errors";
 import { escapeRegex } from "../support/text";
 import { decodeText, encodeText } from "./encodings";
 import { findRipgrep, ignoredFromAbove, printedPath, runRipgrep } from "./ripgrep";
-import { walk, type Scope } from "./walk";
+import { walk, type SearchScope } from "./walk";
 
 /** A search stops once it has this many matching lines. */
 export const MAX_COLLECTED_HITS = 5000;
 /** So that one lockfile cannot use those up. */
 export const MAX_HITS_PER_FILE = 500;
-export const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
+const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
 const REGEX_TIMEOUT_MS = 2000;
 const LEGACY = ["gbk", "shiftjis", "windows1252"];
 
-export interface Pattern {
+export interface SearchPattern {
   /** For ripgrep: the expression in each of its Unicode spellings. */
   sources: string[];
   regex: RegExp;
@@ -24,7 +24,7 @@ export interface Pattern {
   multiline: boolean;
 }
 
-export interface Query extends Pattern {
+export interface SearchQuery extends SearchPattern {
   /** A glob for the file's name that every wanted file matches. It only saves work. */
   nameGlob?: string;
   wants(file: string): boolean;
@@ -36,7 +36,7 @@ export interface Hit {
   text: string;
 }
 
-export interface Found {
+export interface SearchResults {
   hits: Hit[];
   /** Files that match, but have no lines to show. */
   binary: string[];
@@ -77,7 +77,7 @@ const POSIX_CLASSES: Record<string, string> = {
 const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]|\r?\n/g;
 
 /** A pattern that is no regular expression, such as `find(`, means its own text. */
-export function compilePattern(given: string, caseSensitive: boolean, multiline = false): Pattern {
+export function compilePattern(given: string, caseSensitive: boolean, multiline = false): SearchPattern {
   const [prefix = "", inline = ""] = INLINE_FLAGS.exec(given) ?? [];
   const dotAll = multiline || inline.includes("s");
   const flags = (!caseSensitive || inline.includes("i") ? "i" : "") + (dotAll ? "s" : "");
@@ -124,7 +124,7 @@ function* spannedLines(lines: readonly string[], regex: RegExp): Generator<numbe
   }
 }
 
-export function searchText(file: string, text: string, { regex, multiline }: Pattern, limit: number): Hit[] {
+export function searchText(file: string, text: string, { regex, multiline }: SearchPattern, limit: number): Hit[] {
   const lines = text.replace(/\r?\n$/, "").split(/\r\n?|\n/);
   return withRegexTimeout(() => {
     const hits: Hit[] = [];
@@ -145,7 +145,7 @@ export function textDespiteNuls(bytes: Buffer): string | undefined {
 }
 
 /** Adds what one file on disk holds to `found`. */
-export async function searchFile(file: string, pattern: Pattern, found: Found): Promise<void> {
+export async function searchFile(file: string, pattern: SearchPattern, found: SearchResults): Promise<void> {
   const size = (await fs.stat(file).catch(() => undefined))?.size ?? 0;
   if (size > MAX_SEARCHED_BYTES) return void found.tooLarge.push(file);
   const bytes = await fs.readFile(file).catch(() => undefined);
@@ -155,8 +155,8 @@ export async function searchFile(file: string, pattern: Pattern, found: Found): 
   else if (withRegexTimeout(() => pattern.regex.test(bytes.toString("latin1")))) found.binary.push(file);
 }
 
-async function searchWithoutRipgrep(scope: Scope, query: Query): Promise<Found> {
-  const found: Found = { hits: [], binary: [], tooLarge: [] };
+async function searchWithoutRipgrep(scope: SearchScope, query: SearchQuery): Promise<SearchResults> {
+  const found: SearchResults = { hits: [], binary: [], tooLarge: [] };
   for await (const { file, isFolder } of walk(scope)) {
     scope.signal?.throwIfAborted();
     if (!isFolder && query.wants(file)) await searchFile(file, query, found);
@@ -190,7 +190,11 @@ interface RipgrepMessage {
 }
 
 /** Undefined where ripgrep refuses the pattern. A file that is not UTF-8, or holds a NUL, is searched again, decoded. */
-async function searchWithRipgrep(program: string, scope: Scope, query: Query): Promise<Found | undefined> {
+async function searchWithRipgrep(
+  program: string,
+  scope: SearchScope,
+  query: SearchQuery,
+): Promise<SearchResults | undefined> {
   const { regex, sources } = query;
   const spellings = await legacySpellings(sources[0] ?? "");
   const args = [
@@ -219,13 +223,17 @@ async function searchWithRipgrep(program: string, scope: Scope, query: Query): P
     return hits.length + again.size >= MAX_COLLECTED_HITS ? "enough" : undefined;
   });
   if (hits.length + again.size === 0 && /regex|PCRE2|literal|glob|type/i.test(complaint)) return undefined;
-  const found: Found = { hits: hits.filter(({ file }) => !again.has(file)), binary: [], tooLarge: [] };
+  const found: SearchResults = { hits: hits.filter(({ file }) => !again.has(file)), binary: [], tooLarge: [] };
   for (const file of again) if (found.hits.length < MAX_COLLECTED_HITS) await searchFile(file, query, found);
   return found;
 }
 
 /** What matches on disk, in no order. */
-export async function searchDisk(ripgrepPaths: readonly string[], scope: Scope, query: Query): Promise<Found> {
+export async function searchDisk(
+  ripgrepPaths: readonly string[],
+  scope: SearchScope,
+  query: SearchQuery,
+): Promise<SearchResults> {
   const program = query.sources.some((source) => source.includes("\0")) ? undefined : findRipgrep(ripgrepPaths);
   return (program && (await searchWithRipgrep(program, scope, query))) || searchWithoutRipgrep(scope, query);
 }

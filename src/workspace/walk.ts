@@ -3,7 +3,7 @@ import path from "node:path";
 import { pathWithin } from "./boundary";
 import { IgnoreRules, isDependencyName } from "./ignore";
 
-export interface Scope {
+export interface SearchScope {
   root: string;
   /** A folder in `root`. */
   folder: string;
@@ -18,7 +18,7 @@ export interface WalkEntry {
 }
 
 /** The rules that hold in the scope's folder, with ripgrep's own ignore files. */
-export function rulesOf({ root, folder, includeDeps }: Scope): IgnoreRules | undefined {
+export function rulesOf({ root, folder, includeDeps }: SearchScope): IgnoreRules | undefined {
   if (includeDeps) return undefined;
   const options = { env: process.env, alsoRead: [".ignore", ".rgignore"] };
   const names = (pathWithin(root, folder) ?? "").split("/").filter(Boolean);
@@ -34,7 +34,7 @@ export interface SurveyEntry extends WalkEntry {
 
 /** A folder's entries in order, and its rules. `outer` holds in its parent, or in the scope's own folder. */
 async function readFolder(
-  scope: Scope,
+  scope: SearchScope,
   folder: string,
   outer: IgnoreRules | undefined,
 ): Promise<{ entries: SurveyEntry[]; rules: IgnoreRules | undefined }> {
@@ -55,7 +55,7 @@ async function readFolder(
 }
 
 /** What ripgrep would visit, without ripgrep: in order, parents first, and never through a link. */
-export async function* walk(scope: Scope, maxDepth = Infinity): AsyncGenerator<WalkEntry> {
+export async function* walk(scope: SearchScope, maxDepth = Infinity): AsyncGenerator<WalkEntry> {
   async function* visit(folder: string, inherited: IgnoreRules | undefined, depth: number): AsyncGenerator<WalkEntry> {
     const { entries, rules } = await readFolder(scope, folder, inherited);
     for (const entry of entries.filter(({ skipped }) => !skipped)) {
@@ -75,7 +75,7 @@ export interface Survey {
 }
 
 /** The top of a tree, level by level, with what searches pass over. It is bounded, since it runs beside each search. */
-export async function survey(scope: Scope, maxDepth = Infinity): Promise<Survey> {
+export async function survey(scope: SearchScope, maxDepth = Infinity): Promise<Survey> {
   let entries: SurveyEntry[] = [];
   const waiting = [{ folder: scope.folder, inherited: rulesOf(scope), depth: 1 }];
   for (const { folder, inherited, depth } of waiting) {

@@ -141,7 +141,7 @@ function removeImage(index: number): void {
   focusInput();
 }
 
-export function ChipList(): VNode | null {
+function ChipList(): VNode | null {
   if (chips.value.length === 0 && images.value.length === 0) return null;
   return (
     <ul class="chips scroll" aria-label={t("Context")}>

@@ -114,11 +114,11 @@ export function MessageBox({ placeholder }: { placeholder: string }): VNode {
 
 const ICONS = { command: "", argument: "", file: "file", folder: "folder", symbol: "symbol-method", context: "attach" };
 
-export function suggestionId(index: number): string {
+function suggestionId(index: number): string {
   return `suggestion-${index}`;
 }
 
-export function SuggestionList({ shown, onAccept }: { shown: Suggestions; onAccept(item: Completion): void }): VNode {
+function SuggestionList({ shown, onAccept }: { shown: Suggestions; onAccept(item: Completion): void }): VNode {
   useLayoutEffect(() => {
     document.getElementById(suggestionId(Math.max(shown.active, 0)))?.scrollIntoView({ block: "nearest" });
   }, [shown]);

@@ -8,7 +8,7 @@ import { Icon } from "../controls/icon";
 import { runCommand } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { formatDuration } from "../model/format";
-import type { Entry } from "../model/transcript";
+import type { TranscriptRow } from "../model/transcript";
 import { busy, thinkBlocks, transcript } from "../store";
 import { BarChart } from "./bar-chart";
 import { EditCard } from "./edit-card";
@@ -49,7 +49,7 @@ function renderItem(item: Item): VNode {
   }
 }
 
-export function ItemView({ entry }: { entry: Entry }): VNode {
+export function ItemView({ entry }: { entry: TranscriptRow }): VNode {
   const [failure] = useErrorBoundary() as [unknown, unknown];
   const item = entry.item.value;
   const streaming = item.kind === "reply" && item.streaming;
@@ -97,7 +97,7 @@ export function Card({ item }: { item: CardItem }): VNode {
   );
 }
 
-export function TurnFooter({ item }: { item: CostItem & { id: string } }): VNode {
+function TurnFooter({ item }: { item: CostItem & { id: string } }): VNode {
   const [open, setOpen] = useState(false);
   const canRetry = useComputed(() => transcript.lastTurnEnd.value === item.id && !busy.value);
   return (
@@ -127,7 +127,7 @@ function preview(text: string): string {
   return text.slice(start);
 }
 
-export function ThinkBlock({ item }: { item: ThinkItem }): VNode | null {
+function ThinkBlock({ item }: { item: ThinkItem }): VNode | null {
   const [chosen, setChosen] = useState<boolean>();
   if (thinkBlocks.value === "hide") return null;
   const open = chosen ?? thinkBlocks.value === "show";

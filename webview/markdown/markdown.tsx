@@ -106,7 +106,7 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
 }
 
 /** Giving a text node its longer text drops a selection in it, so the selection is put back after each such redraw. */
-export function useKeptSelection(growing: boolean): void {
+function useKeptSelection(growing: boolean): void {
   const selection = growing ? document.getSelection() : null;
   const range = selection?.type === "Range" ? selection : undefined;
   const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0 } = range ?? {};

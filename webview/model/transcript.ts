@@ -5,7 +5,7 @@ import type { Item, ItemBody, Page } from "../../src/protocol/items";
 export const MAX_LIVE_OUTPUT = 16_000;
 
 /** One signal for each item, so that a streamed token redraws only its own. */
-export interface Entry {
+export interface TranscriptRow {
   readonly id: string;
   /** Rises along the chat, and stays the same when items are added at either end. */
   readonly position: number;
@@ -13,14 +13,14 @@ export interface Entry {
   readonly item: Signal<Item>;
 }
 
-function entryOf(item: Item, position: number): Entry {
+function entryOf(item: Item, position: number): TranscriptRow {
   return { id: item.id, position, kind: item.kind, item: signal(item) };
 }
 
 export class Transcript {
-  readonly entries = signal<readonly Entry[]>([]);
+  readonly entries = signal<readonly TranscriptRow[]>([]);
   readonly hasOlder = signal(false);
-  private readonly byId = new Map<string, Entry>();
+  private readonly byId = new Map<string, TranscriptRow>();
 
   /** The cost line that ends the latest turn. */
   readonly lastTurnEnd = computed(() => {

@@ -7,12 +7,12 @@ import { Group, GROUP_SIZE } from "../controls/group";
 import { Icon } from "../controls/icon";
 import { post } from "../host";
 import { ItemView } from "../items/item-view";
-import type { Entry } from "../model/transcript";
+import type { TranscriptRow } from "../model/transcript";
 import { focusInput, rememberPlace, scrollToEnd, transcript, wantedPlace } from "../store";
 import { ScrollKeeper } from "./scroll-keeper";
 import { Welcome } from "./welcome";
 
-let requestedBefore: Entry | undefined;
+let requestedBefore: TranscriptRow | undefined;
 
 function loadOlder(): void {
   const [first] = transcript.entries.peek();
@@ -23,7 +23,7 @@ function loadOlder(): void {
 
 const keeper = new ScrollKeeper({ onPlace: rememberPlace, onNearTop: loadOlder });
 
-function Items({ entries }: { entries: readonly Entry[] }): VNode {
+function Items({ entries }: { entries: readonly TranscriptRow[] }): VNode {
   const groups = Map.groupBy(entries, ({ position }) => Math.floor(position / GROUP_SIZE));
   return (
     <div class="items">
@@ -92,7 +92,7 @@ function Countdown({ until }: { until: number }): VNode {
   );
 }
 
-export function Activity({ state }: { state: ChatState }): VNode | null {
+function Activity({ state }: { state: ChatState }): VNode | null {
   const { busy, question, activity } = state;
   if (!busy) return null;
   return (

@@ -1,12 +1,12 @@
 import { signal } from "@preact/signals";
-import type { Place } from "../store";
+import type { ScrollPosition } from "../store";
 
 /** Scrolling down to this near the end follows the stream again. */
 const END_MARGIN = 32;
 const LOAD_MARGIN = 300;
 
 interface ScrollListener {
-  onPlace(place: Place): void;
+  onPlace(place: ScrollPosition): void;
   onNearTop(): void;
 }
 
@@ -14,7 +14,7 @@ interface ScrollListener {
 export class ScrollKeeper {
   readonly following = signal(true);
   private view: HTMLElement | undefined;
-  private place: Place = { offset: 0 };
+  private place: ScrollPosition = { offset: 0 };
   private lastTop = 0;
   private pressed = false;
 
@@ -53,7 +53,7 @@ export class ScrollKeeper {
     };
   }
 
-  goTo(place: Place): void {
+  goTo(place: ScrollPosition): void {
     const { view } = this;
     if (!view) return;
     const anchor = place.anchor === undefined ? null : view.querySelector(`[data-id="${CSS.escape(place.anchor)}"]`);
@@ -98,7 +98,7 @@ function firstInSight(parent: Element | null | undefined): HTMLElement | undefin
   return ([...(parent?.children ?? [])] as HTMLElement[]).find((child) => child.getBoundingClientRect().bottom > 0);
 }
 
-function currentPlace(view: HTMLElement): Place {
+function currentPlace(view: HTMLElement): ScrollPosition {
   const item = firstInSight(firstInSight(view.querySelector(".items")));
   return item ? { anchor: item.dataset.id, offset: Math.round(-item.getBoundingClientRect().top) } : { offset: 0 };
 }

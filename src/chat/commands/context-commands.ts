@@ -1,7 +1,7 @@
 import { formatCount, formatPercent } from "../../cost/format";
 import { estimateMessage, estimateTokens } from "../../deepseek/tokens";
 import { messageText } from "../../deepseek/wire";
-import type { Entry } from "../../log/history";
+import type { HistoryEntry } from "../../log/history";
 import { DEFAULT_RESULT_TOKENS } from "../../loop/compaction";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
@@ -78,7 +78,7 @@ function showContext(chat: Needs): void {
   });
 }
 
-function nameOf(chat: Needs, { id, message }: Entry): string {
+function nameOf(chat: Needs, { id, message }: HistoryEntry): string {
   const result = chat.log.last("toolResult", (record) => record.id === id);
   const calls = message.role === "assistant" ? (message.tool_calls ?? []).map((call) => call.function.name) : [];
   const text = oneLine(result ? `${result.name} ${result.subject}` : messageText(message) || calls.join(", "), 60);

@@ -24,7 +24,7 @@ export const setupCommands: SlashCommand<Needs>[] = [
   },
 ];
 
-export async function askForKey(chat: Needs, signal: AbortSignal): Promise<void> {
+async function askForKey(chat: Needs, signal: AbortSignal): Promise<void> {
   const key = chat.apiKey;
   for (let warning: string | undefined; ;) {
     const source = key.source();

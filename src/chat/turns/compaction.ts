@@ -3,7 +3,7 @@ import type { ChatLog } from "../../log/chat-log";
 import type { History } from "../../log/history";
 import { planShrinking, shrink, summarize } from "../../loop/compaction";
 import { closeOpenCalls } from "../../loop/run-tools";
-import { tokensIn, type Kept } from "../../loop/summarized-history";
+import { tokensIn, type KeptHistory } from "../../loop/summarized-history";
 import { RequestRefused } from "../../loop/turn";
 import { commandAction } from "../../protocol/intents";
 import type { Settings } from "../../protocol/settings";
@@ -40,7 +40,7 @@ export class Compaction {
   }
 
   /** False where a budget forbade it. */
-  async summarize(signal: AbortSignal, kept?: Kept): Promise<boolean> {
+  async summarize(signal: AbortSignal, kept?: KeptHistory): Promise<boolean> {
     const { log, history, view, requests, briefing, settings } = this.chat;
     const turn = requests.turn(signal);
     closeOpenCalls(turn);

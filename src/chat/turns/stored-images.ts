@@ -1,7 +1,7 @@
 // Every request carries all images of the history, so one that DeepSeek refuses would end the chat for good.
 import { messageText, type HistoryMessage } from "../../deepseek/wire";
 import type { ChatLog } from "../../log/chat-log";
-import type { Entry, History } from "../../log/history";
+import type { HistoryEntry, History } from "../../log/history";
 import { MAX_IMAGE_SIDE } from "../../protocol/images";
 import { longestSide } from "../../support/image-size";
 import { t } from "../../support/l10n";
@@ -32,7 +32,7 @@ export function imagesIn({ content }: HistoryMessage): string[] {
   return typeof content === "string" ? [] : content.flatMap((part) => ("image_url" in part ? part.image_url.url : []));
 }
 
-function measure({ message }: Entry): Images {
+function measure({ message }: HistoryEntry): Images {
   const urls = imagesIn(message);
   const images = measured.get(message) ?? {
     count: urls.length,
@@ -43,11 +43,11 @@ function measure({ message }: Entry): Images {
   return images;
 }
 
-export function entriesWithImages({ history }: { history: History }): Entry[] {
+export function entriesWithImages({ history }: { history: History }): HistoryEntry[] {
   return history.entries.filter(({ message }) => imagesIn(message).length > 0);
 }
 
-function total(entries: readonly Entry[], field: "count" | "bytes"): number {
+function total(entries: readonly HistoryEntry[], field: "count" | "bytes"): number {
   return entries.reduce((sum, entry) => sum + measure(entry)[field], 0);
 }
 
@@ -66,7 +66,7 @@ export function fitImages(chat: Needs): void {
 export function halveImages(chat: Needs): boolean {
   const kept = entriesWithImages(chat).sort((a, b) => measure(b).bytes - measure(a).bytes);
   const half = total(kept, "bytes") / 2;
-  const refused: Entry[] = [];
+  const refused: HistoryEntry[] = [];
   while (total(kept, "bytes") > half) refused.push(...kept.splice(0, 1));
   if (refused.length > 0) leaveOut(chat, refused, t("The server refused a request of this size (HTTP 413)."));
   return refused.length > 0;
@@ -79,7 +79,7 @@ export function dropImages(chat: Needs): void {
   leaveOut(chat, entries);
 }
 
-function leaveOut(chat: Needs, entries: readonly Entry[], cause?: string): void {
+function leaveOut(chat: Needs, entries: readonly HistoryEntry[], cause?: string): void {
   const replace = Object.fromEntries(entries.map(({ id, message }) => [id, `${messageText(message)}\n\n${LEFT_OUT}`]));
   const count = total(entries, "count");
   const effect = t("The model no longer sees {0} of this chat's images. Attach again any that it still needs.", count);

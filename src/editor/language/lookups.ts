@@ -8,9 +8,9 @@ import { ask, hasServer } from "./servers";
 import { loadSource, openSource, visiblePath, type Source } from "./sources";
 import { firstAnswer, kindName, lineSpan, outlineOf, placesOf } from "./symbols";
 
-export const MAX_OUTLINE_ENTRIES = 300;
+const MAX_OUTLINE_ENTRIES = 300;
 export const MAX_RESULTS = 60;
-export const MAX_DEFINITION_LINES = 150;
+const MAX_DEFINITION_LINES = 150;
 const MAX_DEFINITIONS = 3;
 const MAX_HOVER_LENGTH = 2000;
 const MAX_LINE_LENGTH = 160;

@@ -6,7 +6,7 @@ import { isStaged, Repository, type Change } from "../../workspace/git/repositor
 
 type Needs = Services<"redact" | "programs" | "requests">;
 
-export const MAX_DRAFT_DIFF = 24_000;
+const MAX_DRAFT_DIFF = 24_000;
 const LISTED_FILES = 100;
 const EXAMPLES = 8;
 const EXAMPLE_LENGTH = 300;

@@ -9,8 +9,8 @@ import { isStaged, isUntracked, type Change, type Repository } from "../../works
 import { existingRealPath } from "../../workspace/real-path";
 import { isSecretPath } from "../../workspace/secrets/files";
 
-export const HUGE_FILE_BYTES = 5 * 1024 * 1024;
-export const MANY_NEW_FILES = 1000;
+const HUGE_FILE_BYTES = 5 * 1024 * 1024;
+const MANY_NEW_FILES = 1000;
 const MAX_SCANNED_DIFF_BYTES = 16 * 1024 * 1024;
 const TOKEN =
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\b(sk-[\w-]{24}|[sr]k_live_\w{16}|AKIA[A-Z\d]{16}|gh[pousr]_\w{30}|github_pat_\w{30}|glpat-[\w-]{20}|xox[abprs]-[\w-]{20}|AIza[\w-]{35}|npm_\w{36})/;

@@ -5,7 +5,7 @@ import type { ChatPart, CheckUp } from "../../chat/part";
 import { settingsChosen, settingsInConfig, settingsInEnvironment, type SettingsLayer } from "../../protocol/settings";
 import { configFile, readConfig } from "../../support/config";
 import { t } from "../../support/l10n";
-import { Place } from "../../support/place";
+import { PlaceInFile } from "../../support/place";
 import { realSpelling } from "../../support/project";
 import type { Report } from "../../workspace/load-text";
 
@@ -46,9 +46,9 @@ export class SettingsCheck implements ChatPart {
       report(t("{0} is not read. What it says belongs in {1}.", misplaced, file));
     }
     return [
-      [file, settingsInConfig(this.chat.config(), Place.inJsonFile(file, report))],
-      [chosen, settingsChosen(frontEnd.settings(), Place.in(chosen, report))],
-      [environment, settingsInEnvironment(frontEnd.env, Place.in(environment, report))],
+      [file, settingsInConfig(this.chat.config(), PlaceInFile.inJsonFile(file, report))],
+      [chosen, settingsChosen(frontEnd.settings(), PlaceInFile.in(chosen, report))],
+      [environment, settingsInEnvironment(frontEnd.env, PlaceInFile.in(environment, report))],
     ];
   }
 }

@@ -10,7 +10,7 @@ import { chooseShell } from "../../workspace/processes/shells";
 
 type Needs = Services<"frontEnd" | "settings" | "workspace" | "apiKey">;
 
-export const KEY_CHECK_SECONDS = 10;
+const KEY_CHECK_SECONDS = 10;
 
 /** The key, the shell and git. Each gives its line, or throws what is wrong with it. */
 export class SystemCheck implements ChatPart {

@@ -2,7 +2,7 @@ import path from "node:path";
 import { explain } from "../../support/errors";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
-import type { Place } from "../../support/place";
+import type { PlaceInFile } from "../../support/place";
 import { condense, revealInvisible } from "../../support/terminal-text";
 import { oneLine, safeSlice } from "../../support/text";
 import { isObject } from "../../support/user-files";
@@ -32,7 +32,7 @@ export interface Hook {
   description?: string;
   timeoutMs: number;
   cwd?: string;
-  place: Place;
+  place: PlaceInFile;
 }
 
 /** What a hook reads on stdin, beside `cwd`. */
@@ -52,7 +52,7 @@ const PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR";
 /** The source of a pattern for it, in the spelling of any shell. */
 export const PROJECT_REFERENCE = String.raw`(?:\$\{${PROJECT_VARIABLE}\}|\$${PROJECT_VARIABLE}\b|%${PROJECT_VARIABLE}%)`;
 
-export const MAX_HOOK_MESSAGE = 8000;
+const MAX_HOOK_MESSAGE = 8000;
 const BLOCK = 2;
 
 export interface HookContext {

@@ -48,7 +48,7 @@ async function edit(chat: Needs, scope: string): Promise<void> {
   await chat.frontEnd.open({ kind: "file", path: file });
 }
 
-export const hooksCommand: SlashCommand<Needs> = {
+const hooksCommand: SlashCommand<Needs> = {
   name: "hooks",
   usage: "[reload | edit project | edit user]",
   description: () => t("List your hooks, or read and approve them again"),

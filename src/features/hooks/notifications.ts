@@ -6,7 +6,7 @@ import type { HookPayload, NotificationType } from "./hook";
 type Needs = Services<"log" | "view" | "title">;
 
 /** A question that a flag, a pipe or a user at the screen answers at once has kept nobody waiting. */
-export const QUESTION_GRACE_MS = 1000;
+const QUESTION_GRACE_MS = 1000;
 export const LONG_TURN_MS = 30_000;
 
 export type Notification = Extract<HookPayload, { event: "Notification" }>;

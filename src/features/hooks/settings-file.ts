@@ -1,15 +1,15 @@
 import fs from "node:fs";
 import { explain, isMissing } from "../../support/errors";
 import { t } from "../../support/l10n";
-import { parseUserFile, type Place } from "../../support/place";
+import { parseUserFile, type PlaceInFile } from "../../support/place";
 import { anything, choice, each, flag, list, number, object, text, type Reader } from "../../support/schema";
 import { loosely, spelledBy } from "../../support/spelling";
 import { decodeUserText, isObject } from "../../support/user-files";
 import { BLOCKING_TIMEOUT_MS, canBlock, HOOK_EVENTS, OTHER_TIMEOUT_MS, type Hook, type HookEvent } from "./hook";
 import { compileMatch } from "./matcher";
 
-export const MAX_SETTINGS_BYTES = 256 * 1024;
-export const MAX_HOOKS = 100;
+const MAX_SETTINGS_BYTES = 256 * 1024;
+const MAX_HOOKS = 100;
 /** Hardly any program starts in less, so such a timeout was meant in seconds. */
 const SHORTEST_LIKELY_MS = 100;
 
@@ -42,10 +42,10 @@ const entrySchema = object(
   { aliases: { matcher: "match", name: "description", cmd: "command" }, harmless: ["statusMessage"] },
 );
 
-type Entry = NonNullable<ReturnType<typeof entrySchema>>;
+type WrittenHook = NonNullable<ReturnType<typeof entrySchema>>;
 type Match = Pick<Hook, "match" | "matcher">;
 
-function readMatch(event: HookEvent, given: unknown, place: Place): Match | undefined {
+function readMatch(event: HookEvent, given: unknown, place: PlaceInFile): Match | undefined {
   const match = given === undefined ? "" : list(text)(given, place)?.join("|");
   if (match === undefined) return undefined;
   try {
@@ -60,7 +60,11 @@ function readMatch(event: HookEvent, given: unknown, place: Place): Match | unde
 }
 
 /** Ours counts in milliseconds. Claude Code's, which stands in a group, counts in seconds. */
-function readTimeout({ timeout, timeoutMs, timeoutSec }: Entry, inGroup: boolean, place: Place): number | undefined {
+function readTimeout(
+  { timeout, timeoutMs, timeoutSec }: WrittenHook,
+  inGroup: boolean,
+  place: PlaceInFile,
+): number | undefined {
   const seconds = timeoutSec ?? (inGroup ? timeout : undefined);
   if (timeoutMs !== undefined || seconds !== undefined) return timeoutMs ?? (seconds ?? 0) * 1000;
   if (timeout !== undefined && timeout < SHORTEST_LIKELY_MS) {
@@ -70,7 +74,7 @@ function readTimeout({ timeout, timeoutMs, timeoutSec }: Entry, inGroup: boolean
 }
 
 /** A hook, its command alone, or Claude Code's group of hooks under one matcher. */
-function readEntry(event: HookEvent, value: unknown, place: Place, group?: Match): Hook[] {
+function readEntry(event: HookEvent, value: unknown, place: PlaceInFile, group?: Match): Hook[] {
   const entry = entrySchema(typeof value === "string" ? { command: value } : value, place);
   if (!entry || entry.enabled === false || entry.disabled) return [];
   const match = group && entry.match === undefined ? group : readMatch(event, entry.match, place.at("match"));

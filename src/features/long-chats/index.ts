@@ -2,7 +2,7 @@ import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
-import { recentTurns, tokensIn, type Kept } from "../../loop/summarized-history";
+import { recentTurns, tokensIn, type KeptHistory } from "../../loop/summarized-history";
 import { commandAction } from "../../protocol/intents";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
@@ -22,7 +22,7 @@ const GROWTH_BEFORE_RETRY = 1 / 10;
 const GIVEN_UP = factKey<{ tokens: number; opening: string }>("summaryGivenUp");
 
 /** Summarises a long chat as a turn ends, while DeepSeek still has all of it cached. */
-export class LongChats implements ChatPart {
+class LongChats implements ChatPart {
   private readonly offered: readonly Tool[];
 
   constructor(private readonly chat: Needs) {
@@ -55,7 +55,7 @@ export class LongChats implements ChatPart {
   }
 
   /** What would stay, if a summary is due. */
-  private due(): Kept | undefined {
+  private due(): KeptHistory | undefined {
     const { history, log } = this.chat;
     const { entries } = history;
     const size = this.chat.settings().summarizeAtTokens;

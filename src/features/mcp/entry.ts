@@ -1,6 +1,6 @@
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
-import type { Place } from "../../support/place";
+import type { PlaceInFile } from "../../support/place";
 import { anything, choice, flag, list, number, object, record, text, type Reader } from "../../support/schema";
 import { spelledBy } from "../../support/spelling";
 import { isObject } from "../../support/user-files";
@@ -20,7 +20,7 @@ export interface ServerEntry {
   excludeTools?: string[];
 }
 
-function split(line: string, place: Place): string[] | undefined {
+function split(line: string, place: PlaceInFile): string[] | undefined {
   try {
     return splitWords(line);
   } catch (error) {
@@ -46,7 +46,7 @@ const seconds = number({ min: 0.001, max: Math.floor(LONGEST_TIMER_MS / 1000) })
 const schema = object(
   {
     // A command or a URL says enough, so a type that we do not know is only warned of.
-    type: (value: unknown, place: Place) => transports(isObject(value) ? value.type : value, place) ?? "",
+    type: (value: unknown, place: PlaceInFile) => transports(isObject(value) ? value.type : value, place) ?? "",
     command: anything,
     args: words,
     env: variables,
@@ -63,7 +63,7 @@ const schema = object(
     callTimeoutMs: milliseconds,
     startupTimeoutSec: seconds,
     toolTimeoutSec: seconds,
-    timeout: (value: unknown, place: Place) => milliseconds(value, place) ?? null,
+    timeout: (value: unknown, place: PlaceInFile) => milliseconds(value, place) ?? null,
   },
   {
     whole: true,
@@ -86,7 +86,7 @@ const schema = object(
 );
 
 /** "npx -y x" is a whole command line, but "C:\Program Files\x.exe" is one path. */
-function commandWords(command: unknown, hasArgs: boolean, place: Place): string[] | undefined {
+function commandWords(command: unknown, hasArgs: boolean, place: PlaceInFile): string[] | undefined {
   if (typeof command !== "string") return list(text)(command ?? [], place);
   return !hasArgs && /^[\w.-]+\s/.test(command) ? split(command, place) : [command.trim()];
 }

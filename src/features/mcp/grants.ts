@@ -16,7 +16,7 @@ import type { ConfiguredServer } from "./sources";
 
 type Needs = Services<"frontEnd" | "view" | "questions">;
 
-export const GRANTS_FORMAT = 1;
+const GRANTS_FORMAT = 1;
 
 export interface Grant {
   id: string;

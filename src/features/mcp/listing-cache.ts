@@ -4,7 +4,7 @@ import { readIfPresent, writePrivate } from "../../support/storage";
 import { isObject } from "../../support/user-files";
 import type { ToolListing } from "./client/listing";
 
-export const LISTING_FORMAT = 1;
+const LISTING_FORMAT = 1;
 
 const tool = z.object({
   name: z.string(),

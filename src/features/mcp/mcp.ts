@@ -25,9 +25,9 @@ type Needs = Services<
 >;
 
 /** How long the first message waits for a server that `--mcp` names, while its tools are unknown. */
-export const FLAG_WAIT_MS = 10_000;
+const FLAG_WAIT_MS = 10_000;
 /** A terminal run may be over before any other server is up, so one whose tools are unknown gets this long. */
-export const FIRST_START_WAIT_MS = 2000;
+const FIRST_START_WAIT_MS = 2000;
 const DECLINED_FACT = factKey<string[]>("mcp.declined");
 
 export interface OfferedTools extends ServerTools {

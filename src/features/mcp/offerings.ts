@@ -9,7 +9,7 @@ import { Mcp } from "./mcp";
 
 type Needs = Services<"log" | "view"> & { mcp: Mcp };
 
-export const MAX_ROWS = 200;
+const MAX_ROWS = 200;
 const COMPLETION_WAIT_MS = 2000;
 const COMPLETION_KEPT_MS = 10_000;
 

@@ -88,7 +88,7 @@ const shared = new Map<string, { connection: Connection; holders: number }>();
 let closed: Promise<unknown> = Promise.resolve();
 
 /** The one connection that all chats of this process have to a server. It starts once those that are ending have ended. */
-export function leaseConnection(key: string, spec: ServerSpec, surroundings: Surroundings): Lease {
+function leaseConnection(key: string, spec: ServerSpec, surroundings: Surroundings): Lease {
   let entry = shared.get(key);
   if (!entry) {
     entry = { connection: new Connection(spec, surroundings, closed), holders: 0 };

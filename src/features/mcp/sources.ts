@@ -7,7 +7,7 @@ import { configFile } from "../../support/config";
 import { explain } from "../../support/errors";
 import { objectsIn } from "../../support/json";
 import { t } from "../../support/l10n";
-import { Place, readUserFile, unchecked } from "../../support/place";
+import { PlaceInFile, readUserFile, unchecked } from "../../support/place";
 import { anything, object, record } from "../../support/schema";
 import { legalName } from "./client/names";
 import { parseSpec } from "./client/spec";
@@ -15,7 +15,7 @@ import { serverEntry, type ServerEntry } from "./entry";
 
 type Needs = Services<"frontEnd" | "config" | "workspace">;
 
-export const MAX_SERVERS = 50;
+const MAX_SERVERS = 50;
 const MAX_SERVER_NAME = 32;
 const SHARED_WITH_HOOKS = ".reasonix/settings.json";
 const PROJECT_FILES = [SHARED_WITH_HOOKS, ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
@@ -59,11 +59,11 @@ export function findServers(chat: Needs): FoundServers {
   const found: FoundServers = { servers: [], hidden: [], problems: [] };
   const report = (problem: string): void => void found.problems.push(problem);
   const [root] = workspace?.roots ?? [];
-  addSpecs(found, frontEnd.flags?.mcp, Place.in("--mcp", report), { origin: "flag", forProject: false, root });
+  addSpecs(found, frontEnd.flags?.mcp, PlaceInFile.in("--mcp", report), { origin: "flag", forProject: false, root });
 
   const config = chat.config();
   const source: Source = { origin: "config", forProject: false, file: configFile(frontEnd.home), root };
-  const place = Place.inJsonFile(configFile(frontEnd.home), report);
+  const place = PlaceInFile.inJsonFile(configFile(frontEnd.home), report);
   for (const spelling of root !== undefined && config.projects ? projectSpellings(frontEnd.home, root) : []) {
     const at = place.at("projects", spelling, "mcp");
     addSpecs(found, config.projects?.[spelling]?.mcp, at, { ...source, forProject: true });
@@ -90,7 +90,7 @@ export function findServers(chat: Needs): FoundServers {
   return { ...found, servers: found.servers.slice(0, MAX_SERVERS) };
 }
 
-function addSpecs(found: FoundServers, specs: unknown, place: Place, source: Source): void {
+function addSpecs(found: FoundServers, specs: unknown, place: PlaceInFile, source: Source): void {
   for (const [index, text] of [specs ?? []].flat().entries()) {
     try {
       if (typeof text !== "string") throw new Error(t("Expected a string, as in NAME=COMMAND ARGS or NAME=URL."));
@@ -106,7 +106,7 @@ function addSpecs(found: FoundServers, specs: unknown, place: Place, source: Sou
   }
 }
 
-function addEntries(found: FoundServers, json: Record<string, unknown>, place: Place, source: Source): void {
+function addEntries(found: FoundServers, json: Record<string, unknown>, place: PlaceInFile, source: Source): void {
   for (const section of ["mcpServers", "servers"]) {
     const entries = record(anything)(json[section] ?? {}, place.at(section)) ?? {};
     for (const key of Object.keys(entries).sort()) {
@@ -119,7 +119,7 @@ function addEntries(found: FoundServers, json: Record<string, unknown>, place: P
   }
 }
 
-function add(found: FoundServers, given: ConfiguredServer, place: Place): void {
+function add(found: FoundServers, given: ConfiguredServer, place: PlaceInFile): void {
   if (found.servers.length > MAX_SERVERS) return;
   const server = { ...given, name: legalName(given.name, MAX_SERVER_NAME) };
   const earlier = found.servers.find(({ name }) => name === server.name);

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { FrontMatter } from "../../support/front-matter";
 import { t } from "../../support/l10n";
-import { Place } from "../../support/place";
+import { PlaceInFile } from "../../support/place";
 import { anything, choice, object } from "../../support/schema";
 import { nearest } from "../../support/spelling";
 import { withFileLock, writePrivate } from "../../support/storage";
@@ -27,7 +27,7 @@ export function parseIndexLine(line: string): IndexEntry | undefined {
 }
 
 /** As Reasonix writes it. */
-export function indexLine({ name, description }: IndexEntry): string {
+function indexLine({ name, description }: IndexEntry): string {
   const room = LINE_LENGTH - name.length;
   const shown = description.length > room ? `${safeSlice(description, 0, room - 1)}…` : description;
   return `- [${name}](${name}.md) — ${shown}`;
@@ -39,7 +39,7 @@ function sortsAfter(line: string, name: string): boolean {
 }
 
 /** Sets the lines of these entries, or removes those without one. Every other line stays where it is. */
-export function withLines(lines: readonly string[], changes: ReadonlyMap<string, string | undefined>): string[] {
+function withLines(lines: readonly string[], changes: ReadonlyMap<string, string | undefined>): string[] {
   const listed = new Set(lines.map((line) => parseIndexLine(line)?.name));
   const added = [...changes.keys()].filter((name) => !listed.has(name));
   added.sort((a, b) => `${b}.md`.localeCompare(`${a}.md`, "en"));
@@ -155,7 +155,7 @@ export class MemoryFolder {
       type: await entry.word("type"),
       scope: await entry.word("scope"),
     };
-    const place = Place.in(this.fileOf(name), report);
+    const place = PlaceInFile.in(this.fileOf(name), report);
     // The user's own keys are kept, so only one that looks like a slip for one of ours is warned of.
     const harmless = Object.keys(words).filter((key) => !nearest(key, Object.keys(FIELDS)));
     const given = Object.fromEntries(Object.entries(words).filter(([, word]) => word));

@@ -27,7 +27,7 @@ type Needs = Services<
   "frontEnd" | "identity" | "log" | "settings" | "redact" | "workspace" | "view" | "questions" | "briefing"
 >;
 
-export const MAX_PINNED_INDEX_LENGTH = 4000;
+const MAX_PINNED_INDEX_LENGTH = 4000;
 const REFUSED = "The user declined this change to memory.";
 
 export interface Entry {
@@ -215,7 +215,7 @@ const entry = { scope: z.enum(SCOPES), name: z.string() };
 const subject = ({ scope, name }: { scope: Scope; name: string }): string => `${scope}/${name}`;
 
 /** The index announces `forget` and `recall_memory`, so a user with no memories does not pay for them. */
-export function memoryTools(access: MemoryAccess, scopes: readonly Scope[]): Tool[] {
+function memoryTools(access: MemoryAccess, scopes: readonly Scope[]): Tool[] {
   return [
     defineTool({
       name: "remember",

@@ -10,7 +10,7 @@ import { importsIn, type Import } from "../../workspace/note-imports";
 export const NOTES_FILE = "REASONIX.md";
 export const MAX_NOTES_LENGTH = 32_000;
 export const MAX_IMPORT_DEPTH = 5;
-export const MAX_IMPORTS = 30;
+const MAX_IMPORTS = 30;
 
 /** Of these lists, a folder's first that has any text is followed whole: notes written for us replace the others. */
 const IN_PROJECT = [[NOTES_FILE], ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]];

@@ -6,7 +6,7 @@ import type { Workspace } from "../../workspace/workspace";
 import { candidateOf, type Candidate } from "./fuzzy";
 
 /** In a root with this many files, the picker does not look at when each was changed. */
-export const MAX_DATED_FILES = 5000;
+const MAX_DATED_FILES = 5000;
 const FILES_PER_TASK = 2000;
 /** A list is made again after this many times the time that it took, so a small folder is always fresh. */
 const REFRESH_FACTOR = 50;

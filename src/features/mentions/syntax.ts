@@ -1,4 +1,4 @@
-export const MAX_MENTIONS = 50;
+const MAX_MENTIONS = 50;
 const MAX_NAME_LENGTH = 512;
 const MAX_READINGS = 24;
 /** An `@` inside a word belongs to an address or a version. Chinese has no spaces, so it may follow that. */

@@ -16,7 +16,7 @@ import { billLines, billRemarks, causeLabel, floorText, purposeLabel, reasonLabe
 
 type Needs = Services<"log" | "options"> & { ledger: LedgerPart; meter: MeterPart };
 
-export const MAX_CHARTED_CALLS = 40;
+const MAX_CHARTED_CALLS = 40;
 const NAMED_ITEMS = 5;
 
 function barLabel({ purpose, lineage, estimated }: RecordOf<"call">, number: number): string {

@@ -85,7 +85,7 @@ async function setCurrency(chat: Needs, args: string): Promise<void> {
   chat.view.notice("info", said.join(" "));
 }
 
-export const meterCommands: readonly SlashCommand<Needs>[] = [
+const meterCommands: readonly SlashCommand<Needs>[] = [
   {
     name: "cost",
     description: () => t("Show what each call cost, why, and how to pay less"),

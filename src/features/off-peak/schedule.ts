@@ -34,7 +34,7 @@ type Needs = Services<
 >;
 
 /** A timer stands still while the machine sleeps, so the clock is read this often. */
-export const LOOK_EVERY_MS = 15_000;
+const LOOK_EVERY_MS = 15_000;
 
 /** The calls after the record `since` would have cost what they did at the time `peakAt`. */
 interface Saving {

@@ -32,7 +32,7 @@ function indexLines(skills: readonly Skill[]): readonly string[] {
 }
 
 /** Pins the skills' names and descriptions. Their bodies load on demand. */
-export class SkillsPart implements ChatPart {
+class SkillsPart implements ChatPart {
   private readonly shelf: SkillShelf;
   private readonly report: Report;
   private readonly offered = [runSkillTool(() => this.list())];
@@ -80,7 +80,7 @@ export class SkillsPart implements ChatPart {
 }
 
 /** The list of skills announces it, so a user with none does not pay for it. */
-export function runSkillTool(list: () => Promise<readonly Skill[]>): Tool {
+function runSkillTool(list: () => Promise<readonly Skill[]>): Tool {
   return defineTool({
     name: "run_skill",
     description: "Load a skill's instructions, or one of its files",
@@ -138,7 +138,7 @@ async function run(chat: Needs, args: string): Promise<void> {
   await chat.turns.send(messageOf({ text: skillPrompt(skill, input), shown: `/skill ${skill.name} ${input}`.trim() }));
 }
 
-export const skillCommand: SlashCommand<Needs> = {
+const skillCommand: SlashCommand<Needs> = {
   name: "skill",
   aliases: ["skills"],
   usage: "[list | show NAME | open NAME | NAME [arguments]]",

@@ -5,8 +5,8 @@ import { checkPath } from "../../workspace/boundary";
 import { homeRoots, loadText, namesIn, orReport, statIfPresent, type Report } from "../../workspace/load-text";
 import { parseSkill, type Skill, type SkillOrigin } from "./skill-file";
 
-export const MAX_SKILLS_PER_FOLDER = 500;
-export const MAX_GROUP_DEPTH = 3;
+const MAX_SKILLS_PER_FOLDER = 500;
+const MAX_GROUP_DEPTH = 3;
 /** Each has a `skills` folder, in a project and in the user's home. */
 const OTHER_AGENTS = [".agents", ".claude", ".codex", ".cursor", ".github"];
 const NO_SKILL = /^\.|^(readme|license|changelog|agents|claude)\.md$|^node_modules$/i;

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { FrontMatter } from "../../support/front-matter";
 import { t } from "../../support/l10n";
-import { Place } from "../../support/place";
+import { PlaceInFile } from "../../support/place";
 import { anything, flag, object, type Reader } from "../../support/schema";
 import { nearest, spelledBy } from "../../support/spelling";
 import { oneLine } from "../../support/text";
@@ -53,7 +53,7 @@ export async function parseSkill(text: string, origin: SkillOrigin, report: Repo
   const words = await matter.words();
   // Skills are shared between agents, so only a key that looks like a slip for one of ours is warned of.
   const unused = Object.keys(words).filter((key) => spelledBy(key, OF_OTHER_AGENTS) || !nearest(key, KEYS));
-  const place = Place.in(origin.file, report);
+  const place = PlaceInFile.in(origin.file, report);
   const read = object(FIELDS, { harmless: unused })(words, place) ?? {};
   const written = await matter.word("name");
   const name = [written, origin.stem].find((candidate) => candidate && NAME.test(candidate));

@@ -6,8 +6,8 @@ import { rootCause } from "../../support/terminal-text";
 import { VERSION } from "../../support/version";
 
 export const MAX_DOWNLOAD_BYTES = 5 * 1024 * 1024;
-export const MAX_REDIRECTS = 10;
-export const DOWNLOAD_TIMEOUT_MS = 20_000;
+const MAX_REDIRECTS = 10;
+const DOWNLOAD_TIMEOUT_MS = 20_000;
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const HEADERS = {
@@ -114,7 +114,7 @@ export interface Reply {
  * A GET that connects only to the addresses that were checked, so that a second DNS answer cannot change the target.
  * `fetch` has no such option, and VS Code applies the user's proxy to `node:http` as well.
  */
-export async function pinnedGet(
+async function pinnedGet(
   url: URL,
   addresses: readonly string[],
   headers: Record<string, string>,

@@ -16,8 +16,8 @@ export interface HtmlNode {
 
 export type HtmlLibraries = typeof import("./html.vendor");
 
-export const MAX_TAGS = 30_000;
-export const DOM_TIME_LIMIT_MS = 3000;
+const MAX_TAGS = 30_000;
+const DOM_TIME_LIMIT_MS = 3000;
 
 const ATTRIBUTES = /[^<>"']*(?:(?:"[^"]*"|'[^']*')[^<>"']*){0,200}/.source;
 const CODE = /<!--[^]*?(?:-->|$)|<(script|style|svg)(?=[\s>])[^]*?(?:<\/\1\s*>|$)/.source;

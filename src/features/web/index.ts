@@ -23,7 +23,7 @@ import { webFetchTool, type FetchGuard } from "./web-fetch";
 type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "apiKey" | "options" | "questions">;
 
 /** Host names that may be sent any URL, and private origins that may be fetched. */
-export const ALLOWED_FACT = factKey<string[]>("web.allowed");
+const ALLOWED_FACT = factKey<string[]>("web.allowed");
 
 /** The web tools, and the questions that guard a fetch. */
 export class Web implements ChatPart, FetchGuard {
@@ -124,7 +124,7 @@ function mentions(text: string, spelling: string): boolean {
  * Whether the user typed this very URL, or a result or an attachment held it before the model wrote it.
  * The order matters, since a tool may only be repeating what the model gave it.
  */
-export function wasSupplied(url: URL, records: readonly LogRecord[]): boolean {
+function wasSupplied(url: URL, records: readonly LogRecord[]): boolean {
   const forms = spellings(url);
   const holds = (text: string): boolean => forms.some((form) => mentions(text, form));
   if (records.some((record) => record.type === "user" && holds(record.typed ?? ""))) return true;

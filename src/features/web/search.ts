@@ -120,7 +120,7 @@ function readSearxngReply(text: string): SearchResult[] {
 }
 
 export const MAX_RESULTS = 10;
-export const MAX_QUERY_CHARS = 500;
+const MAX_QUERY_CHARS = 500;
 
 /**
  * `providerFor` is given the turn that calls the tool, if one does.

@@ -4,8 +4,8 @@ import { addressesOf, isPrivateAddress, looksPrivate, systemResolver, type Resol
 import { download, parseWebUrl } from "./download";
 import { pageText } from "./page-text";
 
-export const PAGE_CHARS = 16_000;
-export const MAX_URL_CHARS = 8192;
+const PAGE_CHARS = 16_000;
+const MAX_URL_CHARS = 8192;
 const KEPT_DOCUMENTS = 4;
 
 /** Decides what may be fetched. Each method throws to refuse. */

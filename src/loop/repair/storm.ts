@@ -7,7 +7,7 @@ const STOPPED_AT = 3;
 const HOPELESS_AT = 5;
 
 /** Finds loops: the same call with the same result, again and again, while no other call brings anything new. */
-export class StormBreaker {
+export class RepeatedCallWatch {
   hopeless = false;
   /** A digest of each call's latest result. */
   private readonly results = new Map<string, string>();

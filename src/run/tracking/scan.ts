@@ -20,7 +20,7 @@ export type Unknown = { kind: "unknown"; reason: "large" | "unreadable" | "name"
 
 export interface Folder {
   kind: "folder";
-  entries: Map<string, Entry>;
+  entries: Map<string, TrackedPath>;
   /** The fingerprint of the ignore rules that its entries were matched against. */
   matchedBy?: string;
   isRepository: boolean;
@@ -29,7 +29,7 @@ export interface Folder {
 /** What stood at a path when it was last looked at. */
 export type Known = { kind: "file"; copy: Copy; mode: number } | { kind: "link"; target: string } | Folder | Unknown;
 
-export interface Entry {
+export interface TrackedPath {
   /** Its real path, which is a Buffer only where a name in it is not UTF-8. */
   readonly location: string | Buffer;
   known: Known | undefined;
@@ -43,7 +43,7 @@ export interface Entry {
 
 /** A path that may have changed. Unless it is a folder or gone, its content has yet to be read. */
 export interface Suspect {
-  entry: Entry;
+  entry: TrackedPath;
   before: Known | undefined;
   stats: fs.Stats | undefined;
   /** Its stamp differs, rather than being too fresh to trust. */
@@ -69,12 +69,12 @@ export class ProjectTooLarge extends Error {
 export const IGNORED: Unknown = { kind: "unknown", reason: "ignored" };
 export const UNREADABLE: Unknown = { kind: "unknown", reason: "unreadable" };
 
-function newEntry(location: string | Buffer, known: Known | undefined): Entry {
+function newEntry(location: string | Buffer, known: Known | undefined): TrackedPath {
   return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: undefined };
 }
 
 export class Root {
-  readonly entry: Entry;
+  readonly entry: TrackedPath;
 
   constructor(
     /** As the user opened it. */
@@ -108,7 +108,7 @@ export class Scan {
   /** The size of all that is worth a copy. */
   bytes = 0;
   /** Ignored from now on, and compared this last time. */
-  readonly newlyIgnored: Entry[] = [];
+  readonly newlyIgnored: TrackedPath[] = [];
   private paths = 0;
   private suspects: Suspect[] = [];
 
@@ -148,7 +148,7 @@ export class Scan {
   }
 
   /** Notes the entry if it may have changed, and gives the folder that it is, with its entries up to date. */
-  private check(entry: Entry): Folder | undefined {
+  private check(entry: TrackedPath): Folder | undefined {
     const before = entry.known;
     let stats: fs.Stats | undefined;
     try {
@@ -176,14 +176,14 @@ export class Scan {
   }
 
   /** What it held may still be there, so none of that counts as removed. */
-  private cannotRead(entry: Entry, stats: fs.Stats | undefined): undefined {
+  private cannotRead(entry: TrackedPath, stats: fs.Stats | undefined): undefined {
     const restamped = entry.known !== UNREADABLE || !sameStamp(entry.stamp, stats);
     if (restamped) this.suspects.push({ entry, before: UNREADABLE, stats: undefined, restamped });
     entry.known = UNREADABLE;
     entry.stamp = stats && stampOf(stats);
   }
 
-  private remove(entry: Entry): undefined {
+  private remove(entry: TrackedPath): undefined {
     const before = entry.known;
     if (before && before !== IGNORED) this.suspects.push({ entry, before, stats: undefined, restamped: true });
     this.removeEntriesOf(before);
@@ -194,7 +194,7 @@ export class Scan {
     if (known?.kind === "folder") for (const entry of known.entries.values()) this.remove({ ...entry });
   }
 
-  private list({ location, known }: Entry): Folder | undefined {
+  private list({ location, known }: TrackedPath): Folder | undefined {
     const children = childrenOf(location);
     if (!children) return undefined;
     const folder: Folder =
@@ -216,7 +216,7 @@ export class Scan {
   }
 }
 
-interface Child extends Pick<Entry, "location" | "listedAs"> {
+interface Child extends Pick<TrackedPath, "location" | "listedAs"> {
   /** Its name's bytes, one to a character. */
   key: string;
 }

@@ -7,7 +7,7 @@ import type { PathChange, PathState } from "../../workspace/path-state";
 import { mayBeWrittenSince } from "../../workspace/stamp";
 import { Copies, type Copy } from "./copies";
 import { IGNORED, Pace, Root, Scan, UNREADABLE } from "./scan";
-import type { Entry, Known, Limits, Suspect, Unknown } from "./scan";
+import type { TrackedPath, Known, Limits, Suspect, Unknown } from "./scan";
 
 const PERMISSIONS = 0o7777;
 /** Should a link or a pipe have taken the file's place since the scan, it is neither followed nor waited for. */
@@ -85,7 +85,7 @@ export class Snapshot {
   }
 
   /** Gives `before` itself where nothing has changed. */
-  private read(entry: Entry, stats: fs.Stats, before: Known | undefined): Known | undefined {
+  private read(entry: TrackedPath, stats: fs.Stats, before: Known | undefined): Known | undefined {
     if (stats.size > this.limits.fileBytes) return { kind: "unknown", reason: "large" };
     let bytes: Buffer;
     try {
@@ -169,7 +169,7 @@ function holdsOnlyIgnored(known: Known | undefined): boolean {
   return (entries.length > 0 || known.isRepository) && entries.every((entry) => holdsOnlyIgnored(entry.known));
 }
 
-function* copiesIn(entries: Iterable<Entry>): Generator<Copy> {
+function* copiesIn(entries: Iterable<TrackedPath>): Generator<Copy> {
   for (const { known } of entries) {
     if (known?.kind === "file") yield known.copy;
     else if (known?.kind === "folder") yield* copiesIn(known.entries.values());

@@ -26,28 +26,28 @@ export function isSecretPath(file: string): boolean {
   return PRIVATE_KEY.test(name) || CREDENTIALS.has(name) || CREDENTIALS_IN_FOLDER.has(`${folder}/${name}`);
 }
 
-export const MAX_SCANNED_FOLDERS = 20_000;
+const MAX_SCANNED_FOLDERS = 20_000;
 /** The folders nearest the roots are read before every command, and the rest once a minute. */
 const NEAR_FOLDERS = 200;
 const DEEP_SCAN_LASTS_MS = 60_000;
 const BATCH = 32;
 const NOT_THE_USERS = new Set([".git", "node_modules", "site-packages", "__pycache__", ".cache"]);
 
-interface Found {
+interface SecretScan {
   files: string[];
   /** Each `.git`, folder or file. */
   repositories: string[];
   complete: boolean;
 }
 
-interface Listing {
+interface FolderListing {
   secrets: string[];
   folders: string[];
   repository?: string;
 }
 
-async function list(folder: string): Promise<Listing> {
-  const listing: Listing = { secrets: [], folders: [] };
+async function list(folder: string): Promise<FolderListing> {
+  const listing: FolderListing = { secrets: [], folders: [] };
   for (const entry of await fs.readdir(folder, { withFileTypes: true }).catch(() => [])) {
     const file = `${folder}${path.sep}${entry.name}`;
     if (entry.name === ".git") listing.repository = file;
@@ -58,10 +58,10 @@ async function list(folder: string): Promise<Listing> {
   return listing;
 }
 
-const listed = new Map<string, { stamp: Stamp; listing: Listing }>();
+const listed = new Map<string, { stamp: Stamp; listing: FolderListing }>();
 
 /** A folder's times change with its entries, except on some of Windows' drives. */
-async function listIfChanged(folder: string): Promise<Listing> {
+async function listIfChanged(folder: string): Promise<FolderListing> {
   const stats = process.platform === "win32" ? undefined : statOf(folder);
   if (!stats || mayBeWrittenSince(stats, Date.now())) return list(folder);
   const known = listed.get(folder);
@@ -72,7 +72,7 @@ async function listIfChanged(folder: string): Promise<Listing> {
   return listing;
 }
 
-async function scan(roots: readonly string[], limit: number): Promise<Found> {
+async function scan(roots: readonly string[], limit: number): Promise<SecretScan> {
   const folders = [...roots];
   const files: string[] = [];
   const repositories: string[] = [];

@@ -2,7 +2,7 @@ import { escapeRegex } from "../../support/text";
 import { isSecretPath } from "./files";
 
 export const MASK = "[masked]";
-export const MAX_MASKED_VALUES = 10_000;
+const MAX_MASKED_VALUES = 10_000;
 /** A longer secret is masked in pieces. */
 const PIECE = 1000;
 

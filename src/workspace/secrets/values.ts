@@ -3,8 +3,8 @@ import { decodeUserText } from "../../support/user-files";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
 import { MASK, Mask } from "./mask";
 
-export const MAX_SECRET_FILE_BYTES = 256 * 1024;
-export const MAX_SECRET_FILES = 500;
+const MAX_SECRET_FILE_BYTES = 256 * 1024;
+const MAX_SECRET_FILES = 500;
 const SHORTEST_PASSWORD = 6;
 const SHORTEST_VALUE = 8;
 const SHORTEST_KEY_LINE = 16;
@@ -35,9 +35,9 @@ function looksSecret(value: string): boolean {
 }
 
 /** Each text to hide, with what stands in for it. */
-type Secrets = Map<string, string>;
+type StandIns = Map<string, string>;
 
-function hide(secrets: Secrets, value: string | undefined, shortest: number): void {
+function hide(secrets: StandIns, value: string | undefined, shortest: number): void {
   if (value !== undefined && value.length >= shortest) secrets.set(value, MASK);
 }
 
@@ -48,7 +48,7 @@ function unquoted(value: string): string {
   return value.slice(1, end > 0 ? end : undefined);
 }
 
-function addLine(secrets: Secrets, line: string, ending: string): void {
+function addLine(secrets: StandIns, line: string, ending: string): void {
   hide(secrets, URL_PASSWORD.exec(line)?.[1], SHORTEST_PASSWORD);
   const [, lead, name = "", written = ""] = ASSIGNMENT.exec(line) ?? [];
   const value = unquoted(written);
@@ -105,7 +105,7 @@ export async function loadMask(
   env: NodeJS.ProcessEnv,
   keys: readonly string[] = [],
 ): Promise<Mask> {
-  const secrets: Secrets = new Map();
+  const secrets: StandIns = new Map();
   for (const key of keys) hide(secrets, key, SHORTEST_PASSWORD);
   for (const [name, value = ""] of Object.entries(env)) {
     const isSecret = isSecretName(name) || (SECRET_NAME.test(name) && looksSecret(value));

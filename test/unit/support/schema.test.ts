@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { importsIn } from "../../../src/workspace/note-imports";
 import { serverEntry } from "../../../src/features/mcp/entry";
 import { DEFAULT_SETTINGS, resolveSettings, settingsChosen } from "../../../src/protocol/settings";
-import { MAX_WARNINGS_PER_FILE, parseUserFile, Place } from "../../../src/support/place";
+import { MAX_WARNINGS_PER_FILE, parseUserFile, PlaceInFile } from "../../../src/support/place";
 import { nearest } from "../../../src/support/spelling";
 
 const RUNS = { seed: 14, numRuns: 400 };
@@ -13,7 +13,7 @@ function check(reader, value) {
   const warnings: string[] = [];
   const read = reader(
     value,
-    Place.in("file", (warning) => warnings.push(warning)),
+    PlaceInFile.in("file", (warning) => warnings.push(warning)),
   );
   return { read, warnings };
 }

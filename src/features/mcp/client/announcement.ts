@@ -4,7 +4,7 @@ import { plainLine } from "../../../support/terminal-text";
 import { defineTool, signature, type Tool } from "../../../tools/tool";
 
 /** By `estimateTokens`, which runs low on identifiers; the real count stays under 2,000. */
-export const ANNOUNCEMENT_TOKENS = 1200;
+const ANNOUNCEMENT_TOKENS = 1200;
 export const FIND_TOOLS = "find_mcp_tools";
 const MAX_FOUND = 20;
 

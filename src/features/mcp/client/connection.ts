@@ -9,8 +9,8 @@ import { Session, SessionExpired, type RequestOptions, type Surroundings } from 
 import type { ServerSpec } from "./spec";
 import { until } from "./waiting";
 
-export const STARTUP_TIMEOUT_MS = 30_000;
-export const MAX_LOG_LINES = 200;
+const STARTUP_TIMEOUT_MS = 30_000;
+const MAX_LOG_LINES = 200;
 const RECONNECT_DELAYS_MS = [250, 2000, 10_000];
 /** A server that stayed up this long gets all its reconnections back. */
 const STEADY_MS = 60_000;

@@ -7,9 +7,9 @@ import { connectToSpec, type McpServerOptions } from "./bridge";
 import { listPrompts, listResources, promptSignature } from "./listing";
 import { parseSpec } from "./spec";
 
-type Entry = [label: string, description: string];
+type DescribedName = [label: string, description: string];
 
-async function section(title: string, entries: Promise<Entry[]>): Promise<string> {
+async function section(title: string, entries: Promise<DescribedName[]>): Promise<string> {
   const text = (value: string): string => escapeMarkdown(plainLine(value, 300));
   try {
     const lines = (await entries).map(([label, description]) => `- **${text(label)}** ${text(description)}`.trim());

@@ -6,9 +6,9 @@ import { plainLine, withoutControls } from "../../../support/terminal-text";
 import { safeSlice } from "../../../support/text";
 import { isObject } from "../../../support/user-files";
 
-export const MAX_LIST_ITEMS = 5000;
-export const MAX_LIST_PAGES = 1000;
-export const MAX_DESCRIPTION_CHARS = 4000;
+const MAX_LIST_ITEMS = 5000;
+const MAX_LIST_PAGES = 1000;
+const MAX_DESCRIPTION_CHARS = 4000;
 
 export interface Requester {
   request(method: string, params: JsonObject, options?: { signal?: AbortSignal }): Promise<JsonObject>;
@@ -126,8 +126,8 @@ export function promptSignature(prompt: PromptInfo): string {
   return plainLine(`${prompt.name}(${names.join(", ")})`, 300);
 }
 
-export const MAX_SCHEMA_DEPTH = 32;
-export const MAX_SCHEMA_CHARS = 200_000;
+const MAX_SCHEMA_DEPTH = 32;
+const MAX_SCHEMA_CHARS = 200_000;
 
 const TYPES = new Set<unknown>(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const ONE_SCHEMA = new Set(["items", "additionalProperties"]);

@@ -9,7 +9,7 @@ import type { ToolInfo } from "./listing";
 import { LoginNeeded } from "./oauth";
 import type { RequestOptions } from "./session";
 
-export const CALL_TIMEOUT_MS = 5 * 60_000;
+const CALL_TIMEOUT_MS = 5 * 60_000;
 
 /** A server's tool as one of ours. It counts as writing, whatever the server claims. */
 export function mcpTool(name: string, info: ToolInfo, connection: Connection): Tool {

@@ -7,8 +7,8 @@ import { plainLine } from "../../../support/terminal-text";
 import { digest } from "./names";
 import type { HttpSpec } from "./spec";
 
-export const LOGIN_FORMAT = 1;
-export const LOGIN_TIMEOUT_MS = 5 * 60_000;
+const LOGIN_FORMAT = 1;
+const LOGIN_TIMEOUT_MS = 5 * 60_000;
 
 export interface SecretStore {
   get(name: string): Promise<string | undefined>;

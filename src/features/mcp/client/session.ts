@@ -11,7 +11,7 @@ import { endpointOf, limitMessages } from "./server-fetch";
 import type { HttpSpec, ServerSpec } from "./spec";
 import { EitherRevision } from "./stateless";
 
-export const REQUEST_TIMEOUT_MS = 60_000;
+const REQUEST_TIMEOUT_MS = 60_000;
 const PING_TIMEOUT_MS = 10_000;
 const GOODBYE_MS = 1000;
 const NEVER_MS = 2 ** 31 - 1;

@@ -5,7 +5,7 @@ import { t } from "../../../support/l10n";
 import { plainLine } from "../../../support/terminal-text";
 import { isObject } from "../../../support/user-files";
 
-export const STATELESS_REVISION = "2026-07-28";
+const STATELESS_REVISION = "2026-07-28";
 const UNSUPPORTED_REVISION = -32022;
 /** Also a mismatch of headers, and an invalid request, method or parameter, as a server without a handshake sees it. */
 const REFUSALS: readonly unknown[] = [UNSUPPORTED_REVISION, -32020, -32600, -32601, -32602];
