@@ -49,7 +49,7 @@ describe("the note on the project", () => {
 });
 
 describe("a chat whose prefix offers read_file with a range", () => {
-  it("keeps that prefix, and reads plain text by range", async () => {
+  it("keeps that prefix, and reads by range", async () => {
     const h = await startReview({ files: { a: numbered(5000), b: "one\n" } });
     await h.send("hi");
     const { system, tools, choice } = h.log.last("prefix");
@@ -58,8 +58,8 @@ describe("a chat whose prefix offers read_file with a range", () => {
     h.log.append({ type: "prefix", system, choice, tools: [old, ...tools.slice(1)] });
     await h.reopen();
     const [whole, part, long] = await h.call(read("b"), read("a", { range: "2-3" }), read("a"));
-    assert.deepEqual([whole, part], ["one\n", "[lines 2-3 of 5000]\nline 2\nline 3"]);
-    assert.match(long, /read range "\d+-5000"/);
+    assert.deepEqual([whole, part], ["1: one", "[lines 2-3 of 5000]\n2: line 2\n3: line 3"]);
+    assert.match(long, /go on at offset \d+/);
     assert.deepEqual(h.sim.requests.at(-1).body.tools[0], old);
   });
 });
