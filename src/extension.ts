@@ -7,7 +7,8 @@ import { Chips } from "./editor/context/chips";
 import { shownInEditor } from "./editor/context/editor-items";
 import { EditorMentions } from "./editor/context/editor-mentions";
 import { openDestination } from "./editor/destinations";
-import { editorFrontEnd, type EditorFeatures } from "./editor/front-end";
+import { showFailure } from "./editor/failures";
+import { editorFrontEnd, workspaceRoots, type EditorFeatures } from "./editor/front-end";
 import { registerLanguage } from "./editor/language/register";
 import type { OpenChats } from "./editor/open-chats";
 import { Places } from "./editor/panel/places";
@@ -15,13 +16,14 @@ import { ReadOnlyTexts } from "./editor/read-only-texts";
 import { registerReview } from "./editor/review/register";
 import { followCurrentChat } from "./editor/status-bar";
 import { Attention } from "./editor/views/attention";
-import { ChatPool } from "./editor/views/chat-pool";
 import type { ViewServices } from "./editor/views/chat-view";
 import { ChatViews } from "./editor/views/chat-views";
-import { History, searchHistory } from "./editor/views/history";
+import { History } from "./editor/views/history";
+import { ChatHost } from "./host/chat-host";
+import { defaultHome } from "./support/home";
 import { useTranslations } from "./support/l10n";
 
-let pool: ChatPool | undefined;
+let host: ChatHost | undefined;
 
 export function activate(context: vscode.ExtensionContext): { chats: OpenChats } {
   useTranslations(vscode.l10n.bundle);
@@ -35,15 +37,21 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
     hostFor: (view) => ({
       places,
       chips,
-      searchHistory,
+      searchHistory: (query) => views.host.list(query),
       copy: (text) => vscode.env.clipboard.writeText(text),
       insert: (text) => editor.insert(text),
       drop: (chat, uris) => addToChat.dropped(chat, uris),
       actOnHistory: (action, name) => history.act(view, action, name),
     }),
   };
-  pool = new ChatPool((chat) => editorFrontEnd(context, features, chat));
-  const views: ChatViews = new ChatViews(pool, services, context.workspaceState);
+  host = new ChatHost({
+    home: defaultHome(),
+    roots: workspaceRoots,
+    frontEndFor: (chat) => editorFrontEnd(context, features, chat),
+    isInUse: (chat) => views.isInUse(chat),
+    onFailure: showFailure,
+  });
+  const views: ChatViews = new ChatViews(host, services, context.workspaceState);
   const history = new History(views, places);
   const addToChat = new AddToChat(views, chips, editor);
   const attention = new Attention(views);
@@ -70,5 +78,5 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
 }
 
 export async function deactivate(): Promise<void> {
-  await pool?.closeAll();
+  await host?.closeAll();
 }

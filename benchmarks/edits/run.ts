@@ -6,7 +6,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import type { Review } from "../../src/chat/review";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import { bareFrontEnd } from "../support/front-end";
 import { percent, printTable } from "../support/report";
 import { caseOf, ENCODINGS, ENDINGS, type Case, type Edit } from "./cases";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import OpenAI from "openai";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import type { Tool } from "../../src/tools/tool";
 import { bareFrontEnd } from "../support/front-end";
 import { charge, TIMEOUT_MS, TOOL, witness, type ChatPlace, type Conversation } from "./story";

@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import type { Question } from "../../src/protocol/state";
 import type { Body } from "../../test/simulator";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { EDITOR_CAN } from "../../src/editor/capabilities";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import type { Settings } from "../../src/protocol/settings";
 import type { Agent } from "../agents/agent";

@@ -1,6 +1,6 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import path from "node:path";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import { startSimulator, type ScriptedCall } from "../../test/simulator";
 import { scratchPlace, type Agent } from "../agents/agent";
 import { pairCall } from "../agents/pair";

@@ -19,6 +19,7 @@ import type { ChatCommand } from "./commands/slash";
 import { carryOut } from "./dispatch";
 import { defineFeature, type Feature, type OpenFeature } from "./feature";
 import type { ChatIdentity } from "./identity";
+import type { OtherChats } from "./other-chats";
 import type { ChatPart } from "./part";
 import { reviewOf } from "./review";
 import { decide } from "./review/decisions";
@@ -32,6 +33,7 @@ export interface SessionOptions {
   identity: ChatIdentity;
   mode: "code" | "chat";
   log: ChatLog;
+  otherChats: OtherChats;
   features: readonly Feature[];
 }
 

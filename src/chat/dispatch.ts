@@ -12,6 +12,7 @@ import { resend } from "./turns/rewind";
 type Needs = Services<
   | "frontEnd"
   | "identity"
+  | "otherChats"
   | "options"
   | "log"
   | "history"

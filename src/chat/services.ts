@@ -15,6 +15,7 @@ import { ApiKey } from "./api-key";
 import { SlashCommands, type ChatCommand } from "./commands/slash";
 import type { ChatIdentity } from "./identity";
 import { givenOptions, ModelOptions } from "./model-options";
+import type { OtherChats } from "./other-chats";
 import type { ChatPart } from "./part";
 import { ModelPermissions } from "./permissions";
 import { Programs } from "./programs";
@@ -33,6 +34,7 @@ import { View } from "./view/view";
 export interface ChatServices {
   frontEnd: FrontEnd;
   identity: ChatIdentity;
+  otherChats: OtherChats;
   log: ChatLog;
   history: History;
   settings: () => Settings;
@@ -64,7 +66,7 @@ export interface ChatServices {
   state: () => ChatState;
 }
 
-type Given = Pick<ChatServices, "frontEnd" | "identity" | "log" | "parts" | "state"> & {
+type Given = Pick<ChatServices, "frontEnd" | "identity" | "otherChats" | "log" | "parts" | "state"> & {
   mode: "code" | "chat";
   settings(config: () => Config): Settings;
   /** Like `parts`, it is filled once the services exist. */

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { addCall, cacheCounts, emptyTotals, hitRate } from "../cost/totals";
-import { lastChatName } from "../log/stored-chats";
+import { lastChatName } from "../log/chat-folder";
 import { splitCommand } from "../protocol/intents";
 import { describeOptions } from "../protocol/settings";
 import { readConfig } from "../support/config";

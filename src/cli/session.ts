@@ -4,9 +4,9 @@ import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
 import { recordTranscript } from "../cost/transcript-writer";
-import { openChat } from "../features";
+import { ChatHost, type ChatRequest } from "../host/chat-host";
 import type { LogRecord, TurnOutcome } from "../log/records";
-import type { Chat, ChatOptions } from "../protocol/chat";
+import type { Chat } from "../protocol/chat";
 import type { Destination, FrontEnd } from "../protocol/front-end";
 import type { Answer } from "../protocol/intents";
 import type { Item } from "../protocol/items";
@@ -40,8 +40,6 @@ export interface Console {
   lend?<Result>(work: () => Result): Result;
 }
 
-type Where = Pick<ChatOptions, "name" | "mode" | "temporary" | "storeNow">;
-
 /** The chat that a terminal shows, through /new and /sessions. */
 export class Session {
   chat!: Chat;
@@ -51,6 +49,7 @@ export class Session {
   readonly failures: string[] = [];
   private readonly errorsSeen = new Set<string>();
   private lastWarning = "";
+  private readonly host: ChatHost;
   private printer!: Printer;
   private release: (() => void)[] = [];
   private asked: { question: Question; over: AbortController } | undefined;
@@ -58,14 +57,22 @@ export class Session {
   readonly onEvent = this.events.subscribe;
 
   constructor(
-    private readonly roots: readonly string[],
+    roots: readonly string[],
     private readonly flags: ChatFlags,
     private readonly console: Console,
-  ) {}
+  ) {
+    this.host = new ChatHost({
+      home: defaultHome(),
+      roots: () => roots,
+      frontEndFor: () => this.frontEnd(),
+      isInUse: () => true,
+      onFailure: (error) => this.failures.push(explain(error)),
+    });
+  }
 
-  async open(where: Where): Promise<void> {
+  async open(where: ChatRequest): Promise<void> {
     const temporary = this.flags.session === false || where.temporary;
-    const chat = await openChat({ ...where, temporary, frontEnd: this.frontEnd(), roots: this.roots });
+    const chat = await this.host.open({ ...where, temporary });
     await this.close();
     this.chat = chat;
     this.printer = new Printer(chat, this.console.answers, this.console.others);
@@ -106,7 +113,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    if (this.release.length > 0) await this.chat.dispose();
+    if (this.release.length > 0) await this.host.close(this.chat);
     for (const end of this.release.splice(0)) end();
     this.asked?.over.abort();
     this.asked = undefined;
@@ -202,7 +209,7 @@ export class Session {
     };
   }
 
-  private async switchTo(where: Where): Promise<void> {
+  private async switchTo(where: ChatRequest): Promise<void> {
     const { others } = this.console;
     // Unless the new chat is stored, the next run would go back to the one that was left.
     await this.open({ ...where, storeNow: !where.name && !where.mode && this.chat.stored });

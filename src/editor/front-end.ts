@@ -11,9 +11,6 @@ import type { ChosenSettings } from "./chosen-settings";
 import { defaultKeys, type KeyManifest } from "./default-keys";
 import { textEditing } from "./edit-text";
 
-/** Each chat has a front end of its own, which knows the chat that asks. */
-export type FrontEndFactory = (chat: () => Chat) => FrontEnd;
-
 export interface EditorFeatures {
   settings: ChosenSettings;
   documents: OpenDocuments;

@@ -23,7 +23,7 @@ export function followCurrentChat(views: ChatViews): vscode.Disposable {
     if (chat) show(chat.state());
     else statusBar.hide();
   });
-  views.pool.onEvent(({ chat, event }) => {
+  views.host.onEvent(({ chat, event }) => {
     if (event.kind === "state" && chat === views.currentView().chat) show(event.state);
   });
   return statusBar;

@@ -116,7 +116,7 @@ function parseLine(line: string): unknown {
 }
 
 /** What stands beside a chat's file. */
-export function companion(file: string, kind: "blobs" | "lock" | "title" | "unsent"): string {
+export function companion(file: string, kind: "blobs" | "lock" | "summary" | "title" | "unsent"): string {
   return file.replace(/\.jsonl$/, `.${kind}`);
 }
 

@@ -35,7 +35,7 @@ export function safeChatName(name: string): string {
 }
 
 /** A folder's own chats come first. Those begun with no folder are reachable from everywhere. */
-function foldersFor(home: string, roots: readonly string[]): [string, ...string[]] {
+export function foldersFor(home: string, roots: readonly string[]): [string, ...string[]] {
   const unbound = ownPath(home, "chats", "no-folder");
   const [root] = roots;
   return root === undefined
@@ -89,7 +89,8 @@ export function locateChat(home: string, roots: readonly string[], name: string)
   return folders.map(fileIn).find((file) => fs.existsSync(file)) ?? fileIn(folders[0]);
 }
 
-function chatsIn(folders: readonly string[]): Omit<StoredChat, "title">[] {
+/** Newest first. */
+export function chatsIn(folders: readonly string[]): Omit<StoredChat, "title">[] {
   const chats = folders.flatMap((folder) =>
     (fs.existsSync(folder) ? fs.readdirSync(folder) : []).flatMap((entry) => {
       const file = path.join(folder, entry);
@@ -152,7 +153,7 @@ export function writeTitle(file: string, title: string): Promise<void> {
 
 export function removeChat(file: string): void {
   if (isLocked(file)) throw new Error(t("That chat is in the middle of a turn. Stop it first."));
-  const companions = (["title", "blobs", "unsent", "lock"] as const).map((kind) => companion(file, kind));
+  const companions = (["title", "summary", "blobs", "unsent", "lock"] as const).map((kind) => companion(file, kind));
   for (const target of [file, ...companions]) {
     fs.rmSync(target, { force: true, recursive: true });
   }

@@ -17,8 +17,6 @@ import { ChatLog } from "./chat-log";
 import { listReasonixChats, readReasonixChat, reasonixChatName } from "./reasonix-chats";
 import type { LogRecord } from "./records";
 
-export { draftChats, lastChatName } from "./chat-folder";
-
 type ListedChat = Omit<StoredChat, "file"> & { source: "pair" | "reasonix" };
 
 /** This folder's chats and Reasonix's, newest first. `query` is looked for in titles and in what was said. */

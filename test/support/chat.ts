@@ -14,7 +14,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { TERMINAL_CAN } from "../../src/cli/capabilities";
 import { EDITOR_CAN } from "../../src/editor/capabilities";
-import { openChat } from "../../src/features";
+import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import { textOf } from "../simulator";
 import { afterTest, scratchFolder, scratchSimulator, SYSTEM_ENV, writeFiles } from "./scratch";

@@ -12,7 +12,7 @@ import { describeUndo, proposalOf } from "../review";
 import { chosen, decide, decideInChat, redo, revert, undo } from "../review/decisions";
 import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash";
 
-type Needs = Services<"frontEnd" | "identity" | "redact" | "review" | "view" | "questions" | "permissions" | "turns">;
+type Needs = Services<"frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "turns">;
 
 const MAX_SHOWN_DIFF = 200_000;
 

@@ -5,16 +5,16 @@ import type { FileChange } from "../../proposal/file-change";
 import type { Proposal } from "../../proposal/proposal";
 import { StaleEdit } from "../../proposal/steps";
 import { namesOf } from "../../proposal/store";
+import { commandAction } from "../../protocol/intents";
 import type { ReviewIntent } from "../../protocol/review";
 import type { QuestionBody } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { hasMixedEndings } from "../../support/lines";
 import type { Services } from "../feature";
-import { sayNonePending } from "../pending-elsewhere";
 import { someOf } from "../questions";
 import { describeUndo, proposalOf, reviewOf } from "../review";
 
-type Needs = Services<"frontEnd" | "identity" | "review" | "view" | "questions" | "turns">;
+type Needs = Services<"frontEnd" | "otherChats" | "review" | "view" | "questions" | "turns">;
 type IntentOf<Kind> = Omit<Extract<ReviewIntent, { kind: Kind }>, "kind">;
 
 /** Rejects with the reason. */
@@ -66,6 +66,13 @@ export function chosen(chat: Needs, files: readonly string[] | undefined): FileC
   const changes = proposalOf(chat).pending(files);
   if (changes.length === 0) sayNonePending(chat);
   return changes;
+}
+
+function sayNonePending({ otherChats, view }: Needs): void {
+  const other = otherChats.latestWithPending();
+  if (!other) return view.notice("info", t("No edits are pending."));
+  const text = t("No edits are pending in this chat, but some are in “{0}”.", other.title);
+  view.notice("error", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
 }
 
 async function apply(chat: Needs, { files, andContinue }: IntentOf<"apply">): Promise<void> {

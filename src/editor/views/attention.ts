@@ -15,7 +15,7 @@ export class Attention {
   private readonly questions = new WeakMap<Chat, string | undefined>();
 
   constructor(private readonly views: ChatViews) {
-    views.pool.onEvent(({ chat, event }) => this.follow(chat, event));
+    views.host.onEvent(({ chat, event }) => this.follow(chat, event));
     views.onClose((chat) => this.mark(chat, undefined));
     views.onChange(() => {
       for (const chat of views.all()) {

@@ -1,28 +1,23 @@
 import { Mutex } from "async-mutex";
 import * as vscode from "vscode";
-import { waitingChats } from "../../log/waiting-chats";
+import type { ChatHost, ChatRequest } from "../../host/chat-host";
 import type { Chat } from "../../protocol/chat";
 import type { ImageFile } from "../../protocol/images";
 import type { ChatEvent } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
 import { explain } from "../../support/errors";
-import { defaultHome } from "../../support/home";
 import { t } from "../../support/l10n";
 import { showFailure } from "../failures";
-import { workspaceRoots } from "../front-end";
 import { SIDEBAR_VIEW, TAB_VIEW } from "../ids";
 import type { OpenChats } from "../open-chats";
-import type { ChatPool, ChatRequest } from "./chat-pool";
 import { ChatTab } from "./chat-tab";
 import type { ChatView, ViewServices } from "./chat-view";
 import { lastSidebarChat, rememberSidebarChat, requestFor, restoredRequest } from "./last-chat";
 import { Sidebar } from "./sidebar";
 
-/** Another window or a terminal may have left one. */
-const LOOK_FOR_WAITING_MS = 60_000;
 const KEEP_PAGE = { retainContextWhenHidden: true };
 
-/** Which chat is shown where. A chat stays open while it is shown, at work, held, or has a waiting task. */
+/** Which chat is shown where. */
 export class ChatViews implements OpenChats {
   readonly sidebar: Sidebar;
   readonly onOpen: OpenChats["onOpen"];
@@ -34,27 +29,26 @@ export class ChatViews implements OpenChats {
   private readonly views = new Set<ChatView>();
   private readonly loading = new WeakMap<ChatView, { turns: Mutex; last: Promise<Chat> }>();
   private readonly held = new WeakSet<Chat>();
-  /** Waiting chats that failed to open, which is said once. */
-  private readonly unopenable = new Set<string>();
   private readonly titles = new WeakMap<ChatView, string>();
 
   constructor(
-    readonly pool: ChatPool,
+    readonly host: ChatHost,
     private readonly services: ViewServices,
     private readonly storage: vscode.Memento,
   ) {
-    this.onOpen = pool.onOpen;
-    this.onClose = pool.onClose;
+    this.onOpen = host.onOpen;
+    this.onClose = host.onClose;
     this.sidebar = new Sidebar(services);
     this.watch(this.sidebar);
-    pool.onEvent(({ chat, event }) => this.follow(chat, event));
+    host.onEvent(({ chat, event }) => this.follow(chat, event));
+    host.onOutdated((chat) => {
+      for (const view of this.showing(chat)) this.load(view, () => this.reopen(chat)).catch(showFailure);
+    });
   }
 
   register(): vscode.Disposable {
-    const openWaiting = (): void => void this.openWaiting().catch(showFailure);
-    const timers = [setTimeout(openWaiting), setInterval(openWaiting, LOOK_FOR_WAITING_MS)];
     return vscode.Disposable.from(
-      { dispose: () => timers.forEach(clearTimeout) },
+      { dispose: this.host.runWaitingTasks() },
       vscode.window.registerWebviewViewProvider(SIDEBAR_VIEW, this.sidebar, { webviewOptions: KEEP_PAGE }),
       vscode.window.registerWebviewPanelSerializer(TAB_VIEW, {
         deserializeWebviewPanel: async (tab, saved) => {
@@ -62,12 +56,12 @@ export class ChatViews implements OpenChats {
           await this.load(view, () => this.openOrStartAgain(() => restoredRequest(saved) ?? {}));
         },
       }),
-      vscode.workspace.onDidChangeWorkspaceFolders(() => this.all().forEach((chat) => this.settleSoon(chat))),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.all().forEach((chat) => this.host.closeIfUnused(chat))),
     );
   }
 
   all(): readonly Chat[] {
-    return this.pool.all();
+    return this.host.all();
   }
 
   current(): Promise<Chat> {
@@ -86,7 +80,7 @@ export class ChatViews implements OpenChats {
 
   /** The view's chat. An empty sidebar gets its last one back. */
   async chatIn(view: ChatView): Promise<Chat> {
-    const restore = (): Promise<Chat> => this.openOrStartAgain(() => lastSidebarChat(this.storage));
+    const restore = (): Promise<Chat> => this.openOrStartAgain(() => lastSidebarChat(this.storage, this.host));
     return this.loading.get(view)?.last ?? view.chat ?? this.load(view, restore);
   }
 
@@ -95,7 +89,7 @@ export class ChatViews implements OpenChats {
     { focus = false, text, images = [] }: { focus?: boolean; text?: string; images?: ImageFile[] } = {},
   ): Promise<void> {
     const view = this.viewOf(chat) ?? this.sidebar;
-    if (view.chat !== chat) await this.load(view, async () => (this.pool.has(chat) ? chat : this.reopen(chat)));
+    if (view.chat !== chat) await this.load(view, async () => (this.host.has(chat) ? chat : this.reopen(chat)));
     this.use(view);
     if (focus || !view.visible) await view.reveal(focus);
     if (focus) view.panel.focus(text);
@@ -104,28 +98,28 @@ export class ChatViews implements OpenChats {
 
   /** Shows another chat in the view, or goes to where that chat is shown already. */
   async replace(view: ChatView, request: ChatRequest): Promise<void> {
-    const open = request.name ? this.pool.find(request.name) : undefined;
+    const open = request.name ? this.host.find(request.name) : undefined;
     const elsewhere = open && view.chat !== open && this.viewOf(open);
-    await this.reveal(elsewhere ? open : await this.load(view, () => this.pool.open(request)), { focus: true });
+    await this.reveal(elsewhere ? open : await this.load(view, () => this.host.open(request)), { focus: true });
   }
 
   /** A chat that the sidebar shows moves to the tab, and the sidebar starts a new one. */
   async openTab(request: ChatRequest): Promise<void> {
-    const chat = await this.pool.open(request);
+    const chat = await this.host.open(request);
     if (!this.showing(chat).some((view) => view instanceof ChatTab)) {
       const column = vscode.window.tabGroups.activeTabGroup.activeTab?.input instanceof vscode.TabInputText;
       const place = column ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
       const tab = vscode.window.createWebviewPanel(TAB_VIEW, "", place, { ...KEEP_PAGE, enableFindWidget: true });
       this.put(this.watch(new ChatTab(this.services, tab)), chat);
     }
-    if (this.sidebar.chat === chat) await this.load(this.sidebar, () => this.pool.open({}));
+    if (this.sidebar.chat === chat) await this.load(this.sidebar, () => this.host.open({}));
     await this.reveal(chat, { focus: true });
   }
 
   /** Ends the chat, and gives each view that showed it a new one. */
   async retire(chat: Chat): Promise<void> {
-    for (const view of this.showing(chat)) await this.load(view, () => this.pool.open({}));
-    await this.pool.close(chat);
+    for (const view of this.showing(chat)) await this.load(view, () => this.host.open({}));
+    await this.host.close(chat);
   }
 
   /** Closes the views of a chat, which then ends as soon as it is idle. */
@@ -136,20 +130,14 @@ export class ChatViews implements OpenChats {
     }
   }
 
+  isInUse(chat: Chat): boolean {
+    return this.showing(chat).length > 0 || this.held.has(chat);
+  }
+
   /** Keeps a chat open though no view shows it. */
   hold(chat: Chat, held: boolean): void {
     if (held) this.held.add(chat);
-    else if (this.held.delete(chat)) this.settleSoon(chat);
-  }
-
-  /** A task that waits for off-peak hours starts only in a chat that is open. */
-  private async openWaiting(): Promise<void> {
-    for (const name of waitingChats(defaultHome(), workspaceRoots())) {
-      if (this.pool.find(name) || this.unopenable.has(name)) continue;
-      this.unopenable.add(name);
-      this.settleSoon(await this.pool.open({ name }));
-      this.unopenable.delete(name);
-    }
+    else if (this.held.delete(chat)) this.host.closeIfUnused(chat);
   }
 
   private showing(chat: Chat): ChatView[] {
@@ -181,7 +169,7 @@ export class ChatViews implements OpenChats {
     const loaded = turns.runExclusive(async () => {
       const chat = await open();
       if (this.views.has(view)) this.put(view, chat);
-      else this.settleSoon(chat);
+      else this.host.closeIfUnused(chat);
       return chat;
     });
     this.loading.set(view, { turns, last: loaded });
@@ -193,7 +181,7 @@ export class ChatViews implements OpenChats {
     view.show(chat);
     if (chat) this.retitle(view, chat.state().title);
     if (chat && view === this.sidebar) rememberSidebarChat(this.storage, chat);
-    if (previous) this.settleSoon(previous);
+    if (previous) this.host.closeIfUnused(previous);
     this.changes.emit();
   }
 
@@ -203,15 +191,15 @@ export class ChatViews implements OpenChats {
   }
 
   private reopen(chat: Chat): Promise<Chat> {
-    return this.pool.open(requestFor(chat));
+    return this.host.open(requestFor(chat));
   }
 
   /** A view must never stay blank, whatever is wrong with a chat's file or the home folder. */
   private async openOrStartAgain(request: () => ChatRequest): Promise<Chat> {
     try {
-      return await this.pool.open(request());
+      return await this.host.open(request());
     } catch (error) {
-      const chat = await this.pool.open({}).catch(() => this.pool.open({ temporary: true }));
+      const chat = await this.host.open({}).catch(() => this.host.open({ temporary: true }));
       chat.notice("warning", t("The last chat could not be opened, so this is a new one. {0}", explain(error)));
       return chat;
     }
@@ -220,22 +208,5 @@ export class ChatViews implements OpenChats {
   private follow(chat: Chat, event: ChatEvent): void {
     if (event.kind !== "state") return;
     for (const view of this.showing(chat)) this.retitle(view, event.state.title);
-    if (!event.state.busy) this.settleSoon(chat);
-  }
-
-  /** Later, since the chat may be in the middle of telling us, and a queued message may start another turn. */
-  private settleSoon(chat: Chat): void {
-    setTimeout(() => void this.settle(chat).catch(showFailure));
-  }
-
-  private async settle(chat: Chat): Promise<void> {
-    if (!this.pool.has(chat)) return;
-    const views = this.showing(chat);
-    const outdated = !chat.temporary && this.pool.isOutdated(chat);
-    if (!outdated && (views.length > 0 || this.held.has(chat))) return;
-    const { busy, question, offPeak } = chat.state();
-    if (busy || question || (offPeak.waiting.length > 0 && !outdated)) return;
-    const closed = this.pool.close(chat);
-    await Promise.all([closed, ...views.map((view) => this.load(view, () => this.reopen(chat)))]);
   }
 }

@@ -1,17 +1,10 @@
 import * as vscode from "vscode";
-import { deleteChat, exportChat, listChats, renameChat } from "../../log/stored-chats";
 import type { ChatSummary } from "../../protocol/state";
-import { defaultHome } from "../../support/home";
 import { t } from "../../support/l10n";
-import { workspaceRoots } from "../front-end";
 import type { HistoryAction } from "../panel/connection";
 import type { Places } from "../panel/places";
 import type { ChatView } from "./chat-view";
 import type { ChatViews } from "./chat-views";
-
-export async function searchHistory(query: string): Promise<ChatSummary[]> {
-  return listChats(defaultHome(), workspaceRoots(), query);
-}
 
 /** What the buttons of the history view do. */
 export class History {
@@ -21,7 +14,7 @@ export class History {
   ) {}
 
   async act(view: ChatView, action: HistoryAction, name: string): Promise<void> {
-    const chat = (await searchHistory("")).find((candidate) => candidate.name === name);
+    const chat = (await this.views.host.list()).find((candidate) => candidate.name === name);
     if (!chat) throw new Error(t("That chat is no longer stored. Open the history again to see the rest."));
     switch (action) {
       case "open":
@@ -39,10 +32,7 @@ export class History {
 
   private async rename({ name, title }: ChatSummary): Promise<void> {
     const typed = await vscode.window.showInputBox({ title: t("Rename Chat"), value: title, ignoreFocusOut: true });
-    if (!typed?.trim()) return;
-    const open = this.views.pool.find(name);
-    if (open) await open.dispatch({ kind: "command", name: "rename", args: typed.trim() });
-    else await renameChat(defaultHome(), workspaceRoots(), name, typed.trim());
+    if (typed?.trim()) await this.views.host.rename(name, typed.trim());
   }
 
   private async delete({ name, title }: ChatSummary): Promise<void> {
@@ -51,14 +41,14 @@ export class History {
     );
     const question = t("Delete the chat “{0}”?", title);
     if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, t("Delete")))) return;
-    const open = this.views.pool.find(name);
+    const open = this.views.host.find(name);
     if (open) await this.views.retire(open);
-    await deleteChat(defaultHome(), workspaceRoots(), name);
+    await this.views.host.delete(name);
     this.places.forget(name);
   }
 
   private async export({ name }: ChatSummary): Promise<void> {
-    const content = await exportChat(defaultHome(), workspaceRoots(), name);
+    const content = await this.views.host.export(name);
     await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ language: "markdown", content }));
   }
 }

@@ -1,10 +1,8 @@
 import type * as vscode from "vscode";
 import * as z from "zod/mini";
-import { lastChatName } from "../../log/stored-chats";
+import type { ChatHost, ChatRequest } from "../../host/chat-host";
 import type { Chat } from "../../protocol/chat";
-import { defaultHome } from "../../support/home";
 import { workspaceRoots } from "../front-end";
-import type { ChatRequest } from "./chat-pool";
 
 const STORAGE_KEY = "sidebarChat.v1";
 
@@ -30,6 +28,6 @@ export function rememberSidebarChat(storage: vscode.Memento, chat: Chat): void {
 }
 
 /** The chat that the sidebar last showed; the first time, the folder's latest, which may be the CLI's. */
-export function lastSidebarChat(storage: vscode.Memento): ChatRequest {
-  return restoredRequest(storage.get(STORAGE_KEY)) ?? { name: lastChatName(defaultHome(), workspaceRoots()) };
+export function lastSidebarChat(storage: vscode.Memento, host: ChatHost): ChatRequest {
+  return restoredRequest(storage.get(STORAGE_KEY)) ?? { name: host.latest() };
 }

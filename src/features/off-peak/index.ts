@@ -1,7 +1,5 @@
 import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
-import { locateChat, readTitle } from "../../log/chat-folder";
-import { waitingChats } from "../../log/waiting-chats";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import { laterBox, messageOf } from "../../protocol/message";
@@ -9,26 +7,24 @@ import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { Schedule } from "./schedule";
 
-type Needs = Services<"frontEnd" | "identity" | "view" | "unsent"> & { schedule: Schedule };
+type Needs = Services<"frontEnd" | "otherChats" | "view" | "unsent"> & { schedule: Schedule };
 
 const USAGE = "[now N | edit N TEXT | cancel N]";
 
 /** This chat's tasks, which the panel also shows above the input, and the other chats that have any. */
 function list(chat: Needs): void {
-  const { home, can } = chat.frontEnd;
+  const { can } = chat.frontEnd;
   const { waiting, startsAt } = chat.schedule.state();
   const rows: Row[] = [
     ...waiting.map(({ text, paused }, index) => ({
       label: `${index + 1}. ${oneLine(text, 200)}`,
       detail: paused ? t("Paused") : undefined,
     })),
-    ...waitingChats(home, chat.identity.roots)
-      .filter((name) => name !== chat.identity.name)
-      .map((name) => ({
-        label: readTitle(locateChat(home, chat.identity.roots, name)) ?? name,
-        detail: t("In another chat"),
-        actions: [commandAction(t("Open"), "sessions", name)],
-      })),
+    ...chat.otherChats.waiting().map(({ name, title }) => ({
+      label: title,
+      detail: t("In another chat"),
+      actions: [commandAction(t("Open"), "sessions", name)],
+    })),
   ];
   if (rows.length === 0)
     return chat.view.notice("info", t("No task is waiting. /later TASK sends one when prices halve."));

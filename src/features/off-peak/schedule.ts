@@ -8,7 +8,6 @@ import { chargeFor, peakEndsAt } from "../../cost/prices";
 import { titleFrom } from "../../log/chat-folder";
 import { factIn, factKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
-import { markWaiting } from "../../log/waiting-chats";
 import { waitsForUser } from "../../loop/run-tools";
 import { SUSPENDED } from "../../loop/turn";
 import { commandAction, splitCommand } from "../../protocol/intents";
@@ -229,11 +228,7 @@ export class Schedule implements ChatPart {
   }
 
   private save(tasks: Task[]): void {
-    const { chat } = this;
-    const { home, flags } = chat.frontEnd;
-    chat.log.setFact(WAITING, tasks);
-    if (chat.identity.file && !flags?.offPeak)
-      markWaiting(home, chat.identity.roots, chat.identity.name, tasks.length > 0);
+    this.chat.log.setFact(WAITING, tasks);
   }
 
   /** One notice stands for all that waits. It follows the list and the clock, so it is there after a reload too. */

@@ -1,6 +1,6 @@
 // Applies a chat's proposal, and is killed just before the file operation that matches the last argument.
 import fs from "node:fs/promises";
-import { openChat } from "../../../src/features";
+import { openChat } from "../../../src/host/open-chat";
 
 const [root, home, name, fatal] = process.argv.slice(2);
 

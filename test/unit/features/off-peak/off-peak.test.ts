@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { mock } from "node:test";
 import { formatClock, formatMoney } from "../../../../src/cost/format";
-import { waitingChats } from "../../../../src/log/waiting-chats";
+import { waitingChats } from "../../../../src/host/summaries";
 import { holdAfter } from "../../../simulator";
 import { startChat } from "../../../support/chat";
 import { scratchCli } from "../../../support/cli";

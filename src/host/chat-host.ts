@@ -1,0 +1,157 @@
+import { Mutex } from "async-mutex";
+import { lastChatName } from "../log/chat-folder";
+import { deleteChat, exportChat, listChats, renameChat } from "../log/stored-chats";
+import type { Chat, ChatOptions } from "../protocol/chat";
+import type { FrontEnd } from "../protocol/front-end";
+import type { ChatEvent, ChatSummary } from "../protocol/state";
+import { Emitter, type Unsubscribe } from "../support/emitter";
+import { openChat } from "./open-chat";
+import { waitingChats } from "./summaries";
+
+/** Another window or a terminal may have left one. */
+const LOOK_FOR_WAITING_MS = 60_000;
+
+export type ChatRequest = Omit<ChatOptions, "frontEnd" | "roots">;
+
+export interface HostOptions {
+  home: string;
+  /** The project's folders, which can change. */
+  roots(): readonly string[];
+  /** Each chat has a front end of its own, which knows the chat that asks. */
+  frontEndFor(chat: () => Chat): FrontEnd;
+  /** Whether the front end still has a use for a chat that is idle. */
+  isInUse(chat: Chat): boolean;
+  /** For what goes wrong while nobody waits. */
+  onFailure(error: unknown): void;
+}
+
+/** Owns a project's chats, with no window. A chat stays open while it is in use, at work, or has a waiting task. */
+export class ChatHost {
+  private readonly live = new Map<Chat, { roots: string; stopListening: Unsubscribe }>();
+  /** By name, the opening or closing that the next one must wait for. */
+  private readonly changing = new Map<string, Mutex>();
+  /** Waiting chats that failed to open, which is said once. */
+  private readonly unopenable = new Set<string>();
+  private readonly opened = new Emitter<Chat>();
+  private readonly closed = new Emitter<Chat>();
+  private readonly outdated = new Emitter<Chat>();
+  private readonly events = new Emitter<{ chat: Chat; event: ChatEvent }>();
+  readonly onOpen = this.opened.subscribe;
+  readonly onClose = this.closed.subscribe;
+  /** A chat was closed because the project's folders have changed. Whoever shows it opens it again. */
+  readonly onOutdated = this.outdated.subscribe;
+  readonly onEvent = this.events.subscribe;
+
+  constructor(private readonly options: HostOptions) {}
+
+  all(): Chat[] {
+    return [...this.live.keys()];
+  }
+
+  has(chat: Chat): boolean {
+    return this.live.has(chat);
+  }
+
+  find(name: string): Chat | undefined {
+    return this.all().find((chat) => chat.name === name);
+  }
+
+  /** A name is never open twice. */
+  open(request: ChatRequest): Promise<Chat> {
+    const { name } = request;
+    return name ? this.oneAtATime(name, async () => this.find(name) ?? this.create(request)) : this.create(request);
+  }
+
+  async close(chat: Chat): Promise<void> {
+    const entry = this.live.get(chat);
+    if (!entry) return;
+    this.live.delete(chat);
+    entry.stopListening();
+    this.closed.emit(chat);
+    await this.oneAtATime(chat.name, () => chat.dispose());
+  }
+
+  async closeAll(): Promise<void> {
+    const closing = this.all().map((chat) => this.close(chat));
+    await Promise.allSettled([...closing, ...[...this.changing.values()].map((mutex) => mutex.waitForUnlock())]);
+  }
+
+  /** Later, since the chat may be in the middle of telling us, and a queued message may start another turn. */
+  closeIfUnused(chat: Chat): void {
+    setTimeout(() => void this.settle(chat).catch(this.options.onFailure));
+  }
+
+  /** A waiting task starts only in a chat that is open, so this opens those chats, until it is stopped. */
+  runWaitingTasks(): Unsubscribe {
+    const look = (): void => void this.openWaiting().catch(this.options.onFailure);
+    const timers = [setTimeout(look), setInterval(look, LOOK_FOR_WAITING_MS)];
+    return () => timers.forEach(clearTimeout);
+  }
+
+  list(query = ""): Promise<ChatSummary[]> {
+    return listChats(...this.project, query);
+  }
+
+  latest(): string | undefined {
+    return lastChatName(...this.project);
+  }
+
+  async rename(name: string, title: string): Promise<void> {
+    const open = this.find(name);
+    await (open?.dispatch({ kind: "command", name: "rename", args: title }) ??
+      renameChat(...this.project, name, title));
+  }
+
+  async delete(name: string): Promise<void> {
+    const open = this.find(name);
+    if (open) await this.close(open);
+    await deleteChat(...this.project, name);
+  }
+
+  export(name: string): Promise<string> {
+    return exportChat(...this.project, name);
+  }
+
+  private get project(): [home: string, roots: readonly string[]] {
+    return [this.options.home, this.options.roots()];
+  }
+
+  private async create(request: ChatRequest): Promise<Chat> {
+    const roots = this.options.roots();
+    const chat: Chat = await openChat({ ...request, roots, frontEnd: this.options.frontEndFor(() => chat) });
+    const stopListening = chat.onEvent((event) => {
+      this.events.emit({ chat, event });
+      if (event.kind === "state" && !event.state.busy) this.closeIfUnused(chat);
+    });
+    this.live.set(chat, { roots: JSON.stringify(roots), stopListening });
+    this.opened.emit(chat);
+    return chat;
+  }
+
+  private async openWaiting(): Promise<void> {
+    for (const name of waitingChats(...this.project)) {
+      if (this.find(name) || this.unopenable.has(name)) continue;
+      this.unopenable.add(name);
+      this.closeIfUnused(await this.open({ name }));
+      this.unopenable.delete(name);
+    }
+  }
+
+  private async settle(chat: Chat): Promise<void> {
+    const entry = this.live.get(chat);
+    if (!entry) return;
+    const isOutdated = !chat.temporary && entry.roots !== JSON.stringify(this.options.roots());
+    if (!isOutdated && this.options.isInUse(chat)) return;
+    const { busy, question, offPeak } = chat.state();
+    if (busy || question || (offPeak.waiting.length > 0 && !isOutdated)) return;
+    const closed = this.close(chat);
+    if (isOutdated) this.outdated.emit(chat);
+    await closed;
+  }
+
+  private oneAtATime<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    const mutex = this.changing.get(name) ?? new Mutex();
+    this.changing.set(name, mutex);
+    return mutex.runExclusive(work);
+  }
+}

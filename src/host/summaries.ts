@@ -1,0 +1,165 @@
+// Each chat has one summary beside its log. Whoever has the chat open keeps it true, and everyone else reads it.
+import fs from "node:fs";
+import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { ChatIdentity } from "../chat/identity";
+import type { OtherChat, OtherChats } from "../chat/other-chats";
+import { ChatFile, newHeader } from "../log/chat-file";
+import { chatsIn, foldersFor, readTitle } from "../log/chat-folder";
+import { readSummary, writeSummary, type Summary } from "../log/summary";
+import { Ledger } from "../proposal/ledger";
+import type { FrontEnd } from "../protocol/front-end";
+import type { ChatState } from "../protocol/state";
+import type { Unsubscribe } from "../support/emitter";
+import { ownPath, projectHash } from "../support/home";
+import { isAlive } from "../support/processes";
+import { realSpelling } from "../support/project";
+import { pathWithin } from "../workspace/boundary";
+
+/** Edits that a closed chat has left for longer are taken for abandoned. */
+const LEFT_FOR_MS = 24 * 3_600_000;
+/** A chat with no summary is read whole to make one, so only the latest are looked at. */
+const RECENT_CHATS = 10;
+
+/** 0.2.0 kept no summaries, but an empty file under `waiting/` for each chat that had a waiting task. */
+function oldMark(home: string, file: string): string {
+  return ownPath(home, "waiting", path.basename(path.dirname(file)), `${path.basename(file, ".jsonl")}.v1`);
+}
+
+function hasWaitingTask(home: string, file: string): boolean {
+  return fs.existsSync(oldMark(home, file)) || readSummary(file)?.waiting === true;
+}
+
+function hasPending(file: string): boolean {
+  const summary = readSummary(file);
+  if (summary) return summary.pending.length > 0;
+  try {
+    return new Ledger(new ChatFile(file, newHeader("", [], "code")).readNew(), (name) => name).pending.size > 0;
+  } catch {
+    return false;
+  }
+}
+
+/** The names of a folder's chats that have a waiting task. */
+export function waitingChats(home: string, roots: readonly string[]): string[] {
+  const chats = chatsIn(foldersFor(home, roots).slice(0, 1));
+  return chats.filter(({ file }) => hasWaitingTask(home, file)).map(({ name }) => name);
+}
+
+const described = ({ name, file }: { name: string; file: string }): OtherChat => ({
+  name,
+  title: readTitle(file) ?? name,
+});
+
+/** One open chat's own summary, and its view of the others'. */
+export class Summaries implements OtherChats {
+  private readonly realRoots: Map<string, string>;
+  private written: Summary | undefined;
+
+  constructor(
+    private readonly frontEnd: FrontEnd,
+    private readonly identity: ChatIdentity,
+  ) {
+    this.realRoots = new Map(identity.roots.map((root) => [root, realSpelling(root)]));
+  }
+
+  /** Throws where it cannot be written and a waiting task depends on that. */
+  update({ pending, offPeak }: Pick<ChatState, "pending" | "offPeak">, isOpen: boolean): void {
+    const { home, can, flags } = this.frontEnd;
+    const { file } = this.identity;
+    if (!file) return;
+    const summary: Summary = {
+      pending: pending.map((change) => this.real(change.file)),
+      // The task of `run --off-peak` ends with its process, so no host may take it up.
+      waiting: flags?.offPeak ? hasWaitingTask(home, file) : offPeak.waiting.length > 0,
+      openIn: isOpen ? process.pid : undefined,
+      reopens: can.stayOpen,
+    };
+    if (isDeepStrictEqual(summary, this.written) || !fs.existsSync(file)) return;
+    this.written = summary;
+    try {
+      writeSummary(file, summary);
+      fs.rmSync(oldMark(home, file), { force: true });
+    } catch (error) {
+      if (summary.waiting) throw error;
+    }
+  }
+
+  waiting(): OtherChat[] {
+    const { home } = this.frontEnd;
+    const chats = this.othersIn(foldersFor(home, this.identity.roots).slice(0, 1));
+    return chats.filter(({ file }) => hasWaitingTask(home, file)).map(described);
+  }
+
+  latestWithPending(): OtherChat | undefined {
+    const recent = this.othersIn(foldersFor(this.frontEnd.home, this.identity.roots)).slice(0, RECENT_CHATS);
+    const found = recent.find(({ file }) => hasPending(file));
+    return found && described(found);
+  }
+
+  editing(files: readonly string[]): (OtherChat & { files: string[] })[] {
+    const byRealPath = new Map(files.map((file) => [this.real(file), file]));
+    return this.othersIn(this.foldersAround(files)).flatMap((chat) => {
+      const summary = readSummary(chat.file);
+      const shared = summary?.pending.flatMap((real) => byRealPath.get(real) ?? []) ?? [];
+      if (!summary || shared.length === 0) return [];
+      const { reopens, openIn } = summary;
+      const isInUse = reopens ? Date.now() - chat.updatedAt < LEFT_FOR_MS : openIn !== undefined && isAlive(openIn);
+      return isInUse ? { ...described(chat), files: shared } : [];
+    });
+  }
+
+  watch(files: readonly string[], listener: () => void): Unsubscribe {
+    const watchers = new Map<string, fs.FSWatcher>();
+    const add = (folder: string, onChange: (name: string) => void): void => {
+      try {
+        if (watchers.has(folder)) return;
+        const watcher = fs.watch(folder, { persistent: false }, (_, name) => onChange(name ?? ""));
+        watchers.set(
+          folder,
+          watcher.on("error", () => {}),
+        );
+      } catch {
+        // It is only a courtesy: the apply's merge still reports any clash.
+      }
+    };
+    const own = `${this.identity.name}.summary`;
+    const addProjects = (): void => {
+      for (const folder of this.foldersAround(files))
+        add(folder, (name) => name.endsWith(".summary") && name !== own && listener());
+    };
+    // A project's folder appears with its first chat.
+    add(ownPath(this.frontEnd.home, "chats"), () => {
+      addProjects();
+      listener();
+    });
+    addProjects();
+    return () => watchers.forEach((watcher) => watcher.close());
+  }
+
+  private othersIn(folders: readonly string[]): ReturnType<typeof chatsIn> {
+    return chatsIn(folders).filter(({ file }) => file !== this.identity.file);
+  }
+
+  /** Where the chats are kept of each project that could hold one of `files`. */
+  private foldersAround(files: readonly string[]): string[] {
+    if (files.length === 0) return [];
+    const above = new Set<string>();
+    for (const file of files) {
+      for (let folder = path.dirname(this.real(file)); !above.has(folder); folder = path.dirname(folder))
+        above.add(folder);
+    }
+    const folders = [...this.realRoots.values(), ...above].map((real) =>
+      ownPath(this.frontEnd.home, "chats", projectHash(real)),
+    );
+    return [...new Set(folders)].filter((folder) => fs.existsSync(folder));
+  }
+
+  private real(file: string): string {
+    for (const [root, real] of this.realRoots) {
+      const relative = pathWithin(root, file);
+      if (relative !== undefined) return path.join(real, relative);
+    }
+    return file;
+  }
+}
