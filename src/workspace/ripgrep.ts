@@ -6,6 +6,9 @@ import { DEPENDENCY_FOLDERS } from "./ignore";
 import { findProgram } from "./processes/shells";
 import { rulesOf, walk, type SearchScope } from "./walk";
 
+/** A longer one is cut short, since one line of a dump could fill the memory. */
+const LONGEST_RECORD = 8 * 1024 * 1024;
+
 export function findRipgrep(preferred: readonly string[]): string | undefined {
   return [...preferred, "rg"].map((name) => findProgram(name, process.env)).find(Boolean);
 }
@@ -42,7 +45,7 @@ export function runRipgrep(
     let [unfinished, complaint] = ["", ""];
     child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
       const records = chunk.split(args.includes("--null") ? "\0" : "\n");
-      records[0] = unfinished + records[0];
+      records[0] = unfinished.length > LONGEST_RECORD ? unfinished : unfinished + records[0];
       unfinished = records.pop() ?? "";
       if (!child.killed && records.some((record) => onRecord(record) === "enough")) child.kill();
     });

@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import vm from "node:vm";
 import { errorCode } from "../support/errors";
+import { parseJson } from "../support/json";
 import { escapeRegex } from "../support/text";
 import { decodeText, encodeText } from "./encodings";
 import { findRipgrep, ignoredFromAbove, printedPath, runRipgrep } from "./ripgrep";
@@ -189,7 +190,7 @@ interface RipgrepMessage {
   data: { path?: { text?: string }; lines?: { text?: string }; line_number: number; binary_offset?: number | null };
 }
 
-/** Undefined where ripgrep refuses the pattern. A file that is not UTF-8, or holds a NUL, is searched again, decoded. */
+/** Undefined where ripgrep refuses the pattern. A file with other than UTF-8, a NUL or an endless line is searched again. */
 async function searchWithRipgrep(
   program: string,
   scope: SearchScope,
@@ -211,11 +212,15 @@ async function searchWithRipgrep(
   const hits: Hit[] = [];
   const isIgnored = ignoredFromAbove(scope);
   const again = new Set<string>();
+  let file: string | undefined;
   const complaint = await runRipgrep(program, scope, args, (record) => {
-    const { type, data } = JSON.parse(record) as RipgrepMessage;
-    const relative = printedPath(data.path?.text ?? "");
-    const file = path.join(scope.folder, relative);
-    if (type === "begin" || !relative || isIgnored(relative) || !query.wants(file)) return undefined;
+    const { type, data } = (parseJson(record) ?? { type: "cut short", data: {} }) as RipgrepMessage;
+    if (type === "begin") {
+      const relative = printedPath(data.path?.text ?? "");
+      file = relative && !isIgnored(relative) ? path.join(scope.folder, relative) : undefined;
+      if (file && !query.wants(file)) file = undefined;
+    }
+    if (!file || type === "begin" || type === "summary") return undefined;
     const lines = data.lines?.text?.replace(/\r?\n$/, "").split(/\r?\n/);
     if (lines && (spellings.length === 0 || lines.some((text) => regex.test(text)))) {
       for (const [index, text] of lines.entries()) hits.push({ file, line: data.line_number + index, text });
@@ -224,7 +229,7 @@ async function searchWithRipgrep(
   });
   if (hits.length + again.size === 0 && /regex|PCRE2|literal|glob|type/i.test(complaint)) return undefined;
   const found: SearchResults = { hits: hits.filter(({ file }) => !again.has(file)), binary: [], tooLarge: [] };
-  for (const file of again) if (found.hits.length < MAX_COLLECTED_HITS) await searchFile(file, query, found);
+  for (const each of again) if (found.hits.length < MAX_COLLECTED_HITS) await searchFile(each, query, found);
   return found;
 }
 

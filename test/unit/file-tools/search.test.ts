@@ -92,6 +92,11 @@ withEachEngine("a search", (start) => {
     assert.match(shown, /1: const gap = "␀";/);
   });
 
+  it("shows a match far along a line, and names a file whose one line is too long to take", async () => {
+    const h = await start({ a: `${"x ".repeat(2000)}word\n`, dump: `word${" x".repeat(9_000_000)}\n` });
+    assert.match((await h.call(grep("word")))[0], /^a\n1: …[x ]+word\n\[Not searched. too large: dump /);
+  });
+
   it("finds either spelling of an accent, and code that is no pattern for itself", async () => {
     const h = await start({ a: "café\n".normalize("NFD"), b: "items[0]\n" });
     const [accent, code] = await h.call(grep("café".normalize("NFC")), grep("items[0]"));
