@@ -101,11 +101,22 @@ export interface OffPeakState {
   startsAt?: string;
 }
 
+/** An ignored file, or a folder of them, in which the sandbox differs from the user's files. */
+export interface IgnoredRow {
+  /** As shown, and as `/keep` takes it. A folder's ends in a slash. */
+  path: string;
+  /** `edit` also for a mixture. */
+  operation: "create" | "edit" | "delete";
+  files: number;
+}
+
 export interface ShellState {
   /** Where commands run. `problem` says why that is not the sandbox. Missing where none can, and until it is probed. */
   runner?: { kind: "sandbox" | "direct"; problem?: string };
   /** How many commands run in the background. */
   runningJobs: number;
+  /** Apply leaves these out, unless they are kept. */
+  ignored: IgnoredRow[];
   checks: CheckResult[];
 }
 

@@ -2,6 +2,7 @@
 // to apply only what git would see is to leave the user with neither.
 import path from "node:path";
 import { pathWithin } from "../workspace/boundary";
+import { Repository } from "../workspace/git/repository";
 import { lstatIfPresent, readState, type PathChange } from "../workspace/path-state";
 import { isCachePath } from "./cache-folders";
 import { CHANGE_LIMITS, type CommandResult, type Runner, type UnproposedFile } from "./runner";
@@ -13,13 +14,15 @@ const FEW = 20;
 export interface Project {
   runner: Pick<Runner, "ignoredFiles" | "strayFiles" | "read">;
   roots: readonly string[];
-  /** Those of these files that git can bring back as they are on disk. */
-  inGit(files: readonly string[]): Promise<ReadonlySet<string>>;
+  /** For git. */
+  env: NodeJS.ProcessEnv;
 }
 
 export interface Step extends Pick<CommandResult, "changes" | "ignored" | "leftOut"> {
   /** The command line, where a command made the changes. */
   command?: string;
+  /** The deletions that are pending already, whose other halves may come only now. */
+  earlier?: readonly PathChange[];
 }
 
 /** The other half that cannot be taken, so that neither may be. */
@@ -38,11 +41,30 @@ interface Removal {
 const bytesOf = (state: PathChange["after"]): Buffer | undefined => (state?.kind === "file" ? state.bytes : undefined);
 const stemOf = (file: string): string => path.basename(file).replace(/(?<=.)\..*/, "");
 
+function removalsIn(changes: readonly PathChange[]): Removal[] {
+  return changes.flatMap(({ file, before, after }) => {
+    const bytes = bytesOf(before);
+    return bytes?.length && !bytesOf(after)?.length ? [{ file, bytes }] : [];
+  });
+}
+
 /** `data.csv.gz` or `data.csv.bak` for data.csv, and `data.tgz` for that or for what is in the folder data. */
 function isNamedAfter(holder: string, file: string): boolean {
   if (holder.startsWith(`${file}.`) && !holder.endsWith(".map")) return true;
   const name = path.basename(holder).replace(ARCHIVE, "");
   return ARCHIVE.test(holder) && [stemOf(file), ...file.split(path.sep)].includes(name);
+}
+
+/** The files that git can bring back as they are on disk. Without git, there are none. */
+async function filesInGit({ roots, env }: Project): Promise<Set<string>> {
+  const inRoot = async (root: string): Promise<string[]> => {
+    const repository = await Repository.open(root, env);
+    const list = async (kind: string): Promise<string[]> =>
+      (await repository.read(["ls-files", "-z", kind])).toString().split("\0");
+    const modified = new Set(await list("--modified"));
+    return (await list("--cached")).flatMap((name) => (modified.has(name) ? [] : path.join(root, name)));
+  };
+  return new Set((await Promise.all(roots.map((root) => inRoot(root).catch(() => [])))).flat());
 }
 
 /** Why these files cannot all join a proposal, with the largest of them. */
@@ -67,14 +89,12 @@ export async function changesFor(runner: Project["runner"], files: readonly Unpr
 
 /** The further changes that have to be proposed with a step's own. */
 export async function otherHalves(step: Step, project: Project): Promise<PathChange[] | MissingHalf> {
-  const removals = step.changes.flatMap(({ file, before, after }): Removal[] => {
-    const bytes = bytesOf(before);
-    return bytes?.length && !bytesOf(after)?.length ? [{ file, bytes }] : [];
-  });
-  const [first] = removals;
+  const [removals, earlier] = [removalsIn(step.changes), removalsIn(step.earlier ?? [])];
+  const [first] = [...removals, ...earlier];
   if (!first) return [];
   const search = new Search(step, project, await project.runner.ignoredFiles());
-  const missing = await search.find(removals);
+  await search.findLate(earlier);
+  const missing = removals.length > 0 ? await search.find(removals) : undefined;
   if (missing) return missing;
   const halves = [...search.found.values()];
   const past = pastLimits(halves);
@@ -100,11 +120,9 @@ class Search {
     const proposed = step.changes.flatMap(({ after }) => bytesOf(after) ?? []);
     const unplaced: Removal[] = [];
     for (const removal of removals.filter(({ bytes }) => !proposed.some((other) => other.equals(bytes)))) {
-      const copy = await this.copyOf(removal, written);
-      const named = written.filter(({ file }) => isNamedAfter(file, removal.file));
-      this.add(copy ? [copy] : named);
+      if (await this.recognise(removal, written)) continue;
       // What only the proposal held was never the user's, and no deletion is proposed for it.
-      if (!copy && named.length === 0 && (await lstatIfPresent(removal.file))) unplaced.push(removal);
+      if (await lstatIfPresent(removal.file)) unplaced.push(removal);
     }
     if (unplaced.length === 0) return undefined;
 
@@ -123,7 +141,7 @@ class Search {
       }
       const tooMuch = step.leftOut.find(({ reason }) => reason === "large" || reason === "many");
       if (!stray && !tooMuch && suspects.length === 0) continue;
-      inGit ??= await project.inGit(unplaced.map(({ file }) => file));
+      inGit ??= await filesInGit(project);
       if (inGit.has(removal.file)) continue;
       const deleted = removal.file;
       if (stray) return { deleted, holder: stray.file, reason: this.isInProject(stray.file) ? "large" : "outside" };
@@ -131,6 +149,20 @@ class Search {
       this.add(suspects);
     }
     return undefined;
+  }
+
+  async findLate(removals: readonly Removal[]): Promise<void> {
+    const own = new Set(this.step.ignored.map(({ file }) => file));
+    const written = this.written.filter(({ file }) => own.has(file));
+    for (const removal of removals) await this.recognise(removal, written);
+  }
+
+  /** By its bytes, or else by its name. */
+  private async recognise(removal: Removal, files: readonly UnproposedFile[]): Promise<boolean> {
+    const copy = await this.copyOf(removal, files);
+    const holders = copy ? [copy] : files.filter(({ file }) => isNamedAfter(file, removal.file));
+    this.add(holders);
+    return holders.length > 0;
   }
 
   /** A folder moves whole: where a step moved ignored files too, they go with the rest. */

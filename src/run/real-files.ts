@@ -1,11 +1,13 @@
 // Runs commands on the user's own files, unconfined, and finds out what they change so that it can be undone.
 import fs from "node:fs";
 import { runChild } from "../workspace/processes/child";
+import { WriteListener } from "../workspace/write-notices";
 import { NoSuchFolder } from "./runner";
 import type { Changes, Command, CommandResult, Layer, LeftOut, Runner, RunOptions, UnproposedFile } from "./runner";
 import { Tracker, type Tracked, type TrackedCommand, type TrackerOptions } from "./tracking/tracker";
 
 export interface RealFilesOptions extends TrackerOptions {
+  home: string;
   /** The files that the user has saved since then. */
   savedSince(time: number): readonly string[];
 }
@@ -13,6 +15,7 @@ export interface RealFilesOptions extends TrackerOptions {
 /** A running command whose changes are looked for. */
 interface Watch {
   tracked: TrackedCommand;
+  otherWriters: WriteListener;
   onChanges: RunOptions["onChanges"];
   /** What nobody has taken yet. */
   found: Changes;
@@ -52,6 +55,7 @@ export class RealFiles implements Runner {
 
   async resumeWatching(): Promise<void> {
     await this.pause?.finish();
+    if (this.pause) for (const { otherWriters } of this.watches) otherWriters.take();
     this.pause = undefined;
   }
 
@@ -81,23 +85,30 @@ export class RealFiles implements Runner {
 
   private async watch({ signal, onChanges }: RunOptions): Promise<Watch> {
     const running = [...this.watches].at(-1);
-    const tracked = await this.tracker.begin(signal);
+    const otherWriters = new WriteListener(this.options.home);
+    const tracked = await this.tracker.begin(signal).catch((error: unknown) => {
+      otherWriters.close();
+      throw error;
+    });
     if (running) {
       this.note(tracked.earlier, running);
       await this.handOver(running);
     }
     this.scannedAt = Date.now();
-    const watch = { tracked, onChanges, found: { changes: [], leftOut: [] } };
+    const watch = { tracked, otherWriters, onChanges, found: { changes: [], leftOut: [] } };
     this.watches.add(watch);
     return watch;
   }
 
   private async finish(watch: Watch | undefined): Promise<void> {
-    if (watch && this.watches.delete(watch)) this.note(await watch.tracked.finish(), watch);
+    if (!watch || !this.watches.delete(watch)) return;
+    this.note(await watch.tracked.finish(), watch);
+    watch.otherWriters.close();
   }
 
-  private note(tracked: Tracked, { found }: Watch): void {
+  private note(tracked: Tracked, { found, otherWriters }: Watch): void {
     if (tracked.kind === "untracked") return void (found.untracked = tracked.message);
+    const isOthers = otherWriters.take();
     const saved = new Set(this.options.savedSince(this.scannedAt));
     this.scannedAt = Date.now();
     const leaveOut = (file: string, reason: LeftOut["reason"]): number =>
@@ -105,6 +116,7 @@ export class RealFiles implements Runner {
     for (const { file, reason } of tracked.leftOut) leaveOut(file, REASONS[reason]);
     for (const change of tracked.changes) {
       if (saved.has(change.file)) leaveOut(change.file, "raced");
+      else if (isOthers(change.file)) leaveOut(change.file, "overtaken");
       else found.changes.push(change);
     }
   }

@@ -25,19 +25,18 @@ const schema = object({
   ...{ grants: each(grant), waysOut: each(wayOut) },
 });
 
-/** Commands that leave the sandbox without a question: those that start with `words`, or exactly this `line`. */
-export interface WayOut {
-  route?: "network" | "direct";
-  words?: string[];
+/** Lets commands go without a question: those that start with `words`, or exactly this `line`. */
+export interface StoredRule {
+  /** `run` is on the real files while nothing is pending. The others are ways out of the sandbox. */
+  allows: "run" | "network" | "direct";
+  words?: readonly string[];
   line?: string;
 }
 
 interface Approvals {
   /** Hashes of what the user has seen, by kind. */
   seen: Record<string, string[]>;
-  /** The commands that run without a question, as words. */
-  grants: string[][];
-  waysOut: WayOut[];
+  rules: StoredRule[];
 }
 
 interface ApprovalsFile extends Approvals {
@@ -56,14 +55,18 @@ export function approvalsFile(home: string, root: string): string {
 
 /** A file that is not whole JSON, or is newer than we are, approves nothing. */
 function readFile(file: string): ApprovalsFile {
-  const nothing: ApprovalsFile = { file, problems: [], seen: {}, grants: [], waysOut: [] };
+  const nothing: ApprovalsFile = { file, problems: [], seen: {}, rules: [] };
   const { value, place } = readUserFile(file, (problem) => nothing.problems.push(problem));
   if (nothing.problems.length > 0) return nothing;
   if (Number(value.version) > APPROVALS_FORMAT) {
     return { ...nothing, problems: [t("{0} was written by a newer Reasonix Pair. Update to change it.", file)] };
   }
   const { seen = {}, grants = [], waysOut = [] } = schema(value, place) ?? {};
-  return { ...nothing, seen, grants, waysOut };
+  const rules = [
+    ...grants.map((words): StoredRule => ({ allows: "run", words })),
+    ...waysOut.flatMap(({ route, words, line }): StoredRule[] => (route ? [{ allows: route, words, line }] : [])),
+  ];
+  return { ...nothing, seen, rules };
 }
 
 /** The project's own file, and then any under another spelling of its path. */
@@ -73,8 +76,7 @@ function read(home: string, root: string): Approvals & { files: ApprovalsFile[] 
   for (const [kind, hashes] of files.flatMap((file) => Object.entries(file.seen))) {
     seen[kind] = [...new Set([...hashes, ...(Object.hasOwn(seen, kind) ? (seen[kind] ?? []) : [])])];
   }
-  const waysOut = distinct(files.flatMap((file) => file.waysOut));
-  return { files, seen, waysOut, grants: distinct(files.flatMap(({ grants }) => grants)) };
+  return { files, seen, rules: distinct(files.flatMap(({ rules }) => rules)) };
 }
 
 /** Gathers all into the project's own file, or a revoked grant would live on under another spelling. */
@@ -85,7 +87,10 @@ async function update(home: string, root: string, change: (approvals: Approvals)
     // Writing would drop what could not be read.
     const [problem] = files.flatMap(({ problems }) => problems);
     if (problem) throw new Error(problem);
-    const next = { version: APPROVALS_FORMAT, root, ...approvals, ...change(approvals) };
+    const { seen, rules } = { ...approvals, ...change(approvals) };
+    const grants = rules.flatMap(({ allows, words }) => (allows === "run" ? [words] : []));
+    const waysOut = rules.flatMap(({ allows: route, ...names }) => (route === "run" ? [] : { route, ...names }));
+    const next = { version: APPROVALS_FORMAT, root, seen, grants, waysOut };
     await writePrivate(own, `${JSON.stringify(next, null, 2)}\n`);
     for (const { file } of files) if (file !== own) fs.rmSync(file, { force: true });
   });
@@ -112,15 +117,11 @@ export function approve(home: string, root: string, kind: string, content: strin
   });
 }
 
-export function readGrants(home: string, root: string): Omit<Approvals, "seen"> & { problems: string[] } {
-  const { grants, waysOut, files } = read(home, root);
-  return { grants, waysOut, problems: files.flatMap(({ problems }) => problems) };
+export function readRules(home: string, root: string): { rules: StoredRule[]; problems: string[] } {
+  const { rules, files } = read(home, root);
+  return { rules, problems: files.flatMap(({ problems }) => problems) };
 }
 
-export function changeGrants(home: string, root: string, change: (grants: string[][]) => string[][]): Promise<void> {
-  return update(home, root, ({ grants }) => ({ grants: distinct(change(grants)) }));
-}
-
-export function changeWaysOut(home: string, root: string, change: (ways: WayOut[]) => WayOut[]): Promise<void> {
-  return update(home, root, ({ waysOut }) => ({ waysOut: distinct(change(waysOut)) }));
+export function changeRules(home: string, root: string, change: (rules: StoredRule[]) => StoredRule[]): Promise<void> {
+  return update(home, root, ({ rules }) => ({ rules: distinct(change(rules)) }));
 }

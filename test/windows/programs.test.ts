@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { fingerprintOf } from "../../src/features/hooks/sources";
-import { runInShell } from "../../src/features/shell/run";
+import { runInShell } from "../../src/features/shell/output";
 import { isAlive } from "../../src/support/processes";
 import { runChild } from "../../src/workspace/processes/child";
 import { chooseShell } from "../../src/workspace/processes/shells";

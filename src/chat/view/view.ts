@@ -338,6 +338,7 @@ export class View {
     if (key.startsWith(KEPT) && isObject(value)) {
       const { blob, ...body } = value as unknown as ItemBody & { blob?: string };
       if (blob) this.outputs.set(key.slice(KEPT.length), { blob, text: "" });
+      if (body.kind === "edits") this.turnCard = key.slice(KEPT.length);
       return void this.show(body, key.slice(KEPT.length));
     }
     const item = value ? factItem(key, value) : undefined;

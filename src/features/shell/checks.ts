@@ -5,7 +5,7 @@ import type { ChatPart } from "../../chat/part";
 import { reviewOf } from "../../chat/review";
 import { factIn, factKey } from "../../log/chat-log";
 import type { LogRecord } from "../../log/records";
-import { REVIEW } from "../../proposal/ledger";
+import { isNewsToModel, REVIEW } from "../../log/review-events";
 import type { CheckResult } from "../../protocol/state";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
@@ -14,9 +14,9 @@ import type { Shell } from "../../workspace/processes/shells";
 import { excerpt } from "./excerpt";
 import { checkOf } from "./policy/checks";
 import { outline } from "./policy/outline";
-import { hasFailed, type Ran, type RunOptions } from "./run";
-import { commandSubject } from "./run-command";
-import type { Judged, Route } from "./shell";
+import { commandSubject, type AssessedCommand, type CommandReport, type Controls } from "./command";
+import type { Route } from "./decide";
+import { hasFailed } from "./output";
 
 type Needs = Services<"log" | "redact" | "proposal" | "review" | "view" | "permissions">;
 
@@ -65,8 +65,8 @@ export class Checks implements ChatPart {
   /** Undefined until it has been worked out. */
   private current: string | undefined;
   private turnBegan = false;
-  private isLookDue = false;
-  private readonly looking = new Mutex();
+  private isRefreshDue = false;
+  private readonly refreshing = new Mutex();
 
   constructor(private readonly chat: Needs) {}
 
@@ -78,16 +78,16 @@ export class Checks implements ChatPart {
     };
     rebuild();
     log.onRecord((record) => (record.type === "rewind" ? rebuild() : this.take(record)));
-    proposal?.onChange(() => void this.look());
-    await this.look();
+    proposal?.onChange(() => void this.refresh());
+    await this.refresh();
   }
 
   beforeMessage(): Promise<void> {
-    return this.look();
+    return this.refresh();
   }
 
   afterTurn(): Promise<void> {
-    return this.look();
+    return this.refresh();
   }
 
   state(): CheckResult[] {
@@ -99,13 +99,13 @@ export class Checks implements ChatPart {
 
   /** Runs a command, and keeps its result if it is a check that sees the proposal. */
   async watch(
-    judged: Judged,
+    assessed: AssessedCommand,
     route: Route,
-    options: RunOptions,
-    run: (options: RunOptions) => Promise<Ran>,
-  ): Promise<Ran> {
+    options: Controls,
+    run: (options: Controls) => Promise<CommandReport>,
+  ): Promise<CommandReport> {
     const { chat } = this;
-    const { command, cwd, shell, background } = judged;
+    const { command, cwd, shell, background } = assessed;
     const check = background ? undefined : checkOf(statusPrefix(command, shell) + command, shell.dialect);
     // In plan mode, what a line writes before its check is dropped.
     const seesOther =
@@ -119,23 +119,26 @@ export class Checks implements ChatPart {
       tail = (tail + text).slice(-KEPT_TAIL);
       options.onText(text);
     };
-    const ran = await run({ ...options, onText });
-    if (ran.ending.kind === "stopped") return ran;
+    const report = await run({ ...options, onText });
+    if (report.ending.kind === "stopped") return report;
     const own = excerpt(command, shell.dialect, (each) => checkOf(each, shell.dialect) !== undefined);
     // What the line wrote before its check has been tested. What the user decided meanwhile has not.
-    const userDecided = chat.log.records.slice(startedAt).some((record) => factIn(record, REVIEW)?.untold);
+    const userDecided = chat.log.records
+      .slice(startedAt)
+      .flatMap((record) => factIn(record, REVIEW) ?? [])
+      .some(isNewsToModel);
     const sawOwnChanges = (check.onlyChecks || own?.endsLine) && !userDecided;
     // A line that stashes, tests and pops leaves no trace of what it tested.
-    const sawOther = !check.onlyChecks && (ran.lostChanges || (!own?.endsLine && SWAPS_FILES.test(command)));
+    const sawOther = !check.onlyChecks && (report.lostChanges || (!own?.endsLine && SWAPS_FILES.test(command)));
     const summary = tallyIn(tail);
     chat.log.setFact(CHECK, {
       ...{ command: chat.redact(own?.line ?? command), cwd, route, repeatable: own !== undefined || check.onlyChecks },
-      outcome: !check.statusIsOwn ? "unknown" : hasFailed(ran.ending) ? "failed" : "passed",
+      outcome: !check.statusIsOwn ? "unknown" : hasFailed(report.ending) ? "failed" : "passed",
       summary: summary && oneLine(summary.replace(/^[\s=#]+|[\s=]+$/g, ""), 100),
-      fingerprint: sawOther ? NO_PROPOSAL : ran.changedFiles && sawOwnChanges ? await this.fingerprint() : before,
+      fingerprint: sawOther ? NO_PROPOSAL : report.changedFiles && sawOwnChanges ? await this.fingerprint() : before,
     });
-    await this.look();
-    return ran;
+    await this.refresh();
+    return report;
   }
 
   repeatable(): StoredCheck[] {
@@ -165,12 +168,12 @@ export class Checks implements ChatPart {
   }
 
   /** Works out again which checks still hold. */
-  async look(): Promise<void> {
-    // One look that has yet to begin serves all who ask.
-    if (this.shown.length === 0 || this.isLookDue) return this.looking.waitForUnlock();
-    this.isLookDue = true;
-    await this.looking.runExclusive(async () => {
-      this.isLookDue = false;
+  async refresh(): Promise<void> {
+    // One refresh that has yet to begin serves all who ask.
+    if (this.shown.length === 0 || this.isRefreshDue) return this.refreshing.waitForUnlock();
+    this.isRefreshDue = true;
+    await this.refreshing.runExclusive(async () => {
+      this.isRefreshDue = false;
       this.current = await this.fingerprint().catch(() => undefined);
       this.chat.view.redraw();
     });

@@ -6,26 +6,16 @@ import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
 import type { Loss } from "./policy/dangers";
-import { formatGrant, type Grant } from "./policy/grants";
-import type { Verdict } from "./policy/judge";
+import type { Ask, Option } from "./decide";
+import { formatRule } from "./rules";
 
 /** What the user is asked about a command. */
-export interface Asking {
-  /** To run it on the real files; to let it read something private in the sandbox; or to let it out. */
-  about: "run" | "read" | "network" | "direct";
+export interface Asking extends Ask {
   command: string;
   /** Where that is not the first root. */
   folder?: string;
-  verdict: Verdict;
   /** The lines that say why it comes to a question. */
-  why: (string | false | undefined)[];
-  /** What "Always allow" would remember; empty where it is not offered. */
-  grants: readonly Grant[];
-  /** For a way out of the sandbox: whether it can be remembered, by `grants` or else as this very line. */
-  remembers?: boolean;
-  /** Nothing may change, so there is no way to the real files. */
-  planMode?: boolean;
-  pending: readonly FileChange[];
+  why: readonly string[];
   autoApply: boolean;
   /** The files whose uncommitted work is at stake. */
   atStake: readonly string[];
@@ -47,70 +37,65 @@ function applyWarnings(pending: readonly FileChange[]): string[] {
   ];
 }
 
-function warnings({ about, verdict, grants, pending, autoApply, atStake, display }: Asking): string[] {
+function warnings({ about, ask, assessment, pending, autoApply, atStake, display }: Asking): string[] {
   const paths = (kind: "secret" | "outside"): string[] => [
-    ...new Set(verdict.problems.flatMap((problem) => (problem.kind === kind ? [problem.path] : []))),
+    ...new Set(assessment.problems.flatMap((problem) => (problem.kind === kind ? [problem.path] : []))),
   ];
   const [secret, outside] = [paths("secret"), paths("outside")];
   return [
-    verdict.loss && lossWarning(verdict.loss, atStake),
+    assessment.loss && lossWarning(assessment.loss, atStake),
     secret.length > 0 &&
       t("It names a file with secrets: {0}. Their values are masked in the output.", someOf(secret.map(display))),
     outside.length > 0 && t("It reaches outside the workspace: {0}", someOf(outside)),
     ...(about === "network" ? [] : applyWarnings(pending)),
     about === "run" &&
       autoApply &&
-      grants.length > 0 &&
+      ask.some(({ id }) => id.endsWith("always")) &&
       t("Auto-apply is on, so a remembered command runs the model's code unseen."),
   ].filter((warning) => typeof warning === "string");
 }
 
-function onRealFiles({ grants, pending, verdict }: Asking): QuestionOption[] {
-  const names = revealInvisible(grants.map(formatGrant).join(", "));
+function wording({ id, adds = [] }: Option, { about, pending }: Asking): Omit<QuestionOption, "id"> {
+  const names =
+    revealInvisible(adds.flatMap((rule) => (rule.words ? formatRule(rule) : [])).join(", ")) || t("this command");
   const remembered = t("In this project. /permissions takes it back.");
-  const always = (id: string, label: string): QuestionOption[] => (names ? [{ id, label, detail: remembered }] : []);
-  const task = verdict.loss ? [] : [taskOption(t("Apply and run for this task"))];
-  if (pending.length === 0)
-    return [{ id: "run", label: t("Run"), role: "yes" }, ...always("always", t("Always allow {0}", names)), ...task];
-  return [
-    { id: "apply", label: t("Apply and run"), role: "yes" },
-    ...task,
-    ...always("apply-always", t("Apply, and always allow {0}", names)),
-    { id: "run", label: t("Run without applying"), detail: t("It sees the files without the pending edits.") },
-  ];
-}
-
-function waysOut({ about, grants, remembers, pending, planMode }: Asking): QuestionOption[] {
-  const names = revealInvisible(grants.map(formatGrant).join(", ")) || t("this command");
   // A yes to the network applies nothing, so there the warning stands with the answers that do.
   const warning = (about === "network" && applyWarnings(pending).join("\n")) || undefined;
-  const network: QuestionOption = {
-    id: "network",
-    label: t("Allow the network"),
-    detail: t("It stays in the sandbox, and can send out whatever it can read."),
-  };
-  const direct: QuestionOption = {
-    id: "direct",
-    label: pending.length > 0 ? t("Apply and run for real") : t("Run for real"),
-    detail: t("Outside the sandbox. /undo takes back what it changes in the project."),
-    warning,
-  };
-  const always = {
-    network: { id: "always-network", label: t("Always allow the network for {0}", names) },
-    direct: {
-      id: "always-direct",
-      label: t("Always run {0} for real", names),
-      detail: t("Pending edits are then applied unseen. /permissions takes it back."),
-      warning,
-    },
-  };
-  const [asked, other] = about === "network" ? [network, direct] : [direct, network];
-  return [
-    { ...asked, role: "yes" },
-    ...(remembers ? [about === "network" ? always.network : always.direct] : []),
-    ...(planMode ? [] : [other]),
-    ...(remembers && !planMode && about === "network" ? [always.direct] : []),
-  ];
+  switch (id) {
+    case "run":
+      return pending.length === 0
+        ? { label: t("Run") }
+        : { label: t("Run without applying"), detail: t("It sees the files without the pending edits.") };
+    case "apply":
+      return { label: t("Apply and run") };
+    case "always":
+      return { label: t("Always allow {0}", names), detail: remembered };
+    case "apply-always":
+      return { label: t("Apply, and always allow {0}", names), detail: remembered };
+    case "task":
+      return taskOption(t("Apply and run for this task"));
+    case "sandbox":
+      return { label: t("Run in the sandbox") };
+    case "network":
+      return {
+        label: t("Allow the network"),
+        detail: t("It stays in the sandbox, and can send out whatever it can read."),
+      };
+    case "always-network":
+      return { label: t("Always allow the network for {0}", names) };
+    case "direct":
+      return {
+        label: pending.length > 0 ? t("Apply and run for real") : t("Run for real"),
+        detail: t("Outside the sandbox. /undo takes back what it changes in the project."),
+        warning,
+      };
+    case "always-direct":
+      return {
+        label: t("Always run {0} for real", names),
+        detail: t("Pending edits are then applied unseen. /permissions takes it back."),
+        warning,
+      };
+  }
 }
 
 export function commandQuestion(asking: Asking): QuestionBody {
@@ -121,8 +106,9 @@ export function commandQuestion(asking: Asking): QuestionBody {
     network: t("This command needs the network"),
     direct: t("This command needs to leave the sandbox"),
   };
-  const confined: QuestionOption = { id: "sandbox", label: t("Run in the sandbox"), role: "yes" };
-  const options = about === "run" ? onRealFiles(asking) : about === "read" ? [confined] : waysOut(asking);
+  const options = asking.ask.map((option, index): QuestionOption => {
+    return { id: option.id, ...wording(option, asking), ...(index === 0 && { role: "yes" }) };
+  });
   const lines = [folder && t("In the folder {0}", folder), ...asking.why];
   return {
     topic: "command",

@@ -11,28 +11,28 @@ import { oneLine } from "../../support/text";
 import { Checks } from "./checks";
 import { GitBashOffer, shellCommand } from "./choose-shell";
 import { Consent } from "./consent";
-import { DirectRunner } from "./direct";
-import { GrantsCheck } from "./grants-check";
+import { Execution } from "./execution";
 import { Installs } from "./installs";
+import { Intake } from "./intake";
 import type { Job } from "./jobs";
 import { permissionsCommand } from "./permissions-command";
+import { Rules } from "./rules";
 import { MAX_TIMEOUT_SECONDS } from "./run-command";
-import { SandboxRunner } from "./sandboxed";
+import { Runners } from "./runners";
 import { Commands, USER_COMMAND_SECONDS } from "./shell";
 
-type Needs = Services<
-  | "frontEnd"
-  | "log"
-  | "settings"
-  | "redact"
-  | "workspace"
-  | "proposal"
-  | "review"
-  | "view"
-  | "programs"
-  | "briefing"
-  | "permissions"
-> & { sandbox: SandboxRunner; shell: Commands; consent: Consent; checks: Checks; installs: Installs };
+type Parts = {
+  runners: Runners;
+  intake: Intake;
+  execution: Execution;
+  shell: Commands;
+  consent: Consent;
+  checks: Checks;
+  installs: Installs;
+  rules: Rules;
+  offer: GitBashOffer;
+};
+type Needs = Services<"frontEnd" | "review" | "view" | "briefing"> & Parts;
 
 function row({ id, command, ending }: Job): Row {
   const output = commandAction(t("Show output"), "jobs", `output ${id}`);
@@ -102,11 +102,11 @@ const tryCommand: SlashCommand<Needs> = {
   needsWorkspace: true,
   async run(chat, args, signal) {
     if (!args.trim()) throw new Error(t("Usage: {0}", "/try COMMAND"));
-    await chat.sandbox.insist();
+    await chat.runners.demandSandbox();
     await reviewOf(chat).proposal.takeInTyping();
     const commands = chat.shell;
     const request = { command: args.trim() };
-    const route = chat.consent.isKept("network", await commands.judge(request)) ? "network" : "sandbox";
+    const route = await chat.consent.routeInSandbox(await commands.assess(request));
     await commands.runForUser(request, route, MAX_TIMEOUT_SECONDS, signal);
   },
 };
@@ -122,7 +122,7 @@ const checkCommand: SlashCommand<Needs> = {
       return chat.view.notice("info", t("No check has run in this chat. /try COMMAND runs one."));
     const commands = chat.shell;
     for (const { command, cwd, route: was } of checks) {
-      const route = await chat.consent.routeAgain(await commands.judge({ command, cwd }), was, signal);
+      const route = await chat.consent.routeAgain(await commands.assess({ command, cwd }), was, signal);
       if (!route) return;
       await commands.runForUser({ command, cwd }, route, MAX_TIMEOUT_SECONDS, signal);
       signal.throwIfAborted();
@@ -132,7 +132,7 @@ const checkCommand: SlashCommand<Needs> = {
 
 const installCommand: SlashCommand<Needs> = {
   name: "install",
-  description: () => t("Install for real what was installed in the sandbox"),
+  description: () => t("Install the packages that the applied edits need"),
   usage: "[no]",
   needsWorkspace: true,
   async run(chat, args, signal) {
@@ -140,6 +140,22 @@ const installCommand: SlashCommand<Needs> = {
     await chat.installs.install(!args.trim(), (request) =>
       chat.shell.runForUser(request, "direct", MAX_TIMEOUT_SECONDS, signal),
     );
+  },
+};
+
+const keepCommand: SlashCommand<Needs> = {
+  name: "keep",
+  usage: "PATH",
+  description: () => t("Add an ignored file or folder that a command wrote to the pending edits"),
+  needsWorkspace: true,
+  complete: (chat, args) =>
+    chat.intake
+      .rows()
+      .filter(({ path }) => path.startsWith(args))
+      .map(({ path }) => ({ insert: path, label: path, kind: "argument" })),
+  async run(chat, args) {
+    if (!args.trim()) throw new Error(t("Usage: {0}", "/keep PATH"));
+    await chat.intake.keep(args.trim().replace(/^(["'])(.*)\1$/, "$2"));
   },
 };
 
@@ -154,7 +170,7 @@ const sandboxCommand: SlashCommand<Needs> = {
       intent: { kind: "open", target: { kind: "settings", setting: "sandbox" } },
     } as const;
     try {
-      await chat.sandbox.insist();
+      await chat.runners.demandSandbox();
       chat.view.notice(
         "info",
         t("Commands run in a sandbox, on the pending edits. Your files stay as they are until you apply."),
@@ -190,30 +206,26 @@ type PartNeeds = Services<
   | "turns"
 >;
 
+function createParts(chat: PartNeeds): Parts {
+  const runners = new Runners(chat);
+  const rules = new Rules(chat);
+  const intake = new Intake({ ...chat, runners });
+  const execution = new Execution({ ...chat, runners, intake });
+  const consent = new Consent({ ...chat, runners, rules, execution });
+  const checks = new Checks(chat);
+  const shell = new Commands({ ...chat, runners, intake, execution, consent, checks });
+  const [installs, offer] = [new Installs(chat), new GitBashOffer(chat)];
+  return { runners, intake, execution, shell, consent, checks, installs, rules, offer };
+}
+
 export const shellFeature = defineFeature({
-  create(chat: PartNeeds) {
-    const installs = new Installs(chat);
-    const sandbox = new SandboxRunner({ ...chat, installs });
-    const direct = new DirectRunner(chat);
-    const consent = new Consent({ ...chat, sandbox });
-    const checks = new Checks(chat);
-    const shell = new Commands({ ...chat, sandbox, direct, consent, checks });
-    return {
-      sandbox,
-      direct,
-      shell,
-      consent,
-      checks,
-      installs,
-      grants: new GrantsCheck(chat),
-      offer: new GitBashOffer(chat),
-    };
-  },
+  create: createParts,
   commands: [
     userCommand,
     tryCommand,
     checkCommand,
     installCommand,
+    keepCommand,
     sandboxCommand,
     shellCommand,
     jobsCommand,
@@ -221,14 +233,15 @@ export const shellFeature = defineFeature({
   ],
   slice: {
     key: "shell",
-    read: ({ sandbox, shell, checks }) => ({
-      runner: sandbox.state(),
+    read: ({ runners, intake, shell, checks }) => ({
+      runner: runners.state(),
+      ignored: intake.rows(),
       runningJobs: shell.runningJobs(),
       checks: checks.state(),
     }),
   },
   queries: {
-    checks: ({ checks }) => checks.look().then(() => ""),
-    sandbox: ({ sandbox }) => sandbox.insist().then(() => ""),
+    checks: ({ checks }) => checks.refresh().then(() => ""),
+    sandbox: ({ runners }) => runners.demandSandbox().then(() => ""),
   },
 });

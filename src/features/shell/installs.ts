@@ -1,4 +1,4 @@
-import os from "node:os";
+import path from "node:path";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
@@ -6,119 +6,110 @@ import { factKey } from "../../log/chat-log";
 import type { AppliedFile } from "../../proposal/proposal";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
-import { pathWithin } from "../../workspace/boundary";
-import type { Dialect } from "../../workspace/processes/shells";
-import { excerpt } from "./excerpt";
-import { installsDependencies } from "./policy/checks";
-import { commandSubject, type CommandRequest } from "./run-command";
-import type { Install } from "../../run/sandbox/output";
+import { commandSubject, type CommandRequest } from "./command";
+import { installFor, lockfileOf, namesDependencies, type AppliedText, type Install } from "./dependencies";
 
-type Needs = Services<"frontEnd" | "log" | "redact" | "workspace" | "proposal" | "view">;
+type Needs = Services<"frontEnd" | "log" | "proposal" | "view">;
 
-interface Installed {
-  command: string;
-  cwd: string;
-  /** Where it put its packages. */
-  folder: string;
-  /** No install can be cut out of it, and all of it would make its edits again. */
-  byHand?: boolean;
-}
+/** The packages that the user has installed at our offer, or said that they do not need. */
+const SETTLED = factKey<string[]>("settledPackages");
+const NOTICE = "install";
 
-/** It outlasts the sandbox, since edits can be applied after a reload. */
-const INSTALLED = factKey<Installed[]>("installedInSandbox");
-const MAKES_VENV = /^(\S*python[\d.]* -m venv|uv venv|virtualenv)( |$)/;
-const NOTICE = "installed-in-sandbox";
-
-/** Knows which dependencies exist only in the sandbox, and offers to install them once edits are applied. */
+/** Offers to install what the applied manifests and lockfiles ask for, for as long as the project lacks it. */
 export class Installs implements ChatPart {
-  /** What this sandbox has reported, done with or not. */
-  private readonly seen = new Map<string, Installed>();
-  private offered: Installed[] = [];
+  private offered = "";
 
   constructor(private readonly chat: Needs) {}
 
-  private get waiting(): Installed[] {
-    return this.chat.log.lastingFact(INSTALLED) ?? [];
+  async start(): Promise<void> {
+    const { proposal, frontEnd, view } = this.chat;
+    proposal?.onChange(() => void (this.offered && view.warnOnFailure(async () => void (await this.offer()))));
+    if (!frontEnd.flags?.scripted) await view.warnOnFailure(async () => void (await this.offer()));
   }
 
-  /** A reload installs nothing, so the offer that an apply made still stands. */
-  start(): void {
-    const { proposal, frontEnd } = this.chat;
-    if (!proposal || frontEnd.flags?.scripted || this.waiting.length === 0) return;
-    if (proposal.pending().length === 0 && proposal.applied.files().length > 0) this.offer();
+  async beforeMessage(): Promise<void> {
+    if (this.offered) await this.offer();
   }
 
-  note(installs: readonly Install[], dialect: Dialect): void {
-    const { workspace } = this.chat;
-    const added: Installed[] = [];
-    for (const { folder, commands } of installs) {
-      const isScratch = workspace?.rootOf(folder) === undefined && pathWithin(os.tmpdir(), folder) !== undefined;
-      for (const label of isScratch ? [] : commands.map(({ command }) => command)) {
-        const { command, cwd } = JSON.parse(label) as Omit<Installed, "folder">;
-        const isWanted = (each: string): boolean => installsDependencies(each, dialect) || MAKES_VENV.test(each);
-        const line = excerpt(command, dialect, isWanted)?.line;
-        const isFirst = ![...this.seen.values()].some((each) => each.folder === folder);
-        if (this.seen.has(label) || !(line ?? isFirst)) continue;
-        const installed = { command: this.chat.redact(line ?? command), cwd, folder, ...(!line && { byHand: true }) };
-        this.seen.set(label, installed);
-        added.push(installed);
-      }
+  /** An apply is recorded by now, and reading its diffs takes no lock. */
+  async afterApply(files: readonly AppliedFile[]): Promise<void> {
+    const { proposal, log, view } = this.chat;
+    const named = files.map(({ file }) => file).filter(namesDependencies);
+    if (!proposal || named.length === 0) return;
+    if (log.lastingFact(SETTLED)?.length) log.setFact(SETTLED, []);
+    const { workspace } = proposal;
+    for (const applied of await this.appliedTexts(named)) {
+      const isPending = (file: string): boolean => proposal.overlay().isPending(file);
+      const lockfile = lockfileOf(applied, this.rootOf(applied.file), isPending);
+      const isBehind = (): boolean =>
+        lockfile !== undefined &&
+        proposal.applied.files().includes(applied.file) &&
+        (isPending(lockfile) || !proposal.applied.files().includes(lockfile));
+      if (!lockfile || !isBehind()) continue;
+      const [manifest, lock] = [workspace.display(applied.file), workspace.display(lockfile)];
+      const text = t("The dependencies in {0} were applied, but {1} was not, so the two may disagree.", manifest, lock);
+      view.keepWhile(view.show({ kind: "notice", level: "warning", text }, `lockfile-${manifest}`), isBehind);
     }
-    const isNew = (one: Installed): boolean =>
-      !this.waiting.some((it) => it.command === one.command && it.cwd === one.cwd);
-    if (added.some(isNew)) this.chat.log.setFact(INSTALLED, [...this.waiting, ...added.filter(isNew)]);
-    this.keepOnly(installs);
-  }
-
-  /** Forgets what this sandbox held and has dropped. */
-  keepOnly(installs: readonly Install[]): void {
-    const gone = [...this.seen].filter(([, { folder }]) => !installs.some((install) => install.folder === folder));
-    for (const [label] of gone) this.seen.delete(label);
-    const left = this.waiting.filter(({ folder }) => !gone.some(([, each]) => each.folder === folder));
-    if (left.length < this.waiting.length) this.chat.log.setFact(INSTALLED, left);
-  }
-
-  afterApply(files: readonly AppliedFile[]): void {
-    if (files.length > 0) this.offer();
-  }
-
-  private offer(): void {
-    const { chat, waiting } = this;
-    if (waiting.length === 0) return;
-    const root = chat.workspace?.roots[0];
-    const lines = waiting.map(({ command, cwd, folder, byHand }) => {
-      const line = someOf([commandSubject({ command, cwd: cwd === root ? "." : cwd })]);
-      const name = someOf([chat.workspace?.display(folder) ?? folder]);
-      return byHand ? t("{0} (install it yourself; it came from {1})", name, line) : line;
-    });
-    const text = t(
-      "These dependencies were installed only in the sandbox, so your project lacks them: {0}",
-      lines.join("; "),
-    );
-    const shown = JSON.stringify(waiting);
-    const actions = [
-      ...(waiting.every(({ byHand }) => byHand) ? [] : [commandAction(t("Install them"), "install")]),
-      commandAction(t("Not needed"), "install", "no"),
-    ];
-    chat.view.show({ kind: "notice", level: "warning", text, actions }, NOTICE);
-    chat.view.keepWhile(NOTICE, () => JSON.stringify(this.waiting) === shown);
-    this.offered = [...waiting];
+    await this.offer();
   }
 
   /** Runs only what has been shown. `run` gives whether the command failed. */
   async install(wanted: boolean, run: (request: CommandRequest) => Promise<boolean>): Promise<void> {
-    const { chat } = this;
-    if (this.waiting.length === 0) return chat.view.notice("info", t("Nothing is installed only in the sandbox."));
-    if (JSON.stringify(this.offered) !== JSON.stringify(this.waiting)) return this.offer();
-    for (const { command, cwd } of this.offered.splice(0).filter(({ byHand }) => !(wanted && byHand))) {
-      const request = { command, cwd: cwd === chat.workspace?.roots[0] ? undefined : cwd };
-      const failed = wanted && (await run(request));
-      if (failed) return this.offer();
-      chat.log.setFact(
-        INSTALLED,
-        this.waiting.filter((it) => it.command !== command || it.cwd !== cwd),
-      );
+    const { log, view, frontEnd } = this.chat;
+    const shown = this.offered;
+    const installs = await this.offer();
+    if (installs.length === 0) return view.notice("info", t("The applied edits need nothing installed."));
+    if (shown !== this.offered && !frontEnd.flags?.scripted) return;
+    for (const install of installs) {
+      if (wanted && (await run(this.requestFor(install)))) break;
+      log.setFact(SETTLED, [...(log.lastingFact(SETTLED) ?? []), ...install.packages]);
     }
-    this.offer();
+    await this.offer();
+  }
+
+  private async offer(): Promise<Install[]> {
+    const { view } = this.chat;
+    const installs = await this.needed();
+    const packages = someOf([...new Set(installs.flatMap((install) => install.packages))]);
+    const lines = installs.map((install) => someOf([commandSubject(this.requestFor(install))])).join("; ");
+    const text =
+      lines && t("The applied edits need packages that are not installed: {0}. To get them: {1}", packages, lines);
+    if (text === this.offered) return installs;
+    this.offered = text;
+    const actions = [commandAction(t("Install them"), "install"), commandAction(t("Not needed"), "install", "no")];
+    if (text)
+      view.keepWhile(view.show({ kind: "notice", level: "warning", text, actions }, NOTICE), () => !!this.offered);
+    view.redraw();
+    return installs;
+  }
+
+  /** One for each command and folder. */
+  private async needed(): Promise<Install[]> {
+    const { proposal, frontEnd, log } = this.chat;
+    const settled = log.lastingFact(SETTLED) ?? [];
+    const installs = new Map<string, Install>();
+    for (const applied of await this.appliedTexts(proposal?.applied.files().filter(namesDependencies) ?? [])) {
+      const install = installFor(applied, this.rootOf(applied.file), frontEnd.env);
+      if (!install || install.packages.every((name) => settled.includes(name))) continue;
+      const key = `${install.cwd}\0${install.command}`;
+      installs.set(key, { ...install, packages: [...(installs.get(key)?.packages ?? []), ...install.packages] });
+    }
+    return [...installs.values()];
+  }
+
+  private async appliedTexts(files: readonly string[]): Promise<AppliedText[]> {
+    const diffs = await Promise.all(files.map(async (file) => this.chat.proposal?.applied.diffs(undefined, file)));
+    return diffs
+      .flatMap((each) => each ?? [])
+      .map(({ change, before, after }) => ({ file: change.file, before, after }));
+  }
+
+  private rootOf(file: string): string {
+    return this.chat.proposal?.workspace.rootOf(file) ?? path.dirname(file);
+  }
+
+  private requestFor({ command, cwd }: Install): CommandRequest {
+    const workspace = this.chat.proposal?.workspace;
+    return { command, cwd: cwd === workspace?.roots[0] ? undefined : workspace?.display(cwd) };
   }
 }

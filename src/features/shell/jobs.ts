@@ -5,8 +5,9 @@ import { oneLine } from "../../support/text";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../../tools/tool";
 import type { Ending } from "../../workspace/processes/child";
 import { OutputBuffer } from "../../workspace/processes/output";
-import { commandResult, describeEnding, hasFailed, LiveOutput, type Permit } from "./run";
-import { commandArgs, commandSubject, type CommandGate } from "./run-command";
+import { commandArgs, commandSubject, type ReadyCommand } from "./command";
+import { commandOutput, describeEnding, hasFailed, LiveOutput } from "./output";
+import type { CommandGate } from "./run-command";
 
 export const MAX_RUNNING_JOBS = 16;
 export const MAX_JOB_OUTPUT = 1_000_000;
@@ -29,9 +30,9 @@ export class Job {
   constructor(
     readonly id: number,
     readonly command: string,
-    permit: Permit,
+    ready: ReadyCommand,
   ) {
-    this.ended = this.run(permit);
+    this.ended = this.run(ready);
   }
 
   async stop(): Promise<void> {
@@ -39,13 +40,13 @@ export class Job {
     await this.ended.catch(() => {});
   }
 
-  private async run(permit: Permit): Promise<void> {
+  private async run(ready: ReadyCommand): Promise<void> {
     const onText = (text: string): void => {
       this.output.add(text);
       this.printed.emit(text);
     };
     try {
-      const { ending, remarks } = await permit.run({ signal: this.stopper.signal, onText });
+      const { ending, remarks } = await ready.run({ signal: this.stopper.signal, onText });
       this.remarks.push(...remarks);
       this.ending = ending;
     } finally {
@@ -77,10 +78,10 @@ export class Jobs {
     throw new Error(t("{0} jobs are running already. Stop one first.", MAX_RUNNING_JOBS));
   }
 
-  start(command: string, permit: Permit): Job {
+  start(command: string, ready: ReadyCommand): Job {
     this.checkRoom();
     const forgotten = this.jobs.filter((job) => job.ending).slice(0, -MAX_ENDED_JOBS);
-    const job = new Job(++this.lastId, command, permit);
+    const job = new Job(++this.lastId, command, ready);
     void job.ended.catch(() => {}).then(() => this.finished.emit(job));
     this.jobs = [...this.jobs.filter((other) => !forgotten.includes(other)), job];
     this.started.emit(job);
@@ -110,7 +111,7 @@ function read(job: Job, since = job.readUpTo, tailLines = DEFAULT_TAIL_LINES): T
   const shown = tailLines > 0 ? lines.slice(-Math.ceil(tailLines)) : lines;
   job.readUpTo = job.output.length;
   const skipped = shown.length < lines.length ? `; since=${from} tailLines=0 gives all ${lines.length} lines` : "";
-  return commandResult(shown.join("\n"), [`${status(job)}${skipped}`, ...job.remarks.splice(0)], false);
+  return commandOutput(shown.join("\n"), [`${status(job)}${skipped}`, ...job.remarks.splice(0)], false);
 }
 
 /** Waits until the job ends or prints what is `awaited`, or the time is up. */
@@ -148,9 +149,9 @@ export function jobTools(gate: CommandGate, jobs: Jobs): Tool[] {
       subject: commandSubject,
       async run({ waitSec = DEFAULT_WAIT_SECONDS, ...request }, context) {
         jobs.checkRoom();
-        const permit = await gate.permit({ ...request, background: true }, context.signal);
+        const ready = await gate.prepare({ ...request, background: true }, context.signal);
         context.signal.throwIfAborted();
-        const job = jobs.start(commandSubject(request), permit);
+        const job = jobs.start(commandSubject(request), ready);
         await watch(job, waitSec, context, READY);
         if (context.signal.aborted) await job.stop();
         const output = { ...read(job), failed: hasFailed(job.ending) };

@@ -1,5 +1,5 @@
-// A command's way: it is judged; `Consent` decides its route, and asks where it must; one of two runners runs it and
-// collects what it changed; and if it was a check, `Checks` keeps its result.
+// A command's way: the policy assesses it; decide.ts gives its route, and `Consent` asks where it must; `Execution` gives
+// it to a runner and takes in what it changed; and if it was a check, `Checks` keeps its result.
 import { randomBytes } from "node:crypto";
 import path from "node:path";
 import type { Services } from "../../chat/feature";
@@ -10,22 +10,22 @@ import type { TurnOutcome } from "../../log/records";
 import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
 import type { Access, Tool, ToolContext, ToolOutput } from "../../tools/tool";
-import { chooseShell, describeShell, unattended, type Shell } from "../../workspace/processes/shells";
-import { Checks, statusPrefix } from "./checks";
-import { Consent } from "./consent";
-import { DirectRunner } from "./direct";
+import { chooseShell, describeShell, type Shell } from "../../workspace/processes/shells";
+import type { Checks } from "./checks";
+import { commandSubject, type AssessedCommand, type CommandRequest, type ReadyCommand } from "./command";
+import type { Consent } from "./consent";
+import type { Route } from "./decide";
+import type { Execution } from "./execution";
+import type { Intake } from "./intake";
 import { Jobs, jobTools } from "./jobs";
 import { isTestRun } from "./passing-tests";
-import { harden } from "./policy/harden";
-import { judge, type Verdict } from "./policy/judge";
-import { secretFilesOf } from "./policy/questions";
-import type { Launch, Permit, Ran, RunOptions } from "./run";
-import { commandSubject, Foreground, runCommandTool, type CommandGate, type CommandRequest } from "./run-command";
-import { SandboxRunner } from "./sandboxed";
+import { judge } from "./policy/judge";
+import { Foreground, runCommandTool, type CommandGate } from "./run-command";
+import type { Runners } from "./runners";
 
 type Needs = Services<
   "frontEnd" | "log" | "settings" | "workspace" | "review" | "view" | "programs" | "briefing" | "permissions" | "turns"
-> & { sandbox: SandboxRunner; direct: DirectRunner; consent: Consent; checks: Checks };
+> & { runners: Runners; intake: Intake; execution: Execution; consent: Consent; checks: Checks };
 
 /** Windows takes 32,767 characters for a whole command line. */
 export const MAX_COMMAND_LENGTH = 30_000;
@@ -35,24 +35,6 @@ const RUNNERS = {
   sandbox: `Commands run at once, in a sandbox that sees your pending edits. What they change in the project joins the proposal; ignored files and /tmp last between commands. There is no network, and git commits do not last. If that blocks you, give a reason and needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
   direct: `Commands run on the real files. Read-only ones run at once, and do not see pending edits. Others need the user's approval, which applies your edits first.`,
 };
-
-/** Where a command runs. `network` is the sandbox with the network open. */
-export type Route = "sandbox" | "network" | "direct";
-
-/** A command that has been read, and not yet decided on. */
-export interface Judged extends CommandRequest {
-  shell: Shell;
-  /** Absolute. */
-  folder: string;
-  verdict: Verdict;
-}
-
-/** What a runner is given. */
-export interface Order extends Launch {
-  judged: Judged;
-  /** The card that shows what it changes. */
-  card: string;
-}
 
 function checkCommand(command: string): void {
   if (!command.trim()) throw new Error(t("The command is empty."));
@@ -86,10 +68,6 @@ export class Commands implements ChatPart, CommandGate {
     );
   }
 
-  private get sandbox(): SandboxRunner {
-    return this.chat.sandbox;
-  }
-
   tools(): readonly Tool[] {
     if (!this.chat.workspace) return [];
     const seconds = (): number => this.chat.settings().commandTimeoutSeconds;
@@ -102,7 +80,7 @@ export class Commands implements ChatPart, CommandGate {
 
   async sections(): Promise<Section[]> {
     if (!this.chat.workspace) return [];
-    const confined = await this.sandbox.works();
+    const confined = await this.chat.runners.hasSandbox();
     this.chat.permissions.setCommandsAsk(!confined && this.chat.frontEnd.isTrusted());
     const planNote =
       confined && this.chat.permissions.now().planMode ? "You can run commands; what they write is dropped." : "";
@@ -114,27 +92,27 @@ export class Commands implements ChatPart, CommandGate {
   }
 
   async access(request: CommandRequest): Promise<Access> {
-    const { verdict } = await this.judge(request);
-    if (verdict.readOnly && !request.needs) return "read";
+    const { assessment } = await this.assess(request);
+    if (assessment.readOnly && !request.needs) return "read";
     const isDropped =
-      this.chat.permissions.now().planMode && request.needs !== "direct" && (await this.sandbox.works());
+      this.chat.permissions.now().planMode && request.needs !== "direct" && (await this.chat.runners.hasSandbox());
     return isDropped ? "chat" : "write";
   }
 
-  async permit(request: CommandRequest, signal: AbortSignal): Promise<Permit> {
-    const judged = await this.judge(request);
-    const route = await this.chat.consent.route(judged, signal);
-    return this.prepare(judged, route, currentCard(this.chat.log));
+  async prepare(request: CommandRequest, signal: AbortSignal): Promise<ReadyCommand> {
+    const assessed = await this.assess(request);
+    const route = await this.chat.consent.route(assessed, signal);
+    return this.ready(assessed, route, currentCard(this.chat.log));
   }
 
   /** The user's own command, as a row of the chat. It asks nothing, runs as typed, and gives whether it failed. */
   async runForUser(request: CommandRequest, route: Route, seconds: number, signal: AbortSignal): Promise<boolean> {
-    const judged = await this.judge(request);
-    const verdict = { ...judged.verdict, steps: [] };
-    const permit = await this.prepare({ ...judged, verdict }, route, randomBytes(6).toString("hex"));
+    const assessed = await this.assess(request);
+    const assessment = { ...assessed.assessment, steps: [] };
+    const ready = await this.ready({ ...assessed, assessment }, route, randomBytes(6).toString("hex"));
     let failed = true;
     const work = async (context: ToolContext): Promise<ToolOutput> => {
-      const output = await this.foreground.run(permit, seconds, context);
+      const output = await this.foreground.run(ready, seconds, context);
       failed = output.failed === true;
       return output;
     };
@@ -144,7 +122,8 @@ export class Commands implements ChatPart, CommandGate {
 
   /** Stop ends all that runs in the sandbox. On the real files, it leaves a server from an earlier turn alone. */
   async afterTurn(outcome: TurnOutcome): Promise<void> {
-    if (outcome === "stopped") await this.jobs.stopAfter((await this.sandbox.works()) ? 0 : this.lastJobOfEarlierTurns);
+    if (outcome === "stopped")
+      await this.jobs.stopAfter((await this.chat.runners.hasSandbox()) ? 0 : this.lastJobOfEarlierTurns);
     this.lastJobOfEarlierTurns = this.jobs.list().at(-1)?.id ?? 0;
   }
 
@@ -157,16 +136,17 @@ export class Commands implements ChatPart, CommandGate {
   /** The runners go last, since they collect what the commands have changed. */
   async dispose(): Promise<void> {
     await Promise.all([this.foreground.stopAll(), this.jobs.stopAfter()]);
-    await Promise.all([this.sandbox.close(), this.chat.direct.close()]);
+    await this.chat.intake.close();
+    await this.chat.runners.close();
   }
 
-  async judge(request: CommandRequest): Promise<Judged> {
+  async assess(request: CommandRequest): Promise<AssessedCommand> {
     checkCommand(request.command);
     const { programs, frontEnd } = this.chat;
     const [shell, roots] = [this.shell(), programs.roots()];
     const folder = this.folderOf(request.cwd?.trim() || ".");
-    const verdict = await judge(request.command, shell.dialect, roots, frontEnd.env, folder);
-    return { ...request, shell, folder, verdict };
+    const assessment = await judge(request.command, shell.dialect, roots, frontEnd.env, folder);
+    return { ...request, shell, folder, assessment };
   }
 
   private folderOf(cwd: string): string {
@@ -189,22 +169,12 @@ export class Commands implements ChatPart, CommandGate {
     }
   }
 
-  private async prepare(judged: Judged, route: Route, card: string): Promise<Permit> {
-    const { chat } = this;
-    const { command, shell, folder: cwd, verdict } = judged;
-    const env = unattended(chat.programs.environment(), verdict.readOnly);
-    const named = secretFilesOf(verdict);
-    const secretFiles = await chat.programs.secretFiles();
-    // A search that names a secret file has been approved, so that file is not left out.
-    const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
-    const mask = await chat.programs.mask([...named, ...secretFiles]);
-    const line = statusPrefix(command, shell) + (await harden(command, verdict.steps, around));
-    const order = { shell, cwd, env, mask, command: line, judged, card };
-    const run = (options: RunOptions): Promise<Ran> =>
-      route === "direct" ? chat.direct.run(order, options) : this.sandbox.run(order, route === "network", options);
+  private async ready(command: AssessedCommand, route: Route, card: string): Promise<ReadyCommand> {
+    const { execution, checks } = this.chat;
+    const run = await execution.prepare(command, route, card);
     return {
-      isTestRun: !verdict.readOnly && isTestRun(command, shell.dialect),
-      run: (options) => chat.checks.watch(judged, route, options, run),
+      isTestRun: !command.assessment.readOnly && isTestRun(command.command, command.shell.dialect),
+      run: (controls) => checks.watch(command, route, controls, run),
     };
   }
 }

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isDependencyFolder } from "../../workspace/ignore";
-import type { PathState } from "../../workspace/path-state";
+import { mergeCleanly } from "../../proposal/merge";
+import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { isCachePath } from "../cache-folders";
 import { NoSuchFolder } from "../runner";
 import type { Command, CommandResult, Layer, Runner, RunnerProblem, RunOptions, UnproposedFile } from "../runner";
@@ -55,8 +56,15 @@ export class SandboxRunner implements Runner {
       },
     });
     if (lacksFolder) throw new NoSuchFolder(cwd);
-    const { ending, changes, leftOut, obstacle } = result;
+    const { ending, leftOut, obstacle } = result;
+    // A job's writes are collected only as it ends. Where one clashes with an edit that was made since, the edit stands.
+    const isOvertaken = (change: PathChange): boolean =>
+      !!options.background && this.layer.has(change.file) && clashes(change, this.layer.get(change.file));
+    const changes = result.changes.filter((change) => !isOvertaken(change));
+    for (const each of result.changes.filter(isOvertaken))
+      leftOut.push({ file: each.file, reason: "overtaken", kept: false });
     for (const each of leftOut) this.leftOut.add(each.file);
+    if (result.undone) leftOut.push({ file: cwd, reason: "overtaken", kept: false });
     const ignored = (await this.ignoredFiles()).filter((each) => !before.has(stamp(each)));
     return { ending, changes, leftOut, obstacle, ignored, notes: this.notesOn(result) };
   }
@@ -120,4 +128,10 @@ export class SandboxRunner implements Runner {
       undone && "so its changes to files were undone too, and the proposal is as it was. Stash and pop in one command",
     ].flatMap((note) => note || []);
   }
+}
+
+function clashes({ before, after }: PathChange, now: PathState | undefined): boolean {
+  if (sameState(now, before) || sameState(now, after)) return false;
+  if (before?.kind !== "file" || after?.kind !== "file" || now?.kind !== "file") return true;
+  return mergeCleanly(before.bytes.toString(), after.bytes.toString(), now.bytes.toString()) === undefined;
 }

@@ -5,9 +5,7 @@ import { Mutex } from "async-mutex";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { ProjectTooLarge, type Limits } from "./scan";
-import { Snapshot, type Difference, type LeftOut } from "./snapshot";
-
-export type { LeftOut } from "./snapshot";
+import { Snapshot, type Difference } from "./snapshot";
 
 const MB = 2 ** 20;
 export const TRACKING_LIMITS: Limits = {
@@ -124,21 +122,5 @@ export class Tracker {
       size,
     );
     return { kind: "untracked", reason: error.limit, message };
-  }
-}
-
-/** For the user: why a file that a command changed is missing from /changes and /undo. */
-export function whyLeftOut({ reason }: LeftOut): string {
-  switch (reason) {
-    case "large":
-      return t("larger than {0} MB", TRACKING_LIMITS.fileBytes / MB);
-    case "total":
-      return t("the command changed more than {0} MB", TRACKING_LIMITS.changedBytes / MB);
-    case "unreadable":
-      return t("could not be read");
-    case "name":
-      return t("its name is not UTF-8");
-    case "ignored":
-      return t("was ignored before the command");
   }
 }

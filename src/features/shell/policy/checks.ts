@@ -63,14 +63,6 @@ const TASKS: [CheckKind, RegExp][] = [
 const NO_VERDICT =
   /(^| )(--(help|version|watch(all)?|collect-only|co|list\S*|init|fix|write|dry-run|showconfig)|-h|(\S+:)?(watch|fix))( |$)/i;
 
-const INSTALLS =
-  startsWith(String.raw`(npm|pnpm|bun) (install|i|ci|add|update|up|upgrade), yarn( install| add| upgrade| up|$),
-  (pip[\d.]*|uv pip) (install|sync), uv (add|sync), (poetry|pdm|pipenv|rye|pixi) (install|add|sync|update),
-  (conda|mamba|micromamba) (install|create|env create|env update), cargo (add|fetch|install), go (get|install|mod download|mod tidy),
-  bundle( install| add| update|$), gem install, composer (install|require|update), dotnet (restore|add( \S+)? package),
-  deno (install|add), mix deps\.get, (dart|flutter) pub (get|add), pod install, swift package resolve,
-  python[\d.]* setup\.py (install|develop)`);
-
 const HARMLESS = /^(cd|pushd|popd|set-location|export|set|source|\.|echo|printf|pwd|true|exit|)$/;
 const FILTER = /^(tail|head|[ef]?grep|rg|cat|wc|sort|uniq|cut|sed|awk|tee|select-(object|string)|out-string)$/;
 
@@ -174,14 +166,4 @@ export function checkOf(source: string, dialect: Dialect): Check | undefined {
     statusIsOwn: kinds.every((kind, index) => !kind || decidesStatus(commands, index, dialect)),
     onlyChecks: commands.every((command, index) => kinds[index] ?? isBeside(command, index)),
   };
-}
-
-/** Whether any part of the line installs or updates a project's dependencies. */
-export function installsDependencies(source: string, dialect: Dialect): boolean {
-  return outline(source, dialect).some((command) => {
-    const words = essence(command);
-    if (words.some((word) => /^(--help|-h|--version|--dry-run)$/.test(word)) || words.join(" ") === "yarn -v")
-      return false;
-    return INSTALLS.test([words[0], ...subcommand(words)].join(" "));
-  });
 }

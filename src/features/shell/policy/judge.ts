@@ -26,7 +26,7 @@ export interface Step {
   grant?: Grant;
 }
 
-export interface Verdict {
+export interface Assessment {
   /** Every step is on the allowlist and stays inside the workspace, away from secrets. */
   readOnly: boolean;
   /** Empty where the line is not plain enough to judge. */
@@ -45,16 +45,16 @@ export async function judge(
   roots: readonly string[],
   env: NodeJS.ProcessEnv = process.env,
   folder = roots[0] ?? "",
-): Promise<Verdict> {
-  const verdict = await judgeLine(source, dialect, roots, env, folder);
-  if (folder === roots[0]) return verdict;
+): Promise<Assessment> {
+  const assessment = await judgeLine(source, dialect, roots, env, folder);
+  if (folder === roots[0]) return assessment;
   const entering = await judgeLine(`cd${quoted([folder], dialect)}`, dialect, roots, env, roots[0] ?? "");
-  if (entering.problems.length === 0) return verdict;
+  if (entering.problems.length === 0) return assessment;
   const [problems, reach] = [
-    [...entering.problems, ...verdict.problems],
-    [...(entering.reach ?? []), ...(verdict.reach ?? [])],
+    [...entering.problems, ...assessment.problems],
+    [...(entering.reach ?? []), ...(assessment.reach ?? [])],
   ];
-  return { ...verdict, readOnly: false, problems, reach };
+  return { ...assessment, readOnly: false, problems, reach };
 }
 
 async function judgeLine(
@@ -63,7 +63,7 @@ async function judgeLine(
   roots: readonly string[],
   env: NodeJS.ProcessEnv,
   root: string,
-): Promise<Verdict> {
+): Promise<Assessment> {
   const { plain, commands } = await parseScript(source, dialect);
   const line = new Line(new PathCheck(roots, dialect), dialect, root);
   for (const command of commands) await line.add(command);

@@ -1,25 +1,25 @@
 // What still needs the user's word when commands otherwise run by themselves. Each `ask` function gives
-// undefined for "run it", or the verdict with only the reasons to ask, ready for the question.
+// undefined for "run it", or the assessment with only the reasons to ask, ready for the question.
 import { t } from "../../../support/l10n";
 import type { Dialect } from "../../../workspace/processes/shells";
 import type { StoredFile } from "../../../workspace/secrets/in-git";
 import { covers, parseGrant } from "./grants";
-import { judge, type Verdict } from "./judge";
+import { judge, type Assessment } from "./judge";
 
 /** The sandbox changes nothing real, so only what the model would get to read matters. */
-export function askInSandbox(verdict: Verdict): Verdict | undefined {
-  const problems = (verdict.reach ?? []).filter((reach) => reach.private);
-  return problems.length > 0 ? { ...verdict, problems, loss: undefined } : undefined;
+export function askInSandbox(assessment: Assessment): Assessment | undefined {
+  const problems = (assessment.reach ?? []).filter((reach) => reach.private);
+  return problems.length > 0 ? { ...assessment, problems, loss: undefined } : undefined;
 }
 
 /** Under "apply and run the rest of this task": secrets, paths outside the workspace, and git that destroys work. */
-export function askDuringTask(verdict: Verdict): Verdict | undefined {
-  const problems = verdict.reach ?? [];
-  return problems.length > 0 || verdict.loss ? { ...verdict, problems } : undefined;
+export function askDuringTask(assessment: Assessment): Assessment | undefined {
+  const problems = assessment.reach ?? [];
+  return problems.length > 0 || assessment.loss ? { ...assessment, problems } : undefined;
 }
 
 /** The secret files that a command names, on disk and in git, for the mask over its output. */
-export function secretFilesOf({ problems, reach = [] }: Verdict): (string | StoredFile)[] {
+export function secretFilesOf({ problems, reach = [] }: Assessment): (string | StoredFile)[] {
   return [...problems, ...reach].flatMap((problem) =>
     problem.kind === "secret" ? [problem.path, ...(problem.stored ? [problem.stored] : [])] : [],
   );

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import path from "node:path";
 import fc from "fast-check";
 import { tallyIn } from "../../../../src/features/shell/checks";
-import { checkOf, installsDependencies } from "../../../../src/features/shell/policy/checks";
+import { checkOf } from "../../../../src/features/shell/policy/checks";
 import { needProgram, project } from "./support";
 
 const list = (text: string) => text.trim().split(/,\s+/);
@@ -70,19 +70,6 @@ describe("what a command is for", () => {
     assert.deepEqual(
       [...only, ...more].filter((command) => checkOf(command, "bash")!.onlyChecks),
       only,
-    );
-  });
-
-  it("knows the commands that install dependencies", () => {
-    const installing =
-      list(`npm ci, npm --prefix web i -D x, yarn, pnpm add x, cd a && pip install -e . 2>&1 | tail -3, uv sync,
-      python -m pip install -q x, uv pip install x, poetry install, go mod download, cargo add x, bundle, dotnet restore`);
-    const others =
-      list(`npm test, npm run install, yarn build, yarn --version, pip list, pip install --dry-run x, make install,
-      echo npm install, bundle exec rspec, grep "pip install" README.md`);
-    assert.deepEqual(
-      [...installing, ...others].filter((command) => installsDependencies(command, "bash")),
-      installing,
     );
   });
 });

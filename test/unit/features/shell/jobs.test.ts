@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Jobs, MAX_RUNNING_JOBS } from "../../../../src/features/shell/jobs";
-import { runInShell } from "../../../../src/features/shell/run";
+import { runInShell } from "../../../../src/features/shell/output";
 import { runChild } from "../../../../src/workspace/processes/child";
 import { chooseShell } from "../../../../src/workspace/processes/shells";
 import { Mask } from "../../../../src/workspace/secrets/mask";

@@ -56,8 +56,8 @@ describeOnLinux("commands on the proposal", () => {
       sh("pwd; true > x", { cwd: "out" }),
       sh("rm -r build", { cwd: "wbe" }),
     );
-    assert.match(results[2], /\/out\n\[exit 0\]$/);
-    assert.match(results[3], /there is no folder .*wbe\n\[exit 2\]/);
+    assert.match(results[2], /\/out\n\[exit 0\]\n/);
+    assert.match(results[3], /there is no folder .*wbe\./);
     assert.match(results[3], /Nearest: web\b/);
     assert.ok(
       h.pending().length > 0 && h.pending().every((row) => row.startsWith("delete web/build")),
@@ -212,29 +212,13 @@ describeOnLinux("commands on the proposal", () => {
     assert.match((await h.turn(get))[0], /ECONNREFUSED/);
   });
 
-  it("keep a job's changes when the chat is closed, and say that the sandbox is new after it", async () => {
+  it("keep a job's changes when the chat is closed", async () => {
     const h = await start();
     const job = { command: "echo x > made.txt; echo listening; sleep 1000", waitSec: 100 };
     await h.turn({ name: "run_background", args: job });
     await h.reopen();
     assert.deepEqual([h.pending(), fs.readdirSync(path.join(h.home, "pair/sandbox"))], [["create made.txt"], []]);
-    assert.match((await h.turn(sh("cat made.txt")))[0], /^x\n.*\n\[the sandbox is new/);
-  });
-
-  it("offer at Apply to install what only the sandbox has, after a reload too", async () => {
-    const h = await start({ "package.json": "{}\n", "dep/package.json": '{"name":"dep","version":"1.0.0"}' });
-    const install = "npm install --offline --no-audit --no-fund --install-links ./dep";
-    await h.turn(sh(`${install} 2>&1 | tail -1; echo more >> notes.txt`));
-    assert.ok(!h.pending().some((row) => row.includes("node_modules")));
-    await h.reopen();
-    await h.send("/apply");
-    const offer = () => h.items("notice").find(({ text }) => text.includes("only in the sandbox"));
-    await h.reopen();
-    assert.ok(offer().text.endsWith(install));
-    await h.chat.dispatch(offer().actions[0].intent);
-    assert.equal(h.items("tool").at(-1).subject, install);
-    assert.ok(fs.existsSync(path.join(h.root, "node_modules/dep")));
-    assert.deepEqual([offer(), h.read("notes.txt")], [undefined, "more\n"]);
+    assert.deepEqual(await h.turn(sh("cat made.txt")), ["x\n[exit 0]"]);
   });
 
   describe("where the sandbox does not work", () => {
@@ -278,8 +262,8 @@ describeOnLinux("commands on the proposal", () => {
       assert.deepEqual(h.checks(), ["make test: stale"]);
       await h.send("/check");
       assert.deepEqual([h.checks(), h.state().shell.checks[0].summary], [["make test: passed"], "1 passed"]);
-      const [fix] = await h.chat.proposal.hunks("a.txt");
-      await h.chat.proposal.decideHunk("a.txt", fix.id, false);
+      const [fix] = await h.services.proposal.hunks("a.txt");
+      await h.services.proposal.decideHunk("a.txt", fix.id, false);
       await h.until(() => h.checks()[0] === "make test: stale");
       await h.send("/check");
       assert.deepEqual(h.checks(), ["make test: failed"]);
@@ -324,7 +308,7 @@ describeOnLinux("commands on the proposal", () => {
     assert.deepEqual([order(), h.items("edits").length], [["reply", "edits", "cost"], 1]);
     await h.reopen();
     assert.deepEqual(order(), ["reply", "edits", "cost"]);
-    await h.command("discard", `card ${h.items("edits")[0].card} new`);
+    await h.chat.dispatch({ kind: "discard", files: ["x.py", "y.py"] });
     assert.deepEqual(h.pending(), ["edit a.txt"]);
   });
 

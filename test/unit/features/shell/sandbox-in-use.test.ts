@@ -97,13 +97,6 @@ describeOnLinux("the sandbox, while the user works too", () => {
     assert.deepEqual(results.map(parseFloat), [expected.length, token.length]);
   });
 
-  it("says that an ignored file of the user's is changed only in the sandbox, and nothing of a build", async () => {
-    const h = await start({ ".gitignore": "local.json\nout\nold", "local.json": "1", "out/a": "", "old/a": "" });
-    const [named, built] = await h.turn(sh("sed -i s/1/2/ local.json; rm -r old/"), sh("ls out; echo > out/b"));
-    assert.match(named, /in the sandbox only and not proposed: local\.json, old\]/);
-    assert.deepEqual([built, h.pending()], ["a\n[exit 0]", []]);
-  });
-
   it("calls a check stale with the next message, once the user has changed an applied file", async () => {
     const h = await start({ "a.txt": "one\n", Makefile: MAKEFILE });
     await h.turn(edit("a.txt", "one", "fixed"), sh("make test"));
@@ -189,20 +182,6 @@ describeOnLinux("the sandbox, while the user works too", () => {
     const [result] = await h.turn(sh("mv src lib"));
     assert.deepEqual(h.pending(), []);
     assert.match(result, /too many files; dropped/);
-  });
-
-  it("says at Apply that a script installed packages, and runs nothing that it cannot name", async () => {
-    const h = await start({ "setup.sh": "mkdir -p node_modules/dep && touch node_modules/dep/index.js" });
-    await h.turn(sh("sh setup.sh && echo more >> notes.txt"));
-    await h.send("/apply");
-    const notice = () => h.items("notice").find(({ text }) => text.includes("only in the sandbox"));
-    assert.match(notice().text, /node_modules.*sh setup.sh/);
-    await h.send("/install maybe");
-    assert.match(h.notices().at(-1), /Usage: \/install/);
-    await h.send("/install");
-    assert.deepEqual([fs.readdirSync(h.root), h.read("notes.txt")], [["notes.txt", "setup.sh"], "more\n"]);
-    await h.chat.dispatch(notice().actions[0].intent);
-    assert.equal(notice(), undefined);
   });
 });
 

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { mock } from "node:test";
 import fc from "fast-check";
-import { Tracker, TRACKING_LIMITS, whyLeftOut } from "../../../../src/run/tracking/tracker";
+import { Tracker, TRACKING_LIMITS } from "../../../../src/run/tracking/tracker";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 import { commitEverything, git, GIT_ENV, posixOnly, project } from "../../features/shell/support";
 
@@ -294,7 +294,7 @@ describe("tracking what a real command changes", () => {
     const { result, summary } = track(root, { limits: { fileBytes: 5, changedBytes: 6 } });
     const tracked = await result("rm big z; printf 123456 > grows; printf 123 > a");
     assert.deepEqual(summary(tracked), { big: "large", grows: "large", z: "1234 > -", a: "total" });
-    assert.match(tracked.leftOut.map(whyLeftOut).join(), /changed more than 256 MB,larger than 16 MB/);
+    assert.match(tracked.leftOut.map(({ reason }) => reason).join(), /total,large/);
   });
 
   it("says that it is not tracking a project past the limits, and starts again once it fits", async () => {

@@ -6,6 +6,7 @@ import { MAX_OUTPUT_BYTES, type ChildOptions, type Ending } from "../../workspac
 import { OutputFilter } from "../../workspace/processes/output";
 import { shellProgram, type Shell } from "../../workspace/processes/shells";
 import type { Mask } from "../../workspace/secrets/mask";
+import type { Controls } from "./command";
 import { foldPassingTests } from "./passing-tests";
 
 /** A command that may run, with all that it needs. */
@@ -17,33 +18,10 @@ export interface Launch {
   mask: Mask;
 }
 
-export interface RunOptions {
-  signal: AbortSignal;
-  timeoutMs?: number;
-  /** Gets stdout and stderr as plain, masked text. */
-  onText(text: string): void;
-}
-
-/** How a command ended, by either runner. */
-export interface Ran {
-  ending: Ending;
-  /** What the model must know beside the output, such as the files that changed; one line each. */
-  remarks: string[];
-  changedFiles: boolean;
-  /** Some of what it changed in the project was dropped, so it ran on files that exist nowhere. */
-  lostChanges?: boolean;
-}
-
-/** A command that has been decided on. */
-export interface Permit {
-  isTestRun: boolean;
-  run(options: RunOptions): Promise<Ran>;
-}
-
 /** `spawn` runs the shell, confined or not. */
 export async function runInShell<Result>(
   { shell, command, cwd, env, mask }: Launch,
-  { signal, timeoutMs, onText }: RunOptions,
+  { signal, timeoutMs, onText }: Controls,
   spawn: (program: ChildOptions) => Promise<Result>,
 ): Promise<Result> {
   // It would run the command in the Windows folder instead.
@@ -86,7 +64,7 @@ export function hasFailed(ending: Ending | undefined): boolean {
 }
 
 /** The model gets the output condensed, and the user gets every line. */
-export function commandResult(
+export function commandOutput(
   output: string,
   status: readonly string[],
   failed: boolean,

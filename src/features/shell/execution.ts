@@ -1,0 +1,154 @@
+// Runs a command that has been decided on, and takes in what it changed: from a private tree into the proposal, and
+// from the real files into the applied edits, so that it can be undone.
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
+import { someOf } from "../../chat/questions";
+import { reviewOf } from "../../chat/review";
+import { describeChanges } from "../../file-tools/command-changes";
+import { nearestFolders } from "../../proposal/near-path";
+import { CHANGE_LIMITS, NoSuchFolder, RunnerError } from "../../run/runner";
+import type { Changes, CommandResult, LeftOut, Obstacle, Runner, RunOptions } from "../../run/runner";
+import { t } from "../../support/l10n";
+import { oneLine } from "../../support/text";
+import { unattended } from "../../workspace/processes/shells";
+import { statusPrefix } from "./checks";
+import type { AssessedCommand, CommandReport, Controls } from "./command";
+import type { Route } from "./decide";
+import type { Intake } from "./intake";
+import { runInShell, type Launch } from "./output";
+import { harden } from "./policy/harden";
+import { outline } from "./policy/outline";
+import { secretFilesOf } from "./policy/questions";
+import type { Runners } from "./runners";
+
+type Needs = Services<"review" | "view" | "programs" | "briefing" | "permissions"> & {
+  runners: Runners;
+  intake: Intake;
+};
+
+const DIRECT = 'If the task requires it, run it again with needs: "direct" and a reason';
+
+const WAYS_AROUND: Record<Obstacle["kind"], string> = {
+  network:
+    'the sandbox has no network, and reaches only your own run_background servers. If the task requires more, run it again with needs: "network" and a reason',
+  "read-only": `the sandbox cannot write there. ${DIRECT}`,
+  socket: `the sandbox cannot reach the host's services. ${DIRECT}`,
+  hidden: `the sandbox hides credentials and private folders. ${DIRECT}`,
+  privilege: `the sandbox gives no privileges. ${DIRECT}`,
+  rename: "the sandbox cannot rename a folder in place: use plain mv, which copies it",
+};
+
+function whyNotUndone({ reason }: LeftOut): string {
+  const reasons: Partial<Record<typeof reason, string>> = {
+    large: t("larger than {0} MB", CHANGE_LIMITS.fileBytes / 2 ** 20),
+    many: t("the command changed more than {0} MB", CHANGE_LIMITS.bytes / 2 ** 20),
+    ignored: t("was ignored before the command"),
+    raced: t("you saved it meanwhile"),
+    overtaken: t("a chat applied or undid an edit to it meanwhile"),
+  };
+  return reasons[reason] ?? t("could not be read");
+}
+
+export class Execution implements ChatPart {
+  /** What last stood in a command's way, for the question that follows. */
+  lastObstacle: Obstacle | undefined;
+  private lastUntracked = "";
+
+  constructor(private readonly chat: Needs) {}
+
+  beforeMessage(): void {
+    this.lastObstacle = undefined;
+  }
+
+  /** `card` shows what it changes. */
+  async prepare(
+    command: AssessedCommand,
+    route: Route,
+    card: string,
+  ): Promise<(controls: Controls) => Promise<CommandReport>> {
+    const { programs } = this.chat;
+    const { shell, folder: cwd, assessment } = command;
+    const env = unattended(programs.environment(), assessment.readOnly);
+    const named = secretFilesOf(assessment);
+    const secretFiles = await programs.secretFiles();
+    // A search that names a secret file has been approved, so that file is not left out.
+    const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
+    const mask = await programs.mask([...named, ...secretFiles]);
+    const line = statusPrefix(command.command, shell) + (await harden(command.command, assessment.steps, around));
+    return (controls) => this.run(command, { shell, cwd, env, mask, command: line }, route, card, controls);
+  }
+
+  private async run(
+    command: AssessedCommand,
+    launch: Launch,
+    route: Route,
+    card: string,
+    controls: Controls,
+  ): Promise<CommandReport> {
+    const { runners, intake, permissions, briefing } = this.chat;
+    const { proposal } = reviewOf(this.chat);
+    const { assessment, background = false, shell } = command;
+    const runner = route === "direct" ? runners.realFiles : runners.sandbox;
+    const { privateTree } = runner.traits;
+    const writes = assessment.readOnly ? "none" : privateTree && permissions.now().planMode ? "drop" : "keep";
+    const remarks = !privateTree && proposal.pending().length > 0 ? ["pending edits are not on disk"] : [];
+    const take = async (result: Changes & Partial<CommandResult>): Promise<Omit<CommandReport, "ending">> => {
+      const source = { card, command: command.command, destroys: assessment.loss !== undefined };
+      return privateTree ? intake.take({ ignored: [], ...result }, source) : this.track(result, card);
+    };
+    const options: Omit<RunOptions, "onData"> = {
+      ...{ writes, background, network: route === "network", reveal: assessment.reach?.map(({ path }) => path) },
+      async onChanges(changes) {
+        for (const remark of (await take(changes)).remarks) briefing.tell(`A job that is still running: ${remark}`);
+      },
+    };
+    const running = this.launch(runner, launch, controls, options);
+    const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
+    this.lastObstacle = result.obstacle ?? this.lastObstacle;
+    const taken = writes === "keep" ? await take(result) : { remarks: [], changedFiles: false };
+    const leftRunning =
+      privateTree && !background && outline(command.command, shell.dialect).some(({ joint }) => joint === "&");
+    const more = [
+      ...result.notes.map((note) => oneLine(note, 1500)),
+      result.obstacle && WAYS_AROUND[result.obstacle.kind],
+      leftRunning && "what it put in the background has ended with it; use run_background for a server",
+      writes === "drop" && "plan mode: anything that it wrote was dropped",
+    ];
+    remarks.push(...taken.remarks, ...more.flatMap((remark) => remark || []));
+    return { ...taken, ending: result.ending, remarks };
+  }
+
+  private async launch(
+    runner: Runner,
+    launch: Launch,
+    controls: Controls,
+    options: Omit<RunOptions, "onData">,
+  ): Promise<CommandResult> {
+    const overlay = reviewOf(this.chat).proposal.overlay();
+    const layer = runner.traits.privateTree ? await overlay.layer() : new Map();
+    try {
+      return await runInShell(launch, controls, ({ file, args, cwd, env, ...given }) =>
+        runner.run({ file, args, cwd, env }, layer, { ...given, ...options }),
+      );
+    } catch (error) {
+      if (error instanceof RunnerError) throw this.chat.runners.giveUp(error);
+      if (!(error instanceof NoSuchFolder)) throw error;
+      throw new Error([error.message, ...(await nearestFolders(overlay, error.folder))].join(" "), { cause: error });
+    }
+  }
+
+  private async track({ changes, leftOut, untracked }: Changes, card: string): Promise<Omit<CommandReport, "ending">> {
+    const { view } = this.chat;
+    const { proposal } = reviewOf(this.chat);
+    const { workspace } = proposal;
+    if (untracked && untracked !== this.lastUntracked) view.notice("warning", (this.lastUntracked = untracked));
+    const names = someOf(leftOut.map((each) => `${workspace.display(each.file)} (${whyNotUndone(each)})`));
+    if (names) view.notice("warning", t("These changed while a command ran, and /undo leaves them alone: {0}", names));
+    if (changes.length === 0) return { remarks: [], changedFiles: false };
+    await view.warnOnFailure(async () => {
+      await proposal.applied.track(changes, card);
+      await proposal.refresh(changes.map(({ file }) => file));
+    });
+    return { remarks: [`changed on disk: ${describeChanges(workspace, changes)}`], changedFiles: true };
+  }
+}

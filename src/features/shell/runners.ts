@@ -1,0 +1,154 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Services } from "../../chat/feature";
+import type { ChatPart, CheckUp } from "../../chat/part";
+import type { ShellState } from "../../protocol/state";
+import { RealFiles } from "../../run/real-files";
+import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
+import { SandboxRunner } from "../../run/sandbox/runner";
+import { ownPath } from "../../support/home";
+import { t } from "../../support/l10n";
+
+type Needs = Services<"frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing">;
+
+/** Where the probe has passed in this process. A failure is probed again with each message, since it can be mended. */
+const proven = new Set<string>();
+
+/** What the sandbox depends on in a folder, which need not exist yet: its file system and its owner. */
+function diskOf(folder: string): string {
+  const stats = fs.statSync(folder, { throwIfNoEntry: false });
+  return stats || folder === path.dirname(folder) ? `${stats?.dev}:${stats?.uid}` : diskOf(path.dirname(folder));
+}
+
+/** A chat's two runners, and whether its sandbox can be had. Each is made when it is first needed. */
+export class Runners implements ChatPart {
+  private made: { sandbox?: Runner; realFiles?: RealFiles } = {};
+  private probing: Promise<void> | undefined;
+  private outcome: { problem?: RunnerProblem } | undefined;
+
+  constructor(private readonly chat: Needs) {}
+
+  get sandbox(): Runner {
+    const { programs, frontEnd, redact } = this.chat;
+    const { home, env } = frontEnd;
+    const options = { roots: programs.roots(), stateFolder: ownPath(home, "sandbox"), hidden: [home], redact, env };
+    return (this.made.sandbox ??= new SandboxRunner(options));
+  }
+
+  get realFiles(): Runner {
+    const { programs, frontEnd, workspace } = this.chat;
+    const { home } = frontEnd;
+    return (this.made.realFiles ??= new RealFiles({
+      ...{ home, roots: programs.roots(), storage: ownPath(home, "tracking"), env: programs.environment() },
+      savedSince: (time) => workspace?.documents?.savedSince?.(time).map((file) => workspace.respell(file)) ?? [],
+    }));
+  }
+
+  /** Why the sandbox is wanted and cannot be had. */
+  get problem(): RunnerProblem | undefined {
+    return this.isWanted ? this.outcome?.problem : undefined;
+  }
+
+  private get isWanted(): boolean {
+    const { chat } = this;
+    return chat.workspace !== undefined && chat.settings().sandbox && chat.frontEnd.isTrusted();
+  }
+
+  start(): void {
+    this.hasSandbox().catch(() => {});
+  }
+
+  async hasSandbox(): Promise<boolean> {
+    if (!this.isWanted) return false;
+    await (this.probing ??= this.probe());
+    return this.problem === undefined;
+  }
+
+  /** The one that commands go to, unless they leave it. */
+  async usual(): Promise<Runner> {
+    return (await this.hasSandbox()) ? this.sandbox : this.realFiles;
+  }
+
+  /** Throws the cause and the way out, where the sandbox does not work even when probed again. */
+  async demandSandbox(): Promise<void> {
+    this.forgetFailure();
+    if (await this.hasSandbox()) return;
+    this.chat.programs.roots();
+    throw this.problem ? new RunnerError(this.problem) : new Error(this.whyOff());
+  }
+
+  /** A command did not run, and it does not run unconfined in the sandbox's place. */
+  giveUp(error: RunnerError): Error {
+    proven.delete(this.place);
+    this.outcome = { problem: error.problem };
+    this.chat.view.notice("warning", error.message);
+    this.chat.briefing.changed();
+    return new Error(`Not run: the sandbox failed. ${error.problem.cause}`, { cause: error });
+  }
+
+  /** That a system has no sandbox at all is nothing for the user to correct. */
+  async checkUp(report: (problem: string) => void): Promise<CheckUp> {
+    const saying = (line: string): CheckUp => ({ title: t("Sandbox"), lines: [line] });
+    if (!this.chat.settings().sandbox) return saying(this.whyOff());
+    if (!this.isWanted) return saying(t("Not tried: it needs an open, trusted folder."));
+    proven.delete(this.place);
+    await (this.probing = this.probe());
+    const { problem } = this;
+    if (!problem) return saying(t("It works: a trial command saw a pending edit, and left the disk alone."));
+    if (problem.kind === "system") return saying(`${problem.cause} ${problem.mend}`);
+    report(`${problem.cause} ${problem.mend}`);
+    return saying(t("see the warnings"));
+  }
+
+  async beforeMessage(): Promise<void> {
+    if (this.chat.workspace && this.chat.frontEnd.flags?.sandbox) await this.demandSandbox();
+    else this.forgetFailure();
+  }
+
+  async beforeApply(): Promise<void> {
+    await this.made.realFiles?.pauseWatching();
+  }
+
+  async afterApply(): Promise<void> {
+    await this.made.realFiles?.resumeWatching();
+  }
+
+  async afterTurn(): Promise<void> {
+    await this.made.realFiles?.stopWatching();
+  }
+
+  state(): ShellState["runner"] {
+    const { chat, problem } = this;
+    if (!chat.workspace || !chat.frontEnd.isTrusted() || (this.isWanted && !this.outcome)) return undefined;
+    if (this.isWanted && !problem) return { kind: "sandbox" };
+    return { kind: "direct", problem: problem && `${problem.cause} ${problem.mend}` };
+  }
+
+  async close(): Promise<void> {
+    await this.probing;
+    await Promise.all([this.made.sandbox?.dispose(), this.made.realFiles?.dispose()]);
+  }
+
+  private whyOff(): string {
+    return this.chat.frontEnd.flags?.sandbox === false
+      ? t("The sandbox is off for this run, by --no-sandbox.")
+      : t("The sandbox is switched off in the settings.");
+  }
+
+  private get place(): string {
+    const { home, env } = this.chat.frontEnd;
+    return JSON.stringify([[...this.chat.programs.roots(), home].map(diskOf), env.PATH]);
+  }
+
+  private async probe(): Promise<void> {
+    const { place } = this;
+    const problem = proven.has(place) ? undefined : await this.sandbox.probe();
+    if (!problem) proven.add(place);
+    this.outcome = { problem };
+    this.chat.briefing.changed();
+  }
+
+  private forgetFailure(): void {
+    if (this.outcome?.problem) this.probing = undefined;
+  }
+}
