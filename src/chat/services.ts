@@ -97,6 +97,7 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
       workspace,
       log,
       home,
+      env: given.frontEnd.env,
       owner: identity.file && identity.name,
       keys: apiKeys,
       card: () => currentCard(log),

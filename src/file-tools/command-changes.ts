@@ -16,7 +16,7 @@ interface Guards {
   refusal(call: Call, signal: AbortSignal): Promise<string | undefined>;
   risks: Risks;
   autoApplies(): boolean;
-  settle(proposed: Proposed): Promise<string>;
+  settle(proposed: Proposed, withGit: boolean): Promise<string>;
   warn(text: string): void;
 }
 
@@ -31,7 +31,7 @@ export async function takeChanges(
   proposal: Proposal,
   guards: Guards,
   all: readonly PathChange[],
-  source: Pick<Proposing, "card" | "destroys">,
+  source: Pick<Proposing, "card" | "destroys" | "git">,
 ): Promise<Taken> {
   const { workspace } = proposal;
   const toolNames = new Map<string, string>();
@@ -67,15 +67,22 @@ export async function takeChanges(
     );
   await propose(allowed()).catch(() => eachAllowed((change) => propose([change])));
 
-  const status = await guards.settle({
-    changes: outcomes.flatMap(({ changes }) => changes),
-    risks: new Map(outcomes.flatMap(({ risks }) => [...risks])),
-    dropped: outcomes.flatMap(({ dropped }) => dropped),
-  });
+  const status = await guards.settle(
+    {
+      changes: outcomes.flatMap(({ changes }) => changes),
+      risks: new Map(outcomes.flatMap(({ risks }) => [...risks])),
+      dropped: outcomes.flatMap(({ dropped }) => dropped),
+    },
+    source.git !== undefined,
+  );
   const [refused, [reason]] = [describeChanges(workspace, [...refusals.keys()]), refusals.values()];
   if (reason !== undefined) guards.warn(t("A command's changes to {0} were dropped. {1}", refused, reason));
   const remarks = [
-    ...(allowed().length > 0 ? [`changed: ${describeChanges(workspace, allowed())}. ${status}`] : []),
+    ...(allowed().length > 0
+      ? [`changed: ${describeChanges(workspace, allowed())}. ${status}`]
+      : source.git?.length
+        ? [`git: ${status}`]
+        : []),
     ...(reason === undefined ? [] : [`refused and dropped: ${refused}. ${reason}`]),
   ];
   return { remarks, isWhole: refusals.size === 0 };

@@ -144,7 +144,7 @@ export class ModelFiles implements FileAccess {
   }
 
   /** Adds what a command wrote in the sandbox. */
-  takeChanges(changes: readonly PathChange[], source: Pick<Proposing, "card" | "destroys">): Promise<Taken> {
+  takeChanges(changes: readonly PathChange[], source: Pick<Proposing, "card" | "destroys" | "git">): Promise<Taken> {
     const guards = { ...this.supervisor, risks: this.risks, settle: this.settle.bind(this) };
     return takeChanges(this.proposal, guards, changes, source);
   }
@@ -219,11 +219,14 @@ export class ModelFiles implements FileAccess {
   }
 
   /** Applies what needs no look from the user, and says what became of the proposal. */
-  private async settle(proposed: Proposed): Promise<string> {
-    const { changes } = proposed;
+  private async settle(proposed: Proposed, withGit = false): Promise<string> {
+    const { commits } = this.proposal;
+    // What waited for git, as between a stash and its pop, waits no longer.
+    const changes = withGit ? this.proposal.pendingOfTurn() : proposed.changes;
     const outcome = (status: string): string => [status, ...this.remarksOn(proposed)].join(" ");
-    if (changes.length === 0) return outcome("No change is pending there.");
+    if (changes.length + commits.pending().length === 0) return outcome("No change is pending there.");
     if (!this.supervisor.autoApplies()) return outcome("Proposed.");
+    if (!commits.onlyAdds()) return outcome("Proposed; with what git has done, it waits for the user's review.");
     if (changes.some(({ warning }) => warning !== undefined))
       return outcome("Proposed; this one waits for the user's review.");
     try {
@@ -231,7 +234,7 @@ export class ModelFiles implements FileAccess {
         changes.map(({ file }) => file),
         { told: true },
       );
-      return outcome("Applied.");
+      return outcome(withGit && commits.pending().length > 0 ? "The commits wait for the user's review." : "Applied.");
     } catch (error) {
       this.supervisor.warn(explain(error));
       return outcome(`Proposed, but it could not be applied: ${explain(error)}`);

@@ -54,6 +54,16 @@ export interface AppliedBatch {
   folders: string[];
 }
 
+/** What git commands did to the project's repositories, as one whole. */
+export interface StoredGit {
+  /** Names the blob of a `GitChange` for each repository, whose pack names a blob too. */
+  changes: string;
+  /** The turns that changed it, the latest last. */
+  cards: string[];
+  /** How many events there were before the first of those commands. */
+  since: number;
+}
+
 /** `restored` means pending again. */
 export type DecisionStatus = "applied" | "undone" | "discarded" | "dropped" | "restored";
 
@@ -76,6 +86,10 @@ export interface StoredDecision extends Pick<
   reverts?: true;
   /** Its last step went into a buffer with unsaved typing, over a disk with this hash. */
   unsavedOver?: string;
+  /** It is about this, and no file. */
+  git?: StoredGit;
+  /** It went to a new branch of this name. */
+  branch?: string;
 }
 
 /** A change to the model's text by someone else. `before` and `after` name blobs. */
@@ -92,6 +106,8 @@ export interface PendingChange {
   pending: StoredEdit[];
   gone: string[];
   decided: StoredDecision[];
+  /** Where what is pending of git changes. Null for nothing. */
+  git?: StoredGit | null;
 }
 
 export type ReviewStep =
@@ -111,6 +127,8 @@ export type ReviewStep =
   | { kind: "undone" | "redone"; decisions: string[]; kept: string[]; unsavedOver: [decision: string, hash: string][] }
   /** The files show that the user took decisions back by other means, or saved the buffers that held them. */
   | { kind: "noticed"; statuses: [decision: string, status: DecisionStatus][]; saved: string[] }
+  /** The commits were not applied, since they hold rejected changes to these files. */
+  | { kind: "withheld"; files: string[] }
   | { kind: "autoApply"; on: boolean };
 
 /** One step in the life of a proposal. Each is a single record, so it happens whole or not at all. */

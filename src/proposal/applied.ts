@@ -8,6 +8,7 @@ import type { Workspace } from "../workspace/workspace";
 import { removeIfEmpty, type Write } from "./batch";
 import { detailOf } from "./cards";
 import { byFile, carryOne, planCarry, type Direction } from "./carry";
+import type { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import {
   contentOf,
@@ -56,10 +57,13 @@ export function diskHash({ disk }: CurrentFile): string {
 
 /** What has reached the files: it can be looked at, taken back and done again. Each is a merge with the file as it is. */
 export class AppliedEdits {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly commits: Commits,
+  ) {}
 
   files(): string[] {
-    return [...new Set(this.standing().map(({ file }) => file))];
+    return [...new Set(this.standing().flatMap(({ file, git }) => (git ? [] : file)))];
   }
 
   /** The files in which an apply, an undo or a redo has reached only the editor's buffer so far. */
@@ -274,6 +278,8 @@ export class AppliedEdits {
     const { store } = this;
     const { done, kept } = await store.transact(async () => {
       const { writes, clashes } = await planCarry(store, decisions, direction);
+      const git = await this.commits.planCarry(decisions, direction);
+      clashes.push(...git.clashes);
       const keptFiles = [...new Set(clashes.map(({ file }) => file))];
       if (keptFiles.some((file) => !keep.includes(file))) throw new Clash(keptFiles);
       const others = decisions.filter((decision) => !clashes.includes(decision));
@@ -291,7 +297,7 @@ export class AppliedEdits {
         unsavedOver: inBuffers,
         told,
       };
-      return { writes, step, done: others, kept: keptFiles };
+      return { writes, git: git.changes, step, done: others, kept: keptFiles };
     });
     const made = done.flatMap(({ file, operation }) => (direction === "redo" && operation === "folder" ? file : []));
     const left = direction === "redo" ? done.flatMap((it) => foldersLeftBy(store.workspace, it)) : [];
@@ -325,7 +331,7 @@ export class AppliedEdits {
   }
 
   /** A file as it is now, and as it would be without these decisions; where they clash, as it was when applied. */
-  private async ends(
+  async ends(
     group: readonly Decision[],
   ): Promise<{ from: string; before?: Content; after?: Content; isExact: boolean }> {
     const changes = group.flatMap((decision) => decision.changes);

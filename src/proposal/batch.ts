@@ -2,6 +2,9 @@ import { constants, lstatSync, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { t } from "../support/l10n";
+import type { GitChange } from "../workspace/git/change";
+import { replay, takeBack } from "../workspace/git/replay";
+import type { Site } from "../workspace/git/site";
 import { sameButForCase } from "../workspace/letter-case";
 import { sameState, type PathState } from "../workspace/path-state";
 import { listFiles } from "../workspace/ripgrep";
@@ -103,6 +106,7 @@ export function describeBlock(workspace: Workspace, file: string, obstacle: stri
 export interface Commit {
   journals: string;
   receipt?: Receipt;
+  git: { site: Site; changes: readonly GitChange[] };
   /** Records the batch once it is written. If this throws, the batch is taken back. */
   commit(): void;
 }
@@ -113,7 +117,7 @@ export interface Commit {
  * Returns the hard links that became files of their own.
  */
 export async function writeBatch(workspace: Workspace, writes: readonly Write[], options: Commit): Promise<string[]> {
-  const { documents } = workspace;
+  const [{ documents }, { git }] = [workspace, options];
   const changes: DiskChange[] = [];
   const unlinked: string[] = [];
   for (const write of writes) {
@@ -132,7 +136,7 @@ export async function writeBatch(workspace: Workspace, writes: readonly Write[],
     throw new Error(t("One batch can hold at most {0} bytes. Apply fewer files at a time.", MAX_BATCH_BYTES));
   }
 
-  const journal = await Journal.begin(options.journals, changes, options.receipt);
+  const journal = await Journal.begin(options.journals, changes, options.receipt, git.changes);
   const edited: { file: string; text: string }[] = [];
   try {
     await journal.write();
@@ -142,10 +146,11 @@ export async function writeBatch(workspace: Workspace, writes: readonly Write[],
       await documents.edit(current.document.file, next.text);
       edited.push(current.document);
     }
+    await replay(git.site, git.changes);
     options.commit();
   } catch (error) {
     try {
-      await journal.rollBack();
+      await takeBack(git.site, git.changes).finally(() => journal.rollBack());
       await journal.close();
     } finally {
       journal.release();

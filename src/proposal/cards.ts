@@ -48,7 +48,7 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
     else rows.set(key, row);
   };
   for (const decision of ledger.decisions.values()) {
-    if (!decision.cards.includes(card) || decision.status === "restored") continue;
+    if (!decision.cards.includes(card) || decision.status === "restored" || decision.git) continue;
     if (!decision.reverts) add(decision, decision.status);
     else if (decision.status === "applied") {
       add(decision, "reverted");

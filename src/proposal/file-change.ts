@@ -24,3 +24,20 @@ export interface ReviewHunk {
   added: number;
   removed: number;
 }
+
+/** What a chat's git commands did to one repository, as the user is shown it. */
+export interface GitSummary {
+  /** The repository's folder as shown, unless it is the project's own. */
+  path?: string;
+  /** The newest first. */
+  commits: { id: string; subject: string }[];
+  /** How many commits are not listed. */
+  more: number;
+  /** What else it does, a sentence each: a moved branch, a switch, a stash, staging. */
+  effects: string[];
+  status: "pending" | "applied" | "discarded" | "undone" | "dropped";
+  /** Why nothing at all can be applied now, as half-way through a rebase. */
+  blocked?: string;
+  /** Why the last apply left it pending. */
+  warning?: string;
+}

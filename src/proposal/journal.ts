@@ -10,6 +10,7 @@ import { isAlive } from "../support/processes";
 import { writePrivate } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
 import { isOnlyCached, sameButForCase } from "../workspace/letter-case";
+import type { GitChange } from "../workspace/git/change";
 import { lstatIfPresent, readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
 import { existingRealPath } from "../workspace/real-path";
 
@@ -39,6 +40,7 @@ type StoredState = { kind: "file"; bytes: string; mode?: number } | Exclude<Path
 interface StoredJournal {
   format: number;
   receipt?: Receipt;
+  git?: readonly GitChange[];
   changes: (Omit<Step, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
 }
 
@@ -73,22 +75,31 @@ export class Journal {
     private readonly id: string,
     readonly changes: readonly Step[],
     readonly receipt: Receipt | undefined,
+    /** What is replayed on the repositories once the files are written. */
+    readonly git: readonly GitChange[] = [],
   ) {}
 
   /** Each path must be a real one, with no link above it, and each folder that is needed must be among the changes. */
-  static async begin(folder: string, changes: readonly DiskChange[], receipt?: Receipt): Promise<Journal> {
+  static async begin(
+    folder: string,
+    changes: readonly DiskChange[],
+    receipt?: Receipt,
+    git?: readonly GitChange[],
+  ): Promise<Journal> {
     const changing = new Set(changes.map(({ file }) => file));
     const steps = changes.map((change): Step => {
       let spareIn = path.dirname(change.file);
       while (changing.has(spareIn)) spareIn = path.dirname(spareIn);
       return { ...change, spareIn };
     });
-    const journal = new Journal(folder, randomBytes(6).toString("hex"), steps, receipt);
+    const journal = new Journal(folder, randomBytes(6).toString("hex"), steps, receipt, git);
     const encoded = (state?: PathState): StoredState | undefined =>
       state?.kind === "file" ? { ...state, bytes: state.bytes.toString("base64") } : state;
     const stored: StoredJournal = {
       format: JOURNAL_FORMAT,
       receipt,
+      // Only a repository that went needs its objects in order to come back.
+      git: git?.map(({ pack, ...change }) => (change.slots.repository?.[0] ? { ...change, pack } : change)),
       changes: steps.map((step) => ({ ...step, before: encoded(step.before), after: encoded(step.after) })),
     };
     active.add(journal.name);
@@ -112,7 +123,7 @@ export class Journal {
         before: decoded(step.before),
         after: decoded(step.after),
       }));
-      const journal = new Journal(folder, id, steps, stored.receipt);
+      const journal = new Journal(folder, id, steps, stored.receipt, stored.git);
       if (active.has(journal.name)) continue;
       active.add(journal.name);
       const won = await fs.rename(file, journal.file).then(

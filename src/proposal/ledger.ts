@@ -11,6 +11,7 @@ import {
   type ReviewEvent as StoredEvent,
   type StoredDecision,
   type StoredEdit,
+  type StoredGit,
 } from "../log/review-events";
 
 export type ReviewEvent = { id: string; proposed?: true; untold?: true } & Partial<PendingChange>;
@@ -46,6 +47,10 @@ export class Ledger {
   readonly amendments: (Amendment & EventPosition)[] = [];
   readonly events = new Map<string, StoredEvent>();
   autoApply: boolean | undefined;
+  /** What is pending of git. */
+  git: StoredGit | undefined;
+  /** Why the last apply left `git` pending. */
+  withheld: (EventPosition & { files: string[] }) | undefined;
   private readonly byBatch = new Map<string, Decision[]>();
   private readonly changedCards = new Set<string>();
   private undoGroup = 0;
@@ -96,6 +101,7 @@ export class Ledger {
         if (event.amendment) this.amendments.push({ ...event.amendment, ...at });
         return this.attach(event.batch);
       case "restored":
+        this.withheld = undefined;
         this.change(event, at);
         for (const decision of this.named(event.decisions)) this.setStatus(decision, "restored", at);
         return;
@@ -110,12 +116,20 @@ export class Ledger {
         for (const [id, status] of event.statuses) for (const it of this.named([id])) this.setStatus(it, status, at);
         for (const decision of this.named(event.saved)) decision.unsavedOver = undefined;
         return;
+      case "withheld":
+        this.withheld = { files: event.files, ...at };
+        return this.redraw(this.git);
       case "autoApply":
         this.autoApply = event.on;
     }
   }
 
-  private change({ id, pending, gone, decided }: PendingChange & { id: string }, at: EventPosition): void {
+  private change({ id, pending, gone, decided, git }: PendingChange & { id: string }, at: EventPosition): void {
+    this.redraw(this.git);
+    if (git !== undefined) {
+      [this.git, this.withheld] = [git ?? undefined, undefined];
+      for (const shown of [this.git, ...this.pending.values()]) this.redraw(shown);
+    }
     for (const file of [...gone, ...pending.map((edit) => edit.file)]) this.redraw(this.pending.get(file));
     for (const file of gone) this.pending.delete(file);
     for (const edit of pending) {
@@ -167,7 +181,7 @@ function standsAlone(event: StoredEvent): boolean {
   return event.kind === "redone" || (event.kind === "applied" && event.decided.some(({ reverts }) => reverts));
 }
 
-const PATH_KEYS = new Set(["file", "from", "gone", "folders"]);
+const PATH_KEYS = new Set(["file", "from", "files", "gone", "folders"]);
 
 function respelled<Value>(value: Value, respell: (file: string) => string, isPath = false): Value {
   if (typeof value === "string") return isPath ? (respell(value) as Value) : value;

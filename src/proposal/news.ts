@@ -1,5 +1,5 @@
 import { factKey } from "../log/chat-log";
-import type { Amendment } from "../log/review-events";
+import type { Amendment, DecisionStatus } from "../log/review-events";
 import { safeSlice } from "../support/text";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "./comparison";
@@ -25,8 +25,29 @@ export function withDiff(workspace: Workspace, file: string, comparison: Compari
 interface Sentence {
   count: number;
   start: string;
-  file: string;
+  file?: string;
   end: string;
+}
+
+const WITHHELD = "Your commits, stash and staging were not applied, since they hold what the user rejected of";
+const OF_GIT: Record<DecisionStatus, string> = {
+  applied: "The user applied what you did with git",
+  undone: "The user undid what you did with git",
+  discarded: "The user discarded what you did with git, so the repository is as theirs",
+  dropped: "What you did with git in the dropped part of this chat is taken back",
+  restored: "The user brought back, as pending, what you did with git",
+};
+
+function aboutGit({ git, branch, status }: Decision, known: DecisionStatus | undefined): Omit<Sentence, "count">[] {
+  if (branch === undefined || status === "restored")
+    return [{ start: git ? OF_GIT[status] : "The user brought back your work", end: "." }];
+  if (status === "undone") return known ? [{ start: `The user deleted the branch ${branch}`, end: "." }] : [];
+  return [
+    {
+      start: `The user put your work on a new branch, ${branch}. It is no longer pending, so files may differ`,
+      end: ".",
+    },
+  ];
 }
 
 /** What the model has yet to hear of the user's review. It is worked out from the state just before each request. */
@@ -43,18 +64,20 @@ export class News {
     if (told === ledger.events.size || this.checked === state()) return;
     const onPath = new Set([BEFORE_ANY_TURN, ...log.path.map(({ id }) => id)]);
     const sentences = [...ledger.decisions.values()].flatMap((decision) => this.about(decision, told, onPath));
+    if (ledger.withheld && ledger.withheld.count > told) {
+      const { count, files } = ledger.withheld;
+      sentences.push(
+        ...files.map((file) => ({ count, start: WITHHELD, file, end: ". Amend them to match the files." })),
+      );
+    }
     const groups = new Map<string, Sentence[]>();
     for (const sentence of [...sentences, ...this.remarks(told, onPath)].sort((a, b) => a.count - b.count)) {
       const key = `${sentence.start} ${sentence.end}`;
       if (!groups.get(key)?.push(sentence)) groups.set(key, [sentence]);
     }
     for (const group of groups.values()) {
-      tell(
-        `${group[0]?.start} ${namesOf(
-          workspace,
-          group.map(({ file }) => file),
-        )}${group[0]?.end}`,
-      );
+      const files = group.flatMap(({ file }) => file ?? []);
+      tell(`${group[0]?.start}${files.length > 0 ? ` ${namesOf(workspace, files)}` : ""}${group[0]?.end}`);
     }
     if (groups.size > 0) log.setFact(TOLD, ledger.events.size);
     this.checked = state();
@@ -71,6 +94,8 @@ export class News {
       { count: history.at(-1)?.count ?? 0, start, file, end: end + says },
     ];
     if (known === status) return [];
+    if (decision.git || decision.branch)
+      return aboutGit(decision, known).map((it) => ({ ...it, count: history.at(-1)?.count ?? 0 }));
     const edits = decision.rest ? "the rest of your edits" : "your edits";
     const isRemembered = decision.cards.some((card) => onPath.has(card));
     const diff = (): string => {

@@ -5,23 +5,27 @@ import type { StoredDecision, StoredEdit } from "../log/review-events";
 import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
-import { toLf, withEndingsOf } from "../support/lines";
+import { withEndingsOf } from "../support/lines";
 import type { ToolArgs } from "../tools/tool";
 import { pathWithin } from "../workspace/boundary";
+import type { GitChange } from "../workspace/git/change";
 import type { Workspace } from "../workspace/workspace";
+import { amend, isAmendable } from "./amend";
 import { AppliedEdits, foldersLeftBy } from "./applied";
 import { removeIfEmpty } from "./batch";
 import { cardRows, pendingRow } from "./cards";
+import { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
-import { FOLDER, isText, withText } from "./content";
+import { FOLDER, isText } from "./content";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
-import { merge, mergeCleanly } from "./merge";
 import { News } from "./news";
 import type { Entry, Overlay, Placed } from "./overlay";
+import { patchOf } from "./patch";
 import { rewind, type Rewound } from "./rewind";
 import { decisionOn, named, planApply, restore, StaleEdit, stepFor, type Application } from "./steps";
 import { namesOf, Store, type Mishap, type StoreOptions } from "./store";
+import { toBranch, type Branched } from "./to-branch";
 
 export interface ProposalOptions extends StoreOptions {
   /** The card on which what is proposed now is shown. */
@@ -50,6 +54,8 @@ export interface Proposing {
   card?: string;
   /** It destroys work wholesale, as `git reset --hard` does, so an edit that it takes back can be brought back. */
   destroys?: boolean;
+  /** All that is pending of git from now on, where a command has changed that. */
+  git?: readonly GitChange[];
 }
 
 /** Why an entry must not be applied unseen. */
@@ -70,6 +76,7 @@ export interface Proposed {
 export class Proposal {
   readonly workspace: Workspace;
   readonly applied: AppliedEdits;
+  readonly commits: Commits;
   readonly news: News;
   /** Gives the cards that changed. */
   readonly onChange: Emitter<string[]>["subscribe"];
@@ -82,7 +89,8 @@ export class Proposal {
   constructor(private readonly options: ProposalOptions) {
     this.workspace = options.workspace;
     this.store = new Store(options);
-    this.applied = new AppliedEdits(this.store);
+    this.commits = new Commits(this.store);
+    this.applied = new AppliedEdits(this.store, this.commits);
     this.news = new News(this.store);
     this.onChange = this.store.changes.subscribe;
     this.onMishap = this.store.mishaps.subscribe;
@@ -134,6 +142,10 @@ export class Proposal {
     return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
   }
 
+  pendingOfTurn(): FileChange[] {
+    return this.card(this.options.card()).filter(({ status }) => status === "pending");
+  }
+
   card(card: string): FileChange[] {
     const pending = this.select().filter(({ cards }) => cards.includes(card));
     const rows = pending.map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
@@ -145,8 +157,11 @@ export class Proposal {
     return this.store.step(async () => {
       const draft = new Draft(this.workspace, this.store.entries(), proposing.mayLoad);
       await proposing.change(draft);
-      const { step, ...outcome } = stepFor(this.store, draft, proposing, proposing.card ?? this.options.card());
-      if (step.pending.length + step.gone.length > 0) this.store.record({ kind: "proposed", ...step });
+      const card = proposing.card ?? this.options.card();
+      const { step, ...outcome } = stepFor(this.store, draft, proposing, card);
+      const git = proposing.git && this.commits.proposed(proposing.git, card);
+      if (step.pending.length + step.gone.length > 0 || proposing.git)
+        this.store.record({ kind: "proposed", ...step, git });
       return { changes: this.pending(step.pending.map(({ file }) => file)), ...outcome };
     });
   }
@@ -182,42 +197,31 @@ export class Proposal {
   /** The user changed the proposed side from `shown` to `typed`. What was proposed since stays, unless it clashes. */
   amend(file: string, typed: string, shown?: string): Promise<void> {
     return this.store.step(async () => {
-      const { store } = this;
-      for (const stored of this.select([file])) {
-        const entry = store.entry(stored);
-        const { current, before, after, stale } = await this.place(stored);
-        const text = withEndingsOf(
-          after,
-          shown === undefined ? typed : merge(toLf(shown), toLf(after), toLf(typed)).text,
-        );
-        if (text === after || !isAmendable(stored)) return;
-        await withText(current ?? entry, text, this.workspace.display(stored.file));
-        // The base stays where it can: what the file has gained since is no part of the proposal, and may yet be reverted.
-        const carried = mergeCleanly(after, text, entry.text);
-        const keepsBase =
-          stale !== undefined ||
-          entry.operation === "create" ||
-          (carried !== undefined && mergeCleanly(entry.base, carried, before) === text);
-        const counts = new Comparison(before, text).counts();
-        const texts = keepsBase
-          ? store.texts(stored.file, entry.base, carried ?? text, counts)
-          : store.texts(stored.file, before, text, counts);
-        const [from, to] = [store.put(after, stored.text), store.put(text, stored.text)];
-        const amendment = { by: "user" as const, file: stored.file, before: from, after: to, cards: stored.cards };
-        store.record({ kind: "amended", edit: { ...stored, ...texts, amended: true }, amendment });
-      }
+      for (const stored of this.select([file])) await amend(this.store, stored, await this.place(stored), typed, shown);
     });
   }
 
-  /** All or nothing; without `files`, all that is pending. With `told`, the caller tells the model. */
+  /** All or nothing; without `files`, all that is pending. Commits go with the last file. With `told`, the caller tells the model. */
   apply(files?: readonly string[], { told = false } = {}): Promise<void> {
     return this.decide(() => this.write({ entries: this.select(files), told }));
   }
 
-  async discard(files?: readonly string[], comment?: string): Promise<void> {
+  /** With `git`, the commits go too. */
+  async discard(files?: readonly string[], comment?: string, { git = !files } = {}): Promise<void> {
     // Typing that a file cannot hold must not keep its edit from being thrown away.
     await this.takeInTyping().catch(() => {});
-    return this.store.step(() => this.drop(this.select(files), { comment: comment?.trim() || undefined }));
+    return this.store.step(() => this.drop(this.select(files), { comment: comment?.trim() || undefined }, git));
+  }
+
+  /** Commits the chat's result to a new branch, and leaves the user's files, index and current branch alone. */
+  toBranch(name: string, message: string): Promise<Branched> {
+    return this.decide(() =>
+      toBranch({ store: this.store, commits: this.commits, applied: this.applied }, name, message),
+    );
+  }
+
+  patch(): Promise<Buffer> {
+    return this.decide(() => patchOf(this.store, this.commits));
   }
 
   /** Accepting writes that hunk. The file stops being pending with its last hunk. */
@@ -270,7 +274,7 @@ export class Proposal {
 
   /** Prepares the files and the pending edits for going back to the record `id`. */
   async rewind(id: string, files?: { keep: readonly string[] }): Promise<Rewound> {
-    return this.decide(() => rewind(this.store, this.applied, id, files));
+    return this.decide(() => rewind(this.store, this.applied, this.commits, id, files));
   }
 
   private async decide<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -325,16 +329,18 @@ export class Proposal {
     return { ...placed, comparison, hunks: hasHunks ? comparison.hunks() : [] };
   }
 
-  private async drop(chosen: StoredEdit[], about: Partial<StoredDecision>): Promise<void> {
+  private async drop(chosen: StoredEdit[], about: Partial<StoredDecision>, withGit = false): Promise<void> {
     const { store } = this;
     // A folder cannot go while a file in it stays.
     const above = this.select().filter(({ file, encoding }) => {
       return encoding === FOLDER && chosen.some((entry) => pathWithin(file, entry.from ?? entry.file));
     });
     const entries = [...new Set([...chosen, ...above])];
-    if (entries.length === 0) return;
+    const git = withGit ? store.ledger.git : undefined;
     const decided = entries.map((entry) => decisionOn(entry, "discarded", about));
-    store.record({ kind: "discarded", pending: [], gone: entries.map(({ file }) => file), decided });
+    if (git) decided.push(this.commits.decision(git, "discarded"));
+    if (decided.length === 0) return;
+    store.record({ kind: "discarded", pending: [], gone: entries.map(({ file }) => file), decided, git: git && null });
     // Hunks that were accepted earlier get their hooks once the file is decided.
     for (const entry of entries.filter(({ begun }) => begun)) {
       const apply = store.ledger.having("applied").findLast(({ file }) => file === entry.file)?.apply;
@@ -344,11 +350,12 @@ export class Proposal {
 
   private async write(application: Application): Promise<void> {
     const { entries, rest } = application;
-    if (entries.length === 0) return;
+    if (entries.length === 0 && (!this.store.ledger.git || this.store.ledger.pending.size > 0)) return;
+    this.commits.checkReady();
     const { around } = this.options;
     await around.before(entries.map((entry) => this.appliedFile(entry)));
     const plan = await this.store
-      .transact(() => planApply(this.store, application))
+      .transact(() => planApply(this.store, this.commits, application))
       .catch(async (error: unknown) => {
         await around.after([]);
         if (error instanceof StaleEdit) await this.lookAgain([error.file]);
@@ -358,6 +365,7 @@ export class Proposal {
       this.workspace,
       entries.flatMap((entry) => foldersLeftBy(this.workspace, entry)),
     );
+    this.commits.noteWithheld(plan.withheld);
     if (plan.occupied.length > 0)
       this.store.warn(t("{0} holds other files, so it stays.", namesOf(this.workspace, plan.occupied)));
     const unsaved = new Set(plan.writes.filter(({ current }) => current?.unsaved).map(({ file }) => file));
@@ -375,8 +383,4 @@ export class Proposal {
     const files = entries.map((entry) => this.appliedFile(entry));
     await this.applied.watching(apply, entries, () => this.options.around.after(files));
   }
-}
-
-function isAmendable(entry: StoredEdit): boolean {
-  return entry.operation !== "delete" && entry.operation !== "folder" && entry.bytes === undefined && isText(entry);
 }

@@ -5,6 +5,7 @@ import { factIn } from "../log/chat-log";
 import { REVIEW, type StoredEdit } from "../log/review-events";
 import { wholeLines } from "../support/lines";
 import type { AppliedEdits } from "./applied";
+import type { Commits } from "./commits";
 import { Comparison } from "./comparison";
 import type { Decision } from "./ledger";
 import { merge, mergeCleanly } from "./merge";
@@ -26,6 +27,7 @@ type Texts = [before: string, after: string];
 export async function rewind(
   store: Store,
   applied: AppliedEdits,
+  commits: Commits,
   id: string,
   files?: { keep: readonly string[] },
 ): Promise<Rewound> {
@@ -75,8 +77,15 @@ export async function rewind(
     const cards = entry.cards.filter((card) => !next?.cards.includes(card));
     return decisionOn(entry, "dropped", cards.length > 0 ? { cards } : {});
   });
-  if (gone.length + back.length > 0) {
-    store.record({ kind: "restored", gone: gone.map(({ file }) => file), pending: back, decided, decisions });
+  const isGitTouched = steps.some((step) => step.kind === "proposed" && step.git !== undefined);
+  const git = commits.planRewind(then, isGitTouched);
+  if (gone.length + back.length > 0 || git) {
+    const change = {
+      gone: gone.map(({ file }) => file),
+      pending: back,
+      decided: [...decided, ...(git?.decided ?? [])],
+    };
+    store.record({ kind: "restored", ...change, decisions, git: git?.git });
   }
   return { restored: outcome.files, kept: outcome.kept, typedIn };
 }

@@ -1,8 +1,10 @@
 import type { DecisionStatus, PendingChange, StoredDecision, StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
+import type { GitChange } from "../workspace/git/change";
 import type { Workspace } from "../workspace/workspace";
 import { diskHash } from "./applied";
 import { completeBatch, describeBlock, type Batch, type Write } from "./batch";
+import type { Commits, GitPlan } from "./commits";
 import { Comparison } from "./comparison";
 import { isText, readCurrent, sameContent } from "./content";
 import { Draft } from "./draft";
@@ -82,15 +84,16 @@ export interface Application {
   told?: boolean;
 }
 
-/** Works out the bytes for each entry against the files as they are now, and writes nothing but blobs. */
-export async function planApply(
+type Planned = Pick<Write, "current" | "next"> & { stored: StoredEdit };
+
+/** Works out the bytes for each entry against the files as they are now. */
+export async function planWrites(
   store: Store,
-  { entries, rest, about, told }: Application,
-): Promise<Batch & { id: string; step: Step }> {
-  const { workspace } = store;
-  const [id, overlay] = [newId(), store.overlay()];
+  entries: StoredEdit[],
+): Promise<{ writes: Write[]; planned: Planned[] }> {
+  const [{ workspace }, overlay] = [store, store.overlay()];
   const writes: Write[] = [];
-  const planned = [];
+  const planned: Planned[] = [];
   for (const stored of entries) {
     const { file, from } = stored;
     const placed = await overlay.place(store.entry(stored));
@@ -104,6 +107,17 @@ export async function planApply(
       );
     planned.push({ stored, current, next });
   }
+  return { writes, planned };
+}
+
+/** It writes nothing but blobs. */
+export async function planApply(
+  store: Store,
+  commits: Commits,
+  { entries, rest, about, told }: Application,
+): Promise<Batch & Pick<GitPlan, "withheld"> & { id: string; git: GitChange[]; step: Step }> {
+  const [{ workspace }, id] = [store, newId()];
+  const { writes, planned } = await planWrites(store, entries);
   const batch = await completeBatch(workspace, writes);
   for (const [file, obstacle] of batch.blocked) {
     throw new Error(
@@ -122,8 +136,22 @@ export async function planApply(
     .filter(({ stored, current, next }) => stored.from !== undefined || !sameContent(current, next))
     .map(({ stored, current, next }) => store.change(stored.file, stored.from, current, next));
   const gone = rest ? [] : entries.map(({ file }) => file);
-  const step = { told, gone, pending: rest ? [rest] : [], decided, batch: { id, changes, folders: batch.folders } };
-  return { ...batch, id, step: { kind: "applied", ...step } };
+  const git = await commits.planApply(writes, gone.length === store.ledger.pending.size, id);
+  const step = {
+    told,
+    gone,
+    pending: rest ? [rest] : [],
+    git: git.left,
+    batch: { id, changes, folders: batch.folders },
+  };
+  const { withheld } = git;
+  return {
+    ...batch,
+    id,
+    withheld,
+    git: git.changes,
+    step: { kind: "applied", ...step, decided: [...decided, ...git.decided] },
+  };
 }
 
 /** Those that an absolute, a shown or a typed path names. A stored name counts first: it may have become a link. */
@@ -142,8 +170,10 @@ export function named<Item extends Pick<StoredEdit, "file" | "from">>(
 /** The discards that a choice names, the latest first. Without a card, those of the latest step that fits. */
 function discardsFor(store: Store, { file, card }: { file?: string; card?: string }): Decision[] {
   const { workspace, ledger } = store;
-  const discards = [...ledger.decisions.values()].filter(({ entry, status, cards }) => {
-    return entry && (status === "discarded" || status === "dropped") && (card === undefined || cards.includes(card));
+  const discards = [...ledger.decisions.values()].filter(({ entry, git, status, cards }) => {
+    return (
+      (entry ?? git) && (status === "discarded" || status === "dropped") && (card === undefined || cards.includes(card))
+    );
   });
   const fitting = file === undefined ? discards : named(workspace, discards, file);
   const stepOf = (decision?: Decision): number | undefined => decision?.history[0]?.count;
@@ -156,7 +186,11 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
   const decisions = discardsFor(store, choice);
   const draft = new Draft(workspace, store.entries());
   const origins = new Map<string, StoredEdit[]>();
-  for (const { file, entry } of decisions) {
+  const gits = decisions.filter(({ git }) => git);
+  const git = gits[0]?.git;
+  if (git && ledger.git)
+    throw new Error(t("Nothing was brought back: other commits are pending. Apply or discard them first."));
+  for (const { file, entry } of decisions.filter((decision) => !decision.git)) {
     if (!entry || !(await draft.restore(store.entry(entry)))) {
       const name = workspace.display(file);
       throw new Error(
@@ -173,7 +207,8 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
     const warning = all.find((each) => each.warning)?.warning;
     return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, warning };
   });
-  const ids = decisions.map(({ id }) => id);
-  if (ids.length > 0) store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids });
-  return [...origins.keys()].filter((file) => draft.isPending(file));
+  const ids = decisions.filter((decision) => gits.indexOf(decision) < 1).map(({ id }) => id);
+  if (ids.length > 0)
+    store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids, git });
+  return [...origins.keys()].filter((file) => draft.isPending(file)).concat(gits[0]?.file ?? []);
 }

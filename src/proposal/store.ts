@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
 import { createHash, randomBytes } from "node:crypto";
+import path from "node:path";
 import { projectKeys } from "../log/chat-folder";
 import type { ChatLog } from "../log/chat-log";
 import { liftReview } from "../log/old-formats";
@@ -18,6 +19,9 @@ import { explain } from "../support/errors";
 import { ownPath } from "../support/home";
 import { t } from "../support/l10n";
 import { withFileLock } from "../support/storage";
+import type { GitChange } from "../workspace/git/change";
+import { isReplayed, takeBack } from "../workspace/git/replay";
+import { usersSite } from "../workspace/git/site";
 import type { Workspace } from "../workspace/workspace";
 import { writeBatch, type Write } from "./batch";
 import { Comparison, type Counts } from "./comparison";
@@ -31,6 +35,8 @@ export interface StoreOptions {
   log: ChatLog;
   /** `~/.reasonix`, which holds the journals. */
   home: string;
+  /** For running git. */
+  env: NodeJS.ProcessEnv;
   /** The chat that a batch is recorded in after a crash. Missing where the log does not last. */
   owner: string | undefined;
   /** The keys that no stored copy may hold. */
@@ -58,6 +64,7 @@ export function newId(): string {
 export class Store {
   readonly workspace: Workspace;
   readonly log: ChatLog;
+  readonly env: NodeJS.ProcessEnv;
   readonly ledger: Ledger;
   readonly changes = new Emitter<string[]>();
   readonly mishaps = new Emitter<Mishap>();
@@ -71,6 +78,7 @@ export class Store {
   constructor(private readonly options: StoreOptions) {
     this.workspace = options.workspace;
     this.log = options.log;
+    this.env = options.env;
     this.ledger = this.fold(this.log.records);
     this.log.onRecord((record) => {
       const cards = this.ledger.take(record);
@@ -187,19 +195,20 @@ export class Store {
   }
 
   /** Plans and writes while every other chat and window waits, so that none writes over what another just wrote. */
-  transact<Plan extends { writes: Write[]; step: Step }>(plan: () => Promise<Plan>): Promise<Plan> {
+  transact<Plan extends { writes: Write[]; git?: GitChange[]; step: Step }>(plan: () => Promise<Plan>): Promise<Plan> {
     const { workspace, home, owner } = this.options;
     return this.writing.runExclusive(() =>
       withFileLock(ownPath(home, "journal", "apply"), async () => {
         if (this.closed) throw new Error(t("The chat was closed, so no file was changed."));
         await this.recover();
         const planned = await plan();
-        const { writes, step } = planned;
+        const { writes, git = [], step } = planned;
         const event = eventOf(step);
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
         const unlinked = await writeBatch(workspace, writes, {
           journals: this.journals()[0] ?? "",
           receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
+          git: { site: usersSite(this.env), changes: git },
           commit: () => this.log.setFact(REVIEW, event),
         });
         for (const write of writes) this.warnOfLostKey(write);
@@ -248,14 +257,17 @@ export class Store {
   }
 
   private async settle(journal: Journal): Promise<void> {
-    const { receipt, changes } = journal;
+    const { receipt, changes, git } = journal;
+    const site = usersSite(this.env);
     const isOurs = receipt?.chat === this.options.owner;
-    if (receipt && !isOurs && changes.length === 0) return;
-    if (!(await journal.isComplete())) {
+    if (receipt && !isOurs && changes.length + git.length === 0) return;
+    if (!(await journal.isComplete()) || !(await isReplayed(site, git))) {
+      await takeBack(site, git);
       await journal.rollBack();
       const files = changes
         .filter(({ after }) => after?.kind !== "folder")
-        .map(({ file }) => this.workspace.respell(file));
+        .map(({ file }) => this.workspace.respell(file))
+        .concat(git.length > 0 ? gitPlace(this.workspace) : []);
       this.warn(
         t("Writing {0} was interrupted, so all of it was taken back. Try again.", namesOf(this.workspace, files)),
       );
@@ -287,9 +299,16 @@ export class Store {
 
 const MAX_NAMED_FILES = 30;
 
+/** What a decision on git gives as its file. */
+export function gitPlace(workspace: Workspace): string {
+  return path.join(workspace.roots[0] ?? "", ".git");
+}
+
 export function namesOf(workspace: Workspace, files: readonly string[]): string {
   const unique = [...new Set(files)];
-  const names = unique.slice(0, MAX_NAMED_FILES).map((file) => workspace.display(file));
+  const nameOf = (file: string): string =>
+    file === gitPlace(workspace) ? t("the git history") : workspace.display(file);
+  const names = unique.slice(0, MAX_NAMED_FILES).map(nameOf);
   return names.join(", ") + (unique.length > names.length ? `, … (+${unique.length - names.length})` : "");
 }
 

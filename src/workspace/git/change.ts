@@ -10,6 +10,7 @@ import {
   isObjectId,
   isOperationSlot,
   isRef,
+  isShared,
   operationIn,
   OPERATIONS,
   stashEntries,
@@ -83,17 +84,18 @@ export function reversed(changes: readonly GitChange[]): GitChange[] {
 }
 
 /** The slots in which `state` is neither as the change found it nor as it would leave it. */
-export function conflicts({ slots }: GitChange, state: GitState): string[] {
+export function conflicts({ slots, worktreeOf }: GitChange, state: GitState): string[] {
+  const [was, exists] = slots.repository ?? ["yes", "yes"];
+  if (!was) return state.size > 0 ? ["repository"] : [];
+  // A repository that goes must hold nothing else.
+  const isLost = (slot: string): boolean => !slots[slot] && !isOperationSlot(slot) && !(worktreeOf && isShared(slot));
+  const lost = exists ? [] : [...state.keys()].filter(isLost);
   const found = Object.entries(slots).flatMap(([slot, sides]) => (sides.includes(state.get(slot) ?? null) ? [] : slot));
-  return slots.repository?.[0] === null && state.size > 0 ? ["repository"] : found;
+  return [...found, ...lost];
 }
 
-/** The commits and tags that one side of the slots names, the stash's apart. */
-export function tipsOf(slots: Slots, side: "from" | "to"): string[] {
-  return tipsIn(withSide(new Map(), slots, side));
-}
-
-function tipsIn(state: GitState): string[] {
+/** The commits and tags that it names, the stash's apart. */
+export function tipsIn(state: GitState): string[] {
   return [...state].flatMap(([slot, id]) => ((slot === "HEAD" || isRef(slot)) && isObjectId(id) ? id : []));
 }
 
@@ -134,10 +136,8 @@ export async function changeBetween(
   if (Object.keys(moving(slots)).length === 0) return undefined;
   const isNew = base.size === 0 && worktreeOf === undefined;
   const old = [...new Set([...tipsIn(base), ...known])].map((id) => `^${id}`);
-  const tips = tipsOf(
-    filterSlots(moving(slots), (slot) => !isOperationSlot(slot)),
-    "to",
-  );
+  const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
+  const tips = tipsIn(withSide(new Map(), lasting, "to"));
   const [pack, commits, rewritten] = await Promise.all([
     packOf(git, objectsOf(slots), old, isNew),
     commitsOf(git, tips, old),
@@ -166,7 +166,8 @@ export async function importPack(git: Git, { pack, slots }: GitChange): Promise<
   if (objects.length > 0) await git.read(check, joined(objects, "\n"));
 }
 
-async function commitsOf(git: Git, tips: string[], old: string[]): Promise<GitChange["commits"]> {
+/** Those that `tips` reach. Each of `old` begins with `^`. */
+export async function commitsOf(git: Git, tips: string[], old: string[]): Promise<GitChange["commits"]> {
   if (tips.length === 0) return undefined;
   const args = ["log", "-z", "--topo-order", "--encoding=UTF-8", "--format=%H %s", "--stdin", "--"];
   const lines = fields(await git.read(args, joined([...tips, ...old], "\n")));

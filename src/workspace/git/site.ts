@@ -13,10 +13,10 @@ const MAX_ANSWER_BYTES = 512 * 1024 * 1024;
 /** Set where we were started by a git hook. They would send git to another repository. */
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/;
 
-export function usersSite(env: NodeJS.ProcessEnv): Site {
+export function usersSite(env: NodeJS.ProcessEnv, added: NodeJS.ProcessEnv = {}): Site {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !REDIRECTS.test(name)));
   return {
-    runGit: (cwd, args, input) => runGit(cwd, own, args, { input, maxBytes: MAX_ANSWER_BYTES }),
+    runGit: (cwd, args, input) => runGit(cwd, { ...own, ...added }, args, { input, maxBytes: MAX_ANSWER_BYTES }),
     onHost: (file) => file,
   };
 }

@@ -341,6 +341,7 @@ export class Sequence {
     const write = (record) => void lines.push(JSON.stringify(record));
     const log = new ChatLog({ blobs: this.blobs, write, readNew: () => unread.splice(0) });
     const proposal = new Proposal({
+      env: {},
       workspace: new Workspace({ roots: [this.root], documents: this.documents }),
       ...{ log, home: path.join(this.folder, "home"), owner: "chat", keys: async () => [], card: () => "" },
       around: { before: async () => {}, after: async () => {} },

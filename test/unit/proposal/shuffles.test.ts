@@ -24,7 +24,7 @@ async function shuffle(folder, seed, trace) {
   writeFiles(root, FIRST);
   const proposal = new Proposal({
     ...{ workspace: new Workspace({ roots: [root] }), log: new ChatLog(), home: path.join(folder, "home") },
-    ...{ owner: undefined, keys: async () => [], card: () => "card" },
+    ...{ owner: undefined, env: {}, keys: async () => [], card: () => "card" },
     around: { before: async () => {}, after: async () => {} },
   });
   const files = { ...FIRST };

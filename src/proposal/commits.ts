@@ -1,0 +1,264 @@
+// What a chat's git commands did: commits, and with them branches, tags, the stash and the index. It is pending as one
+// whole beside the files, goes to the user with the last of them, and is then a decision that undo and redo take along.
+import path from "node:path";
+import type { PendingChange, StoredDecision, StoredGit } from "../log/review-events";
+import { t } from "../support/l10n";
+import { conflicts, filterSlots, moving, reversed, tipsIn, withSide, type GitChange } from "../workspace/git/change";
+import { Git, usersSite } from "../workspace/git/site";
+import { isOperationSlot, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
+import { realPath } from "../workspace/real-path";
+import type { Write } from "./batch";
+import type { Direction } from "./carry";
+import type { GitSummary } from "./file-change";
+import { describeConflict, describeEffects, describeObstacle, shown } from "./git-words";
+import type { Decision, Ledger } from "./ledger";
+import { rejectedIn } from "./rejected";
+import { gitPlace, namesOf, type Store } from "./store";
+
+/** The git part of an apply. */
+export interface GitPlan {
+  changes: GitChange[];
+  /** For the event: the decision, and what stays pending. */
+  decided: StoredDecision[];
+  left?: StoredGit | null;
+  /** The files whose rejected changes keep the commits from going. */
+  withheld: string[];
+}
+
+export class Commits {
+  private readonly loaded = new WeakMap<StoredGit, GitChange[]>();
+  private readonly outlines = new WeakMap<StoredGit, GitChange[]>();
+
+  constructor(private readonly store: Store) {}
+
+  /** The same array for as long as nothing changes. */
+  pending(): readonly GitChange[] {
+    const { git } = this.store.ledger;
+    const changes = git && (this.loaded.get(git) ?? this.load(git));
+    if (git && changes) this.loaded.set(git, changes);
+    return changes ?? [];
+  }
+
+  checkReady(): void {
+    const obstacle = this.obstacle();
+    if (obstacle !== undefined) throw new Error(t("Nothing was applied. {0}", obstacle));
+  }
+
+  /** Why nothing at all can be applied now. */
+  obstacle(): string | undefined {
+    const { git } = this.store.ledger;
+    return git && this.outline(git).flatMap((change) => describeObstacle(change) ?? [])[0];
+  }
+
+  /**
+   * Whether auto-apply may take it. That adds commits, branches and tags, and stages; it may move on to a branch that it
+   * made. Whatever rewrites, deletes, stashes or leaves for other history waits for the user, and so do the files.
+   */
+  onlyAdds(): boolean {
+    return this.pending().every(({ slots, rewritten, halfway, obstacle }) => {
+      const { HEAD, stash, repository } = moving(slots);
+      const isToNewBranch = !HEAD || repository || slots[HEAD[1]?.replace(SYMBOLIC, "") ?? ""]?.[0] === null;
+      const endsOperation = Object.keys(moving(slots)).some(isOperationSlot);
+      return isToNewBranch && !stash && !rewritten?.length && !endsOperation && !halfway && !obstacle;
+    });
+  }
+
+  /** What is pending, or with `card` all that this card shows. */
+  summaries(card?: string): GitSummary[] {
+    const { git, decisions, pending } = this.store.ledger;
+    const decided = [...decisions.values()].flatMap(({ git: stored, status, cards, branch }) =>
+      stored && status !== "restored" && cards[0] === card && !(branch && status === "discarded")
+        ? this.summarize(stored, status)
+        : [],
+    );
+    // They go with the last file, on whichever card that is.
+    const isShown = card === undefined || [git, ...pending.values()].some((it) => it?.cards.at(-1) === card);
+    return [...(git && isShown ? this.summarize(git, "pending") : []), ...decided];
+  }
+
+  /** What a step of the model's records: these changes in the place of the pending ones. */
+  proposed(changes: readonly GitChange[], card: string): StoredGit | null {
+    const { git, events } = this.store.ledger;
+    const cards = [...(git?.cards ?? []).filter((it) => it !== card), card];
+    return this.save(changes, { cards, since: git?.since ?? events.size });
+  }
+
+  /** Null for none. Each top is stored as seen from the project, which may be moved. */
+  save(changes: readonly GitChange[], { cards, since }: Omit<StoredGit, "changes">): StoredGit | null {
+    if (changes.length === 0) return null;
+    const { store } = this;
+    const from = (top: string): string => path.relative(this.root(), top);
+    const stored = changes.map(({ pack, top, worktreeOf, ...change }) => {
+      const blob = pack && store.put(Buffer.from(pack, "base64"));
+      return { ...change, top: from(top), worktreeOf: worktreeOf && from(worktreeOf), pack: blob };
+    });
+    return { changes: store.put(JSON.stringify(stored)), cards, since };
+  }
+
+  decision(git: StoredGit, status: StoredDecision["status"], about: Partial<StoredDecision> = {}): StoredDecision {
+    return {
+      file: this.place(),
+      operation: "edit",
+      added: 0,
+      removed: 0,
+      cards: git.cards.slice(-1),
+      status,
+      git,
+      ...about,
+    };
+  }
+
+  /** What goes to the user with `writes`. A new stash goes at once, since any of them may take the work that it holds. */
+  async planApply(writes: readonly Write[], isLast: boolean, apply: string): Promise<GitPlan> {
+    const { git } = this.store.ledger;
+    if (!git) return { changes: [], decided: [], withheld: [] };
+    const pending = this.pending();
+    let changes = isLast ? await this.fitted(pending, writes) : undefined;
+    const withheld = changes?.withheld ?? [];
+    let rest: GitChange[] = [];
+    if (!changes || withheld.length > 0) {
+      changes = await this.fitted(pending.filter(onlyStashes).map(stashOf), writes);
+      if (changes.withheld.length > 0 || changes.fitted.length === 0) return { changes: [], decided: [], withheld };
+      rest = pending.map((it) =>
+        onlyStashes(it) ? { ...it, slots: filterSlots(it.slots, (slot) => slot !== "stash") } : it,
+      );
+    }
+    const applied = this.save(changes.fitted, git) ?? git;
+    const left = rest.filter(({ slots }) => Object.keys(moving(slots)).length > 0);
+    const decided = [this.decision(applied, "applied", { apply })];
+    return { changes: changes.fitted, decided, left: this.save(left, git), withheld };
+  }
+
+  /** For a rewind to `then`: what is to be pending. Undefined where that is as it is now. */
+  planRewind(then: Ledger, isTouched: boolean): Pick<PendingChange, "git" | "decided"> | undefined {
+    const { git, decisions } = this.store.ledger;
+    const since = [...decisions.values()].filter(({ id, git: decided }) => {
+      return !then.decisions.has(id) && decided && decided.since === then.git?.since;
+    });
+    const isFinal =
+      since.some(({ status }) => status === "applied" || status === "discarded") && git?.since !== then.git?.since;
+    const back = isFinal ? undefined : then.git;
+    if (back?.changes === git?.changes || !(isTouched || (!git && since.length > 0))) return undefined;
+    return { git: back ?? null, decided: git ? [this.decision(git, "dropped")] : [] };
+  }
+
+  /** What an undo or a redo has to replay. Where the user's repository has moved on, all of these decisions clash. */
+  async planCarry(
+    all: readonly Decision[],
+    direction: Direction,
+  ): Promise<{ changes: GitChange[]; clashes: Decision[] }> {
+    const decisions = all.filter(({ git }) => git);
+    const forwards = decisions.flatMap(({ git }) => (git ? this.load(git) : []));
+    const states = new Map<string, GitState>();
+    const changes: GitChange[] = [];
+    for (const change of direction === "undo" ? reversed(forwards) : forwards) {
+      const state = states.get(change.top) ?? (await this.stateAt(change.top));
+      if (conflicts(change, state).length > 0) return { changes: [], clashes: decisions };
+      changes.push(fit(change, state));
+      states.set(change.top, withSide(state, change.slots, "to"));
+    }
+    return { changes, clashes: [] };
+  }
+
+  noteWithheld(files: string[]): void {
+    if (files.length === 0) return;
+    this.store.record({ kind: "withheld", files });
+    this.store.warn(this.describeWithheld(files));
+  }
+
+  private describeWithheld(files: readonly string[]): string {
+    const names = namesOf(this.store.workspace, files);
+    return t(
+      "The commits were not applied, since they hold a change to {0} that you rejected. Ask the model to amend them, or discard them.",
+      names,
+    );
+  }
+
+  stateAt(top: string): Promise<GitState> {
+    return readGitState(new Git(usersSite(this.store.env), top));
+  }
+
+  /** The changes as they fit the user's repositories now. It throws where one does not. */
+  private async fitted(
+    changes: readonly GitChange[],
+    writes: readonly Write[],
+  ): Promise<{ fitted: GitChange[]; withheld: string[] }> {
+    const [fitted, withheld] = [[] as GitChange[], [] as string[]];
+    for (const change of changes) {
+      const state = await this.stateAt(change.top);
+      const moved = conflicts(change, state);
+      if (moved.length > 0) {
+        const ways = t(
+          "Ask the model to rebase, use /apply --to-branch NAME, or discard the commits to apply only the files.",
+        );
+        throw new Error(t("Nothing was applied. {0}", `${describeConflict(moved, change.top)} ${ways}`));
+      }
+      fitted.push(fit(change, state));
+      const known = change.worktreeOf === undefined ? state : await this.stateAt(change.worktreeOf);
+      withheld.push(...(await rejectedIn(this.store, change, this.pending(), tipsIn(known), writes)));
+    }
+    return { fitted, withheld };
+  }
+
+  private summarize(git: StoredGit, status: GitSummary["status"]): GitSummary[] {
+    const [{ workspace }, { withheld }] = [this.store, this.store.ledger];
+    return this.outline(git).map((change) => {
+      const root = workspace.roots.find((it) => change.top.startsWith(realPath(it))) ?? "";
+      const isProjects = !root || (workspace.roots.length === 1 && change.top === this.root());
+      const { listed = [], count = 0 } = change.commits ?? {};
+      const blocked = status === "pending" ? describeObstacle(change) : undefined;
+      return {
+        ...(!isProjects && { path: workspace.display(workspace.canonical({ root, real: change.top })) }),
+        commits: listed.map(({ id, subject }) => ({ id, subject: shown(subject) })),
+        more: count - listed.length,
+        effects: describeEffects(change),
+        status,
+        ...(blocked && { blocked }),
+        ...(status === "pending" && withheld && { warning: this.describeWithheld(withheld.files) }),
+      };
+    });
+  }
+
+  /** With the name of its blob for each pack. */
+  private outline(git: StoredGit): GitChange[] {
+    const to = (top: string): string => path.resolve(this.root(), top);
+    const outline =
+      this.outlines.get(git) ??
+      (JSON.parse(this.store.text(git.changes, this.place())) as GitChange[]).map(({ top, worktreeOf, ...change }) => {
+        return { ...change, top: to(top), worktreeOf: worktreeOf === undefined ? undefined : to(worktreeOf) };
+      });
+    this.outlines.set(git, outline);
+    return outline;
+  }
+
+  private load(git: StoredGit): GitChange[] {
+    return this.outline(git).map(({ pack, ...change }) => {
+      return { ...change, pack: pack && this.store.bytes(pack, this.place()).toString("base64") };
+    });
+  }
+
+  private root(): string {
+    return realPath(this.store.workspace.roots[0] ?? "");
+  }
+
+  private place(): string {
+    return gitPlace(this.store.workspace);
+  }
+}
+
+/** What is already as the change would leave it, it only rests on. So an undo leaves that alone. */
+function fit(change: GitChange, state: GitState): GitChange {
+  const slots = { ...change.slots };
+  for (const [slot, [, to]] of Object.entries(slots)) if ((state.get(slot) ?? null) === to) slots[slot] = [to, to];
+  return { ...change, slots };
+}
+
+/** Whether it puts entries on the user's stash, and drops none. */
+function onlyStashes({ slots: { stash, repository } }: GitChange): boolean {
+  const [from = [], to = []] = (stash ?? []).map(stashEntries);
+  return !repository && to.length > from.length && from.every(({ id }, index) => to[index]?.id === id);
+}
+
+function stashOf({ top, slots, pack }: GitChange): GitChange {
+  return { top, pack, slots: filterSlots(slots, (slot) => slot === "stash") };
+}

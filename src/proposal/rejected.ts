@@ -1,0 +1,148 @@
+// A change that the user turned down must not reach them inside a commit, a stash or the index. Whether one would is
+// worked out from content, so it is right whatever git commands came before or after the rejection.
+import path from "node:path";
+import { toLf, wholeLines } from "../support/lines";
+import type { GitChange } from "../workspace/git/change";
+import { bytesOf, MODES, revisionsIn, withObjectsOf, type Version } from "../workspace/git/scratch";
+import type { Git } from "../workspace/git/site";
+import type { Write } from "./batch";
+import { Comparison } from "./comparison";
+import { contentOf, FOLDER, isText, readCurrent, type Content } from "./content";
+import { mergeCleanly } from "./merge";
+import { realPlace } from "./result";
+import type { Store } from "./store";
+
+type Side = Pick<Content, "text" | "encoding" | "mode"> | undefined;
+
+/** The user has `kept`, and did not want `refused`. A missing side means no file. */
+interface Rejection {
+  file: string;
+  kept: Side;
+  refused: Side;
+  /** It is typing on the proposed side. What that adds takes nothing from a commit. */
+  isTyping?: boolean;
+  /** It came before the first of these git commands, so a line that they have in common is chance. */
+  isEarlier?: boolean;
+}
+
+async function rejectionsIn(store: Store, since: number): Promise<Rejection[]> {
+  const rejections: Rejection[] = [];
+  for (const { file, status, entry, changes, reverts, branch, history } of store.ledger.decisions.values()) {
+    const isEarlier = (history.at(-1)?.count ?? 0) <= since;
+    if (status === "discarded" && entry && entry.encoding !== FOLDER && branch === undefined) {
+      const { operation, from, encoding, mode, base, text } = store.entry(entry);
+      const [before, after] = [
+        { text: base, encoding },
+        { text, encoding, mode },
+      ];
+      const kept = operation === "create" || operation === "move" ? undefined : before;
+      rejections.push({ file, kept, refused: operation === "delete" ? undefined : after, isEarlier });
+      if (from !== undefined) rejections.push({ file: from, kept: before, refused: undefined, isEarlier });
+    } else if (status === (reverts ? "applied" : "undone")) {
+      for (const change of changes) {
+        const sides = [await store.side(change, "before"), await store.side(change, "after")];
+        const [kept, refused] = reverts ? sides.reverse() : sides;
+        rejections.push({ file, kept: change.from === undefined ? kept : undefined, refused, isEarlier });
+      }
+    }
+  }
+  for (const { by, file, before, after, count } of store.ledger.amendments) {
+    if (by !== "user" || count <= since) continue;
+    const [refused, kept] = [before, after].map((blob) => ({ text: store.text(blob, file), encoding: "utf8" }));
+    rejections.push({ file, kept, refused, isTyping: true });
+  }
+  return rejections;
+}
+
+/** Whether the step from `old` to `next` brings some of what was refused, and `result`, the user's file, lacks that. */
+export function bringsRejected(
+  { kept, refused, isTyping, isEarlier }: Omit<Rejection, "file">,
+  old: Side,
+  next: Side,
+  result: Side,
+): boolean {
+  if (!refused) return !next && result !== undefined;
+  if (!next) return false;
+  if (!kept && !result) return true;
+  const isProgram = (side: Side): boolean => ((side?.mode ?? 0) & 0o100) !== 0;
+  const wants = isProgram(refused);
+  if (
+    refused.mode !== undefined &&
+    isProgram(next) === wants &&
+    isProgram(old) !== wants &&
+    isProgram(result) !== wants
+  )
+    return true;
+  const [was = "", unwanted = "", from = "", to = "", now = ""] = [kept, refused, old, next, result].map((side) =>
+    toLf(side?.text ?? ""),
+  );
+  if (to === now || to === was || to === from) return false;
+  // A filter such as git-lfs's stores other bytes than the file's, so no likeness can be asked for.
+  if (!isText(refused)) return to === unwanted || (now === was && !isEarlier);
+  const holds = (text: string): boolean => (mergeCleanly(unwanted, was, text) ?? text) !== text;
+  if (!isTyping && holds(to) && !holds(from) && !holds(now)) return true;
+  if (isEarlier) return false;
+
+  // A commit may hold only a part of a hunk, or hold it amid other changes.
+  const [inFrom, inTo, inNow] = [from, to, now].map(countLines);
+  const gains = (line: string, sign: number): boolean =>
+    [inFrom, inNow].every((other) => Math.sign((inTo?.get(line) ?? 0) - (other?.get(line) ?? 0)) === sign);
+  const comparison = new Comparison(was, unwanted);
+  return comparison.changes.some((change) => {
+    const [added, removed] = [comparison.addedLines(change), isTyping ? [] : comparison.removedLines(change)];
+    const saysMuch = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
+    const counts = [...added, ...removed].some(saysMuch) ? saysMuch : (): boolean => true;
+    const some = (lines: string[], sign: number): boolean =>
+      lines.filter(counts).some((line) => gains(line.replace(/\n$/, ""), sign));
+    return some(added, 1) || some(removed, -1);
+  });
+}
+
+function countLines(text: string): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const line of wholeLines(text).map((it) => it.replace(/\n$/, ""))) counts.set(line, (counts.get(line) ?? 0) + 1);
+  return counts;
+}
+
+async function sideOf(git: Git, version: Version | undefined, encoding: string | undefined): Promise<Side> {
+  if (!version) return undefined;
+  const bytes = await bytesOf(git, version);
+  if (version.mode === MODES.link) return contentOf({ kind: "link", target: bytes.toString() }, "");
+  return contentOf({ kind: "file", bytes, mode: version.mode === MODES.program ? 0o755 : 0o644 }, "", encoding);
+}
+
+/**
+ * The files of which `change` holds something that the user rejected, given that `writes` are about to be made.
+ * `known` are the commits that they have already.
+ */
+export async function rejectedIn(
+  store: Store,
+  change: GitChange,
+  fellows: readonly GitChange[],
+  known: readonly string[],
+  writes: readonly Pick<Write, "file" | "next">[],
+): Promise<string[]> {
+  const { workspace } = store;
+  const rejections = await rejectionsIn(store, store.ledger.git?.since ?? 0);
+  if (rejections.length === 0) return [];
+  const byPlace = new Map<string, Rejection[]>();
+  for (const rejection of rejections) {
+    const place = realPlace(workspace, rejection.file);
+    byPlace.set(place, [...(byPlace.get(place) ?? []), rejection]);
+  }
+  return withObjectsOf(change, fellows, store.env, async (git) => {
+    const held = new Set<string>();
+    for (const { name, from, to } of await revisionsIn(git, change, known)) {
+      for (const rejection of byPlace.get(path.join(change.top, name)) ?? []) {
+        const { file, kept, refused } = rejection;
+        if (held.has(file)) continue;
+        const write = writes.find((it) => it.file === file);
+        const result = write ? write.next : await readCurrent(workspace, file, (kept ?? refused)?.encoding);
+        const encoding = (result ?? refused)?.encoding;
+        const [old, next] = [await sideOf(git, from, encoding), await sideOf(git, to, encoding)];
+        if (bringsRejected(rejection, old, next, result)) held.add(file);
+      }
+    }
+    return [...held];
+  });
+}
