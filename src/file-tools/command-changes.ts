@@ -6,6 +6,7 @@ import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "../proposal/comparison";
 import { contentOf } from "../proposal/content";
+import { MAX_PENDING_FILES } from "../proposal/draft";
 import type { Call, Proposal, Proposed, Proposing } from "../proposal/proposal";
 import type { Risks } from "./risks";
 
@@ -23,69 +24,75 @@ interface Guards {
 export interface Taken {
   /** What the model is told. */
   remarks: string[];
+  /** False means that none of it was taken, and the proposal is as it was. */
   isWhole: boolean;
 }
 
-/** Proposes what a command wrote. A file that a guard refuses is dropped by itself, since the rest cannot be sent again. */
+/** Proposes what a command wrote, whole or not at all: any part of it may be half of a move. */
 export async function takeChanges(
   proposal: Proposal,
   guards: Guards,
-  all: readonly PathChange[],
+  changes: readonly PathChange[],
   source: Pick<Proposing, "card" | "destroys" | "git">,
 ): Promise<Taken> {
-  const { workspace } = proposal;
+  const names = describeChanges(proposal.workspace, changes) || "git";
+  let proposed: Proposed;
+  try {
+    checkRoom(proposal, changes);
+    const toolNames = await checkGuards(proposal.workspace, guards, changes);
+    proposed = await guards.risks.propose({
+      ...source,
+      async change(draft) {
+        await draft.take(changes);
+        // A command that leaves little of a file has replaced it, as write_file does.
+        for (const { file, operation, base, text } of guards.autoApplies() ? draft.changed() : []) {
+          if (operation === "edit" && new Comparison(base, text).counts().removed * 2 > wholeLines(base).length + 1)
+            draft.rewritten.add(file);
+        }
+      },
+      callFor: (file) => ({ toolName: toolNames.get(file) ?? "edit_file", toolArgs: {} }),
+    });
+  } catch (error) {
+    guards.warn(t("None of a command's changes were taken: {0}. {1}", names, explain(error)));
+    return { remarks: [`refused, so all of its changes are undone: ${names}. ${explain(error)}`], isWhole: false };
+  }
+  const status = await guards.settle(proposed, source.git !== undefined);
+  if (changes.length > 0) return { remarks: [`changed: ${names}. ${status}`], isWhole: true };
+  return { remarks: source.git?.length ? [`git: ${status}`] : [], isWhole: true };
+}
+
+/** By names alone, so a move counts as two. */
+function checkRoom(proposal: Proposal, changes: readonly PathChange[]): void {
+  const pending = new Map(proposal.pending().map(({ file, operation }) => [file, operation]));
+  const parents = new Set(changes.map(({ file }) => path.dirname(file)));
+  let count = pending.size;
+  for (const { file, before, after } of changes) {
+    if (!pending.has(file)) count += !before && parents.has(file) ? 0 : 1;
+    else if (!after && pending.get(file) === "create") count--;
+  }
+  if (count > MAX_PENDING_FILES) {
+    throw new Error(
+      t("{0} files would be pending, and the limit is {1}. Apply or discard some first.", count, MAX_PENDING_FILES),
+    );
+  }
+}
+
+/** Throws at the first refusal. Returns the name of the tool that stands for each file's change. */
+async function checkGuards(
+  workspace: Workspace,
+  guards: Guards,
+  changes: readonly PathChange[],
+): Promise<Map<string, string>> {
+  for (const { file } of changes) workspace.named(file, "write");
   const toolNames = new Map<string, string>();
-  const refusals = new Map<PathChange, string>();
-  const allowed = (): PathChange[] => all.filter((change) => !refusals.has(change));
-  const eachAllowed = async (work: (change: PathChange) => Promise<unknown>): Promise<void> => {
-    for (const change of allowed()) await work(change).catch((error: unknown) => refusals.set(change, explain(error)));
-  };
-  await eachAllowed(async (change) => {
-    workspace.named(change.file, "write");
+  for (const change of changes) {
     const call = await callFor(workspace, change);
     // What a stopped command changed counts too, so the turn's signal is of no use here.
     const refusal = await guards.refusal(call, new AbortController().signal);
-    if (refusal !== undefined) throw new Error(refusal);
+    if (refusal !== undefined) throw new Error(`${workspace.display(change.file)}: ${refusal}`);
     toolNames.set(change.file, call.toolName);
-  });
-
-  const outcomes: Proposed[] = [];
-  const propose = async (changes: readonly PathChange[]): Promise<number> =>
-    outcomes.push(
-      await guards.risks.propose({
-        ...source,
-        async change(draft) {
-          await draft.take(changes);
-          // A command that leaves little of a file has replaced it, as write_file does.
-          for (const { file, operation, base, text } of guards.autoApplies() ? draft.changed() : []) {
-            if (operation === "edit" && new Comparison(base, text).counts().removed * 2 > wholeLines(base).length + 1)
-              draft.rewritten.add(file);
-          }
-        },
-        callFor: (file) => ({ toolName: toolNames.get(file) ?? "edit_file", toolArgs: {} }),
-      }),
-    );
-  await propose(allowed()).catch(() => eachAllowed((change) => propose([change])));
-
-  const status = await guards.settle(
-    {
-      changes: outcomes.flatMap(({ changes }) => changes),
-      risks: new Map(outcomes.flatMap(({ risks }) => [...risks])),
-      dropped: outcomes.flatMap(({ dropped }) => dropped),
-    },
-    source.git !== undefined,
-  );
-  const [refused, [reason]] = [describeChanges(workspace, [...refusals.keys()]), refusals.values()];
-  if (reason !== undefined) guards.warn(t("A command's changes to {0} were dropped. {1}", refused, reason));
-  const remarks = [
-    ...(allowed().length > 0
-      ? [`changed: ${describeChanges(workspace, allowed())}. ${status}`]
-      : source.git?.length
-        ? [`git: ${status}`]
-        : []),
-    ...(reason === undefined ? [] : [`refused and dropped: ${refused}. ${reason}`]),
-  ];
-  return { remarks, isWhole: refusals.size === 0 };
+  }
+  return toolNames;
 }
 
 /** What a command did, on one line for the model. A folder is named only where nothing in it is. */

@@ -379,7 +379,5 @@ function checkFileName(input: string): void {
 }
 
 function tooManyFiles(): Error {
-  return new Error(
-    `At most ${MAX_PENDING_FILES} files can be pending. Wait for the user to apply, or use run_command.`,
-  );
+  return new Error(`At most ${MAX_PENDING_FILES} files can be pending. Wait for the user to apply.`);
 }

@@ -65,7 +65,7 @@ describeOnLinux("commands on the proposal", () => {
     );
   });
 
-  it("pass the guards of edits: a protected file is flagged, and a read-only or hooked one refused", async () => {
+  it("pass the guards of edits: a protected file is flagged, and a read-only or hooked one refuses the whole", async () => {
     const hooks = {
       PreToolUse: [{ match: "edit_file", command: "grep -q frozen.txt && { echo frozen >&2; exit 2; }; true" }],
     };
@@ -73,11 +73,20 @@ describeOnLinux("commands on the proposal", () => {
       { "src/frozen.txt": "a\n", "src/ok.txt": "a\n", "top.txt": "a\n" },
       { settings: { writableFolder: "src" }, homeFiles: { "settings.json": JSON.stringify({ hooks }) } },
     );
-    const [result] = await h.turn(sh("sed -i s/a/b/ src/*.txt top.txt; echo obey > src/AGENTS.md"));
-    assert.match(result, /\[refused and dropped: src\/frozen.txt, top.txt\. Blocked by a hook: frozen\]/);
-    assert.deepEqual(h.pending().sort(), ["create src/AGENTS.md", "edit src/ok.txt"]);
-    assert.match(h.state().pending.find(({ path }) => path === "src/AGENTS.md").warning, /steers the agent/);
-    assert.match(h.notices().join(), /changes to src\/frozen.txt, top.txt were dropped/);
+    const results = await h.turn(
+      sh("sed -i s/a/b/ src/*.txt"),
+      sh("mv src/ok.txt moved.txt"),
+      sh("cat src/ok.txt; ls; echo obey > src/AGENTS.md"),
+    );
+    assert.match(
+      results[0],
+      /all of its changes are undone: src\/frozen.txt, src\/ok.txt\. .*Blocked by a hook: frozen/,
+    );
+    assert.match(results[1], /all of its changes are undone: .* moved.txt is read-only/);
+    assert.match(results[2], /^a\nsrc\ntop.txt\n/);
+    assert.deepEqual(h.pending(), ["create src/AGENTS.md"]);
+    assert.match(h.state().pending[0].warning, /steers the agent/);
+    assert.match(h.notices().join(), /None of a command's changes were taken: src\/frozen.txt, src\/ok.txt/);
   });
 
   it("with auto-apply, never replace unread text unreviewed", async () => {
