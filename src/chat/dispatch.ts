@@ -86,7 +86,9 @@ function typedCommand(
   closing: AbortSignal,
 ): Promise<void> {
   const take = args ? chat.commands.named(name)?.take : undefined;
-  if (!take) return keeping(chat, messageOf({ text: typed.text }), () => chat.commands.run(name, args, closing));
+  const run = (): Promise<void> =>
+    name === "!" ? chat.toFeatures({ kind: "runShell", command: args }) : chat.commands.run(name, args, closing);
+  if (!take) return keeping(chat, messageOf({ text: typed.text }), run);
   const draft = chat.unsent.get();
   const whole = {
     text: typed.text,

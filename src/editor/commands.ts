@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { slashCommands } from "../features";
 import type { Chat } from "../protocol/chat";
 import type { CommandInfo } from "../protocol/intents";
 import { t } from "../support/l10n";
@@ -7,13 +8,7 @@ import type { AddToChat } from "./context/add-to-chat";
 import { openSettings } from "./destinations";
 import { showFailure } from "./failures";
 import { SECTION, slashCommandId, WALKTHROUGH } from "./ids";
-import {
-  needsArguments,
-  paletteCommands,
-  SIDEBAR_MENU,
-  sidebarCommandId,
-  type EditorCommand,
-} from "./manifest/commands";
+import { needsArguments, SIDEBAR_MENU, sidebarCommandId, type EditorCommand } from "./manifest/commands";
 import type { Attention } from "./views/attention";
 import type { ChatView } from "./views/chat-view";
 import type { ChatViews } from "./views/chat-views";
@@ -34,7 +29,7 @@ interface Services {
 export function registerCommands(services: Services): vscode.Disposable {
   const { views } = services;
   const handlers = new Map<string, Handler>([
-    ...paletteCommands().map((command) => [slashCommandId(command.name), slashHandler(views, command)] as const),
+    ...slashCommands().map((command) => [slashCommandId(command.name), slashHandler(views, command)] as const),
     ...Object.entries(editorHandlers(services)).map(([name, handler]) => [`${SECTION}.${name}`, handler] as const),
   ]);
   const register = (id: string, run: (...args: unknown[]) => PromiseLike<unknown> | undefined): vscode.Disposable =>

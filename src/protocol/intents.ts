@@ -25,6 +25,8 @@ export type Target = z.output<typeof target>;
 
 /** What no slash command names. Each has its entry in the `intents` of a feature. */
 const featureIntent = z.discriminatedUnion("kind", [
+  /** What `!command` does. */
+  z.object({ kind: z.literal("runShell"), command: z.string() }),
   z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
   z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
   /** Changes a task that waits for off-peak hours; empty text cancels it. */
@@ -104,8 +106,6 @@ export interface CommandInfo {
   /** It may run during a turn. Other commands hold the chat, and Stop ends their `signal`. */
   whileBusy?: boolean;
   needsWorkspace?: boolean;
-  /** Left out of help, completion and the palette. */
-  hidden?: boolean;
 }
 
 /** `/name args` or `!command`. A message that starts with a path (`/etc/hosts`) or a Markdown image is none. */

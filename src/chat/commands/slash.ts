@@ -46,7 +46,7 @@ export class SlashCommands implements ChatPart {
 
   /** Those that help and completion offer in this chat. */
   offered(): ChatCommand[] {
-    return this.all.filter(({ hidden, needsWorkspace }) => !hidden && (this.chat.workspace || !needsWorkspace));
+    return this.all.filter(({ needsWorkspace }) => this.chat.workspace || !needsWorkspace);
   }
 
   async run(name: string, args: string, closing: AbortSignal): Promise<void> {

@@ -1,4 +1,3 @@
-import { slashCommands } from "../../features";
 import type { CommandInfo } from "../../protocol/intents";
 import { CHAT_WAITING, SECTION, SIDEBAR_VIEW, TAB_VIEW } from "../ids";
 import type { Contributions, MenuEntry } from "./types";
@@ -97,11 +96,6 @@ export const contributions: Contributions = {
   // A task that waits for off-peak hours must start after a reload, whether or not a chat is in view.
   activationEvents: [`onWebviewPanel:${TAB_VIEW}`, "onStartupFinished"],
 };
-
-/** The slash commands that are also VS Code commands. */
-export function paletteCommands(): CommandInfo[] {
-  return slashCommands().filter((command) => !command.hidden);
-}
 
 /** Such a command cannot run as it is, so the palette starts it in the input instead. */
 export function needsArguments({ usage }: CommandInfo): boolean {

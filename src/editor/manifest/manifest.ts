@@ -1,10 +1,11 @@
+import { slashCommands } from "../../features";
 import type { CommandInfo } from "../../protocol/intents";
 import { DEFAULT_SETTINGS, type Settings } from "../../protocol/settings";
 import { useTranslations, type Translations } from "../../support/l10n";
 import { SECTION, SIDEBAR_VIEW, slashCommandId, WALKTHROUGH } from "../ids";
 import { contributions as language } from "../language/contributions";
 import { contributions as review } from "../review/contributions";
-import { contributions as own, paletteCommands } from "./commands";
+import { contributions as own } from "./commands";
 import { SETTING_SCOPES } from "./setting-scopes";
 import { SETTING_ENTRIES } from "./settings";
 import type { CommandEntry, Contributions, MenuEntry, Words } from "./types";
@@ -62,7 +63,7 @@ function slashContributions(bundle: Translations): Contributions {
     useTranslations(translations);
     return `/${slash.name}: ${slash.description().replace(/[.。]$/, "")}`;
   };
-  const slashes = paletteCommands();
+  const slashes = slashCommands();
   return {
     commands: slashes.map((slash) => ({
       command: slashCommandId(slash.name),

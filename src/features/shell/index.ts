@@ -84,17 +84,6 @@ export const jobsCommand: SlashCommand<Needs> = {
   },
 };
 
-const userCommand: SlashCommand<Needs> = {
-  name: "!",
-  usage: "COMMAND",
-  description: () => t("Run your own command and add its output to the chat"),
-  hidden: true,
-  needsWorkspace: true,
-  async run(chat, args, signal) {
-    await chat.shell.runForUser({ command: args.trim() }, "direct", USER_COMMAND_SECONDS, signal);
-  },
-};
-
 const tryCommand: SlashCommand<Needs> = {
   name: "try",
   usage: "COMMAND",
@@ -221,7 +210,6 @@ function createParts(chat: PartNeeds): Parts {
 export const shellFeature = defineFeature({
   create: createParts,
   commands: [
-    userCommand,
     tryCommand,
     checkCommand,
     installCommand,
@@ -240,8 +228,16 @@ export const shellFeature = defineFeature({
       checks: checks.state(),
     }),
   },
+  intents: {
+    runShell({ review, turns, shell }, { command }) {
+      reviewOf({ review });
+      return turns.exclusively(async (signal) => {
+        await shell.runForUser({ command }, "direct", USER_COMMAND_SECONDS, signal);
+      });
+    },
+  },
   queries: {
-    checks: ({ checks }) => checks.refresh().then(() => ""),
-    sandbox: ({ runners }) => runners.demandSandbox().then(() => ""),
+    checks: ({ checks }) => checks.refresh(),
+    sandbox: ({ runners }) => runners.demandSandbox(),
   },
 });

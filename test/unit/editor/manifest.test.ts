@@ -31,7 +31,7 @@ describe("the manifest", () => {
 
   it("puts every slash command of the editor in the palette, under its own name", () => {
     const hidden = menus.commandPalette.filter((entry) => entry.when === "false").map((entry) => entry.command);
-    for (const { name } of slashCommands().filter((command) => !command.hidden && command.only !== "cli")) {
+    for (const { name } of slashCommands()) {
       const entry = commands.find(({ command }) => command === slashCommandId(name));
       assert.ok(english[entry.title.slice(1, -1)].startsWith(`/${name}: `), name);
       assert.ok(!hidden.includes(entry.command), name);

@@ -33,7 +33,7 @@ const sources = () =>
     .join("\n");
 
 function tables() {
-  const slash = slashCommands().filter(({ hidden }) => !hidden);
+  const slash = slashCommands();
   const keyOf = (id) =>
     manifest.contributes.keybindings
       .filter(({ command }) => command === id)
