@@ -48,7 +48,9 @@ export function App(): VNode | null {
           {state.plan && <PlanChecklist plan={state.plan} asking={state.question !== undefined} />}
           <WaitingTasks state={state} />
           {state.queued.length > 0 && <Queue messages={state.queued} />}
-          {state.pending.length > 0 && <PendingBar files={state.pending} busy={state.busy} />}
+          {state.pending.length + state.git.length > 0 && (
+            <PendingBar files={state.pending} git={state.git} busy={state.busy} />
+          )}
           {state.question && <QuestionCard key={state.question.id} question={state.question} />}
         </div>
         <Composer state={state} />

@@ -133,6 +133,7 @@ export class ChatSession implements Chat {
         autoApply: permissions.now().autoApply,
         permitted: permissions.now(),
         pending: proposal?.pending() ?? [],
+        git: proposal?.commits.summaries() ?? [],
         ...unsent.state(),
         ...options.state(),
         ...(Object.assign({}, ...this.features.map((feature) => feature.state())) as FeatureStates),

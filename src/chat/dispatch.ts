@@ -12,6 +12,7 @@ import { resend } from "./turns/rewind";
 type Needs = Services<
   | "frontEnd"
   | "identity"
+  | "title"
   | "otherChats"
   | "options"
   | "log"

@@ -6,7 +6,8 @@ import { ModelFiles } from "../file-tools/model-files";
 import { BEFORE_ANY_TURN } from "../proposal/news";
 import type { Proposal } from "../proposal/proposal";
 import { BlocksRefused } from "../file-tools/reply-edits";
-import { namesOf } from "../proposal/store";
+import type { FileChange } from "../proposal/file-change";
+import { gitPlace, namesOf } from "../proposal/store";
 import { fileTools } from "../file-tools/file-tools";
 import type { FrontEnd } from "../protocol/front-end";
 import { commandAction } from "../protocol/intents";
@@ -179,6 +180,7 @@ export class Review implements ChatPart {
     const lines = [
       applied.length > 0 && `Edits applied so far: ${namesOf(workspace, applied)}.`,
       pending.length > 0 && `Edits pending review, which your reads show: ${namesOf(workspace, pending)}.`,
+      proposal.commits.summaries().length > 0 && "What you did with git is pending review too.",
     ];
     return lines.filter(Boolean).join("\n") || undefined;
   }
@@ -210,6 +212,24 @@ export class Review implements ChatPart {
       chat.view.keepWhile(chat.view.show(item, `unsaved-${file}`), () => proposal.applied.unsaved().includes(file));
     }
   }
+}
+
+/** What a question must name before all is applied: the files, and a row for what git did. */
+export function allPending(proposal: Proposal): FileChange[] {
+  const { workspace, commits } = proposal;
+  const git = commits.summaries();
+  if (git.length === 0) return proposal.pending();
+  const file = gitPlace(workspace);
+  const warning = commits.onlyAdds() ? undefined : git.flatMap(({ blocked, effects }) => blocked ?? effects).join("; ");
+  const row = { file, path: namesOf(workspace, [file]), added: 0, removed: 0, warning };
+  return [...proposal.pending(), { ...row, operation: "edit", status: "pending" }];
+}
+
+/** For a caller that goes on to work on the real files, and so needs all of it there. */
+export async function applyAll(proposal: Proposal): Promise<void> {
+  await proposal.apply();
+  const withheld = proposal.commits.summaries().find(({ warning }) => warning)?.warning;
+  if (withheld !== undefined) throw new Error(withheld);
 }
 
 export function describeUndo(workspace: Workspace, { files, kept }: Carried): string {

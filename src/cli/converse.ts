@@ -9,6 +9,7 @@ import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
 import { fenced } from "../support/text";
 import { VERSION } from "../support/version";
+import { checkDelivery, deliver } from "./delivery";
 import { InteractiveConsole } from "./interactive";
 import type { ChatFlags } from "./options";
 import { leaveUnanswered, PipedConsole } from "./piped";
@@ -98,6 +99,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
   if (!text.trim()) throw new Error(t("The task is empty. Say what to do, in quotes."));
   await using(session, async () => {
     await session.open({ name: flags.session || undefined });
+    await checkDelivery(session.chat, flags);
     const takesInput = task !== "-" && !splitCommand(task.trim());
     const piped = takesInput ? (await (waits ? readStdin(say) : readIfPiped(say, onLate))).trimEnd() : "";
     const attachments = piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
@@ -111,10 +113,11 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     // Piped text is often someone else's, such as an issue, and must not run as `!command`.
     await session.send(text, task === "-", attachments);
     const { failures, outcome: ofTurn = "done" } = session;
+    const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
     if (!flags.json) return;
-    const { name, temporary, model, pending, shell } = session.chat.state();
+    const { name, temporary, model, pending, git, shell } = session.chat.state();
     const { hit = null, miss = null } = cacheCounts(totals);
     const result = {
       outcome,
@@ -131,6 +134,9 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
       },
       costUsd: totals.unpriced > 0 ? null : totals.cost.USD,
       pending: pending.map((file) => file.path),
+      git: git.map(({ path = ".", commits, effects, blocked = null }) => ({ path, commits, effects, blocked })),
+      branch: delivered.branch ?? null,
+      patch: delivered.patch ?? null,
       checks: shell.checks.map(({ command, outcome, summary = null, stale }) => ({ command, outcome, summary, stale })),
       denied,
     };

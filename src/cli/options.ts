@@ -21,10 +21,13 @@ export interface ChatFlags {
   config?: boolean;
   json?: boolean;
   offPeak?: boolean;
+  toBranch?: string;
+  patch?: string;
 }
 
 export function settingsFrom(flags: ChatFlags): Partial<Settings> {
-  const { model, effort, harvest, branch: branches, enableThinking, autoApply } = flags;
+  const { model, effort, harvest, branch: branches, enableThinking, toBranch, patch } = flags;
+  const autoApply = (toBranch ?? patch) === undefined ? flags.autoApply : false;
   const given = Object.entries({ model, effort, harvest, branches, enableThinking, autoApply });
   return {
     ...(isPreset(flags.preset) && PRESETS[flags.preset]),

@@ -2,7 +2,16 @@ import type { Chat } from "../protocol/chat";
 import type { EditsItem, Item, ThinkItem, ToolItem } from "../protocol/items";
 import type { ChatEvent, ChatState } from "../protocol/state";
 import { t } from "../support/l10n";
-import { cardText, checkText, fileText, noticeText, planText, toolFailureText, toolText } from "./terminal/item-text";
+import {
+  cardText,
+  checkText,
+  fileText,
+  gitText,
+  noticeText,
+  planText,
+  toolFailureText,
+  toolText,
+} from "./terminal/item-text";
 import { wrap } from "./terminal/layout";
 import type { Output } from "./terminal/output";
 import { inert } from "./terminal/style";
@@ -24,6 +33,8 @@ export class Printer {
   private lastTool: string | undefined;
   private lastPlan = "";
   private lastChecks = "";
+  /** The pending commits, as they were last printed. */
+  private lastGit = "";
   /** What a question has just shown, which its card need not repeat. */
   private lastDocument: string | undefined;
   private lastCountdown: number | undefined;
@@ -47,6 +58,8 @@ export class Printer {
     this.unseenDiffs.clear();
     this.lastPlan = JSON.stringify(this.chat.state().plan ?? "");
     const pending = this.chat.state().pending.map((file) => fileText(file, this.others.paint));
+    this.lastGit = this.pendingGit();
+    if (this.lastGit) pending.push(this.lastGit);
     if (pending.length > 0) this.print([...pending, this.decisionHint()].join("\n"));
   }
 
@@ -65,7 +78,11 @@ export class Printer {
     const files = this.chat.state().pending.filter(({ file }) => this.unseenDiffs.has(file));
     this.unseenDiffs.clear();
     for (const { file } of files) await this.chat.dispatch({ kind: "command", name: "diff", args: file });
-    return files.length > 0;
+    const git = this.pendingGit();
+    const isShown = git !== "" && (git !== this.lastGit || files.length > 0);
+    if (isShown) this.print(git);
+    this.lastGit = git;
+    return files.length > 0 || isShown;
   }
 
   /** The work is done: its diffs, and how the checks stand where that has changed. */
@@ -78,6 +95,13 @@ export class Printer {
     if (checks && (hasDiffs || checks !== this.lastChecks)) this.print(checks);
     this.lastChecks = checks;
     if (hasDiffs) this.print(this.decisionHint());
+  }
+
+  private pendingGit(): string {
+    return this.chat
+      .state()
+      .git.map((git) => gitText(git, this.others.paint))
+      .join("\n");
   }
 
   private decisionHint(): string {
@@ -165,19 +189,22 @@ export class Printer {
   }
 
   private showEdits(item: Item & EditsItem): void {
+    const known = this.cardRows.get(item.card);
     const changed = this.noteRows(item);
     for (const row of changed) if (row.status !== "pending") this.print(fileText(row, this.others.paint));
+    for (const git of item.git ?? [])
+      if (git.status !== "pending" && !known?.has(JSON.stringify(git))) this.print(gitText(git, this.others.paint));
     for (const row of changed) if (row.status === "pending") this.unseenDiffs.add(row.file);
     if (this.chat.state().busy)
       for (const row of item.files) if (row.status === "pending") this.unseenDiffs.add(row.file);
   }
 
   /** Returns the rows that the card did not have before. */
-  private noteRows({ card, files }: EditsItem): EditsItem["files"] {
+  private noteRows({ card, files, git = [] }: EditsItem): EditsItem["files"] {
     const key = ({ file, status, added, removed }: EditsItem["files"][number]): string =>
       `${file} ${status} ${added} ${removed}`;
     const known = this.cardRows.get(card);
-    this.cardRows.set(card, new Set(files.map(key)));
+    this.cardRows.set(card, new Set([...files.map(key), ...git.map((it) => JSON.stringify(it))]));
     return files.filter((row) => !known?.has(key(row)));
   }
 

@@ -66,6 +66,14 @@ export function buildProgram(): Command {
   withChatFlags(add("run <task>", t("Do one task in this folder; - reads it from stdin")))
     .addArgument(new Argument("[-]", t("Wait for piped input, however late it begins")).choices(["-"]))
     .option("--off-peak", t("Wait until prices halve, and pause while they are at their peak"))
+    .addOption(
+      new Option("--to-branch <name>", t("Commit the result to a new branch, and leave the files alone")).conflicts(
+        "autoApply",
+      ),
+    )
+    .addOption(
+      new Option("--patch <file>", t("Write the result as a patch, and leave the files alone")).conflicts("autoApply"),
+    )
     .option("--json", t("Print one JSON object instead of the answer"))
     .action(async (task: string, dash: string | undefined, flags: ChatFlags) =>
       (await conversing()).runTask(task, dash !== undefined, flags),

@@ -9,7 +9,7 @@ import type { LogRecord, TurnOutcome } from "../log/records";
 import type { Chat } from "../protocol/chat";
 import type { Destination, FrontEnd } from "../protocol/front-end";
 import type { Answer } from "../protocol/intents";
-import type { Item } from "../protocol/items";
+import type { FileChange, Item } from "../protocol/items";
 import { messageOf, type Attachment } from "../protocol/message";
 import type { ChatEvent, ChatState, Question } from "../protocol/state";
 import { Emitter, type Unsubscribe } from "../support/emitter";
@@ -87,7 +87,13 @@ export class Session {
   /** Resolves when the input has been dealt with, its diffs shown. `asMessage` keeps it from being a command. */
   async send(text: string, asMessage = false, attachments: readonly Attachment[] = []): Promise<void> {
     const { chat } = this;
-    const before = new Set(chat.state().pending.map((change) => JSON.stringify(change)));
+    const waiting = (): Pick<FileChange, "path" | "warning">[] => [
+      ...chat.state().pending,
+      ...chat
+        .state()
+        .git.map(({ blocked, effects }) => ({ path: t("the git history"), warning: blocked ?? effects.join("; ") })),
+    ];
+    const before = new Set(waiting().map((change) => JSON.stringify(change)));
     this.outcome = undefined;
     this.lastWarning = "";
     const via = this.flags.offPeak ? "later" : undefined;
@@ -98,8 +104,8 @@ export class Session {
     const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
       busy || offPeak.waiting.some(({ id }) => !earlier.has(id));
     if (via) await this.until(() => !isAtWork(chat.state()));
-    const { permitted, pending, busy } = chat.state();
-    const left = pending.filter((change) => !before.has(JSON.stringify(change)));
+    const { permitted, busy } = chat.state();
+    const left = waiting().filter((change) => !before.has(JSON.stringify(change)));
     if (permitted.autoApply && this.outcome && !busy && left.length > 0) {
       const reasons = [...new Set(left.map(({ warning }) => warning ?? this.lastWarning))].join(" ");
       chat.notice("error", t("Auto-apply left {0} pending. {1}", left.map(({ path }) => path).join(", "), reasons));

@@ -32,7 +32,7 @@ function hasWaitingTask(home: string, file: string): boolean {
 
 function hasPending(file: string): boolean {
   const summary = readSummary(file);
-  if (summary) return summary.pending.length > 0;
+  if (summary) return summary.pending.length > 0 || summary.commits === true;
   try {
     return new Ledger(new ChatFile(file, newHeader("", [], "code")).readNew(), (name) => name).pending.size > 0;
   } catch {
@@ -64,12 +64,13 @@ export class Summaries implements OtherChats {
   }
 
   /** Throws where it cannot be written and a waiting task depends on that. */
-  update({ pending, offPeak }: Pick<ChatState, "pending" | "offPeak">, isOpen: boolean): void {
+  update({ pending, git, offPeak }: Pick<ChatState, "pending" | "git" | "offPeak">, isOpen: boolean): void {
     const { home, can, flags } = this.frontEnd;
     const { file } = this.identity;
     if (!file) return;
     const summary: Summary = {
       pending: pending.map((change) => this.real(change.file)),
+      ...(git.length > 0 && { commits: true }),
       // The task of `run --off-peak` ends with its process, so no host may take it up.
       waiting: flags?.offPeak ? hasWaitingTask(home, file) : offPeak.waiting.length > 0,
       openIn: isOpen ? process.pid : undefined,

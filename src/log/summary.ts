@@ -10,6 +10,8 @@ const summary = z.object({
   format: z.literal(SUMMARY_FORMAT),
   /** Real paths, since chats can open one folder in several ways. */
   pending: z.array(z.string()),
+  /** Something that git did is pending. */
+  commits: z.optional(z.boolean()),
   /** It has a task that waits, and that any host may start. */
   waiting: z.boolean(),
   /** The process that has it open. */

@@ -1,7 +1,7 @@
-import type { FileChange } from "../proposal/file-change";
+import type { FileChange, GitSummary } from "../proposal/file-change";
 import type { Action } from "./intents";
 
-export type { FileChange };
+export type { FileChange, GitSummary };
 
 export interface UserItem {
   kind: "user";
@@ -47,6 +47,8 @@ export interface EditsItem {
   /** Names it in intents, queries and targets. */
   card: string;
   files: FileChange[];
+  /** What git commands did, for each repository. */
+  git?: GitSummary[];
 }
 
 /** Plain text. */

@@ -13,6 +13,10 @@ interface ReviewQueries {
   appliedFiles: (query: object) => string[];
   /** Where the chat's applied and undone moves have left a file, unless it is where it was. */
   movedTo: (query: { file: string }) => string | undefined;
+  /** The pending edits, as `git apply` takes them. */
+  patch: (query: object) => Uint8Array;
+  /** Rejects unless a new branch can have this name. */
+  checkBranchName: (query: { name: string }) => unknown;
 }
 
 /** Those that a feature answers. */

@@ -14,7 +14,10 @@ const comment = z.optional(z.string());
 export const reviewIntent = z.discriminatedUnion("kind", [
   /** With `andContinue`, the model goes on afterwards. */
   z.object({ kind: z.literal("apply"), files, andContinue: z.optional(z.boolean()) }),
-  z.object({ kind: z.literal("discard"), files, comment }),
+  /** Commits the result to a new branch instead. */
+  z.object({ kind: z.literal("applyToBranch"), name: z.string() }),
+  /** With `git`, or without `files`, the pending commits go too. */
+  z.object({ kind: z.literal("discard"), files, comment, git: z.optional(z.boolean()) }),
   /** Asks for a comment, and discards. */
   z.object({ kind: z.literal("reject"), files }),
   /** Makes discarded edits pending again: the latest, or those of a card or a file. */

@@ -1,4 +1,4 @@
-import type { FileChange, Item, Page } from "./items";
+import type { FileChange, GitSummary, Item, Page } from "./items";
 
 export interface QuestionOption {
   id: string;
@@ -172,6 +172,8 @@ export interface ChatState extends FeatureStates {
   permitted: Permitted;
   autoApply: boolean;
   pending: FileChange[];
+  /** What is pending of git. It can be, while no file is. */
+  git: GitSummary[];
 }
 
 /** A turn that took this long is announced when it ends, since the user has likely turned away. */

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { FileChange } from "../../src/protocol/items";
+import type { FileChange, GitSummary } from "../../src/protocol/items";
 import type { ReviewIntent } from "../../src/protocol/review";
 import { t } from "../../src/support/l10n";
 import { Disclosure, IconButton } from "../controls/buttons";
 import { dispatch, openTarget } from "../host";
 import { Checks, ChecksMark } from "../items/checks";
+import { CommitList, describeGit } from "../items/commit-list";
 import { FileRow, LineCounts } from "../items/edit-card";
 import { focusInput, scrollToEnd } from "../store";
 import { Button } from "../toolkit";
@@ -16,18 +17,31 @@ function decide(intent: ReviewIntent): void {
   if (intent.kind === "apply" && intent.andContinue) scrollToEnd();
 }
 
-export function PendingBar({ files, busy }: { files: readonly FileChange[]; busy: boolean }): VNode {
+interface PendingBarProps {
+  files: readonly FileChange[];
+  git: readonly GitSummary[];
+  busy: boolean;
+}
+
+export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
   const [open, setOpen] = useState(false);
+  const blocked = git.find((it) => it.blocked)?.blocked;
+  const parts = [
+    files.length > 0 && (files.length === 1 ? t("1 file pending") : t("{0} files pending", files.length)),
+    git.length > 0 && !blocked && describeGit(git),
+  ];
   return (
     <section class="box pending" aria-label={t("Pending edits")}>
       <div class="box-title">
         <Disclosure open={open} onToggle={setOpen}>
-          <span class="clip">{files.length === 1 ? t("1 file pending") : t("{0} files pending", files.length)}</span>{" "}
+          <span class="clip">{parts.filter(Boolean).join(" · ") || t("Changes in git")}</span>{" "}
           <LineCounts files={files} />
         </Disclosure>
         <div class="icons end">
           <ChecksMark />
-          <IconButton icon="diff-multiple" label={t("Review all")} onClick={() => openTarget({ kind: "diff" })} />
+          {files.length > 0 && (
+            <IconButton icon="diff-multiple" label={t("Review all")} onClick={() => openTarget({ kind: "diff" })} />
+          )}
           <IconButton icon="trash" label={t("Discard all")} onClick={() => decide({ kind: "discard" })} />
         </div>
       </div>
@@ -36,17 +50,24 @@ export function PendingBar({ files, busy }: { files: readonly FileChange[]; busy
           {files.map((change) => (
             <FileRow key={change.file} change={change} compact />
           ))}
+          {git.map((it) => (
+            <CommitList key={it.path} git={it} />
+          ))}
           <Checks />
         </div>
       )}
-      <div class="buttons box-body">
-        <Button primary onClick={() => decide({ kind: "apply" })}>
-          {t("Apply all")}
-        </Button>
-        {!busy && (
-          <Button onClick={() => decide({ kind: "apply", andContinue: true })}>{t("Apply and continue")}</Button>
-        )}
-      </div>
+      {blocked ? (
+        <p class="box-body muted small">{t("There is nothing to apply yet.")}</p>
+      ) : (
+        <div class="buttons box-body">
+          <Button primary onClick={() => decide({ kind: "apply" })}>
+            {t("Apply all")}
+          </Button>
+          {!busy && (
+            <Button onClick={() => decide({ kind: "apply", andContinue: true })}>{t("Apply and continue")}</Button>
+          )}
+        </div>
+      )}
     </section>
   );
 }

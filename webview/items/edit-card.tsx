@@ -6,15 +6,19 @@ import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { dispatch, openTarget } from "../host";
 import { splitPath } from "../model/format";
-import { transcript } from "../store";
+import { chat, transcript } from "../store";
 import { Button } from "../toolkit";
 import { Checks } from "./checks";
+import { CommitList } from "./commit-list";
 
-export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id: string } }): VNode | null {
-  if (files.length === 0) return null;
+export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsItem & { id: string } }): VNode | null {
+  if (files.length + git.length === 0) return null;
   const count = new Set(files.map(({ file }) => file)).size;
   const having = (...statuses: FileChange["status"][]): FileChange[] =>
     files.filter(({ status }) => statuses.includes(status));
+  const has = (status: FileChange["status"]): boolean => [...files, ...git].some((it) => it.status === status);
+  const title =
+    count === 0 ? t("No file differs") : count === 1 ? t("Changes to 1 file") : t("Changes to {0} files", count);
   const button = (intent: Intent, icon: string, label: string, title: string): VNode => (
     <button type="button" class="quiet" title={title} onClick={() => dispatch(intent)}>
       <Icon name={icon} />
@@ -31,7 +35,7 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
   return (
     <div class="box edit-card">
       <div class="box-title">
-        <span class="clip muted">{count === 1 ? t("Changes to 1 file") : t("Changes to {0} files", count)}</span>
+        <span class="clip muted">{title}</span>
         {files.length > 1 && <LineCounts files={having("pending", "applied")} />}
         <div class="icons end">
           {having("applied").length > 1 && (
@@ -41,10 +45,9 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
               onClick={() => openTarget({ kind: "applied", card })}
             />
           )}
-          {having("applied").length > 0 &&
+          {has("applied") &&
             button({ kind: "undo", scope: { card } }, "discard", t("Undo"), t("Take back these edits"))}
-          {having("undone").length > 0 &&
-            button({ kind: "redo", card }, "redo", t("Redo"), t("Apply these edits again"))}
+          {has("undone") && button({ kind: "redo", card }, "redo", t("Redo"), t("Apply these edits again"))}
         </div>
       </div>
       {rows(files.filter((change) => !apart.includes(change)))}
@@ -59,6 +62,9 @@ export function EditCard({ item: { id, files, card } }: { item: EditsItem & { id
         </div>
       )}
       {rows(apart)}
+      {git.map((it, index) => (
+        <CommitList key={index} git={it} card={card} />
+      ))}
       {transcript.lastCard.value === id && <Checks />}
     </div>
   );
@@ -91,6 +97,7 @@ function targetOf({ file, operation, status }: FileChange, card: string | undefi
 
 function Decision({ file, compact }: { file: string; compact: boolean }): VNode {
   const apply = (): void => dispatch({ kind: "apply", files: [file] });
+  const canApply = !chat.value?.git.some(({ blocked }) => blocked);
   const discard = (): void => dispatch({ kind: "discard", files: [file] });
   const reject = (
     <IconButton
@@ -101,15 +108,17 @@ function Decision({ file, compact }: { file: string; compact: boolean }): VNode 
   );
   return compact ? (
     <div class="icons">
-      <IconButton icon="check" label={t("Apply edit")} onClick={apply} />
+      {canApply && <IconButton icon="check" label={t("Apply edit")} onClick={apply} />}
       <IconButton icon="trash" label={t("Discard")} onClick={discard} />
       {reject}
     </div>
   ) : (
     <div class="buttons">
-      <Button primary onClick={apply}>
-        {t("Apply edit")}
-      </Button>
+      {canApply && (
+        <Button primary onClick={apply}>
+          {t("Apply edit")}
+        </Button>
+      )}
       <Button onClick={discard}>{t("Discard")}</Button>
       {reject}
     </div>

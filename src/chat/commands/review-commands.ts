@@ -4,6 +4,7 @@ import type { FileChange } from "../../proposal/file-change";
 import { named } from "../../proposal/steps";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
+import type { ReviewIntent } from "../../protocol/review";
 import type { Completion } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
@@ -12,12 +13,22 @@ import { describeUndo, proposalOf } from "../review";
 import { chosen, decide, decideInChat, redo, revert, undo } from "../review/decisions";
 import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash";
 
-type Needs = Services<"frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "turns">;
+type Needs = Services<
+  "frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "title" | "turns"
+>;
 
 const MAX_SHOWN_DIFF = 200_000;
 
 const unquoted = (args: string): string => args.trim().replace(/^"(.*)"$/, "$1");
 const filesIn = (args: string): string[] | undefined => (args.trim() ? [unquoted(args)] : undefined);
+
+const APPLY_USAGE = "[FILE | --to-branch NAME]";
+
+function applyIntent(args: string): ReviewIntent {
+  const [asked, name] = /^--to-branch(?:[\s=]+(.*))?$/s.exec(args.trim()) ?? [];
+  if (asked && !name) throw badUsage("apply", APPLY_USAGE);
+  return name ? { kind: "applyToBranch", name: unquoted(name) } : { kind: "apply", files: filesIn(args) };
+}
 
 function completeFile(chat: Needs, args: string): Completion[] {
   return proposalOf(chat)
@@ -181,8 +192,9 @@ export const reviewCommands: SlashCommand<Needs>[] = [
   {
     ...onPending,
     name: "apply",
+    usage: APPLY_USAGE,
     description: () => t("Apply the pending edits"),
-    run: (chat, args, signal) => decideInChat(chat, { kind: "apply", files: filesIn(args) }, signal),
+    run: (chat, args, signal) => decideInChat(chat, applyIntent(args), signal),
   },
   {
     ...onPending,

@@ -13,8 +13,9 @@ import { hasMixedEndings } from "../../support/lines";
 import type { Services } from "../feature";
 import { someOf } from "../questions";
 import { describeUndo, proposalOf, reviewOf } from "../review";
+import { applyToBranch } from "./to-branch";
 
-type Needs = Services<"frontEnd" | "otherChats" | "review" | "view" | "questions" | "turns">;
+type Needs = Services<"frontEnd" | "otherChats" | "review" | "view" | "questions" | "title" | "turns">;
 type IntentOf<Kind> = Omit<Extract<ReviewIntent, { kind: Kind }>, "kind">;
 
 /** Rejects with the reason. */
@@ -23,8 +24,12 @@ export async function decide(chat: Needs, intent: ReviewIntent, signal: AbortSig
   switch (intent.kind) {
     case "apply":
       return apply(chat, intent);
+    case "applyToBranch":
+      return applyToBranch(chat, intent.name);
     case "discard":
-      return proposal.discard(filesOf(chosen(chat, intent.files)), intent.comment);
+      return proposal.discard(filesOf(chosen(chat, intent.files)), intent.comment, {
+        git: intent.git ?? !intent.files,
+      });
     case "reject":
       return reject(chat, intent, signal);
     case "restore":
@@ -61,10 +66,10 @@ export async function decideInChat(chat: Needs, intent: ReviewIntent, signal: Ab
 
 const filesOf = (changes: readonly FileChange[]): string[] => changes.map(({ file }) => file);
 
-/** The pending changes to these files. Says so when there are none. */
+/** The pending changes to these files. Says so when nothing is pending. */
 export function chosen(chat: Needs, files: readonly string[] | undefined): FileChange[] {
   const changes = proposalOf(chat).pending(files);
-  if (changes.length === 0) sayNonePending(chat);
+  if (changes.length + proposalOf(chat).commits.summaries().length === 0) sayNonePending(chat);
   return changes;
 }
 
@@ -77,15 +82,14 @@ function sayNonePending({ otherChats, view }: Needs): void {
 
 async function apply(chat: Needs, { files, andContinue }: IntentOf<"apply">): Promise<void> {
   const changes = chosen(chat, files);
-  if (changes.length === 0) return;
+  if (changes.length + proposalOf(chat).commits.summaries().length === 0) return;
   await proposalOf(chat).apply(filesOf(changes));
   if (andContinue) await chat.turns.goOn();
 }
 
 async function reject(chat: Needs, { files }: IntentOf<"reject">, signal: AbortSignal): Promise<void> {
-  const changes = chosen(chat, files);
-  if (changes.length === 0) return;
-  const proposal = proposalOf(chat);
+  const [changes, proposal] = [chosen(chat, files), proposalOf(chat)];
+  if (changes.length === 0) return proposal.discard(files);
   const stillPending = (): string[] => filesOf(proposal.pending()).filter((file) => filesOf(changes).includes(file));
   const decided = new AbortController();
   const unsubscribe = proposal.onChange(() => stillPending().length === 0 && decided.abort());
@@ -102,7 +106,7 @@ async function reject(chat: Needs, { files }: IntentOf<"reject">, signal: AbortS
   const answer = await chat.questions
     .askAside(question, AbortSignal.any([signal, decided.signal]))
     .finally(unsubscribe);
-  if (answer?.option === "reject") await proposal.discard(stillPending(), answer.text);
+  if (answer?.option === "reject") await proposal.discard(stillPending(), answer.text, { git: !files });
 }
 
 async function restore(chat: Needs, { card, file }: IntentOf<"restore">): Promise<void> {

@@ -1,8 +1,9 @@
+import { checkBranchName } from "../../proposal/to-branch";
 import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
 import type { Services } from "../feature";
 import { proposalOf } from "../review";
 
-export const reviewQueries: QueryHandlers<Services<"review">, ReviewQueryKind> = {
+export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd">, ReviewQueryKind> = {
   sides: (chat, { file }) => proposalOf(chat).sides(file),
   hunks: (chat, { file, typed }) => proposalOf(chat).hunks(file, typed),
   isAmendable: (chat, { file }) => proposalOf(chat).isAmendable(file),
@@ -11,6 +12,9 @@ export const reviewQueries: QueryHandlers<Services<"review">, ReviewQueryKind> =
     const { applied } = proposalOf(chat);
     return [...applied.files(), ...applied.unsaved()];
   },
+  patch: (chat) => proposalOf(chat).patch(),
+  checkBranchName: (chat, { name }) =>
+    checkBranchName(proposalOf(chat).workspace.roots[0] ?? "", chat.frontEnd.env, name),
   movedTo(chat, { file }) {
     const proposal = proposalOf(chat);
     const old = proposal.workspace.respell(file);

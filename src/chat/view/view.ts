@@ -291,7 +291,7 @@ export class View {
   /** A card holds only its name. Its rows are worked out from the proposal whenever it is shown. */
   private takeReview(event: ReviewEvent): void {
     if (!isByModel(event)) return this.showComment(event);
-    const card = ((event.kind === "proposed" && event.pending[0]) || event.decided[0])?.cards.at(-1);
+    const card = ((event.kind === "proposed" && (event.pending[0] ?? event.git)) || event.decided[0])?.cards.at(-1);
     if (card && !this.list.get(`edits-${card}`))
       this.turnCard = this.show({ kind: "edits", card, files: [] }, `edits-${card}`);
   }
@@ -354,7 +354,11 @@ export class View {
   }
 
   private present(item: Item): Item {
-    if (item.kind === "edits") return { ...item, files: this.chat.proposal?.card(item.card) ?? [] };
+    if (item.kind === "edits") {
+      const { proposal } = this.chat;
+      const git = proposal?.commits.summaries(item.card) ?? [];
+      return { ...item, files: proposal?.card(item.card) ?? [], git: git.length > 0 ? git : undefined };
+    }
     if (item.kind === "reply") return { ...item, text: withoutEditBlocks(item.text) };
     if (item.kind !== "think" || item.streaming) return item;
     const text = withoutLeak(item.text);

@@ -1,5 +1,5 @@
 import type { Action } from "../../protocol/intents";
-import type { CardItem, Chart, FileChange, NoticeItem, ToolItem } from "../../protocol/items";
+import type { CardItem, Chart, FileChange, GitSummary, NoticeItem, ToolItem } from "../../protocol/items";
 import type { CheckResult, FileChoice, PlanState, Question } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
@@ -42,10 +42,7 @@ export function toolFailureText({ text }: ToolItem, paint: Paint): string {
   return paint("red", `  ✗ ${inert(oneLine(text, 200))}`);
 }
 
-export function fileText(
-  { status, path, movedFrom, added, removed, detail, warning }: FileChange,
-  paint: Paint,
-): string {
+function statusWord(status: FileChange["status"]): string {
   const words = {
     pending: t("Proposed"),
     applied: t("Applied"),
@@ -54,8 +51,27 @@ export function fileText(
     dropped: t("Dropped"),
     reverted: t("Reverted"),
   };
+  return words[status];
+}
+
+export function gitText({ status, path, commits, more, effects, blocked, warning }: GitSummary, paint: Paint): string {
+  const lines = [
+    ...(blocked ? [] : commits.map(({ id, subject }) => `${paint("yellow", id.slice(0, 7))} ${inert(subject)}`)),
+    ...[...(more > 0 ? [t("{0} more", more)] : []), ...effects].map((line) => paint("dim", inert(line))),
+    ...[blocked ?? warning ?? []].flat().map((line) => paint("yellow", inert(line))),
+  ];
+  return stack(
+    `${paint("bold", statusWord(status))} git ${inert(path ?? "")}`.trimEnd(),
+    ...lines.map((line) => `  ${line}`),
+  );
+}
+
+export function fileText(
+  { status, path, movedFrom, added, removed, detail, warning }: FileChange,
+  paint: Paint,
+): string {
   const name = inert(movedFrom ? `${movedFrom} → ${path}` : path);
-  const line = `${paint("bold", words[status])} ${name} ${paint("green", `+${added}`)} ${paint("red", `-${removed}`)}`;
+  const line = `${paint("bold", statusWord(status))} ${name} ${paint("green", `+${added}`)} ${paint("red", `-${removed}`)}`;
   return stack(detail ? `${line} ${paint("dim", detail)}` : line, warning && paint("yellow", `  ${inert(warning)}`));
 }
 

@@ -28,7 +28,7 @@ export class ReviewCommands {
       discardFile: (uri) => this.decideFiles([this.fileAt(uri)], "reject"),
       rejectFile: (uri) => this.decideFiles([this.fileAt(uri)], "comment"),
       applyAll: () => this.decideFiles(this.reviewer.allFiles.pending(), "accept"),
-      discardAll: () => this.decideFiles(this.reviewer.allFiles.pending(), "reject"),
+      discardAll: () => this.decideFiles(this.reviewer.allFiles.pending(), "reject", true),
       acceptChange: (uri, hunkId) => this.decideHunk(uri, hunkId, "accept"),
       rejectChange: (uri, hunkId) => this.decideHunk(uri, hunkId, "reject"),
       commentOnChange: (uri, hunkId) => this.decideHunk(uri, hunkId, "comment"),
@@ -66,7 +66,11 @@ export class ReviewCommands {
     return chat;
   }
 
-  private async decideFiles(targets: readonly (ProposedFile | undefined)[], verdict: Verdict): Promise<void> {
+  private async decideFiles(
+    targets: readonly (ProposedFile | undefined)[],
+    verdict: Verdict,
+    git = false,
+  ): Promise<void> {
     const chat = targets[0]?.chat;
     const files = targets.flatMap((target) => target?.change.file ?? []);
     if (!chat) return;
@@ -74,7 +78,7 @@ export class ReviewCommands {
     if (comment === undefined) return;
     await this.reviewer.decide(
       chat,
-      verdict === "accept" ? { kind: "apply", files } : { kind: "discard", files, comment },
+      verdict === "accept" ? { kind: "apply", files } : { kind: "discard", files, comment, git },
     );
   }
 

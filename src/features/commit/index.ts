@@ -5,6 +5,7 @@ import path from "node:path";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf, type Reply } from "../../chat/questions";
+import { allPending, applyAll } from "../../chat/review";
 import { commandAction } from "../../protocol/intents";
 import type { QuestionBody, QuestionOption } from "../../protocol/state";
 import { explain } from "../../support/errors";
@@ -92,9 +93,15 @@ async function settle(
 }
 
 function settlePending(chat: Needs, signal: AbortSignal): Promise<boolean> {
-  const names = chat.proposal?.pending().map((change) => change.path) ?? [];
+  const { proposal } = chat;
+  const names = proposal ? allPending(proposal).map((change) => change.path) : [];
   const take = { id: "apply", label: t("Apply them and commit") };
-  return settle(chat, { title: t("Edits are still pending"), names, take }, () => chat.proposal?.apply(), signal);
+  return settle(
+    chat,
+    { title: t("Edits are still pending"), names, take },
+    () => proposal && applyAll(proposal),
+    signal,
+  );
 }
 
 function settleUnsaved(chat: Needs, repository: Repository, signal: AbortSignal): Promise<boolean> {

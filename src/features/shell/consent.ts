@@ -1,6 +1,6 @@
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
-import { reviewOf } from "../../chat/review";
+import { allPending, applyAll, reviewOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
 import { commandAction } from "../../protocol/intents";
@@ -93,7 +93,7 @@ export class Consent implements ChatPart {
       command: { line, needs, assessment },
       runner: (await runners.usual()).traits,
       rules: rules.list().filter(({ source }) => source !== "inherited" || !this.hasAskedOfInherited),
-      pending: reviewOf(this.chat).proposal.pending(),
+      pending: allPending(reviewOf(this.chat).proposal),
       permitted: permissions.now(),
       sandboxDemanded: frontEnd.flags?.sandbox,
     };
@@ -121,7 +121,7 @@ export class Consent implements ChatPart {
       const later = log.records.slice(decidedAt).flatMap((record) => factIn(record, REVIEW) ?? []);
       if ((applyFirst || adds.some(({ source }) => source === "task")) && later.some(isByModel)) continue;
       await rules.addOrWarn(adds);
-      if (applyFirst && proposal.pending().length > 0) await proposal.apply();
+      if (applyFirst) await applyAll(proposal);
       if (chosen === decision && !command.assessment.readOnly) this.warnOfAutoApply();
       return run;
     }

@@ -1,0 +1,83 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { GitSummary } from "../../src/protocol/items";
+import { t } from "../../src/support/l10n";
+import { IconButton } from "../controls/buttons";
+import { Icon } from "../controls/icon";
+import { dispatch } from "../host";
+
+const FOLDED_COMMITS = 5;
+
+export function countCommits(git: readonly GitSummary[]): number {
+  return git.reduce((sum, { commits, more }) => sum + commits.length + more, 0);
+}
+
+export function describeGit(git: readonly GitSummary[]): string {
+  const count = countCommits(git);
+  return count === 0 ? t("Changes in git") : count === 1 ? t("1 commit") : t("{0} commits", count);
+}
+
+/** What git commands did to one repository: its new commits, and the rest in plain words. */
+export function CommitList({ git, card }: { git: GitSummary; card?: string }): VNode {
+  const { path, commits, effects, status, blocked, warning } = git;
+  const [open, setOpen] = useState(false);
+  const shown = blocked ? [] : open ? commits : commits.slice(0, FOLDED_COMMITS);
+  const hidden = blocked ? 0 : countCommits([git]) - shown.length;
+  const title = blocked ? t("Changes in git") : describeGit([git]);
+  const outcomes = { applied: t("Applied"), discarded: t("Discarded"), undone: t("Undone"), dropped: t("Dropped") };
+  return (
+    <div class="file-row commits" role="group" aria-label={title} data-status={status}>
+      <div class="file-line">
+        <Icon name="source-control" />
+        <span class="name clip">{title}</span>
+        <span class="folder clip muted small" title={path}>
+          {path}
+        </span>
+        {status === "pending" ? (
+          <div class="icons">
+            <IconButton
+              icon="trash"
+              label={t("Discard what git did, and keep the edits")}
+              onClick={() => dispatch({ kind: "discard", files: [], git: true })}
+            />
+          </div>
+        ) : (
+          <span class="muted small">{outcomes[status]}</span>
+        )}
+        {(status === "discarded" || status === "dropped") && (
+          <IconButton
+            icon="history"
+            label={t("Bring back")}
+            onClick={() => dispatch({ kind: "restore", card, file: ".git" })}
+          />
+        )}
+      </div>
+      <ul class="small">
+        {shown.map(({ id, subject }) => (
+          <li key={id} class="file-line" title={subject}>
+            <span class="commit-id muted">{id.slice(0, 7)}</span>
+            <span class="clip">{subject}</span>
+          </li>
+        ))}
+        {hidden > 0 && (
+          <li>
+            <button type="button" class="text-link" disabled={open} onClick={() => setOpen(true)}>
+              {t("{0} more", hidden)}
+            </button>
+          </li>
+        )}
+        {effects.map((effect) => (
+          <li key={effect} class="muted">
+            {effect}
+          </li>
+        ))}
+      </ul>
+      {(blocked ?? warning) && (
+        <p class="caution small">
+          <Icon name="warning" label={t("Warning")} />
+          <span>{blocked ?? warning}</span>
+        </p>
+      )}
+    </div>
+  );
+}
