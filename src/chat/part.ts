@@ -1,6 +1,6 @@
 import { factKey } from "../log/chat-log";
 import type { TurnOutcome } from "../log/records";
-import type { AppliedFile } from "../proposal/proposal";
+import type { AppliedFile } from "../proposal/deciding";
 import type { Attachment } from "../protocol/message";
 import type { Part } from "../protocol/part";
 import type { ToolArgs } from "../tools/tool";

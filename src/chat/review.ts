@@ -70,6 +70,7 @@ export class Review implements ChatPart {
     this.fileTools = fileTools(this.files);
     this.proposal.onMishap(({ level, text }) => chat.view.notice(level, text));
     this.proposal.onChange(() => this.showUnsaved());
+    chat.briefing.onWillTell(() => this.tellNews());
     this.proposal.onWillDecide(async () => chat.frontEnd.handOverTyping?.());
   }
 
@@ -111,7 +112,11 @@ export class Review implements ChatPart {
     if (!this.inTurn || proposal.applied.unsaved().length > 0)
       await chat.view.warnOnFailure(() => proposal.refresh(this.inTurn ? [] : undefined));
     this.inTurn = true;
-    proposal.news.deliver((note) => chat.briefing.tell(note));
+    this.tellNews();
+  }
+
+  private tellNews(): void {
+    this.proposal.news.deliver((note) => this.chat.briefing.tell(note));
   }
 
   /** Proposes a finished reply's blocks. Returns what the model must mend. */
@@ -143,14 +148,14 @@ export class Review implements ChatPart {
     this.inTurn = false;
   }
 
-  /** Runs an undo or a redo. Where the user's later changes stand in the way, it asks first. */
+  /** Runs an undo or a redo. Where later changes stand in the way, it asks first. */
   async askingOnClash<Result>(work: (keep: string[]) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     try {
       return await work([]);
     } catch (error) {
       if (!(error instanceof Clash)) throw error;
       const question = {
-        title: t("Your later changes to {0} stand in the way.", namesOf(this.workspace, error.files)),
+        title: t("Later changes to {0} stand in the way.", namesOf(this.workspace, error.files)),
         detail: t("Those files can stay as they are now while everything else is restored."),
         yes: t("Keep them, restore the rest"),
         no: t("Cancel"),

@@ -2,9 +2,11 @@
 // other way are passed as functions.
 import type { ModelFiles } from "../file-tools/model-files";
 import { projectSpellings } from "../log/chat-folder";
+import { pathsOf } from "../log/moved-project";
 import type { ChatLog } from "../log/chat-log";
 import { History } from "../log/history";
-import { Proposal, type AppliedFile } from "../proposal/proposal";
+import type { AppliedFile } from "../proposal/deciding";
+import { Proposal } from "../proposal/proposal";
 import type { FrontEnd } from "../protocol/front-end";
 import type { Settings } from "../protocol/settings";
 import type { ChatState } from "../protocol/state";
@@ -85,7 +87,7 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
   const history = new History(log);
 
   const writableFolder = (): string => settings().writableFolder;
-  const formerRoots = (): string[] => projectSpellings(home, roots[0] ?? "");
+  const formerRoots = (): string[] => [projectSpellings, pathsOf].flatMap((list) => list(home, roots[0] ?? ""));
   const workspace =
     mode === "code" ? new Workspace({ roots, documents, ripgrepPaths, writableFolder, formerRoots }) : undefined;
   const raise = async (event: "beforeApply" | "afterApply", files: AppliedFile[]): Promise<void> => {

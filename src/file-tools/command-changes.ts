@@ -7,7 +7,8 @@ import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "../proposal/comparison";
 import { contentOf } from "../proposal/content";
 import { MAX_PENDING_FILES } from "../proposal/draft";
-import type { Call, Proposal, Proposed, Proposing } from "../proposal/proposal";
+import type { Proposal } from "../proposal/proposal";
+import type { Call, Proposed, Proposing } from "../proposal/proposing";
 import type { Risks } from "./risks";
 
 const MAX_NAMED = 20;

@@ -2,7 +2,7 @@ import type { ResolvedPath } from "../workspace/workspace";
 import type { Draft } from "../proposal/draft";
 import { noSuchPath, resolveAnySpelling } from "../proposal/near-path";
 import type { Overlay } from "../proposal/overlay";
-import type { Call } from "../proposal/proposal";
+import type { Call } from "../proposal/proposing";
 
 /** What the file tools need of a chat. */
 export interface FileAccess {

@@ -3,7 +3,7 @@ import { explain } from "../support/errors";
 import { isObject } from "../support/user-files";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import type { Draft } from "../proposal/draft";
-import type { Call } from "../proposal/proposal";
+import type { Call } from "../proposal/proposing";
 import { EditRefused, type Replacement } from "../edits/replace";
 import { draftEdit, editArgs } from "./writing";
 

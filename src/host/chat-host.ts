@@ -64,7 +64,8 @@ export class ChatHost {
 
   async close(chat: Chat): Promise<void> {
     const entry = this.live.get(chat);
-    if (!entry) return;
+    // A second caller waits too, since it may end the process.
+    if (!entry) return chat.dispose();
     this.live.delete(chat);
     entry.stopListening();
     this.closed.emit(chat);

@@ -126,7 +126,7 @@ function fromFormat2(records: LogRecord[]): LogRecord[] {
     const event = reviewIn<Format2Event>(record);
     if (!event || "kind" in event) return record;
     const value: ReviewEvent = { ...stepOf(event), id: event.id, told: !event.untold };
-    return { ...record, value: { ...value, proposed: event.proposed } };
+    return { ...record, value };
   });
 }
 

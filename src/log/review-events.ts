@@ -23,6 +23,8 @@ export interface StoredEdit {
   removed: number;
   /** The turns that wrote it, the latest last. */
   cards: string[];
+  /** Where several turns wrote it, the card of each hunk. Any other is on the last card. */
+  owners?: HunkOwner[];
   /** Why it is never applied unseen. */
   warning?: string;
   /** The warning is that it replaces lines which the model has not read. No later edit makes up for that. */
@@ -31,6 +33,13 @@ export interface StoredEdit {
   amended?: true;
   /** Some of its hunks are on disk already. */
   begun?: true;
+}
+
+export interface HunkOwner {
+  /** A hash of its lines. */
+  hunk: string;
+  line: number;
+  card: string;
 }
 
 /** What was done to one path, with its contents as blobs. A missing side means that nothing stood there. */
@@ -44,6 +53,8 @@ export interface AppliedChange {
   /** Where the two sides differ in these. */
   afterEncoding?: string;
   afterMode?: number;
+  /** Where the batch has a decision on this file for each card, whose it is. */
+  card?: string;
 }
 
 /** What reached the files together. */
@@ -67,7 +78,10 @@ export interface StoredGit {
 /** `restored` means pending again. */
 export type DecisionStatus = "applied" | "undone" | "discarded" | "dropped" | "restored";
 
-/** What became of a file's edit, or of some of its hunks. Its id is its event's, a dot, and its index in `decided`. */
+/**
+ * What became of a file's edit, or of some of its hunks. It is shown on the last of its cards.
+ * Its id is its event's, a dot, and its index in `decided`.
+ */
 export interface StoredDecision extends Pick<
   StoredEdit,
   "file" | "operation" | "from" | "cards" | "added" | "removed"
@@ -77,8 +91,9 @@ export interface StoredDecision extends Pick<
   apply?: string;
   /** What was discarded or dropped, so that it can be brought back. */
   entry?: StoredEdit;
-  /** The line at which its hunk starts, where it is about one hunk. */
+  /** The line at which its first hunk starts, where it is about only some, and those of the others. */
   line?: number;
+  moreLines?: number[];
   /** Other hunks of the file were applied before. */
   rest?: true;
   comment?: string;

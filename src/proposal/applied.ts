@@ -23,12 +23,13 @@ import {
 import type { FileChange, ReviewHunk } from "./file-change";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
+import { cardOf } from "./shares";
 import { newId, type Step, type Store } from "./store";
 
 /** The last batch, the last turn that applied anything, or one turn's card. */
 export type UndoScope = "batch" | "turn" | { card: string };
 
-/** The user's later changes stand in the way. Ask, and call again with these files to keep. */
+/** Later changes, the user's or the model's, stand in the way. Ask, and call again with these files to keep. */
 export class Clash extends Error {
   constructor(readonly files: string[]) {
     super(t("The files changed meanwhile, so nothing was restored. Try again."));
@@ -109,9 +110,7 @@ export class AppliedEdits {
   redo(card?: string, keep: readonly string[] = []): Promise<Carried> {
     return this.store.step(async () => {
       await this.followBuffers();
-      const undone = this.store.ledger
-        .having("undone")
-        .filter(({ cards }) => card === undefined || cards.includes(card));
+      const undone = this.store.ledger.having("undone").filter((it) => card === undefined || cardOf(it) === card);
       const open = undone.filter(({ kept }) => card !== undefined || !kept);
       const last = open.reduce((latest, decision) => Math.max(latest, stepOf(decision)), 0);
       // A revert that was undone on its own is no part of its card's edits.
@@ -143,7 +142,7 @@ export class AppliedEdits {
         ...(hasLines ? comparison.counts() : { added: 0, removed: 0 }),
         ...(detail && { detail }),
         ...(operation === "move" && { movedFrom: workspace.display(from) }),
-        ...(!isExact && { warning: t("You have changed these lines since. This is the edit as it was applied.") }),
+        ...(!isExact && { warning: t("These lines have changed since. This is the edit as it was applied.") }),
       };
       const hunks = hasLines && before && after ? comparison.hunks().map(reviewHunk) : [];
       diffs.push({ change, before: before?.text ?? "", after: after?.text ?? "", hunks });
@@ -167,7 +166,7 @@ export class AppliedEdits {
           throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
         const name = store.workspace.display(file);
         const text = mergeCleanly(after.text, comparison.without(hunk), current.text);
-        if (text === undefined) throw new Error(t("Your later changes to {0} stand in the way.", name));
+        if (text === undefined) throw new Error(t("Later changes to {0} stand in the way.", name));
         const next = await withText(current, text, name);
         const id = newId();
         const decision: StoredDecision = {
@@ -313,7 +312,7 @@ export class AppliedEdits {
   }
 
   private standing(card?: string): Decision[] {
-    return this.store.ledger.having("applied").filter(({ cards }) => card === undefined || cards.includes(card));
+    return this.store.ledger.having("applied").filter((it) => card === undefined || cardOf(it) === card);
   }
 
   private inBuffers(): Decision[] {

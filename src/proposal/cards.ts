@@ -4,6 +4,7 @@ import type { Workspace } from "../workspace/workspace";
 import { BINARY, FOLDER, LINK } from "./content";
 import type { FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
+import { cardOf } from "./shares";
 
 export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: string): FileChange {
   const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), misfit ?? entry.warning];
@@ -48,7 +49,7 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
     else rows.set(key, row);
   };
   for (const decision of ledger.decisions.values()) {
-    if (!decision.cards.includes(card) || decision.status === "restored" || decision.git) continue;
+    if (cardOf(decision) !== card || decision.status === "restored" || decision.git) continue;
     if (!decision.reverts) add(decision, decision.status);
     else if (decision.status === "applied") {
       add(decision, "reverted");

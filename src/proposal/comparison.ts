@@ -48,8 +48,8 @@ export class Comparison {
     this.changes = diffLines(this.before, this.after);
   }
 
-  counts(): Counts {
-    return countsOf(this.changes);
+  counts(changes: readonly LineChange[] = this.changes): Counts {
+    return countsOf(changes);
   }
 
   removedLines({ start, end }: LineChange): string[] {
@@ -73,11 +73,12 @@ export class Comparison {
     );
   }
 
-  /** The old text with this one change. */
-  withOnly(change: LineChange): string {
-    return [...this.before.slice(0, change.start), ...this.addedLines(change), ...this.before.slice(change.end)].join(
-      "",
-    );
+  /** The old text with only these changes, which are in order. */
+  withOnly(changes: readonly LineChange[]): string {
+    const parts = changes.map((change, index) => {
+      return [...this.before.slice(changes[index - 1]?.end ?? 0, change.start), ...this.addedLines(change)].join("");
+    });
+    return parts.join("") + this.before.slice(changes.at(-1)?.end ?? 0).join("");
   }
 
   /** The new text without this one change. */

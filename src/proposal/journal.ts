@@ -1,6 +1,5 @@
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { constants, lstatSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { errorCode, withPath } from "../support/errors";
@@ -11,8 +10,9 @@ import { writePrivate } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
 import { isOnlyCached, sameButForCase } from "../workspace/letter-case";
 import type { GitChange } from "../workspace/git/change";
-import { lstatIfPresent, readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
+import { readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
 import { existingRealPath } from "../workspace/real-path";
+import { OVERWRITE, stage, type Staging } from "./staging";
 
 export const JOURNAL_FORMAT = 3;
 
@@ -137,14 +137,10 @@ export class Journal {
 
   /** Everything that needs space is written before the first file changes. */
   async write(): Promise<void> {
-    const staged = new Set<Step>();
-    for (const step of this.changes) {
-      if (step.after?.kind !== "file") continue;
-      if (await naming(step.file, stage(step, this.spare(step), step.after))) staged.add(step);
-    }
+    const staged = await this.stage(this.changes);
     await carryOut(this.changes, async (step, wanted, expected) => {
       if (!sameState(await stateAt(step.file), expected)) throw new ChangedMeanwhile(step.file);
-      await naming(step.file, put(step.file, wanted, staged.has(step) ? this.spare(step) : undefined));
+      await naming(step.file, put(step.file, wanted, staged.has(step.file) ? this.spare(step) : undefined));
     });
   }
 
@@ -166,9 +162,8 @@ export class Journal {
       if (sameState(now, step.after) || !isBegun(now, written)) return;
       if (now?.kind === "folder") return fs.rmdir(step.file).catch(() => {});
       if (wanted && !(await isReal(path.dirname(step.file)))) return;
-      const spare = this.spare(step);
-      const staged = wanted?.kind === "file" && (await stage(step, spare, wanted).catch(() => false));
-      await naming(step.file, put(step.file, wanted, staged ? spare : undefined));
+      const staged = await this.stage([{ ...step, after: wanted, movedFrom: undefined }]).catch(() => undefined);
+      await naming(step.file, put(step.file, wanted, staged?.size ? this.spare(step) : undefined));
     });
   }
 
@@ -180,6 +175,17 @@ export class Journal {
   /** Leaves it for a later recovery. */
   release(): void {
     active.delete(this.name);
+  }
+
+  private async stage(steps: readonly Step[]): Promise<Set<string>> {
+    const stagings: Staging[] = [];
+    for (const step of steps) {
+      const { file, after, movedFrom, keepsLinks, spareIn } = step;
+      if (after?.kind !== "file" || keepsLinks) continue;
+      if (!(await isReal(spareIn))) throw new ChangedMeanwhile(spareIn);
+      stagings.push({ ...after, file, movedFrom, spare: this.spare(step) });
+    }
+    return stage(stagings);
   }
 
   private get name(): string {
@@ -235,53 +241,9 @@ async function put(file: string, state: PathState | undefined, spare: string | u
       if (!isHeld || (await fs.lstat(file)).nlink > 1) throw error;
     }
   }
-  const flag = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | (constants.O_NOFOLLOW ?? 0);
-  await fs.writeFile(file, state.bytes, { flag, flush: true });
+  await fs.writeFile(file, state.bytes, { flag: OVERWRITE, flush: true });
   if (state.mode !== undefined && ((await fs.stat(file)).mode & 0o7777) !== state.mode)
     await fs.chmod(file, state.mode);
-}
-
-/**
- * Writes the bytes to `spare`, ready to be renamed over the file. False where a rename would lose something (a hard
- * link, the owner, an access list) or cannot be made, so that the file must be written in place.
- */
-async function stage(step: Step, spare: string, { bytes, mode }: PathState & { kind: "file" }): Promise<boolean> {
-  if (!(await isReal(step.spareIn))) throw new ChangedMeanwhile(step.spareIn);
-  const original = step.movedFrom ?? step.file;
-  const found = await lstatIfPresent(original);
-  const stats = found?.isFile() ? found : undefined;
-  if (stats && step.keepsLinks) return false;
-  const canWriteInPlace = stats?.nlink === 1 && step.movedFrom === undefined;
-  try {
-    const handle = await fs.open(spare, "wx", stats ? 0o600 : mode);
-    try {
-      if (stats && !(await copyAttributes(original, spare)) && canWriteInPlace) {
-        await fs.rm(spare);
-        return false;
-      }
-      await handle.truncate();
-      await handle.writeFile(bytes);
-      await handle.sync();
-    } finally {
-      await handle.close();
-    }
-    const [made, wanted] = [await fs.stat(spare), mode ?? (stats && stats.mode & 0o7777)];
-    if (stats && !step.movedFrom && (made.uid !== stats.uid || made.gid !== stats.gid))
-      await fs.chown(spare, stats.uid, stats.gid);
-    if (wanted !== undefined && ((await fs.stat(spare)).mode & 0o7777) !== wanted) await fs.chmod(spare, wanted);
-    return true;
-  } catch (error) {
-    await fs.rm(spare, { force: true });
-    if (canWriteInPlace && (errorCode(error) === "EACCES" || errorCode(error) === "EPERM")) return false;
-    throw error;
-  }
-}
-
-/** Node can read neither an access list nor extended attributes, so `cp` carries them over. False where it cannot. */
-async function copyAttributes(from: string, to: string): Promise<boolean> {
-  if (process.platform === "win32") return false;
-  const flags = process.platform === "linux" ? ["--attributes-only", "--preserve=mode,xattr"] : ["-p"];
-  return new Promise((resolve) => execFile("/bin/cp", [...flags, from, to], { env: {} }, (error) => resolve(!error)));
 }
 
 /** Puts the file's name on an error that knows only a descriptor or a temporary name. */

@@ -1,21 +1,18 @@
-import { factIn, factKey } from "../log/chat-log";
+import { factIn } from "../log/chat-log";
 import type { LogRecord } from "../log/records";
 import {
   isNewsToModel,
-  REVIEW as STORED_REVIEW,
+  REVIEW,
   type Amendment,
   type AppliedBatch,
   type AppliedChange,
   type DecisionStatus,
   type PendingChange,
-  type ReviewEvent as StoredEvent,
+  type ReviewEvent,
   type StoredDecision,
   type StoredEdit,
   type StoredGit,
 } from "../log/review-events";
-
-export type ReviewEvent = { id: string; proposed?: true; untold?: true } & Partial<PendingChange>;
-export const REVIEW = factKey<ReviewEvent>("review");
 
 /** Where an event stands in the log. */
 export interface EventPosition {
@@ -38,6 +35,8 @@ export interface Decision extends StoredDecision {
   undoGroup: number;
   /** The last undo or redo passed it over, since later changes stood in the way. */
   kept?: boolean;
+  /** Its status was read from the file, rather than chosen here. */
+  noticed?: boolean;
 }
 
 /** The fold of all of a chat's records, those that a rewind left behind included: what is on disk stays so. */
@@ -45,7 +44,7 @@ export class Ledger {
   readonly pending = new Map<string, StoredEdit>();
   readonly decisions = new Map<string, Decision>();
   readonly amendments: (Amendment & EventPosition)[] = [];
-  readonly events = new Map<string, StoredEvent>();
+  readonly events = new Map<string, ReviewEvent>();
   autoApply: boolean | undefined;
   /** What is pending of git. */
   git: StoredGit | undefined;
@@ -67,7 +66,7 @@ export class Ledger {
   /** Returns the cards that the record changes, if it concerns the proposal. */
   take(record: LogRecord): string[] | undefined {
     if (record.type === "user" || record.type === "assistant") this.undoGroup++;
-    const stored = factIn(record, STORED_REVIEW);
+    const stored = factIn(record, REVIEW);
     if (!stored || this.events.has(stored.id)) return undefined;
     const event = respelled(stored, this.respell);
     this.events.set(event.id, event);
@@ -85,7 +84,7 @@ export class Ledger {
     return decisions.sort((a, b) => a.order - b.order);
   }
 
-  private fold(event: StoredEvent, at: EventPosition): void {
+  private fold(event: ReviewEvent, at: EventPosition): void {
     switch (event.kind) {
       case "proposed":
       case "discarded":
@@ -113,7 +112,11 @@ export class Ledger {
         for (const [id, hash] of event.unsavedOver) for (const it of this.named([id])) it.unsavedOver = hash;
         return;
       case "noticed":
-        for (const [id, status] of event.statuses) for (const it of this.named([id])) this.setStatus(it, status, at);
+        for (const [id, status] of event.statuses)
+          for (const it of this.named([id])) {
+            this.setStatus(it, status, at);
+            it.noticed = true;
+          }
         for (const decision of this.named(event.saved)) decision.unsavedOver = undefined;
         return;
       case "withheld":
@@ -157,14 +160,21 @@ export class Ledger {
     decision.history.push({ ...at, status });
     if (status === "applied") Object.assign(decision, { order: ++this.applies, undoGroup: this.undoGroup });
     if (decision.history.length > 1 && status !== "restored") decision.unsavedOver = undefined;
-    Object.assign(decision, { status, kept: false });
+    Object.assign(decision, { status, kept: false, noticed: false });
     this.redraw(decision);
   }
 
   private attach({ id, changes, folders }: AppliedBatch): void {
-    const decisions = new Map(this.byBatch.get(id)?.map((decision) => [decision.file, decision]));
-    for (const change of changes) decisions.get(change.file)?.changes.push(change);
-    if (folders.length > 0) for (const decision of decisions.values()) decision.folders = folders;
+    const decisions = this.byBatch.get(id) ?? [];
+    const lastFor = new Map(decisions.map((decision) => [decision.file, decision]));
+    for (const change of changes) {
+      const decision =
+        change.card === undefined
+          ? undefined
+          : decisions.find(({ file, cards }) => file === change.file && cards.at(-1) === change.card);
+      (decision ?? lastFor.get(change.file))?.changes.push(change);
+    }
+    if (folders.length > 0) for (const decision of decisions) decision.folders = folders;
   }
 
   private redraw(shown: { cards: string[] } | undefined): void {
@@ -176,7 +186,7 @@ export class Ledger {
   }
 }
 
-function standsAlone(event: StoredEvent): boolean {
+function standsAlone(event: ReviewEvent): boolean {
   if (event.kind === "noticed") return event.statuses.some(([, status]) => status === "applied");
   return event.kind === "redone" || (event.kind === "applied" && event.decided.some(({ reverts }) => reverts));
 }

@@ -50,18 +50,33 @@ function aboutGit({ git, branch, status }: Decision, known: DecisionStatus | und
   ];
 }
 
+/** In the order of events. A sentence joins an earlier one only where nothing about its file is said in between. */
+function joined(sentences: Sentence[]): { start: string; files: string[]; end: string }[] {
+  const groups: ReturnType<typeof joined> = [];
+  for (const { start, file, end } of sentences.sort((a, b) => a.count - b.count)) {
+    const isAlike = (group: (typeof groups)[number]): boolean => group.start === start && group.end === end;
+    const last = groups.findLast((group) => isAlike(group) || file === undefined || group.files.includes(file));
+    const files = file === undefined ? [] : [file];
+    if (last && isAlike(last)) last.files.push(...files);
+    else groups.push({ start, files, end });
+  }
+  return groups;
+}
+
 /** What the model has yet to hear of the user's review. It is worked out from the state just before each request. */
 export class News {
   /** The ledger and the path as they were when there was last nothing to tell. */
   private checked = "";
+  private isDelivering = false;
 
   constructor(private readonly store: Store) {}
 
+  /** `tell` may call this again, to keep the notes in order. */
   deliver(tell: (note: string) => void): void {
     const { log, ledger, workspace } = this.store;
     const told = log.fact(TOLD) ?? 0;
     const state = (): string => `${ledger.events.size} ${log.records.length - log.path.length}`;
-    if (told === ledger.events.size || this.checked === state()) return;
+    if (this.isDelivering || told === ledger.events.size || this.checked === state()) return;
     const onPath = new Set([BEFORE_ANY_TURN, ...log.path.map(({ id }) => id)]);
     const sentences = [...ledger.decisions.values()].flatMap((decision) => this.about(decision, told, onPath));
     if (ledger.withheld && ledger.withheld.count > told) {
@@ -70,21 +85,20 @@ export class News {
         ...files.map((file) => ({ count, start: WITHHELD, file, end: ". Amend them to match the files." })),
       );
     }
-    const groups = new Map<string, Sentence[]>();
-    for (const sentence of [...sentences, ...this.remarks(told, onPath)].sort((a, b) => a.count - b.count)) {
-      const key = `${sentence.start} ${sentence.end}`;
-      if (!groups.get(key)?.push(sentence)) groups.set(key, [sentence]);
+    const groups = joined([...sentences, ...this.remarks(told, onPath)]);
+    this.isDelivering = true;
+    try {
+      for (const { start, files, end } of groups)
+        tell([start, namesOf(workspace, files)].filter(Boolean).join(" ") + end);
+    } finally {
+      this.isDelivering = false;
     }
-    for (const group of groups.values()) {
-      const files = group.flatMap(({ file }) => file ?? []);
-      tell(`${group[0]?.start}${files.length > 0 ? ` ${namesOf(workspace, files)}` : ""}${group[0]?.end}`);
-    }
-    if (groups.size > 0) log.setFact(TOLD, ledger.events.size);
+    if (groups.length > 0) log.setFact(TOLD, ledger.events.size);
     this.checked = state();
   }
 
   private about(decision: Decision, told: number, onPath: Set<string>): Sentence[] {
-    const { file, status, history, line, comment } = decision;
+    const { file, status, history, line, moreLines = [], comment } = decision;
     const known = history.findLast(
       ({ count, untold, record }) => count <= told || (!untold && onPath.has(record)),
     )?.status;
@@ -116,8 +130,13 @@ export class News {
       case "applied":
         if (known) return say("The user applied again the undone edits to");
         if (line === undefined) return say(`The user applied ${edits} to`);
-        return say(`The user applied ${decision.from === undefined ? "" : "the move and "}your change at`, `:${line}.`);
+        return say(
+          `The user applied ${decision.from === undefined ? "" : "the move and "}your change at`,
+          `:${[line, ...moreLines].join(", ")}.`,
+        );
       case "undone":
+        if (decision.changes[0]?.card && this.isPartOfApply(decision) && (known === "applied" || isRemembered || says))
+          return say("Of your applied edits, the user undid only this change to", diff());
         if (known === "applied") return say("The user undid the applied edits to");
         return isRemembered || says ? say("The user applied, and then undid, your edits to") : [];
       case "discarded":
@@ -129,6 +148,11 @@ export class News {
       case "restored":
         return known || says || !isRemembered ? say("The user brought back, as pending, your edits to") : [];
     }
+  }
+
+  /** Whether another card's share of the same edit stays applied. */
+  private isPartOfApply({ file, apply }: Decision): boolean {
+    return this.store.ledger.having("applied").some((other) => other.apply === apply && other.file === file);
   }
 
   /** Typing comes in many small steps, so those that follow on from each other with no decision between are told as one. */

@@ -1,75 +1,36 @@
 // An edit's way: `propose` records a draft's entries; the user looks at `sides` and `hunks`, and may `amend`;
 // `apply` places each entry on its file as it is now, and writes all or nothing; `applied` can take that back.
 
-import type { StoredDecision, StoredEdit } from "../log/review-events";
+import type { StoredEdit } from "../log/review-events";
 import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
-import type { ToolArgs } from "../tools/tool";
-import { pathWithin } from "../workspace/boundary";
-import type { GitChange } from "../workspace/git/change";
 import type { Workspace } from "../workspace/workspace";
 import { amend, isAmendable } from "./amend";
-import { AppliedEdits, foldersLeftBy } from "./applied";
-import { removeIfEmpty } from "./batch";
+import { AppliedEdits } from "./applied";
 import { cardRows, pendingRow } from "./cards";
 import { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
-import { FOLDER, isText } from "./content";
+import { isText } from "./content";
+import { Deciding, type AroundApply } from "./deciding";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
 import { News } from "./news";
-import type { Entry, Overlay, Placed } from "./overlay";
+import { OutsideUndo } from "./outside-undo";
+import type { Overlay, Placed } from "./overlay";
 import { patchOf } from "./patch";
+import { stepFor, type Proposed, type Proposing } from "./proposing";
 import { rewind, type Rewound } from "./rewind";
-import { decisionOn, named, planApply, restore, StaleEdit, stepFor, type Application } from "./steps";
-import { namesOf, Store, type Mishap, type StoreOptions } from "./store";
+import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
+import { named, restore, StaleEdit, type Application } from "./steps";
+import { Store, type Mishap, type StoreOptions } from "./store";
 import { toBranch, type Branched } from "./to-branch";
 
 export interface ProposalOptions extends StoreOptions {
   /** The card on which what is proposed now is shown. */
   card(): string;
-  /** Neither can stop an apply. What `after` changes in those files, as a formatter does, joins the batch. */
-  around: Record<"before" | "after", (files: AppliedFile[]) => Promise<void>>;
-}
-
-export interface Call {
-  toolName: string;
-  toolArgs: ToolArgs;
-}
-
-/** With the call that proposed it. A SEARCH/REPLACE block or a rename counts as `edit_file`. */
-export interface AppliedFile extends Call {
-  file: string;
-  path: string;
-}
-
-export interface Proposing {
-  change(draft: Draft): Promise<void>;
-  callFor(file: string): Call;
-  /** It throws for an entry that must not be proposed. */
-  risk(entry: Entry, comparison: Comparison, draft: Draft): Risk;
-  mayLoad?(file: string): void;
-  card?: string;
-  /** It destroys work wholesale, as `git reset --hard` does, so an edit that it takes back can be brought back. */
-  destroys?: boolean;
-  /** All that is pending of git from now on, where a command has changed that. */
-  git?: readonly GitChange[];
-}
-
-/** Why an entry must not be applied unseen. */
-export interface Risk extends Pick<StoredEdit, "warning" | "unread"> {
-  /** A line that seems to stand for lost code. */
-  placeholder?: string;
-}
-
-export interface Proposed {
-  /** The files that it changed. */
-  changes: FileChange[];
-  risks: Map<string, Risk>;
-  /** The earlier edits that no longer fitted and gave way, each with its diff. */
-  dropped: { file: string; comparison: Comparison }[];
+  around: AroundApply;
 }
 
 /** A chat's pending edits. Nothing that the model writes reaches a file except through here. */
@@ -82,6 +43,8 @@ export class Proposal {
   readonly onChange: Emitter<string[]>["subscribe"];
   readonly onMishap: Emitter<Mishap>["subscribe"];
   private readonly store: Store;
+  private readonly deciding: Deciding;
+  private readonly outside: OutsideUndo;
   private readonly willDecide = new Set<() => Promise<void>>();
   /** Why an entry did not fit when it was last looked at. */
   private readonly misfits = new WeakMap<StoredEdit, string>();
@@ -91,6 +54,8 @@ export class Proposal {
     this.store = new Store(options);
     this.commits = new Commits(this.store);
     this.applied = new AppliedEdits(this.store, this.commits);
+    this.outside = new OutsideUndo(this.store);
+    this.deciding = new Deciding(this.store, this.commits, this.applied, options.around);
     this.news = new News(this.store);
     this.onChange = this.store.changes.subscribe;
     this.onMishap = this.store.mishaps.subscribe;
@@ -147,8 +112,10 @@ export class Proposal {
   }
 
   card(card: string): FileChange[] {
-    const pending = this.select().filter(({ cards }) => cards.includes(card));
-    const rows = pending.map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
+    const rows = this.select().flatMap((edit) => {
+      const shown = edit.cards.includes(card) && shownOn(this.store, edit, card);
+      return shown ? pendingRow(this.workspace, shown, this.misfits.get(edit)) : [];
+    });
     return cardRows(this.workspace, this.store.ledger, card, rows);
   }
 
@@ -201,16 +168,23 @@ export class Proposal {
     });
   }
 
-  /** All or nothing; without `files`, all that is pending. Commits go with the last file. With `told`, the caller tells the model. */
-  apply(files?: readonly string[], { told = false } = {}): Promise<void> {
-    return this.decide(() => this.write({ entries: this.select(files), told }));
+  /**
+   * All or nothing; without `files`, all that is pending, and with `card`, only what that shows. Commits go with the
+   * last file. With `told`, the caller tells the model.
+   */
+  apply(files?: readonly string[], { card, told }: { card?: string; told?: boolean } = {}): Promise<void> {
+    return this.decide(() => this.write({ shares: this.shares(files, card), told }));
   }
 
   /** With `git`, the commits go too. */
-  async discard(files?: readonly string[], comment?: string, { git = !files } = {}): Promise<void> {
+  async discard(
+    files?: readonly string[],
+    comment?: string,
+    { card, git = !files }: { card?: string; git?: boolean } = {},
+  ): Promise<void> {
     // Typing that a file cannot hold must not keep its edit from being thrown away.
     await this.takeInTyping().catch(() => {});
-    return this.store.step(() => this.drop(this.select(files), { comment: comment?.trim() || undefined }, git));
+    return this.store.step(() => this.deciding.discard(this.shares(files, card), comment?.trim() || undefined, git));
   }
 
   /** Commits the chat's result to a new branch, and leaves the user's files, index and current branch alone. */
@@ -225,28 +199,24 @@ export class Proposal {
   }
 
   /** Accepting writes that hunk. The file stops being pending with its last hunk. */
-  decideHunk(file: string, hunkId: string, accept: boolean, comment?: string): Promise<void> {
+  decideHunk(file: string, hunkId: string, accept: boolean, given?: string): Promise<void> {
     return this.decide(async () => {
-      const { store } = this;
       const [stored] = this.select([file]);
       if (!stored) return;
-      const { before, after, comparison, hunks } = await this.compare(stored);
+      const { comparison, hunks } = await this.compare(stored);
       const hunk = hunks.find(({ id }) => id === hunkId);
       if (!hunk) throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
-      const about = { comment: comment?.trim() || undefined, line: hunk.start + 1 };
-      const isLast = hunks.length === 1;
-      if (accept && isLast) return this.write({ entries: [stored], about: { ...about, line: undefined } });
-      const withHunk = comparison.withOnly(hunk);
-      const only = { ...stored, ...store.texts(stored.file, before, withHunk), mode: undefined };
-      const plain = { operation: "edit" as const, from: undefined };
-      if (accept) {
-        const rest: StoredEdit = { ...stored, ...store.texts(stored.file, withHunk, after), ...plain, begun: true };
-        return this.write({ entries: [only], rest, about });
-      }
-      if (isLast && stored.operation !== "move" && stored.mode === undefined) return this.drop([stored], about);
-      const rest = { ...stored, ...store.texts(stored.file, before, comparison.without(hunk)) };
-      const decided = [decisionOn({ ...only, ...plain }, "discarded", about)];
-      store.record({ kind: "discarded", pending: [rest], gone: [], decided });
+      const [comment, isLast] = [given?.trim() || undefined, hunks.length === 1];
+      const own = { cards: cardsUpTo(stored, ownerOf(stored, hunk)), owners: undefined };
+      if (accept && isLast) return this.write({ shares: [{ edit: { ...stored, ...own } }], comment });
+      if (isLast && stored.operation !== "move" && stored.mode === undefined)
+        return this.deciding.discard([{ edit: { ...stored, ...own }, lines: [hunk.start + 1] }], comment);
+      const share = shareOf(this.store, stored, comparison, [hunk]);
+      if (accept) return this.write({ shares: [{ ...share, edit: { ...share.edit, ...own } }], comment });
+      return this.deciding.discard(
+        [{ ...share, edit: { ...share.edit, ...own, operation: "edit", from: undefined } }],
+        comment,
+      );
     });
   }
 
@@ -263,6 +233,7 @@ export class Proposal {
   refresh(files?: readonly string[]): Promise<void> {
     return this.store.step(async () => {
       await this.applied.followBuffers();
+      await this.outside.follow(files);
       await this.lookAgain(files);
     });
   }
@@ -329,58 +300,21 @@ export class Proposal {
     return { ...placed, comparison, hunks: hasHunks ? comparison.hunks() : [] };
   }
 
-  private async drop(chosen: StoredEdit[], about: Partial<StoredDecision>, withGit = false): Promise<void> {
-    const { store } = this;
-    // A folder cannot go while a file in it stays.
-    const above = this.select().filter(({ file, encoding }) => {
-      return encoding === FOLDER && chosen.some((entry) => pathWithin(file, entry.from ?? entry.file));
+  /** The whole edits to these files, or only what `card` shows of them. */
+  private shares(files: readonly string[] | undefined, card: string | undefined): Share[] {
+    return this.select(files).flatMap((edit) => {
+      if (card === undefined) return { edit };
+      const own = sharesOf(this.store, edit).filter((share) => cardOf(share.edit) === card);
+      if (files && own.length === 0)
+        throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
+      return own;
     });
-    const entries = [...new Set([...chosen, ...above])];
-    const git = withGit ? store.ledger.git : undefined;
-    const decided = entries.map((entry) => decisionOn(entry, "discarded", about));
-    if (git) decided.push(this.commits.decision(git, "discarded"));
-    if (decided.length === 0) return;
-    store.record({ kind: "discarded", pending: [], gone: entries.map(({ file }) => file), decided, git: git && null });
-    // Hunks that were accepted earlier get their hooks once the file is decided.
-    for (const entry of entries.filter(({ begun }) => begun)) {
-      const apply = store.ledger.having("applied").findLast(({ file }) => file === entry.file)?.apply;
-      if (apply && !this.workspace.documents?.get(entry.file)?.dirty) await this.runHooks(apply, [entry]);
-    }
   }
 
   private async write(application: Application): Promise<void> {
-    const { entries, rest } = application;
-    if (entries.length === 0 && (!this.store.ledger.git || this.store.ledger.pending.size > 0)) return;
-    this.commits.checkReady();
-    const { around } = this.options;
-    await around.before(entries.map((entry) => this.appliedFile(entry)));
-    const plan = await this.store
-      .transact(() => planApply(this.store, this.commits, application))
-      .catch(async (error: unknown) => {
-        await around.after([]);
-        if (error instanceof StaleEdit) await this.lookAgain([error.file]);
-        throw error instanceof StaleEdit ? error : new Error(explain(error), { cause: error });
-      });
-    await removeIfEmpty(
-      this.workspace,
-      entries.flatMap((entry) => foldersLeftBy(this.workspace, entry)),
-    );
-    this.commits.noteWithheld(plan.withheld);
-    if (plan.occupied.length > 0)
-      this.store.warn(t("{0} holds other files, so it stays.", namesOf(this.workspace, plan.occupied)));
-    const unsaved = new Set(plan.writes.filter(({ current }) => current?.unsaved).map(({ file }) => file));
-    // A formatter would change the lines under the hunks that are still open, so it waits for the last.
-    await this.runHooks(plan.id, rest ? [] : entries.filter(({ file }) => !unsaved.has(file)));
-  }
-
-  private appliedFile({ file, call }: StoredEdit): AppliedFile {
-    const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as Call;
-    const path = this.workspace.display(file);
-    return { file, path, toolName, toolArgs: { path, ...toolArgs } };
-  }
-
-  private async runHooks(apply: string, entries: readonly StoredEdit[]): Promise<void> {
-    const files = entries.map((entry) => this.appliedFile(entry));
-    await this.applied.watching(apply, entries, () => this.options.around.after(files));
+    await this.deciding.apply(application).catch(async (error: unknown) => {
+      if (error instanceof StaleEdit) await this.lookAgain([error.file]);
+      throw error;
+    });
   }
 }

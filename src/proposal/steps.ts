@@ -1,4 +1,4 @@
-import type { DecisionStatus, PendingChange, StoredDecision, StoredEdit } from "../log/review-events";
+import type { AppliedChange, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
 import type { Workspace } from "../workspace/workspace";
@@ -6,10 +6,11 @@ import { diskHash } from "./applied";
 import { completeBatch, describeBlock, type Batch, type Write } from "./batch";
 import type { Commits, GitPlan } from "./commits";
 import { Comparison } from "./comparison";
-import { isText, readCurrent, sameContent } from "./content";
+import { readCurrent, sameContent, withText, type Content } from "./content";
 import { Draft } from "./draft";
+import { mergeCleanly } from "./merge";
 import type { Decision } from "./ledger";
-import type { Proposed, Proposing, Risk } from "./proposal";
+import { cardOf, ownersAfter, sharesOf, type Share } from "./shares";
 import { newId, type Step, type Store } from "./store";
 
 export function decisionOn(
@@ -20,49 +21,6 @@ export function decisionOn(
   const { file, operation, from, cards, added, removed, begun: rest } = entry;
   const kept = status === "applied" ? undefined : { ...entry, begun: undefined };
   return { file, operation, from, cards, added, removed, status, rest, entry: kept, ...about };
-}
-
-/** The event that makes a draft the proposal. An earlier edit that gives way is recorded, so that it can be seen. */
-export function stepFor(
-  store: Store,
-  draft: Draft,
-  { callFor, risk, destroys }: Proposing,
-  card: string,
-): { step: PendingChange } & Omit<Proposed, "changes"> {
-  const was = store.ledger.pending;
-  const [changed, gone] = [draft.changed(), draft.dropped()];
-  const deleted = [...changed.filter(({ operation }) => operation === "delete").map(({ file }) => file), ...gone];
-  const losesTyping = (file: string): boolean =>
-    was.get(file)?.amended === true && deleted.includes(file) && !draft.movedTo.has(file);
-  const dropped = [...was.values()].filter(({ file }) => draft.superseded.has(file) || losesTyping(file));
-  const wiped = destroys ? gone.flatMap((file) => (draft.movedTo.has(file) ? [] : (was.get(file) ?? []))) : [];
-  const pending: StoredEdit[] = [];
-  const risks = new Map<string, Risk>();
-  for (const entry of changed) {
-    const { file, base, text } = entry;
-    const sources = [file, ...[...draft.movedTo].flatMap(([from, to]) => (to === file ? from : []))];
-    const earlier = sources.flatMap((source) => was.get(source) ?? []).filter((each) => !dropped.includes(each));
-    const comparison = new Comparison(base, text);
-    risks.set(file, risk(entry, comparison, draft));
-    const { warning, unread } = earlier.find((each) => each.unread) ?? risks.get(file) ?? {};
-    pending.push({
-      ...entry,
-      ...store.texts(file, base, text, isText(entry) ? comparison.counts() : { added: 0, removed: 0 }),
-      bytes: entry.bytes && store.put(entry.bytes),
-      call: store.put(JSON.stringify(callFor(file))),
-      cards: [...new Set(earlier.flatMap(({ cards }) => cards).filter((each) => each !== card)), card],
-      ...{ warning, unread },
-      amended: earlier.find(({ amended }) => amended)?.amended,
-      begun: earlier[0]?.begun,
-    });
-  }
-  return {
-    step: { pending, gone, decided: [...new Set([...dropped, ...wiped])].map((entry) => decisionOn(entry, "dropped")) },
-    risks,
-    dropped: dropped.map(({ file, base, text }) => {
-      return { file, comparison: new Comparison(store.text(base, file), store.text(text, file)) };
-    }),
-  };
 }
 
 /** An entry that no longer fits its file, so that nothing was applied. */
@@ -76,12 +34,33 @@ export class StaleEdit extends Error {
 }
 
 export interface Application {
-  entries: StoredEdit[];
-  /** What stays pending of a file whose one hunk is applied. */
-  rest?: StoredEdit;
-  about?: Partial<StoredDecision>;
+  shares: Share[];
+  comment?: string;
   /** A tool's result tells the model. */
   told?: boolean;
+}
+
+/** Says which hunks a decision is about. */
+export function linesOf([line, ...more]: number[] = []): Partial<StoredDecision> {
+  return { line, moreLines: more.length > 0 ? more : undefined };
+}
+
+/** An edit's way from `current` to `next` in a step for each card, so that each card can take back its own. */
+async function stepsByCard(
+  store: Store,
+  stored: StoredEdit,
+  current: Content | undefined,
+  next: Content | undefined,
+): Promise<{ edit: StoredEdit; before?: Content; after?: Content }[]> {
+  const edits = sharesOf(store, stored).map(({ edit }) => edit);
+  const sides = [current];
+  for (const edit of edits.slice(0, -1)) {
+    const [{ base, text }, last] = [store.entry(edit), sides.at(-1)];
+    const merged = last && mergeCleanly(base, text, last.text);
+    if (!last || merged === undefined) return [{ edit: stored, before: current, after: next }];
+    sides.push(await withText(last, merged, store.workspace.display(stored.file)));
+  }
+  return edits.map((edit, index) => ({ edit, before: sides[index], after: sides[index + 1] ?? next }));
 }
 
 type Planned = Pick<Write, "current" | "next"> & { stored: StoredEdit };
@@ -114,33 +93,41 @@ export async function planWrites(
 export async function planApply(
   store: Store,
   commits: Commits,
-  { entries, rest, about, told }: Application,
+  { shares, comment, told }: Application,
 ): Promise<Batch & Pick<GitPlan, "withheld"> & { id: string; git: GitChange[]; step: Step }> {
   const [{ workspace }, id] = [store, newId()];
-  const { writes, planned } = await planWrites(store, entries);
+  const { writes, planned } = await planWrites(
+    store,
+    shares.map(({ edit }) => edit),
+  );
   const batch = await completeBatch(workspace, writes);
   for (const [file, obstacle] of batch.blocked) {
     throw new Error(
       t("Nothing was applied. {0} Apply the edits that clear the way too.", describeBlock(workspace, file, obstacle)),
     );
   }
-  const decided = planned.map(({ stored, current, next }) => {
-    if (batch.occupied.includes(stored.file)) return decisionOn(stored, "discarded");
-    return decisionOn(stored, "applied", {
-      ...about,
-      apply: id,
-      unsavedOver: current?.unsaved && !sameContent(current, next) ? diskHash(current) : undefined,
-    });
-  });
-  const changes = planned
-    .filter(({ stored, current, next }) => stored.from !== undefined || !sameContent(current, next))
-    .map(({ stored, current, next }) => store.change(stored.file, stored.from, current, next));
-  const gone = rest ? [] : entries.map(({ file }) => file);
+  const [decided, changes] = [[] as StoredDecision[], [] as AppliedChange[]];
+  for (const [index, { stored, current, next }] of planned.entries()) {
+    for (const { edit, before, after } of await stepsByCard(store, stored, current, next)) {
+      const differs = !sameContent(before, after);
+      const unsavedOver = current?.unsaved && differs ? diskHash(current) : undefined;
+      const about = { ...linesOf(shares[index]?.lines), comment, apply: id, unsavedOver };
+      if (differs || edit.from !== undefined)
+        changes.push({
+          ...store.change(edit.file, edit.from, before, after),
+          card: edit === stored ? undefined : cardOf(edit),
+        });
+      decided.push(
+        batch.occupied.includes(edit.file) ? decisionOn(edit, "discarded") : decisionOn(edit, "applied", about),
+      );
+    }
+  }
+  const gone = shares.flatMap(({ edit, rest }) => (rest ? [] : edit.file));
   const git = await commits.planApply(writes, gone.length === store.ledger.pending.size, id);
   const step = {
     told,
     gone,
-    pending: rest ? [rest] : [],
+    pending: shares.flatMap(({ rest }) => rest?.applied ?? []),
     git: git.left,
     batch: { id, changes, folders: batch.folders },
   };
@@ -172,7 +159,9 @@ function discardsFor(store: Store, { file, card }: { file?: string; card?: strin
   const { workspace, ledger } = store;
   const discards = [...ledger.decisions.values()].filter(({ entry, git, status, cards }) => {
     return (
-      (entry ?? git) && (status === "discarded" || status === "dropped") && (card === undefined || cards.includes(card))
+      (entry ?? git) &&
+      (status === "discarded" || status === "dropped") &&
+      (card === undefined || cardOf({ cards }) === card)
     );
   });
   const fitting = file === undefined ? discards : named(workspace, discards, file);
@@ -205,7 +194,8 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
     const bytes = entry.bytes && store.put(entry.bytes);
     const earlier = Object.assign({}, ...all) as StoredEdit;
     const warning = all.find((each) => each.warning)?.warning;
-    return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, warning };
+    const owners = ownersAfter(store, all, new Comparison(entry.base, entry.text), cardOf({ cards }));
+    return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, owners, warning };
   });
   const ids = decisions.filter((decision) => gits.indexOf(decision) < 1).map(({ id }) => id);
   if (ids.length > 0)

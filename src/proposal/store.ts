@@ -10,8 +10,6 @@ import {
   type AppliedChange,
   type ReviewEvent,
   type ReviewStep,
-  isByModel,
-  isNewsToModel,
   type StoredEdit,
 } from "../log/review-events";
 import { Emitter } from "../support/emitter";
@@ -50,11 +48,6 @@ export interface Mishap {
 }
 
 export type Step = ReviewStep & Pick<ReviewEvent, "told">;
-
-function eventOf(step: Step): ReviewEvent {
-  const event = { id: newId(), ...step };
-  return Object.assign(event, { proposed: isByModel(event) || undefined, untold: isNewsToModel(event) || undefined });
-}
 
 export function newId(): string {
   return randomBytes(6).toString("hex");
@@ -105,7 +98,7 @@ export class Store {
   }
 
   record(step: Step): void {
-    this.log.setFact(REVIEW, eventOf(step));
+    this.log.setFact(REVIEW, { id: newId(), ...step });
   }
 
   /** On disk, a stand-in takes the place of the DeepSeek key. */
@@ -203,7 +196,7 @@ export class Store {
         await this.recover();
         const planned = await plan();
         const { writes, git = [], step } = planned;
-        const event = eventOf(step);
+        const event = { id: newId(), ...step };
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
         const unlinked = await writeBatch(workspace, writes, {
           journals: this.journals()[0] ?? "",

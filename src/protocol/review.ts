@@ -12,14 +12,14 @@ const comment = z.optional(z.string());
 
 /** What a user can decide about a chat's edits. Each has its case in chat/review/decisions.ts. */
 export const reviewIntent = z.discriminatedUnion("kind", [
-  /** With `andContinue`, the model goes on afterwards. */
-  z.object({ kind: z.literal("apply"), files, andContinue: z.optional(z.boolean()) }),
+  /** With `card`, apply, discard and reject take only what that card shows. With `andContinue`, the model goes on afterwards. */
+  z.object({ kind: z.literal("apply"), files, card: z.optional(card), andContinue: z.optional(z.boolean()) }),
   /** Commits the result to a new branch instead. */
   z.object({ kind: z.literal("applyToBranch"), name: z.string() }),
   /** With `git`, or without `files`, the pending commits go too. */
-  z.object({ kind: z.literal("discard"), files, comment, git: z.optional(z.boolean()) }),
+  z.object({ kind: z.literal("discard"), files, card: z.optional(card), comment, git: z.optional(z.boolean()) }),
   /** Asks for a comment, and discards. */
-  z.object({ kind: z.literal("reject"), files }),
+  z.object({ kind: z.literal("reject"), files, card: z.optional(card) }),
   /** Makes discarded edits pending again: the latest, or those of a card or a file. */
   z.object({ kind: z.literal("restore"), card: z.optional(card), file: z.optional(z.string()) }),
   /** Accepting writes that hunk. */

@@ -95,15 +95,15 @@ function targetOf({ file, operation, status }: FileChange, card: string | undefi
   return operation === "edit" || operation === "delete" ? { kind: "file", path: file } : undefined;
 }
 
-function Decision({ file, compact }: { file: string; compact: boolean }): VNode {
-  const apply = (): void => dispatch({ kind: "apply", files: [file] });
+function Decision({ file, card, compact }: { file: string; card?: string; compact: boolean }): VNode {
+  const apply = (): void => dispatch({ kind: "apply", files: [file], card });
   const canApply = !chat.value?.git.some(({ blocked }) => blocked);
-  const discard = (): void => dispatch({ kind: "discard", files: [file] });
+  const discard = (): void => dispatch({ kind: "discard", files: [file], card });
   const reject = (
     <IconButton
       icon="comment"
       label={t("Reject with a comment")}
-      onClick={() => dispatch({ kind: "reject", files: [file] })}
+      onClick={() => dispatch({ kind: "reject", files: [file], card })}
     />
   );
   return compact ? (
@@ -168,7 +168,7 @@ export function FileRow({ change, card, compact }: FileRowProps): VNode {
           {facts}
         </span>
         <LineCounts files={[change]} />
-        {pending && compact && <Decision file={file} compact />}
+        {pending && compact && <Decision file={file} card={card} compact />}
         {!pending && <span class="muted small">{outcomes[status]}</span>}
         {(status === "discarded" || status === "dropped") && (
           <IconButton
@@ -178,7 +178,7 @@ export function FileRow({ change, card, compact }: FileRowProps): VNode {
           />
         )}
       </div>
-      {pending && !compact && <Decision file={file} compact={false} />}
+      {pending && !compact && <Decision file={file} card={card} compact={false} />}
       {warning && (
         <p class="caution small">
           <Icon name="warning" label={t("Warning")} />

@@ -28,6 +28,7 @@ export async function decide(chat: Needs, intent: ReviewIntent, signal: AbortSig
       return applyToBranch(chat, intent.name);
     case "discard":
       return proposal.discard(filesOf(chosen(chat, intent.files)), intent.comment, {
+        card: intent.card,
         git: intent.git ?? !intent.files,
       });
     case "reject":
@@ -80,14 +81,14 @@ function sayNonePending({ otherChats, view }: Needs): void {
   view.notice("error", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
 }
 
-async function apply(chat: Needs, { files, andContinue }: IntentOf<"apply">): Promise<void> {
+async function apply(chat: Needs, { files, card, andContinue }: IntentOf<"apply">): Promise<void> {
   const changes = chosen(chat, files);
   if (changes.length + proposalOf(chat).commits.summaries().length === 0) return;
-  await proposalOf(chat).apply(filesOf(changes));
+  await proposalOf(chat).apply(filesOf(changes), { card });
   if (andContinue) await chat.turns.goOn();
 }
 
-async function reject(chat: Needs, { files }: IntentOf<"reject">, signal: AbortSignal): Promise<void> {
+async function reject(chat: Needs, { files, card }: IntentOf<"reject">, signal: AbortSignal): Promise<void> {
   const [changes, proposal] = [chosen(chat, files), proposalOf(chat)];
   if (changes.length === 0) return proposal.discard(files);
   const stillPending = (): string[] => filesOf(proposal.pending()).filter((file) => filesOf(changes).includes(file));
@@ -106,7 +107,7 @@ async function reject(chat: Needs, { files }: IntentOf<"reject">, signal: AbortS
   const answer = await chat.questions
     .askAside(question, AbortSignal.any([signal, decided.signal]))
     .finally(unsubscribe);
-  if (answer?.option === "reject") await proposal.discard(stillPending(), answer.text, { git: !files });
+  if (answer?.option === "reject") await proposal.discard(stillPending(), answer.text, { card, git: !files });
 }
 
 async function restore(chat: Needs, { card, file }: IntentOf<"restore">): Promise<void> {
@@ -137,7 +138,7 @@ export async function redo(chat: Needs, card: string | undefined, signal: AbortS
 export async function revert(proposal: Proposal, { file, hunk, card }: IntentOf<"revert">): Promise<void> {
   await proposal.applied.revert(file, hunk, card).catch((error: unknown) => {
     if (!(error instanceof Clash)) throw error;
-    throw new Error(t("Your later changes to {0} stand in the way.", proposal.workspace.display(file)));
+    throw new Error(t("Later changes to {0} stand in the way.", proposal.workspace.display(file)));
   });
 }
 

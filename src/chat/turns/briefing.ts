@@ -5,6 +5,7 @@ import type { History } from "../../log/history";
 import type { LogRecord } from "../../log/records";
 import { noteText } from "../../loop/turn";
 import type { Section } from "../../protocol/part";
+import { Emitter } from "../../support/emitter";
 import { readOutputTool } from "../../tools/output-cap";
 import { USE_TOOL, type ToolRegistry } from "../../tools/registry";
 import { signature, type Tool } from "../../tools/tool";
@@ -31,6 +32,9 @@ export class Briefing {
   private stale = true;
   private sectionKeys: string[] = [];
   private readonly readOutput: Tool;
+  private readonly willTell = new Emitter<void>();
+  /** For one who has earlier news, which must come first. */
+  readonly onWillTell = this.willTell.subscribe;
 
   constructor(private readonly chat: Needs) {
     this.readOutput = readOutputTool(chat.log.blobs);
@@ -84,6 +88,7 @@ export class Briefing {
 
   /** Tells the model something with the next request, after a restart too. */
   tell(note: string): void {
+    this.willTell.emit();
     this.chat.log.append({ type: "note", text: this.clean(note) });
   }
 

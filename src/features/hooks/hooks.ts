@@ -1,7 +1,7 @@
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import type { TurnOutcome } from "../../log/records";
-import type { AppliedFile } from "../../proposal/proposal";
+import type { AppliedFile } from "../../proposal/deciding";
 import { t } from "../../support/l10n";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";

@@ -3,7 +3,7 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import { factKey } from "../../log/chat-log";
-import type { AppliedFile } from "../../proposal/proposal";
+import type { AppliedFile } from "../../proposal/deciding";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
 import { commandSubject, type CommandRequest } from "./command";

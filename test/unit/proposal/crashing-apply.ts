@@ -1,4 +1,5 @@
 // Applies a chat's proposal, and is killed just before the file operation that matches the last argument.
+import fsSync from "node:fs";
 import fs from "node:fs/promises";
 import { openChat } from "../../../src/host/open-chat";
 
@@ -15,6 +16,13 @@ for (const operation of ["writeFile", "rename", "rm"]) {
     return real(...args);
   };
 }
+
+const { writeFileSync } = fsSync;
+fsSync.writeFileSync = (file, data, options) => {
+  const isFatal = new RegExp(fatal).test(`writeFile ${file}`);
+  writeFileSync(file, isFatal ? data.slice(0, 2) : data, options);
+  if (isFatal) process.kill(process.pid, "SIGKILL");
+};
 
 const frontEnd = {
   id: "cli",

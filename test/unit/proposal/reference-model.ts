@@ -11,6 +11,8 @@ export interface Change {
   after?: Slots;
   cards: string[];
   amended?: boolean;
+  /** For each slot, the card of the turn that last changed it, and that change. */
+  owners?: { card: string; change: string }[];
 }
 
 export interface Decision extends Change {
@@ -37,6 +39,36 @@ const overlaps = (a: string[], b: string[]) => a.some((each) => b.includes(each)
 const namesOf = ({ name, from }: Change) => [name, from ?? name];
 const isEdit = ({ before, after, from }: Change) => before && after && !from;
 const isTyped = (line: string) => line.startsWith("amended");
+
+const changeAt = ({ before, after }, slot) => `${before[slot]} to ${after[slot]}`;
+const upTo = (cards: string[], card: string) => cards.slice(0, cards.indexOf(card) + 1);
+
+function ownerOf(entry: Change, slot: number, shown = entry) {
+  const owner = isEdit(entry) && entry.owners?.[slot];
+  return owner && owner.change === changeAt(shown, slot) ? owner.card : entry.cards.at(-1);
+}
+
+/** The slots that `entry` changes as one of `earlier` did stay on their cards. */
+function withOwners(entry: Change, earlier: (Change | undefined)[]): Change {
+  const owners =
+    entry.before &&
+    entry.after?.map((_, slot) => {
+      const same = earlier.find((it) => it && isEdit(it) && changeAt(it, slot) === changeAt(entry, slot));
+      return { card: same ? ownerOf(same, slot) : entry.cards.at(-1), change: changeAt(entry, slot) };
+    });
+  return { ...entry, owners };
+}
+
+/** An entry as one change for each card. */
+export function sharesOf(entry: Change): Change[] {
+  const slots = isEdit(entry) ? changedSlots(entry) : [];
+  const shares = entry.cards.flatMap((card) => {
+    const own = slots.filter((slot) => ownerOf(entry, slot) === card);
+    const after = entry.before?.map((line, slot) => (own.includes(slot) ? entry.after[slot] : line));
+    return own.length > 0 ? { ...entry, after, cards: upTo(entry.cards, card), owners: undefined } : [];
+  });
+  return shares.length > 0 ? shares : [entry];
+}
 
 function merge(before: Slots, after: Slots, now: Slots) {
   const fits = (slot) => before[slot] === after[slot] || [before[slot], after[slot]].includes(now[slot]);
@@ -91,7 +123,8 @@ export class Model {
     const target = slots ? to : source;
     const cards = [...(target === to ? (earlier?.cards ?? []) : []).filter((it) => it !== card), card];
     const from = before && target !== source ? source : undefined;
-    this.pending.set(target, { name: target, from, before, after: slots, cards, amended: earlier?.amended });
+    const entry = { name: target, from, before, after: slots, cards, amended: earlier?.amended };
+    this.pending.set(target, withOwners(entry, [earlier]));
   }
 
   /** What the right side of the diff shows. */
@@ -118,7 +151,7 @@ export class Model {
     if (!saves) for (const it of held) this.turn(it, it.status === "applied" ? "undone" : "applied", back);
   }
 
-  apply(entries: Change[], hunk?: number) {
+  apply(entries: Change[], hunk?: number, card?: string) {
     const changes = entries.map((entry) => ({ ...entry, ...(this.placed(entry) ?? refuse()) }));
     if (changes.some(({ name, from, after }) => (from || !after) && this.buffers.has(from ?? name))) refuse();
     for (const change of changes) {
@@ -126,8 +159,16 @@ export class Model {
       if (hunk === undefined) this.pending.delete(name);
       else change.after = before.with(hunk, after[hunk]);
       if (hunk !== undefined) this.pending.set(name, { ...change, from: undefined, before: change.after, after });
-      const inBuffer = this.buffers.has(name) && !same(before, after);
-      this.decide(change, "applied", { hunk, inBuffer, appliedAt: ++this.clock, batch: this.batch });
+      const entry = entries[changes.indexOf(change)];
+      const shares = card ? [{ ...change, cards: upTo(change.cards, card) }] : sharesOf(entry);
+      let now = before;
+      for (const share of shares) {
+        const next = share === shares.at(-1) ? change.after : merge(share.before, share.after, now).slots;
+        const inBuffer = this.buffers.has(name) && !same(now, next);
+        const about = { hunk, inBuffer, appliedAt: ++this.clock, batch: this.batch };
+        this.decide({ ...change, cards: share.cards, before: now, after: next }, "applied", about);
+        now = next;
+      }
       if (from) this.disk.delete(from);
       this.write(name, change.after);
     }
@@ -135,7 +176,7 @@ export class Model {
 
   discard(entries: Change[], hunk?: number) {
     const at = ++this.clock;
-    for (const entry of entries) this.decide(entry, "discarded", { at, hunk });
+    for (const share of entries.flatMap(sharesOf)) this.decide(share, "discarded", { at, hunk });
     for (const { name } of entries) this.pending.delete(name);
   }
 
@@ -148,20 +189,42 @@ export class Model {
 
   decideHunk(entry: Change, hunk: number, accepts: boolean) {
     const isLast = this.hunks(entry).length === 1;
-    if (accepts) return this.apply([entry], isLast ? undefined : hunk);
-    if (isLast && !entry.from) return this.discard([entry], hunk);
+    const card = ownerOf(entry, hunk, this.placed(entry));
+    const own = { ...entry, cards: upTo(entry.cards, card), owners: undefined };
+    if (accepts) return this.apply([entry], isLast ? undefined : hunk, card);
+    if (isLast && !entry.from) return this.discard([own], hunk);
     const { before, after } = this.placed(entry);
-    this.decide({ ...entry, from: undefined, before, after: before.with(hunk, after[hunk]) }, "discarded", { hunk });
+    this.decide({ ...own, from: undefined, before, after: before.with(hunk, after[hunk]) }, "discarded", { hunk });
     this.pending.set(entry.name, { ...entry, before, after: after.with(hunk, before[hunk]) });
+  }
+
+  /** A card's button, on a file that other cards have changed too. */
+  decideShare(entry: Change, share: Change, accepts: boolean) {
+    const [hunk] = changedSlots(share);
+    if (accepts) {
+      this.apply([share]);
+      this.decisions.at(-1).hunk = hunk;
+    } else this.discard([share], hunk);
+    const rest = accepts ? { before: share.after } : { after: merge(share.after, share.before, entry.after).slots };
+    this.pending.set(entry.name, { ...entry, ...rest });
   }
 
   /** Takes back the latest discard, or all of a card's. */
   restore(card?: string) {
     const gone = this.decisions.filter(({ status }) => status === "discarded" || status === "dropped");
-    const chosen = gone.filter((it) => (card ? it.cards.includes(card) : it.at === gone.at(-1).at));
+    const chosen = gone.filter((it) => (card ? it.cards.at(-1) === card : it.at === gone.at(-1).at));
     const was = new Map(this.pending);
-    for (const { name, from, before, after, amended, cards: own, entryCards: cards = own } of chosen.toReversed()) {
-      const [entry, other] = [{ name, from, before, after, cards, amended }, this.pending.get(name)];
+    for (const {
+      name,
+      from,
+      before,
+      after,
+      amended,
+      owners,
+      cards: own,
+      entryCards: cards = own,
+    } of chosen.toReversed()) {
+      const [entry, other] = [{ name, from, before, after, cards, amended, owners }, this.pending.get(name)];
       const placed = this.placed(other ?? entry);
       const merged = other?.after && placed && isEdit(entry) && merge(before, after, placed.after);
       const isTaken = this.isMovedAway(name) || (from && (this.isMovedAway(from) || this.pending.has(from)));
@@ -170,7 +233,9 @@ export class Model {
         refuse();
       }
       const both = other && { ...other, before: placed.before, after: merged.slots, amended: amended || other.amended };
-      const result = both ? { ...both, cards: [...new Set([...cards, ...other.cards])] } : entry;
+      const result = both
+        ? withOwners({ ...both, cards: [...new Set([...cards, ...other.cards])] }, [entry, other])
+        : entry;
       const fitted = this.placed(result);
       if (isEdit(result) && fitted && same(fitted.before, fitted.after)) this.pending.delete(name);
       else if (!isEdit(result) || !same(result.before, result.after)) this.pending.set(name, result);
@@ -184,11 +249,11 @@ export class Model {
     const open = applied.filter(({ kept }) => !kept);
     const card = scope === "turn" ? open.at(-1)?.cards.at(-1) : scope;
     const batch = open.filter((it) => it.batch === open.at(-1).batch);
-    this.carry(scope === "batch" ? batch : applied.filter(({ cards }) => cards.includes(card)), "undone", keeps);
+    this.carry(scope === "batch" ? batch : applied.filter(({ cards }) => cards.at(-1) === card), "undone", keeps);
   }
 
   redo(card: string | undefined, keeps: boolean) {
-    const open = this.byAge("undone").filter((it) => (card ? it.cards.includes(card) : !it.kept));
+    const open = this.byAge("undone").filter((it) => (card ? it.cards.at(-1) === card : !it.kept));
     this.carry(card ? open : open.filter((it) => open.every(({ at }) => at <= it.at)), "applied", keeps);
   }
 
@@ -241,8 +306,11 @@ export class Model {
 
   /** A card's rows, as "status name". */
   rows(card: string): string[] {
-    const all = [...this.decisions, ...[...this.pending.values()].map((it) => ({ ...it, status: "pending" }))];
-    const own = all.filter(({ cards, status }) => cards.includes(card) && status !== "restored");
+    const all = [
+      ...this.decisions,
+      ...[...this.pending.values()].flatMap(sharesOf).map((it) => ({ ...it, status: "pending" })),
+    ];
+    const own = all.filter(({ cards, status }) => cards.at(-1) === card && status !== "restored");
     return [...new Set(own.map(({ status, name }) => `${status} ${name}`))].sort();
   }
 

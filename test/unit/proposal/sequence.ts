@@ -7,7 +7,7 @@ import { ChatLog } from "../../../src/log/chat-log";
 import { Clash } from "../../../src/proposal/applied";
 import { Proposal } from "../../../src/proposal/proposal";
 import { Workspace } from "../../../src/workspace/workspace";
-import { changedSlots, Model, Refused, type Slots } from "./reference-model";
+import { changedSlots, Model, Refused, sharesOf, type Slots } from "./reference-model";
 import { Buffers } from "./buffers";
 
 const SLOTS = [0, 1, 2];
@@ -72,7 +72,7 @@ export class Sequence {
     await this.reopen();
     await this.turn();
     const weights = { turn: 5, amend: 2, hunk: 4, type: 2, close: 2, apply: 3, discard: 1, restore: 1, undo: 3 };
-    const deck = Object.entries({ ...weights, redo: 2, rewind: 2, reopen: 1 }).flatMap(([name, count]) =>
+    const deck = Object.entries({ ...weights, share: 4, redo: 2, rewind: 2, reopen: 1 }).flatMap(([name, count]) =>
       Array(count).fill(name),
     );
     while (this.trace.length < steps) {
@@ -149,6 +149,21 @@ export class Sequence {
       `${accepts ? "accept" : "reject"} ${entry.name} ${slots[index]}`,
       () => this.model.decideHunk(entry, slots[index], accepts),
       () => this.proposal.decideHunk(file, hunks[index].id, accepts, accepts ? undefined : this.comment()),
+    );
+  }
+
+  private async share() {
+    const entry = this.pick([...this.model.pending.values()].filter((it) => sharesOf(it).length > 1));
+    if (!entry) return;
+    const [share, accepts, files] = [this.pick(sharesOf(entry)), this.below(2) > 0, [entry.name]];
+    const card = share.cards.at(-1);
+    const row = this.proposal.card(card).find(({ status, path: name }) => status === "pending" && name === entry.name);
+    const count = (slots) => changedSlots(share).filter((slot) => slots[slot]).length;
+    assert.deepEqual([row.added, row.removed], [count(share.after), count(share.before)], "the card's counts");
+    await this.both(
+      `${accepts ? "apply" : "discard"} ${entry.name} on the card of ${this.named(card)}`,
+      () => this.model.decideShare(entry, share, accepts),
+      () => (accepts ? this.proposal.apply(files, { card }) : this.proposal.discard(files, this.comment(), { card })),
     );
   }
 

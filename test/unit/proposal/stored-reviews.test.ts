@@ -123,7 +123,6 @@ describe("a review that 0.2.0 stored", () => {
       [
         "pending edit amended.txt +3 -3",
         "pending move arriving.txt +0 -0",
-        "pending edit both.txt +2 -2",
         "pending edit parts.txt +1 -1",
         "applied edit parts.txt +1 -1",
         "discarded edit parts.txt +1 -1",

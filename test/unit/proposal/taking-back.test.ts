@@ -209,7 +209,7 @@ describe("applied edits", () => {
     h.write("a.ts", lines({ 2: "mine", 9: "nine" }));
     for (const args of ["", (await diff(h, "a.ts")).ids[0]]) {
       await h.send(`/revert a.ts ${args}`);
-      assert.equal(h.notices().at(-1), "Your later changes to a.ts stand in the way.");
+      assert.equal(h.notices().at(-1), "Later changes to a.ts stand in the way.");
     }
     assert.equal(h.read("a.ts"), lines({ 2: "mine", 9: "nine" }));
   });

@@ -1,0 +1,92 @@
+import type { StoredEdit } from "../log/review-events";
+import { explain } from "../support/errors";
+import { t } from "../support/l10n";
+import { pathWithin } from "../workspace/boundary";
+import { foldersLeftBy, type AppliedEdits } from "./applied";
+import { removeIfEmpty } from "./batch";
+import type { Commits } from "./commits";
+import { FOLDER } from "./content";
+import type { Call } from "./proposing";
+import { sharesOf, type Share } from "./shares";
+import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./steps";
+import { namesOf, type Store } from "./store";
+
+/** With the call that proposed it. A SEARCH/REPLACE block or a rename counts as `edit_file`. */
+export interface AppliedFile extends Call {
+  file: string;
+  path: string;
+}
+
+/** Neither can stop an apply. What `after` changes in those files, as a formatter does, joins the batch. */
+export type AroundApply = Record<"before" | "after", (files: AppliedFile[]) => Promise<void>>;
+
+/** Carries out an apply or a discard, with the hooks around it. Call it within a step. */
+export class Deciding {
+  constructor(
+    private readonly store: Store,
+    private readonly commits: Commits,
+    private readonly applied: AppliedEdits,
+    private readonly around: AroundApply,
+  ) {}
+
+  async discard(chosen: Share[], comment: string | undefined, withGit = false): Promise<void> {
+    const { store } = this;
+    // A folder cannot go while a file in it stays.
+    const above = [...store.ledger.pending.values()].filter(({ file, encoding }) => {
+      if (encoding !== FOLDER || chosen.some(({ edit }) => edit.file === file)) return false;
+      return chosen.some(({ edit, rest }) => !rest && pathWithin(file, edit.from ?? edit.file));
+    });
+    const shares: Share[] = [...chosen, ...above.map((edit) => ({ edit }))];
+    const decided = shares.flatMap((share) => {
+      const about = { ...linesOf(share.lines), comment };
+      return sharesOf(store, share.edit).map(({ edit }) => decisionOn(edit, "discarded", about));
+    });
+    const git = withGit ? store.ledger.git : undefined;
+    if (git) decided.push(this.commits.decision(git, "discarded"));
+    if (decided.length === 0) return;
+    const gone = shares.flatMap(({ edit, rest }) => (rest ? [] : edit));
+    const pending = shares.flatMap(({ rest }) => rest?.discarded ?? []);
+    store.record({ kind: "discarded", pending, gone: gone.map(({ file }) => file), decided, git: git && null });
+    // Hunks that were accepted earlier get their hooks once the file is decided.
+    for (const entry of gone.filter(({ begun }) => begun)) {
+      const apply = store.ledger.having("applied").findLast(({ file }) => file === entry.file)?.apply;
+      if (apply && !this.store.workspace.documents?.get(entry.file)?.dirty) await this.runHooks(apply, [entry]);
+    }
+  }
+
+  async apply(application: Application): Promise<void> {
+    const entries = application.shares.map(({ edit }) => edit);
+    if (entries.length === 0 && (!this.store.ledger.git || this.store.ledger.pending.size > 0)) return;
+    this.commits.checkReady();
+    const { around } = this;
+    await around.before(entries.map((entry) => this.appliedFile(entry)));
+    const plan = await this.store
+      .transact(() => planApply(this.store, this.commits, application))
+      .catch(async (error: unknown) => {
+        await around.after([]);
+        throw error instanceof StaleEdit ? error : new Error(explain(error), { cause: error });
+      });
+    await removeIfEmpty(
+      this.store.workspace,
+      entries.flatMap((entry) => foldersLeftBy(this.store.workspace, entry)),
+    );
+    this.commits.noteWithheld(plan.withheld);
+    if (plan.occupied.length > 0)
+      this.store.warn(t("{0} holds other files, so it stays.", namesOf(this.store.workspace, plan.occupied)));
+    const unsaved = new Set(plan.writes.filter(({ current }) => current?.unsaved).map(({ file }) => file));
+    // A formatter would change the lines under the hunks that are still open, so it waits for the last.
+    const decided = application.shares.flatMap(({ edit, rest }) => (rest || unsaved.has(edit.file) ? [] : edit));
+    await this.runHooks(plan.id, decided);
+  }
+
+  private appliedFile({ file, call }: StoredEdit): AppliedFile {
+    const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as Call;
+    const path = this.store.workspace.display(file);
+    return { file, path, toolName, toolArgs: { path, ...toolArgs } };
+  }
+
+  private async runHooks(apply: string, entries: readonly StoredEdit[]): Promise<void> {
+    const files = entries.map((entry) => this.appliedFile(entry));
+    await this.applied.watching(apply, entries, () => this.around.after(files));
+  }
+}

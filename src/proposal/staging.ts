@@ -1,0 +1,74 @@
+// A file's new bytes wait in a spare file, which has all else of the old one, until a rename puts it in its place.
+import { execFile } from "node:child_process";
+import { constants, type Stats } from "node:fs";
+import fs from "node:fs/promises";
+import { errorCode, withPath } from "../support/errors";
+import { lstatIfPresent } from "../workspace/path-state";
+
+export const OVERWRITE = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | (constants.O_NOFOLLOW ?? 0);
+
+export interface Staging {
+  file: string;
+  spare: string;
+  bytes: Buffer;
+  mode?: number;
+  /** Where a moved file stands until then. */
+  movedFrom?: string;
+}
+
+/**
+ * Returns the files that are ready. For any other, a rename would lose something (the owner, an access list) or cannot
+ * be made, so it must be written in place.
+ */
+export async function stage(stagings: readonly Staging[]): Promise<Set<string>> {
+  const originals = new Map<Staging, Stats | undefined>();
+  const ready = new Set<string>();
+  const canWriteInPlace = (it: Staging): boolean => originals.get(it)?.nlink === 1 && it.movedFrom === undefined;
+  const giveUp = async (it: Staging, error?: unknown): Promise<void> => {
+    await fs.rm(it.spare, { force: true });
+    const isDenied = errorCode(error) === "EACCES" || errorCode(error) === "EPERM";
+    if (error && !(isDenied && canWriteInPlace(it))) throw withPath(error, it.file);
+    originals.delete(it);
+  };
+
+  for (const it of stagings) {
+    const found = await lstatIfPresent(it.movedFrom ?? it.file);
+    originals.set(it, found?.isFile() ? found : undefined);
+    const mode = found?.isFile() ? 0o600 : (it.mode ?? 0o666) | 0o200;
+    await fs.writeFile(it.spare, "", { flag: "wx", mode }).catch((error: unknown) => giveUp(it, error));
+  }
+  const replacing = stagings.filter((it) => originals.get(it));
+  const copied = await copyAttributes(replacing);
+  for (const it of replacing) if (!copied.has(it) && canWriteInPlace(it)) await giveUp(it);
+  for (const [it, original] of originals) {
+    await fill(it, original).then(
+      () => ready.add(it.file),
+      (error: unknown) => giveUp(it, error),
+    );
+  }
+  return ready;
+}
+
+async function fill({ spare, bytes, mode, movedFrom }: Staging, original: Stats | undefined): Promise<void> {
+  const made = await fs.lstat(spare);
+  if ((made.mode & 0o200) === 0) await fs.chmod(spare, made.mode | 0o200);
+  await fs.writeFile(spare, bytes, { flag: OVERWRITE, flush: true });
+  if (original && !movedFrom && (made.uid !== original.uid || made.gid !== original.gid))
+    await fs.chown(spare, original.uid, original.gid);
+  const wanted = mode ?? (original && original.mode & 0o7777);
+  if (wanted !== undefined && ((await fs.stat(spare)).mode & 0o7777) !== wanted) await fs.chmod(spare, wanted);
+}
+
+/** Node can read neither an access list nor extended attributes, so `cp` carries them over. Returns where it did. */
+async function copyAttributes(stagings: readonly Staging[]): Promise<Set<Staging>> {
+  if (process.platform === "win32" || stagings.length === 0) return new Set();
+  const flags = process.platform === "linux" ? "--attributes-only --preserve=mode,xattr" : "-p";
+  // One shell for all, since starting a program from a process as large as ours is slow.
+  const script = `while [ $# -gt 0 ]; do /bin/cp ${flags} "$1" "$2"; echo $?; shift 2; done`;
+  const pairs = stagings.flatMap(({ file, movedFrom, spare }) => [movedFrom ?? file, spare]);
+  const output = await new Promise<string>((resolve) => {
+    execFile("/bin/sh", ["-c", script, "sh", ...pairs], { env: {} }, (_error, stdout) => resolve(stdout));
+  }).catch(() => "");
+  const statuses = output.split("\n");
+  return new Set(stagings.filter((_, index) => statuses[index] === "0"));
+}
