@@ -1,5 +1,7 @@
 // A rough reading of any command line, in any shell: which programs it starts, with which words.
 // It is good for a warning, a question or a label, and never for a permission, which takes parse.ts.
+// tree-sitter cannot stand in for it: there is no grammar for cmd.exe, and bash's fails on valid lines whose later
+// commands a warning must still see, such as `cat <<EOF > a; git reset --hard` or `python - <<EOF &`.
 import type { Dialect } from "../../../workspace/processes/shells";
 import { programOf, unwrap } from "./wrappers";
 import { texts, type Joint, type Word } from "./script";
