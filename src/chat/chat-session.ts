@@ -5,7 +5,7 @@ import type { Chat } from "../protocol/chat";
 import type { ChatChange, ChatReader } from "../protocol/chat-reader";
 import type { FrontEnd } from "../protocol/front-end";
 import type { Action, FeatureIntent, Intent } from "../protocol/intents";
-import type { NoticeItem, Page } from "../protocol/items";
+import type { Page } from "../protocol/items";
 import type { Attachment, Message } from "../protocol/message";
 import type { PartHost } from "../protocol/part";
 import type { Query, QueryKind, QueryResult } from "../protocol/queries";
@@ -13,7 +13,8 @@ import type { ReviewIntent } from "../protocol/review";
 import { resolveSettings, type Settings } from "../protocol/settings";
 import type { ChatState, Completions, FeatureStates } from "../protocol/state";
 import { Emitter } from "../support/emitter";
-import { explain } from "../support/errors";
+import { codeOf, explain } from "../support/errors";
+import type { NoticeCode } from "../support/notice-codes";
 import { VERSION } from "../support/version";
 import type { ChatCommand } from "./commands/slash";
 import { carryOut } from "./dispatch";
@@ -143,8 +144,8 @@ export class ChatSession implements Chat {
     }
   }
 
-  notice(level: NoticeItem["level"], text: string, actions?: Action[]): void {
-    this.services.view.notice(level, text, actions);
+  notice(code: NoticeCode, text: string, actions?: Action[]): void {
+    this.services.view.notice(code, text, actions);
   }
 
   async dispatch(intent: Intent, attachments: readonly Attachment[] = []): Promise<void> {
@@ -161,7 +162,7 @@ export class ChatSession implements Chat {
       };
       await carryOut({ ...this.services, toFeatures }, intent, attachments, this.closing.signal);
     } catch (error) {
-      if (!this.closing.signal.aborted) view.notice("error", explain(error));
+      if (!this.closing.signal.aborted) view.notice(codeOf(error), explain(error));
     }
     view.flushState();
   }

@@ -3,6 +3,7 @@ import path from "node:path";
 import { splitCommand, type FeatureIntent, type Intent, type Target } from "../protocol/intents";
 import { distinct, messageOf, type Attachment, type Message } from "../protocol/message";
 import { isReviewIntent } from "../protocol/review";
+import { needsFolder } from "../support/errors";
 import { t } from "../support/l10n";
 import { listFiles } from "../workspace/ripgrep";
 import type { Services } from "./feature";
@@ -132,7 +133,7 @@ async function open(chat: Needs, target: Target, signal: AbortSignal): Promise<v
 /** The file that a reference in a reply means. Models often write a bare name for a file deep in the tree. */
 export async function linkedFile(chat: Needs, reference: string, signal: AbortSignal): Promise<string> {
   const { workspace } = chat;
-  if (!workspace) throw new Error(t("This needs a folder. Open one, and start a new chat."));
+  if (!workspace) throw needsFolder();
   const { file } = workspace.resolve(reference, "read");
   if (fs.existsSync(file) || chat.proposal?.pending().some((change) => change.file === file)) return file;
 

@@ -1,4 +1,5 @@
 import type { FrontEnd } from "../protocol/front-end";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { childEnvironment } from "../workspace/processes/environment";
 import { SecretFiles } from "../workspace/secrets/files";
@@ -23,9 +24,9 @@ export class Programs {
   /** Throws where nothing may run. */
   roots(): readonly [string, ...string[]] {
     const [first, ...others] = this.chat.workspace?.roots ?? [];
-    if (first === undefined) throw new Error(t("Commands need an open folder."));
+    if (first === undefined) throw new Failure("needs-folder", t("Commands need an open folder."));
     if (!this.chat.frontEnd.isTrusted()) {
-      throw new Error(t("Nothing runs in an untrusted workspace. Trust this folder to run commands."));
+      throw new Failure("untrusted", t("Nothing runs in an untrusted workspace. Trust this folder to run commands."));
     }
     return [first, ...others];
   }

@@ -11,9 +11,10 @@ import { gitPlace, namesOf } from "../proposal/store";
 import { fileTools } from "../file-tools/file-tools";
 import type { FrontEnd } from "../protocol/front-end";
 import { commandAction } from "../protocol/intents";
+import { noticeItem } from "../protocol/items";
 import type { Section } from "../protocol/part";
 import type { Settings } from "../protocol/settings";
-import { explain } from "../support/errors";
+import { explain, Failure, needsFolder } from "../support/errors";
 import { t } from "../support/l10n";
 import { oneLine } from "../support/text";
 import type { Tool } from "../tools/tool";
@@ -65,10 +66,10 @@ export class Review implements ChatPart {
       autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,
       redact: (text) => chat.redact(text),
       tell: (note) => chat.briefing.tell(note),
-      warn: (text) => chat.view.notice("warning", text),
+      warn: (code, text) => chat.view.notice(code, text),
     });
     this.fileTools = fileTools(this.files);
-    this.proposal.onMishap(({ level, text }) => chat.view.notice(level, text));
+    this.proposal.onMishap(({ code, text }) => chat.view.notice(code, text));
     this.proposal.onChange(() => this.showUnsaved());
     chat.briefing.onWillTell(() => this.tellNews());
     this.proposal.onWillDecide(async () => chat.frontEnd.handOverTyping?.());
@@ -130,14 +131,12 @@ export class Review implements ChatPart {
       const reason = `No block of that reply was taken. ${explain(error)}`;
       const summary = oneLine(error instanceof BlocksRefused ? error.summary : explain(error), 300);
       if (++this.retries <= MAX_BLOCK_RETRIES) {
-        chat.view.notice("repair", t("An edit was refused, and the model was told why. {0}", summary));
+        chat.view.notice("edit-refused", t("An edit was refused, and the model was told why. {0}", summary));
         return parseEditBlocks(reply).length > 1 ? `${reason}\n\nSend all blocks again, corrected.` : reason;
       }
       chat.briefing.tell(reason);
-      chat.view.notice(
-        "warning",
-        t("The model's edit was refused {0} times, so nothing was proposed. {1}", this.retries, summary),
-      );
+      const text = t("The model's edit was refused {0} times, so nothing was proposed. {1}", this.retries, summary);
+      chat.view.notice("edits-given-up", text);
       return undefined;
     }
   }
@@ -161,7 +160,7 @@ export class Review implements ChatPart {
         no: t("Cancel"),
       };
       if (await this.chat.questions.confirm(question, signal)) return work(error.files);
-      throw new Error(t("Nothing was restored."), { cause: error });
+      throw new Failure("not-restored", t("Nothing was restored."), { cause: error });
     }
   }
 
@@ -173,10 +172,11 @@ export class Review implements ChatPart {
     );
     chat.log.rewindTo(id);
     const { restored, kept, typedIn } = rewound;
-    if (restored.length + kept.length > 0) chat.view.notice("info", describeUndo(workspace, { files: restored, kept }));
+    if (restored.length + kept.length > 0)
+      chat.view.notice("undone", describeUndo(workspace, { files: restored, kept }));
     if (typedIn.length === 0) return;
     const text = t("The dropped edits to {0} held your own typing.", namesOf(workspace, typedIn));
-    chat.view.notice("warning", text, [commandAction(t("Bring them back"), "restore")]);
+    chat.view.notice("typing-dropped", text, [commandAction(t("Bring them back"), "restore")]);
   }
 
   recap(): string | undefined {
@@ -208,12 +208,7 @@ export class Review implements ChatPart {
     for (const file of files) {
       const name = this.workspace.display(file);
       const text = t("{0} holds your unsaved typing, so the edit is in the editor and not yet on disk.", name);
-      const item = {
-        kind: "notice" as const,
-        level: "info" as const,
-        text,
-        actions: [{ label: t("Save"), intent: { kind: "save" as const, file } }],
-      };
+      const item = noticeItem("edit-unsaved", text, [{ label: t("Save"), intent: { kind: "save", file } }]);
       chat.view.keepWhile(chat.view.show(item, `unsaved-${file}`), () => proposal.applied.unsaved().includes(file));
     }
   }
@@ -247,7 +242,7 @@ export function describeUndo(workspace: Workspace, { files, kept }: Carried): st
 
 /** For a command or a part that cannot work in chat mode. */
 export function reviewOf({ review }: { review: Review | undefined }): Review {
-  if (!review) throw new Error(t("This needs a folder. Open one, and start a new chat."));
+  if (!review) throw needsFolder();
   return review;
 }
 

@@ -92,7 +92,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
   const say = (text: string): void => others.print(others.paint("dim", text));
   const onLate = (): void =>
     session.chat.notice(
-      "error",
+      "input-late",
       t('Input came after the task was sent, so it was left out. To wait for it: run "TASK" -'),
     );
   const text = task === "-" ? await readStdin(say) : task;

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Chat } from "../protocol/chat";
-import { explain } from "../support/errors";
+import { codeOf, explain } from "../support/errors";
 import { t } from "../support/l10n";
 import type { ChatFlags } from "./options";
 
@@ -31,19 +31,17 @@ export async function deliver(
       const bytes = await chat.query({ kind: "patch" });
       fs.writeFileSync(patch, bytes);
       delivered.patch = patch;
-      chat.notice(
-        "info",
-        bytes.length > 0 ? t("The patch is in {0}.", patch) : t("No file changed, so {0} is empty.", patch),
-      );
+      const text = bytes.length > 0 ? t("The patch is in {0}.", patch) : t("No file changed, so {0} is empty.", patch);
+      chat.notice("patch-written", text);
       if (git.length > 0 && toBranch === undefined)
-        chat.notice("warning", t("A patch holds only files. For the commits, use --to-branch."));
+        chat.notice("patch-without-commits", t("A patch holds only files. For the commits, use --to-branch."));
     }
     if (toBranch !== undefined) {
       await chat.decide({ kind: "applyToBranch", name: toBranch });
       delivered.branch = toBranch;
     }
   } catch (error) {
-    chat.notice("error", explain(error));
+    chat.notice(codeOf(error), explain(error));
   }
   return delivered;
 }

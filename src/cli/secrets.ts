@@ -1,8 +1,8 @@
 import { isForGateway } from "../deepseek/endpoint";
 import type { Secrets } from "../protocol/front-end";
 import { readConfig, updateConfig } from "../support/config";
+import { newerFormat } from "../support/errors";
 import { ownPath } from "../support/home";
-import { t } from "../support/l10n";
 import { withFileLock, writePrivate } from "../support/storage";
 import { isObject, readUserJson } from "../support/user-files";
 
@@ -18,7 +18,7 @@ export function secretsInHome(home: string): Secrets {
     const { value, problem } = readUserJson(file);
     if (problem) throw new Error(problem);
     if (Number(value.format) > SECRETS_FORMAT) {
-      throw new Error(t("{0} was written by a newer Reasonix Pair. Update to open it; it is unchanged.", file));
+      throw newerFormat(file);
     }
     return isObject(value.secrets) ? value.secrets : {};
   };

@@ -98,7 +98,7 @@ export class Session {
     this.lastWarning = "";
     const via = this.flags.offPeak ? "later" : undefined;
     if (via && chat.mode === "code" && this.flags.sandbox === undefined && !this.flags.allow?.length)
-      chat.notice("warning", t("Without --sandbox or --allow, this task cannot run its tests."));
+      chat.notice("cannot-test", t("Without --sandbox or --allow, this task cannot run its tests."));
     const earlier = new Set(chat.state().offPeak.waiting.map(({ id }) => id));
     await chat.dispatch({ kind: "send", text, literal: asMessage || via !== undefined, via }, attachments);
     const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
@@ -108,7 +108,10 @@ export class Session {
     const left = waiting().filter((change) => !before.has(JSON.stringify(change)));
     if (permitted.autoApply && this.outcome && !busy && left.length > 0) {
       const reasons = [...new Set(left.map(({ warning }) => warning ?? this.lastWarning))].join(" ");
-      chat.notice("error", t("Auto-apply left {0} pending. {1}", left.map(({ path }) => path).join(", "), reasons));
+      chat.notice(
+        "left-pending",
+        t("Auto-apply left {0} pending. {1}", left.map(({ path }) => path).join(", "), reasons),
+      );
     }
     if (!this.exited && !this.chat.state().busy) await this.printer.showOutcome();
   }
@@ -150,7 +153,7 @@ export class Session {
     const meta = { source: "reasonix-pair", model: chat.state().model };
     this.release.push(
       recordTranscript({ onAppend: (listener) => this.onRecord(listener) }, file, meta, (error) =>
-        chat.notice("warning", explain(error)),
+        chat.notice("transcript-failed", explain(error)),
       ),
     );
   }

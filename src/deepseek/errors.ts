@@ -1,5 +1,6 @@
-import { errorCode, innermost } from "../support/errors";
+import { errorCode, Failure, innermost } from "../support/errors";
 import { t } from "../support/l10n";
+import type { NoticeCode } from "../support/notice-codes";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
 
@@ -31,15 +32,16 @@ export interface FailureDetails {
 }
 
 /** A failed request. Its message is for the user, and names the way out. */
-export class DeepSeekError extends Error {
+export class DeepSeekError extends Failure {
   override readonly name = "DeepSeekError";
 
   constructor(
     readonly kind: FailureKind,
     message: string,
     readonly details: FailureDetails = {},
+    code: NoticeCode = `api-${kind}`,
   ) {
-    super(message);
+    super(code, message);
   }
 
   get retryable(): boolean {
@@ -54,7 +56,7 @@ export function missingKey(gateway?: string): DeepSeekError {
         gateway,
       )
     : t("There is no DeepSeek API key. Enter one with /setup, or set DEEPSEEK_API_KEY.");
-  return new DeepSeekError("key", text, { gateway });
+  return new DeepSeekError("key", text, { gateway }, "no-key");
 }
 
 export function cutOff(): DeepSeekError {

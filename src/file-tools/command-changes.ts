@@ -2,6 +2,7 @@ import path from "node:path";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { wholeLines } from "../support/lines";
+import type { NoticeCode } from "../support/notice-codes";
 import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "../proposal/comparison";
@@ -19,7 +20,7 @@ interface Guards {
   risks: Risks;
   autoApplies(): boolean;
   settle(proposed: Proposed, withGit: boolean): Promise<string>;
-  warn(text: string): void;
+  warn(code: NoticeCode, text: string): void;
 }
 
 export interface Taken {
@@ -54,7 +55,7 @@ export async function takeChanges(
       callFor: (file) => ({ toolName: toolNames.get(file) ?? "edit_file", toolArgs: {} }),
     });
   } catch (error) {
-    guards.warn(t("None of a command's changes were taken: {0}. {1}", names, explain(error)));
+    guards.warn("changes-dropped", t("None of a command's changes were taken: {0}. {1}", names, explain(error)));
     return { remarks: [`refused, so all of its changes are undone: ${names}. ${explain(error)}`], isWhole: false };
   }
   const status = await guards.settle(proposed, source.git !== undefined);

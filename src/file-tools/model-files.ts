@@ -5,6 +5,7 @@ import type { History } from "../log/history";
 import type { LogRecord } from "../log/records";
 import { explain } from "../support/errors";
 import { toLf, withEndingsOf } from "../support/lines";
+import type { NoticeCode } from "../support/notice-codes";
 import type { PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import { takeChanges, type Taken } from "./command-changes";
@@ -32,7 +33,7 @@ export interface Supervisor {
   /** Masks the DeepSeek key. */
   redact(text: string): string;
   tell(note: string): void;
-  warn(text: string): void;
+  warn(code: NoticeCode, text: string): void;
 }
 
 export interface TextChange {
@@ -237,7 +238,7 @@ export class ModelFiles implements FileAccess {
       );
       return outcome(withGit && commits.pending().length > 0 ? "The commits wait for the user's review." : "Applied.");
     } catch (error) {
-      this.supervisor.warn(explain(error));
+      this.supervisor.warn("not-auto-applied", explain(error));
       return outcome(`Proposed, but it could not be applied: ${explain(error)}`);
     }
   }

@@ -40,7 +40,8 @@ export async function openChat(options: ChatOptions): Promise<Chat> {
   if (options.storeNow) log.setFact(BEGUN, true);
   if (foreign) await chat.services.view.warnOnFailure(() => proposePending(chat.services, foreign));
   if (file?.damagedLines) {
-    chat.notice("repair", t("Damaged lines were skipped ({0}). They are still in {1}.", file.damagedLines, file.file));
+    const text = t("Damaged lines were skipped ({0}). They are still in {1}.", file.damagedLines, file.file);
+    chat.notice("damaged-lines", text);
   }
   return chat;
 }
@@ -64,5 +65,5 @@ function keepingSummary(summaries: Summaries): Feature {
 async function proposePending({ review, view }: Services<"review" | "view">, foreign: ReasonixChat): Promise<void> {
   if (foreign.pending.length === 0 || !review) return;
   const refusal = await review.takeBlocks(pendingAsBlocks(foreign), new AbortController().signal);
-  if (refusal) view.notice("warning", t("The edits that were pending in Reasonix no longer match the files."));
+  if (refusal) view.notice("import-stale", t("The edits that were pending in Reasonix no longer match the files."));
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
+import { newerFormat } from "../support/errors";
 import { parseJson } from "../support/json";
-import { t } from "../support/l10n";
 import { appendLine } from "../support/storage";
 import { isObject } from "../support/user-files";
 import { blobsInFolder, type Blobs } from "./blobs";
@@ -104,7 +104,7 @@ export class ChatFile implements LogStore {
 
   private takeHeader({ format, mode }: Record<string, unknown>): void {
     if (typeof format === "number" && format > CHAT_FORMAT) {
-      throw new Error(t("{0} was written by a newer Reasonix Pair. Update to open it; it is unchanged.", this.file));
+      throw newerFormat(this.file);
     }
     if (typeof format === "number") [this.format, this.hasOwnHeader] = [format, format === CHAT_FORMAT];
     if (mode === "code" || mode === "chat") this.header = { ...this.header, mode };

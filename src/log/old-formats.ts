@@ -123,6 +123,9 @@ function fromFormat1(records: LogRecord[], earlier: readonly LogRecord[]): LogRe
 /** Release 0.2.0, whose one type of event told its kind only by which fields it had. */
 function fromFormat2(records: LogRecord[]): LogRecord[] {
   return records.map((record) => {
+    // A kept notice had no code, and its text, which is in the user's language, cannot say which it would have now.
+    if (record.type === "fact" && isObject(record.value) && record.value.kind === "notice")
+      return { ...record, value: { code: "from-old-release", ...record.value } };
     const event = reviewIn<Format2Event>(record);
     if (!event || "kind" in event) return record;
     const value: ReviewEvent = { ...stepOf(event), id: event.id, told: !event.untold };

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { errorCode, withPath } from "../support/errors";
+import { errorCode, Failure, withPath } from "../support/errors";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
 import { ensureFolder, readIfPresent, withFileLock } from "../support/storage";
@@ -46,9 +46,8 @@ export async function lockForTurn(chatFile: string): Promise<() => void> {
     return claim(file);
   };
   if (!claim(file) && (isLocked(chatFile) || !(await withFileLock(file, takeOver)))) {
-    throw new Error(
-      t("This chat is busy in another window or terminal. Wait for that turn to end, or start a /new one."),
-    );
+    const text = t("This chat is busy in another window or terminal. Wait for that turn to end, or start a /new one.");
+    throw new Failure("busy-elsewhere", text);
   }
   const heartbeat = setInterval(() => fs.utimes(file, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
   return () => {

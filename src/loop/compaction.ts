@@ -5,6 +5,7 @@ import { estimateMessage, estimateTokens } from "../deepseek/tokens";
 import { messageText, type UserMessage } from "../deepseek/wire";
 import { factKey, type ChatLog, type FactKey } from "../log/chat-log";
 import type { History } from "../log/history";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { capText } from "../tools/output-cap";
 import { extendChat } from "./billed-call";
@@ -110,7 +111,8 @@ async function compact(turn: Turn, room: number): Promise<void> {
 /** Throws, and leaves the history as it is, where no summary can be had. By default only the latest step stays. */
 export async function summarize(turn: Turn, kept: KeptHistory = leastKept(turn, promptRoom(turn).room)): Promise<void> {
   const answer = await askForSummary(turn);
-  if ("cause" in answer) throw new Error(t("No summary could be had, so the history is unchanged: {0}", answer.cause));
+  if ("cause" in answer)
+    throw new Failure("no-summary", t("No summary could be had, so the history is unchanged: {0}", answer.cause));
   replaceHistory(turn, answer.summary, kept);
 }
 

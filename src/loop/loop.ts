@@ -1,5 +1,6 @@
 import { DeepSeekError } from "../deepseek/errors";
 import type { TurnOutcome } from "../log/records";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { extendChat } from "./billed-call";
 import { sampleBranches } from "./branches";
@@ -105,7 +106,8 @@ async function requestReply(turn: Turn, branching: boolean): Promise<Sample> {
     if (sample.reply.finish === "length") {
       throw new Error(t("The model reached its output limit before it answered. Ask for a smaller step."));
     }
-    if (empty === EMPTY_REPLIES) throw new Error(t("The model gave no usable reply {0} times in a row.", empty));
+    if (empty === EMPTY_REPLIES)
+      throw new Failure("no-usable-reply", t("The model gave no usable reply {0} times in a row.", empty));
     recordFact(turn, "repair", { kind: "empty" });
   }
 }

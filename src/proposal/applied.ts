@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
 import type { AppliedChange, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
 import type { PathChange } from "../workspace/path-state";
@@ -24,15 +25,15 @@ import type { FileChange, ReviewHunk } from "./file-change";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
 import { cardOf } from "./shares";
-import { newId, type Step, type Store } from "./store";
+import { changedSinceShown, newId, type Step, type Store } from "./store";
 
 /** The last batch, the last turn that applied anything, or one turn's card. */
 export type UndoScope = "batch" | "turn" | { card: string };
 
 /** Later changes, the user's or the model's, stand in the way. Ask, and call again with these files to keep. */
-export class Clash extends Error {
+export class Clash extends Failure {
   constructor(readonly files: string[]) {
-    super(t("The files changed meanwhile, so nothing was restored. Try again."));
+    super("changed-meanwhile", t("The files changed meanwhile, so nothing was restored. Try again."));
   }
 }
 
@@ -162,11 +163,10 @@ export class AppliedEdits {
         const comparison = new Comparison(before?.text ?? "", after?.text ?? "");
         const hunk = comparison.hunks().find(({ id }) => id === hunkId);
         const current = await readCurrent(store.workspace, file, after?.encoding);
-        if (!hunk || !after || !current)
-          throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
+        if (!hunk || !after || !current) throw changedSinceShown();
         const name = store.workspace.display(file);
         const text = mergeCleanly(after.text, comparison.without(hunk), current.text);
-        if (text === undefined) throw new Error(t("Later changes to {0} stand in the way.", name));
+        if (text === undefined) throw new Failure("clash", t("Later changes to {0} stand in the way.", name));
         const next = await withText(current, text, name);
         const id = newId();
         const decision: StoredDecision = {

@@ -1,6 +1,7 @@
 import { constants, lstatSync, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
 import { replay, takeBack } from "../workspace/git/replay";
@@ -171,11 +172,11 @@ async function checkWritable(workspace: Workspace, { file, current, next, ownMod
   const { real, path: name } = workspace.named(file, "write");
   if (current?.disk.kind !== "file") return real;
   if (current.unsaved && (next?.uneditable !== undefined || next?.encoding !== current.encoding)) {
-    throw new Error(t("{0} has unsaved typing. Save or revert it, and try again.", name));
+    throw new Failure("unsaved-typing", t("{0} has unsaved typing. Save or revert it, and try again.", name));
   }
   if (ownMode || (next?.mode !== undefined && next.mode !== current.mode)) return real;
   if (((current.mode ?? 0o222) & 0o222) === 0)
-    throw new Error(t("{0} is read-only. Make it writable and try again.", name));
+    throw new Failure("read-only", t("{0} is read-only. Make it writable and try again.", name));
   await fs.access(file, constants.W_OK);
   return real;
 }

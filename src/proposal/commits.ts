@@ -163,7 +163,7 @@ export class Commits {
   noteWithheld(files: string[]): void {
     if (files.length === 0) return;
     this.store.record({ kind: "withheld", files });
-    this.store.warn(this.describeWithheld(files));
+    this.store.warn("commits-withheld", this.describeWithheld(files));
   }
 
   private describeWithheld(files: readonly string[]): string {

@@ -72,7 +72,10 @@ export class Deciding {
     );
     this.commits.noteWithheld(plan.withheld);
     if (plan.occupied.length > 0)
-      this.store.warn(t("{0} holds other files, so it stays.", namesOf(this.store.workspace, plan.occupied)));
+      this.store.warn(
+        "folder-stays",
+        t("{0} holds other files, so it stays.", namesOf(this.store.workspace, plan.occupied)),
+      );
     const unsaved = new Set(plan.writes.filter(({ current }) => current?.unsaved).map(({ file }) => file));
     // A formatter would change the lines under the hunks that are still open, so it waits for the last.
     const decided = application.shares.flatMap(({ edit, rest }) => (rest || unsaved.has(edit.file) ? [] : edit));

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { lstatSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { errorCode, withPath } from "../support/errors";
+import { errorCode, Failure, withPath } from "../support/errors";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
@@ -54,9 +54,9 @@ interface Format1 extends Omit<Format2, "changes"> {
 }
 
 /** A path that is no longer as the batch found it. */
-export class ChangedMeanwhile extends Error {
+export class ChangedMeanwhile extends Failure {
   constructor(readonly file: string) {
-    super(t("{0} changed while it was being written. Try again.", file));
+    super("changed-meanwhile", t("{0} changed while it was being written. Try again.", file));
   }
 }
 
@@ -258,7 +258,10 @@ async function readJournal(file: string): Promise<StoredJournal | undefined> {
   if (text === undefined) return undefined;
   const stored = parseJson(text) as Partial<StoredJournal> | null | undefined;
   if ((stored?.format ?? 0) > JOURNAL_FORMAT) {
-    throw new Error(t("{0} holds an unfinished edit from a newer version. Open this folder with that version.", file));
+    throw new Failure(
+      "newer-format",
+      t("{0} holds an unfinished edit from a newer version. Open this folder with that version.", file),
+    );
   }
   if (!Array.isArray(stored?.changes)) {
     throw new Error(t("{0} holds an unfinished edit, but is damaged. Check your files, then delete it.", file));

@@ -3,7 +3,7 @@
 
 import type { StoredEdit } from "../log/review-events";
 import type { Emitter, Unsubscribe } from "../support/emitter";
-import { explain } from "../support/errors";
+import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
 import type { Workspace } from "../workspace/workspace";
@@ -24,7 +24,7 @@ import { stepFor, type Proposed, type Proposing } from "./proposing";
 import { rewind, type Rewound } from "./rewind";
 import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
 import { named, restore, StaleEdit, type Application } from "./steps";
-import { Store, type Mishap, type StoreOptions } from "./store";
+import { changedSinceShown, Store, type Mishap, type StoreOptions } from "./store";
 import { toBranch, type Branched } from "./to-branch";
 
 export interface ProposalOptions extends StoreOptions {
@@ -205,7 +205,7 @@ export class Proposal {
       if (!stored) return;
       const { comparison, hunks } = await this.compare(stored);
       const hunk = hunks.find(({ id }) => id === hunkId);
-      if (!hunk) throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
+      if (!hunk) throw changedSinceShown();
       const [comment, isLast] = [given?.trim() || undefined, hunks.length === 1];
       const own = { cards: cardsUpTo(stored, ownerOf(stored, hunk)), owners: undefined };
       if (accept && isLast) return this.write({ shares: [{ edit: { ...stored, ...own } }], comment });
@@ -261,7 +261,7 @@ export class Proposal {
     if (!files) return [...this.store.ledger.pending.values()];
     const entries = files.map((file) => {
       const entry = this.find(file);
-      if (!entry) throw new Error(t("No edit to {0} is pending.", file));
+      if (!entry) throw new Failure("not-pending", t("No edit to {0} is pending.", file));
       return entry;
     });
     return [...new Set(entries)];
@@ -305,8 +305,7 @@ export class Proposal {
     return this.select(files).flatMap((edit) => {
       if (card === undefined) return { edit };
       const own = sharesOf(this.store, edit).filter((share) => cardOf(share.edit) === card);
-      if (files && own.length === 0)
-        throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
+      if (files && own.length === 0) throw changedSinceShown();
       return own;
     });
   }

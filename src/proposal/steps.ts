@@ -1,4 +1,5 @@
 import type { AppliedChange, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
 import type { Workspace } from "../workspace/workspace";
@@ -24,12 +25,12 @@ export function decisionOn(
 }
 
 /** An entry that no longer fits its file, so that nothing was applied. */
-export class StaleEdit extends Error {
+export class StaleEdit extends Failure {
   constructor(
     readonly file: string,
     reason: string,
   ) {
-    super(t("Nothing was applied. {0} Discard that edit, or ask for it again.", reason));
+    super("stale-edit", t("Nothing was applied. {0} Discard that edit, or ask for it again.", reason));
   }
 }
 
@@ -102,7 +103,8 @@ export async function planApply(
   );
   const batch = await completeBatch(workspace, writes);
   for (const [file, obstacle] of batch.blocked) {
-    throw new Error(
+    throw new Failure(
+      "blocked",
       t("Nothing was applied. {0} Apply the edits that clear the way too.", describeBlock(workspace, file, obstacle)),
     );
   }
@@ -178,13 +180,15 @@ export async function restore(store: Store, choice: { file?: string; card?: stri
   const gits = decisions.filter(({ git }) => git);
   const git = gits[0]?.git;
   if (git && ledger.git)
-    throw new Error(t("Nothing was brought back: other commits are pending. Apply or discard them first."));
+    throw new Failure(
+      "other-edits-pending",
+      t("Nothing was brought back: other commits are pending. Apply or discard them first."),
+    );
   for (const { file, entry } of decisions.filter((decision) => !decision.git)) {
     if (!entry || !(await draft.restore(store.entry(entry)))) {
       const name = workspace.display(file);
-      throw new Error(
-        t("Nothing was brought back: other edits to {0} are pending. Apply or discard them first.", name),
-      );
+      const text = t("Nothing was brought back: other edits to {0} are pending. Apply or discard them first.", name);
+      throw new Failure("other-edits-pending", text);
     }
     origins.set(file, [...(origins.get(file) ?? []), entry]);
   }

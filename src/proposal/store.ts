@@ -5,17 +5,12 @@ import { projectKeys } from "../log/chat-folder";
 import type { ChatLog } from "../log/chat-log";
 import { liftReview } from "../log/old-formats";
 import { CHAT_FORMAT, type LogRecord } from "../log/records";
-import {
-  REVIEW,
-  type AppliedChange,
-  type ReviewEvent,
-  type ReviewStep,
-  type StoredEdit,
-} from "../log/review-events";
+import { REVIEW, type AppliedChange, type ReviewEvent, type ReviewStep, type StoredEdit } from "../log/review-events";
 import { Emitter } from "../support/emitter";
-import { explain } from "../support/errors";
+import { explain, Failure } from "../support/errors";
 import { ownPath } from "../support/home";
 import { t } from "../support/l10n";
+import type { NoticeCode } from "../support/notice-codes";
 import { withFileLock } from "../support/storage";
 import type { GitChange } from "../workspace/git/change";
 import { isReplayed, takeBack } from "../workspace/git/replay";
@@ -43,7 +38,7 @@ export interface StoreOptions {
 
 /** Something that the user should know, and that no caller waits for. */
 export interface Mishap {
-  level: "warning" | "error";
+  code: NoticeCode;
   text: string;
 }
 
@@ -112,7 +107,10 @@ export class Store {
     let bytes = this.log.blobs.get(blob);
     if (!bytes) {
       const name = this.workspace.display(file);
-      throw new Error(t("This chat's stored copy of {0} is missing or damaged, so no file was changed.", name));
+      throw new Failure(
+        "copy-damaged",
+        t("This chat's stored copy of {0} is missing or damaged, so no file was changed.", name),
+      );
     }
     for (const key of this.keys) bytes = swapped(bytes, standInFor(key), key);
     return bytes;
@@ -208,6 +206,7 @@ export class Store {
         if (unlinked.length === 0) return planned;
         const names = namesOf(workspace, unlinked);
         this.warn(
+          "hard-link-parted",
           t(
             "{0} was a hard link to a file that may not be edited. That file is unchanged, and the two are now apart.",
             names,
@@ -226,10 +225,7 @@ export class Store {
           await this.settle(journal).finally(() => journal.release());
       }
     } catch (error) {
-      this.mishaps.emit({
-        level: "error",
-        text: t("An interrupted edit could not be taken back. {0}", explain(error)),
-      });
+      this.warn("not-taken-back", t("An interrupted edit could not be taken back. {0}", explain(error)));
     }
   }
 
@@ -239,8 +235,8 @@ export class Store {
     await this.writing.waitForUnlock();
   }
 
-  warn(text: string): void {
-    this.mishaps.emit({ level: "warning", text });
+  warn(code: NoticeCode, text: string): void {
+    this.mishaps.emit({ code, text });
   }
 
   /** One for each spelling of the project's path. The first takes new journals. */
@@ -262,6 +258,7 @@ export class Store {
         .map(({ file }) => this.workspace.respell(file))
         .concat(git.length > 0 ? gitPlace(this.workspace) : []);
       this.warn(
+        "write-interrupted",
         t("Writing {0} was interrupted, so all of it was taken back. Try again.", namesOf(this.workspace, files)),
       );
     } else if (receipt && isOurs) {
@@ -286,9 +283,15 @@ export class Store {
     const lost = /\[DeepSeek key #[0-9a-f]{12}\]/.exec(next?.text ?? "")?.[0];
     if (lost === undefined || current?.text.includes(lost)) return;
     const name = this.workspace.display(file);
-    this.warn(t("{0} held a DeepSeek key that is no longer set. Put it back in the place of {1}.", name, lost));
+    this.warn(
+      "key-lost",
+      t("{0} held a DeepSeek key that is no longer set. Put it back in the place of {1}.", name, lost),
+    );
   }
 }
+
+export const changedSinceShown = (): Error =>
+  new Failure("changed-since-shown", t("That change is no longer as it was shown. Look at the diff again."));
 
 const MAX_NAMED_FILES = 30;
 

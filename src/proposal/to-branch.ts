@@ -1,6 +1,7 @@
 // The chat's result as a new branch: its commits, and one more for what it left uncommitted. The user's own uncommitted
 // work is in the files that the chat saw, and is taken out again wherever the two can be told apart.
 import path from "node:path";
+import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { pathWithin } from "../workspace/boundary";
 import { commitsOf, importPack, moving, tipsIn, withSide, type GitChange } from "../workspace/git/change";
@@ -44,7 +45,8 @@ type Sides = Map<string, { file: string; found: Content | undefined; left: Conte
 export async function checkBranchName(folder: string, env: NodeJS.ProcessEnv, name: string): Promise<void> {
   const site = usersSite(env);
   const top = topAbove(site, realPath(folder));
-  if (top === undefined) throw new Error(t("{0} is not in a git repository. Run git init there first.", folder));
+  if (top === undefined)
+    throw new Failure("no-repository", t("{0} is not in a git repository. Run git init there first.", folder));
   const git = new Git(site, top);
   const taken = fields(readable(await git.read(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])), "\n");
   const spelled = await git.read(["check-ref-format", "--branch", name]).catch(() => "");

@@ -1,8 +1,9 @@
 import type { Unsubscribe } from "../support/emitter";
+import type { NoticeCode } from "../support/notice-codes";
 import type { ChatReader } from "./chat-reader";
 import type { FrontEnd } from "./front-end";
 import type { Action, Intent } from "./intents";
-import type { NoticeItem, Page } from "./items";
+import type { Page } from "./items";
 import type { Attachment, Message } from "./message";
 import type { ReviewIntent } from "./review";
 import type { ChatEvent, Completions } from "./state";
@@ -29,7 +30,7 @@ export interface Chat extends ChatReader {
   readonly stored: boolean;
   /** The message that is being written in the input. It outlives the chat's window and process. */
   draft(): Message;
-  notice(level: NoticeItem["level"], text: string, actions?: Action[]): void;
+  notice(code: NoticeCode, text: string, actions?: Action[]): void;
   /** For a decision made outside the chat's view, as in a diff. It rejects, so that the reason can be shown there. */
   decide(intent: ReviewIntent): Promise<void>;
   /** The settings or the stored key changed. */

@@ -1,4 +1,5 @@
 import type { FileChange, GitSummary } from "../proposal/file-change";
+import { levelOf, type NoticeCode, type NoticeLevel } from "../support/notice-codes";
 import type { Action } from "./intents";
 
 export type { FileChange, GitSummary };
@@ -54,9 +55,15 @@ export interface EditsItem {
 /** Plain text. */
 export interface NoticeItem {
   kind: "notice";
-  level: "info" | "repair" | "warning" | "error";
+  /** What happened. Code and tests read this, and never the text. */
+  code?: NoticeCode;
+  level: NoticeLevel;
   text: string;
   actions?: Action[];
+}
+
+export function noticeItem(code: NoticeCode, text: string, actions?: Action[]): NoticeItem {
+  return { kind: "notice", code, level: levelOf(code), text, actions };
 }
 
 /** A row with buttons, such as one memory or one MCP server. Plain text. */

@@ -1,4 +1,31 @@
 import { t } from "./l10n";
+import type { NoticeCode } from "./notice-codes";
+
+/** An error that code, or a test, tells from others. Its message is for the user, and its code goes on to the notice. */
+export class Failure extends Error {
+  constructor(
+    readonly code: NoticeCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export const needsFolder = (): Failure =>
+  new Failure("needs-folder", t("This needs a folder. Open one, and start a new chat."));
+
+export const newerFormat = (file: string): Failure =>
+  new Failure("newer-format", t("{0} was written by a newer Reasonix Pair. Update to open it; it is unchanged.", file));
+
+/** The code of the notice that shows this error. One that only rewords its cause has the code of that. */
+export function codeOf(error: unknown): NoticeCode {
+  if (error instanceof Failure) return error.code;
+  if (isDiskFull(error)) return "disk-full";
+  return error instanceof Error && error.cause ? codeOf(error.cause) : "failed";
+}
+
+const isDiskFull = (error: unknown): boolean => ["ENOSPC", "EDQUOT", "EFBIG"].includes(errorCode(error) ?? "");
 
 export function errorCode(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
@@ -24,11 +51,9 @@ export function innermost(error: unknown, depth = 0): unknown {
 /** An error as one line. The usual failures of a disk get their cause and the way out. */
 export function explain(error: unknown): string {
   const file = (error as { path?: string } | null | undefined)?.path ?? t("the file");
+  if (isDiskFull(error))
+    return t("The disk is full, so {0} could not be written. Free some space and try again.", file);
   switch (errorCode(error)) {
-    case "ENOSPC":
-    case "EDQUOT":
-    case "EFBIG":
-      return t("The disk is full, so {0} could not be written. Free some space and try again.", file);
     case "EROFS":
       return t("{0} is on a read-only disk. Make it writable and try again.", file);
     case "EACCES":

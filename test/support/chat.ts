@@ -10,6 +10,7 @@
  * the question that gives one of those. It is "no" by default. `null` leaves it open: `await h.question()`, then
  * `await h.respond("yes")`. Every question is kept in `h.questions`.
  */
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { TERMINAL_CAN } from "../../src/cli/capabilities";
@@ -69,6 +70,18 @@ export async function startChat(options: Record<string, unknown> = {}) {
       return items.filter((item) => !ofKind || item.kind === ofKind);
     },
     notices: () => h.items("notice").map((item) => item.text),
+    codes: () => h.items("notice").map((item) => item.code),
+    /** The text of the notice at `index`, which must have this code. Match it for its data, not its wording. */
+    noticeAt(index, code) {
+      assert.equal(h.codes().at(index), code, `Notice ${index} is not ${code}: ${JSON.stringify(h.items("notice"))}`);
+      return h.items("notice").at(index).text;
+    },
+    /** The texts of the notices with this code, or of all, a line each. */
+    noticesOf: (code?) =>
+      h
+        .items("notice")
+        .flatMap((item) => (!code || item.code === code ? item.text : []))
+        .join("\n"),
     /** The tool results, as the model was or will be sent them. */
     results: () => h.log.path.flatMap((record) => (record.type === "toolResult" ? record.message.content : [])),
     /** All text of a request; by default the latest. */

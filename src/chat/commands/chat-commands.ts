@@ -44,7 +44,7 @@ export const chatCommands: SlashCommand<Needs>[] = [
     description: () => t("Clear the view; the model keeps its context"),
     run(chat) {
       chat.view.clear();
-      chat.view.notice("info", t("The view is cleared, and the model still has the history. /new starts afresh."));
+      chat.view.notice("cleared", t("The view is cleared, and the model still has the history. /new starts afresh."));
     },
   },
   { name: "retry", description: () => t("Drop the last answer and ask again"), run: retry },
@@ -114,7 +114,7 @@ async function showOrOpenChats(chat: Needs, args: string): Promise<void> {
     if (!found) throw new Error(t("There is no chat {0} here. /sessions lists them.", args));
     return chat.frontEnd.open({ kind: "chat", name: found.name });
   }
-  if (chats.length === 0) return chat.view.notice("info", t("There are no chats here yet."));
+  if (chats.length === 0) return chat.view.notice("no-chats", t("There are no chats here yet."));
   const rows = chats.slice(0, CHATS_LISTED).map(({ name, title, updatedAt, source }, index) => {
     const marks = [name === chat.identity.name && t("this chat"), source === "reasonix" && t("from Reasonix")];
     const detail = [`${formatDay(updatedAt)} ${formatClock(updatedAt)}`, ...marks].filter(Boolean).join(" · ");

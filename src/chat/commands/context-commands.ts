@@ -26,7 +26,7 @@ export const contextCommands: SlashCommand<Needs>[] = [
     complete: completeWords("summary"),
     async run(chat, args, signal) {
       if (args === "summary") {
-        if (!chat.history.prefix) return chat.view.notice("info", t("This chat has sent nothing yet."));
+        if (!chat.history.prefix) return chat.view.notice("nothing-sent", t("This chat has sent nothing yet."));
         return void (await chat.compaction.summarize(signal));
       }
       const tokens = args ? Number(args) : DEFAULT_RESULT_TOKENS;
@@ -38,7 +38,7 @@ export const contextCommands: SlashCommand<Needs>[] = [
     name: "refresh",
     description: () => t("Write this chat's prefix again from today's notes, memory and tools"),
     async run(chat, _args, signal) {
-      if (!chat.history.prefix) return chat.view.notice("info", t("This chat has sent nothing yet."));
+      if (!chat.history.prefix) return chat.view.notice("nothing-sent", t("This chat has sent nothing yet."));
       if (!(await agreesToBreak(chat, chat.options.current().model, signal))) return;
       chat.log.append({ type: "break", reason: "refresh", tokens: chat.history.tokens() });
       await chat.briefing.pin(chat.options.choice());

@@ -57,7 +57,7 @@ export const infoCommands: SlashCommand<Needs>[] = [
     whileBusy: true,
     run(chat) {
       const reply = chat.log.last("assistant", ({ message }) => message.reasoning_content.trim() !== "");
-      if (!reply) return chat.view.notice("info", t("There is no reasoning yet."));
+      if (!reply) return chat.view.notice("no-reasoning", t("There is no reasoning yet."));
       chat.view.show({
         kind: "card",
         title: t("The last reasoning"),

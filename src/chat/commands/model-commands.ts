@@ -40,12 +40,12 @@ export async function switchTo(chat: Needs, changes: Partial<Options>, signal: A
   const breaks = after.model !== before.model || after.effort !== before.effort || after.thinking !== before.thinking;
   if (breaks && !(await agreesToBreak(chat, after.model, signal))) return;
   options.set(changes);
-  chat.view.notice("info", describeOptions(after));
+  chat.view.notice("model-options", describeOptions(after));
   // OpenRouter states each call's cost.
   const isStated = chat.apiKey.endpoint().dialectFor(after.model) === "openrouter";
   if (breaks && !isStated && chat.options.price(after.model, {}) === undefined) {
     chat.view.notice(
-      "warning",
+      "no-price",
       t("{0} has no known price, so its cost shows as unknown. The prices setting can give one.", after.model),
     );
   }

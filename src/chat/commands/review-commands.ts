@@ -2,10 +2,12 @@ import { locate } from "../../file-tools/file-access";
 import { Comparison, type Counts, type Hunk } from "../../proposal/comparison";
 import type { FileChange } from "../../proposal/file-change";
 import { named } from "../../proposal/steps";
+import { changedSinceShown } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import type { ReviewIntent } from "../../protocol/review";
 import type { Completion } from "../../protocol/state";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
 import type { Services } from "../feature";
@@ -101,7 +103,7 @@ function appliedFile(chat: Needs, input: string): string | undefined {
 async function showApplied(chat: Needs, card: string | undefined, input = ""): Promise<void> {
   const file = input ? (appliedFile(chat, input) ?? input) : undefined;
   const diffs = await proposalOf(chat).applied.diffs(card, file);
-  if (diffs.length === 0) return chat.view.notice("info", t("No applied edits are there to show."));
+  if (diffs.length === 0) return chat.view.notice("nothing-applied", t("No applied edits are there to show."));
   if (chat.frontEnd.can.showDiffs) return chat.frontEnd.open({ kind: "applied", card, file });
   const sections = diffs.map(({ change, before, after, hunks }) => {
     const comparison = new Comparison(before, after);
@@ -121,7 +123,7 @@ async function revertTyped(chat: Needs, args: string): Promise<void> {
   if (!file) throw new Error(t("This chat has applied no edit to {0}.", name));
   if (whole || id === undefined) {
     await revert(proposalOf(chat), { file });
-    return chat.view.notice("info", describeUndo(workspace, { files: [file], kept: [] }));
+    return chat.view.notice("undone", describeUndo(workspace, { files: [file], kept: [] }));
   }
   // A turn's diff has hunks of its own where a later turn changed the same lines.
   for (const card of [undefined, applied.lastCard()]) {
@@ -133,12 +135,10 @@ async function revertTyped(chat: Needs, args: string): Promise<void> {
       );
     if (!hunks[0]) continue;
     await revert(proposalOf(chat), { file, hunk: hunks[0].id, card });
-    return chat.view.notice(
-      "info",
-      t("That change to {0} is reverted. /undo brings it back.", workspace.display(file)),
-    );
+    const text = t("That change to {0} is reverted. /undo brings it back.", workspace.display(file));
+    return chat.view.notice("reverted", text);
   }
-  throw new Error(t("That change is no longer as it was shown. Look at the diff again."));
+  throw changedSinceShown();
 }
 
 function undoTyped(chat: Needs, args: string, signal: AbortSignal): Promise<void> {
@@ -167,7 +167,7 @@ async function showChanges(chat: Needs): Promise<void> {
   const proposal = proposalOf(chat);
   await proposal.refresh();
   const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()];
-  if (changes.length === 0) return chat.view.notice("info", t("This chat has changed no files."));
+  if (changes.length === 0) return chat.view.notice("nothing-changed", t("This chat has changed no files."));
   const sum = (key: keyof Counts): number => changes.reduce((total, change) => total + change[key], 0);
   const total = counted({ added: sum("added"), removed: sum("removed") });
   chat.view.show({
@@ -179,10 +179,10 @@ async function showChanges(chat: Needs): Promise<void> {
 
 function setAutoApply(chat: Needs, args: string): void {
   const on = readSwitch("auto-apply", args.trim(), chat.permissions.now().autoApply);
-  if (on && !chat.frontEnd.isTrusted()) throw new Error(t("Auto-apply needs a trusted workspace."));
+  if (on && !chat.frontEnd.isTrusted()) throw new Failure("untrusted", t("Auto-apply needs a trusted workspace."));
   proposalOf(chat).setAutoApply(on);
-  if (!on) return chat.view.notice("info", t("Auto-apply is off. Edits wait for your review."));
-  chat.view.notice("info", t("Auto-apply is on. Edits are written without your review; /undo takes them back."));
+  if (!on) return chat.view.notice("auto-off", t("Auto-apply is off. Edits wait for your review."));
+  chat.view.notice("auto-on", t("Auto-apply is on. Edits are written without your review; /undo takes them back."));
 }
 
 const atAnyTime = { whileBusy: true, needsWorkspace: true };

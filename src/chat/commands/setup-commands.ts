@@ -17,7 +17,7 @@ export const setupCommands: SlashCommand<Needs>[] = [
     async run(chat, _args, signal) {
       await askForKey(chat, signal);
       await askForPreset(chat, signal);
-      chat.view.notice("info", t("Setup is done. MCP servers can give the model more tools."), [
+      chat.view.notice("setup-done", t("Setup is done. MCP servers can give the model more tools."), [
         commandAction(t("Add an MCP server"), "mcp", "add"),
       ]);
     },
@@ -49,7 +49,7 @@ async function askForKey(chat: Needs, signal: AbortSignal): Promise<void> {
     if (option !== "save" || !text?.trim()) return;
     try {
       await key.enter(text, signal);
-      return chat.view.notice("info", t("The key works, and is saved."));
+      return chat.view.notice("key-saved", t("The key works, and is saved."));
     } catch (error) {
       warning = explain(error);
     }

@@ -1,6 +1,7 @@
 import type { CommandInfo } from "../../protocol/intents";
 import type { Message } from "../../protocol/message";
 import type { Completion, Completions } from "../../protocol/state";
+import { Failure, needsFolder } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { Workspace } from "../../workspace/workspace";
 import type { ChatPart } from "../part";
@@ -54,10 +55,9 @@ export class SlashCommands implements ChatPart {
     if (!command) {
       const near = this.offered().find((candidate) => candidate.name.startsWith(name.slice(0, 3)));
       const hint = near ? t("Did you mean /{0}?", near.name) : t("/help lists them all.");
-      throw new Error(`${t("There is no command /{0}.", name)} ${hint}`);
+      throw new Failure("unknown-command", `${t("There is no command /{0}.", name)} ${hint}`);
     }
-    if (command.needsWorkspace && !this.chat.workspace)
-      throw new Error(t("This needs a folder. Open one, and start a new chat."));
+    if (command.needsWorkspace && !this.chat.workspace) throw needsFolder();
     if (command.whileBusy) await command.run(args, closing);
     else await this.chat.turns.exclusively((signal) => command.run(args, signal));
   }
@@ -89,8 +89,8 @@ export class SlashCommands implements ChatPart {
   }
 }
 
-export function badUsage(name: string, usage: string): Error {
-  return new Error(t("Use it like this: /{0} {1}", name, usage));
+export function badUsage(name: string, usage: string = ""): Error {
+  return new Failure("usage", t("Use it like this: /{0} {1}", name, usage));
 }
 
 /** `on`, `off`, or nothing to flip it. */

@@ -6,8 +6,10 @@ import type { Proposal } from "../../proposal/proposal";
 import { StaleEdit } from "../../proposal/steps";
 import { namesOf } from "../../proposal/store";
 import { commandAction } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import type { ReviewIntent } from "../../protocol/review";
 import type { QuestionBody } from "../../protocol/state";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { hasMixedEndings } from "../../support/lines";
 import type { Services } from "../feature";
@@ -60,7 +62,7 @@ export async function decideInChat(chat: Needs, intent: ReviewIntent, signal: Ab
     await decide(chat, intent, signal);
   } catch (error) {
     if (!(error instanceof StaleEdit)) throw error;
-    const notice = chat.view.show({ kind: "notice", level: "error", text: error.message });
+    const notice = chat.view.show(noticeItem("stale-edit", error.message));
     chat.view.keepWhile(notice, () => proposalOf(chat).isStale(error.file));
   }
 }
@@ -76,9 +78,9 @@ export function chosen(chat: Needs, files: readonly string[] | undefined): FileC
 
 function sayNonePending({ otherChats, view }: Needs): void {
   const other = otherChats.latestWithPending();
-  if (!other) return view.notice("info", t("No edits are pending."));
+  if (!other) return view.notice("nothing-pending", t("No edits are pending."));
   const text = t("No edits are pending in this chat, but some are in “{0}”.", other.title);
-  view.notice("error", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
+  view.notice("pending-elsewhere", text, [commandAction(t("Open that chat"), "sessions", other.name)]);
 }
 
 async function apply(chat: Needs, { files, card, andContinue }: IntentOf<"apply">): Promise<void> {
@@ -112,16 +114,17 @@ async function reject(chat: Needs, { files, card }: IntentOf<"reject">, signal: 
 
 async function restore(chat: Needs, { card, file }: IntentOf<"restore">): Promise<void> {
   const files = await proposalOf(chat).restore({ card, file });
-  if (files.length === 0) chat.view.notice("info", t("There is no discarded edit to bring back."));
+  if (files.length === 0) chat.view.notice("nothing-discarded", t("There is no discarded edit to bring back."));
   else if (card === undefined)
-    chat.view.notice("info", t("Pending again: {0}.", namesOf(proposalOf(chat).workspace, files)));
+    chat.view.notice("pending-again", t("Pending again: {0}.", namesOf(proposalOf(chat).workspace, files)));
 }
 
 /** For a caller that holds the chat. */
 export async function undo(chat: Needs, scope: UndoScope, signal: AbortSignal): Promise<void> {
   const { applied, workspace } = proposalOf(chat);
   const undone = await reviewOf(chat).askingOnClash((keep) => applied.undo(scope, keep), signal);
-  chat.view.notice("info", describeUndo(workspace, undone) || t("There is nothing to undo."));
+  const text = describeUndo(workspace, undone);
+  chat.view.notice(text ? "undone" : "nothing-to-undo", text || t("There is nothing to undo."));
 }
 
 /** For a caller that holds the chat. */
@@ -132,13 +135,14 @@ export async function redo(chat: Needs, card: string | undefined, signal: AbortS
     files.length > 0 && t("Applied again: {0}.", namesOf(workspace, files)),
     kept.length > 0 && t("The edits to {0} stay undone.", namesOf(workspace, kept)),
   ];
-  chat.view.notice("info", sentences.filter(Boolean).join(" ") || t("There is nothing to redo."));
+  const text = sentences.filter(Boolean).join(" ");
+  chat.view.notice(text ? "redone" : "nothing-to-redo", text || t("There is nothing to redo."));
 }
 
 export async function revert(proposal: Proposal, { file, hunk, card }: IntentOf<"revert">): Promise<void> {
   await proposal.applied.revert(file, hunk, card).catch((error: unknown) => {
     if (!(error instanceof Clash)) throw error;
-    throw new Error(t("Later changes to {0} stand in the way.", proposal.workspace.display(file)));
+    throw new Failure("clash", t("Later changes to {0} stand in the way.", proposal.workspace.display(file)));
   });
 }
 

@@ -17,7 +17,7 @@ export async function applyToBranch(
     commits === 1
       ? t("The new branch {0} has 1 commit.", name)
       : t("The new branch {0} has {1} commits.", name, commits);
-  chat.view.notice("info", `${made} ${t("Your files, index and current branch are as they were.")}`);
+  chat.view.notice("branch-made", `${made} ${t("Your files, index and current branch are as they were.")}`);
   const warnings = [
     withheld.length > 0 &&
       t(
@@ -28,5 +28,5 @@ export async function applyToBranch(
     ignored.length > 0 && t("git ignores {0}, so that is not on the branch.", names(ignored)),
     leftRefs && t("What the chat did to the stash and to other refs is not on the branch. /restore brings it back."),
   ];
-  for (const warning of warnings) if (warning) chat.view.notice("warning", warning);
+  for (const warning of warnings) if (warning) chat.view.notice("not-on-branch", warning);
 }

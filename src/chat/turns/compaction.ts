@@ -6,6 +6,7 @@ import { closeOpenCalls } from "../../loop/run-tools";
 import { tokensIn, type KeptHistory } from "../../loop/summarized-history";
 import { RequestRefused } from "../../loop/turn";
 import { commandAction } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import type { Settings } from "../../protocol/settings";
 import { t } from "../../support/l10n";
 import type { ModelOptions } from "../model-options";
@@ -32,11 +33,11 @@ export class Compaction {
     const plan = planShrinking(log, history, maxTokens);
     if (plan.savedTokens === 0) {
       const text = t("No tool result is longer than {0} tokens, so nothing changed.", formatCount(maxTokens));
-      return view.notice("info", text, [commandAction(t("Summarise instead"), "compact", "summary")]);
+      return view.notice("nothing-to-shorten", text, [commandAction(t("Summarise instead"), "compact", "summary")]);
     }
     const before = history.tokens();
     shrink(log, plan);
-    view.notice("info", this.payback(before, Math.max(0, before - plan.savedTokens), 0));
+    view.notice("compaction-payback", this.payback(before, Math.max(0, before - plan.savedTokens), 0));
   }
 
   /** False where a budget forbade it. */
@@ -61,7 +62,7 @@ export class Compaction {
         record.type === "call" && record.purpose === "summary" ? [record.charge?.total[currency]] : [],
       );
     const paid = amounts.every((amount) => amount !== undefined) ? amounts.reduce((a, b) => a + b, 0) : undefined;
-    view.keep({ kind: "notice", level: "info", text: this.payback(before, history.tokens() * scale, paid) });
+    view.keep(noticeItem("compaction-payback", this.payback(before, history.tokens() * scale, paid)));
     return true;
   }
 

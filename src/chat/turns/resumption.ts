@@ -47,7 +47,7 @@ export class Resumption implements ChatPart {
     const view = chat.view;
     view.interruptTools();
     if (isScheduled) return;
-    const id = view.offer("warning", t("The last turn did not finish."), [
+    const id = view.offer("turn-unfinished", t("The last turn did not finish."), [
       { ...commandAction(t("Continue"), "continue"), primary: true },
     ]);
     const unfinished = chat.log.last("turnStart");

@@ -3,6 +3,7 @@ import { messageText, type HistoryMessage } from "../../deepseek/wire";
 import type { ChatLog } from "../../log/chat-log";
 import type { HistoryEntry, History } from "../../log/history";
 import { MAX_IMAGE_SIDE } from "../../protocol/images";
+import { noticeItem } from "../../protocol/items";
 import { longestSide } from "../../support/image-size";
 import { t } from "../../support/l10n";
 import type { View } from "../view/view";
@@ -84,5 +85,5 @@ function leaveOut(chat: Needs, entries: readonly HistoryEntry[], cause?: string)
   const count = total(entries, "count");
   const effect = t("The model no longer sees {0} of this chat's images. Attach again any that it still needs.", count);
   chat.log.append({ type: "break", reason: "repair", tokens: chat.history.tokens(), replace });
-  chat.view.keep({ kind: "notice", level: "warning", text: cause ? `${cause} ${effect}` : effect });
+  chat.view.keep(noticeItem("images-dropped", cause ? `${cause} ${effect}` : effect));
 }

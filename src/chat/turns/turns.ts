@@ -7,9 +7,10 @@ import { runTurn } from "../../loop/loop";
 import { capOutput, closeOpenCalls } from "../../loop/run-tools";
 import { SUSPENDED, type Turn } from "../../loop/turn";
 import { commandAction, type Action } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import type { Message } from "../../protocol/message";
 import type { Settings } from "../../protocol/settings";
-import { explain } from "../../support/errors";
+import { codeOf, explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { ToolRegistry } from "../../tools/registry";
 import type { ToolContext, ToolOutput } from "../../tools/tool";
@@ -69,7 +70,7 @@ export class Turns {
 
   /** Runs `work` with the chat locked against other windows. Throws when something else has it. */
   async exclusively(work: (signal: AbortSignal) => void | Promise<void>): Promise<void> {
-    if (this.hold) throw new Error(t("The chat is busy. Wait for it, or stop it first."));
+    if (this.hold) throw new Failure("busy", t("The chat is busy. Wait for it, or stop it first."));
     let finish = (): void => {};
     const hold: Hold = { controller: new AbortController(), done: new Promise((resolve) => (finish = resolve)) };
     const { signal } = hold.controller;
@@ -235,7 +236,7 @@ export class Turns {
       } catch (error) {
         signal.throwIfAborted();
         chat.unsent.giveBack(input);
-        chat.view.notice("error", explain(error));
+        chat.view.notice(codeOf(error), explain(error));
       }
     }
     if (chat.history.entries.at(-1)?.message.role !== "assistant") return;
@@ -266,13 +267,13 @@ function showFailure(chat: Needs, error: unknown): void {
     chat.apiKey.refuse(error);
     text += ` ${t("The key came from {0}.", chat.apiKey.source() ?? "?")}`;
   }
-  const id = chat.view.offer("error", chat.redact(text), waysOut(chat, error));
+  const id = chat.view.offer(codeOf(error), chat.redact(text), waysOut(chat, error));
   if (kind === "key") chat.view.keepWhile(id, () => chat.apiKey.state().status !== "present");
 }
 
 /** Shows why a turn could not begin. */
 function showRefusal(chat: Needs, error: unknown): void {
-  const id = chat.view.show({ kind: "notice", level: "error", text: chat.redact(explain(error)) });
+  const id = chat.view.show(noticeItem(codeOf(error), chat.redact(explain(error))));
   const needsKey = error instanceof DeepSeekError && error.kind === "key" && chat.apiKey.state().status !== "present";
   if (needsKey) chat.view.keepWhile(id, () => chat.apiKey.state().status !== "present");
 }

@@ -71,13 +71,13 @@ export class Unsent implements ChatPart {
     if (!file) return;
     const found = file.takeOver(
       (value) => stored.safeParse(value).data,
-      (problem) => this.chat.view.notice("warning", problem),
+      (problem) => this.chat.view.notice("unsent-unreadable", problem),
     );
     if (found.length === 0) return;
     const withImages = <Given extends Message>(given: Given): Given => {
       const images = given.images.flatMap((name) => file.image(name) ?? []);
       if (images.length < given.images.length) {
-        this.chat.view.notice("warning", t("An image that you had not sent is gone from disk. Attach it again."));
+        this.chat.view.notice("image-gone", t("An image that you had not sent is gone from disk. Attach it again."));
       }
       return { ...given, images };
     };
@@ -199,7 +199,7 @@ export class Unsent implements ChatPart {
     if (left.length === 0) return this.save();
     this.giveBack(...left);
     if (this.chat.frontEnd.can.keepInput) {
-      this.chat.view.notice("info", t("What was still waiting to be sent is back in the input."));
+      this.chat.view.notice("back-in-input", t("What was still waiting to be sent is back in the input."));
     }
   }
 
@@ -257,7 +257,7 @@ export class Unsent implements ChatPart {
       this.file?.write(value, (text) => chat.redact(text));
     } catch (error) {
       if (!this.warned)
-        chat.view.notice("warning", t("What you have not sent will not survive a reload: {0}", explain(error)));
+        chat.view.notice("not-stored", t("What you have not sent will not survive a reload: {0}", explain(error)));
       this.warned = true;
     }
   }

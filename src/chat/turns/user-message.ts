@@ -7,6 +7,7 @@ import { factKey, type FactKey, type ChatLog } from "../../log/chat-log";
 import type { RecordOf } from "../../log/records";
 import { imageMegabytes, MAX_IMAGES, MAX_TOTAL_IMAGE_MEGABYTES } from "../../protocol/images";
 import { attachment, distinct, MESSAGE_LIMIT, type Attachment, type Message } from "../../protocol/message";
+import { Failure } from "../../support/errors";
 import { longestSide } from "../../support/image-size";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
@@ -45,7 +46,10 @@ export class Messages {
   /** Throws with the reason where nothing, or not this message, can be sent. It changes nothing. */
   async check(input?: Message): Promise<void> {
     if (this.chat.identity.file && this.chat.log.records.length > 0 && !fs.existsSync(this.chat.identity.file)) {
-      throw new Error(t("This chat was deleted from disk, so nothing more can be stored in it. Start a /new one."));
+      throw new Failure(
+        "chat-deleted",
+        t("This chat was deleted from disk, so nothing more can be stored in it. Start a /new one."),
+      );
     }
     await this.chat.apiKey.reload();
     this.chat.apiKey.client();
@@ -110,17 +114,20 @@ export class Messages {
 
 function checkLength(length: number): void {
   if (length <= MESSAGE_LIMIT) return;
-  throw new Error(
+  throw new Failure(
+    "message-too-long",
     t("The message has {0} characters; the limit is {1}. Save the text to a file and name it.", length, MESSAGE_LIMIT),
   );
 }
 
 function checkImages(images: readonly string[], model: string): void {
   if (images.length === 0) return;
-  if (!takesImages(model)) throw new Error(t("{0} takes no images. Remove them, or switch to deepseek-flash.", model));
+  if (!takesImages(model))
+    throw new Failure("no-vision", t("{0} takes no images. Remove them, or switch to deepseek-flash.", model));
   if (!images.every((url) => IMAGE_URL.test(url))) throw new Error(t("Images must be PNG, JPEG, GIF or WebP."));
   if (images.some((url) => longestSide(url) > LARGEST_SIDE)) {
-    throw new Error(
+    throw new Failure(
+      "image-too-large",
       t("An image has a side of more than {0} pixels. Remove it and attach it again, which scales it.", LARGEST_SIDE),
     );
   }

@@ -3,9 +3,10 @@ import type { BreakBody, RecordOf } from "../../log/records";
 import type { BranchChoice, Harvest, LoopEvent, LoopFacts, PauseReason, Repair } from "../../loop/events";
 import type {} from "../../loop/turn";
 import { commandAction } from "../../protocol/intents";
-import type { ItemBody, NoticeItem, ToolItem, UserItem } from "../../protocol/items";
+import { noticeItem, type ItemBody, type NoticeItem, type ToolItem, type UserItem } from "../../protocol/items";
 import type { ChatState } from "../../protocol/state";
 import { t } from "../../support/l10n";
+import type { NoticeCode } from "../../support/notice-codes";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
 
 export const PREVIEW_LENGTH = 4000;
@@ -28,56 +29,51 @@ export function toolItem(
 
 export function breakItem(record: BreakBody): NoticeItem {
   const price = record.tokens > 0 ? ` ${t("About {0} tokens are cached anew.", formatCount(record.tokens))}` : "";
-  return { kind: "notice", level: record.reason === "repair" ? "repair" : "info", text: breakText(record) + price };
+  const [code, text] = describeBreak(record);
+  return noticeItem(code, text + price);
 }
 
-function breakText({ reason, choice, summary, replace }: BreakBody): string {
+function describeBreak({ reason, choice, summary, replace }: BreakBody): [NoticeCode, string] {
   switch (reason) {
     case "model":
-      return t("The model is now {0}.", choice?.model ?? "");
+      return ["model-changed", t("The model is now {0}.", choice?.model ?? "")];
     case "effort":
-      return t("The effort is now {0}.", choice?.effort ?? "");
+      return ["effort-changed", t("The effort is now {0}.", choice?.effort ?? "")];
     case "thinking":
-      return choice?.thinking ? t("Thinking is on.") : t("Thinking is off.");
+      return ["thinking-changed", choice?.thinking ? t("Thinking is on.") : t("Thinking is off.")];
     case "compaction":
       return summary
-        ? t("Compacted: a summary now stands in for the earlier history.")
-        : t("Compacted: long tool results were shortened ({0}).", Object.keys(replace ?? {}).length);
+        ? ["summarised", t("Compacted: a summary now stands in for the earlier history.")]
+        : ["shortened", t("Compacted: long tool results were shortened ({0}).", Object.keys(replace ?? {}).length)];
     case "import":
-      return t("Copied from Reasonix. The original is unchanged.");
+      return ["imported", t("Copied from Reasonix. The original is unchanged.")];
     case "refresh":
-      return t("The prefix was written again from today's notes, memory and tools.");
+      return ["prefix-refreshed", t("The prefix was written again from today's notes, memory and tools.")];
     case "repair":
-      return replace ? t("Dropped what the API refused.") : t("Repaired a damaged part of the history.");
+      return replace
+        ? ["part-dropped", t("Dropped what the API refused.")]
+        : ["history-mended", t("Repaired a damaged part of the history.")];
   }
 }
 
 const FACT_ITEMS: { [Key in keyof LoopFacts]: (value: LoopFacts[Key]) => ItemBody } = {
-  repair: (repair) => ({ kind: "notice", level: "repair", text: repairText(repair) }),
+  repair: (repair) => noticeItem(...describeRepair(repair)),
   harvest: (harvest) => ({ kind: "card", title: t("Harvested from the reasoning"), markdown: harvestText(harvest) }),
   branches: branchesItem,
-  paused: (reason) => ({
-    kind: "notice",
-    level: "warning",
-    text: pauseText(reason),
-    actions: [{ ...commandAction(t("Continue"), "continue"), primary: true }],
-  }),
-  sideCallFailed: ({ purpose, cause }) => ({
-    kind: "notice",
-    level: "warning",
-    text:
-      purpose === "guided"
-        ? t("Guided thinking failed, and the turn goes on without it: {0}", cause)
-        : t("The harvest failed; the answer is not affected: {0}", cause),
-  }),
-  summaryFailed: ({ cause }) => ({
-    kind: "notice",
-    level: "warning",
-    text: t(
-      "The window is full, and the model wrote no summary: {0}. Excerpts of the messages serve as one, so repeat what it must not lose.",
-      cause,
+  paused: (reason) =>
+    noticeItem(...describePause(reason), [{ ...commandAction(t("Continue"), "continue"), primary: true }]),
+  sideCallFailed: ({ purpose, cause }) =>
+    purpose === "guided"
+      ? noticeItem("guided-failed", t("Guided thinking failed, and the turn goes on without it: {0}", cause))
+      : noticeItem("harvest-failed", t("The harvest failed; the answer is not affected: {0}", cause)),
+  summaryFailed: ({ cause }) =>
+    noticeItem(
+      "summary-from-excerpts",
+      t(
+        "The window is full, and the model wrote no summary: {0}. Excerpts of the messages serve as one, so repeat what it must not lose.",
+        cause,
+      ),
     ),
-  }),
 };
 
 /** The item for one of the loop's facts. */
@@ -91,35 +87,35 @@ export function factItem(key: string, value: unknown): ItemBody | undefined {
   }
 }
 
-function repairText({ kind, tool = "" }: Repair): string {
+function describeRepair({ kind, tool = "" }: Repair): [NoticeCode, string] {
   switch (kind) {
     case "flatten":
-      return t("Nested the flat arguments of {0} again.", tool);
+      return ["arguments-nested", t("Nested the flat arguments of {0} again.", tool)];
     case "scavenge":
-      return t("Recovered a call to {0} that had leaked into the text.", tool);
+      return ["call-recovered", t("Recovered a call to {0} that had leaked into the text.", tool)];
     case "arguments":
-      return t("Mended the arguments of {0}.", tool);
+      return ["arguments-mended", t("Mended the arguments of {0}.", tool)];
     case "cutOff":
-      return t("A call to {0} was cut off, so it was refused and asked for again.", tool);
+      return ["call-cut-off", t("A call to {0} was cut off, so it was refused and asked for again.", tool)];
     case "storm":
-      return t("Stopped a loop: {0} kept giving the same result for the same arguments.", tool);
+      return ["loop-stopped", t("Stopped a loop: {0} kept giving the same result for the same arguments.", tool)];
     case "empty":
-      return t("The reply was empty or broken, so it was asked for again.");
+      return ["reply-empty", t("The reply was empty or broken, so it was asked for again.")];
     case "interrupted":
-      return t("{0} was interrupted. Its outcome is unknown, and it is not run again.", tool);
+      return ["call-interrupted", t("{0} was interrupted. Its outcome is unknown, and it is not run again.", tool)];
   }
 }
 
-function pauseText(reason: PauseReason): string {
+function describePause(reason: PauseReason): [NoticeCode, string] {
   switch (reason) {
     case "steps":
-      return t("Paused: this turn reached its step limit (the maxSteps setting).");
+      return ["step-limit", t("Paused: this turn reached its step limit (the maxSteps setting).")];
     case "repeatedCall":
-      return t("Paused: the model was in a loop, repeating one call.");
+      return ["call-loop", t("Paused: the model was in a loop, repeating one call.")];
     case "repeatedThought":
-      return t("Paused: the model's thinking was in a loop.");
+      return ["thought-loop", t("Paused: the model's thinking was in a loop.")];
     case "length":
-      return t("Paused: the reply reached the output limit and is cut off.");
+      return ["output-limit", t("Paused: the reply reached the output limit and is cut off.")];
   }
 }
 

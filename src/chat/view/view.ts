@@ -10,12 +10,13 @@ import { isByModel, REVIEW, type ReviewEvent } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
-import type { Item, ItemBody, NoticeItem, ToolItem } from "../../protocol/items";
+import { noticeItem, type Item, type ItemBody, type ToolItem } from "../../protocol/items";
 import type { Settings } from "../../protocol/settings";
 import type { ChatEvent, ChatState } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
-import { explain } from "../../support/errors";
+import { codeOf, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+import type { NoticeCode } from "../../support/notice-codes";
 import { safeSlice } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import type { ToolProgress } from "../../tools/tool";
@@ -89,13 +90,13 @@ export class View {
     return id;
   }
 
-  notice(level: NoticeItem["level"], text: string, actions?: Action[]): void {
-    this.show({ kind: "notice", level, text: this.chat.redact(text), actions });
+  notice(code: NoticeCode, text: string, actions?: Action[]): void {
+    this.show(noticeItem(code, this.chat.redact(text), actions));
   }
 
   /** The user's files are read again for each turn, some by several parts, but a chat shows each fault only once. */
   readonly warnOnce = (problem: string): void => {
-    if (!this.warned.has(problem)) this.notice("warning", problem);
+    if (!this.warned.has(problem)) this.notice("file-problem", problem);
     this.warned.add(problem);
   };
 
@@ -104,13 +105,13 @@ export class View {
     try {
       await work();
     } catch (error) {
-      this.notice("warning", explain(error));
+      this.show({ ...noticeItem(codeOf(error), this.chat.redact(explain(error))), level: "warning" });
     }
   }
 
   /** A notice whose buttons go with the next turn. */
-  offer(level: NoticeItem["level"], text: string, actions: Action[], id?: string): string {
-    const shown = this.show({ kind: "notice", level, text, actions }, id);
+  offer(code: NoticeCode, text: string, actions: Action[], id?: string): string {
+    const shown = this.show(noticeItem(code, text, actions), id);
     this.offers.push(shown);
     return shown;
   }
@@ -262,7 +263,7 @@ export class View {
       case "turnEnd":
         this.moveCardToEnd();
         if (record.outcome === "stopped")
-          this.offer("info", t("Stopped."), [commandAction(t("Continue"), "continue")], record.id);
+          this.offer("stopped", t("Stopped."), [commandAction(t("Continue"), "continue")], record.id);
         return;
       case "rewind":
         return this.showCommentsBefore(record);
@@ -305,7 +306,7 @@ export class View {
       this.chat.workspace,
       decided.map(({ file }) => this.chat.workspace?.respell(file) ?? file),
     );
-    this.show({ kind: "notice", level: "info", text: t("Your comment on {0}: {1}", names, comment) }, `comment-${id}`);
+    this.show(noticeItem("comment", t("Your comment on {0}: {1}", names, comment)), `comment-${id}`);
   }
 
   /** The model hears of a comment that a rewind left behind, so the user goes on seeing it. */

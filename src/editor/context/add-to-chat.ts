@@ -6,7 +6,7 @@ import { MAX_SELECTION_LENGTH } from "../../features/mentions/selection";
 import type { Chat } from "../../protocol/chat";
 import { imageType, MAX_IMAGE_FILE_MEGABYTES, MAX_IMAGES, type ImageFile } from "../../protocol/images";
 import type { Attachment } from "../../protocol/message";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { fenced, safeSlice } from "../../support/text";
 import { LOCAL_RULES } from "../../workspace/boundary";
@@ -93,7 +93,7 @@ export class AddToChat {
   /** One file that cannot be added does not keep the others out. */
   private async addFiles(chat: Chat, files: readonly string[]): Promise<void> {
     if (chat.mode === "chat")
-      throw new Error(t("This chat has no access to files. Open a folder, and start a new chat."));
+      throw new Failure("needs-folder", t("This chat has no access to files. Open a folder, and start a new chat."));
     if (files.length > MAX_FILES_AT_ONCE) {
       throw new Error(t("At most {0} files can be added at once. Add their folder instead.", MAX_FILES_AT_ONCE));
     }
@@ -105,7 +105,7 @@ export class AddToChat {
         if (type) images.push(await readImage(file, type));
         else this.chips.add(chat, [await chat.query({ kind: "attachment", file })]);
       } catch (error) {
-        chat.notice("warning", explain(error));
+        chat.notice("not-attached", explain(error));
       }
     }
     await this.chats.reveal(chat, { focus: true, images });

@@ -2,6 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "../../protocol/chat";
 import type { Attachment } from "../../protocol/message";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import { fenced } from "../../support/text";
@@ -64,7 +65,8 @@ export class EditorActions {
   private async chatThatMayEdit({ uri }: vscode.TextDocument): Promise<Chat> {
     const chat = await this.chats.current();
     const workspace = workspaceOf(chat);
-    if (!workspace) throw new Error(t("This chat cannot edit files. Open a folder and start a new chat."));
+    if (!workspace)
+      throw new Failure("needs-folder", t("This chat cannot edit files. Open a folder and start a new chat."));
     workspace.resolve(uri.fsPath, "write");
     return chat;
   }

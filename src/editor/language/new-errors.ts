@@ -1,8 +1,10 @@
 import { Mutex } from "async-mutex";
 import { setTimeout as sleep } from "node:timers/promises";
+import { noticeItem } from "../../protocol/items";
 import type { Part, PartHost, Section } from "../../protocol/part";
 import type { Unsubscribe } from "../../support/emitter";
 import { t } from "../../support/l10n";
+import type { NoticeCode } from "../../support/notice-codes";
 import type { ToolArgs } from "../../tools/tool";
 import type { Workspace } from "../../workspace/workspace";
 import { workspaceOf } from "../chat-workspace";
@@ -118,7 +120,7 @@ export class NewErrors implements Part {
   private add(file: string, { text, errors }: FileState): boolean {
     if (errors.length === 0) return false;
     this.errors.set(file, { text, errors: [...(this.errors.get(file)?.errors ?? []), ...errors] });
-    if (!this.untold) this.endNotice(t("The errors are listed further down."));
+    if (!this.untold) this.endNotice("errors-moved", t("The errors are listed further down."));
     return (this.untold = true);
   }
 
@@ -152,7 +154,7 @@ export class NewErrors implements Part {
     const names = paths.join(", ");
     if (names && names !== this.lastUnchecked) {
       const text = t("The editor could not check {0} for new errors. Open it to see its problems.", names);
-      this.chat.show({ kind: "notice", level: "info", text });
+      this.chat.show(noticeItem("errors-unchecked", text));
       this.chat.tell(`The editor could not check the applied edits to ${names} for errors.`);
     }
     this.lastUnchecked = names;
@@ -164,20 +166,20 @@ export class NewErrors implements Part {
     );
   }
 
-  private endNotice(text: string): void {
-    if (this.noticeId) this.chat.show({ kind: "notice", level: "info", text }, this.noticeId);
+  private endNotice(code: NoticeCode, text: string): void {
+    if (this.noticeId) this.chat.show(noticeItem(code, text), this.noticeId);
     this.noticeId = undefined;
   }
 
   private showNotice(workspace: Workspace): void {
     const lines = this.lines(workspace);
-    if (lines.length === 0) return this.endNotice(t("The errors that the edits introduced are gone."));
+    if (lines.length === 0) return this.endNotice("errors-gone", t("The errors that the edits introduced are gone."));
     const title =
       lines.length === 1 ? t("The edits introduced an error:") : t("The edits introduced {0} errors:", lines.length);
     const intent = { kind: "send", text: t("Fix the errors that the edits introduced.") } as const;
     const actions = [{ label: t("Fix these"), intent, primary: true }];
     const text = [title, ...lines.slice(0, MAX_ERRORS_TOLD)].join("\n");
-    this.noticeId = this.chat.show({ kind: "notice", level: "warning", text, actions }, this.noticeId);
+    this.noticeId = this.chat.show(noticeItem("errors-introduced", text, actions), this.noticeId);
   }
 }
 

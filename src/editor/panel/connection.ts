@@ -5,7 +5,7 @@ import { withReturned } from "../../protocol/message";
 import { panelMessage, type HostMessage, type PanelMessage } from "../../protocol/panel";
 import type { ChatEvent, ChatSummary } from "../../protocol/state";
 import type { Unsubscribe } from "../../support/emitter";
-import { explain } from "../../support/errors";
+import { codeOf, explain } from "../../support/errors";
 import type { Chips } from "../context/chips";
 import { EventBatch } from "./event-batch";
 import type { Places } from "./places";
@@ -93,7 +93,7 @@ export class PanelConnection {
     try {
       await this.handle(chat, message);
     } catch (error) {
-      chat.notice("error", explain(error));
+      chat.notice(codeOf(error), explain(error));
     }
   }
 

@@ -56,7 +56,7 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
         return address(chat, APPLIED_SCHEME, shown).with({ query: JSON.stringify({ side, file: change.file, card }) });
       });
     const [first] = diffs;
-    if (!first) return chat.notice("info", t("No applied edits are there to show."));
+    if (!first) return chat.notice("nothing-applied", t("No applied edits are there to show."));
     if (diffs.length === 1) {
       const title = t("{0} (applied edit)", path.basename(first.change.path));
       return vscode.commands.executeCommand("vscode.diff", ...sides(first), title, { preserveFocus: true });

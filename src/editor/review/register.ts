@@ -55,7 +55,8 @@ export function registerReview(
 
 async function showWithoutDiff(chat: Chat, file: string | undefined): Promise<void> {
   const folder = proposedFiles(chat).find(({ change }) => file === undefined || change.file === file);
-  if (folder) chat.notice("info", t("{0} is a folder, so there is nothing to compare.", folder.change.path));
-  else if (file === undefined) chat.notice("info", t("No edits are pending."));
+  if (folder)
+    chat.notice("folder-not-compared", t("{0} is a folder, so there is nothing to compare.", folder.change.path));
+  else if (file === undefined) chat.notice("nothing-pending", t("No edits are pending."));
   else await chat.dispatch({ kind: "open", target: { kind: "file", path: file } });
 }

@@ -200,7 +200,7 @@ export class ChatViews implements OpenChats {
       return await this.host.open(request());
     } catch (error) {
       const chat = await this.host.open({}).catch(() => this.host.open({ temporary: true }));
-      chat.notice("warning", t("The last chat could not be opened, so this is a new one. {0}", explain(error)));
+      chat.notice("last-chat-lost", t("The last chat could not be opened, so this is a new one. {0}", explain(error)));
       return chat;
     }
   }

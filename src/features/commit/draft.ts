@@ -1,4 +1,5 @@
 import type { Services } from "../../chat/feature";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { safeSlice } from "../../support/text";
 import { workingTreeDiff } from "../../workspace/git/diff";
@@ -44,7 +45,7 @@ export async function draftCommitMessage(chat: Needs, root: string, signal: Abor
   chat.programs.roots();
   const repository = await Repository.open(root, chat.programs.environment(), signal);
   const changes = await repository.changes();
-  if (changes.length === 0) throw new Error(t("There is nothing to commit."));
+  if (changes.length === 0) throw new Failure("nothing-to-commit", t("There is nothing to commit."));
   const staged = changes.some(isStaged);
   return draftFor(chat, repository, staged ? changes.filter(isStaged) : changes, { signal, staged });
 }

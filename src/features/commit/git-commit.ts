@@ -1,5 +1,6 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { safeSlice } from "../../support/text";
 import { runGit, type GitResult } from "../../workspace/git/git";
@@ -15,7 +16,8 @@ const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg"];
 export async function checkIdentity(repository: Repository): Promise<void> {
   for (const role of ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"]) {
     if (await repository.tryRead(["var", role])) continue;
-    throw new Error(
+    throw new Failure(
+      "no-git-identity",
       t("git does not know who you are. Set user.name and user.email with git config --global, and commit again."),
     );
   }
@@ -74,11 +76,12 @@ export async function commitEntries(
     });
     if (result.code !== 0) {
       const staged = await runGit(top, env, ["diff", "--cached", "--name-only"]);
-      if (staged.stdout.length + result.stderr.length === 0) throw new Error(t("There is nothing to commit."));
+      if (staged.stdout.length + result.stderr.length === 0)
+        throw new Failure("nothing-to-commit", t("There is nothing to commit."));
       // git's own failures exit with 128.
       const byHook = result.code === 1 && (await hasCommitHook(repository));
       const cause = byHook ? t("A git hook refused the commit.") : t("git could not commit.");
-      throw new Error(`${cause}\n${said(result)}`.trim());
+      throw new Failure(byHook ? "git-hook-refused" : "failed", `${cause}\n${said(result)}`.trim());
     }
   } finally {
     if (copy) await fs.rm(copy, { force: true });

@@ -7,8 +7,9 @@ import type { ChatPart } from "../../chat/part";
 import { someOf, type Reply } from "../../chat/questions";
 import { allPending, applyAll } from "../../chat/review";
 import { commandAction } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import type { QuestionBody, QuestionOption } from "../../protocol/state";
-import { explain } from "../../support/errors";
+import { codeOf, explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
@@ -35,7 +36,8 @@ const QUOTES: Record<string, { end: string; closesEarly: RegExp }> = {
 function typedMessage(args: string): string {
   const text = args.trim().replace(/^(?:-a\s+)?(?:-a?m(?:\s+|(?=["'“]))|--message[\s=]+)/, "");
   const option = /^--?[a-z][\w-]*/i.exec(text)?.[0];
-  if (option) throw new Error(t("/commit has no option {0}. If that starts your message, put it in quotes.", option));
+  if (option)
+    throw new Failure("usage", t("/commit has no option {0}. If that starts your message, put it in quotes.", option));
   const [quotes, inner] = [QUOTES[text.charAt(0)], text.slice(1, -1)];
   return quotes && text.length > 1 && text.endsWith(quotes.end) && !quotes.closesEarly.test(inner)
     ? inner.trim()
@@ -132,13 +134,13 @@ class Commits implements ChatPart {
     const { chat } = this;
     if (!chat.unsent.box(MESSAGE_BOX)) return;
     const actions = [commandAction(t("Commit…"), "commit")];
-    const id = chat.view.show({ kind: "notice", level: "info", text: t("Your commit message is kept."), actions });
+    const id = chat.view.show(noticeItem("commit-message-kept", t("Your commit message is kept."), actions));
     chat.view.keepWhile(id, () => chat.unsent.box(MESSAGE_BOX) !== undefined && !chat.questions.shows(MESSAGE_BOX));
   }
 
   async tryAgain(id: string, signal: AbortSignal): Promise<void> {
     if (this.refused?.id === id) return this.run(this.refused.message, signal, this.refused);
-    this.chat.view.notice("info", t("That commit is no longer waiting. /commit starts another."));
+    this.chat.view.notice("commit-gone", t("That commit is no longer waiting. /commit starts another."));
   }
 
   async run(typed: string, signal: AbortSignal, earlier?: Attempt): Promise<void> {
@@ -149,13 +151,13 @@ class Commits implements ChatPart {
       repository && (await settlePending(chat, signal)) && (await settleUnsaved(chat, repository, signal));
     const decided = settled && (await this.decide(repository, typed, signal, earlier));
     if (decided) await this.commit(repository, decided, signal);
-    else chat.view.notice("info", t("Nothing was committed."));
+    else chat.view.notice("commit-cancelled", t("Nothing was committed."));
   }
 
   private async look(repository: Repository): Promise<Survey> {
     const found = await survey(repository);
     if (found.entries.length === 0 && !found.concluding) {
-      throw new Error([t("There is nothing to commit."), ...found.omissions].join(" "));
+      throw new Failure("nothing-to-commit", [t("There is nothing to commit."), ...found.omissions].join(" "));
     }
     await markConcerns(repository, found, this.chat.programs.roots());
     return found;
@@ -239,7 +241,7 @@ class Commits implements ChatPart {
         leftOut.length > 0 && t("Left out: {0}", someOf(leftOut)),
         added.length > 0 && t("A git hook added: {0}", someOf(added)),
       ];
-      chat.view.keep({ kind: "notice", level: "info", text: lines.filter(Boolean).join("\n") });
+      chat.view.keep(noticeItem("committed", lines.filter(Boolean).join("\n")));
       const what = leftOut.length > 0 ? `the changes, except to ${someOf(leftOut)},` : "all changes";
       chat.briefing.tell(`The user committed ${what} as ${id}: ${oneLine(subject, 200)}`);
     } catch (error) {
@@ -247,7 +249,7 @@ class Commits implements ChatPart {
       const attempt = (this.refused = { id: randomBytes(2).toString("hex"), message, leftOut, taken: [...taken] });
       const intent = { kind: "retryCommit", attempt: attempt.id } as const;
       const actions = [{ label: t("Try again"), intent, typed: "/commit" }];
-      const notice = chat.view.show({ kind: "notice", level: "error", text: chat.redact(explain(error)), actions });
+      const notice = chat.view.show(noticeItem(codeOf(error), chat.redact(explain(error)), actions));
       chat.view.keepWhile(notice, () => this.refused === attempt);
     }
   }

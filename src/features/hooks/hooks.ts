@@ -2,6 +2,7 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import type { TurnOutcome } from "../../log/records";
 import type { AppliedFile } from "../../proposal/deciding";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
@@ -68,7 +69,7 @@ export class Hooks implements ChatPart {
     this.checked = false;
     await this.review(signal);
     const block = await this.fire("UserPromptSubmit", () => [{ event: "UserPromptSubmit", prompt }], signal);
-    if (block) throw new Error(`${t("Your message was not sent.")} ${block.message}`);
+    if (block) throw new Failure("hook-blocked", `${t("Your message was not sent.")} ${block.message}`);
   }
 
   async beforeTool(toolName: string, toolArgs: ToolArgs, signal: AbortSignal): Promise<string | undefined> {
@@ -177,7 +178,7 @@ export class Hooks implements ChatPart {
             signal,
           );
           if (outcome.kind === "block") return outcome;
-          if (outcome.kind !== "pass") this.chat.view.notice("warning", outcome.message);
+          if (outcome.kind !== "pass") this.chat.view.notice("hook-warning", outcome.message);
         }
       }
     }

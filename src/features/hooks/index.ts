@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { SlashCommand } from "../../chat/commands/slash";
+import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { ensureFolder } from "../../support/storage";
 import { revealInvisible } from "../../support/terminal-text";
@@ -39,7 +40,7 @@ function show(chat: Needs): void {
 
 async function edit(chat: Needs, scope: string): Promise<void> {
   const source = chat.hooks.sources().find((candidate) => candidate.scope === scope);
-  if (!source) throw new Error(t("A project's hooks need an open folder."));
+  if (!source) throw new Failure("needs-folder", t("A project's hooks need an open folder."));
   const file = scope === "project" ? (chat.workspace?.resolve(source.file, "read").file ?? source.file) : source.file;
   if (!fs.existsSync(file)) {
     ensureFolder(path.dirname(file));
@@ -64,7 +65,7 @@ const hooksCommand: SlashCommand<Needs> = {
       const hooks = chat.hooks;
       hooks.trust.forgetAnswers();
       await hooks.review(signal);
-    } else if (action && action !== "list") throw new Error(t("Usage: {0}", `/hooks ${hooksCommand.usage}`));
+    } else if (action && action !== "list") throw badUsage("hooks", hooksCommand.usage);
     show(chat);
   },
 };

@@ -69,12 +69,12 @@ export class HookTrust {
       signal,
     );
     if (option !== "approve") {
-      chat.view.notice("warning", t("This project's hooks are off. /hooks reload asks again."));
+      chat.view.notice("hooks-off", t("This project's hooks are off. /hooks reload asks again."));
       return false;
     }
     this.approvedHere.add(`${source.file}\n${fingerprint}`);
     await approve(chat.frontEnd.home, source.cwd, KIND, fingerprint).catch((error: unknown) => {
-      chat.view.notice("warning", t("That could not be remembered: {0}", explain(error)));
+      chat.view.notice("not-remembered", t("That could not be remembered: {0}", explain(error)));
     });
     return true;
   }

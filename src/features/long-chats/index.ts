@@ -48,7 +48,7 @@ class LongChats implements ChatPart {
     } catch (error) {
       if (!signal.aborted) {
         const text = t("This long chat was not summarised. {0}", explain(error));
-        chat.view.offer("warning", chat.redact(text), [commandAction(t("Try again"), "compact", "summary")]);
+        chat.view.offer("not-summarised", chat.redact(text), [commandAction(t("Try again"), "compact", "summary")]);
       }
     }
     log.setFact(GIVEN_UP, { tokens: history.tokens(), opening: history.entries[0]?.id ?? "" });

@@ -1,7 +1,9 @@
 import path from "node:path";
 import type { JSONPath } from "jsonc-parser";
+import { badUsage } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import { updateConfig, type Config } from "../../support/config";
+import { Failure, needsFolder } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { realSpelling } from "../../support/project";
 import { pathWithin } from "../../workspace/boundary";
@@ -22,7 +24,10 @@ function specFor(root: string | undefined, given: string): string {
   );
   if (listed && (folder.length === 0 || !catalogue().some(({ spec }) => spec === listed))) return listed;
   if (/^[\w-]+$/.test(given)) {
-    throw new Error(t("The catalogue has no {0}. To run it as a command, type /mcp add {0}={0}.", given));
+    throw new Failure(
+      "not-found",
+      t("The catalogue has no {0}. To run it as a command, type /mcp add {0}={0}.", given),
+    );
   }
   return given;
 }
@@ -47,11 +52,10 @@ export async function addServer(chat: Needs, argument: string): Promise<void> {
   if (flags?.noConfig) throw new Error(t("config.json is not read under --no-config. Use --mcp SPEC instead."));
   const [, chosen, wanted = ""] = /^(?:--(project|global)(?:\s+|$))?(.*)$/s.exec(argument.trim()) ?? [];
   if (wanted === "" || wanted.startsWith("-")) {
-    throw new Error(t("Usage: {0}", "/mcp add [--project | --global] NAME | SPEC"));
+    throw badUsage("mcp", "add [--project | --global] NAME | SPEC");
   }
   const [root] = chat.workspace?.roots ?? [];
-  if (chosen === "project" && root === undefined)
-    throw new Error(t("This needs a folder. Open one, and start a new chat."));
+  if (chosen === "project" && root === undefined) throw needsFolder();
   const given = specFor(root, wanted);
   const { name, named } = parseSpec(given);
   const spec = named || !/^[A-Za-z_]/.test(name) ? given : `${name}=${given}`;
@@ -59,7 +63,7 @@ export async function addServer(chat: Needs, argument: string): Promise<void> {
   const { set } = chat.mcp;
   await set.reload();
   if (set.servers.some(({ config }) => config.name === name)) {
-    throw new Error(t("Another server is named {0}. Rename one of them.", name));
+    throw new Failure("name-taken", t("Another server is named {0}. Rename one of them.", name));
   }
   const keys = forProject ? ["projects", realSpelling(root), "mcp"] : ["mcp"];
   if (Array.isArray(specsAt(chat.config(), keys))) await updateConfig(home, [...keys, -1], () => spec);

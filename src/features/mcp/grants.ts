@@ -134,7 +134,10 @@ async function askToRun(chat: Needs, tool: GuardedTool, args: ToolArgs, signal: 
   );
   if (option === "allow" || option === "readOnly") {
     await saveGrant(chat.frontEnd.home, tool.identity, option).catch((error: unknown) => {
-      chat.view.notice("warning", t("It runs this once, but the permission was not stored. {0}", explain(error)));
+      chat.view.notice(
+        "not-remembered",
+        t("It runs this once, but the permission was not stored. {0}", explain(error)),
+      );
     });
   } else if (option !== "once") throw new Error(`The user denied this call. ${text ?? ""}`.trim());
 }

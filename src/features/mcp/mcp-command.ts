@@ -56,7 +56,7 @@ async function login(request: Request): Promise<void> {
   const { secrets, fetch } = chat.frontEnd;
   const challenge = connection.failure instanceof LoginNeeded ? connection.failure.challenge : undefined;
   const visit = async (url: string): Promise<void> => {
-    chat.view.notice("info", t("Finish signing in to {0} in your browser: {1}", argument, url));
+    chat.view.notice("mcp-signing-in", t("Finish signing in to {0} in your browser: {1}", argument, url));
     await chat.frontEnd.open({ kind: "url", url });
   };
   await signIn(spec, { secrets, fetch, challenge, signal, visit });
@@ -70,7 +70,7 @@ async function logout({ chat, mcp, argument }: Request): Promise<void> {
   for (const name of names) await chat.frontEnd.secrets.set(name, undefined);
   await mcp.set.reload();
   running?.connection.restart();
-  chat.view.notice("info", t("The sign-in and the values that you gave {0} are forgotten.", argument));
+  chat.view.notice("mcp-signed-out", t("The sign-in and the values that you gave {0} are forgotten.", argument));
 }
 
 async function grant({ chat, mcp, argument }: Request, level: Grant["level"]): Promise<void> {
@@ -81,7 +81,7 @@ async function grant({ chat, mcp, argument }: Request, level: Grant["level"]): P
   if (!tool) throw new Error(t("There is no MCP tool named {0}. /mcp tools SERVER lists them.", argument || '""'));
   await saveGrant(chat.frontEnd.home, tool.identity, level);
   await mcp.cards.redraw();
-  chat.view.notice("info", t("{0} now runs without asking.", tool.name));
+  chat.view.notice("mcp-allowed", t("{0} now runs without asking.", tool.name));
 }
 
 async function revoke({ chat, mcp, argument }: Request): Promise<void> {
@@ -90,7 +90,7 @@ async function revoke({ chat, mcp, argument }: Request): Promise<void> {
   if (revoked.length === 0) throw new Error(t("No permission matches {0}. /mcp grants lists them.", argument || '""'));
   await changeGrants(chat.frontEnd.home, (grants) => grants.filter((one) => !matches(one)));
   await mcp.cards.redraw();
-  chat.view.notice("info", t("Asks first again: {0}", revoked.map(({ tool }) => tool).join(", ")));
+  chat.view.notice("mcp-revoked", t("Asks first again: {0}", revoked.map(({ tool }) => tool).join(", ")));
 }
 
 const SUBCOMMANDS: Record<string, Subcommand> = {

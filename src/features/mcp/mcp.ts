@@ -108,10 +108,8 @@ export class Mcp implements ChatPart {
     this.hasWaited = true;
     for (const name of this.starting().filter((one) => !this.saidStarting.has(one))) {
       this.saidStarting.add(name);
-      this.chat.view.notice(
-        "info",
-        t("The MCP server {0} was still starting, so this message went without its tools.", name),
-      );
+      const text = t("The MCP server {0} was still starting, so this message went without its tools.", name);
+      this.chat.view.notice("mcp-starting", text);
     }
   }
 

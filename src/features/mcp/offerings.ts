@@ -53,7 +53,7 @@ export async function gather<Item>(
       return (await list(live.connection, signal)).map((item) => ({ ...item, ...live }));
     } catch (error) {
       if (!signal.aborted)
-        chat.view.notice("warning", t("MCP server {0}: {1}", live.server, plainLine(explain(error), 300)));
+        chat.view.notice("mcp-not-listed", t("MCP server {0}: {1}", live.server, plainLine(explain(error), 300)));
       return [];
     }
   });

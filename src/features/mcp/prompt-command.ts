@@ -3,6 +3,7 @@ import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
 import { messageOf } from "../../protocol/message";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { plainLine, withoutControls } from "../../support/terminal-text";
 import { fenced } from "../../support/text";
@@ -92,7 +93,7 @@ export const promptCommand: SlashCommand<Needs> = {
     const [given = ""] = rest.split(/\s/, 1);
     if (!given) return void chat.view.show(listCard(t("MCP prompts"), prompts.map(promptRow)));
     const [prompt, other] = prompts.filter(({ name }) => name === given || legalName(name) === given);
-    if (!prompt) throw new Error(t("There is no MCP prompt named {0}. /prompt lists them.", given));
+    if (!prompt) throw new Failure("not-found", t("There is no MCP prompt named {0}. /prompt lists them.", given));
     if (other) throw new Error(t("Several servers have {0}. Name one, as in /prompt {1} {0}.", given, prompt.server));
     const values = bindArguments(prompt, rest.slice(given.length));
     if (!(await askForMissing(chat, prompt, values, signal))) return;

@@ -59,18 +59,18 @@ export class RunningServer {
     const { status, failure, listing } = this.connection;
     if (listing && listing !== this.seen) {
       const skipped = listing.skipped.filter((line) => !this.seen?.skipped.includes(line)).slice(0, SKIPPED_SHOWN);
-      if (skipped.length > 0) chat.view.notice("warning", t("MCP server {0}: {1}", name, skipped.join(" ")));
+      if (skipped.length > 0) chat.view.notice("mcp-tools-left-out", t("MCP server {0}: {1}", name, skipped.join(" ")));
       if (chat.identity.file) void this.saving.runExclusive(() => cacheListing(chat.frontEnd.home, this.key, listing));
       this.seen = listing;
     }
     if (status !== "failed" || !failure || failure === this.reported) return;
     [this.reported, this.cached] = [failure, undefined];
     if (failure instanceof LoginNeeded) {
-      chat.view.notice("info", t("MCP server {0}: {1}", name, failure.message), [
+      chat.view.notice("mcp-login-needed", t("MCP server {0}: {1}", name, failure.message), [
         commandAction(t("Sign in"), "mcp", `login ${name}`),
       ]);
     } else {
-      chat.view.notice("warning", chat.redact(t("The MCP server {0} failed. {1}", name, failure.message)), [
+      chat.view.notice("mcp-failed", chat.redact(t("The MCP server {0} failed. {1}", name, failure.message)), [
         commandAction(t("Logs"), "mcp", `logs ${name}`),
         commandAction(t("Restart"), "mcp", `restart ${name}`),
       ]);

@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
 import type { Services } from "../../chat/feature";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { planLaunch, type LaunchPlan } from "./launch-plan";
 import { RunningServer } from "./running-server";
@@ -47,7 +48,8 @@ export class ServerSet {
     const server = this.servers.find(({ config }) => config.name === name);
     if (server) return server;
     const names = this.servers.map(({ config }) => config.name).join(", ");
-    throw new Error(names ? t("Name one of the MCP servers: {0}.", names) : t("No MCP server is configured."));
+    const text = names ? t("Name one of the MCP servers: {0}.", names) : t("No MCP server is configured.");
+    throw new Failure("name-a-server", text);
   }
 
   async close(): Promise<void> {

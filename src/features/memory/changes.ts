@@ -111,6 +111,6 @@ export async function undoChanges(chat: Needs, id: string): Promise<void> {
   const current = undoable(chat).findLast((earlier) => overlap(earlier, batch));
   if (current && isShown(chat, current)) chat.view.keep(cardOf(current), `memory-${current.id}`);
   // The panel changes the card where it stands, which may be out of sight. The terminal prints it anew.
-  if (id === "" && chat.frontEnd.can.redraw) chat.view.notice("info", title);
+  if (id === "" && chat.frontEnd.can.redraw) chat.view.notice("memory-undone", title);
   chat.briefing.changed();
 }

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { Failure } from "../../support/errors";
 import { FrontMatter } from "../../support/front-matter";
 import { t } from "../../support/l10n";
 import { PlaceInFile } from "../../support/place";
@@ -19,6 +20,8 @@ export interface IndexEntry {
   name: string;
   description: string;
 }
+
+export const noSuchMemory = (name: string): Error => new Failure("not-found", t("There is no memory named {0}.", name));
 
 /** Nothing for any other line, such as a heading that the user added. */
 export function parseIndexLine(line: string): IndexEntry | undefined {
@@ -211,7 +214,7 @@ export class MemoryFolder {
 
   remove(names: readonly string[]): Promise<Change[]> {
     return this.change(names, (name, before) => {
-      if (!before.bytes && !before.line) throw new Error(t("There is no memory named {0}.", name));
+      if (!before.bytes && !before.line) throw noSuchMemory(name);
       return {};
     });
   }
@@ -222,7 +225,7 @@ export class MemoryFolder {
     await this.change(names, (name, now, index) => {
       const change = changes[index];
       if (change && (holds(now, change.after) || holds(now, change.before))) return change.before;
-      throw new Error(t("{0} has changed since, so it was left as it is.", this.fileOf(name)));
+      throw new Failure("memory-changed", t("{0} has changed since, so it was left as it is.", this.fileOf(name)));
     });
   }
 
@@ -246,7 +249,7 @@ export class MemoryFolder {
       const find = finder(this.withIndexed(lines));
       const changes: Change[] = [];
       for (const name of asked.map((given) => find(given) ?? given)) {
-        if (!isMemoryName(name)) throw new Error(t("There is no memory named {0}.", oneLine(name, 60)));
+        if (!isMemoryName(name)) throw noSuchMemory(oneLine(name, 60));
         const { file } = checkPath([this.folder], this.fileOf(name));
         const before = { bytes: loadBytes([this.folder], file), line: lineOf.get(name) };
         changes.push({ name, before, after: await decide(name, before, changes.length) });

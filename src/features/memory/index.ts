@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { completions, splitWord, type SlashCommand } from "../../chat/commands/slash";
+import { badUsage, completions, splitWord, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
@@ -9,7 +9,7 @@ import { checkPath } from "../../workspace/boundary";
 import { homeRoots } from "../../workspace/load-text";
 import { entryCard, listCard, pinnedCard } from "./cards";
 import { undoChanges } from "./changes";
-import { SCOPES, type Scope } from "./folder";
+import { noSuchMemory, SCOPES, type Scope } from "./folder";
 import { MemoryPart, type Entry } from "./memory";
 import { NotesPart } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
@@ -32,7 +32,7 @@ async function locate(chat: Needs, reference: string): Promise<[Entry, ...Entry[
   const [first, rest] = splitWord(reference.replace("/", " "));
   const [scopes, asked] = isScope(first) && rest ? [[first], rest] : [memory.scopes, reference];
   const [found, ...others] = (await Promise.all(scopes.map((scope) => memory.holders(scope, asked)))).flat();
-  if (!found) throw new Error(t("There is no memory named {0}.", reference));
+  if (!found) throw noSuchMemory(reference);
   if (others.some(({ folder }) => folder.scope !== found.folder.scope)) {
     throw new Error(t("Both scopes have that name. Say global/{0} or project/{0}.", asked));
   }
@@ -41,16 +41,16 @@ async function locate(chat: Needs, reference: string): Promise<[Entry, ...Entry[
 
 async function clear(chat: Needs, args: string): Promise<void> {
   const [scope, confirmation] = splitWord(args);
-  if (!isScope(scope)) throw new Error(t("Usage: {0}", "/memory clear global|project confirm"));
+  if (!isScope(scope)) throw badUsage("memory", "clear global|project confirm");
   const memory = chat.memory;
   const held = await Promise.all(
     memory.foldersOf(scope).map(async (folder) => ({ folder, all: await folder.listed() })),
   );
   const names = held.flatMap(({ all }) => all);
-  if (names.length === 0) return chat.view.notice("info", t("The scope {0} has no memories.", scope));
+  if (names.length === 0) return chat.view.notice("no-memories", t("The scope {0} has no memories.", scope));
   if (confirmation !== "confirm") {
     const text = t("This forgets every memory in the scope {0}, {1} in all.", scope, names.length);
-    return chat.view.notice("warning", text, [commandAction(t("Forget all"), "memory", `clear ${scope} confirm`)]);
+    return chat.view.notice("forget-all", text, [commandAction(t("Forget all"), "memory", `clear ${scope} confirm`)]);
   }
   for (const { folder, all } of held) if (all.length > 0) await memory.record(folder, await folder.remove(all));
 }
@@ -66,7 +66,7 @@ async function openNotes(chat: Needs, where: string): Promise<void> {
     where === ""
       ? (all[1] ?? all[0])
       : all.find(({ owner, folder }) => where === (owner === "user" ? "global" : folder));
-  if (!pinned) throw new Error(t("Usage: {0}", "/memory notes [global]"));
+  if (!pinned) throw badUsage("memory", "notes [global]");
   const roots = pinned.owner === "user" ? homeRoots(pinned.folder) : [pinned.folder];
   const file =
     pinned.notes.findLast(({ importedBy }) => !importedBy)?.file ??
@@ -101,7 +101,7 @@ async function run(chat: Needs, args: string): Promise<void> {
     case "notes":
       return openNotes(chat, rest);
     default:
-      throw new Error(t("Usage: {0}", `/memory ${USAGE}`));
+      throw badUsage("memory", USAGE);
   }
 }
 

@@ -16,6 +16,7 @@ import {
   INDEX_NAME,
   MEMORY_TYPES,
   MemoryFolder,
+  noSuchMemory,
   parseIndexLine,
   SCOPES,
   type Change,
@@ -141,7 +142,7 @@ export class MemoryPart implements ChatPart, MemoryAccess {
 
   async forget(scope: Scope, name: string, signal: AbortSignal): Promise<string> {
     const entries = await this.holders(scope, name);
-    if (entries.length === 0) throw new Error(t("There is no memory named {0}.", oneLine(name, 60)));
+    if (entries.length === 0) throw noSuchMemory(oneLine(name, 60));
     await this.confirm({ title: t("Forget the memory {0}?", `${scope}/${oneLine(name, 60)}`) }, signal);
     await this.remove(entries);
     return "Forgotten.";

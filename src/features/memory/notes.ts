@@ -7,6 +7,7 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import { commandAction } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
 import { foldersFromTop, realSpelling } from "../../support/project";
@@ -160,7 +161,7 @@ export class NotesPart implements ChatPart {
         t("A {0} stands in for {1}. An @ line in it brings a file in.", NOTES_FILE, replaced.join(", ")),
     ];
     const actions = [commandAction(t("Show"), "memory")];
-    this.chat.view.keep({ kind: "notice", level: "info", text: text.filter(Boolean).join(" "), actions });
+    this.chat.view.keep(noticeItem("notes-given", text.filter(Boolean).join(" "), actions));
   }
 
   private section({ owner, folder, notes }: FollowedNotes, index: number): Section {

@@ -11,7 +11,7 @@ import { MAX_LISTED_NAMES } from "../../file-tools/listings";
 import { imageType } from "../../protocol/images";
 import type { Attachment } from "../../protocol/message";
 import type { Completion, Completions } from "../../protocol/state";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import { fenced } from "../../support/text";
@@ -84,11 +84,11 @@ export class Mentions implements ChatPart {
         attachments.set(attachment.key, attachment);
       } catch (error) {
         signal.throwIfAborted();
-        this.chat.view.notice("warning", t("Not attached: {0}", explain(error)));
+        this.chat.view.notice("not-attached", t("Not attached: {0}", explain(error)));
       }
     }
     for (const name of missing)
-      this.chat.view.notice("warning", t("Not attached: {0}", t("{0} does not exist.", name)));
+      this.chat.view.notice("not-attached", t("Not attached: {0}", t("{0} does not exist.", name)));
     return [...attachments.values()];
   }
 
@@ -99,13 +99,13 @@ export class Mentions implements ChatPart {
     const file = workspace.respell(given.source.file);
     if (!excerpt) {
       return attachmentFor(files, file, true).catch((error: unknown) => {
-        throw new Error(`${t("Not sent, since {0} cannot be attached.", given.label)} ${explain(error)}`);
+        throw new Failure("not-sent", `${t("Not sent, since {0} cannot be attached.", given.label)} ${explain(error)}`);
       });
     }
     const found = findAgain(textAsShown(workspace, file), excerpt);
     if (found) return selectionOf(workspace.display(file), found, file);
     this.chat.view.notice(
-      "warning",
+      "selection-stale",
       t("{0} is no longer in its file, so it goes as it was when you selected it.", given.label),
     );
     const selection = selectionOf(workspace.display(file), excerpt, file);

@@ -3,6 +3,7 @@ import type { ChatPart } from "../../chat/part";
 import { formatMoney } from "../../cost/format";
 import { CURRENCIES, type Currency } from "../../deepseek/charge";
 import type { Balance } from "../../deepseek/client";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 
@@ -39,7 +40,8 @@ export class BalancePart implements ChatPart {
     const client = this.chat.apiKey.client();
     this.askedAt = Date.now();
     if ((await client.route(this.chat.options.current().model, signal)).dialect !== "deepseek") {
-      throw new Error(t("Only DeepSeek's balance can be shown here. See {0} for yours.", client.endpoint.host));
+      const text = t("Only DeepSeek's balance can be shown here. See {0} for yours.", client.endpoint.host);
+      throw new Failure("no-balance", text);
     }
     const balance = await client.getBalance(signal);
     if (!Array.isArray(balance?.balance_infos)) throw new Error(t("{0} did not give a balance.", client.baseUrl));

@@ -10,6 +10,7 @@ import type { MeterState } from "../../protocol/state";
 import { explain } from "../../support/errors";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
+import type { NoticeCode } from "../../support/notice-codes";
 import { writePrivate } from "../../support/storage";
 import { readUserJson } from "../../support/user-files";
 import { settingsAction } from "./advice";
@@ -91,7 +92,7 @@ export class BudgetsPart implements ChatPart {
         commandAction(t("Continue"), "continue"),
         settingsAction(t("Open the setting"), `${this.paused.span}Budget`),
       ];
-      this.chat.view.offer("warning", t("Paused: the budget is reached."), actions);
+      this.chat.view.offer("budget-reached", t("Paused: the budget is reached."), actions);
     }
     this.paused = undefined;
     await this.readToday();
@@ -109,7 +110,7 @@ export class BudgetsPart implements ChatPart {
               "Budgets cannot count this model, since it has no price in {0}. Add one to the prices setting.",
               currency,
             );
-      this.warnOnce("unpriced", text);
+      this.warnOnce("budget-unpriced", text);
     }
   }
 
@@ -152,7 +153,7 @@ export class BudgetsPart implements ChatPart {
     const isSound = format === DAY_FORMAT && typeof key === "string" && typeof ceiling === "number";
     this.raisedToday = isSound ? { key, ceiling } : undefined;
     await this.today.refresh(Date.now()).catch((error: unknown) => {
-      this.warnOnce("unreadable", t("The day's budget cannot be checked. {0}", explain(error)));
+      this.warnOnce("budget-unchecked", t("The day's budget cannot be checked. {0}", explain(error)));
     });
   }
 
@@ -170,11 +171,12 @@ export class BudgetsPart implements ChatPart {
   }
 
   private warnIfNear(budget: Budget): void {
-    if (isNear(budget)) this.warnOnce(`${budget.span} ${budget.key} ${budget.ceiling}`, this.status(budget));
+    if (isNear(budget))
+      this.warnOnce("budget-near", this.status(budget), `${budget.span} ${budget.key} ${budget.ceiling}`);
   }
 
-  private warnOnce(key: string, text: string): void {
-    if (!this.warned.has(key)) this.chat.view.notice("warning", text);
+  private warnOnce(code: NoticeCode, text: string, key: string = code): void {
+    if (!this.warned.has(key)) this.chat.view.notice(code, text);
     this.warned.add(key);
   }
 
@@ -198,7 +200,7 @@ export class BudgetsPart implements ChatPart {
     this.chat.log.setFact(raisedKey(span), raised);
     if (span !== "day") return true;
     await writePrivate(this.dayFile, JSON.stringify({ format: DAY_FORMAT, ...raised })).catch((error: unknown) => {
-      this.warnOnce("unsaved", t("Other chats will ask about the day's budget again. {0}", explain(error)));
+      this.warnOnce("not-remembered", t("Other chats will ask about the day's budget again. {0}", explain(error)));
     });
     return true;
   }

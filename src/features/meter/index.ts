@@ -1,4 +1,4 @@
-import type { SlashCommand } from "../../chat/commands/slash";
+import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import { emptyTotals, formatCost } from "../../cost/totals";
 import { usageReport, usageStats, type UsageStats } from "../../cost/usage-stats";
@@ -66,15 +66,15 @@ async function setCurrency(chat: Needs, args: string): Promise<void> {
   if (args.trim() === "") {
     const others = CURRENCIES.filter((other) => other !== current);
     const actions = others.map((other) => commandAction(t("Use {0}", other), "currency", other));
-    return chat.view.notice("info", t("Costs are shown from DeepSeek's {0} price list.", current), actions);
+    return chat.view.notice("currency", t("Costs are shown from DeepSeek's {0} price list.", current), actions);
   }
   const currency = CURRENCIES.find((known) => known === args.trim().toUpperCase());
-  if (!currency) throw new Error(t("Usage: {0}", "/currency USD|CNY"));
+  if (!currency) throw badUsage("currency", "USD|CNY");
   if (frontEnd.flags?.noConfig)
     throw new Error(t("The currency is kept in config.json, which --no-config leaves out."));
   if ((frontEnd.settings().currency ?? currency) !== currency) {
     const text = t("Your settings fix the currency at {0}. Change it there.", current);
-    return chat.view.notice("warning", text, [settingsAction(t("Open the setting"), "currency")]);
+    return chat.view.notice("setting-overrides", text, [settingsAction(t("Open the setting"), "currency")]);
   }
   await updateConfig(frontEnd.home, ["pair", "currency"], () => currency);
   chat.view.redraw();
@@ -82,7 +82,7 @@ async function setCurrency(chat: Needs, args: string): Promise<void> {
   if (currency !== current && turnBudget + chatBudget + dayBudget > 0) {
     said.push(t("Your budgets keep their numbers, which now mean {0}.", currency));
   }
-  chat.view.notice("info", said.join(" "));
+  chat.view.notice("currency", said.join(" "));
 }
 
 const meterCommands: readonly SlashCommand<Needs>[] = [

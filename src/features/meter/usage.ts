@@ -23,10 +23,8 @@ export class UsagePart implements ChatPart {
   afterTurn(): void {
     const failure = this.flush();
     if (failure !== undefined && !this.hasWarned) {
-      this.chat.view.notice(
-        "warning",
-        t("Usage is not being saved, so /stats and the day's budget miss it for now. {0}", failure),
-      );
+      const text = t("Usage is not being saved, so /stats and the day's budget miss it for now. {0}", failure);
+      this.chat.view.notice("usage-not-saved", text);
     }
     this.hasWarned = failure !== undefined;
   }

@@ -1,6 +1,7 @@
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
+import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
 import type { Unsubscribe } from "../../support/emitter";
 import { t } from "../../support/l10n";
@@ -64,7 +65,7 @@ class Neighbours implements ChatPart {
         someOf([title]),
         someOf(both),
       );
-      const id = view.show({ kind: "notice", level: "warning", text }, `neighbour-${name}`);
+      const id = view.show(noticeItem("neighbour-edits", text), `neighbour-${name}`);
       view.keepWhile(id, () => this.shared.has(name));
     }
     const said = (shared: Map<string, string[]>): string => JSON.stringify([...shared].sort());

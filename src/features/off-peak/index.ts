@@ -27,7 +27,7 @@ function list(chat: Needs): void {
     })),
   ];
   if (rows.length === 0)
-    return chat.view.notice("info", t("No task is waiting. /later TASK sends one when prices halve."));
+    return chat.view.notice("no-task-waiting", t("No task is waiting. /later TASK sends one when prices halve."));
   const title = startsAt ? t("Waiting until {0}", startsAt) : t("Waiting tasks");
   const id = chat.view.show({ kind: "card", title, rows, markdown: can.redraw ? undefined : `/waiting ${USAGE}` });
   const shown = JSON.stringify(waiting);

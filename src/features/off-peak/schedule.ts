@@ -11,9 +11,10 @@ import type { TurnOutcome } from "../../log/records";
 import { waitsForUser } from "../../loop/run-tools";
 import { SUSPENDED } from "../../loop/turn";
 import { commandAction, splitCommand } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import { laterBox, message as messageSchema, type Message } from "../../protocol/message";
 import type { OffPeakState, WaitingTask } from "../../protocol/state";
-import { explain } from "../../support/errors";
+import { codeOf, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 
 type Needs = Services<
@@ -126,10 +127,10 @@ export class Schedule implements ChatPart {
     if (!chat.log.last("user", ({ typed }) => typed !== undefined) && this.tasks.length === 1)
       await chat.title.rename(task.text);
     if (startsAt !== undefined) return;
-    const why = chat.options.atGateway()
-      ? t("A gateway has no off-peak price, so it starts now.")
-      : t("Prices are not at their peak, so it starts now. It pauses if the peak comes.");
-    chat.view.notice("info", why);
+    if (chat.options.atGateway())
+      chat.view.notice("no-off-peak-price", t("A gateway has no off-peak price, so it starts now."));
+    else
+      chat.view.notice("starts-now", t("Prices are not at their peak, so it starts now. It pauses if the peak comes."));
     await this.startDue();
   }
 
@@ -237,8 +238,8 @@ export class Schedule implements ChatPart {
     const text = this.isClosed ? undefined : waitingText(chat, this.startable, this.startsAt);
     if (text === announced?.text) return;
     if (announced) chat.view.list.remove(announced.id);
-    this.announced =
-      text === undefined ? undefined : { text, id: chat.view.show({ kind: "notice", level: "info", text }) };
+    const code = this.startable[0]?.blob ? "task-waiting" : "task-paused";
+    this.announced = text === undefined ? undefined : { text, id: chat.view.show(noticeItem(code, text)) };
   }
 
   /** The user has taken a paused task up by hand. A message of theirs may have been about something else. */
@@ -252,7 +253,7 @@ export class Schedule implements ChatPart {
     const goOn = commandAction(t("Go on off-peak"), "later", t("Go on with the task that was paused."));
     const text = t("Your message took the paused task's place, so that no longer goes on by itself.");
     const left = this.tasks.length;
-    chat.view.keepWhile(chat.view.offer("info", text, [goOn]), () => this.tasks.length <= left);
+    chat.view.keepWhile(chat.view.offer("task-replaced", text, [goOn]), () => this.tasks.length <= left);
   }
 
   private lookIn(ms: number): void {
@@ -282,7 +283,7 @@ export class Schedule implements ChatPart {
       });
     } catch (error) {
       // Without the lock, another window is at work in this chat.
-      if (hasLock) chat.view.show({ kind: "notice", level: "error", text: explain(error) }, "off-peak-failure");
+      if (hasLock) chat.view.show(noticeItem(codeOf(error), explain(error)), "off-peak-failure");
     } finally {
       this.lookIn(LOOK_EVERY_MS);
     }
@@ -314,10 +315,6 @@ export class Schedule implements ChatPart {
     }
     if (atPeak <= paid) return;
     const [cost, saved] = [formatMoney(paid, currency), formatMoney(atPeak - paid, currency)];
-    chat.view.keep({
-      kind: "notice",
-      level: "info",
-      text: t("Off-peak, this task cost {0} and saved {1}.", cost, saved),
-    });
+    chat.view.keep(noticeItem("off-peak-saved", t("Off-peak, this task cost {0} and saved {1}.", cost, saved)));
   }
 }

@@ -22,7 +22,7 @@ export const planFeature = defineFeature({
         const isOn = readSwitch("plan", args, permissions.now().planMode);
         permissions.setPlanMode(isOn);
         const on = t("Plan mode is on: nothing changes until you approve a plan.");
-        view.notice("info", isOn ? on : t("Plan mode is off."));
+        view.notice("plan-mode", isOn ? on : t("Plan mode is off."));
       },
     },
     {

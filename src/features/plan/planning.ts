@@ -5,6 +5,7 @@ import { PLAN_MODE, taskOption } from "../../chat/permissions";
 import { factIn, factKey } from "../../log/chat-log";
 import type { Section } from "../../protocol/part";
 import type { PlanState } from "../../protocol/state";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import type { Tool, ToolArgs, ToolOutput } from "../../tools/tool";
@@ -72,7 +73,7 @@ export class Planning implements ChatPart, Planner {
     } else if (this.hasPlanInReply()) {
       chat.briefing.tell("The user approved your plan. Carry it out.");
       this.chat.permissions.setPlanMode(false);
-    } else throw new Error(t("No plan is waiting. Turn on /plan and describe the change."));
+    } else throw new Failure("no-plan", t("No plan is waiting. Turn on /plan and describe the change."));
     await chat.turns.send();
   }
 

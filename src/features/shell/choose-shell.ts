@@ -2,6 +2,7 @@ import type { SlashCommand } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { commandAction, type Action } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import { updateConfig } from "../../support/config";
 import { t } from "../../support/l10n";
 import { chooseShell, GIT_BASH, type Shell } from "../../workspace/processes/shells";
@@ -37,7 +38,7 @@ export class GitBashOffer implements ChatPart {
     this.offered = true;
     const text = t("Commands run in {0}. Git Bash is installed, and the model knows bash best.", current.name);
     const keep = commandAction(t("Keep {0}", current.name), "shell", current.name);
-    chat.view.show({ kind: "notice", level: "info", text, actions: [{ ...use(GIT_BASH), primary: true }, keep] });
+    chat.view.show(noticeItem("git-bash-found", text, [{ ...use(GIT_BASH), primary: true }, keep]));
   }
 }
 
@@ -50,7 +51,7 @@ async function store(chat: Needs, setting: string): Promise<void> {
   if (outranking !== undefined && outranking !== setting) {
     const intent = { kind: "open", target: { kind: "settings", setting: "shell" } } as const;
     const text = t("The shell is set in VS Code's settings, which count first. Change it there.");
-    return chat.view.notice("warning", text, [{ label: t("Settings"), intent }]);
+    return chat.view.notice("setting-overrides", text, [{ label: t("Settings"), intent }]);
   }
   await updateConfig(frontEnd.home, ["pair", "shell"], () => setting || undefined);
   chat.briefing.changed();
@@ -70,6 +71,6 @@ export const shellCommand: SlashCommand<Needs> = {
     if (wanted) await store(chat, wanted === DEFAULT ? "" : wanted);
     const { file } = chooseShell(chat.settings().shell, chat.frontEnd.env);
     const others = wanted ? [] : NAMES.filter((name) => (find(chat, name)?.file ?? file) !== file);
-    chat.view.notice("info", t("Commands run in {0}.", file), others.map(use));
+    chat.view.notice("shell", t("Commands run in {0}.", file), others.map(use));
   },
 };

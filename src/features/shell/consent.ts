@@ -76,7 +76,7 @@ export class Consent implements ChatPart {
     const names = isExposed ? revealInvisible(rules.granted()) : "";
     if (names && names !== this.warnedOf) {
       view.notice(
-        "warning",
+        "runs-unseen",
         t(
           "Auto-apply is on, and these commands run without a question, so they will run the model's code unseen: {0}",
           names,

@@ -141,9 +141,10 @@ export class Execution implements ChatPart {
     const { view } = this.chat;
     const { proposal } = reviewOf(this.chat);
     const { workspace } = proposal;
-    if (untracked && untracked !== this.lastUntracked) view.notice("warning", (this.lastUntracked = untracked));
+    if (untracked && untracked !== this.lastUntracked) view.notice("not-tracked", (this.lastUntracked = untracked));
     const names = someOf(leftOut.map((each) => `${workspace.display(each.file)} (${whyNotUndone(each)})`));
-    if (names) view.notice("warning", t("These changed while a command ran, and /undo leaves them alone: {0}", names));
+    if (names)
+      view.notice("not-undoable", t("These changed while a command ran, and /undo leaves them alone: {0}", names));
     if (changes.length === 0) return { remarks: [], changedFiles: false };
     await view.warnOnFailure(async () => {
       await proposal.applied.track(changes, card);

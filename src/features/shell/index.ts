@@ -1,4 +1,4 @@
-import type { SlashCommand } from "../../chat/commands/slash";
+import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
@@ -52,7 +52,7 @@ async function stop(chat: Needs, jobs: readonly Job[]): Promise<void> {
   for (const { id } of running) chat.briefing.tell(`The user stopped job ${id}.`);
   await chat.shell.jobCards.redraw();
   const names = someOf(running.map(({ command }) => oneLine(command, 80)));
-  chat.view.notice("info", names ? t("Stopped: {0}", names) : t("There is nothing to stop."));
+  chat.view.notice("jobs-stopped", names ? t("Stopped: {0}", names) : t("There is nothing to stop."));
 }
 
 export const jobsCommand: SlashCommand<Needs> = {
@@ -78,8 +78,8 @@ export const jobsCommand: SlashCommand<Needs> = {
       return chat.frontEnd.open({ kind: "text", title: t("Job {0}", job.id), text: unfoldRedraws(job.output.text()) });
     }
     if (action === "stop") return stop(chat, id === "all" ? jobs.list() : [jobs.get(Number(id))]);
-    if (args.trim()) throw new Error(t("Usage: {0}", `/jobs ${jobsCommand.usage}`));
-    if (jobs.list().length === 0) return chat.view.notice("info", t("No command has run in the background."));
+    if (args.trim()) throw badUsage("jobs", jobsCommand.usage);
+    if (jobs.list().length === 0) return chat.view.notice("no-jobs", t("No command has run in the background."));
     await jobCards.show(() => ({ kind: "card", title: t("Background commands"), rows: jobs.list().map(row) }));
   },
 };
@@ -90,7 +90,7 @@ const tryCommand: SlashCommand<Needs> = {
   description: () => t("Run your own command on the pending edits, in the sandbox"),
   needsWorkspace: true,
   async run(chat, args, signal) {
-    if (!args.trim()) throw new Error(t("Usage: {0}", "/try COMMAND"));
+    if (!args.trim()) throw badUsage("try", "COMMAND");
     await chat.runners.demandSandbox();
     await reviewOf(chat).proposal.takeInTyping();
     const commands = chat.shell;
@@ -108,7 +108,7 @@ const checkCommand: SlashCommand<Needs> = {
     await reviewOf(chat).proposal.takeInTyping();
     const checks = chat.checks.repeatable();
     if (checks.length === 0)
-      return chat.view.notice("info", t("No check has run in this chat. /try COMMAND runs one."));
+      return chat.view.notice("no-checks", t("No check has run in this chat. /try COMMAND runs one."));
     const commands = chat.shell;
     for (const { command, cwd, route: was } of checks) {
       const route = await chat.consent.routeAgain(await commands.assess({ command, cwd }), was, signal);
@@ -125,7 +125,7 @@ const installCommand: SlashCommand<Needs> = {
   usage: "[no]",
   needsWorkspace: true,
   async run(chat, args, signal) {
-    if (!/^(no)?$/i.test(args.trim())) throw new Error(t("Usage: {0}", "/install [no]"));
+    if (!/^(no)?$/i.test(args.trim())) throw badUsage("install", "[no]");
     await chat.installs.install(!args.trim(), (request) =>
       chat.shell.runForUser(request, "direct", MAX_TIMEOUT_SECONDS, signal),
     );
@@ -143,7 +143,7 @@ const keepCommand: SlashCommand<Needs> = {
       .filter(({ path }) => path.startsWith(args))
       .map(({ path }) => ({ insert: path, label: path, kind: "argument" })),
   async run(chat, args) {
-    if (!args.trim()) throw new Error(t("Usage: {0}", "/keep PATH"));
+    if (!args.trim()) throw badUsage("keep", "PATH");
     await chat.intake.keep(args.trim().replace(/^(["'])(.*)\1$/, "$2"));
   },
 };
@@ -161,13 +161,13 @@ const sandboxCommand: SlashCommand<Needs> = {
     try {
       await chat.runners.demandSandbox();
       chat.view.notice(
-        "info",
+        "sandbox-on",
         t("Commands run in a sandbox, on the pending edits. Your files stay as they are until you apply."),
         [setting],
       );
     } catch (error) {
       chat.view.notice(
-        "warning",
+        "sandbox-off",
         t(
           "Commands run on your real files. They ask first, unless they only read or you always allow them. {0}",
           explain(error),

@@ -5,6 +5,7 @@ import { someOf } from "../../chat/questions";
 import { factKey } from "../../log/chat-log";
 import type { AppliedFile } from "../../proposal/deciding";
 import { commandAction } from "../../protocol/intents";
+import { noticeItem } from "../../protocol/items";
 import { t } from "../../support/l10n";
 import { commandSubject, type CommandRequest } from "./command";
 import { installFor, lockfileOf, namesDependencies, type AppliedText, type Install } from "./dependencies";
@@ -48,7 +49,7 @@ export class Installs implements ChatPart {
       if (!lockfile || !isBehind()) continue;
       const [manifest, lock] = [workspace.display(applied.file), workspace.display(lockfile)];
       const text = t("The dependencies in {0} were applied, but {1} was not, so the two may disagree.", manifest, lock);
-      view.keepWhile(view.show({ kind: "notice", level: "warning", text }, `lockfile-${manifest}`), isBehind);
+      view.keepWhile(view.show(noticeItem("lockfile-behind", text), `lockfile-${manifest}`), isBehind);
     }
     await this.offer();
   }
@@ -58,7 +59,7 @@ export class Installs implements ChatPart {
     const { log, view, frontEnd } = this.chat;
     const shown = this.offered;
     const installs = await this.offer();
-    if (installs.length === 0) return view.notice("info", t("The applied edits need nothing installed."));
+    if (installs.length === 0) return view.notice("nothing-to-install", t("The applied edits need nothing installed."));
     if (shown !== this.offered && !frontEnd.flags?.scripted) return;
     for (const install of installs) {
       if (wanted && (await run(this.requestFor(install)))) break;
@@ -78,7 +79,7 @@ export class Installs implements ChatPart {
     this.offered = text;
     const actions = [commandAction(t("Install them"), "install"), commandAction(t("Not needed"), "install", "no")];
     if (text)
-      view.keepWhile(view.show({ kind: "notice", level: "warning", text, actions }, NOTICE), () => !!this.offered);
+      view.keepWhile(view.show(noticeItem("installed-in-sandbox", text, actions), NOTICE), () => !!this.offered);
     view.redraw();
     return installs;
   }

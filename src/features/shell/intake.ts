@@ -116,7 +116,7 @@ export class Intake implements ChatPart {
         "A command wrote to {0}, which could not join the proposal. Its row says why.",
         namesOf(workspace, inProject),
       );
-      this.chat.view.notice("warning", text);
+      this.chat.view.notice("left-out-of-proposal", text);
     }
     const lost = leftOut.filter(({ reason, kept }) => reason !== "special" && !(reason === "outside" && kept));
     for (const { file } of lost) this.dropped.add(file);
@@ -166,7 +166,7 @@ export class Intake implements ChatPart {
     }
     const step = { changes: await changesFor(runners.sandbox, files), ignored: [], leftOut: [] };
     const { remarks, lostChanges } = await this.propose(step, { card: log.lastingFact(IGNORED)?.card ?? "" });
-    if (lostChanges) return view.notice("error", t("Nothing was kept."));
+    if (lostChanges) return view.notice("nothing-kept", t("Nothing was kept."));
     log.setFact(KEPT, [...new Set([...(log.lastingFact(KEPT) ?? []), workspace.display(place)])]);
     briefing.tell(`The user kept ignored files; ${remarks.join(" ")}`);
     await this.refresh();
@@ -213,7 +213,7 @@ export class Intake implements ChatPart {
             name,
             place,
           );
-    this.chat.view.notice("warning", text);
+    this.chat.view.notice("changes-dropped", text);
     return `all its changes were dropped: to apply them would lose ${name}, since ${place} cannot be proposed (${LEFT_OUT[reason]}). If the deletion alone is meant, remove that first. Otherwise run it again with needs: "direct" and a reason`;
   }
 

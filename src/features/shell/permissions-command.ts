@@ -1,7 +1,8 @@
-import type { SlashCommand } from "../../chat/commands/slash";
+import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import type { Consent } from "./consent";
@@ -49,7 +50,7 @@ function show(chat: Needs): void {
 
 async function allow(rules: Rules, grant: Grant): Promise<void> {
   const why = await rules.whyUseless(formatGrant(grant));
-  if (why) throw new Error(why);
+  if (why) throw new Failure("not-allowable", why);
   await rules.add([{ source: "stored", allows: "run", words: grant }]);
 }
 
@@ -83,7 +84,7 @@ export const permissionsCommand: SlashCommand<Needs> = {
     else if (action === "revoke" && grant.length > 0) await revoke(rules, grant);
     else if (action === "clear") await rules.revoke(() => true);
     else if (action === "import") await rules.confirmInherited(signal);
-    else if (action !== "list") throw new Error(t("Usage: {0}", `/permissions ${permissionsCommand.usage}`));
+    else if (action !== "list") throw badUsage("permissions", permissionsCommand.usage);
     show(chat);
     chat.consent.warnOfAutoApply();
   },

@@ -132,7 +132,7 @@ export class Rules implements ChatPart {
 
   private async orWarn(storing: Promise<void>): Promise<void> {
     await storing.catch((error: unknown) => {
-      this.chat.view.notice("warning", t("That could not be remembered: {0}", explain(error)));
+      this.chat.view.notice("not-remembered", t("That could not be remembered: {0}", explain(error)));
     });
   }
 }

@@ -81,7 +81,7 @@ export class Runners implements ChatPart {
   giveUp(error: RunnerError): Error {
     proven.delete(this.place);
     this.outcome = { problem: error.problem };
-    this.chat.view.notice("warning", error.message);
+    this.chat.view.notice("sandbox-failed", error.message);
     this.chat.briefing.changed();
     return new Error(`Not run: the sandbox failed. ${error.problem.cause}`, { cause: error });
   }

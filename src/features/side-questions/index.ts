@@ -16,6 +16,7 @@ import { noteText, type Turn } from "../../loop/turn";
 import type { Action } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
 import { distinct, messageOf, type Message } from "../../protocol/message";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { escapeMarkdown } from "../../support/text";
 
@@ -96,7 +97,7 @@ export class SideQuestions implements ChatPart {
       const refusals = (message.tool_calls ?? []).map(({ id }) => toolAnswer(id, NO_TOOLS));
       if (refusals.length > 0) call.request.messages = [...call.request.messages, message, ...refusals];
     }
-    throw new Error(t("The model gave no answer without its tools. Send the question as a message."));
+    throw new Failure("no-answer", t("The model gave no answer without its tools. Send the question as a message."));
   }
 
   private request(turn: Turn, question: string, images: string[]): PreparedCall {

@@ -7,6 +7,7 @@ import { commandAction, type Action } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
 import { messageOf } from "../../protocol/message";
 import type { Section } from "../../protocol/part";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, oneLine } from "../../support/text";
 import { defineTool, type Tool } from "../../tools/tool";
@@ -132,7 +133,7 @@ async function run(chat: Needs, args: string): Promise<void> {
   const [name, input] = isVerb ? splitWord(rest) : [verb, rest];
   if (name === "") throw new Error(t("Name a skill. /skill list shows them all."));
   const skill = findSkill(skills, name);
-  if (!skill) throw new Error(t("There is no skill named {0}. /skill list shows them all.", name));
+  if (!skill) throw new Failure("not-found", t("There is no skill named {0}. /skill list shows them all.", name));
   if (isVerb && verb === "show") return void chat.view.show(skillCard(skill));
   if (isVerb && verb === "open") return chat.frontEnd.open({ kind: "file", path: skill.file });
   await chat.turns.send(messageOf({ text: skillPrompt(skill, input), shown: `/skill ${skill.name} ${input}`.trim() }));

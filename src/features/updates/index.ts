@@ -19,7 +19,7 @@ class UpdateCheck implements ChatPart {
     const source = releaseSource(env);
     if (!source || !this.chat.settings().checkForUpdates) return;
     void checkDaily(home, source, fetch).then(
-      (release) => release && this.chat.view.notice("info", releaseNews(release)),
+      (release) => release && this.chat.view.notice("new-release", releaseNews(release)),
     );
   }
 }
@@ -29,9 +29,12 @@ const updateCommand: SlashCommand<Needs> = {
   description: () => t("Check for a newer release"),
   async run(chat) {
     const source = releaseSource(chat.frontEnd.env);
-    if (!source) return chat.view.notice("info", updateFromSource());
+    if (!source) return chat.view.notice("no-release-source", updateFromSource());
     const release = await newerRelease(source, chat.frontEnd.fetch);
-    chat.view.notice("info", release ? releaseNews(release) : t("Reasonix Pair {0} is the newest release.", VERSION));
+    chat.view.notice(
+      release ? "new-release" : "up-to-date",
+      release ? releaseNews(release) : t("Reasonix Pair {0} is the newest release.", VERSION),
+    );
   },
 };
 

@@ -1,3 +1,4 @@
+import { Failure } from "../../support/errors";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import { writePrivate } from "../../support/storage";
@@ -49,7 +50,8 @@ export async function newerRelease(source: string, request: typeof fetch = fetch
     typeof version !== "string" ||
     !RELEASE_VERSION.test(version)
   ) {
-    throw new Error(t("{0} does not describe a release of {1}, so it is ignored.", source, PACKAGE_NAME));
+    const text = t("{0} does not describe a release of {1}, so it is ignored.", source, PACKAGE_NAME);
+    throw new Failure("not-a-release", text);
   }
   return isNewer(version) ? { version, archive: archive.href } : undefined;
 }

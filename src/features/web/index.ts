@@ -73,7 +73,7 @@ export class Web implements ChatPart, FetchGuard {
         own.search(query, options).catch((error: unknown) => {
           if (error instanceof SearchUnavailable && !this.toldOfNoSearch) {
             this.toldOfNoSearch = true;
-            chat.view.notice("warning", noSearchAt(error.host), settingsActions(chat, "searxngUrl"));
+            chat.view.notice("no-web-search", noSearchAt(error.host), settingsActions(chat, "searxngUrl"));
           }
           throw error;
         }),

@@ -4,7 +4,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
 import { pathWithin } from "../../workspace/boundary";
@@ -304,5 +304,5 @@ function submodulesIn(top: string, state: GitState): string[] {
 }
 
 function noRepository(top: string): Error {
-  return new Error(t("{0} is not in a git repository. Run git init there first.", top));
+  return new Failure("no-repository", t("{0} is not in a git repository. Run git init there first.", top));
 }

@@ -2,6 +2,7 @@
 // the files are in place, and none of a repository's hooks or other programs run.
 import fs from "node:fs/promises";
 import path from "node:path";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { difference, filterSlots, importPack, moving, reversed, withSide, type GitChange, type Slots } from "./change";
 import { makeRepository, registerSubmodule, removeRepository } from "./making";
@@ -143,7 +144,8 @@ async function setIndex(git: Git, slots: Slots): Promise<void> {
 async function setOperationFiles({ site, top }: Git, slots: Slots): Promise<void> {
   if (Object.keys(slots).length === 0) return;
   const own = gitFoldersAt(site, top)?.own;
-  if (own === undefined) throw new Error(t("{0} is not in a git repository. Run git init there first.", top));
+  if (own === undefined)
+    throw new Failure("no-repository", t("{0} is not in a git repository. Run git init there first.", top));
   const at = (name: string): string => site.onHost(path.join(own, name));
   for (const folder of OPERATION_FOLDERS)
     if (statAt(site, path.join(own, folder))?.isDirectory() === false) await fs.rm(at(folder));

@@ -1,4 +1,5 @@
 import path from "node:path";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { onDriveOf } from "../real-path";
 import { complaint, inertOptions, runGit, type GitOptions } from "./git";
@@ -32,7 +33,7 @@ export class Repository {
       return new Repository(folder, top, env, inert, signal);
     }
     if (!complaint(result).includes("not a git repository")) throw new Error(complaint(result));
-    throw new Error(t("{0} is not in a git repository. Run git init there first.", folder));
+    throw new Failure("no-repository", t("{0} is not in a git repository. Run git init there first.", folder));
   }
 
   /** Undefined when git fails. */

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "../../support/errors";
+import { errorCode, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { LEGACY_HABITS, powershellArguments } from "./powershell";
 
@@ -143,7 +143,8 @@ export function chooseShell(setting: string, env: NodeJS.ProcessEnv): Shell {
     const file = process.platform === "win32" ? findOnWindows(name, env) : findProgram(name, env);
     if (file) return describe(file);
   }
-  throw new Error(t("The shell {0} was not found. Put its full path in the shell setting.", names.join(", ")));
+  const text = t("The shell {0} was not found. Put its full path in the shell setting.", names.join(", "));
+  throw new Failure("shell-not-found", text);
 }
 
 /** For the model, which writes bash unless it is told otherwise. */

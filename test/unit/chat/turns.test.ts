@@ -131,13 +131,13 @@ describe("turns", () => {
   it("refuses an oversized message at once, and hands it back", async () => {
     const h = await startChat();
     await h.send("x".repeat(1_000_001));
-    assert.match(h.notices()[0], /the limit is 1000000/);
+    assert.match(h.noticeAt(0, "message-too-long"), /1000000/);
     assert.deepEqual([h.sim.requests.length, drafts(h)[0].length], [0, 1_000_001]);
   });
 
   it("pages a long chat", async () => {
     const h = await startChat();
-    for (let n = 0; n < 120; n++) h.chat.notice("info", `notice ${n}`);
+    for (let n = 0; n < 120; n++) h.chat.notice("comment", `notice ${n}`);
     const latest = h.chat.page();
     assert.deepEqual([latest.items.length, latest.hasOlder], [50, true]);
     assert.equal(h.chat.page({ before: latest.items[0].id }).items.at(-1).text, "notice 69");
@@ -169,7 +169,7 @@ describe("the key", () => {
       h.sim.requests.map(({ headers }) => headers.authorization),
       [`Bearer ${h.sim.apiKey}`, "Bearer sk-from-config"],
     );
-    assert.match(h.notices().at(-1), /came from config\.json/);
+    assert.match(h.noticeAt(-1, "api-key"), /config\.json/);
     await h.chat.dispatch({ kind: "setKey", key: h.sim.apiKey });
     assert.deepEqual([h.sim.requests[2].lastText, h.sim.requests[2].status], ["two", 200]);
   });
@@ -200,7 +200,7 @@ describe("the key", () => {
   it("names a broken config's line, and works on", async () => {
     const h = await startChat({ homeFiles: { "config.json": '{\n"preset": "max"\n"search": false}' } });
     await h.send("hi");
-    assert.match(h.notices()[0], /config\.json, line 3/);
+    assert.match(h.noticeAt(0, "file-problem"), /config\.json, line 3/);
     assert.equal(h.sim.requests[0].status, 200);
   });
 });

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { AddressInfo } from "node:net";
 import type { OAuthClientProvider } from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
+import { Failure } from "../../../support/errors";
 import { t } from "../../../support/l10n";
 import { plainLine } from "../../../support/terminal-text";
 import { digest } from "./names";
@@ -118,7 +119,7 @@ export async function signIn(spec: HttpSpec, options: SignInOptions): Promise<vo
       state: () => state,
       redirectToAuthorization(url) {
         if (/^https?:$/.test(url.protocol)) return options.visit(url.href);
-        throw new Error(t("The server's sign-in page is not a web address, so it was not opened."));
+        throw new Failure("mcp-login-page", t("The server's sign-in page is not a web address, so it was not opened."));
       },
     };
     const fetchFn: typeof fetch = (url, init) => (options.fetch ?? fetch)(url, { ...init, signal });
@@ -148,7 +149,7 @@ async function listenForCode(
       const given = query.get("code");
       const reason = plainLine(query.get("error_description") ?? query.get("error"), 200);
       if (given) resolve(given);
-      else reject(new Error(t("The sign-in was refused: {0}", reason)));
+      else reject(new Failure("mcp-login-refused", t("The sign-in was refused: {0}", reason)));
     });
   });
   code.catch(() => {});

@@ -126,7 +126,8 @@ describe("the meter", () => {
     await h.send("/currency EUR");
     h.settings.currency = "CNY";
     await h.send("/currency USD");
-    assert.match(h.notices().join("\n"), /Usage: \/currency USD\|CNY\nYour settings fix the currency at CNY/);
+    assert.match(h.noticeAt(-2, "usage"), /\/currency USD\|CNY$/);
+    assert.match(h.noticeAt(-1, "setting-overrides"), /CNY/);
   });
 
   it("counts branches, side calls and retried answers as DeepSeek bills them", async () => {
@@ -177,7 +178,8 @@ describe("the meter", () => {
     const h = await startChat({ settings, simulator: { extraModels: ["deepseek-v9"] } });
     await h.send("Go");
     assert.equal(h.state().meter.chatCost, "unknown");
-    assert.match(h.notices().join("\n"), /deepseek-v9.USD.*not used.*Budgets cannot count/s);
+    assert.match(h.noticesOf("file-problem"), /deepseek-v9.USD/);
+    assert.equal(h.codes().at(-1), "budget-unpriced");
     assert.equal((await card(h, "/cost")).charts[0].title, "Tokens of each call");
     assert.match((await card(h, "/stats")).markdown, /\| Cost \| unknown /);
   });
@@ -202,7 +204,7 @@ describe("the meter", () => {
     fs.mkdirSync(usageFile(h.home), { recursive: true });
     await h.send("One");
     await h.send("Two");
-    assert.equal(h.notices().filter((text) => /Usage is not being saved.*usage.jsonl/.test(text)).length, 1);
+    assert.match(h.noticesOf("usage-not-saved"), /^.*usage.jsonl.*$/);
     fs.rmdirSync(usageFile(h.home));
     await h.send("Three");
     assert.equal(usageLines(h).length, 3);

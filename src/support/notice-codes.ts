@@ -1,0 +1,52 @@
+// Every notice has a code, which says what happened and decides its level. Messages that mean the same share one.
+
+// oxfmt-ignore
+const CODES = {
+  info: [
+    "auto-off", "auto-on", "back-in-input", "branch-made", "cleared", "comment", "commit-cancelled", "commit-gone",
+    "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
+    "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",
+    "imported", "info", "jobs-stopped", "key-saved", "mcp-allowed", "mcp-login-needed", "mcp-revoked", "mcp-signed-out",
+    "mcp-signing-in", "mcp-starting", "memory-undone", "model-changed", "model-options", "new-release", "no-chats",
+    "no-checks", "no-jobs", "no-memories", "no-off-peak-price", "no-reasoning", "no-release-source", "no-task-waiting",
+    "notes-given", "nothing-applied", "nothing-changed", "nothing-discarded", "nothing-pending", "nothing-sent",
+    "nothing-to-install", "nothing-to-redo", "nothing-to-shorten", "nothing-to-undo", "off-peak-saved", "patch-written",
+    "pending-again", "plan-mode", "prefix-refreshed", "redone", "reverted", "sandbox-on", "setup-done", "shell",
+    "shortened", "starts-now", "stopped", "summarised", "task-paused", "task-replaced", "task-waiting",
+    "thinking-changed", "undone", "up-to-date",
+  ],
+  repair: [
+    "arguments-mended", "arguments-nested", "call-cut-off", "call-interrupted", "call-recovered", "damaged-lines",
+    "edit-refused", "history-mended", "loop-stopped", "part-dropped", "repair", "reply-empty",
+  ],
+  warning: [
+    "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
+    "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays",
+    "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off", "image-gone",
+    "images-dropped", "import-stale", "installed-in-sandbox", "key-lost", "last-chat-lost", "left-out-of-proposal",
+    "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits", "no-price",
+    "no-web-search", "not-attached", "not-auto-applied", "not-on-branch", "not-remembered", "not-stored",
+    "not-summarised", "not-tracked", "not-undoable", "output-limit", "patch-without-commits", "runs-unseen",
+    "sandbox-failed", "sandbox-off", "selection-stale", "setting-overrides", "step-limit", "summary-from-excerpts",
+    "thought-loop", "transcript-failed", "turn-unfinished", "typing-dropped", "unsent-unreadable", "usage-not-saved",
+    "warning", "write-interrupted",
+  ],
+  error: [
+    "api-balance", "api-busy", "api-certificate", "api-cut", "api-key", "api-model", "api-moderation", "api-network",
+    "api-overflow", "api-proxy", "api-request", "api-stalled", "blocked", "busy", "busy-elsewhere", "changed-meanwhile",
+    "changed-since-shown", "chat-deleted", "clash", "copy-damaged", "disk-full", "error", "failed", "git-hook-refused",
+    "hook-blocked", "image-too-large", "input-late", "left-pending", "mcp-login-page", "mcp-login-refused",
+    "memory-changed", "message-too-long", "name-a-server", "name-taken", "needs-folder", "newer-format", "no-answer",
+    "no-balance", "no-git-identity", "no-key", "no-plan", "no-repository", "no-summary", "no-usable-reply", "no-vision",
+    "not-a-release", "not-allowable", "not-found", "not-pending", "not-restored", "not-sent", "not-taken-back",
+    "nothing-kept", "nothing-to-commit", "other-edits-pending", "pending-elsewhere", "read-only", "shell-not-found",
+    "stale-edit", "unknown-command", "unsaved-typing", "untrusted", "usage",
+  ],
+} as const;
+
+export type NoticeLevel = keyof typeof CODES;
+export type NoticeCode = (typeof CODES)[NoticeLevel][number];
+
+export function levelOf(code: NoticeCode): NoticeLevel {
+  return (["info", "repair", "warning"] as const).find((level) => CODES[level].some((one) => one === code)) ?? "error";
+}
