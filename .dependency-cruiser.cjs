@@ -8,6 +8,7 @@ const LAYERS = [
 ];
 const within = (layers) => `^src/(${layers.join("|")})`;
 const FRONT_ENDS = { editor: "(editor/|extension\\.ts)", cli: "cli/", library: "(library/|index\\.ts)" };
+const EDITING = ["run/", "file-tools/", "proposal/", "edits/"];
 
 module.exports = {
   forbidden: [
@@ -25,7 +26,22 @@ module.exports = {
     ...Object.entries(FRONT_ENDS).map(([name, own]) =>
       forbid(`${name}-stands-alone`, { path: within([own]) }, { path: within([LAYERS[0]]), pathNot: within([own]) }),
     ),
-    forbid("front-ends-speak-protocol", { path: within([LAYERS[0]]) }, { path: "^src/chat/" }),
+    forbid(
+      "front-ends-speak-protocol",
+      { path: within([LAYERS[0]]) },
+      // The three-way merge knows only text.
+      { path: within(["chat/", ...EDITING]), pathNot: "^src/proposal/merge\\.ts" },
+    ),
+    forbid(
+      "protocol-is-data",
+      { path: "^src/protocol/" },
+      { path: within([...EDITING, "loop/"]), pathNot: "^src/proposal/file-change\\.ts" },
+    ),
+    forbid(
+      "ports-in-two-files",
+      { path: "^src/protocol/", pathNot: "/(front-end|part)\\.ts" },
+      { path: within(["tools/", "workspace/"]) },
+    ),
     forbid("loop-knows-no-workspace", { path: "^src/loop/" }, { path: "^src/workspace/" }),
     forbid(
       "vscode-in-editor-only",

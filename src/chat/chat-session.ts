@@ -131,7 +131,6 @@ export class ChatSession implements Chat {
         busy: turns.busy,
         activity: view.activity,
         question: questions.current,
-        autoApply: permissions.now().autoApply,
         permitted: permissions.now(),
         pending: proposal?.pending() ?? [],
         git: proposal?.commits.summaries() ?? [],

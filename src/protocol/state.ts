@@ -170,7 +170,6 @@ export interface ChatState extends FeatureStates {
   thinkBlocks: "show" | "fold" | "hide";
   context: { used: number; window: number };
   permitted: Permitted;
-  autoApply: boolean;
   pending: FileChange[];
   /** What is pending of git. It can be, while no file is. */
   git: GitSummary[];
