@@ -56,7 +56,7 @@ export interface EditsItem {
 export interface NoticeItem {
   kind: "notice";
   /** What happened. Code and tests read this, and never the text. */
-  code?: NoticeCode;
+  code: NoticeCode;
   level: NoticeLevel;
   text: string;
   actions?: Action[];

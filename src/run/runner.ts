@@ -1,4 +1,5 @@
 // How a command is run, whatever runs it. A caller knows a runner only by its traits.
+import { Failure } from "../support/errors";
 import type { PathChange, PathState } from "../workspace/path-state";
 import type { Ending } from "../workspace/processes/child";
 
@@ -117,9 +118,9 @@ export interface RunnerProblem {
   mend: string;
 }
 
-export class RunnerError extends Error {
+export class RunnerError extends Failure {
   constructor(readonly problem: RunnerProblem) {
-    super(`${problem.cause} ${problem.mend}`);
+    super("no-sandbox", `${problem.cause} ${problem.mend}`);
   }
 }
 

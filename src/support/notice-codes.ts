@@ -37,10 +37,10 @@ const CODES = {
     "changed-since-shown", "chat-deleted", "clash", "copy-damaged", "disk-full", "error", "failed", "git-hook-refused",
     "hook-blocked", "image-too-large", "input-late", "left-pending", "mcp-login-page", "mcp-login-refused",
     "memory-changed", "message-too-long", "name-a-server", "name-taken", "needs-folder", "newer-format", "no-answer",
-    "no-balance", "no-git-identity", "no-key", "no-plan", "no-repository", "no-summary", "no-usable-reply", "no-vision",
-    "not-a-release", "not-allowable", "not-found", "not-pending", "not-restored", "not-sent", "not-taken-back",
-    "nothing-kept", "nothing-to-commit", "other-edits-pending", "pending-elsewhere", "read-only", "shell-not-found",
-    "stale-edit", "unknown-command", "unsaved-typing", "untrusted", "usage",
+    "no-balance", "no-git-identity", "no-key", "no-plan", "no-repository", "no-sandbox", "no-summary",
+    "no-usable-reply", "no-vision", "not-a-release", "not-allowable", "not-found", "not-pending", "not-restored",
+    "not-sent", "not-taken-back", "nothing-kept", "nothing-to-commit", "other-edits-pending", "pending-elsewhere",
+    "read-only", "shell-not-found", "stale-edit", "unknown-command", "unsaved-typing", "untrusted", "usage",
   ],
 } as const;
 

@@ -8,7 +8,7 @@ import { holdAfter, startSimulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { pngUrl } from "../support/images";
 import { button, chips, freshChat, input, photographFailure, replied, selectLine, send } from "./editor-steps";
-import { assertAccessible, draftIs, editOf, idle, items, question } from "./panel-steps";
+import { assertAccessible, draftIs, editOf, idle, items, notice, question } from "./panel-steps";
 
 const FILES = { "a.ts": "export const first = 1;\nexport const second = 2;\n", "overrides.ts": "export {};\n" };
 const PLAN = "## Findings\n1. It is slow\n\n## Steps\n1. Measure\n2. Cache\n\n## Questions\n1. How large?\n";
@@ -184,7 +184,7 @@ describe("what the user gives", () => {
     await button(panel, "Only this chat's").click();
     await code.screenshot("messages-commit-light");
     await button(panel, "Commit").click();
-    await items(panel, "notice").getByText("Left out").waitFor();
+    await notice(panel, "committed").getByText("Left out").waitFor();
     assert.equal(git("show", "--format=%s", "--name-only"), "Raise first to 11\n\na.ts");
   });
 });

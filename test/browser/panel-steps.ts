@@ -5,6 +5,7 @@ import { until } from "../harness/vscode.mjs";
 import { button, conversation, input } from "./editor-steps";
 
 export const items = (panel: Frame, kind: string) => conversation(panel).locator(`[data-kind=${kind}]`);
+export const notice = (panel: Frame, code: string) => conversation(panel).locator(`[data-code=${code}]`);
 export const question = (panel: Frame) => panel.getByRole("region", { name: "Question", exact: true });
 export const idle = (panel: Frame) => button(panel, "Stop").waitFor({ state: "detached" });
 

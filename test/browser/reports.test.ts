@@ -3,7 +3,7 @@ import { startVsCode } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
 import { settableClock } from "./clock";
 import { ask, button, conversation, freshChat, input, photographFailure, replied, send } from "./editor-steps";
-import { assertAccessible, idle, items } from "./panel-steps";
+import { assertAccessible, idle, items, notice } from "./panel-steps";
 
 describe("costs, reports and links in the sidebar", () => {
   let sim, code, panel, clock;
@@ -104,8 +104,8 @@ describe("costs, reports and links in the sidebar", () => {
       .getByText(/not added to the history/)
       .waitFor();
     hold.release();
-    await items(panel, "notice")
-      .getByText(/pays for itself after/)
+    await notice(panel, "compaction-payback")
+      .getByText(/after \d+ requests/)
       .waitFor();
     await idle(panel);
     await code.screenshot("meter-long-chat");
@@ -129,9 +129,7 @@ describe("costs, reports and links in the sidebar", () => {
     sim.reply("Moved.");
     at("11:59:58");
     await button(panel, "Save").click();
-    await items(panel, "notice")
-      .getByText(/^Off-peak, this task cost .* and saved/)
-      .waitFor();
+    await notice(panel, "off-peak-saved").waitFor();
     assert.deepEqual(await items(panel, "user").locator("text=/Move/").allInnerTexts(), ["Move it to YAML"]);
     clock.set(Date.now());
   });

@@ -146,10 +146,10 @@ describe("the editor's knowledge", () => {
   });
 
   describe("after an apply", () => {
-    const notice = (text: RegExp) =>
-      until(`a notice with ${text}`, () =>
+    const notice = (code: string, data = /./) =>
+      until(`a notice ${code} with ${data}`, () =>
         host.chat.page().items.find((item): item is NoticeItem & { id: string } => {
-          return item.kind === "notice" && text.test(item.text);
+          return item.kind === "notice" && item.code === code && data.test(item.text);
         }),
       );
     const isLoaded = (name: string) => vscode.workspace.textDocuments.some(({ uri }) => uri.fsPath === host.file(name));
@@ -165,7 +165,7 @@ describe("the editor's knowledge", () => {
       await until("the callers to be loaded", () => isLoaded("main.ts") && isLoaded("other.ts"));
       await tool("diagnostics", { path: "other.ts" });
       await host.command("apply");
-      const { text, actions } = await notice(/introduced 3 errors/);
+      const { text, actions } = await notice("errors-introduced", /3 errors/);
       assert.deepEqual(text.match(/\w+\.ts:\d+/g)!.sort(), ["main.ts:4", "other.ts:2", "shapes.ts:10"]);
       assert.equal(actions![0].label, "Fix these");
       await host.chat.dispatch(actions![0].intent);
@@ -177,7 +177,7 @@ describe("the editor's knowledge", () => {
     it("reports the errors of a new file", async () => {
       await host.call([{ name: "write_file", args: { path: host.path("new.ts"), content: "export const a = b;\n" } }]);
       await host.command("apply");
-      assert.match((await notice(/introduced an error/)).text, /new\.ts:1 error ts2304/);
+      assert.match((await notice("errors-introduced", /^.*\n.*$/)).text, /new\.ts:1 error ts2304/);
     });
 
     it("reaches the model once under auto-apply, from a line that did not change", async () => {
@@ -189,7 +189,7 @@ describe("the editor's knowledge", () => {
       await until("the file to be loaded", () => isLoaded("main.ts"));
       await tool("diagnostics", { path: "main.ts" });
       await host.call([host.edit("main.ts", 'import { area } from "./shapes";\n', "")]);
-      await notice(/introduced an error/);
+      await notice("errors-introduced", /^.*\n.*$/);
       await host.nextRequest();
       assert.equal(host.sim.requests.at(-1)!.raw.match(/main\.ts:3 error ts2304/g)?.length, 1);
     });
@@ -206,9 +206,9 @@ describe("the editor's knowledge", () => {
         await run(command!.command, ...command!.arguments!);
       };
       await acceptFirst();
-      await notice(/introduced an error/);
+      await notice("errors-introduced", /^.*\n.*$/);
       await acceptFirst();
-      await notice(/are gone/);
+      await notice("errors-gone");
       assert.doesNotMatch(await host.nextRequest(), /introduced/);
     });
 
@@ -218,7 +218,7 @@ describe("the editor's knowledge", () => {
       await until("the old error", () => vscode.languages.getDiagnostics(document.uri).length > 0);
       await host.call([host.edit("a.css", "a { color: red; }", "a { color: ; }")]);
       await host.command("apply");
-      assert.deepEqual((await notice(/introduced/)).text.match(/a\.css:\d+/g), ["a.css:1"]);
+      assert.deepEqual((await notice("errors-introduced")).text.match(/a\.css:\d+/g), ["a.css:1"]);
     });
 
     it("says that it could not check a file that the editor has not reloaded, and no tool answers from the old text", async () => {
@@ -226,7 +226,7 @@ describe("the editor's knowledge", () => {
       await tool("diagnostics", { path: "unwatched/a.ts" });
       await host.call([host.edit("unwatched/a.ts", "1", "missing")]);
       await host.command("apply");
-      await notice(/could not check .*unwatched\/a\.ts/);
+      await notice("errors-unchecked", /unwatched\/a\.ts/);
       assert.match(await host.nextRequest(), /could not check the applied edits to .*a\.ts/);
       assert.match(await tool("diagnostics", { path: "unwatched/a.ts" }), /not loaded the current text/);
     });
@@ -241,7 +241,7 @@ describe("the editor's knowledge", () => {
         await until("the setting", isOn);
         await host.call([host.edit("main.ts", "(3)", "(missing)")]);
         await host.command("apply");
-        await notice(/could not check .*main\.ts/);
+        await notice("errors-unchecked", /main\.ts/);
       } finally {
         await vscode.workspace.fs.writeFile(settings, Buffer.from("{}"));
         await until("the setting to go", () => !isOn());
@@ -255,7 +255,7 @@ describe("the editor's knowledge", () => {
       await host.call([host.edit("slow.txt", "red", "blue"), host.edit("unwatched/b.ts", "1", "2")]);
       await host.command("apply");
       // The end of the check shows by the file that it could not check.
-      await notice(/could not check .*unwatched\/b\.ts/);
+      await notice("errors-unchecked", /unwatched\/b\.ts/);
       const slow = vscode.languages.createDiagnosticCollection();
       const publish = (...texts) =>
         slow.set(document.uri, [
@@ -264,9 +264,9 @@ describe("the editor's knowledge", () => {
         ]);
       try {
         publish("Too blue");
-        await notice(/introduced an error:\n.*Too blue/);
+        await notice("errors-introduced", /^.*\n.*Too blue.*$/);
         publish("Too blue", "Too late");
-        await notice(/introduced 2 errors/);
+        await notice("errors-introduced", /2 errors/);
         assert.match(await host.nextRequest(), /introduced these errors:\n.*Too blue\n.*Too late/);
       } finally {
         slow.dispose();

@@ -143,7 +143,7 @@ describe("the diff review", () => {
     await type(document, 5, "mine ");
     await host.call([host.edit("a.txt", "line 1.", "one")]);
     await host.command("apply");
-    const says = () => JSON.stringify(host.chat.page().items).includes("not yet on disk");
+    const says = () => host.chat.page().items.some(({ code }) => code === "edit-unsaved");
     assert.ok(says());
     await document.save();
     await until("the notice to go", () => !says());

@@ -31,20 +31,20 @@ describe("commands on the real files, on Windows", () => {
     await run(h, "node x.js");
     assert.deepEqual(namesIn(h.root), ["foo.ts", "lib", "lib/a.ts", "x.js"]);
     await h.send("/undo");
-    assert.deepEqual(namesIn(h.root), ["Foo.ts", "Lib", "Lib/a.ts", "x.js"], h.notices().join("\n"));
+    assert.deepEqual(namesIn(h.root), ["Foo.ts", "Lib", "Lib/a.ts", "x.js"], h.noticesOf());
   });
 
   it("says that WSL gives the sandbox", async () => {
     const h = await startOnWindows({ settings: { sandbox: true } });
     await h.send("/sandbox");
-    assert.match(h.notices().at(-1), /real files[^]*WSL/);
+    assert.match(h.noticeAt(-1, "sandbox-off"), /WSL/);
     assert.match(h.state().shell.runner.problem, /WSL/);
   });
 
   it("offers Git Bash where it is installed, which one click chooses for good", async () => {
     const ProgramFiles = scratchFolder({ "Git/bin/bash.exe": "", "PowerShell/7/pwsh.exe": "" });
     const h = await startOnWindows({ settings: {}, env: { ProgramFiles } });
-    const offers = () => h.items("notice").filter(({ text }) => text.includes("Git Bash is installed"));
+    const offers = () => h.items("notice").filter(({ code }) => code === "git-bash-found");
     await h.send("Hello");
     await h.send("Again");
     assert.deepEqual(
@@ -52,7 +52,7 @@ describe("commands on the real files, on Windows", () => {
       [["Use Git Bash", "Keep pwsh"]],
     );
     await h.chat.dispatch(offers()[0].actions[0].intent);
-    assert.equal(h.notices().at(-1), `Commands run in ${path.join(ProgramFiles, "Git/bin/bash.exe")}.`);
+    assert.ok(h.noticeAt(-1, "shell").includes(path.join(ProgramFiles, "Git/bin/bash.exe")));
     await h.reopen({ name: undefined });
     await h.send("Hello");
     assert.match(h.sent(), /Shell: bash on Windows/);

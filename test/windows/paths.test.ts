@@ -68,7 +68,7 @@ describe("paths on Windows", () => {
     await h.call(edit("a.txt", "a", "b"));
     fs.chmodSync(h.file("a.txt"), 0o444);
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /a\.txt is read-only/);
+    assert.match(h.noticeAt(-1, "read-only"), /a\.txt/);
     fs.chmodSync(h.file("a.txt"), 0o666);
     await h.send("/apply");
     assert.equal(h.read("a.txt"), "b\n");
@@ -143,7 +143,7 @@ describe("paths on Windows", () => {
       h.write("C.ts", "the user's\n");
       await h.send("/apply");
       assert.deepEqual([namesIn(h.root), h.read("C.ts")], [["B.ts", "C.ts", "a.ts"], "the user's\n"]);
-      assert.match(JSON.stringify([h.notices(), h.state().pending]), /C\.ts|has been created/);
+      assert.match(JSON.stringify([h.items("notice"), h.state().pending]), /C\.ts|has been created/);
     });
   });
 });

@@ -15,10 +15,10 @@ import { EditCard } from "./edit-card";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
 
-function Notice({ level, text, actions }: Omit<NoticeItem, "kind">): VNode {
+function Notice({ code, level, text, actions }: Omit<NoticeItem, "kind">): VNode {
   const labels = { info: undefined, repair: t("Repaired"), warning: t("Warning"), error: t("Error") };
   return (
-    <div class="notice" data-level={level}>
+    <div class="notice" data-code={code} data-level={level}>
       <Icon name={level === "repair" ? "wrench" : level} label={labels[level]} />
       <div>
         <p class="literal">{text}</p>
@@ -56,7 +56,7 @@ export function ItemView({ entry }: { entry: TranscriptRow }): VNode {
   return (
     <div class="item" data-id={item.id} data-kind={item.kind} aria-busy={streaming || undefined}>
       {failure ? (
-        <Notice level="warning" text={t("This item cannot be shown: {0}", String(failure))} />
+        <Notice code="failed" level="warning" text={t("This item cannot be shown: {0}", String(failure))} />
       ) : (
         renderItem(item)
       )}

@@ -36,7 +36,7 @@ describe("slash commands", () => {
     await h.send("/hepl me");
     await h.send("/retri");
     assert.deepEqual(drafts(h), ["/hepl me", "/retri"]);
-    assert.match(h.notices().at(-1), /Did you mean \/retry/);
+    assert.match(h.noticeAt(-1, "unknown-command"), /\/retry/);
     await h.send("/etc/hosts is wrong");
     assert.equal(h.sim.requests[0].lastText, "/etc/hosts is wrong");
   });
@@ -122,7 +122,7 @@ describe("slash commands", () => {
     await h.send("hi");
     assert.doesNotMatch(h.sim.requests[0].raw, /read_file|run_command|submit_plan/);
     await h.send("!ls");
-    assert.match(h.notices().at(-1), /needs a folder/);
+    assert.equal(h.codes().at(-1), "needs-folder");
   });
 
   it("opens only web links and files inside the workspace, also by a bare name", async () => {
@@ -201,7 +201,7 @@ describe("models", () => {
     assert.equal(h.sim.requests[0].body.messages.at(-1).content[1].image_url.url, images[0]);
     await h.send("/model deepseek-v4-pro");
     await h.chat.dispatch({ kind: "send", text: "and this", images });
-    assert.match(h.notices().at(-1), /takes no images/);
+    assert.equal(h.codes().at(-1), "no-vision");
     assert.deepEqual(drafts(h), ["and this"]);
   });
 });

@@ -49,7 +49,7 @@ describe("images", () => {
   it("that are too large are refused before they are stored", async () => {
     const h = await startChat();
     await h.chat.dispatch({ kind: "send", text: "look", images: [pngUrl(8193)] });
-    assert.match(h.notices()[0], /more than 8192 pixels/);
+    assert.match(h.noticeAt(0, "image-too-large"), /8192/);
     assert.deepEqual([h.sim.requests.length, h.chat.draft().images.length], [0, 1]);
   });
 
@@ -63,7 +63,7 @@ describe("images", () => {
       await h.send(next);
       assert.deepEqual([h.sim.requests.length, h.sim.requests[1].status, imagesSent(h)], [2, 200, 1]);
       assert.match(h.sent(), /the screenshot\n\n\[The images of this message were left out/);
-      assert.match(h.notices().join(), /no longer sees 1 of/);
+      assert.match(h.noticesOf("images-dropped"), /\b1 of/);
     });
   }
 
@@ -104,7 +104,7 @@ describe("images", () => {
       await h.send(next);
       assert.deepEqual([h.sim.requests.at(-1).status, imagesSent(h)], [200, 1]);
       assert.match(h.sent(), /hello[^]*large\n\n\[The images/);
-      assert.match(h.notices().join(), /HTTP 413\)\. The model no longer sees 1 of/);
+      assert.match(h.noticesOf("images-dropped"), /HTTP 413\b.* 1\b/);
     });
   }
 
@@ -119,7 +119,7 @@ describe("images", () => {
   it("that are mentioned say how to attach them", async () => {
     const h = await startChat({ files: { "shot.PNG": Buffer.from(pngUrl(2).split(",")[1], "base64") } });
     await h.send("see @shot.PNG");
-    assert.match(h.notices()[0], /shot.PNG is an image.*paste or drop/);
+    assert.match(h.noticeAt(0, "not-attached"), /shot.PNG is an image.*paste or drop/);
   });
 
   it("can be dropped where the API refuses them for a reason of its own", async () => {

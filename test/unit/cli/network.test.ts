@@ -195,7 +195,7 @@ describe("updates", () => {
   it("make no request without a release source, and say how to update", async () => {
     const h = await startChat({ frontEnd: { fetch: () => assert.fail("a request was made") } });
     await h.send("/update");
-    assert.match(h.notices()[0], /no release source.*git pull/);
+    assert.match(h.noticeAt(0, "no-release-source"), /git pull/);
     assert.match((await (await scratchCli()).run(["update"])).stdout, /no release source/);
   });
 
@@ -215,7 +215,7 @@ describe("updates", () => {
     for (const changes of [{ name: "reasonix" }, { dist: { tarball: "reasonix" } }]) {
       const h = await startChat({ env: (await releaseServer(changes)).env, settings: { checkForUpdates: false } });
       await h.send("/update");
-      assert.match(h.notices()[0], /does not describe a release of reasonix-pair/);
+      assert.match(h.noticeAt(0, "not-a-release"), /reasonix-pair/);
     }
   });
 
@@ -226,7 +226,7 @@ describe("updates", () => {
     assert.deepEqual(asked, []);
     h.settings.checkForUpdates = true;
     await h.reopen();
-    await h.until(() => /99\.0\.0 is out/.test(h.notices().join()));
+    await h.until(() => h.noticesOf("new-release").includes("99.0.0"));
     assert.deepEqual([await checkDaily(h.home, url), asked.length], [undefined, 1]);
     assert.equal(await checkDaily(scratchFolder(), `http://127.0.0.1:${await closedPort()}`), undefined);
   });

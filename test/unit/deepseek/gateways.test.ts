@@ -28,7 +28,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
       h.sim.reply(read, "Done.", '{"subgoals":["Read it"]}', "A title");
       await h.send("Read it");
       assert.equal(await h.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal), "A title");
-      assert.deepEqual([outcome(h), h.results(), h.sim.problems(), h.notices()], ["done", ["1: one"], [], []]);
+      assert.deepEqual([outcome(h), h.results(), h.sim.problems(), h.codes()], ["done", ["1: one"], [], []]);
       assert.equal(h.sim.requests[1].body.messages.at(-2).reasoning_content, THOUGHT);
       assert.ok(h.sim.requests[1].extendsPrevious);
       assert.deepEqual(
@@ -44,7 +44,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
     it("starts a task that would wait for off-peak hours at once, and says why", async () => {
       const h = await gatewayChat(name);
       await h.send("/later Hello");
-      assert.deepEqual([h.notices(), outcome(h)], [["A gateway has no off-peak price, so it starts now."], "done"]);
+      assert.deepEqual([h.codes(), outcome(h)], [["no-off-peak-price"], "done"]);
     });
 
     it("keeps its model under a preset, and takes any effort or none", async () => {
@@ -59,18 +59,18 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
 
     it("explains each refusal in the gateway's name, with its own words", async () => {
       const h = await gatewayChat(name, { answer: "yes" });
-      const said = async (...inputs) => {
+      const said = async (code, ...inputs) => {
         for (const input of inputs) await h.send(input);
-        return h.notices().at(-1);
+        return h.noticeAt(-1, code);
       };
       h.sim.reply({ fault: 402 }, { fault: 400, message: "Odd field" }, { fault: 401 });
-      assert.match(await said("hi"), /^Your balance at \S+ is used up/);
+      assert.match(await said("api-balance", "hi"), / at \S+ /);
       assert.doesNotMatch(JSON.stringify(h.items("notice")), /Top up"/);
-      assert.match(await said("/continue"), /refused the request \(HTTP 400\): Odd field$/);
-      assert.match(await said("/continue"), /did not accept the API key. Enter its own key/);
-      assert.match(await said("/model nope", "/continue"), /does not know this model/);
-      assert.match(await said("/balance"), /Only DeepSeek's balance/);
-      assert.doesNotMatch(h.notices().join(), /platform\.deepseek|no body/);
+      assert.match(await said("api-request", "/continue"), /\(HTTP 400\): Odd field$/);
+      assert.match(await said("api-key", "/continue"), /its own key with \/setup/);
+      await said("api-model", "/model nope", "/continue");
+      await said("no-balance", "/balance");
+      assert.doesNotMatch(h.noticesOf(), /platform\.deepseek|no body/);
       assert.doesNotMatch(h.sim.gets.join(), /balance/);
     });
 
@@ -136,7 +136,7 @@ describe("figures at a gateway", () => {
       h.sim.reply(thinking);
       await h.send("hi");
       assert.equal(h.state().meter.chatCost, cost);
-      assert.match(h.notices().join(), warning);
+      assert.match(h.noticesOf(), warning);
     }
   });
 
@@ -145,7 +145,7 @@ describe("figures at a gateway", () => {
     const ownKey = { prompt_tokens: 9, completion_tokens: 1, cost: 0.25, is_byok: true };
     h.sim.reply(thinking, { text: "OK.", wireUsage: { ...ownKey, cost_details: { upstream_inference_cost: 1 } } });
     await h.send("One");
-    assert.deepEqual([usageLine(h).costUsd, h.notices()], [1050 * OPENROUTER_RATE, []]);
+    assert.deepEqual([usageLine(h).costUsd, h.codes()], [1050 * OPENROUTER_RATE, []]);
     assert.equal(h.items("cost")[0].text, "$0.0021 · 90.0% cached");
     assert.equal(details(h).Cached, "900 tokens turn · 900 tokens chat");
     await h.send("Two");
@@ -212,7 +212,7 @@ describe("an address", () => {
     assert.equal(outcome(h), "done");
     h.settings.baseUrl = h.sim.url;
     await h.send("Two");
-    assert.match(h.notices().at(-1), /usually ends in \/v1/);
+    assert.match(h.noticeAt(-1, "api-request"), /\/v1/);
   });
 
   it("is named when /setup asks for its key, and keeps its model under the preset chosen there", async () => {

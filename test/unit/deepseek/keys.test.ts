@@ -44,7 +44,7 @@ describe("a key", () => {
     h.secrets.set("apiKey", h.sim.apiKey);
     fs.writeFileSync(`${h.home}/config.json`, JSON.stringify({ apiKey: h.sim.apiKey }));
     await h.send("hi");
-    assert.match(h.notices().at(-1), /no API key for gateway.example/);
+    assert.match(h.noticeAt(-1, "no-key"), /gateway.example/);
     assert.equal(h.state().key.status, "missing");
 
     h.env.DEEPSEEK_API_KEY = "";
@@ -67,7 +67,7 @@ describe("a key", () => {
     for (const baseUrl of ["", "https://API.deepseek.com./v1", "https://gateway.example/api/v1"]) {
       h.settings.baseUrl = baseUrl;
       for (const input of ["hi", "/balance"]) await h.send(input);
-      assert.match(h.notices().at(-1), /There is no/);
+      assert.equal(h.codes().at(-1), "no-key");
     }
     assert.deepEqual(sent(), ["wrong to openrouter.ai", `${GATEWAY_KEY} to openrouter.ai`]);
   });
@@ -100,7 +100,7 @@ describe("a key", () => {
     await h.send("hi");
     Object.assign(h.env, { DEEPSEEK_BASE_URL: "", DEEPSEEK_API_KEY: "sk-or-v1-0123456789" });
     await h.send("hi");
-    assert.match(h.notices().at(-1), /This is an OpenRouter key/);
+    assert.match(h.noticeAt(-1, "api-key"), /OpenRouter/);
     assert.deepEqual(sent(), [`${GATEWAY_KEY} to openrouter.ai`]);
   });
 

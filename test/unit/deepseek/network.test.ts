@@ -64,18 +64,18 @@ describe("the network", () => {
     assert.deepEqual([outcome(h), h.sim.requests.length], ["stopped", 1]);
   });
 
-  for (const [fault, advice] of [
-    [402, /Top up/],
-    [401, /did not accept the API key/],
-    [400, /HTTP 400/],
-    [422, /HTTP 422/],
+  for (const [fault, code, data] of [
+    [402, "api-balance", /Top up/],
+    [401, "api-key", /platform\.deepseek\.com/],
+    [400, "api-request", /HTTP 400/],
+    [422, "api-request", /HTTP 422/],
   ]) {
     it(`explains ${fault} without a retry, and keeps the prompt`, async () => {
       const h = await startChat();
       h.sim.reply({ fault });
       await h.send("my long prompt");
       assert.equal(h.sim.requests.length, 1);
-      assert.match(h.notices().join(), advice);
+      assert.match(h.noticesOf(code), data);
       assert.equal(h.items("user")[0].text, "my long prompt");
       await h.command("continue");
       assert.equal(h.sim.requests[1].raw, h.sim.requests[0].raw);
@@ -88,7 +88,7 @@ describe("the network", () => {
     await gone.close();
     const h = await startChat({ env: { DEEPSEEK_BASE_URL: gone.url } });
     await h.send("hi");
-    assert.match(h.notices().join(), /connection to 127\.0\.0\.1:\d+ failed \(ECONNREFUSED\)\. Check your network/);
+    assert.match(h.noticesOf("api-network"), /127\.0\.0\.1:\d+.*ECONNREFUSED/);
     assert.ok(h.events.some((event) => /Attempt 3 of 3/.test(event.state?.activity?.text)));
   });
 
@@ -106,7 +106,7 @@ describe("the network", () => {
     });
     await h.send("hi");
     assert.equal(outcome(h), "failed");
-    assert.match(h.notices().join(), /No reply came/);
+    assert.ok(h.codes().includes("api-stalled"));
     assert.equal(h.sim.requests.length, 3);
     assert.ok(calls(h).length > 0 && calls(h).every((call) => call.estimated));
     assert.ok(h.events.some((event) => /gone quiet/.test(event.state?.activity?.text)));
@@ -115,7 +115,7 @@ describe("the network", () => {
   it("bounds endless keep-alives", async () => {
     const h = await startChat({ script: () => ({ fault: "keep-alive" }), ...impatient({ queueTimeoutMs: 150 }) });
     await h.send("hi");
-    assert.match(h.notices().join(), /No reply came/);
+    assert.ok(h.codes().includes("api-stalled"));
   });
 
   it("does not cut a slow but live stream", async () => {

@@ -61,7 +61,7 @@ describe("a chat's file", () => {
     const h = await chatWithHistory();
     const damaged = rewrite(h, (text) => text.replace('{"type":"toolResult"', "\0\0garbage"));
     await h.reopen();
-    assert.match(h.notices().join(), /Damaged lines were skipped \(1\)/);
+    assert.match(h.noticesOf("damaged-lines"), /\(1\)/);
     await h.send("third");
     assert.deepEqual(h.sim.problems(), []);
     assert.match(h.sent(), /Outcome unknown/);
@@ -136,7 +136,7 @@ describe("a chat's file", () => {
       fs.writeFileSync(h.services.identity.file, `${text.join("\n")}\n`);
       await h.reopen();
       await h.send("go on");
-      assert.equal(h.sim.requests.find((request) => request.body.stream)?.status, 200, h.notices().join());
+      assert.equal(h.sim.requests.find((request) => request.body.stream)?.status, 200, h.noticesOf());
       assert.equal(h.items("reply").at(-1).text, "OK.");
     });
     await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: 120, endOnFailure: true });
@@ -150,7 +150,7 @@ describe("a chat's file", () => {
     const turn = a.send("from a");
     await hold.reached;
     await b.send("too early");
-    assert.match(b.notices().at(-1), /busy in another window/);
+    assert.equal(b.codes().at(-1), "busy-elsewhere");
     assert.deepEqual(
       b.events.filter(({ kind }) => kind === "draft").map(({ text }) => text),
       ["too early"],
@@ -177,7 +177,7 @@ describe("a chat's file", () => {
   it("names the cause, and hands the text back, when the home cannot be written", async () => {
     const h = await startChat({ home: path.join(scratchFolder({ blocked: "a file" }), "blocked") });
     await h.send("keep me");
-    assert.match(h.notices().join(), /blocked/);
+    assert.match(h.noticesOf("failed"), /blocked/);
     assert.equal(h.events.find(({ kind }) => kind === "draft").text, "keep me");
   });
 });

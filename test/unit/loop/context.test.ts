@@ -25,7 +25,7 @@ describe("the context", () => {
     h.sim.reply(read("big.txt"), read("small.txt"), "Read.");
     await h.send("go");
     await h.send("/compact 500");
-    assert.match(h.notices().at(-1), /pays for itself after \d+ requests/);
+    assert.match(h.noticeAt(-1, "compaction-payback"), /after \d+ requests/);
     await h.reopen();
     await h.send("next");
     const [big, small] = h.sim.requests.at(-1).body.messages.filter(({ role }) => role === "tool");
@@ -33,7 +33,7 @@ describe("the context", () => {
     assert.equal(small.content, "1: small");
     assert.equal(h.log.last("call").lineage.reason, "compaction");
     await h.send("/compact");
-    assert.match(h.notices().at(-1), /No tool result is longer than 4,000 tokens/);
+    assert.match(h.noticeAt(-1, "nothing-to-shorten"), /4,000/);
   });
 
   it("shrinks results by itself near the window's end", async () => {
@@ -59,7 +59,7 @@ describe("the context", () => {
     const summary = h.sim.requests.find((request) => summarising(request));
     assert.equal(summary.status, 200);
     assert.ok(summary.usage.prompt_cache_hit_tokens > 10_000);
-    assert.match(h.notices().join(), /Compacted: a summary/);
+    assert.ok(h.codes().includes("summarised"));
     for (const kept of ["SUMMARY", "the task at hand", "Mend the lookup", "pending.txt", "Today is"])
       assert.ok(h.sent().includes(kept), kept);
     assert.ok(h.sim.requests.at(-1).usage.prompt_tokens < 3000);

@@ -57,9 +57,7 @@ describe("a long chat", () => {
     const paid = (h) => h.log.records.reduce((sum, record) => sum + (record.charge?.total.USD ?? 0), 0);
     for (const h of [short, whole]) await overfill(h);
     await short.reopen();
-    const [, price, count] = /costs about \$([\d.]+) once, and pays for itself after (\d+) requests/.exec(
-      short.notices().join(),
-    );
+    const [, price, count] = /\$([\d.]+) once.* (\d+) requests/.exec(short.noticesOf("compaction-payback"));
     const step = () => Promise.all([short, whole].map((h) => h.send("Go")));
     await step();
     const extra = paid(short) - paid(whole);
@@ -115,7 +113,7 @@ describe("a long chat", () => {
   it("stays whole where no summary can be had, and tries again only once it has grown", async () => {
     const h = await longChat({ summary: { fault: 400, message: "Not today" } });
     await overfill(h);
-    assert.match(h.notices().at(-1), /not summarised.*Not today/);
+    assert.match(h.noticeAt(-1, "not-summarised"), /Not today/);
     await h.send("Next");
     assert.deepEqual([h.sim.requests.at(-1).parent, summaries(h).length], [0, 1]);
     await overfill(h, "More", "beta");

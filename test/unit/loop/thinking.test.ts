@@ -65,7 +65,7 @@ describe("thinking", () => {
       const h = await startChat({ settings: { enableThinking: true } });
       h.sim.reply(reply, "Answer.");
       await h.send("go");
-      assert.match(h.notices().join(), /Guided thinking failed/);
+      assert.ok(h.codes().includes("guided-failed"));
       assert.deepEqual([h.results(), h.sim.requests[1].lastText, h.items("reply")[0].text], [[], "go", "Answer."]);
     });
   }
@@ -92,7 +92,7 @@ describe("thinking", () => {
     const h = await startChat({ settings: { harvest: true } });
     h.sim.reply({ reasoning: REASONING, text: "Done." }, "   ");
     await h.send("go");
-    assert.match(h.notices().join(), /harvest failed/);
+    assert.ok(h.codes().includes("harvest-failed"));
     assert.equal(h.log.last("turnEnd").outcome, "done");
   });
 });
@@ -149,6 +149,6 @@ describe("branches", () => {
     await h.send("go");
     assert.equal(h.items("reply")[0].text, "Good.");
     await h.send("/branch 9");
-    assert.match(h.notices().at(-1), /\/branch 2…8\|off/);
+    assert.match(h.noticeAt(-1, "usage"), /\/branch 2…8\|off/);
   });
 });

@@ -54,7 +54,7 @@ describe("a batch is all or nothing", function () {
     const h = await proposeBatch();
     fs.chmodSync(h.file("b.txt"), 0o444);
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /b\.txt is read-only/);
+    assert.match(h.noticeAt(-1, "read-only"), /b\.txt/);
     assert.deepEqual([snapshot(h.root), h.state().pending.length], [BEFORE, 4]);
   });
 
@@ -63,7 +63,7 @@ describe("a batch is all or nothing", function () {
     const h = await proposeBatch({ frontEnd: { documents } });
     documents.type(h.file("b.txt"), "b old\ntyped\n");
     await h.send("/apply");
-    assert.equal(h.notices().at(-1), "The editor refused.");
+    assert.equal(h.noticeAt(-1, "failed"), "The editor refused.");
     assert.deepEqual([snapshot(h.root), h.exists("lib"), fs.readdirSync(journals(h))], [BEFORE, false, []]);
   });
 
@@ -73,7 +73,7 @@ describe("a batch is all or nothing", function () {
       const h = await proposeBatch({ [place]: path.join(disk, place) });
       const free = fill(disk, place === "root" ? 4096 : 0);
       await h.send("/apply");
-      assert.match(h.notices().at(-1), /The disk is full/);
+      assert.equal(h.codes().at(-1), "disk-full");
       assert.deepEqual([snapshot(h.root), h.exists("lib")], [BEFORE, false]);
       free();
       await h.send("/apply");
@@ -100,7 +100,7 @@ describe("a batch is all or nothing", function () {
     assert.equal(h.read("b.txt"), "b ");
     h.write("a.txt", "mine\n");
     await h.reopen({ name: undefined });
-    assert.match(h.notices()[0], /was interrupted/);
+    assert.equal(h.codes()[0], "write-interrupted");
     assert.deepEqual(snapshot(h.root), { ...BEFORE, "a.txt": "mine\n", twin: BEFORE["b.txt"] });
   });
 
@@ -119,7 +119,7 @@ describe("a batch is all or nothing", function () {
     const journal = { [`${process.pid}-abc.json`]: '{"format":4}' };
     writeFiles(journals(h), journal);
     await h.reopen();
-    assert.match(h.notices()[0], /from a newer version/);
+    assert.match(h.noticeAt(0, "not-taken-back"), /newer version/);
     assert.deepEqual(snapshot(journals(h)), journal);
   });
 });

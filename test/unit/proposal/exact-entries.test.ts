@@ -109,7 +109,7 @@ onPosix("what a command changed", () => {
     await h.reopen();
     assert.deepEqual(treeOf(h.root), before);
     await h.send("/apply");
-    assert.deepEqual(h.notices(), []);
+    assert.deepEqual(h.codes(), []);
     assert.deepEqual(treeOf(h.root), after);
     await backAndForth(h);
   });
@@ -133,7 +133,7 @@ onPosix("what a command changed", () => {
     assert.deepEqual(await h.review().hunks(h.file("logo")), []);
     plant(h.root, { logo: file(picture(3)), run: file("mine\n") });
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /logo has changed since/);
+    assert.match(h.noticeAt(-1, "stale-edit"), /logo has changed since/);
     await h.send("/apply run");
     assert.deepEqual(treeOf(h.root), { logo: file(picture(3)), run: file("mine\n", 0o755) });
   });
@@ -191,7 +191,7 @@ onPosix("no write leaves the workspace", () => {
       await h.call(edit("lib/a.txt", "old", "new"), write("made.txt", "made\n"));
       plant(h.root, { lib: FOLDER, "lib/a.txt": link(`${outside}/a.txt`), "made.txt": link(`${outside}/made.txt`) });
       for (const name of ["lib/a.txt", "made.txt"]) await h.send(`/apply ${name}`);
-      assert.match(h.notices().join(), /a\.txt has become a link.*made\.txt has been created/);
+      assert.match(h.noticesOf("stale-edit"), /a\.txt has become a link.*\n.*made\.txt has been created/);
     });
   });
 
@@ -203,7 +203,7 @@ onPosix("no write leaves the workspace", () => {
       await h.send("/discard");
       await take(h, {}, { out: link(outside), "out/made.txt": file("x") });
       await h.send("/apply");
-      assert.match(h.notices().at(-1), /out\/made\.txt cannot be made while out is no folder/);
+      assert.match(h.noticeAt(-1, "blocked"), /out\/made\.txt .* out\b/);
     });
   });
 
@@ -231,7 +231,7 @@ onPosix("no write leaves the workspace", () => {
         await propose(h);
         await h.send("/apply");
         assert.notDeepEqual(treeOf(h.root).hard, OUTSIDE["a.txt"]);
-        assert.match(h.notices().at(-1), /hard was a hard link/);
+        assert.match(h.noticeAt(-1, "hard-link-parted"), /^hard\b/);
       });
     });
   }

@@ -106,7 +106,7 @@ describe("faithful edits", () => {
     const h = await startReview({ files: { "a.ts": "one\n" }, script: () => block("a.ts", "two", "three") });
     await h.send("Change it");
     assert.equal(h.sim.requests.length, 4);
-    assert.match(h.notices().at(-1), /refused 4 times, so nothing was proposed/);
+    assert.match(h.noticeAt(-1, "edits-given-up"), /\b4 times/);
   });
 
   it("names the indentation, and shows the real lines", async () => {
@@ -155,7 +155,7 @@ describe("faithful edits", () => {
     documents.type(h.file("b.c"), "typed\n");
     assert.match((await h.call(edit("a.c", "x", "y"), remove("b.c")))[0], /is in gbk, but is open as utf8/);
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /b\.c has unsaved typing/);
+    assert.match(h.noticeAt(-1, "unsaved-typing"), /b\.c/);
     assert.ok(h.exists("b.c"));
   });
 
@@ -169,7 +169,7 @@ describe("faithful edits", () => {
     await h.call(edit("b.ts", "b", "B"), edit("a.ts", "line 5", "five"));
     h.write("a.ts", "mine\nline 1\nline 2\nthree\nfour\nmy five\n");
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /Nothing was applied\. a\.ts has changed at line 6/);
+    assert.match(h.noticeAt(-1, "stale-edit"), /a\.ts .*line 6/);
     assert.deepEqual([h.read("a.ts").endsWith("my five\n"), h.read("b.ts")], [true, "b\n"]);
     assert.match(h.state().pending[1].warning, /has changed/);
     assert.deepEqual(await h.review().hunks(h.file("a.ts")), []);
@@ -188,7 +188,7 @@ describe("faithful edits", () => {
     h.write("old", "old\nmine\n");
     fs.rmSync(h.file("lost"));
     for (const name of ["new", "old", "lost"]) await h.send(`/apply ${name}`);
-    assert.match(h.notices().join("\n"), /new has been created[^]*old has changed[^]*lost has been deleted/);
+    assert.match(h.noticesOf("stale-edit"), /new has been created[^]*old has changed[^]*lost has been deleted/);
     assert.deepEqual([h.read("new"), h.read("old"), h.exists("lost")], ["mine\n", "old\nmine\n", false]);
   });
 
@@ -214,7 +214,7 @@ describe("faithful edits", () => {
     assert.ok(result.includes(`its real path is ${path.join(outside, "a.txt")}`));
     fs.symlinkSync(outside, h.file("later"));
     await h.send("/apply");
-    assert.match(h.notices().at(-1), /later has become a link/);
+    assert.match(h.noticeAt(-1, "stale-edit"), /later has become a link/);
     assert.deepEqual(fs.readdirSync(outside), []);
     await h.send("/discard");
     assert.deepEqual(h.state().pending, []);

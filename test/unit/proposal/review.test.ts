@@ -77,7 +77,8 @@ describe("review", () => {
     assert.deepEqual(fs.readdirSync(h.root), ["c.ts"]);
     await h.send("/apply");
     await h.send("/apply b.ts");
-    assert.deepEqual(h.notices().slice(-2), ["No edits are pending.", "No edit to b.ts is pending."]);
+    assert.equal(h.codes().at(-2), "nothing-pending");
+    assert.match(h.noticeAt(-1, "not-pending"), /b\.ts/);
   });
 
   it("accepts and rejects single hunks, and tells the model of each", async () => {
@@ -161,7 +162,7 @@ describe("review", () => {
     const h = await startReview({ files: { "AGENTS.md": "rule\n" }, flags: { allow: ["npm test"] } });
     assert.equal(h.state().permitted.autoApply, false);
     await h.send("/auto-apply on");
-    assert.match(h.notices().at(-1), /run the model's code unseen: npm test/);
+    assert.match(h.noticeAt(-1, "runs-unseen"), /: npm test/);
     await h.reopen();
     assert.equal(h.state().permitted.autoApply, true);
     const held = [

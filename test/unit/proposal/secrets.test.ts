@@ -37,7 +37,7 @@ describe("edits to secret and protected files", () => {
     await h.reopen();
     await h.send("/undo");
     assert.match(h.read(".env"), /^KEY=\[DeepSeek key #\w+\]\nPORT=1\n$/);
-    assert.match(h.notices().join("\n"), /\.env held a DeepSeek key that is no longer set/);
+    assert.match(h.noticesOf("key-lost"), /\.env/);
   });
 
   it("never writes a mask that the model read over the value behind it unseen", async () => {

@@ -26,10 +26,7 @@ describe("stored copies", () => {
       await h.reopen();
       for (const [command, name] of Object.entries({ "/undo": "a.ts", "/apply": "b.ts" })) {
         await h.send(command);
-        assert.equal(
-          h.notices().at(-1),
-          `This chat's stored copy of ${name} is missing or damaged, so no file was changed.`,
-        );
+        assert.ok(h.noticeAt(-1, "copy-damaged").includes(` ${name} `));
       }
       assert.deepEqual([h.read("a.ts"), h.read("b.ts")], ["second\n", "b\n"]);
       assert.match(await h.told(), /applied your edits to a\.ts/);
@@ -46,7 +43,7 @@ describe("stored copies", () => {
       await h.call(...Array.from({ length: 20 }, (_, index) => edit("big.txt", `line ${index + 1} `, `new ${index} `)));
       for (const command of autoApply ? ["/undo turn"] : ["/discard", "/restore", "/apply", "/undo"])
         await h.send(command);
-      assert.match(h.notices().at(-1), /Restored big\.txt/);
+      assert.match(h.noticeAt(-1, "undone"), /Restored big\.txt/);
       assert.ok(h.read("big.txt") === text);
       assert.ok(blobFiles(h).reduce((sum, file) => sum + fs.statSync(file).size, 0) < 1.1 * text.length);
     });

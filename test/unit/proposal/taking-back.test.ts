@@ -59,7 +59,7 @@ describe("undo and redo", () => {
     for (const input of ["/undo", "/undo", "/redo", "/redo", "/redo"])
       seen.push(await h.send(input).then(() => texts(h)));
     assert.deepEqual(seen, ["A b", "a b", "A b", "A B", "A B"]);
-    assert.deepEqual([h.notices().at(-1), await h.told()], ["There is nothing to redo.", "And?"]);
+    assert.deepEqual([h.codes().at(-1), await h.told()], ["nothing-to-redo", "And?"]);
   });
 
   it("ask before a redo over the user's change", async () => {
@@ -70,7 +70,8 @@ describe("undo and redo", () => {
     assert.deepEqual([texts(h), h.questions.length], ["mine b", 1]);
     h.answer = "yes";
     await h.send("/redo");
-    assert.deepEqual([texts(h), h.notices().at(-1)], ["mine B", "Applied again: b.ts. The edits to a.ts stay undone."]);
+    assert.equal(texts(h), "mine B");
+    assert.match(h.noticeAt(-1, "redone"), /: b\.ts\. .* a\.ts /);
   });
 
   it("take a whole turn back at once, however many batches it had", async () => {
@@ -88,7 +89,7 @@ describe("undo and redo", () => {
   it("name their arguments when given another", async () => {
     const h = await twoTurns();
     for (const input of ["/apply", "/undo a.ts"]) await h.send(input);
-    assert.match(h.notices().at(-1), /\/undo \[turn \| discard\]/);
+    assert.match(h.noticeAt(-1, "usage"), /\/undo \[turn \| discard\]/);
     assert.equal(texts(h), "A B");
   });
 });
@@ -133,7 +134,7 @@ describe("a discard", () => {
     await h.send("/discard");
     await h.call(remove("a.ts"));
     await h.send("/restore");
-    assert.match(h.notices().at(-1), /Nothing was brought back: other edits to a\.ts are pending/);
+    assert.match(h.noticeAt(-1, "other-edits-pending"), /a\.ts/);
     assert.deepEqual(pending(h), ["a.ts"]);
   });
 
@@ -142,7 +143,7 @@ describe("a discard", () => {
     await h.send("/discard a.ts");
     h.write("a.ts", "A\n");
     await h.send("/restore");
-    assert.deepEqual([pending(h), h.notices().at(-1)], [["b.ts"], "There is no discarded edit to bring back."]);
+    assert.deepEqual([pending(h), h.codes().at(-1)], [["b.ts"], "nothing-discarded"]);
   });
 });
 
@@ -178,7 +179,7 @@ describe("applied edits", () => {
     const h = await applied();
     const [id] = (await diff(h, "applied")).ids;
     for (const _ of ["first", "second"]) await h.send(`/revert a.ts ${id}`);
-    assert.match(h.notices().at(-1), /no longer as it was shown/);
+    assert.equal(h.codes().at(-1), "changed-since-shown");
     assert.equal(h.read("a.ts"), lines({ 5: "mine", 9: "nine" }));
     assert.deepEqual(h.rows(0), ["reverted edit a.ts +1 -1", "applied create new.ts +1 -0"]);
     assert.match(await h.told(), /took back an applied change, by this edit to a\.ts:\n.*\n-two\n\+line 2/);
@@ -209,7 +210,7 @@ describe("applied edits", () => {
     h.write("a.ts", lines({ 2: "mine", 9: "nine" }));
     for (const args of ["", (await diff(h, "a.ts")).ids[0]]) {
       await h.send(`/revert a.ts ${args}`);
-      assert.equal(h.notices().at(-1), "Later changes to a.ts stand in the way.");
+      assert.match(h.noticeAt(-1, "clash"), / a\.ts /);
     }
     assert.equal(h.read("a.ts"), lines({ 2: "mine", 9: "nine" }));
   });

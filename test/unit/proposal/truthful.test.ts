@@ -36,7 +36,8 @@ describe("the model and the cards", () => {
           h.sent().match(/rejected this change to a\.ts:[^]*\+new 2\nThe user says: Too clever\./g).length,
           1,
         );
-        assert.deepEqual(h.notices(), ["Your comment on a.ts: Too clever."]);
+        assert.deepEqual(h.codes(), ["comment"]);
+        assert.match(h.noticesOf(), / a\.ts: Too clever\.$/);
         await h.reopen();
       }
     });
@@ -86,7 +87,8 @@ describe("the model and the cards", () => {
     assert.deepEqual(h.rows(), ["pending edit b.ts +1 -1", "applied move b.ts +1 -1"]);
     await decideHunk(h, "b.ts", 0, true);
     await h.send("/undo");
-    assert.deepEqual([h.notices().at(-1), h.read("a.ts"), h.exists("b.ts")], ["Restored a.ts.", lines(), false]);
+    assert.match(h.noticeAt(-1, "undone"), /^\w+ a\.ts\.$/);
+    assert.deepEqual([h.read("a.ts"), h.exists("b.ts")], [lines(), false]);
   });
 
   it("show a change at the end of a very long line", async () => {
@@ -108,9 +110,9 @@ describe("the model and the cards", () => {
   it("stop saying that there is no key once there is one", async () => {
     const h = await startReview({ env: { DEEPSEEK_API_KEY: undefined } });
     await h.send("Hello");
-    assert.match(h.notices().join(), /no DeepSeek API key/);
+    assert.ok(h.codes().includes("no-key"));
     await h.chat.dispatch({ kind: "setKey", key: h.sim.apiKey });
-    await h.until(() => !/no DeepSeek API key/.test(h.notices().join()));
+    await h.until(() => !h.codes().includes("no-key"));
     assert.equal(h.state().key.status, "present");
   });
 
@@ -151,10 +153,10 @@ describe("unsaved typing", () => {
     await h.call(...editLines("a.ts", 2));
     await h.type("a.ts", lines({ 8: "typed" }));
     await h.send("/apply");
-    assert.match(h.notices().join(), /not yet on disk/);
+    assert.ok(h.codes().includes("edit-unsaved"));
     await h.save("a.ts");
     assert.doesNotMatch(await h.told(), /unsaved/);
-    assert.deepEqual([h.notices(), h.rows()], [[], ["applied edit a.ts +1 -1"]]);
+    assert.deepEqual([h.codes(), h.rows()], [[], ["applied edit a.ts +1 -1"]]);
   });
 
   it("ends the word of a clash once it is taken back", async () => {
@@ -162,9 +164,10 @@ describe("unsaved typing", () => {
     await h.call(...editLines("a.ts", 3));
     await h.type("a.ts", lines({ 3: "typed" }));
     await h.send("/apply");
-    for (const text of [h.notices().join(), h.state().pending[0].warning]) assert.match(text, /has changed at line 3/);
+    for (const text of [h.noticesOf("stale-edit"), h.state().pending[0].warning])
+      assert.match(text, /has changed at line 3/);
     await h.type("a.ts", lines());
-    await h.until(() => h.notices().length === 0);
+    await h.until(() => h.codes().length === 0);
     assert.equal(h.state().pending[0].warning, undefined);
   });
 
@@ -316,7 +319,7 @@ describe("a name that changes its kind", () => {
       await h.call(...calls);
       for (const [command, files] of Object.entries({ "/apply": after, "/undo": before, "/redo": after })) {
         await h.send(command);
-        for (const [name, text] of Object.entries(files)) assert.equal(h.read(name), text, h.notices().join());
+        for (const [name, text] of Object.entries(files)) assert.equal(h.read(name), text, h.noticesOf());
       }
     });
   }

@@ -26,13 +26,13 @@ describe("undo", () => {
     await h.send("/undo");
     assert.deepEqual([h.read("a.ts"), h.bytes("old/deep/logo.png"), h.exists("new/deep/b.ts")], ["1\n", binary, true]);
     assert.equal(fs.statSync(h.file("run.sh")).mode & 0o777, 0o755);
-    assert.equal(h.notices().at(-1), "Restored a.ts, old/deep/logo.png, run.sh.");
+    assert.match(h.noticeAt(-1, "undone"), /^\w+ a\.ts, old\/deep\/logo\.png, run\.sh\.$/);
     await h.reopen();
     await h.send("/undo");
     assert.deepEqual([h.read("a.ts"), tree(h)], ["0\n", original]);
     assert.ok(h.rows(0).every((row) => row.startsWith("undone")));
     await h.send("/undo");
-    assert.equal(h.notices().at(-1), "There is nothing to undo.");
+    assert.equal(h.codes().at(-1), "nothing-to-undo");
   });
 
   it("undoes only the agent's change", async () => {
@@ -88,7 +88,7 @@ describe("rewind", () => {
       ["early.ts"],
     );
     assert.equal((await h.review().sides(h.file("early.ts"))).after, "early");
-    assert.match(h.notices().at(-1), /Restored a\.ts\./);
+    assert.match(h.noticeAt(-1, "undone"), /Restored a\.ts\./);
     assert.equal(
       h
         .sent()
@@ -114,10 +114,7 @@ describe("rewind", () => {
     const h = await threeTurns();
     h.write("a.ts", h.read("a.ts").replace("five", "mine"));
     await resend(h, 1, true);
-    assert.deepEqual(
-      [h.items("user").length, h.state().pending.length, h.notices().at(-1)],
-      [3, 2, "Nothing was restored."],
-    );
+    assert.deepEqual([h.items("user").length, h.state().pending.length, h.codes().at(-1)], [3, 2, "not-restored"]);
   });
 
   it("drops on /retry what the last answer proposed", async () => {

@@ -31,7 +31,7 @@ describe("/commit", () => {
     await h.send(`/commit "${message}"`);
     assert.deepEqual([lastMessage(h.root), git(h.root, "status", "--short"), h.questions], [message, "", []]);
     assert.ok(!exists(h, "x"));
-    assert.match(h.notices().at(-1), /^Committed \w+: --amend/);
+    assert.match(h.noticeAt(-1, "committed"), /\w+: --amend/);
   });
 
   it("makes a repository's first commit", async () => {
@@ -98,7 +98,7 @@ describe("/commit", () => {
     const h = await start({ "b.txt": "b" });
     await turn(h, call("edit_file", { path: "a.txt", search: "one", replace: "two" }));
     await h.send("/commit both");
-    assert.equal(h.notices().at(-1), "Nothing was committed.");
+    assert.equal(h.codes().at(-1), "commit-cancelled");
     h.answer = "apply";
     await h.send("/commit both");
     assert.equal(git(h.root, "show", "HEAD:a.txt"), "two");
@@ -112,12 +112,12 @@ describe("/commit", () => {
   });
 
   it("says plainly that there is no repository, nothing to commit, or no identity", async () => {
-    const said = async (h) => (await h.send("/commit x"), h.notices().at(-1));
-    assert.match(await said(await startChat({ env: GIT_ENV })), /not in a git repository. Run git init/);
-    assert.equal(await said(await start()), "There is nothing to commit.");
+    const said = async (h, code) => (await h.send("/commit x"), h.noticeAt(-1, code));
+    assert.match(await said(await startChat({ env: GIT_ENV }), "no-repository"), /git init/);
+    await said(await start(), "nothing-to-commit");
     const h = await start({ b: "" }, { env: { GIT_CONFIG_NOSYSTEM: "1" } });
     git(h.root, "config", "user.useConfigOnly", "true");
-    assert.match(await said(h), /does not know who you are.*user\.name/);
+    assert.match(await said(h, "no-git-identity"), /user\.name/);
   });
 
   it("shows a failing git hook's words, gives it no key, and keeps the message for another try", async () => {
@@ -125,7 +125,7 @@ describe("/commit", () => {
     const h = await start({ b: "", ".git/hooks/pre-commit": hook });
     await h.send('/commit "Say "hi""');
     const notice = h.items("notice").at(-1);
-    assert.match(notice.text, /git hook refused.*\nlint failed \[\]$/);
+    assert.match(h.noticeAt(-1, "git-hook-refused"), /\nlint failed \[\]$/);
     h.write(".git/fixed", "");
     await h.chat.dispatch(notice.actions[0].intent);
     assert.equal(lastMessage(h.root), 'Say "hi"');
@@ -153,7 +153,7 @@ describe("/commit", () => {
     }
     h.write("a.txt", "more");
     await h.send("/commit --amend");
-    assert.match(h.notices().at(-1), /no option --amend/);
+    assert.match(h.noticeAt(-1, "usage"), /--amend/);
     assert.equal(lastMessage(h.root), "fix");
   });
 
@@ -170,7 +170,7 @@ describe("/commit", () => {
     h.answer = () => (h.write(".env", "A=1"), h.write("x y.txt", ""), "yes");
     await h.send("/commit");
     assert.deepEqual([committed(h), h.questions.length], [["[x] *.txt", "a.txt"], 1]);
-    assert.match(h.notices().at(-1), /Left out: \.env, x y\.txt/);
+    assert.match(h.noticeAt(-1, "committed"), /\.env, x y\.txt/);
   });
 
   it("asks again, with the message kept, when a chosen file or the branch changed meanwhile", async () => {
@@ -220,7 +220,7 @@ describe("/commit", () => {
     await h.send("/commit outer");
     assert.match(h.questions[0].warning, /submodule lib are left out/);
     await h.send("/commit again");
-    assert.match(h.notices().at(-1), /nothing to commit.*submodule lib/);
+    assert.match(h.noticeAt(-1, "nothing-to-commit"), /submodule lib/);
     assert.deepEqual(committed(h), ["b"]);
   });
 
@@ -230,7 +230,7 @@ describe("/commit", () => {
     // As on such a disk, both names lead to one file.
     fs.linkSync(`${h.root}/a.txt`, `${h.root}/A.txt`);
     await h.send("/commit rename");
-    assert.match(h.notices().at(-1), /nothing to commit.*git mv -f/);
+    assert.match(h.noticeAt(-1, "nothing-to-commit"), /git mv -f/);
     writeScripts(h.root, { b: "" });
     await h.send("/commit rename");
     assert.match(h.questions[0].warning, /change of case: a.txt → A.txt/);
@@ -252,7 +252,7 @@ describe("/commit", () => {
     };
     const h = await start({ b: "", ...hooks });
     await h.send("/commit mine");
-    assert.match(h.notices().at(-1), /: ABC-1 mine\nA git hook added: built$/);
+    assert.match(h.noticeAt(-1, "committed"), /: ABC-1 mine\n.*: built$/);
   });
 
   it("takes off only quotes that enclose the whole message", async () => {
@@ -274,7 +274,7 @@ describe("/commit", () => {
     h.answer = "yes";
     await h.reopen();
     await h.chat.dispatch(h.items("notice").at(-1).actions[0].intent);
-    assert.deepEqual([lastMessage(h.root), h.notices().length], ["my own words", 1]);
+    assert.deepEqual([lastMessage(h.root), h.codes().length], ["my own words", 1]);
   });
 
   it("drafts for the Source Control button from what is staged", async () => {

@@ -63,7 +63,7 @@ describe("hooks", () => {
     });
     await h.send("my password");
     assert.equal(h.sim.requests.length, 0);
-    assert.match(h.notices().at(-1), /not sent[^]*rude/);
+    assert.match(h.noticeAt(-1, "hook-blocked"), /rude/);
     assert.equal(h.events.findLast(({ kind }) => kind === "draft").text, "my password");
     await h.send("hello");
     assert.doesNotMatch(h.sent(), /password/);

@@ -74,6 +74,6 @@ describe("a Notification hook", () => {
     await h.respond("no");
     await sent;
     assert.deepEqual([exists(h, "theirs"), h.questions.length], [false, 1]);
-    assert.match(h.notices().join(), /permision_prompt matches neither .* Did you mean permission_prompt\?/);
+    assert.match(h.noticesOf("file-problem"), /permision_prompt .* permission_prompt/);
   });
 });

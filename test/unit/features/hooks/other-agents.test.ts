@@ -42,7 +42,7 @@ describe("a hook written for another agent", () => {
     ]) {
       const h = await guarded(guard);
       assert.deepEqual(
-        [await run(h, "echo hi"), await turn(h, edit), h.notices()],
+        [await run(h, "echo hi"), await turn(h, edit), h.codes()],
         ["Blocked by a hook: no", "Proposed.", []],
       );
     }
@@ -83,9 +83,9 @@ describe("a hook written for another agent", () => {
     );
     await h.send("One");
     await h.send("Two");
-    assert.equal(h.notices().length, 2, h.notices().join("\n"));
-    assert.match(h.notices()[0], /run_comand matches no tool .* Did you mean run_command\?/);
-    assert.match(h.notices()[1], /reads tool_input, .* Read toolArgs/);
+    assert.equal(h.codes().length, 2, h.noticesOf());
+    assert.match(h.noticeAt(0, "file-problem"), /run_comand .* run_command/);
+    assert.match(h.noticeAt(1, "file-problem"), /tool_input.* toolArgs/);
   });
 
   it("is named where it is a deny rule, or stands in a file that is not read", async () => {
@@ -95,16 +95,16 @@ describe("a hook written for another agent", () => {
     };
     const h = await startChat({ files });
     await h.send("Hello");
-    assert.match(h.notices().join(), /deny rules in .*\.claude.settings.json do not hold.*local\.json is not read/);
+    assert.match(h.noticesOf("file-problem"), /deny rules in .*\.claude.settings.json .*\n.*local\.json is not read/);
   });
 
   it("is named, and not run, while it stands in that agent's own file", async () => {
     const h = await startChat({ files: { ".claude/settings.json": json({ hooks: { PreToolUse: [DENY] } }) } });
     assert.equal(await run(h, "echo hi"), "hi\n[exit 0]");
-    assert.match(h.notices().join(), /guards in .*\.claude.settings.json do not run here/);
+    assert.match(h.noticesOf("file-problem"), /guards in .*\.claude.settings.json do not run here/);
     h.write(".reasonix/settings.json", json({ hooks: {} }));
     await h.reopen({ name: undefined });
     await h.send("Again");
-    assert.deepEqual(h.notices(), []);
+    assert.deepEqual(h.codes(), []);
   });
 });

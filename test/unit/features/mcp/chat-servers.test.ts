@@ -22,7 +22,7 @@ describe("the life of an MCP server", () => {
       writeFiles(h.home, configWith({ mcpServers: { s: { ...server.entry, startupTimeoutMs: 500 } } }));
       // On a busy machine the handshake itself may be what runs out of time.
       assert.match((await settled(h)).s, /^failed: It did not answer (initialize|tools\/list) within 0.5 s/);
-      assert.match(h.notices().join(), /The MCP server s failed/);
+      assert.match(h.noticesOf("mcp-failed"), /server s\b/);
       await eventually(() => server.alive() === 0);
       assert.deepEqual(server.received("notifications/cancelled"), []);
     });
@@ -32,7 +32,8 @@ describe("the life of an MCP server", () => {
     const off = { command: "unused", disabled: true };
     const h = await startChat({ homeFiles: configWith({ mcpServers: { one: off, two: off } }) });
     for (const input of ["/mcp tools", "/mcp logs three"]) await h.send(input);
-    assert.deepEqual(h.notices(), ["Name one of the MCP servers: one, two.", "Name one of the MCP servers: one, two."]);
+    assert.deepEqual(h.codes(), ["name-a-server", "name-a-server"]);
+    assert.match(h.noticesOf(), /: one, two\.\n.*: one, two\.$/);
   });
 
   it("chats share it, and a new config, a restart, a reload and a quit leave no process doubled or behind", async () => {
@@ -67,7 +68,7 @@ describe("the life of an MCP server", () => {
     const h = await startChat({ flags: { mcp: ["x=no-such-mcp-command"] } });
     await h.send("Hello");
     const [notice] = h.items("notice");
-    assert.match(notice.text, /The command no-such-mcp-command was not found/);
+    assert.match(h.noticeAt(0, "mcp-failed"), /no-such-mcp-command was not found/);
     await h.chat.dispatch(notice.actions[0].intent);
     assert.match(h.items("card").at(-1).markdown, /^```\nThe command/);
   });
@@ -105,7 +106,7 @@ describe("the life of an MCP server", () => {
         await h.send("/mcp");
         const before = isLoaded();
         await h.send("/mcp add x=no-such-mcp-command");
-        await h.until(() => h.notices().length);
+        await h.until(() => h.codes().length);
         await require("./test/support/scratch").runCleanUps();
         console.log(before, isLoaded());
         process.exit();
@@ -228,8 +229,8 @@ describe("a project's MCP servers", () => {
       /mcp.json, line 3/,
       /\$\{NOPE\} has no value/,
     ];
-    assert.equal(h.notices().length, expected.length, h.notices().join("\n"));
-    h.notices().forEach((notice, index) => assert.match(notice, expected[index]));
+    assert.equal(h.codes().length, expected.length, h.noticesOf());
+    expected.forEach((problem, index) => assert.match(h.noticeAt(index, "file-problem"), problem));
   });
 });
 
@@ -241,7 +242,7 @@ describe("the MCP commands", () => {
     await h.send(`/mcp add s=${server.line}`);
     assert.match(rowsOf(h).s, /^connected · 1 tools/);
     await h.send(`/mcp add s=other`);
-    assert.match(h.notices().at(-1), /Another server is named s/);
+    assert.match(h.noticeAt(-1, "name-taken"), /\bs\b/);
     assert.deepEqual(
       (await h.chat.complete("/mcp remove s")).items.map(({ insert }) => insert),
       ["remove s"],
@@ -260,7 +261,7 @@ describe("the MCP commands", () => {
       `filesystem=npx -y @modelcontextprotocol/server-filesystem ${json(h.root)}`,
     ]);
     await h.send("/mcp add nonsense");
-    assert.match(h.notices().at(-1), /catalogue has no nonsense/);
+    assert.match(h.noticeAt(-1, "not-found"), /nonsense/);
   });
 
   it("list and read resources, each from the server that has it", async () => {
@@ -305,7 +306,7 @@ describe("the MCP commands", () => {
     }
     assert.equal(h.log.fact("external"), true);
     await h.send("/prompt nope");
-    assert.match(h.notices().at(-1), /no MCP prompt named nope/);
+    assert.match(h.noticeAt(-1, "not-found"), /nope/);
   });
 
   it("send a prompt that looks like a command as a message", async () => {

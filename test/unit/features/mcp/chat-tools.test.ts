@@ -94,7 +94,8 @@ describe("MCP tools in a chat", () => {
     );
     assert.deepEqual(results.slice(0, 3), ['untyped got {"a":1}', 'patterned got {"a":"_"}', "missing got {}"]);
     assert.match(results[3], /^Not run: a: .*Schema/);
-    assert.deepEqual(h.notices(), ["MCP server s: The tool scalar is left out: its input schema is not an object."]);
+    assert.deepEqual(h.codes(), ["mcp-tools-left-out"]);
+    assert.match(h.noticesOf(), / s: .* scalar .*not an object/);
   });
 
   it("a late start, a reconnection, a new order and a reload send nothing twice; a real change is a note", async () => {
@@ -102,7 +103,8 @@ describe("MCP tools in a chat", () => {
     const h = await startChat({ homeFiles: configWith({ mcp: [`s=${server.line}`] }), answer: "yes" });
     await h.send("Before it is up");
     assert.deepEqual(mcpNotes(h), ["MCP servers that are still starting, so their tools are not listed yet: s"]);
-    assert.deepEqual(h.notices(), ["The MCP server s was still starting, so this message went without its tools."]);
+    assert.deepEqual(h.codes(), ["mcp-starting"]);
+    assert.match(h.noticesOf(), /server s\b/);
     server.change({ hold: null });
     await settled(h);
 
@@ -240,7 +242,7 @@ describe("approval of MCP calls", () => {
     const { h } = await chatWith({ tools }, { answer: "allow" });
     writeFiles(h.home, { "pair/mcp-grants.json": '{"version":2}' });
     assert.deepEqual(await callTools(h, ["s_peek"]), ["peek got {}"]);
-    assert.match(h.notices().join(), /not stored.*newer Reasonix Pair/);
+    assert.match(h.noticesOf("not-remembered"), /newer Reasonix Pair/);
     assert.equal(fs.readFileSync(grantsFile(h.home), "utf8"), '{"version":2}');
   });
 });

@@ -25,7 +25,7 @@ describe("an MCP entry written for another agent", () => {
       [argv, PORT, DIR, TOKEN, PASSWORD],
       [[path.join(os.homedir(), "s.js"), "a~b"], "80", path.join(os.homedir(), "data"), "t", "a$B"],
     );
-    assert.deepEqual(h.notices(), []);
+    assert.deepEqual(h.codes(), []);
   });
 
   it("stays off however its switch is spelled, and where that cannot be read", async () => {
@@ -38,7 +38,7 @@ describe("an MCP entry written for another agent", () => {
       [server.starts(), [rows.s0, rows.s1, rows.s2].map((row) => row.split(" ")[0])],
       [[], ["disabled", "disabled", "disabled"]],
     );
-    assert.match(h.notices().join("\n"), /s3.disabled\): Expected true or false.*\n.*not started/);
+    assert.match(h.noticesOf("file-problem"), /s3.disabled\): Expected true or false.*\n.*not started/);
   });
 
   it("withholds the tools that it turns off, and is warned of what is not used", async () => {
@@ -50,10 +50,7 @@ describe("an MCP entry written for another agent", () => {
       evn: { A: "b" },
     });
     assert.doesNotMatch((await callTools(h, ["s_delete"]))[0], /delete got/);
-    assert.match(
-      h.notices().join("\n"),
-      /autoApprove.*\/mcp allow.*\n.*evn.*Did you mean env\?\n.*no tool drop_al. Did you mean drop_all\?/,
-    );
+    assert.match(h.noticesOf("file-problem"), /autoApprove.*\/mcp allow.*\n.*evn.* env\b.*\n.*drop_al\b.*drop_all/);
   });
 
   it("is found in Cursor's file, and named where it stands outside mcpServers", async () => {
@@ -61,7 +58,7 @@ describe("an MCP entry written for another agent", () => {
     const files = { ".cursor/mcp.json": json({ mcpServers: { s: entry } }), ".mcp.json": json({ lost: entry }) };
     const h = await startChat({ files });
     assert.match((await settled(h)).s, /waiting for your approval · this project \(.cursor\/mcp.json\)/);
-    assert.match(h.notices().join(), /\(lost\): This key is not used. Servers belong inside "mcpServers"/);
+    assert.match(h.noticesOf("file-problem"), /\(lost\).*"mcpServers"/);
   });
 });
 

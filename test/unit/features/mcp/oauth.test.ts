@@ -132,13 +132,11 @@ describe("OAuth for MCP servers", () => {
   it("stores nothing when refused, and opens nothing but a web page", async () => {
     const refused = await chatWith((await protectedServer({ refuse: true })).url);
     await refused.h.send("/mcp login s");
-    assert.deepEqual(
-      [refused.h.notices().at(-1), refused.h.secrets.size],
-      ["The sign-in was refused: access_denied", 0],
-    );
+    assert.match(refused.h.noticeAt(-1, "mcp-login-refused"), /: access_denied$/);
+    assert.equal(refused.h.secrets.size, 0);
     const odd = await chatWith((await protectedServer({ page: "command:workbench.action.quit" })).url);
     await odd.h.send("/mcp login s");
-    assert.match(odd.h.notices().at(-1), /not a web address/);
+    assert.equal(odd.h.codes().at(-1), "mcp-login-page");
     assert.deepEqual(odd.visits, []);
   });
 });

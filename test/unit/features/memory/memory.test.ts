@@ -65,7 +65,7 @@ describe("memory", () => {
       system(h),
       /reply_style: Style: short answers, 中文 is fine.*release-notes: Draft.*test_command: Run tests/s,
     );
-    assert.deepEqual(h.notices(), []);
+    assert.deepEqual(h.codes(), []);
   });
 
   it("is written, recalled and forgotten by the model, and each change can be undone after a restart", async () => {
@@ -94,7 +94,7 @@ describe("memory", () => {
     const saved = h.read(folder.fileOf("tests"));
     fs.writeFileSync(folder.fileOf("tests"), "Typed by hand");
     await press(h, h.items("card")[1].actions, "Undo");
-    assert.match(h.notices().at(-1), /has changed since/);
+    assert.equal(h.codes().at(-1), "memory-changed");
     fs.writeFileSync(folder.fileOf("tests"), saved);
     await h.send("/memory undo");
     assert.match(h.read(folder.fileOf("tests")), /Key /);
@@ -158,7 +158,7 @@ describe("memory", () => {
     const h = await startChat({ homeFiles: { "memory/global/MEMORY.md": index } });
     assert.match(await call(h, "recall_memory", { scope: "global", name: "MEMORY" }), /m199x/);
     assert.doesNotMatch(system(h), /m199x/);
-    assert.match(h.notices()[0], /Only the first 4000 characters/);
+    assert.match(h.noticeAt(0, "file-problem"), /4000/);
   });
 
   it("can forget a line that is still pinned after its file was deleted", async () => {
@@ -186,7 +186,7 @@ describe("memory", () => {
     const h = await startChat({ kind: "cli" });
     await call(h, "remember", fact("tests"));
     await h.send("/memory undo");
-    assert.deepEqual([h.items("card").at(-1).title, h.notices()], ["Undid the change to project/tests", []]);
+    assert.deepEqual([h.items("card").at(-1).title, h.codes()], ["Undid the change to project/tests", []]);
   });
 
   it("is listed, shown, opened, forgotten and cleared with /memory, which completes", async () => {
@@ -203,9 +203,9 @@ describe("memory", () => {
 
     assert.match((await answer("/memory")).markdown, /- single: About single/);
     assert.match((await answer("/memory show single")).markdown, /Details/);
-    assert.match((await answer("/memory show both")).text, /Both scopes/);
-    assert.match((await answer("/memory forget ../../config")).text, /no memory named/);
-    assert.match((await answer("/memory nonsense")).text, /^Usage/);
+    assert.match((await answer("/memory show both")).text, /global\/both or project\/both/);
+    assert.equal((await answer("/memory forget ../../config")).code, "not-found");
+    assert.equal((await answer("/memory nonsense")).code, "usage");
     assert.deepEqual(await completed("/memory f"), ["forget"]);
     assert.deepEqual(await completed("/memory show sin"), ["show project/single"]);
 

@@ -49,10 +49,8 @@ describe("notes", () => {
     await h.send("One");
     await h.send("Two");
     assert.doesNotMatch(h.sent(), /TOKEN/);
-    assert.deepEqual(
-      h.notices().map((text) => /may hold secrets|outside the workspace/.exec(text)[0]),
-      ["may hold secrets", "outside the workspace"],
-    );
+    assert.deepEqual(h.codes(), ["file-problem", "file-problem"]);
+    assert.match(h.noticesOf(), /may hold secrets.*\n.*outside the workspace/);
   });
 
   it("are cut or refused past their limits, with a warning", async () => {
@@ -62,7 +60,7 @@ describe("notes", () => {
     });
     await h.send("Hi");
     assert.match(system(h), /123456789\n+\[The rest of this file is cut off/);
-    assert.match(h.notices().join("\n"), /larger than 1 MB.*REASONIX.md, line 3201/s);
+    assert.match(h.noticesOf("file-problem"), /1 MB[^]*REASONIX.md, line 3201/);
   });
 
   it("can be created and opened from /memory", async () => {

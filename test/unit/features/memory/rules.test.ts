@@ -21,13 +21,16 @@ function inRepository(files, open = "packages/web") {
   return path.join(outside, "repo", open);
 }
 
+/** The files that the chat's one notice names. */
+const announced = (h) => (assert.deepEqual(h.codes(), ["notes-given"]), h.noticesOf().match(/\S+(?=[,.](\s|$))/g));
+
 describe("notes written for other agents", () => {
   for (const name of ["CLAUDE.md", "Agents.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]) {
     it(`are followed in ${name}, and the chat says so once`, async () => {
       const h = await afterHello({ files: { [name]: "RULE-a" } });
       await h.reopen();
       await h.send("Again");
-      assert.deepEqual([rulesIn(system(h)), h.notices()], [["RULE-a"], [`The model was given ${name}.`]]);
+      assert.deepEqual([rulesIn(system(h)), announced(h)], [["RULE-a"], [name]]);
     });
   }
 
@@ -40,7 +43,7 @@ describe("notes written for other agents", () => {
     const root = inRepository({ ...files, "packages/api/AGENTS.md": "RULE-sibling" });
     const h = await afterHello({ root });
     assert.deepEqual(rulesIn(system(h)), ["RULE-top", "RULE-between", "RULE-own"]);
-    assert.deepEqual(h.notices(), ["The model was given ../../AGENTS.md, ../CLAUDE.md, AGENTS.md."]);
+    assert.deepEqual(announced(h), ["../../AGENTS.md", "../CLAUDE.md", "AGENTS.md"]);
     assert.deepEqual(rulesIn(system(await afterHello({ root, trusted: false }))), ["RULE-own"]);
   });
 
@@ -54,7 +57,7 @@ describe("notes written for other agents", () => {
   it("give way to a REASONIX.md, and the chat says so", async () => {
     const h = await afterHello({ files: { "REASONIX.md": "RULE-ours", "CLAUDE.md": "RULE-theirs" } });
     assert.deepEqual(rulesIn(system(h)), ["RULE-ours"]);
-    assert.match(h.notices().join(), /REASONIX.md stands in for CLAUDE.md/);
+    assert.match(h.noticesOf("notes-given"), /REASONIX.md stands in for CLAUDE.md/);
   });
 
   it("are found in the user's home", async () => {
@@ -93,7 +96,7 @@ describe("notes written for other agents", () => {
     await h.call(write("web/b.js", "b\n"));
     assert.deepEqual(rulesIn(h.sent()), ["RULE-web", "RULE-ui"]);
     assert.ok(h.sim.requests.slice(1).every((request) => request.extendsPrevious));
-    assert.deepEqual(h.notices(), ["The model was given web/AGENTS.md, web/ui/CLAUDE.md."]);
+    assert.deepEqual(announced(h), ["web/AGENTS.md", "web/ui/CLAUDE.md"]);
   });
 
   it("of a folder come with a mention or a block too, and outlast a summary", async () => {
@@ -119,7 +122,7 @@ describe("notes written for other agents", () => {
     };
     const h = await afterHello({ files });
     assert.deepEqual(rulesIn(system(h)), ["RULE-style", "RULE-more"]);
-    assert.deepEqual(h.notices(), ["The model was given AGENTS.md, docs/style.md, docs/more.md."]);
+    assert.deepEqual(announced(h), ["AGENTS.md", "docs/style.md", "docs/more.md"]);
     h.write("docs/more.md", "RULE-changed");
     assert.match(await h.told(), /RULE-changed/);
     assert.ok(h.sim.requests.at(-1).extendsPrevious);
@@ -138,7 +141,7 @@ describe("notes written for other agents", () => {
     const h = await afterHello({ root: inRepository(files, ".") });
     assert.deepEqual(rulesIn(h.sent()), []);
     assert.match(
-      h.notices().join("\n"),
+      h.noticesOf("file-problem"),
       /line 1: @gone.md .*\n.*line 2: .*outside the workspace.*\n.*may hold secrets.*\n.*levels deep/,
     );
   });
@@ -180,10 +183,7 @@ describe("skills written for other agents", () => {
     });
     const home = path.join(scratchFolder({ ".codex/skills/mine/SKILL.md": skill("RULE-mine") }), ".reasonix");
     const h = await afterHello({ root, home });
-    assert.deepEqual(
-      [rulesIn(system(h)).sort(), h.notices()],
-      [["RULE-deep", "RULE-mine", "RULE-near", "RULE-top"], []],
-    );
+    assert.deepEqual([rulesIn(system(h)).sort(), h.codes()], [["RULE-deep", "RULE-mine", "RULE-near", "RULE-top"], []]);
   });
 
   it("are kept from the model by a switch however it is spelled, and by one that cannot be read", async () => {
@@ -198,12 +198,12 @@ describe("skills written for other agents", () => {
     const on = skill("RULE-on", "disable-model-invocation: no\nallowed-tools: Read\nlicense: MIT");
     const h = await afterHello({ files: { ...Object.fromEntries(files), ".agents/skills/on/SKILL.md": on } });
     assert.deepEqual(rulesIn(system(h)), ["RULE-on"]);
-    assert.match(h.notices().join("\n"), /^.*s4.SKILL.md.* Expected true or false, not "maybe".*$/);
+    assert.match(h.noticesOf("file-problem"), /^.*s4.SKILL.md.* Expected true or false, not "maybe".*$/);
     assert.match((await h.call({ name: "run_skill", args: { name: "s0" } }))[0], /Only the user can start/);
   });
 
   it("are named where their folder has no SKILL.md", async () => {
     const h = await afterHello({ files: { ".agents/skills/ship/SKILL.md.txt": skill("x") } });
-    assert.match(h.notices().join(), /ship has no SKILL.md/);
+    assert.match(h.noticesOf("file-problem"), /ship .*SKILL.md/);
   });
 });

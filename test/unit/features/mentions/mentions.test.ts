@@ -91,7 +91,7 @@ describe("@path", () => {
       "Mail me@a.ts about @Override, @types/node, @src/missing.ts and @a.tsx @. @app.route(x) @pytest.mark.skip @src/gone",
     );
     assert.deepEqual(
-      [attached(h), h.notices()],
+      [attached(h), h.noticesOf("not-attached").split("\n")],
       [
         [],
         [
@@ -109,7 +109,7 @@ describe("@path", () => {
     });
     await h.send("@big @fits @bin @../beside @fits:5");
     assert.deepEqual(attached(h), ["fits"]);
-    assert.match(h.notices().join("\n"), /larger than 64 KB[^]*binary[^]*outside the workspace[^]*only 1 lines/);
+    assert.match(h.noticesOf("not-attached"), /larger than 64 KB[^]*binary[^]*outside the workspace[^]*only 1 lines/);
     assert.ok(!h.sent().includes("private"));
   });
 

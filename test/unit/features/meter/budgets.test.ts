@@ -16,7 +16,8 @@ describe("budgets", () => {
     h.sim.reply(step(8, "a"), step(3, "b"), step(1, "c"), costing(1));
     const sent = h.send("Work");
     assert.equal((await h.question()).title, "Chat budget reached: $11.00 of $10.00 spent. Go on?");
-    assert.deepEqual([h.sim.requests.length, h.notices()], [2, ["Chat budget: 80% used ($8.00 of $10.00)."]]);
+    assert.deepEqual([h.sim.requests.length, h.codes()], [2, ["budget-near"]]);
+    assert.match(h.noticesOf(), /^Chat .*80%.*\$8\.00 .*\$10\.00/);
     assert.match(h.state().meter.hint, /^Chat budget: 110% used/);
     await Promise.all([h.respond("no"), sent]);
     assert.deepEqual([h.sim.requests.length, h.log.last("turnEnd").outcome], [2, "paused"]);
@@ -101,7 +102,7 @@ describe("budgets", () => {
     const settings = { model: "deepseek-v9", prices: own, currency: "CNY", chatBudget: 1 };
     const h = await startChat({ settings, simulator: { extraModels: ["deepseek-v9"] } });
     await h.send("Go");
-    assert.match(h.notices().join(), /Budgets cannot count this model, since it has no price in CNY/);
+    assert.match(h.noticesOf("budget-unpriced"), /CNY/);
   });
 
   it("count a day across chats, until local midnight", async () => {

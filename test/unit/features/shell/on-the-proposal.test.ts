@@ -86,7 +86,7 @@ describeOnLinux("commands on the proposal", () => {
     assert.match(results[2], /^a\nsrc\ntop.txt\n/);
     assert.deepEqual(h.pending(), ["create src/AGENTS.md"]);
     assert.match(h.state().pending[0].warning, /steers the agent/);
-    assert.match(h.notices().join(), /None of a command's changes were taken: src\/frozen.txt, src\/ok.txt/);
+    assert.match(h.noticesOf("changes-dropped"), /: src\/frozen.txt, src\/ok.txt/);
   });
 
   it("with auto-apply, never replace unread text unreviewed", async () => {
@@ -244,7 +244,7 @@ describeOnLinux("commands on the proposal", () => {
       assert.match(h.questions[0].detail, /real files. The sandbox needs bwrap.*\nRun: .*bubblewrap/);
       assert.match(h.sent(), /Commands run on the real files/);
       await h.send("/try touch x");
-      assert.match(h.notices().at(-1), /The sandbox needs bwrap/);
+      assert.match(h.noticeAt(-1, "no-sandbox"), /bwrap/);
       h.env.PATH = process.env.PATH;
       await h.turn(sh("touch x"));
       assert.deepEqual([h.pending(), fs.readdirSync(h.root), h.questions.length], [["create x"], [], 1]);
@@ -328,7 +328,7 @@ describeOnLinux("commands on the proposal", () => {
     const [, seen] = await two.turn(sh("echo second >> a.txt"), sh("cat a.txt"));
     assert.equal(seen, "one\nsecond\n[exit 0]");
     assert.match(two.sent(), /Another chat also has pending edits to a.txt/);
-    const warned = (h) => h.notices().some((text) => text.includes("also has pending edits to a.txt"));
+    const warned = (h) => h.noticesOf("neighbour-edits").includes(" a.txt");
     await Promise.all([one.until(() => warned(one)), two.until(() => warned(two))]);
     await two.send("/discard");
     await one.until(() => !warned(one));
@@ -340,9 +340,9 @@ describeOnLinux("commands on the proposal", () => {
     await one.chat.dispose();
     const two = await start({}, { root: one.root, home: one.home });
     await two.turn(edit("a.txt", "one", "second"));
-    assert.match(two.notices().join(), /"Go." also has pending edits to a.txt/);
+    assert.match(two.noticesOf("neighbour-edits"), /"Go." .* a.txt/);
     await one.reopen();
     await one.send("/discard");
-    await two.until(() => two.notices().length === 0);
+    await two.until(() => two.codes().length === 0);
   });
 });

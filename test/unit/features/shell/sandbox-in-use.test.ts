@@ -146,10 +146,10 @@ describeOnLinux("the sandbox, while the user works too", () => {
     const two = await start({}, { root: link, home: one.home });
     await one.turn(edit("a.txt", "one", "other"));
     await two.turn(edit("a.txt", "one", "second"));
-    assert.deepEqual(two.notices(), []);
+    assert.deepEqual(two.codes(), []);
     await one.turn(edit("web/a.txt", "one", "first"));
-    assert.match(one.notices().join(), /also has pending edits to web\/a.txt/);
-    await two.until(() => /also has pending edits to a.txt/.test(two.notices().join()));
+    assert.match(one.noticesOf("neighbour-edits"), /web\/a.txt/);
+    await two.until(() => two.noticesOf("neighbour-edits").includes(" a.txt"));
   });
 
   it("calls a check stale that ran on changes which did not reach the proposal", async () => {

@@ -57,7 +57,7 @@ describe("skills", () => {
     assert.match(h.sent(), /<note># Project skills .*run_skill.*\n- broken: Half\n- late: Came late/);
     h.write(".reasonix/skills/late.md", skill("Came late", "The second."));
     assert.match(await runSkill(h, { name: "late" }), /The second/);
-    assert.match(h.notices().join("\n"), /^\S*binary.md was not read[^\n]*\n\S*broken.md, line 3[^\n]*$/);
+    assert.match(h.noticesOf("file-problem"), /^\S*binary.md was not read[^\n]*\n\S*broken.md, line 3[^\n]*$/);
     assert.ok(h.sim.requests.every((request) => request.extendsPrevious));
   });
 
@@ -96,7 +96,7 @@ describe("skills", () => {
     const [list, shown] = h.items("card");
     assert.deepEqual([list.rows[0].label, list.rows[0].detail], ["deploy", "Ship it"]);
     assert.match(shown.markdown, /Run the release/);
-    assert.match(h.notices()[0], /no skill named missing/);
+    assert.match(h.noticeAt(0, "not-found"), /missing/);
     assert.deepEqual(
       (await h.chat.complete("/skill de")).items.map(({ insert }) => insert.trim()),
       ["deploy"],
