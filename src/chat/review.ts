@@ -1,9 +1,9 @@
 import type { ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
-import { Clash, type Carried } from "../proposal/applied";
+import { UndoConflict, type UndoResult } from "../proposal/applied";
 import { parseEditBlocks } from "../edits/blocks";
 import { ModelFiles } from "../file-tools/model-files";
-import { BEFORE_ANY_TURN } from "../proposal/news";
+import { BEFORE_ANY_TURN } from "../proposal/review-notes";
 import type { Proposal } from "../proposal/proposal";
 import { BlocksRefused } from "../file-tools/reply-edits";
 import type { FileChange } from "../proposal/file-change";
@@ -69,7 +69,7 @@ export class Review implements ChatPart {
       warn: (code, text) => chat.view.notice(code, text),
     });
     this.fileTools = fileTools(this.files);
-    this.proposal.onMishap(({ code, text }) => chat.view.notice(code, text));
+    this.proposal.onProblem(({ code, text }) => chat.view.notice(code, text));
     this.proposal.onChange(() => this.showUnsaved());
     chat.briefing.onWillTell(() => this.tellNews());
     this.proposal.onWillDecide(async () => chat.frontEnd.handOverTyping?.());
@@ -117,7 +117,7 @@ export class Review implements ChatPart {
   }
 
   private tellNews(): void {
-    this.proposal.news.deliver((note) => this.chat.briefing.tell(note));
+    this.proposal.notes.deliver((note) => this.chat.briefing.tell(note));
   }
 
   /** Proposes a finished reply's blocks. Returns what the model must mend. */
@@ -152,7 +152,7 @@ export class Review implements ChatPart {
     try {
       return await work([]);
     } catch (error) {
-      if (!(error instanceof Clash)) throw error;
+      if (!(error instanceof UndoConflict)) throw error;
       const question = {
         title: t("Later changes to {0} stand in the way.", namesOf(this.workspace, error.files)),
         detail: t("Those files can stay as they are now while everything else is restored."),
@@ -232,7 +232,7 @@ export async function applyAll(proposal: Proposal): Promise<void> {
   if (withheld !== undefined) throw new Error(withheld);
 }
 
-export function describeUndo(workspace: Workspace, { files, kept }: Carried): string {
+export function describeUndo(workspace: Workspace, { files, kept }: UndoResult): string {
   const sentences = [
     files.length > 0 && t("Restored {0}.", namesOf(workspace, files)),
     kept.length > 0 && t("The applied edits to {0} stay.", namesOf(workspace, kept)),

@@ -9,21 +9,21 @@ import { Comparison } from "../proposal/comparison";
 import { contentOf } from "../proposal/content";
 import { MAX_PENDING_FILES } from "../proposal/draft";
 import type { Proposal } from "../proposal/proposal";
-import type { Call, Proposed, Proposing } from "../proposal/proposing";
+import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
 import type { Risks } from "./risks";
 
 const MAX_NAMED = 20;
 
 /** Those that every edit passes. */
 interface Guards {
-  refusal(call: Call, signal: AbortSignal): Promise<string | undefined>;
+  refusal(call: EditCall, signal: AbortSignal): Promise<string | undefined>;
   risks: Risks;
   autoApplies(): boolean;
   settle(proposed: Proposed, withGit: boolean): Promise<string>;
   warn(code: NoticeCode, text: string): void;
 }
 
-export interface Taken {
+export interface TakenChanges {
   /** What the model is told. */
   remarks: string[];
   /** False means that none of it was taken, and the proposal is as it was. */
@@ -36,7 +36,7 @@ export async function takeChanges(
   guards: Guards,
   changes: readonly PathChange[],
   source: Pick<Proposing, "card" | "destroys" | "git">,
-): Promise<Taken> {
+): Promise<TakenChanges> {
   const names = describeChanges(proposal.workspace, changes) || "git";
   let proposed: Proposed;
   try {
@@ -108,7 +108,7 @@ export function describeChanges(workspace: Workspace, changes: readonly PathChan
 }
 
 /** The call of a file tool that would have made this change, for the guards that watch those. */
-async function callFor(workspace: Workspace, { file, before, after }: PathChange): Promise<Call> {
+async function callFor(workspace: Workspace, { file, before, after }: PathChange): Promise<EditCall> {
   const shown = workspace.display(file);
   if (!after) return { toolName: "delete_file", toolArgs: { path: shown } };
   if (after.kind === "folder") return { toolName: "create_directory", toolArgs: { path: shown } };

@@ -2,7 +2,7 @@ import type { ResolvedPath } from "../workspace/workspace";
 import type { Draft } from "../proposal/draft";
 import { noSuchPath, resolveAnySpelling } from "../proposal/near-path";
 import type { Overlay } from "../proposal/overlay";
-import type { Call } from "../proposal/proposing";
+import type { EditCall } from "../proposal/proposing";
 
 /** What the file tools need of a chat. */
 export interface FileAccess {
@@ -16,7 +16,7 @@ export interface FileAccess {
   /** Throws when the file has changed since the model read it, as a rewrite would lose that change. */
   checkUnchanged(input: string): Promise<void>;
   /** Adds what `change` drafts to the proposal, and says what became of it. */
-  propose(call: Call, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string>;
+  propose(call: EditCall, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string>;
 }
 
 /** With `file` made canonical, as the overlay names files. */

@@ -8,13 +8,13 @@ import { toLf, withEndingsOf } from "../support/lines";
 import type { NoticeCode } from "../support/notice-codes";
 import type { PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
-import { takeChanges, type Taken } from "./command-changes";
+import { takeChanges, type TakenChanges } from "./command-changes";
 import type { Draft } from "../proposal/draft";
 import { mergeCleanly } from "../proposal/merge";
-import { withDiff } from "../proposal/news";
+import { withDiff } from "../proposal/review-notes";
 import type { Overlay } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";
-import type { Call, Proposed, Proposing } from "../proposal/proposing";
+import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
 import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
 import { namesOf } from "../proposal/store";
 import { locate, type FileAccess } from "./file-access";
@@ -28,7 +28,7 @@ export interface Supervisor {
   /** Asks whether the model may see a secret file. */
   allowsSecret(path: string, signal: AbortSignal): Promise<boolean>;
   /** Why a call may not run now, for an edit that came as no tool call. */
-  refusal(call: Call, signal: AbortSignal): Promise<string | undefined>;
+  refusal(call: EditCall, signal: AbortSignal): Promise<string | undefined>;
   autoApplies(): boolean;
   /** Masks the DeepSeek key. */
   redact(text: string): string;
@@ -105,7 +105,7 @@ export class ModelFiles implements FileAccess {
     }
   }
 
-  async propose(call: Call, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string> {
+  async propose(call: EditCall, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string> {
     if (await this.isRepeat(call)) return "That edit is made already.";
     const proposed = await this.draft(change, () => call, signal);
     this.made.add(identity(call));
@@ -146,7 +146,10 @@ export class ModelFiles implements FileAccess {
   }
 
   /** Adds what a command wrote in the sandbox. */
-  takeChanges(changes: readonly PathChange[], source: Pick<Proposing, "card" | "destroys" | "git">): Promise<Taken> {
+  takeChanges(
+    changes: readonly PathChange[],
+    source: Pick<Proposing, "card" | "destroys" | "git">,
+  ): Promise<TakenChanges> {
     const guards = { ...this.supervisor, risks: this.risks, settle: this.settle.bind(this) };
     return takeChanges(this.proposal, guards, changes, source);
   }
@@ -163,9 +166,9 @@ export class ModelFiles implements FileAccess {
   }
 
   /** Edits that came as no tool call pass the same guards. Returns the call that stands for each file. */
-  private async guard(calls: readonly Call[], signal: AbortSignal): Promise<(file: string) => Call> {
+  private async guard(calls: readonly EditCall[], signal: AbortSignal): Promise<(file: string) => EditCall> {
     const { workspace } = this.proposal;
-    const byFile = new Map<string, Call>();
+    const byFile = new Map<string, EditCall>();
     for (const call of calls) {
       const refusal = await this.supervisor.refusal(call, signal);
       if (refusal !== undefined) throw new Error(refusal);
@@ -209,7 +212,7 @@ export class ModelFiles implements FileAccess {
   }
 
   /** Models like to show an edit again as a block after making it, which would add its new lines twice. */
-  private async isRepeat(call: Call): Promise<boolean> {
+  private async isRepeat(call: EditCall): Promise<boolean> {
     if (call.toolName !== "edit_file" || !this.made.has(identity(call))) return false;
     const { path, search, replace, cell, insert_line: line } = call.toolArgs;
     // The text does not tell whether one of these was made.
@@ -272,7 +275,7 @@ export class ModelFiles implements FileAccess {
   }
 }
 
-function identity({ toolName, toolArgs: { path, search, replace } }: Call): string {
+function identity({ toolName, toolArgs: { path, search, replace } }: EditCall): string {
   return JSON.stringify([toolName, ...[path, search, replace].map((text) => toLf(String(text)).trimEnd())]);
 }
 

@@ -3,7 +3,7 @@ import { explain } from "../support/errors";
 import { isObject } from "../support/user-files";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import type { Draft } from "../proposal/draft";
-import type { Call } from "../proposal/proposing";
+import type { EditCall } from "../proposal/proposing";
 import { EditRefused, type Replacement } from "../edits/replace";
 import { draftEdit, editArgs } from "./writing";
 
@@ -29,7 +29,7 @@ export class SecretNeeded extends Error {
   }
 }
 
-export function callOf({ path, search, replace }: EditBlock): Call {
+export function callOf({ path, search, replace }: EditBlock): EditCall {
   return { toolName: "edit_file", toolArgs: { path, search, replace } };
 }
 

@@ -2,7 +2,7 @@ import { Notebook } from "../edits/notebook";
 import type { History } from "../log/history";
 import { Comparison } from "../proposal/comparison";
 import type { Draft } from "../proposal/draft";
-import type { Entry } from "../proposal/overlay";
+import type { PendingEdit } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";
 import type { Proposed, Proposing, Risk } from "../proposal/proposing";
 import { t } from "../support/l10n";
@@ -11,7 +11,7 @@ import { SteeringFiles } from "./steering-files";
 
 const KEY_MASK = "[DeepSeek key]";
 
-interface Model {
+interface RiskContext {
   history: History;
   autoApplies(): boolean;
   redact(text: string): string;
@@ -26,7 +26,7 @@ export class Risks {
 
   constructor(
     private readonly proposal: Proposal,
-    private readonly model: Model,
+    private readonly model: RiskContext,
   ) {
     this.steering = new SteeringFiles(proposal.workspace);
   }
@@ -58,7 +58,7 @@ export class Risks {
     });
   }
 
-  private risk(entry: Entry, comparison: Comparison, draft: Draft): Risk {
+  private risk(entry: PendingEdit, comparison: Comparison, draft: Draft): Risk {
     const { workspace } = this.proposal;
     const { file, from, base } = entry;
     // The model never sees the DeepSeek key, so what it writes in the key's place is the mask that it read.

@@ -3,8 +3,8 @@ import { toLf, withEndingsOf } from "../support/lines";
 import { Comparison } from "./comparison";
 import { isText, withText } from "./content";
 import { merge, mergeCleanly } from "./merge";
-import type { Placed } from "./overlay";
-import type { Store } from "./store";
+import type { PlacedEdit } from "./overlay";
+import type { ProposalStore } from "./store";
 
 export function isAmendable(entry: StoredEdit): boolean {
   return entry.operation !== "delete" && entry.operation !== "folder" && entry.bytes === undefined && isText(entry);
@@ -12,9 +12,9 @@ export function isAmendable(entry: StoredEdit): boolean {
 
 /** Records what the user typed on the proposed side of an edit. */
 export async function amend(
-  store: Store,
+  store: ProposalStore,
   stored: StoredEdit,
-  placed: Placed,
+  placed: PlacedEdit,
   typed: string,
   shown?: string,
 ): Promise<void> {

@@ -6,9 +6,9 @@ import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
 import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
-import { removeIfEmpty, type Write } from "./batch";
+import { removeIfEmpty, type FileWrite } from "./batch";
 import { detailOf } from "./cards";
-import { byFile, carryOne, planCarry, type Direction } from "./carry";
+import { byFile, carryOne, planCarry, type Direction } from "./plan-undo";
 import type { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import {
@@ -25,19 +25,19 @@ import type { FileChange, ReviewHunk } from "./file-change";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
 import { cardOf } from "./shares";
-import { changedSinceShown, newId, type Step, type Store } from "./store";
+import { changedSinceShown, newId, type NewEvent, type ProposalStore } from "./store";
 
 /** The last batch, the last turn that applied anything, or one turn's card. */
 export type UndoScope = "batch" | "turn" | { card: string };
 
 /** Later changes, the user's or the model's, stand in the way. Ask, and call again with these files to keep. */
-export class Clash extends Failure {
+export class UndoConflict extends Failure {
   constructor(readonly files: string[]) {
     super("changed-meanwhile", t("The files changed meanwhile, so nothing was restored. Try again."));
   }
 }
 
-export interface Carried {
+export interface UndoResult {
   files: string[];
   /** The files that stay as they are. */
   kept: string[];
@@ -60,7 +60,7 @@ export function diskHash({ disk }: CurrentFile): string {
 /** What has reached the files: it can be looked at, taken back and done again. Each is a merge with the file as it is. */
 export class AppliedEdits {
   constructor(
-    private readonly store: Store,
+    private readonly store: ProposalStore,
     private readonly commits: Commits,
   ) {}
 
@@ -80,7 +80,7 @@ export class AppliedEdits {
       ?.cards.at(-1);
   }
 
-  undo(scope: UndoScope, keep: readonly string[] = []): Promise<Carried> {
+  undo(scope: UndoScope, keep: readonly string[] = []): Promise<UndoResult> {
     return this.store.step(async () => {
       await this.followBuffers();
       const open = this.standing().filter(({ kept }) => !kept);
@@ -95,7 +95,7 @@ export class AppliedEdits {
   }
 
   /** Brings back files that were last deleted, for a caller that tells the model itself. */
-  undoDeletions(files: readonly string[]): Promise<Carried> {
+  undoDeletions(files: readonly string[]): Promise<UndoResult> {
     return this.store.step(() => {
       const last = files.flatMap((file) => this.standing().findLast((decision) => decision.file === file) ?? []);
       return this.carry(
@@ -108,7 +108,7 @@ export class AppliedEdits {
   }
 
   /** Without a card, it takes back the last undo. */
-  redo(card?: string, keep: readonly string[] = []): Promise<Carried> {
+  redo(card?: string, keep: readonly string[] = []): Promise<UndoResult> {
     return this.store.step(async () => {
       await this.followBuffers();
       const undone = this.store.ledger.having("undone").filter((it) => card === undefined || cardOf(it) === card);
@@ -176,7 +176,7 @@ export class AppliedEdits {
           unsavedOver: current.unsaved ? diskHash(current) : undefined,
         };
         const batch = { id, changes: [store.change(file, undefined, current, next)], folders: [] };
-        const step: Step = { kind: "applied", pending: [], gone: [], decided: [decision], batch };
+        const step: NewEvent = { kind: "applied", pending: [], gone: [], decided: [decision], batch };
         return { writes: [{ file, current, next }], step };
       });
     });
@@ -272,7 +272,7 @@ export class AppliedEdits {
     direction: Direction,
     keep: readonly string[],
     { told = false } = {},
-  ): Promise<Carried> {
+  ): Promise<UndoResult> {
     if (decisions.length === 0) return { files: [], kept: [] };
     const { store } = this;
     const { done, kept } = await store.transact(async () => {
@@ -280,7 +280,7 @@ export class AppliedEdits {
       const git = await this.commits.planCarry(decisions, direction);
       clashes.push(...git.clashes);
       const keptFiles = [...new Set(clashes.map(({ file }) => file))];
-      if (keptFiles.some((file) => !keep.includes(file))) throw new Clash(keptFiles);
+      if (keptFiles.some((file) => !keep.includes(file))) throw new UndoConflict(keptFiles);
       const others = decisions.filter((decision) => !clashes.includes(decision));
       const inBuffers: [string, string][] = [];
       for (const { id, file, changes, unsavedOver } of others) {
@@ -289,7 +289,7 @@ export class AppliedEdits {
         const current = await readCurrent(store.workspace, file);
         if (current?.unsaved) inBuffers.push([id, diskHash(current)]);
       }
-      const step: Step = {
+      const step: NewEvent = {
         kind: direction === "undo" ? "undone" : "redone",
         decisions: others.map(({ id }) => id),
         kept: clashes.map(({ id }) => id),
@@ -337,7 +337,7 @@ export class AppliedEdits {
     const [first, last] = [changes[0], changes.at(-1)];
     if (!first || !last) return { from: "", isExact: true };
     const from = first.from ?? first.file;
-    const writes = new Map<string, Write>();
+    const writes = new Map<string, FileWrite>();
     let isExact = true;
     for (const change of changes.toReversed())
       isExact &&= await carryOne(this.store, change, "undo", writes).catch(() => false);

@@ -24,7 +24,7 @@ import { ChangedMeanwhile, Journal, type DiskChange, type Receipt } from "./jour
 
 export const MAX_BATCH_BYTES = 128 * 1024 * 1024;
 
-export interface Write {
+export interface FileWrite {
   file: string;
   current: CurrentFile | undefined;
   /** Undefined deletes it. */
@@ -36,7 +36,7 @@ export interface Write {
 
 /** Writes that are applied together, with all that they need done to folders. */
 export interface Batch {
-  writes: Write[];
+  writes: FileWrite[];
   /** The folders that are made only to hold its files. */
   folders: string[];
   /** The files that cannot be written, each with what stands in its way. */
@@ -45,14 +45,14 @@ export interface Batch {
   occupied: string[];
 }
 
-export async function completeBatch(workspace: Workspace, wanted: readonly Write[]): Promise<Batch> {
+export async function completeBatch(workspace: Workspace, wanted: readonly FileWrite[]): Promise<Batch> {
   const writes = new Map(wanted.filter(({ current, next }) => !sameContent(current, next)).map((it) => [it.file, it]));
   const batch: Batch = { writes: [], folders: [], blocked: new Map(), occupied: [] };
   const folder = await contentOf({ kind: "folder" }, "");
 
   /** The empty folders below go with a folder. Undefined where it holds a file that stays. */
-  async function emptied(at: string): Promise<Write[] | undefined> {
-    const below: Write[] = [];
+  async function emptied(at: string): Promise<FileWrite[] | undefined> {
+    const below: FileWrite[] = [];
     for (const child of await fs.readdir(at, { withFileTypes: true })) {
       const file = path.join(at, child.name);
       const inner = child.isDirectory() ? await emptied(file) : writes.has(file) ? [] : undefined;
@@ -104,7 +104,7 @@ export function describeBlock(workspace: Workspace, file: string, obstacle: stri
   return t("{0} cannot be made while {1} is no folder.", name, workspace.display(obstacle));
 }
 
-export interface Commit {
+export interface WriteOptions {
   journals: string;
   receipt?: Receipt;
   git: { site: Site; changes: readonly GitChange[] };
@@ -117,7 +117,11 @@ export interface Commit {
  * written as bytes, since VS Code's save can change encodings and line endings, and an open one is then reloaded.
  * Returns the hard links that became files of their own.
  */
-export async function writeBatch(workspace: Workspace, writes: readonly Write[], options: Commit): Promise<string[]> {
+export async function writeBatch(
+  workspace: Workspace,
+  writes: readonly FileWrite[],
+  options: WriteOptions,
+): Promise<string[]> {
   const [{ documents }, { git }] = [workspace, options];
   const changes: DiskChange[] = [];
   const unlinked: string[] = [];
@@ -168,7 +172,7 @@ export async function writeBatch(workspace: Workspace, writes: readonly Write[],
 }
 
 /** Returns the file's real path. */
-async function checkWritable(workspace: Workspace, { file, current, next, ownMode }: Write): Promise<string> {
+async function checkWritable(workspace: Workspace, { file, current, next, ownMode }: FileWrite): Promise<string> {
   const { real, path: name } = workspace.named(file, "write");
   if (current?.disk.kind !== "file") return real;
   if (current.unsaved && (next?.uneditable !== undefined || next?.encoding !== current.encoding)) {

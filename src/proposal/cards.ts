@@ -6,8 +6,8 @@ import type { FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
 import { cardOf } from "./shares";
 
-export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: string): FileChange {
-  const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), misfit ?? entry.warning];
+export function pendingRow(workspace: Workspace, entry: StoredEdit, staleReason?: string): FileChange {
+  const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), staleReason ?? entry.warning];
   return { ...rowOf(workspace, entry, "pending"), ...(detail && { detail }), ...(warning && { warning }) };
 }
 

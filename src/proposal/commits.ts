@@ -7,13 +7,13 @@ import { conflicts, filterSlots, moving, reversed, tipsIn, withSide, type GitCha
 import { Git, usersSite } from "../workspace/git/site";
 import { isOperationSlot, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
-import type { Write } from "./batch";
-import type { Direction } from "./carry";
+import type { FileWrite } from "./batch";
+import type { Direction } from "./plan-undo";
 import type { GitSummary } from "./file-change";
 import { describeConflict, describeEffects, describeObstacle, shown } from "./git-words";
 import type { Decision, Ledger } from "./ledger";
 import { rejectedIn } from "./rejected";
-import { gitPlace, namesOf, type Store } from "./store";
+import { gitPlace, namesOf, type ProposalStore } from "./store";
 
 /** The git part of an apply. */
 export interface GitPlan {
@@ -29,7 +29,7 @@ export class Commits {
   private readonly loaded = new WeakMap<StoredGit, GitChange[]>();
   private readonly outlines = new WeakMap<StoredGit, GitChange[]>();
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: ProposalStore) {}
 
   /** The same array for as long as nothing changes. */
   pending(): readonly GitChange[] {
@@ -109,7 +109,7 @@ export class Commits {
   }
 
   /** What goes to the user with `writes`. A new stash goes at once, since any of them may take the work that it holds. */
-  async planApply(writes: readonly Write[], isLast: boolean, apply: string): Promise<GitPlan> {
+  async planApply(writes: readonly FileWrite[], isLast: boolean, apply: string): Promise<GitPlan> {
     const { git } = this.store.ledger;
     if (!git) return { changes: [], decided: [], withheld: [] };
     const pending = this.pending();
@@ -181,7 +181,7 @@ export class Commits {
   /** The changes as they fit the user's repositories now. It throws where one does not. */
   private async fitted(
     changes: readonly GitChange[],
-    writes: readonly Write[],
+    writes: readonly FileWrite[],
   ): Promise<{ fitted: GitChange[]; withheld: string[] }> {
     const [fitted, withheld] = [[] as GitChange[], [] as string[]];
     for (const change of changes) {

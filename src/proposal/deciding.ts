@@ -6,13 +6,13 @@ import { foldersLeftBy, type AppliedEdits } from "./applied";
 import { removeIfEmpty } from "./batch";
 import type { Commits } from "./commits";
 import { FOLDER } from "./content";
-import type { Call } from "./proposing";
+import type { EditCall } from "./proposing";
 import { sharesOf, type Share } from "./shares";
-import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./steps";
-import { namesOf, type Store } from "./store";
+import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./plan-apply";
+import { namesOf, type ProposalStore } from "./store";
 
 /** With the call that proposed it. A SEARCH/REPLACE block or a rename counts as `edit_file`. */
-export interface AppliedFile extends Call {
+export interface AppliedFile extends EditCall {
   file: string;
   path: string;
 }
@@ -23,7 +23,7 @@ export type AroundApply = Record<"before" | "after", (files: AppliedFile[]) => P
 /** Carries out an apply or a discard, with the hooks around it. Call it within a step. */
 export class Deciding {
   constructor(
-    private readonly store: Store,
+    private readonly store: ProposalStore,
     private readonly commits: Commits,
     private readonly applied: AppliedEdits,
     private readonly around: AroundApply,
@@ -83,7 +83,7 @@ export class Deciding {
   }
 
   private appliedFile({ file, call }: StoredEdit): AppliedFile {
-    const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as Call;
+    const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as EditCall;
     const path = this.store.workspace.display(file);
     return { file, path, toolName, toolArgs: { path, ...toolArgs } };
   }

@@ -16,7 +16,7 @@ import {
 } from "./content";
 import { mergeCleanly } from "./merge";
 import { noSuchPath, resolveAnySpelling } from "./near-path";
-import { Overlay, type Entries, type Entry } from "./overlay";
+import { Overlay, type PendingEdits, type PendingEdit } from "./overlay";
 import { folderToRecase, spelledAsAsked } from "./recasing";
 import { editText, rewriteText, type Edit } from "../edits/text-edits";
 
@@ -33,13 +33,13 @@ export class Draft extends Overlay {
   readonly cellsRewritten = new Set<string>();
   /** Where each moved file went. */
   readonly movedTo = new Map<string, string>();
-  private readonly drafted: Map<string, Entry>;
+  private readonly drafted: Map<string, PendingEdit>;
   private readonly files = new Map<string, Promise<CurrentFile | undefined>>();
 
   /** `mayLoad` throws for a secret that the user keeps from the model. */
   constructor(
     workspace: Workspace,
-    private readonly original: Entries,
+    private readonly original: PendingEdits,
     private readonly mayLoad: (file: string) => void = () => {},
   ) {
     const drafted = new Map(original);
@@ -47,7 +47,7 @@ export class Draft extends Overlay {
     this.drafted = drafted;
   }
 
-  changed(): Entry[] {
+  changed(): PendingEdit[] {
     return [...this.drafted.values()].filter((entry) => this.original.get(entry.file) !== entry);
   }
 
@@ -114,7 +114,7 @@ export class Draft extends Overlay {
   }
 
   /** Brings back an entry that was discarded, on top of what is pending now. False where the two clash. */
-  async restore(entry: Entry): Promise<boolean> {
+  async restore(entry: PendingEdit): Promise<boolean> {
     const { file, from } = entry;
     const pending = this.drafted.get(file);
     if (!pending) {
@@ -242,7 +242,7 @@ export class Draft extends Overlay {
   }
 
   /** The file's pending entry, unless that no longer fits and has to give way. */
-  private async earlier(file: string): Promise<Entry | undefined> {
+  private async earlier(file: string): Promise<PendingEdit | undefined> {
     const entry = this.drafted.get(file);
     if (!entry || entry.operation === "delete" || (await this.place(entry)).stale === undefined) return entry;
     this.superseded.add(file);
@@ -283,7 +283,7 @@ export class Draft extends Overlay {
     }
   }
 
-  private set(entry: Entry): void {
+  private set(entry: PendingEdit): void {
     const changes = entry.text !== entry.base || entry.mode !== undefined || entry.bytes !== undefined;
     if (entry.operation === "edit" && !changes) this.drafted.delete(entry.file);
     else this.drafted.set(entry.file, entry);

@@ -32,7 +32,7 @@ export interface Receipt {
 }
 
 /** A change, with the folder in which its new bytes wait until a rename finishes it. */
-type Step = DiskChange & { spareIn: string };
+type JournalStep = DiskChange & { spareIn: string };
 
 /** A file's bytes are in Base64. */
 type StoredState = { kind: "file"; bytes: string; mode?: number } | Exclude<PathState, { kind: "file" }>;
@@ -41,7 +41,7 @@ interface StoredJournal {
   format: number;
   receipt?: Receipt;
   git?: readonly GitChange[];
-  changes: (Omit<Step, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
+  changes: (Omit<JournalStep, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
 }
 
 interface Format2 extends Omit<StoredJournal, "receipt"> {
@@ -73,7 +73,7 @@ export class Journal {
   private constructor(
     private readonly folder: string,
     private readonly id: string,
-    readonly changes: readonly Step[],
+    readonly changes: readonly JournalStep[],
     readonly receipt: Receipt | undefined,
     /** What is replayed on the repositories once the files are written. */
     readonly git: readonly GitChange[] = [],
@@ -87,7 +87,7 @@ export class Journal {
     git?: readonly GitChange[],
   ): Promise<Journal> {
     const changing = new Set(changes.map(({ file }) => file));
-    const steps = changes.map((change): Step => {
+    const steps = changes.map((change): JournalStep => {
       let spareIn = path.dirname(change.file);
       while (changing.has(spareIn)) spareIn = path.dirname(spareIn);
       return { ...change, spareIn };
@@ -177,7 +177,7 @@ export class Journal {
     active.delete(this.name);
   }
 
-  private async stage(steps: readonly Step[]): Promise<Set<string>> {
+  private async stage(steps: readonly JournalStep[]): Promise<Set<string>> {
     const stagings: Staging[] = [];
     for (const step of steps) {
       const { file, after, movedFrom, keepsLinks, spareIn } = step;
@@ -196,18 +196,18 @@ export class Journal {
     return path.join(this.folder, this.name);
   }
 
-  private spare({ file, spareIn }: Step): string {
+  private spare({ file, spareIn }: JournalStep): string {
     return path.join(spareIn, `.reasonix-${this.id}-${this.changes.findIndex((step) => step.file === file)}.tmp`);
   }
 }
 
 /** What goes, the deepest first, and then what comes, from the top down. A file that stays a file is swapped whole. */
 async function carryOut(
-  steps: readonly Step[],
-  change: (step: Step, wanted: PathState | undefined, expected: PathState | undefined) => Promise<void>,
+  steps: readonly JournalStep[],
+  change: (step: JournalStep, wanted: PathState | undefined, expected: PathState | undefined) => Promise<void>,
 ): Promise<void> {
   const ordered = steps.toSorted((a, b) => (a.file < b.file ? -1 : 1));
-  const isSwap = ({ before, after }: Step): boolean => before?.kind === "file" && after?.kind === "file";
+  const isSwap = ({ before, after }: JournalStep): boolean => before?.kind === "file" && after?.kind === "file";
   for (const step of ordered.toReversed()) if (step.before && !isSwap(step)) await change(step, undefined, step.before);
   for (const step of ordered) if (step.after) await change(step, step.after, isSwap(step) ? step.before : undefined);
 }

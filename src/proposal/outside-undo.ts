@@ -1,17 +1,17 @@
 import type { DecisionStatus } from "../log/review-events";
 import { lstatIfPresent } from "../workspace/path-state";
-import type { Write } from "./batch";
-import { byFile, carryOne, type Direction } from "./carry";
+import type { FileWrite } from "./batch";
+import { byFile, carryOne, type Direction } from "./plan-undo";
 import { readCurrent, sameContent, unsavedFiles } from "./content";
 import type { Decision } from "./ledger";
-import type { Store } from "./store";
+import type { ProposalStore } from "./store";
 
 /** Notices an applied edit that was taken back by other means, such as Ctrl+Z or git, and one that came back so. */
 export class OutsideUndo {
   /** For each file, its decisions and its state on disk when they were last held against each other. */
   private readonly checked = new Map<string, string>();
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: ProposalStore) {}
 
   /** Without `files`, it looks at all. Unsaved typing is judged once it is saved. Call it within a step. */
   async follow(files?: readonly string[]): Promise<void> {
@@ -57,8 +57,8 @@ export class OutsideUndo {
 
   /** Those of one file's decisions, given in the order of carrying them, whose undo or redo the file shows already. */
   private async alreadyCarried(decisions: Decision[], direction: Direction): Promise<Decision[]> {
-    const writes = new Map<string, Write>();
-    const snapshot = (): Write["next"][] => [...writes.values()].map(({ next }) => next);
+    const writes = new Map<string, FileWrite>();
+    const snapshot = (): FileWrite["next"][] => [...writes.values()].map(({ next }) => next);
     const found: Decision[] = [];
     for (const [index, decision] of decisions.entries()) {
       const changes = direction === "undo" ? decision.changes.toReversed() : decision.changes;

@@ -23,7 +23,7 @@ import {
 import { merge } from "./merge";
 
 /** One file's pending change. Files are named by their canonical path. */
-export interface Entry {
+export interface PendingEdit {
   file: string;
   operation: Operation;
   /** A move's source. */
@@ -38,10 +38,10 @@ export interface Entry {
   bytes?: Buffer;
 }
 
-export type Entries = ReadonlyMap<string, Entry>;
+export type PendingEdits = ReadonlyMap<string, PendingEdit>;
 
 /** An entry, placed on the file as it is now. */
-export interface Placed {
+export interface PlacedEdit {
   /** The file that changes: for a move, its source. */
   current: CurrentFile | undefined;
   before: string;
@@ -55,13 +55,13 @@ export interface SeenFile extends Omit<Content, "bytes" | "mode"> {
   stale?: string;
 }
 
-export type Kind = "file" | "folder";
+export type PathKind = "file" | "folder";
 
 /** The workspace as the model sees it: the disk, then unsaved typing, then the proposal. */
 export class Overlay {
   constructor(
     readonly workspace: Workspace,
-    protected readonly entries: Entries,
+    protected readonly entries: PendingEdits,
   ) {}
 
   /** A path's canonical name. Where case is ignored, it is spelled as the disk will spell it after an apply. */
@@ -84,7 +84,7 @@ export class Overlay {
   }
 
   /** The files and folders under `folder` that only the proposal has. */
-  added(folder: string): Entry[] {
+  added(folder: string): PendingEdit[] {
     return [...this.entries.values()].filter(({ file, operation }) => {
       return operation !== "edit" && operation !== "delete" && pathWithin(folder, file) !== undefined;
     });
@@ -100,7 +100,7 @@ export class Overlay {
     return this.entries.has(file);
   }
 
-  async kind(file: string): Promise<Kind | undefined> {
+  async kind(file: string): Promise<PathKind | undefined> {
     const entry = this.entries.get(file);
     if (entry && entry.operation !== "delete") return entry.operation === "folder" ? "folder" : "file";
     const stats = this.isGone(file) ? undefined : await statIfPresent(file);
@@ -121,13 +121,13 @@ export class Overlay {
   }
 
   /** Carries an entry over to its file as that is now. */
-  async place(entry: Entry): Promise<Placed> {
+  async place(entry: PendingEdit): Promise<PlacedEdit> {
     const { file, operation, base, text } = entry;
     const source = entry.from ?? file;
     const name = this.workspace.display(source);
     const current = await this.current(source, entry.encoding);
     const placed = { current, before: current?.encoding === FOLDER ? "" : (current?.text ?? ""), after: text };
-    const stale = (reason: string): Placed => ({ ...placed, stale: reason });
+    const stale = (reason: string): PlacedEdit => ({ ...placed, stale: reason });
     const obstacle = await obstacleAbove(this.workspace, source);
     if (obstacle?.isLink && !this.isGone(obstacle.file)) {
       return stale(t("{0} has become a link.", this.workspace.display(obstacle.file)));
@@ -160,7 +160,7 @@ export class Overlay {
   }
 
   /** What a placed entry makes of its file. */
-  async result(entry: Entry, { current, after }: Placed): Promise<Content | undefined> {
+  async result(entry: PendingEdit, { current, after }: PlacedEdit): Promise<Content | undefined> {
     const name = this.workspace.display(entry.file);
     if (entry.operation === "delete") return undefined;
     if (entry.operation === "folder") return contentOf({ kind: "folder" }, name);

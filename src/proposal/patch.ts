@@ -5,14 +5,14 @@ import { realPath } from "../workspace/real-path";
 import type { Commits } from "./commits";
 import type { Content } from "./content";
 import { realPlace, resultOf, storeVersions } from "./result";
-import { planWrites } from "./steps";
-import type { Store } from "./store";
+import { planWrites } from "./plan-apply";
+import type { ProposalStore } from "./store";
 
 /**
  * The pending edits as a patch, which `git apply` takes on the user's files as they are. git reads its paths from the
  * top of the repository, where there is one.
  */
-export async function patchOf(store: Store, commits: Commits): Promise<Buffer> {
+export async function patchOf(store: ProposalStore, commits: Commits): Promise<Buffer> {
   const { workspace, env } = store;
   const obstacle = commits.obstacle();
   if (obstacle !== undefined) throw new Error(t("No patch was written. {0}", obstacle));

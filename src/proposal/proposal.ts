@@ -16,15 +16,16 @@ import { isText } from "./content";
 import { Deciding, type AroundApply } from "./deciding";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
-import { News } from "./news";
+import { ReviewNotes } from "./review-notes";
 import { OutsideUndo } from "./outside-undo";
-import type { Overlay, Placed } from "./overlay";
+import type { Overlay, PlacedEdit } from "./overlay";
 import { patchOf } from "./patch";
 import { stepFor, type Proposed, type Proposing } from "./proposing";
 import { rewind, type Rewound } from "./rewind";
 import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
-import { named, restore, StaleEdit, type Application } from "./steps";
-import { changedSinceShown, Store, type Mishap, type StoreOptions } from "./store";
+import { named, restore } from "./restore";
+import { StaleEdit, type Application } from "./plan-apply";
+import { changedSinceShown, ProposalStore, type ProposalProblem, type StoreOptions } from "./store";
 import { toBranch, type Branched } from "./to-branch";
 
 export interface ProposalOptions extends StoreOptions {
@@ -38,27 +39,27 @@ export class Proposal {
   readonly workspace: Workspace;
   readonly applied: AppliedEdits;
   readonly commits: Commits;
-  readonly news: News;
+  readonly notes: ReviewNotes;
   /** Gives the cards that changed. */
   readonly onChange: Emitter<string[]>["subscribe"];
-  readonly onMishap: Emitter<Mishap>["subscribe"];
-  private readonly store: Store;
+  readonly onProblem: Emitter<ProposalProblem>["subscribe"];
+  private readonly store: ProposalStore;
   private readonly deciding: Deciding;
   private readonly outside: OutsideUndo;
   private readonly willDecide = new Set<() => Promise<void>>();
   /** Why an entry did not fit when it was last looked at. */
-  private readonly misfits = new WeakMap<StoredEdit, string>();
+  private readonly staleReasons = new WeakMap<StoredEdit, string>();
 
   constructor(private readonly options: ProposalOptions) {
     this.workspace = options.workspace;
-    this.store = new Store(options);
+    this.store = new ProposalStore(options);
     this.commits = new Commits(this.store);
     this.applied = new AppliedEdits(this.store, this.commits);
     this.outside = new OutsideUndo(this.store);
     this.deciding = new Deciding(this.store, this.commits, this.applied, options.around);
-    this.news = new News(this.store);
+    this.notes = new ReviewNotes(this.store);
     this.onChange = this.store.changes.subscribe;
-    this.onMishap = this.store.mishaps.subscribe;
+    this.onProblem = this.store.problems.subscribe;
   }
 
   open(): Promise<void> {
@@ -104,7 +105,7 @@ export class Proposal {
 
   /** `files` are absolute or shown paths. It throws for one that is not pending. */
   pending(files?: readonly string[]): FileChange[] {
-    return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
+    return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.staleReasons.get(entry)));
   }
 
   pendingOfTurn(): FileChange[] {
@@ -114,7 +115,7 @@ export class Proposal {
   card(card: string): FileChange[] {
     const rows = this.select().flatMap((edit) => {
       const shown = edit.cards.includes(card) && shownOn(this.store, edit, card);
-      return shown ? pendingRow(this.workspace, shown, this.misfits.get(edit)) : [];
+      return shown ? pendingRow(this.workspace, shown, this.staleReasons.get(edit)) : [];
     });
     return cardRows(this.workspace, this.store.ledger, card, rows);
   }
@@ -224,7 +225,7 @@ export class Proposal {
   restore(choice: { file?: string; card?: string } = {}): Promise<string[]> {
     return this.decide(async () => {
       const files = await restore(this.store, choice);
-      await this.lookAgain(files);
+      await this.checkFit(files);
       return files;
     });
   }
@@ -234,13 +235,13 @@ export class Proposal {
     return this.store.step(async () => {
       await this.applied.followBuffers();
       await this.outside.follow(files);
-      await this.lookAgain(files);
+      await this.checkFit(files);
     });
   }
 
   isStale(file: string): boolean {
     const entry = this.store.ledger.pending.get(file);
-    return entry !== undefined && this.misfits.has(entry);
+    return entry !== undefined && this.staleReasons.has(entry);
   }
 
   /** Prepares the files and the pending edits for going back to the record `id`. */
@@ -267,20 +268,20 @@ export class Proposal {
     return [...new Set(entries)];
   }
 
-  private async place(stored: StoredEdit, overlay = this.overlay()): Promise<Placed> {
+  private async place(stored: StoredEdit, overlay = this.overlay()): Promise<PlacedEdit> {
     const placed = await overlay.place(this.store.entry(stored));
     this.noteFit(stored, placed.stale);
     return placed;
   }
 
-  private noteFit(stored: StoredEdit, misfit: string | undefined): void {
-    if (misfit === this.misfits.get(stored)) return;
-    if (misfit === undefined) this.misfits.delete(stored);
-    else this.misfits.set(stored, misfit);
+  private noteFit(stored: StoredEdit, staleReason: string | undefined): void {
+    if (staleReason === this.staleReasons.get(stored)) return;
+    if (staleReason === undefined) this.staleReasons.delete(stored);
+    else this.staleReasons.set(stored, staleReason);
     this.store.changes.emit(stored.cards);
   }
 
-  private async lookAgain(files?: readonly string[]): Promise<void> {
+  private async checkFit(files?: readonly string[]): Promise<void> {
     const overlay = this.overlay();
     for (const entry of this.select()) {
       if (files && !files.includes(entry.file) && !files.includes(entry.from ?? "")) continue;
@@ -292,7 +293,7 @@ export class Proposal {
   private async compare(
     stored: StoredEdit,
     typed?: string,
-  ): Promise<Placed & { comparison: Comparison; hunks: Hunk[] }> {
+  ): Promise<PlacedEdit & { comparison: Comparison; hunks: Hunk[] }> {
     const placed = await this.place(stored);
     const after = typed === undefined ? placed.after : withEndingsOf(placed.after, typed);
     const comparison = new Comparison(placed.before, after);
@@ -312,7 +313,7 @@ export class Proposal {
 
   private async write(application: Application): Promise<void> {
     await this.deciding.apply(application).catch(async (error: unknown) => {
-      if (error instanceof StaleEdit) await this.lookAgain([error.file]);
+      if (error instanceof StaleEdit) await this.checkFit([error.file]);
       throw error;
     });
   }

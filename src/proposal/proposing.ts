@@ -5,21 +5,21 @@ import { Comparison } from "./comparison";
 import { isText } from "./content";
 import type { Draft } from "./draft";
 import type { FileChange } from "./file-change";
-import type { Entry } from "./overlay";
+import type { PendingEdit } from "./overlay";
 import { ownersAfter } from "./shares";
-import { decisionOn } from "./steps";
-import type { Store } from "./store";
+import { decisionOn } from "./plan-apply";
+import type { ProposalStore } from "./store";
 
-export interface Call {
+export interface EditCall {
   toolName: string;
   toolArgs: ToolArgs;
 }
 
 export interface Proposing {
   change(draft: Draft): Promise<void>;
-  callFor(file: string): Call;
+  callFor(file: string): EditCall;
   /** It throws for an entry that must not be proposed. */
-  risk(entry: Entry, comparison: Comparison, draft: Draft): Risk;
+  risk(entry: PendingEdit, comparison: Comparison, draft: Draft): Risk;
   mayLoad?(file: string): void;
   card?: string;
   /** It destroys work wholesale, as `git reset --hard` does, so an edit that it takes back can be brought back. */
@@ -44,7 +44,7 @@ export interface Proposed {
 
 /** The event that makes a draft the proposal. An earlier edit that gives way is recorded, so that it can be seen. */
 export function stepFor(
-  store: Store,
+  store: ProposalStore,
   draft: Draft,
   { callFor, risk, destroys }: Proposing,
   card: string,

@@ -5,12 +5,12 @@ import { toLf, wholeLines } from "../support/lines";
 import type { GitChange } from "../workspace/git/change";
 import { bytesOf, MODES, revisionsIn, withObjectsOf, type Version } from "../workspace/git/scratch";
 import type { Git } from "../workspace/git/site";
-import type { Write } from "./batch";
+import type { FileWrite } from "./batch";
 import { Comparison } from "./comparison";
 import { contentOf, FOLDER, isText, readCurrent, type Content } from "./content";
 import { mergeCleanly } from "./merge";
 import { realPlace } from "./result";
-import type { Store } from "./store";
+import type { ProposalStore } from "./store";
 
 type Side = Pick<Content, "text" | "encoding" | "mode"> | undefined;
 
@@ -25,7 +25,7 @@ interface Rejection {
   isEarlier?: boolean;
 }
 
-async function rejectionsIn(store: Store, since: number): Promise<Rejection[]> {
+async function rejectionsIn(store: ProposalStore, since: number): Promise<Rejection[]> {
   const rejections: Rejection[] = [];
   for (const { file, status, entry, changes, reverts, branch, history } of store.ledger.decisions.values()) {
     const isEarlier = (history.at(-1)?.count ?? 0) <= since;
@@ -116,11 +116,11 @@ async function sideOf(git: Git, version: Version | undefined, encoding: string |
  * `known` are the commits that they have already.
  */
 export async function rejectedIn(
-  store: Store,
+  store: ProposalStore,
   change: GitChange,
   fellows: readonly GitChange[],
   known: readonly string[],
-  writes: readonly Pick<Write, "file" | "next">[],
+  writes: readonly Pick<FileWrite, "file" | "next">[],
 ): Promise<string[]> {
   const { workspace } = store;
   const rejections = await rejectionsIn(store, store.ledger.git?.since ?? 0);

@@ -5,7 +5,7 @@ import { MODES, storeFiles, type Version } from "../workspace/git/scratch";
 import type { Git } from "../workspace/git/site";
 import { realPath } from "../workspace/real-path";
 import type { Workspace } from "../workspace/workspace";
-import type { Write } from "./batch";
+import type { FileWrite } from "./batch";
 import { FOLDER, LINK, type Content } from "./content";
 
 /** Where a canonical name is on the disk, as git names it. The file itself may be a link. */
@@ -35,6 +35,6 @@ export async function storeVersions(
 }
 
 /** What each write would leave, with the mode that the file would have. */
-export function resultOf({ current, next }: Pick<Write, "current" | "next">): Content | undefined {
+export function resultOf({ current, next }: Pick<FileWrite, "current" | "next">): Content | undefined {
   return next && { ...next, mode: next.mode ?? current?.mode };
 }

@@ -9,8 +9,8 @@ import type { Commits } from "./commits";
 import { Comparison } from "./comparison";
 import type { Decision } from "./ledger";
 import { merge, mergeCleanly } from "./merge";
-import { decisionOn } from "./steps";
-import type { Store } from "./store";
+import { decisionOn } from "./plan-apply";
+import type { ProposalStore } from "./store";
 
 export interface Rewound {
   /** The files that are as they were again. */
@@ -25,7 +25,7 @@ type Named = Pick<StoredEdit, "file" | "from">;
 type Texts = [before: string, after: string];
 
 export async function rewind(
-  store: Store,
+  store: ProposalStore,
   applied: AppliedEdits,
   commits: Commits,
   id: string,
@@ -94,13 +94,13 @@ function sharesName(a: Named, b: Named): boolean {
   return [a.file, a.from ?? a.file].some((name) => name === b.file || name === b.from);
 }
 
-async function textsOf(store: Store, { file, entry, changes: [change] }: Decision): Promise<Texts> {
+async function textsOf(store: ProposalStore, { file, entry, changes: [change] }: Decision): Promise<Texts> {
   if (entry) return [store.text(entry.base, file), store.text(entry.text, file)];
   const sides = change ? [await store.side(change, "before"), await store.side(change, "after")] : [];
   return [sides[0]?.text ?? "", sides[1]?.text ?? ""];
 }
 
-function withTypingSince(store: Store, entry: StoredEdit, count: number): StoredEdit {
+function withTypingSince(store: ProposalStore, entry: StoredEdit, count: number): StoredEdit {
   const { file } = entry;
   const typing = store.ledger.amendments.filter((it) => it.count > count && it.by === "user" && it.file === file);
   if (typing.length === 0 || entry.operation === "delete" || entry.bytes !== undefined) return entry;
@@ -112,7 +112,7 @@ function withTypingSince(store: Store, entry: StoredEdit, count: number): Stored
 }
 
 /** The entry without its hunks that lie where these decisions do. Undefined where nothing is left to decide. */
-async function undecided(store: Store, entry: StoredEdit, final: Decision[]): Promise<StoredEdit | undefined> {
+async function undecided(store: ProposalStore, entry: StoredEdit, final: Decision[]): Promise<StoredEdit | undefined> {
   const { file, operation, mode, bytes } = entry;
   const hasHunks = (operation === "edit" || operation === "move") && bytes === undefined;
   if (final.some((it) => !hasHunks || it.line === undefined || it.operation !== "edit")) return undefined;
@@ -129,7 +129,7 @@ async function undecided(store: Store, entry: StoredEdit, final: Decision[]): Pr
 }
 
 /** Whether a change adds a line that the user typed on the proposed side, and that `next` lacks. */
-function losesTyping(store: Store, texts: Texts, next: StoredEdit | undefined): boolean {
+function losesTyping(store: ProposalStore, texts: Texts, next: StoredEdit | undefined): boolean {
   if (!next) return true;
   const added = (comparison: Comparison): string[] => comparison.changes.flatMap((it) => comparison.addedLines(it));
   const stays = new Set(wholeLines(store.text(next.text, next.file)));

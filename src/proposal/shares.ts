@@ -4,7 +4,7 @@
 import type { HunkOwner, StoredEdit } from "../log/review-events";
 import { Comparison, type Hunk } from "./comparison";
 import { isText } from "./content";
-import type { Store } from "./store";
+import type { ProposalStore } from "./store";
 
 /** Some hunks of an edit. */
 export interface Share {
@@ -46,7 +46,7 @@ export function cardsUpTo({ cards }: StoredEdit, card: string): string[] {
 
 const compared = new WeakMap<StoredEdit, CardHunks>();
 
-function hunksOf(store: Store, edit: StoredEdit): CardHunks {
+function hunksOf(store: ProposalStore, edit: StoredEdit): CardHunks {
   const known = compared.get(edit);
   if (known) return known;
   const { base, text } = store.entry(edit);
@@ -60,7 +60,7 @@ function hunksOf(store: Store, edit: StoredEdit): CardHunks {
 
 /** For an edit that `card` has made of `earlier` ones: the hunks that it left as they were stay on their cards. */
 export function ownersAfter(
-  store: Store,
+  store: ProposalStore,
   earlier: readonly StoredEdit[],
   next: Comparison,
   card: string,
@@ -79,7 +79,7 @@ export function ownersAfter(
 }
 
 /** Undefined where the last card has it whole. A damaged copy is reported when it is applied, not when it is shown. */
-function divided(store: Store, edit: StoredEdit): CardHunks | undefined {
+function divided(store: ProposalStore, edit: StoredEdit): CardHunks | undefined {
   try {
     const hunks = edit.owners && isPlainEdit(edit) ? hunksOf(store, edit) : undefined;
     return hunks?.byCard.size ? hunks : undefined;
@@ -89,7 +89,7 @@ function divided(store: Store, edit: StoredEdit): CardHunks | undefined {
 }
 
 /** The edit with the line counts of this card's hunks. Undefined where the card has none. */
-export function shownOn(store: Store, edit: StoredEdit, card: string): StoredEdit | undefined {
+export function shownOn(store: ProposalStore, edit: StoredEdit, card: string): StoredEdit | undefined {
   const { comparison, byCard } = divided(store, edit) ?? {};
   if (!comparison) return cardOf(edit) === card ? edit : undefined;
   const hunks = byCard?.get(card);
@@ -97,7 +97,7 @@ export function shownOn(store: Store, edit: StoredEdit, card: string): StoredEdi
 }
 
 /** One for each card, the earliest first. */
-export function sharesOf(store: Store, edit: StoredEdit): Share[] {
+export function sharesOf(store: ProposalStore, edit: StoredEdit): Share[] {
   const { comparison, byCard } = divided(store, edit) ?? {};
   if (!comparison || !byCard) return [{ edit }];
   return [...byCard].map(([card, hunks]) => {
@@ -107,7 +107,7 @@ export function sharesOf(store: Store, edit: StoredEdit): Share[] {
 }
 
 /** `comparison` is the whole edit's. A move goes with the first hunk that is applied, and a new mode with the last. */
-export function shareOf(store: Store, edit: StoredEdit, comparison: Comparison, hunks: Hunk[]): Share {
+export function shareOf(store: ProposalStore, edit: StoredEdit, comparison: Comparison, hunks: Hunk[]): Share {
   const others = comparison.changes.filter(({ start }) => !hunks.some((hunk) => hunk.start === start));
   const [before, only, after] = [[], hunks, comparison.changes].map((changes) => comparison.withOnly(changes));
   const between = (base = "", text = ""): StoredEdit => ({ ...edit, ...store.texts(edit.file, base, text) });

@@ -16,12 +16,12 @@ import type { GitChange } from "../workspace/git/change";
 import { isReplayed, takeBack } from "../workspace/git/replay";
 import { usersSite } from "../workspace/git/site";
 import type { Workspace } from "../workspace/workspace";
-import { writeBatch, type Write } from "./batch";
+import { writeBatch, type FileWrite } from "./batch";
 import { Comparison, type Counts } from "./comparison";
 import { contentOf, FOLDER, stateOf, type Content } from "./content";
 import { Journal } from "./journal";
 import { Ledger } from "./ledger";
-import { Overlay, type Entries, type Entry } from "./overlay";
+import { Overlay, type PendingEdits, type PendingEdit } from "./overlay";
 
 export interface StoreOptions {
   workspace: Workspace;
@@ -37,29 +37,29 @@ export interface StoreOptions {
 }
 
 /** Something that the user should know, and that no caller waits for. */
-export interface Mishap {
+export interface ProposalProblem {
   code: NoticeCode;
   text: string;
 }
 
-export type Step = ReviewStep & Pick<ReviewEvent, "told">;
+export type NewEvent = ReviewStep & Pick<ReviewEvent, "told">;
 
 export function newId(): string {
   return randomBytes(6).toString("hex");
 }
 
 /** Where a proposal lasts: its events in the log, its copies of files in blobs, and its batches in a journal. */
-export class Store {
+export class ProposalStore {
   readonly workspace: Workspace;
   readonly log: ChatLog;
   readonly env: NodeJS.ProcessEnv;
   readonly ledger: Ledger;
   readonly changes = new Emitter<string[]>();
-  readonly mishaps = new Emitter<Mishap>();
+  readonly problems = new Emitter<ProposalProblem>();
   private readonly steps = new Mutex();
   private readonly writing = new Mutex();
   private readonly keys = new Set<string>();
-  private readonly loaded = new WeakMap<StoredEdit, Entry>();
+  private readonly loaded = new WeakMap<StoredEdit, PendingEdit>();
   private readonly spellings = new Map<string, string>();
   private closed = false;
 
@@ -92,7 +92,7 @@ export class Store {
     });
   }
 
-  record(step: Step): void {
+  record(step: NewEvent): void {
     this.log.setFact(REVIEW, { id: newId(), ...step });
   }
 
@@ -121,7 +121,7 @@ export class Store {
   }
 
   /** Its contents are read when they are first used. */
-  entry(stored: StoredEdit): Entry {
+  entry(stored: StoredEdit): PendingEdit {
     const { file, operation, from, encoding, mode } = stored;
     const read = new Map<string, string>();
     const text = (blob: string): string => read.get(blob) ?? read.set(blob, this.text(blob, file)).get(blob) ?? "";
@@ -142,7 +142,7 @@ export class Store {
     return entry;
   }
 
-  entries(): Entries {
+  entries(): PendingEdits {
     return new Map([...this.ledger.pending].map(([file, stored]) => [file, this.entry(stored)]));
   }
 
@@ -186,7 +186,9 @@ export class Store {
   }
 
   /** Plans and writes while every other chat and window waits, so that none writes over what another just wrote. */
-  transact<Plan extends { writes: Write[]; git?: GitChange[]; step: Step }>(plan: () => Promise<Plan>): Promise<Plan> {
+  transact<Plan extends { writes: FileWrite[]; git?: GitChange[]; step: NewEvent }>(
+    plan: () => Promise<Plan>,
+  ): Promise<Plan> {
     const { workspace, home, owner } = this.options;
     return this.writing.runExclusive(() =>
       withFileLock(ownPath(home, "journal", "apply"), async () => {
@@ -236,7 +238,7 @@ export class Store {
   }
 
   warn(code: NoticeCode, text: string): void {
-    this.mishaps.emit({ code, text });
+    this.problems.emit({ code, text });
   }
 
   /** One for each spelling of the project's path. The first takes new journals. */
@@ -279,7 +281,7 @@ export class Store {
     return last;
   }
 
-  private warnOfLostKey({ file, current, next }: Write): void {
+  private warnOfLostKey({ file, current, next }: FileWrite): void {
     const lost = /\[DeepSeek key #[0-9a-f]{12}\]/.exec(next?.text ?? "")?.[0];
     if (lost === undefined || current?.text.includes(lost)) return;
     const name = this.workspace.display(file);

@@ -10,14 +10,14 @@ import { asGitName, fields, Git, joined, readable, topAbove, usersSite } from ".
 import { branchIn, commitIn, isOperationSlot } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
 import type { AppliedEdits } from "./applied";
-import { byFile } from "./carry";
+import { byFile } from "./plan-undo";
 import type { Commits } from "./commits";
 import { readCurrent, withText, type Content } from "./content";
 import { mergeCleanly } from "./merge";
 import { rejectedIn } from "./rejected";
 import { realPlace, resultOf, storeVersions } from "./result";
-import { decisionOn, planWrites } from "./steps";
-import { newId, type Store } from "./store";
+import { decisionOn, planWrites } from "./plan-apply";
+import { newId, type ProposalStore } from "./store";
 
 export interface Branched {
   /** How many commits the branch has beyond where it starts. */
@@ -33,7 +33,7 @@ export interface Branched {
 }
 
 interface Parts {
-  store: Store;
+  store: ProposalStore;
   commits: Commits;
   applied: AppliedEdits;
 }

@@ -1,7 +1,7 @@
 import { locate } from "../../file-tools/file-access";
 import { Comparison, type Counts, type Hunk } from "../../proposal/comparison";
 import type { FileChange } from "../../proposal/file-change";
-import { named } from "../../proposal/steps";
+import { named } from "../../proposal/restore";
 import { changedSinceShown } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";

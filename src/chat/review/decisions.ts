@@ -1,9 +1,9 @@
 // Carries out what the user decides about the edits. A button and its slash command end in the same function here.
-import { Clash, type UndoScope } from "../../proposal/applied";
+import { UndoConflict, type UndoScope } from "../../proposal/applied";
 import { readCurrent } from "../../proposal/content";
 import type { FileChange } from "../../proposal/file-change";
 import type { Proposal } from "../../proposal/proposal";
-import { StaleEdit } from "../../proposal/steps";
+import { StaleEdit } from "../../proposal/plan-apply";
 import { namesOf } from "../../proposal/store";
 import { commandAction } from "../../protocol/intents";
 import { noticeItem } from "../../protocol/items";
@@ -141,7 +141,7 @@ export async function redo(chat: Needs, card: string | undefined, signal: AbortS
 
 export async function revert(proposal: Proposal, { file, hunk, card }: IntentOf<"revert">): Promise<void> {
   await proposal.applied.revert(file, hunk, card).catch((error: unknown) => {
-    if (!(error instanceof Clash)) throw error;
+    if (!(error instanceof UndoConflict)) throw error;
     throw new Failure("clash", t("Later changes to {0} stand in the way.", proposal.workspace.display(file)));
   });
 }

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { MAX_PENDING_FILES } from "../../proposal/draft";
 import type { ToolArgs } from "../../tools/tool";
 import { pathWithin } from "../../workspace/boundary";
@@ -66,7 +67,7 @@ export function withPathsFrom(root: string, workspace: Workspace | undefined, pa
   for (const name of PATH_ARGUMENTS) {
     const resolved = tryResolve(workspace, toolArgs[name]);
     if (!workspace || !resolved) continue;
-    const onDisk = ignoresCase(resolved.root)
+    const onDisk = ignoresCase(dirname(resolved.file))
       ? spelledAsIn([workspace.canonical(resolved)], resolved.file)
       : resolved.file;
     // A move may change nothing but the case.

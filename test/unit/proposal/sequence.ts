@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { blobsInMemory } from "../../../src/log/blobs";
 import { ChatLog } from "../../../src/log/chat-log";
-import { Clash } from "../../../src/proposal/applied";
+import { UndoConflict } from "../../../src/proposal/applied";
 import { Proposal } from "../../../src/proposal/proposal";
 import { Workspace } from "../../../src/workspace/workspace";
 import { changedSlots, Model, Refused, sharesOf, type Slots } from "./reference-model";
@@ -287,7 +287,7 @@ export class Sequence {
   /** The notes say nothing that is false or known, and all that the agent would otherwise get wrong. */
   private checkNotes(proposal: Proposal): string {
     const notes: string[] = [];
-    proposal.news.deliver((note) => notes.push(note));
+    proposal.notes.deliver((note) => notes.push(note));
     const { told = [], heard = "" } = this.turns.at(-1) ?? {};
     const remembers = ({ cards }) => this.turns.some(({ card }) => cards.includes(card));
     const said = notes.flatMap((note) => {
@@ -342,7 +342,7 @@ export class Sequence {
 
   private asking(step: string, expected, actual): Promise<boolean> {
     const keeps = this.below(3) > 0;
-    const again = (error) => (keeps && error instanceof Clash ? actual(error.files) : Promise.reject(error));
+    const again = (error) => (keeps && error instanceof UndoConflict ? actual(error.files) : Promise.reject(error));
     return this.both(
       `${step}${keeps ? ", keeping what clashes" : ""}`,
       () => expected(keeps),

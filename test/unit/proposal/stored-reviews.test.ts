@@ -199,7 +199,7 @@ describe("a review that 0.2.0 stored", () => {
 
   it("undoes all that was applied, a formatter's change included", async () => {
     const h = await open();
-    while (h.notices().at(-1) !== "There is nothing to undo.") await h.send("/undo");
+    for (let batches = 0; batches < 10; batches++) await h.send("/undo");
     for (const name of ["back", "formatted", "gone", "old/moved", "redone", "reverted", "auto", "parts"])
       assert.equal(h.read(`${name}.txt`), lines(), name);
     assert.deepEqual([["made", "new", "real.txt", "direct.txt"].filter(h.exists), h.questions], [[], []]);

@@ -4,7 +4,7 @@ import { safeSlice } from "../support/text";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "./comparison";
 import type { Decision, EventPosition } from "./ledger";
-import { namesOf, type Store } from "./store";
+import { namesOf, type ProposalStore } from "./store";
 
 /** How many events the model has heard of. It lies on the path, so a rewind makes the later ones news again. */
 const TOLD = factKey<number>("review.told");
@@ -64,12 +64,12 @@ function joined(sentences: Sentence[]): { start: string; files: string[]; end: s
 }
 
 /** What the model has yet to hear of the user's review. It is worked out from the state just before each request. */
-export class News {
+export class ReviewNotes {
   /** The ledger and the path as they were when there was last nothing to tell. */
   private checked = "";
   private isDelivering = false;
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: ProposalStore) {}
 
   /** `tell` may call this again, to keep the notes in order. */
   deliver(tell: (note: string) => void): void {
@@ -85,7 +85,7 @@ export class News {
         ...files.map((file) => ({ count, start: WITHHELD, file, end: ". Amend them to match the files." })),
       );
     }
-    const groups = joined([...sentences, ...this.remarks(told, onPath)]);
+    const groups = joined([...sentences, ...this.amendments(told, onPath)]);
     this.isDelivering = true;
     try {
       for (const { start, files, end } of groups)
@@ -156,17 +156,17 @@ export class News {
   }
 
   /** Typing comes in many small steps, so those that follow on from each other with no decision between are told as one. */
-  private remarks(told: number, onPath: Set<string>): Sentence[] {
+  private amendments(told: number, onPath: Set<string>): Sentence[] {
     const decisions = [...this.store.ledger.decisions.values()];
     const runs: (Amendment & EventPosition)[] = [];
-    for (const remark of this.store.ledger.amendments) {
-      if (remark.count <= told || !remark.cards.some((card) => onPath.has(card))) continue;
-      const run = runs.findLast(({ file }) => file === remark.file);
+    for (const amendment of this.store.ledger.amendments) {
+      if (amendment.count <= told || !amendment.cards.some((card) => onPath.has(card))) continue;
+      const run = runs.findLast(({ file }) => file === amendment.file);
       const isDecidedBetween = ({ file, history: [first] }: Decision): boolean =>
-        file === remark.file && (first?.count ?? 0) > (run?.count ?? 0) && (first?.count ?? 0) < remark.count;
-      if (run?.by === remark.by && run.after === remark.before && !decisions.some(isDecidedBetween))
-        run.after = remark.after;
-      else runs.push({ ...remark });
+        file === amendment.file && (first?.count ?? 0) > (run?.count ?? 0) && (first?.count ?? 0) < amendment.count;
+      if (run?.by === amendment.by && run.after === amendment.before && !decisions.some(isDecidedBetween))
+        run.after = amendment.after;
+      else runs.push({ ...amendment });
     }
     return runs
       .filter(({ before, after }) => before !== after)

@@ -1,24 +1,24 @@
 // Works out what an undo or a redo has to write: each applied change is merged, backwards or forwards, into its file.
 
 import type { AppliedChange } from "../log/review-events";
-import { completeBatch, type Batch, type Write } from "./batch";
+import { completeBatch, type Batch, type FileWrite } from "./batch";
 import { FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
-import type { Store } from "./store";
+import type { ProposalStore } from "./store";
 
 export type Direction = "undo" | "redo";
 
 /** A file that clashes is left whole, with every name that it has had. It writes nothing. */
 export async function planCarry(
-  store: Store,
+  store: ProposalStore,
   decisions: readonly Decision[],
   direction: Direction,
 ): Promise<Batch & { clashes: Decision[] }> {
   const groups = byFile(decisions);
   const clashing = new Set<Decision[]>();
   for (;;) {
-    const writes = new Map<string, Write>();
+    const writes = new Map<string, FileWrite>();
     const known = clashing.size;
     const open = decisions.filter((decision) => ![...clashing].some((group) => group.includes(decision)));
     const changes = open.flatMap(({ changes }) => changes);
@@ -36,16 +36,16 @@ export async function planCarry(
 
 /** Adds one change to `writes`, forwards or backwards. False where it clashes. */
 export async function carryOne(
-  store: Store,
+  store: ProposalStore,
   change: AppliedChange,
   direction: Direction,
-  writes: Map<string, Write>,
+  writes: Map<string, FileWrite>,
 ): Promise<boolean> {
-  const writeFor = async (file: string): Promise<Write> => {
+  const writeFor = async (file: string): Promise<FileWrite> => {
     const known = writes.get(file);
     if (known) return known;
     const current = await readCurrent(store.workspace, file, change.encoding);
-    return writes.set(file, { file, current, next: current }).get(file) as Write;
+    return writes.set(file, { file, current, next: current }).get(file) as FileWrite;
   };
   const sides = [await store.side(change, "before"), await store.side(change, "after")];
   const names = [change.from ?? change.file, change.file];
@@ -53,7 +53,7 @@ export async function carryOne(
   const [sourceName = "", targetName = ""] = direction === "redo" ? names : names.reverse();
   const [source, target] = [await writeFor(sourceName), await writeFor(targetName)];
   // A folder that only holds files of the same batch is as good as nothing. The batch checks that.
-  const found = ({ next }: Write): Content | undefined =>
+  const found = ({ next }: FileWrite): Content | undefined =>
     next?.encoding === FOLDER && expected?.encoding !== FOLDER ? undefined : next;
   const now = found(source);
   if (target === source && sameContent(wanted?.encoding === FOLDER ? source.next : now, wanted)) return true;

@@ -2,17 +2,13 @@ import type { AppliedChange, DecisionStatus, StoredDecision, StoredEdit } from "
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
-import type { Workspace } from "../workspace/workspace";
 import { diskHash } from "./applied";
-import { completeBatch, describeBlock, type Batch, type Write } from "./batch";
+import { completeBatch, describeBlock, type Batch, type FileWrite } from "./batch";
 import type { Commits, GitPlan } from "./commits";
-import { Comparison } from "./comparison";
 import { readCurrent, sameContent, withText, type Content } from "./content";
-import { Draft } from "./draft";
 import { mergeCleanly } from "./merge";
-import type { Decision } from "./ledger";
-import { cardOf, ownersAfter, sharesOf, type Share } from "./shares";
-import { newId, type Step, type Store } from "./store";
+import { cardOf, sharesOf, type Share } from "./shares";
+import { newId, type NewEvent, type ProposalStore } from "./store";
 
 export function decisionOn(
   entry: StoredEdit,
@@ -48,7 +44,7 @@ export function linesOf([line, ...more]: number[] = []): Partial<StoredDecision>
 
 /** An edit's way from `current` to `next` in a step for each card, so that each card can take back its own. */
 async function stepsByCard(
-  store: Store,
+  store: ProposalStore,
   stored: StoredEdit,
   current: Content | undefined,
   next: Content | undefined,
@@ -64,15 +60,15 @@ async function stepsByCard(
   return edits.map((edit, index) => ({ edit, before: sides[index], after: sides[index + 1] ?? next }));
 }
 
-type Planned = Pick<Write, "current" | "next"> & { stored: StoredEdit };
+type Planned = Pick<FileWrite, "current" | "next"> & { stored: StoredEdit };
 
 /** Works out the bytes for each entry against the files as they are now. */
 export async function planWrites(
-  store: Store,
+  store: ProposalStore,
   entries: StoredEdit[],
-): Promise<{ writes: Write[]; planned: Planned[] }> {
+): Promise<{ writes: FileWrite[]; planned: Planned[] }> {
   const [{ workspace }, overlay] = [store, store.overlay()];
-  const writes: Write[] = [];
+  const writes: FileWrite[] = [];
   const planned: Planned[] = [];
   for (const stored of entries) {
     const { file, from } = stored;
@@ -92,10 +88,10 @@ export async function planWrites(
 
 /** It writes nothing but blobs. */
 export async function planApply(
-  store: Store,
+  store: ProposalStore,
   commits: Commits,
   { shares, comment, told }: Application,
-): Promise<Batch & Pick<GitPlan, "withheld"> & { id: string; git: GitChange[]; step: Step }> {
+): Promise<Batch & Pick<GitPlan, "withheld"> & { id: string; git: GitChange[]; step: NewEvent }> {
   const [{ workspace }, id] = [store, newId()];
   const { writes, planned } = await planWrites(
     store,
@@ -141,68 +137,4 @@ export async function planApply(
     git: git.changes,
     step: { kind: "applied", ...step, decided: [...decided, ...git.decided] },
   };
-}
-
-/** Those that an absolute, a shown or a typed path names. A stored name counts first: it may have become a link. */
-export function named<Item extends Pick<StoredEdit, "file" | "from">>(
-  workspace: Workspace,
-  items: Item[],
-  input: string,
-): Item[] {
-  const known = items.filter(({ file }) => file === input || workspace.display(file) === input);
-  if (known.length > 0) return known;
-  const name = workspace.canonical(workspace.resolve(input, "read"));
-  const there = items.filter(({ file }) => file === name);
-  return there.length > 0 ? there : items.filter(({ from }) => from === name);
-}
-
-/** The discards that a choice names, the latest first. Without a card, those of the latest step that fits. */
-function discardsFor(store: Store, { file, card }: { file?: string; card?: string }): Decision[] {
-  const { workspace, ledger } = store;
-  const discards = [...ledger.decisions.values()].filter(({ entry, git, status, cards }) => {
-    return (
-      (entry ?? git) &&
-      (status === "discarded" || status === "dropped") &&
-      (card === undefined || cardOf({ cards }) === card)
-    );
-  });
-  const fitting = file === undefined ? discards : named(workspace, discards, file);
-  const stepOf = (decision?: Decision): number | undefined => decision?.history[0]?.count;
-  return fitting.filter((decision) => card !== undefined || stepOf(decision) === stepOf(fitting.at(-1))).reverse();
-}
-
-/** Makes discards pending again, all or none. Returns their files. */
-export async function restore(store: Store, choice: { file?: string; card?: string }): Promise<string[]> {
-  const { workspace, ledger } = store;
-  const decisions = discardsFor(store, choice);
-  const draft = new Draft(workspace, store.entries());
-  const origins = new Map<string, StoredEdit[]>();
-  const gits = decisions.filter(({ git }) => git);
-  const git = gits[0]?.git;
-  if (git && ledger.git)
-    throw new Failure(
-      "other-edits-pending",
-      t("Nothing was brought back: other commits are pending. Apply or discard them first."),
-    );
-  for (const { file, entry } of decisions.filter((decision) => !decision.git)) {
-    if (!entry || !(await draft.restore(store.entry(entry)))) {
-      const name = workspace.display(file);
-      const text = t("Nothing was brought back: other edits to {0} are pending. Apply or discard them first.", name);
-      throw new Failure("other-edits-pending", text);
-    }
-    origins.set(file, [...(origins.get(file) ?? []), entry]);
-  }
-  const pending = draft.changed().map((entry): StoredEdit => {
-    const all = [origins.get(entry.file) ?? [], ledger.pending.get(entry.file) ?? []].flat();
-    const cards = [...new Set(all.flatMap((each) => each.cards))];
-    const bytes = entry.bytes && store.put(entry.bytes);
-    const earlier = Object.assign({}, ...all) as StoredEdit;
-    const warning = all.find((each) => each.warning)?.warning;
-    const owners = ownersAfter(store, all, new Comparison(entry.base, entry.text), cardOf({ cards }));
-    return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, owners, warning };
-  });
-  const ids = decisions.filter((decision) => gits.indexOf(decision) < 1).map(({ id }) => id);
-  if (ids.length > 0)
-    store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids, git });
-  return [...origins.keys()].filter((file) => draft.isPending(file)).concat(gits[0]?.file ?? []);
 }
