@@ -47,7 +47,10 @@ export function pair(cli: string): Agent {
     async session({ project, env }, chat, prompts) {
       // A plan waits for the user's yes.
       const lines = [...prompts].flatMap((prompt) => (prompt.startsWith("Make a plan") ? [prompt, "y"] : [prompt]));
-      await runCli(cli, ["code", "--session", chat, "--allow", TEST_COMMAND], lines, { cwd: project, env });
+      await runCli(cli, ["code", "--session", chat, "--no-sandbox", "--allow", TEST_COMMAND], lines, {
+        cwd: project,
+        env,
+      });
     },
 
     oneShot: (prompt) => [process.execPath, cli, "run", prompt],

@@ -11,6 +11,7 @@ import { fenced } from "../support/text";
 import { VERSION } from "../support/version";
 import { checkDelivery, deliver } from "./delivery";
 import { InteractiveConsole } from "./interactive";
+import { reportLeftOut } from "./left-out";
 import type { ChatFlags } from "./options";
 import { leaveUnanswered, PipedConsole } from "./piped";
 import { Session } from "./session";
@@ -114,6 +115,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     await session.send(text, task === "-", attachments);
     const { failures, outcome: ofTurn = "done" } = session;
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
+    const leftOut = await reportLeftOut(session.chat, (delivered.branch ?? delivered.patch) !== undefined);
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
     if (!flags.json) return;
@@ -134,6 +136,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
       },
       costUsd: totals.unpriced > 0 ? null : totals.cost.USD,
       pending: pending.map((file) => file.path),
+      leftOut,
       git: git.map(({ path = ".", commits, effects, blocked = null }) => ({ path, commits, effects, blocked })),
       branch: delivered.branch ?? null,
       patch: delivered.patch ?? null,

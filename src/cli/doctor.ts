@@ -7,8 +7,7 @@ import { painterFor } from "./terminal/style";
 /** `doctor`: the card of /doctor, from a chat that stores nothing and approves nothing. A warning makes the status 1. */
 export async function printCheckUp(folder: string): Promise<void> {
   const console = { answers: SILENT, others: SILENT, recalls: false, answer: () => Promise.resolve(undefined) };
-  // It checks what a person gets, and a script has no sandbox.
-  const session = new Session([folder], { session: false }, { ...console, attended: true });
+  const session = new Session([folder], { session: false }, console);
   try {
     await session.open({});
     await session.chat.dispatch({ kind: "command", name: "doctor" });

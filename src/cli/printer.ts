@@ -7,6 +7,7 @@ import {
   checkText,
   fileText,
   gitText,
+  ignoredText,
   noticeText,
   planText,
   toolFailureText,
@@ -33,6 +34,7 @@ export class Printer {
   private lastTool: string | undefined;
   private lastPlan = "";
   private lastChecks = "";
+  private lastIgnored = "";
   /** The pending commits, as they were last printed. */
   private lastGit = "";
   /** What a question has just shown, which its card need not repeat. */
@@ -94,6 +96,9 @@ export class Printer {
       .join("\n");
     if (checks && (hasDiffs || checks !== this.lastChecks)) this.print(checks);
     this.lastChecks = checks;
+    const ignored = ignoredText(this.chat.state().shell.ignored, this.others.paint);
+    if (ignored && ignored !== this.lastIgnored) this.print(ignored);
+    this.lastIgnored = ignored;
     if (hasDiffs) this.print(this.decisionHint());
   }
 

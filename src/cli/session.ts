@@ -19,6 +19,7 @@ import { t } from "../support/l10n";
 import { decodeUserText } from "../support/user-files";
 import { childEnvironment } from "../workspace/processes/environment";
 import { TERMINAL_CAN } from "./capabilities";
+import { failOnDroppedWork } from "./left-out";
 import { settingsFrom, type ChatFlags } from "./options";
 import { Printer } from "./printer";
 import { proxyFetch } from "./proxy";
@@ -32,7 +33,7 @@ export interface Console {
   others: Output;
   /** Shows a resumed chat's last messages. */
   recalls: boolean;
-  /** A person is there. Scripts get the sandbox only by its flag, since they rely on commands reaching the files. */
+  /** A person is there. */
   attended?: boolean;
   /** `over` ends when the question is settled some other way. */
   answer(question: Question, over: AbortSignal): Promise<Answer | undefined>;
@@ -97,8 +98,10 @@ export class Session {
     this.outcome = undefined;
     this.lastWarning = "";
     const via = this.flags.offPeak ? "later" : undefined;
-    if (via && chat.mode === "code" && this.flags.sandbox === undefined && !this.flags.allow?.length)
-      chat.notice("cannot-test", t("Without --sandbox or --allow, this task cannot run its tests."));
+    if (via && chat.mode === "code" && !this.flags.allow?.length) {
+      const warning = t("Without the sandbox or --allow, this task cannot run its tests.");
+      await chat.query({ kind: "sandbox" }).catch(() => chat.notice("cannot-test", warning));
+    }
     const earlier = new Set(chat.state().offPeak.waiting.map(({ id }) => id));
     await chat.dispatch({ kind: "send", text, literal: asMessage || via !== undefined, via }, attachments);
     const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
@@ -113,6 +116,7 @@ export class Session {
         t("Auto-apply left {0} pending. {1}", left.map(({ path }) => path).join(", "), reasons),
       );
     }
+    if (this.outcome && !this.console.attended) await failOnDroppedWork(chat);
     if (!this.exited && !this.chat.state().busy) await this.printer.showOutcome();
   }
 
@@ -195,8 +199,7 @@ export class Session {
     const { env } = process;
     const { mcp, allow, trust, config, sandbox, offPeak } = this.flags;
     const home = defaultHome();
-    const isChosen = sandbox !== undefined || !this.console.attended;
-    const settings = { ...settingsFrom(this.flags), ...(isChosen && { sandbox: sandbox ?? false }) };
+    const settings = { ...settingsFrom(this.flags), ...(sandbox !== undefined && { sandbox }) };
     return {
       id: "cli",
       can: TERMINAL_CAN,

@@ -27,6 +27,8 @@ export type Target = z.output<typeof target>;
 const featureIntent = z.discriminatedUnion("kind", [
   /** What `!command` does. */
   z.object({ kind: z.literal("runShell"), command: z.string() }),
+  /** Makes the ignored files at or under a path pending edits. */
+  z.object({ kind: z.literal("keep"), path: z.string() }),
   z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
   z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
   /** Changes a task that waits for off-peak hours; empty text cancels it. */

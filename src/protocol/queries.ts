@@ -24,6 +24,8 @@ interface FeatureQueries {
   /** A file or a folder, as a mention of it would attach it. */
   attachment: (query: { file: string }) => Attachment;
   commitMessage: (query: { repository: string }) => string;
+  /** What Apply will not write, as shown paths: ignored files, and changes that were dropped since the last message. */
+  leftOut: (query: object) => { ignored: string[]; dropped: string[] };
   /** Rejects where the sandbox does not work. */
   sandbox: (query: object) => unknown;
   /** Marks those checks stale whose files the user has changed. */

@@ -22,10 +22,10 @@ const CODES = {
   warning: [
     "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
     "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays",
-    "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off", "image-gone",
-    "images-dropped", "import-stale", "installed-in-sandbox", "key-lost", "last-chat-lost", "left-out-of-proposal",
-    "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits", "no-price",
-    "no-web-search", "not-attached", "not-auto-applied", "not-on-branch", "not-remembered", "not-stored",
+    "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",
+    "ignored-left-out", "image-gone", "images-dropped", "import-stale", "install-needed", "key-lost", "last-chat-lost",
+    "left-out-of-proposal", "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits",
+    "no-price", "no-web-search", "not-attached", "not-auto-applied", "not-on-branch", "not-remembered", "not-stored",
     "not-summarised", "not-tracked", "not-undoable", "output-limit", "patch-without-commits", "runs-unseen",
     "sandbox-failed", "sandbox-off", "selection-stale", "setting-overrides", "step-limit", "summary-from-excerpts",
     "thought-loop", "transcript-failed", "turn-unfinished", "typing-dropped", "unsent-unreadable", "usage-not-saved",
@@ -41,6 +41,7 @@ const CODES = {
     "no-usable-reply", "no-vision", "not-a-release", "not-allowable", "not-found", "not-pending", "not-restored",
     "not-sent", "not-taken-back", "nothing-kept", "nothing-to-commit", "other-edits-pending", "pending-elsewhere",
     "read-only", "shell-not-found", "stale-edit", "unknown-command", "unsaved-typing", "untrusted", "usage",
+    "work-dropped",
   ],
 } as const;
 

@@ -23,7 +23,7 @@ import { afterTest, scratchFolder, scratchSimulator, SYSTEM_ENV, writeFiles } fr
 const QUICK_RETRY = { maxAttempts: 4, initialBackoffMs: 2, maxBackoffMs: 10 };
 
 /**
- * Commands run on the real files, unless `settings` has `sandbox: true`.
+ * Commands run in the sandbox where that works, as in the product.
  * Options: files, homeFiles (under ~/.reasonix), settings, env, script, simulator (its options), trusted, flags,
  * answer, mode, name, temporary, kind, frontEnd (more members), and root, roots, home or sim to share another chat's.
  */
@@ -123,7 +123,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
     flags,
     patience: { retry: QUICK_RETRY },
     secrets: { get: async (name) => secrets.get(name), set: async (name, value) => void secrets.set(name, value) },
-    settings: () => ({ sandbox: false, ...h.settings }),
+    settings: () => ({ ...h.settings }),
     isTrusted: () => h.trusted,
     open: async (destination) => void h.opened.push(destination),
     editText: async (title, text, onChange) => void h.opened.push({ kind: "edit", title, text, onChange }),
@@ -151,4 +151,9 @@ export async function startChat(options: Record<string, unknown> = {}) {
 
   await open({ name: options.name });
   return h;
+}
+
+/** The same with the sandbox off, so that commands ask first and reach the files. */
+export function startOnRealFiles(options: Record<string, unknown> = {}) {
+  return startChat({ ...options, settings: { sandbox: false, ...options.settings } });
 }

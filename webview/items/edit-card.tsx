@@ -10,9 +10,12 @@ import { chat, transcript } from "../store";
 import { Button } from "../toolkit";
 import { Checks } from "./checks";
 import { CommitList } from "./commit-list";
+import { IgnoredFiles } from "./ignored-files";
 
 export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsItem & { id: string } }): VNode | null {
-  if (files.length + git.length === 0) return null;
+  const isLast = transcript.lastCard.value === id;
+  const ignored = (isLast && chat.value?.shell.ignored) || [];
+  if (files.length + git.length + ignored.length === 0) return null;
   const count = new Set(files.map(({ file }) => file)).size;
   const having = (...statuses: FileChange["status"][]): FileChange[] =>
     files.filter(({ status }) => statuses.includes(status));
@@ -35,7 +38,7 @@ export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsI
   return (
     <div class="box edit-card">
       <div class="box-title">
-        <span class="clip muted">{title}</span>
+        <span class="clip muted">{files.length + git.length === 0 ? t("Nothing to apply yet") : title}</span>
         {files.length > 1 && <LineCounts files={having("pending", "applied")} />}
         <div class="icons end">
           {having("applied").length > 1 && (
@@ -65,7 +68,8 @@ export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsI
       {git.map((it, index) => (
         <CommitList key={index} git={it} card={card} />
       ))}
-      {transcript.lastCard.value === id && <Checks />}
+      <IgnoredFiles rows={ignored} />
+      {isLast && <Checks />}
     </div>
   );
 }

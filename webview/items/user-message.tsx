@@ -72,7 +72,9 @@ function ResendForm({ item, box }: Props & { box: Box }): VNode {
           {images > 0 && <Chip icon="file-media" label={imagesLabel(images)} onRemove={() => setWithoutImages(true)} />}
         </ul>
       )}
-      <p class="muted small">{t("The chat goes on from here. What commands did outside the project, or to ignored files, stays.")}</p>
+      <p class="muted small">
+        {t("The chat goes on from here. What commands did outside the project, or to ignored files, stays.")}
+      </p>
       <div class="buttons">
         <Button primary disabled={blocked} onClick={() => resend(false)}>
           {t("Resend")}

@@ -1,6 +1,6 @@
 import type { Action } from "../../protocol/intents";
 import type { CardItem, Chart, FileChange, GitSummary, NoticeItem, ToolItem } from "../../protocol/items";
-import type { CheckResult, FileChoice, PlanState, Question } from "../../protocol/state";
+import type { CheckResult, IgnoredRow, FileChoice, PlanState, Question } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { columns, widthOf, wrap } from "./layout";
@@ -130,6 +130,15 @@ export function checkText({ command, outcome, summary, stale }: CheckResult, pai
   return wrap(
     `${stale ? paint("dim", t("Stale")) : marks[outcome]}  ${inert(command)}${more ? paint("dim", ` · ${inert(more)}`) : ""}`,
   );
+}
+
+export function ignoredText(rows: readonly IgnoredRow[], paint: Paint): string {
+  const words = { create: t("new"), edit: t("changed"), delete: t("deleted") };
+  const lines = rows.map(({ path, operation, files }) => {
+    const facts = [...(files > 1 ? [t("{0} files", files)] : []), words[operation]].join(" · ");
+    return wrap(`${paint("yellow", t("Left out"))}  ${inert(path)} ${paint("dim", `· ${facts}`)}`);
+  });
+  return lines.length > 0 ? [...lines, paint("dim", t("/keep PATH adds one to the edits."))].join("\n") : "";
 }
 
 /** Without `numbered`, only y and n can answer. */

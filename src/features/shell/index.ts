@@ -229,6 +229,7 @@ export const shellFeature = defineFeature({
     }),
   },
   intents: {
+    keep: ({ turns, intake }, { path }) => turns.exclusively(() => intake.keep(path)),
     runShell({ review, turns, shell }, { command }) {
       reviewOf({ review });
       return turns.exclusively(async (signal) => {
@@ -237,6 +238,7 @@ export const shellFeature = defineFeature({
     },
   },
   queries: {
+    leftOut: ({ intake }) => intake.leftOut(),
     checks: ({ checks }) => checks.refresh(),
     sandbox: ({ runners }) => runners.demandSandbox(),
   },

@@ -1,4 +1,5 @@
 import path from "node:path";
+import { Mutex } from "async-mutex";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
@@ -19,20 +20,26 @@ const NOTICE = "install";
 /** Offers to install what the applied manifests and lockfiles ask for, for as long as the project lacks it. */
 export class Installs implements ChatPart {
   private offered = "";
+  private readonly working = new Mutex();
 
   constructor(private readonly chat: Needs) {}
 
   async start(): Promise<void> {
     const { proposal, frontEnd, view } = this.chat;
-    proposal?.onChange(() => void (this.offered && view.warnOnFailure(async () => void (await this.offer()))));
-    if (!frontEnd.flags?.scripted) await view.warnOnFailure(async () => void (await this.offer()));
+    let known = frontEnd.flags?.scripted ? this.manifests().join() : "";
+    const follow = async (): Promise<void> => {
+      const was = known;
+      known = this.manifests().join();
+      if (this.offered || known !== was) await view.warnOnFailure(async () => void (await this.offer()));
+    };
+    proposal?.onChange(() => void follow());
+    await follow();
   }
 
   async beforeMessage(): Promise<void> {
     if (this.offered) await this.offer();
   }
 
-  /** An apply is recorded by now, and reading its diffs takes no lock. */
   async afterApply(files: readonly AppliedFile[]): Promise<void> {
     const { proposal, log, view } = this.chat;
     const named = files.map(({ file }) => file).filter(namesDependencies);
@@ -70,7 +77,7 @@ export class Installs implements ChatPart {
 
   private async offer(): Promise<Install[]> {
     const { view } = this.chat;
-    const installs = await this.needed();
+    const installs = await this.working.runExclusive(() => this.needed());
     const packages = someOf([...new Set(installs.flatMap((install) => install.packages))]);
     const lines = installs.map((install) => someOf([commandSubject(this.requestFor(install))])).join("; ");
     const text =
@@ -78,24 +85,28 @@ export class Installs implements ChatPart {
     if (text === this.offered) return installs;
     this.offered = text;
     const actions = [commandAction(t("Install them"), "install"), commandAction(t("Not needed"), "install", "no")];
-    if (text)
-      view.keepWhile(view.show(noticeItem("installed-in-sandbox", text, actions), NOTICE), () => !!this.offered);
+    if (text) view.keepWhile(view.show(noticeItem("install-needed", text, actions), NOTICE), () => !!this.offered);
     view.redraw();
     return installs;
   }
 
   /** One for each command and folder. */
   private async needed(): Promise<Install[]> {
-    const { proposal, frontEnd, log } = this.chat;
+    const { frontEnd, log } = this.chat;
     const settled = log.lastingFact(SETTLED) ?? [];
     const installs = new Map<string, Install>();
-    for (const applied of await this.appliedTexts(proposal?.applied.files().filter(namesDependencies) ?? [])) {
+    for (const applied of await this.appliedTexts(this.manifests())) {
       const install = installFor(applied, this.rootOf(applied.file), frontEnd.env);
       if (!install || install.packages.every((name) => settled.includes(name))) continue;
       const key = `${install.cwd}\0${install.command}`;
       installs.set(key, { ...install, packages: [...(installs.get(key)?.packages ?? []), ...install.packages] });
     }
     return [...installs.values()];
+  }
+
+  /** And lockfiles. */
+  private manifests(): string[] {
+    return this.chat.proposal?.applied.files().filter(namesDependencies) ?? [];
   }
 
   private async appliedTexts(files: readonly string[]): Promise<AppliedText[]> {

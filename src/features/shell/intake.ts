@@ -6,12 +6,14 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import { currentCard, reviewOf } from "../../chat/review";
-import { factKey } from "../../log/chat-log";
+import { factIn, factKey } from "../../log/chat-log";
+import { isByModel, REVIEW } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
 import type { IgnoredRow } from "../../protocol/state";
 import { changesFor, otherHalves, pastLimits, type MissingHalf, type Step } from "../../run/other-half";
 import { CHANGE_LIMITS, type LeftOut, type UnproposedFile } from "../../run/runner";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { pathWithin } from "../../workspace/boundary";
@@ -61,6 +63,11 @@ export class Intake implements ChatPart {
 
   start(): void {
     this.chat.proposal?.onChange(() => this.refreshSoon());
+    this.chat.log.onAppend((record) => {
+      const event = factIn(record, REVIEW);
+      if (event && isByModel(event))
+        for (const { file } of event.kind === "proposed" ? event.pending : event.decided) this.dropped.delete(file);
+    });
     this.refreshSoon();
   }
 
@@ -88,9 +95,7 @@ export class Intake implements ChatPart {
     if (!this.chat.proposal) return { ignored: [], dropped: [] };
     const shown = (files: string[]): string[] => files.map((file) => this.proposal.workspace.display(file)).sort();
     const ignored = await this.refreshIfListed();
-    const changed = new Set(this.proposal.card(currentCard(this.chat.log)).map(({ file }) => file));
-    const dropped = [...this.dropped].filter((file) => !changed.has(file));
-    return { ignored: shown(ignored.map(({ file }) => file)), dropped: shown(dropped) };
+    return { ignored: shown(ignored.map(({ file }) => file)), dropped: shown([...this.dropped]) };
   }
 
   /** For as long as a job runs, the tree follows each change of the proposal. */
@@ -140,17 +145,18 @@ export class Intake implements ChatPart {
     const { workspace } = this.proposal;
     await this.proposal.takeInTyping();
     const listed = await this.refreshIfListed();
-    if (listed.length === 0) throw new Error(t("No command has left an ignored file to keep."));
+    if (listed.length === 0) throw new Failure("nothing-kept", t("No command has left an ignored file to keep."));
     const place = workspace.canonical(workspace.resolve(given, "read"));
     const files = listed.filter(({ file }) => isAtOrUnder(place, file));
     if (files.length === 0) {
       const choices = someOf(this.rows().map((row) => row.path));
-      throw new Error(t("{0} is not among the ignored files that can be kept: {1}", given, choices));
+      throw new Failure("nothing-kept", t("{0} is not among the ignored files that can be kept: {1}", given, choices));
     }
     const past = pastLimits(files);
     if (past) {
       const megabytes = (past.reason === "large" ? CHANGE_LIMITS.fileBytes : CHANGE_LIMITS.bytes) / 2 ** 20;
-      throw new Error(
+      throw new Failure(
+        "nothing-kept",
         past.reason === "large"
           ? t(
               "{0} is larger than {1} MB, so nothing was kept. Apply, and run the command that made it with !COMMAND.",
@@ -185,10 +191,8 @@ export class Intake implements ChatPart {
     const { remarks, isWhole } = Array.isArray(halves)
       ? await reviewOf(this.chat).files.takeChanges(changes, source)
       : { remarks: [this.explain(halves)], isWhole: false };
-    for (const { file, before, after } of changes) {
-      if (isWhole) this.dropped.delete(file);
-      else if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
-    }
+    for (const { file, before, after } of isWhole ? [] : changes)
+      if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
     return { remarks, changedFiles: isWhole, lostChanges: !isWhole };
   }
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { deleteChat } from "../../../src/log/stored-chats";
-import { startChat } from "../../support/chat";
+import { startChat, startOnRealFiles } from "../../support/chat";
 
 const EDIT = "a\n<<<<<<< SEARCH\none\n=======\ntwo\n>>>>>>> REPLACE";
 const run = (command) => ({ calls: [{ name: "run_command", args: { command } }] });
@@ -11,7 +11,7 @@ const resend = (h, text) => h.chat.dispatch({ kind: "resend", item: h.items("use
 
 describe("a call that was asking when its chat closed", () => {
   async function closedWhileAsking(command, flags = {}) {
-    const h = await startChat({ answer: null, kind: "cli", flags });
+    const h = await startOnRealFiles({ answer: null, kind: "cli", flags });
     h.sim.reply(run(command));
     void h.send("go");
     await h.question();
@@ -46,7 +46,7 @@ describe("a call that was asking when its chat closed", () => {
     }
     const answer = ({ title }) => (title === "Afterwards" ? null : "yes");
     const frontEnd = { parts: [AsksAfterwards] };
-    const h = await startChat({ answer, frontEnd });
+    const h = await startOnRealFiles({ answer, frontEnd });
     h.sim.reply(run("echo ran >> log"));
     void h.send("go");
     await h.until(() => h.state().question?.title === "Afterwards");

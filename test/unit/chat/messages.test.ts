@@ -5,7 +5,7 @@ import { selectionOf } from "../../../src/features/mentions/selection";
 import { deleteChat, listChats } from "../../../src/log/stored-chats";
 import { messageOf, queuedBox, resendBox } from "../../../src/protocol/message";
 import { holdAfter } from "../../simulator";
-import { startChat } from "../../support/chat";
+import { startChat, startOnRealFiles } from "../../support/chat";
 import { pngUrl } from "../../support/images";
 
 const IMAGE = pngUrl(2);
@@ -282,7 +282,7 @@ describe("a resent message", () => {
 
 describe("what is typed at a question", () => {
   async function asking() {
-    const h = await startChat({ answer: null });
+    const h = await startOnRealFiles({ answer: null });
     h.sim.reply({ calls: [{ name: "run_command", args: { command: "touch x" } }] });
     const turn = h.send("go");
     await write(h, (await h.question()).box, "not that file");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { holdAfter } from "../../simulator";
-import { startChat } from "../../support/chat";
+import { startChat, startOnRealFiles } from "../../support/chat";
 
 const LIST = { name: "list_directory", args: {} };
 const drafts = (h) => h.events.filter(({ kind }) => kind === "draft").map(({ text }) => text);
@@ -49,7 +49,7 @@ describe("turns", () => {
   });
 
   it("a message typed while a question waits stays a message", async () => {
-    const h = await startChat({ answer: null });
+    const h = await startOnRealFiles({ answer: null });
     h.sim.reply({ calls: [{ name: "run_command", args: { command: "touch x" } }] });
     const turn = h.send("go");
     const question = await h.question();
@@ -72,7 +72,7 @@ describe("turns", () => {
   });
 
   it("brings an open question back after a reload, and runs its command once", async () => {
-    const h = await startChat({ answer: null });
+    const h = await startOnRealFiles({ answer: null });
     h.sim.reply({ calls: [{ name: "run_command", args: { command: "echo ran >> log" } }] });
     void h.send("go");
     await h.question();
@@ -84,7 +84,7 @@ describe("turns", () => {
   });
 
   it("still refuses a cut-off call after a reload", async () => {
-    const h = await startChat({ answer: null });
+    const h = await startOnRealFiles({ answer: null });
     const asks = { name: "run_command", args: { command: "touch x" } };
     h.sim.reply({ calls: [asks, { name: "list_directory", args: '{"path":"sr' }] });
     void h.send("go");
@@ -96,7 +96,7 @@ describe("turns", () => {
   });
 
   it("never runs an interrupted command again", async () => {
-    const h = await startChat({ answer: "yes" });
+    const h = await startOnRealFiles({ answer: "yes" });
     h.sim.reply({ calls: [{ name: "run_command", args: { command: "echo ran | tee -a log; sleep 60" } }] });
     void h.send("go");
     await h.until(() => h.items("tool")[0]?.text.includes("ran") && fs.existsSync(path.join(h.root, "log")));

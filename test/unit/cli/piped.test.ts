@@ -28,7 +28,7 @@ describe("the CLI with piped input", () => {
   it("takes only y or n as an answer; any other line is no, and stays input", async () => {
     const cli = await scratchCli();
     cli.sim.reply(touch("a"), "Ran.", touch("b"), "Denied.", touch("c"), "Denied.", "Hello.", touch("d"));
-    await cli.run(["code"], ["first", "y", "second", "n", "third", "yes please", "fourth"]);
+    await cli.run(["code", "--no-sandbox"], ["first", "y", "second", "n", "third", "yes please", "fourth"]);
     assert.deepEqual(fs.readdirSync(cli.root), ["a"]);
     assert.equal(cli.sim.requests[6].lastText, "yes please");
   });
@@ -59,7 +59,7 @@ describe("the CLI with piped input", () => {
   it("lets --allow answer for a command, and stops reading at /exit", async () => {
     const cli = await scratchCli();
     cli.sim.reply(touch("a"));
-    await cli.run(["code", "--allow", "touch a"], ["go", "/exit", "never sent"]);
+    await cli.run(["code", "--no-sandbox", "--allow", "touch a"], ["go", "/exit", "never sent"]);
     assert.deepEqual([fs.readdirSync(cli.root), cli.sim.requests.length], [["a"], 2]);
   });
 

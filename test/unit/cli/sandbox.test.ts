@@ -23,31 +23,59 @@ function withoutBubblewrap() {
 describeOnLinux("the CLI's sandbox in scripts", () => {
   before(() => void builtPackage());
 
-  it("is off for run without its flag: an allowed command reaches the files, and a refusal is told truly", async () => {
+  it("is off for run with --no-sandbox: an allowed command reaches the files, and a refusal is told truly", async () => {
     const cli = await scratchCli();
     cli.sim.reply(sh("touch made"), sh("mkdir other"), "Done.");
-    const { stdout, status } = await cli.run(["run", "--json", "--allow", "touch", "Go"]);
+    const { stdout, status } = await cli.run(["run", "--no-sandbox", "--json", "--allow", "touch", "Go"]);
     assert.deepEqual([status, fs.readdirSync(cli.root), JSON.parse(stdout).denied], [0, ["made"], ["mkdir other"]]);
     assert.match(toolResults(cli)[1], /^Not run: it needs approval, and nobody answered\..* start with: touch\.$/);
   });
 
-  it("is off for piped input without its flag, where y runs a command on the files", async () => {
+  it("gives way to the real files where it cannot work, and there y runs a command", async () => {
     const cli = await scratchCli();
     cli.sim.reply(sh("touch made"), "Done.");
-    const { status } = await cli.run(["code"], ["Go", "y"]);
+    const { status, stdout } = await cli.run(["code"], ["Go", "y"], withoutBubblewrap());
     assert.deepEqual([status, fs.readdirSync(cli.root)], [0, ["made"]]);
+    assert.match(stdout, /The sandbox needs bwrap/);
   });
 
-  it("names its flag when piped input has /try without it", async () => {
-    const { stdout, status } = await (await scratchCli()).run(["code"], ["/try true"]);
-    assert.deepEqual([status, stdout.trim()], [1, "The sandbox is off for this run. --sandbox turns it on."]);
+  it("names the flag that turned it off, at /try", async () => {
+    const { stdout, status } = await (await scratchCli()).run(["code", "--no-sandbox"], ["/try true"]);
+    assert.deepEqual([status, stdout.trim()], [1, "The sandbox is off for this run, by --no-sandbox."]);
   });
 
-  it("asks nothing with --sandbox, and --json gives the checks, the pending files and what was denied", async () => {
+  it("names the ignored files that a task left, with the way to get them", async () => {
+    const cli = await scratchCli({ files: { ".gitignore": "out/\n*.local\n" } });
+    cli.sim.reply(sh("mkdir out node_modules; touch out/b out/a z.local node_modules/x"), "Done.");
+    const { stdout, stderr, status } = await cli.run(["run", "--session", "s", "--json", "Go"]);
+    const { outcome, leftOut } = JSON.parse(stdout);
+    assert.deepEqual([status, outcome, leftOut], [0, "done", ["out/a", "out/b", "z.local"]]);
+    assert.match(stderr, /Left out +out\/ · 2 files[^]*code --session "s", then \/keep PATH/);
+  });
+
+  const write = { calls: [{ name: "write_file", args: { path: "b.txt", content: "b" } }] };
+  const REFUSED = sh("echo b > b.txt; mv a.txt /tmp/");
+  for (const [work, flags, steps, expected] of [
+    ["changes too many files", [], [sh("touch $(seq 1001)")], [1, "failed"]],
+    ["has its changes refused", [], [REFUSED], [1, "failed"]],
+    ["makes refused changes again", [], [REFUSED, write, sh("rm /tmp/a.txt a.txt")], [0, "done"]],
+    ["leaves edits that nobody can apply", ["--no-session"], [write], [1, "failed"]],
+    ["applies its edits and keeps no chat", ["--no-session", "--auto-apply"], [write], [0, "done"]],
+  ]) {
+    it(`ends a task that ${work} as ${expected[1]}`, async () => {
+      const cli = await scratchCli({ files: FILES });
+      cli.sim.reply(...steps, "Done.");
+      const { stdout, status } = await cli.run(["run", "--json", ...flags, "Go"]);
+      const { outcome, error } = JSON.parse(stdout);
+      assert.deepEqual([status, outcome, /dropped|lost/.test(error)], [...expected, status === 1]);
+    });
+  }
+
+  it("asks nothing in run, and --json gives the checks, the pending files and what was denied", async () => {
     const cli = await scratchCli({ files: FILES });
     const leave = sh("touch real", { needs: "direct", reason: "To see" });
     cli.sim.reply(sh("make test"), sh("echo fixed > a.txt"), sh("make test 2>&1 | tail -1"), leave, "Done.");
-    const { stdout, status } = await cli.run(["run", "--sandbox", "--json", "Go"]);
+    const { stdout, status } = await cli.run(["run", "--json", "Go"]);
     const { checks, pending, denied } = JSON.parse(stdout);
     assert.deepEqual(checks, [{ command: "make test", outcome: "passed", summary: "1 passed", stale: false }]);
     assert.deepEqual([status, pending, denied, cli.read("a.txt")], [0, ["a.txt"], ["touch real"], "broken\n"]);
@@ -65,12 +93,12 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
     assert.doesNotMatch(toolResults(cli)[1], /The user/);
   });
 
-  it("leaves piped input's files alone with --sandbox, until /apply", async () => {
+  it("leaves piped input's files alone until /apply", async () => {
     const cli = await scratchCli({ files: FILES });
     cli.sim.reply(sh("echo fixed > a.txt"), "Done.");
-    const first = await cli.run(["code", "--sandbox"], ["Go"]);
+    const first = await cli.run(["code"], ["Go"]);
     assert.deepEqual([first.status, cli.read("a.txt")], [0, "broken\n"]);
-    const second = await cli.run(["code", "--sandbox"], ["/try make test", "/apply"]);
+    const second = await cli.run(["code"], ["/try make test", "/apply"]);
     assert.deepEqual([second.status, cli.read("a.txt")], [0, "fixed\n"]);
     assert.match(second.stdout, /1 passed/);
   });

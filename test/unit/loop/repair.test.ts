@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { dsml, DSML_VARIANTS } from "../../simulator";
-import { startChat } from "../../support/chat";
+import { startChat, startOnRealFiles } from "../../support/chat";
 
 const READ = { name: "read_file", args: { path: "a.txt" } };
 const files = { "a.txt": "one\n" };
@@ -62,7 +62,7 @@ describe("leaked calls", () => {
   }
 
   it("asks for approval of a recovered command like any other", async () => {
-    const h = await startChat();
+    const h = await startOnRealFiles();
     h.sim.reply(dsml([{ name: "run_command", args: { command: "touch made" } }]), "Fine.");
     await h.send("go");
     assert.equal(h.questions[0].code, "touch made");

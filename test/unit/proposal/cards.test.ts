@@ -40,7 +40,10 @@ describe("two turns in one file", () => {
     assert.match(h.notices().at(-1), /no longer as it was shown/);
   });
 
-  for (const [index, left, gone] of [[0, { 6: "changed 6", 10: "changed 10" }, 2], [1, { 2: "changed 2" }, 6]]) {
+  for (const [index, left, gone] of [
+    [0, { 6: "changed 6", 10: "changed 10" }, 2],
+    [1, { 2: "changed 2" }, 6],
+  ]) {
     it(`are applied together, and Undo on card ${index + 1} leaves the other's lines`, async () => {
       const h = await start();
       await h.send("/apply");
@@ -48,7 +51,10 @@ describe("two turns in one file", () => {
       await h.reopen();
       await h.press("undo", index);
       assert.equal(h.read("a.txt"), lines(left));
-      assert.deepEqual(allRows(h).map((row) => row.startsWith("undone")), [index === 0, index === 1]);
+      assert.deepEqual(
+        allRows(h).map((row) => row.startsWith("undone")),
+        [index === 0, index === 1],
+      );
       assert.match(await h.told(), new RegExp(`undid only this change to a.txt:\\n.*\\n-line ${gone}\\n`));
     });
   }
@@ -66,7 +72,10 @@ describe("two turns in one file", () => {
   });
 
   it("leave lines that both changed, and a new file, whole to the later card", async () => {
-    const h = await start([change(2), write("b.txt", "1\n2\n")], [edit("a.txt", "changed 2", "again"), edit("b.txt", "2", "3")]);
+    const h = await start(
+      [change(2), write("b.txt", "1\n2\n")],
+      [edit("a.txt", "changed 2", "again"), edit("b.txt", "2", "3")],
+    );
     assert.deepEqual(allRows(h), ["", "pending edit a.txt +1 -1,pending create b.txt +2 -0"]);
   });
 });
@@ -110,7 +119,11 @@ describe("an applied edit that is taken back by other means", () => {
     "without an earlier edit of its lines": [[change(2), again], applied, ["applied", "undone"]],
     "where it deleted the file": [[remove("a.txt")], lines(), ["undone"]],
     "but not where the user only changed its lines": [[change(2)], lines({ 2: "mine" }), ["applied"]],
-    "but not where the model took it back": [[change(2), edit("a.txt", "changed 2", "line 2")], lines(), ["applied", "applied"]],
+    "but not where the model took it back": [
+      [change(2), edit("a.txt", "changed 2", "line 2")],
+      lines(),
+      ["applied", "applied"],
+    ],
   };
   for (const [name, [turns, text, statuses]] of Object.entries(cases)) {
     it(`on disk is noticed by the next turn, ${name}`, async () => {

@@ -12,7 +12,7 @@ import { checkDaily } from "../../../src/features/updates/releases";
 import { Journal } from "../../../src/proposal/journal";
 import { projectHash } from "../../../src/support/home";
 import { VERSION } from "../../../src/support/version";
-import { startChat } from "../../support/chat";
+import { startOnRealFiles } from "../../support/chat";
 import { scratchFolder } from "../../support/scratch";
 import { assertResumes, digestOf, restoreSample, REVIEW_SAMPLES, SAMPLES, saveSample } from "./stored-sample";
 
@@ -37,7 +37,13 @@ async function writeSample(sample) {
   const folder = scratchFolder();
   const [root, home] = ["project", "home"].map((name) => path.join(folder, name));
   const answer = ({ options }) => options.find(({ id }) => id === "always")?.id ?? "yes";
-  const h = await startChat({ root, home, name: "sample", files: { "a.txt": "one\n", "half.txt": "after\n" }, answer });
+  const h = await startOnRealFiles({
+    root,
+    home,
+    name: "sample",
+    files: { "a.txt": "one\n", "half.txt": "after\n" },
+    answer,
+  });
   const endTranscript = recordTranscript(h.log, path.join(folder, "transcript.jsonl"), {
     source: "reasonix-pair",
   });
@@ -96,7 +102,7 @@ describe("stored formats", () => {
 
     it(`of ${version}: the chat opens whole, and resumes without a cache miss`, async () => {
       const folder = scratchFolder();
-      const h = await startChat({ ...restoreSample(await sample(), folder), name: "sample" });
+      const h = await startOnRealFiles({ ...restoreSample(await sample(), folder), name: "sample" });
       assert.deepEqual(
         h.items("user").map(({ text }) => text),
         ["count up", "dropped", "count on"],
@@ -123,7 +129,7 @@ describe("stored formats", () => {
       assert.deepEqual([readGrants(home).grants, readCachedListing(home, "sample")], [[GRANT], LISTING]);
       assert.deepEqual(await (await storedLogin(secretsInHome(home), SERVER)).tokens(), LOGIN.tokens);
 
-      const h = await startChat({ root, home });
+      const h = await startOnRealFiles({ root, home });
       h.sim.reply({ calls: [TOUCH] });
       await h.send("hi");
       assert.match(h.sim.requests[0].body.messages[0].content, /Prefers tabs/);

@@ -94,7 +94,7 @@ describe("other agents' tools", () => {
   });
 
   it("is held back by plan mode under any name", async () => {
-    const h = await startReview({ files: { a: "one\n" }, answer: "yes" });
+    const h = await startReview({ files: { a: "one\n" }, answer: "yes", settings: { sandbox: false } });
     await h.send("/plan");
     const results = await h.call(call("bash", { command: "touch x" }), call("Write", { file_path: "b", content: "" }));
     for (const result of results) assert.match(result, /plan mode is on/);

@@ -97,7 +97,7 @@ describe("/doctor", () => {
       "Stop: true · Yours",
       "s: connected · all projects",
       `.${path.sep}style.md · imported by .${path.sep}CLAUDE.md`,
-      "The sandbox is switched off",
+      "**Sandbox**",
       "global: tabs · ",
       "ship · ",
     ]) {
@@ -183,7 +183,7 @@ describeOnLinux("/doctor and the sandbox", () => {
   });
 
   it("names what the sandbox lacks, and tries it again once that is there", async () => {
-    const h = await startChat({ settings: { sandbox: true }, env: { PATH: scratchFolder() } });
+    const h = await startChat({ env: { PATH: scratchFolder() } });
     assert.match((await checkUp(h)).warnings.join("\n"), /The sandbox needs /);
     h.env.PATH = process.env.PATH;
     const { text, warnings } = await checkUp(h);

@@ -187,7 +187,7 @@ describe("off-peak tasks", () => {
   });
 
   it("ask again after a reload at the peak, and then wait for its end", async () => {
-    const h = await start({ answer: null });
+    const h = await start({ answer: null, settings: { sandbox: false } });
     await h.send("/later Fix it");
     h.sim.reply({ calls: [{ name: "run_command", args: { command: "echo x > new.txt" } }] });
     wakeAt("12:00");
@@ -259,10 +259,10 @@ describe("run --off-peak", () => {
       process.stderr.write = (text) => (/halve/.test(text) && (now += 50), write(text));`;
     const preload = path.join(scratchFolder({ "clock.cjs": clock }), "clock.cjs");
     cli.sim.reply("Done late.");
-    const { stdout, stderr, status } = await cli.run(["run", "--off-peak", "--json", "Fix it"], [], {
+    const { stdout, stderr, status } = await cli.run(["run", "--off-peak", "--no-sandbox", "--json", "Fix it"], [], {
       NODE_OPTIONS: `-r ${preload}`,
     });
-    assert.match(stderr, /Without --sandbox[^]*It starts at[^]*saved/);
+    assert.match(stderr, /Without the sandbox[^]*It starts at[^]*saved/);
     assert.deepEqual([status, JSON.parse(stdout).answer, waitingChats(cli.home, [cli.root])], [0, "Done late.", []]);
   });
 });

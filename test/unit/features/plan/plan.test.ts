@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { stepsIn, titleOf } from "../../../../src/features/plan/outline";
 import { holdAfter } from "../../../simulator";
-import { startChat } from "../../../support/chat";
+import { startChat, startOnRealFiles } from "../../../support/chat";
 
 const PLAN = "# Rename\n\n1. Change the **type**\n2. Fix the callers\n   - all of them";
 const submit = { calls: [{ name: "submit_plan", args: { plan: PLAN } }] };
@@ -12,7 +12,7 @@ const steps = (h) => h.state().plan.steps.map(({ title, done }) => [title, done]
 
 describe("plan mode", () => {
   it("refuses every edit and every command off the allowlist, even an allowed one, and lets reads run", async () => {
-    const h = await startChat({ files: { a: "one\n" }, answer: "yes", flags: { allow: ["touch"] } });
+    const h = await startOnRealFiles({ files: { a: "one\n" }, answer: "yes", flags: { allow: ["touch"] } });
     await h.send("/plan");
     const run = (command) => ({ name: "run_command", args: { command } });
     const remove = { name: "use_tool", args: { name: "delete_file", args: { path: "a" } } };
@@ -31,7 +31,7 @@ describe("plan mode", () => {
   });
 
   it("ends with an approval, and the checklist ticks, at no cache miss", async () => {
-    const h = await startChat({ answer: "approve" });
+    const h = await startOnRealFiles({ answer: "approve" });
     await h.send("hello");
     await h.send("/plan on");
     h.sim.reply(submit, { calls: [write, tick("step-1"), tick("9")] }, "Half done.");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import iconv from "iconv-lite";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import {
   call,
   commitEverything,
@@ -22,7 +22,7 @@ import {
 } from "./support";
 
 const start = (files = {}, options = {}) =>
-  startChat({ root: project(files), env: { ...GIT_ENV, POWERSHELL_TELEMETRY_OPTOUT: "1" }, ...options });
+  startOnRealFiles({ root: project(files), env: { ...GIT_ENV, POWERSHELL_TELEMETRY_OPTOUT: "1" }, ...options });
 
 describe("run_command", () => {
   before(function () {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import { call, commitEverything, exists, GIT_ENV, posixOnly, project, run, turn } from "./support";
 
 const FILES = { "check.sh": "#!/bin/sh\ncat a.txt\n", "a.txt": "one\n" };
-const start = (options = {}) => startChat({ root: project(FILES), env: GIT_ENV, ...options });
+const start = (options = {}) => startOnRealFiles({ root: project(FILES), env: GIT_ENV, ...options });
 const edit = (search: string, replace: string) => call("edit_file", { path: "a.txt", search, replace });
 const check = call("run_command", { command: "./check.sh" });
 const optionsOf = (question) => question.options.map(({ id }) => id);
@@ -71,7 +71,7 @@ describe("permission for commands", () => {
   it("takes grants from --allow without storing them, and from /permissions allow", async () => {
     const h = await start({ flags: { allow: ["./check.sh"] } });
     assert.equal(await run(h, "./check.sh"), "one\n[exit 0]");
-    assert.match(await run(await startChat({ root: h.root, home: h.home }), "./check.sh"), /denied/);
+    assert.match(await run(await startOnRealFiles({ root: h.root, home: h.home }), "./check.sh"), /denied/);
     await h.send("/permissions allow touch");
     assert.equal(await run(h, "touch x"), "[exit 0]\n[changed on disk: x (new)]");
     const { items } = await h.chat.complete("/permissions re");

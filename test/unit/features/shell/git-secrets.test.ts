@@ -7,7 +7,7 @@ import { workingTreeDiff } from "../../../../src/workspace/git/diff";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { isSecretPath } from "../../../../src/workspace/secrets/files";
 import { loadMask, remotePasswords } from "../../../../src/workspace/secrets/values";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import { writeFiles } from "../../../support/scratch";
 import { call, commitEverything, git, GIT_ENV, posixOnly, project, run, turn } from "./support";
 
@@ -17,7 +17,10 @@ describe("secrets in a repository", () => {
   });
 
   it("shows no earlier value of a committed .env, however git prints it", async () => {
-    const h = await startChat({ root: project({ ".env": "TOKEN=old-fake-1\n", "a.txt": "TOKEN\n" }), env: GIT_ENV });
+    const h = await startOnRealFiles({
+      root: project({ ".env": "TOKEN=old-fake-1\n", "a.txt": "TOKEN\n" }),
+      env: GIT_ENV,
+    });
     commitEverything(h.root);
     h.write(".env", "TOKEN=new-fake-2\n");
     commitEverything(h.root, "Rotate");
@@ -29,7 +32,7 @@ describe("secrets in a repository", () => {
   });
 
   it("masks the password or token in a remote's URL, and asks before .git/config is read", async () => {
-    const h = await startChat({ root: project(), env: GIT_ENV });
+    const h = await startOnRealFiles({ root: project(), env: GIT_ENV });
     commitEverything(h.root);
     git(h.root, "remote", "add", "origin", "https://me:fake-password@example.com/a.git");
     git(h.root, "remote", "add", "other", "https://fake_token_0123456789abcdef@example.com/b.git");
@@ -43,7 +46,7 @@ describe("secrets in a repository", () => {
     commitEverything(main);
     git(main, "remote", "add", "origin", "https://me:fake-password@example.com/a.git");
     git(main, "worktree", "add", "../linked");
-    const h = await startChat({ root: path.join(main, "../linked"), env: GIT_ENV });
+    const h = await startOnRealFiles({ root: path.join(main, "../linked"), env: GIT_ENV });
     assert.match(await run(h, "git remote -v"), /me:\[masked\]@/);
   });
 
@@ -98,7 +101,10 @@ describe("secrets in a repository", () => {
     commitEverything(root);
     fs.rmSync(path.join(root, "web/.env.local"));
     commitEverything(root, "Remove");
-    assert.equal(await run(await startChat({ root, env: GIT_ENV }), "git grep TOKEN @~"), "@~:a.txt:TOKEN\n[exit 0]");
+    assert.equal(
+      await run(await startOnRealFiles({ root, env: GIT_ENV }), "git grep TOKEN @~"),
+      "@~:a.txt:TOKEN\n[exit 0]",
+    );
     const named = secretFilesOf(await judge("git show HEAD~1:web/.env.local", "bash", [root]));
     assert.equal((await loadMask(named, GIT_ENV)).apply("TOKEN=old-fake-1"), "TOKEN=[masked]");
   });

@@ -4,7 +4,7 @@ import { runInShell } from "../../../../src/features/shell/output";
 import { runChild } from "../../../../src/workspace/processes/child";
 import { chooseShell } from "../../../../src/workspace/processes/shells";
 import { Mask } from "../../../../src/workspace/secrets/mask";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import { afterTest } from "../../../support/scratch";
 import { call, exists, isRunning, posixOnly, project, TREE, treePids, turn, until } from "./support";
 
@@ -17,7 +17,7 @@ describe("background jobs", () => {
   });
 
   it("starts a dev server, reads what is new, and stops it", async () => {
-    const h = await startChat({ files: { "server.js": SERVER }, answer: "yes" });
+    const h = await startOnRealFiles({ files: { "server.js": SERVER }, answer: "yes" });
     const started = await turn(h, call("run_background", { command: "node server.js", waitSec: 100 }));
     assert.match(started, /\[job 1: running\]\nTools: job_output/);
     const url = started.split("\n")[0]!;
@@ -32,7 +32,7 @@ describe("background jobs", () => {
   });
 
   it("waits for a job's end when asked to, in other agents' words too", async () => {
-    const h = await startChat({ answer: "yes" });
+    const h = await startOnRealFiles({ answer: "yes" });
     for (const [index, wait] of [{ waitSec: 100 }, { wait: true, timeout_ms: 100_000 }, { block: true }].entries()) {
       await turn(h, call("run_background", { command: `sleep 0.5; echo built ${index}`, waitSec: 0 }));
       assert.match(await turn(h, call("job_output", { job_id: index + 1, ...wait })), /\[job \d: exit 0/);
@@ -40,7 +40,7 @@ describe("background jobs", () => {
   });
 
   it("asks like any command, and reports a job that fails at once", async () => {
-    const h = await startChat();
+    const h = await startOnRealFiles();
     await turn(h, call("run_background", { command: "touch x" }));
     assert.ok(!exists(h, "x"));
     h.answer = "yes";
@@ -51,7 +51,7 @@ describe("background jobs", () => {
   });
 
   it("lists, shows and stops jobs with /jobs, and tells the model", async () => {
-    const h = await startChat({ root: project(TREE), answer: "yes" });
+    const h = await startOnRealFiles({ root: project(TREE), answer: "yes" });
     await turn(h, call("run_background", { command: "./tree.sh", waitSec: 0 }));
     const pids = await treePids(h.root);
     await h.send("/jobs");
@@ -70,7 +70,7 @@ describe("background jobs", () => {
   });
 
   it("Stop ends the jobs of its turn, and closing the chat ends the rest", async () => {
-    const h = await startChat({ root: project(TREE), answer: "yes" });
+    const h = await startOnRealFiles({ root: project(TREE), answer: "yes" });
     await turn(h, call("run_background", { command: "./tree.sh", waitSec: 0 }));
     const earlier = await treePids(h.root);
     h.sim.reply(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import { snapshot } from "../../run/sandbox/support";
 
 const sh = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
@@ -19,7 +19,7 @@ describe("commands on the real files", () => {
     "sed -i s/one/two/ a.txt web/b.txt; rm gone.bin; mkdir -p new/deep; echo x > new/deep/c; chmod +x a.txt";
 
   it("have what they change in /changes, and /undo takes it back byte for byte", async () => {
-    const h = await startChat({ files: FILES, answer: "yes" });
+    const h = await startOnRealFiles({ files: FILES, answer: "yes" });
     const before = snapshot(h.root);
     const [result] = await turn(h, sh(CHANGE));
     assert.match(result, /\[changed on disk: a.txt, gone.bin \(deleted\), new\/deep\/c \(new\), web\/b.txt\]/);
@@ -34,7 +34,7 @@ describe("commands on the real files", () => {
   });
 
   it("are taken back by a rewind that restores files, while ignored output stays", async () => {
-    const h = await startChat({ files: FILES, answer: "yes" });
+    const h = await startOnRealFiles({ files: FILES, answer: "yes" });
     const before = snapshot(h.root);
     await turn(h, sh(`${CHANGE}; mkdir out`));
     await h.chat.dispatch({ kind: "resend", item: h.items("user")[0].id, text: "No.", restoreFiles: true });
@@ -42,7 +42,7 @@ describe("commands on the real files", () => {
   });
 
   it("run in their working folder, which the question shows", async () => {
-    const h = await startChat({ files: { "build/keep": "", "web/build/old": "" }, answer: "yes" });
+    const h = await startOnRealFiles({ files: { "build/keep": "", "web/build/old": "" }, answer: "yes" });
     const results = await turn(h, sh("rm -r build", { cwd: "web" }), sh("rm -r build", { cwd: "wbe" }));
     assert.equal(h.questions[0].detail, "In the folder web");
     assert.match(results[1], /there is no folder .*Nearest: web$/);
@@ -50,7 +50,7 @@ describe("commands on the real files", () => {
   });
 
   it("are judged from their working folder", async () => {
-    const h = await startChat({ files: { "web/.env": "A=1\n", "web/a": "" } });
+    const h = await startOnRealFiles({ files: { "web/.env": "A=1\n", "web/a": "" } });
     await turn(h, sh("ls", { cwd: "web" }), sh("cat .env", { cwd: "web" }), sh("ls", { cwd: path.dirname(h.root) }));
     assert.deepEqual(
       h.questions.map(({ warning }) => /secrets|outside/.exec(warning)?.[0]),
@@ -59,7 +59,7 @@ describe("commands on the real files", () => {
   });
 
   it("need one answer for a whole task, but for secrets, outside paths and git that destroys work", async () => {
-    const h = await startChat({ files: { ...FILES, ".env": "A=1\n" } });
+    const h = await startOnRealFiles({ files: { ...FILES, ".env": "A=1\n" } });
     h.answer = () => (h.questions.length === 1 ? "task" : "no");
     const risky = ["cat .env", "touch ../x", "git reset --hard"];
     await turn(h, sh("touch x"), edit("a.txt", "one", "two"), sh("cp a.txt y"), ...risky.map((line) => sh(line)));
@@ -69,13 +69,13 @@ describe("commands on the real files", () => {
   });
 
   it("can get that answer with a plan's approval", async () => {
-    const h = await startChat({ files: FILES, answer: "task" });
+    const h = await startOnRealFiles({ files: FILES, answer: "task" });
     await turn(h, { name: "submit_plan", args: { plan: "1. Do it" } }, edit("a.txt", "one", "two"), sh("cp a.txt y"));
     assert.deepEqual([h.questions.map(({ topic }) => topic), h.read("y")], [["plan"], "two\n"]);
   });
 
   it("do not pass the user's own apply, or what follows the turn, for a job's doing", async () => {
-    const h = await startChat({ files: FILES, answer: "task" });
+    const h = await startOnRealFiles({ files: FILES, answer: "task" });
     const job = { name: "run_background", args: { command: "touch made; echo listening; sleep 1000", waitSec: 100 } };
     await turn(h, job, edit("a.txt", "one", "two"));
     h.write("mine.txt", "typed");
@@ -86,7 +86,7 @@ describe("commands on the real files", () => {
 
   it("leave a file that the user saved meanwhile out of the undo, and say so", async () => {
     const documents = { get: () => undefined, unsaved: () => [], reloaded: async () => {}, savedSince: () => saved };
-    const h = await startChat({ files: FILES, answer: "yes", frontEnd: { documents } });
+    const h = await startOnRealFiles({ files: FILES, answer: "yes", frontEnd: { documents } });
     const saved = [path.join(h.root, "a.txt")];
     await turn(h, sh("echo mine > a.txt; touch x"));
     assert.match(h.notices().join(), /\/undo leaves them alone: a.txt \(you saved it meanwhile\)/);
@@ -95,7 +95,7 @@ describe("commands on the real files", () => {
   });
 
   it("count as a check only where they saw the edits", async () => {
-    const h = await startChat({ files: { ...FILES, Makefile: "test:\n\tgrep two a.txt\n" }, answer: "run" });
+    const h = await startOnRealFiles({ files: { ...FILES, Makefile: "test:\n\tgrep two a.txt\n" }, answer: "run" });
     await turn(h, edit("a.txt", "one", "two"), sh("make test"));
     assert.deepEqual(h.state().shell.checks, []);
     h.answer = "apply";

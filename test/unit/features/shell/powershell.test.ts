@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { chooseShell } from "../../../../src/workspace/processes/shells";
-import { startChat } from "../../../support/chat";
+import { startOnRealFiles } from "../../../support/chat";
 import { afterTest, scratchFolder } from "../../../support/scratch";
 import { exists, needProgram, posixOnly, project, run } from "./support";
 
@@ -14,7 +14,7 @@ describe("commands in PowerShell", () => {
     pwsh = needProgram(this, "pwsh");
   });
   const start = (files = {}, more = {}) =>
-    startChat({ root: project(files), env, settings: { shell: pwsh, sandbox: false }, answer: "yes", ...more });
+    startOnRealFiles({ root: project(files), env, settings: { shell: pwsh }, answer: "yes", ...more });
   /** The output and the status alone. */
   const outcome = async (h, command: string) => (await run(h, command)).replace(/\[(exit \d+)[^]*/, "[$1]");
 
@@ -83,10 +83,9 @@ describe("commands in PowerShell", () => {
     });
     function startLegacy() {
       const script = `#!/bin/sh\nprintf '%s ' "$@" > "$0.args"\nexec "${pwsh}" "$@"\n`;
-      return startChat({
+      return startOnRealFiles({
         root: project({ "bin/powershell": script }),
         env,
-        settings: { sandbox: false },
         answer: "yes",
       }).then((h) => {
         h.settings.shell = path.join(h.root, "bin/powershell");

@@ -5,9 +5,9 @@ export const sh = (command, more = {}) => ({ name: "run_command", args: { comman
 export const edit = (path, search, replace) => ({ name: "edit_file", args: { path, search, replace } });
 export const MAKEFILE = "test:\n\t@grep -q fixed a.txt && echo '1 passed' || { echo '1 failed'; exit 1; }\n";
 
-/** A chat with the sandbox on. */
+/** A chat, with what tests of the sandbox need of it. */
 export async function start(files = {}, options = {}) {
-  const h = await startChat({ files, ...options, settings: { sandbox: true, ...options.settings } });
+  const h = await startChat({ files, ...options });
   return Object.assign(h, {
     /** One turn with a step for each call; gives their results. */
     async turn(...calls) {

@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import { foldIgnored } from "../../../../src/features/shell/ignored-rows";
+import { describeOnLinux, snapshot } from "../../run/sandbox/support";
+import { edit, sh, start } from "./sandbox-chat";
+
+const FILES = {
+  ".gitignore": "lib/\ndist/\n*.db\n.env.local\nold/\n.cache/\n",
+  "a.txt": "one\n",
+  "dev.db": "1",
+  "old/a": "a",
+  "migrate.sh": "echo 2 > dev.db; rm -r old",
+};
+const BUILD = "mkdir -p dist/js; echo a > dist/js/a.js; echo b > dist/index.html";
+const listed = (h) => h.state().shell.ignored.map(({ path, operation, files }) => `${operation} ${path} ${files}`);
+
+describeOnLinux("ignored files that a command writes", () => {
+  it("are named by what was written, apart from dependencies and caches, on a card of their own", async () => {
+    const h = await start(FILES);
+    const caches = "mkdir -p node_modules/x .cache __pycache__; touch node_modules/x/i.js .cache/c __pycache__/a.pyc";
+    const source = "mkdir -p src/lib; echo 1 > src/lib/one.js";
+    const results = await h.turn(sh("sh migrate.sh"), sh(`${BUILD}; ${source}`), sh(caches));
+    assert.match(results[0], /\/keep: dev\.db \(changed\), old\/a \(deleted\)\]$/);
+    assert.match(results[1], /\/keep: dist\/ \(2 files, new\), src\/lib\/one\.js \(new\)\]$/);
+    assert.equal(results[2], "[exit 0]");
+    assert.deepEqual(listed(h), ["edit dev.db 1", "create dist/ 2", "delete old/a 1", "create src/lib/one.js 1"]);
+    const last = h.items().slice(-3);
+    assert.deepEqual([last.map(({ kind }) => kind), h.pending()], [["reply", "edits", "cost"], []]);
+  });
+
+  it("leave the list once the sandbox and the user's files agree again", async () => {
+    const h = await start(FILES);
+    await h.turn(sh(`${BUILD}; echo 2 > dev.db; echo A=1 > .env.local`), sh("rm -r dist; printf 1 > dev.db"));
+    assert.deepEqual(listed(h), ["create .env.local 1"]);
+    h.write(".env.local", "A=1\n");
+    await h.send("Look.");
+    assert.deepEqual(listed(h), []);
+  });
+
+  it("are kept as edits, which are applied and undone like any other", async () => {
+    const h = await start(FILES);
+    const before = snapshot(h.root);
+    await h.turn(sh(`${BUILD}; sh migrate.sh; echo A=1 > .env.local`));
+    for (const path of ["dist", "./dev.db", ".env.local"]) await h.send(`/keep ${path}`);
+    await h.chat.dispatch({ kind: "keep", path: "old/" });
+    assert.deepEqual([listed(h), h.items("edits").length, h.items("edits")[0].files.length], [[], 1, 5]);
+    await h.send("/apply");
+    assert.deepEqual(
+      ["dist/js/a.js", "dev.db", ".env.local"].map((name) => h.read(name)),
+      ["a\n", "2\n", "A=1\n"],
+    );
+    assert.equal(snapshot(h.root)["old/a"], undefined);
+    await h.send("/undo");
+    assert.deepEqual(snapshot(h.root), before);
+    await h.send("Thanks.");
+    assert.match(h.sent(), /The user kept ignored files; changed: dist\/index\.html \(new\)/);
+  });
+
+  it("follow later commands once kept, after Apply too, until they are discarded", async () => {
+    const h = await start(FILES);
+    await h.turn(sh(BUILD));
+    await h.send("/keep dist/");
+    await h.turn(sh("echo c > dist/js/a.js; echo d > dist/js/d.js; rm dist/index.html"));
+    await h.send("/apply");
+    assert.deepEqual(snapshot(`${h.root}/dist`), { js: "folder", "js/a.js": "c\n", "js/d.js": "d\n" });
+    await h.turn(sh("echo e > dist/js/a.js"));
+    assert.deepEqual([h.pending(), listed(h)], [["edit dist/js/a.js"], []]);
+    await h.send("/apply");
+
+    await h.turn(sh("echo 2 > dev.db"));
+    await h.send("/keep dev.db");
+    await h.send("/discard");
+    await h.turn(sh("echo 3 > dev.db"));
+    assert.deepEqual([h.pending(), listed(h)], [[], ["edit dev.db 1"]]);
+  });
+
+  it("are refused by name where they cannot be kept, and stay listed", async () => {
+    const h = await start(FILES);
+    await h.send("/keep dist");
+    await h.turn(
+      edit("a.txt", "one", "two"),
+      sh("head -c 17M /dev/zero > big.db; mkdir dist; cd dist; touch $(seq 1001)"),
+    );
+    for (const path of ["", "a.txt", "../x", "big.db", "dist"]) await h.send(`/keep ${path}`);
+    const expected = [
+      /No command has left/,
+      /keep PATH/,
+      /a\.txt is not among.*big\.db, dist\//,
+      /outside/,
+      /larger than 16 MB/,
+      /more than 1000 files/,
+    ];
+    assert.equal(h.notices().length, expected.length);
+    expected.forEach((pattern, index) => assert.match(h.notices()[index], pattern));
+    assert.deepEqual([h.pending(), listed(h)], [["edit a.txt"], ["create big.db 1", "create dist/ 1001"]]);
+  });
+});
+
+describe("the list of ignored files", () => {
+  it("ends in a row for all of them where it would be long", () => {
+    const rows = foldIgnored(Array.from({ length: 40 }, (_, index) => ({ path: `${index}.o`, operation: "create" })));
+    assert.deepEqual([rows.length, rows.at(-1)], [12, { path: "./", operation: "create", files: 40 }]);
+  });
+});

@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { scratchFolder } from "../../../support/scratch";
+import { describeOnLinux, snapshot } from "../../run/sandbox/support";
+import { sh, start } from "./sandbox-chat";
+
+const IGNORE = "*.gz\n*.tgz\n*.db\nout/\n.cache/\n";
+const FILES = { ".gitignore": IGNORE, "data.csv": "a,b\n1,2\n", "raw/one.txt": "one\n", "raw/two.txt": "two\n" };
+
+function commit(h) {
+  h.git("init", "-q");
+  h.git("add", ".");
+  h.git("commit", "-qm", "First");
+}
+
+describeOnLinux("a deletion and its other half", () => {
+  const TAR = "tar --mtime=@0 --sort=name -czf";
+  for (const commands of [
+    ["gzip -n data.csv"],
+    ["mkdir out && mv data.csv out/renamed"],
+    ["mkdir .cache && mv data.csv .cache/"],
+    ["mkdir -p node_modules/x && mv data.csv node_modules/x/"],
+    ["mkdir out && cp data.csv out/log && : > data.csv"],
+    [`${TAR} backup.tgz raw && rm -r raw`],
+    ["gzip -nk data.csv", "rm data.csv"],
+    [`${TAR} backup.tgz raw`, "rm -r raw"],
+    ["rev data.csv > store.db", "true", "rm data.csv"],
+    ["mv app server"],
+  ]) {
+    it(`leave the user's files as bash would, after ${commands.join(", then ")}`, async () => {
+      const files = { ...FILES, "app/main.js": "start()", "app/dev.db": "rows" };
+      const [h, copy] = [await start(files), scratchFolder(files)];
+      const before = snapshot(h.root);
+      await h.turn(...commands.map((command) => sh(command)));
+      execFileSync("sh", ["-ec", commands.join("\n")], { cwd: copy });
+      await h.send("/apply");
+      assert.deepEqual([snapshot(h.root), h.state().shell.ignored], [snapshot(copy), []]);
+      await h.send("/undo");
+      assert.deepEqual(snapshot(h.root), before);
+    });
+  }
+
+  it("come together where the deletion came first, or from the file tool", async () => {
+    const h = await start(FILES);
+    commit(h);
+    await h.turn(sh("mv data.csv /tmp/data.csv"), sh("mkdir out; mv /tmp/data.csv out/"));
+    await h.turn(sh("gzip -k raw/one.txt"), { name: "delete_file", args: { path: "raw/one.txt" } });
+    assert.deepEqual(h.pending().sort(), [
+      "create out/data.csv",
+      "create raw/one.txt.gz",
+      "delete data.csv",
+      "delete raw/one.txt",
+    ]);
+  });
+
+  for (const [command, holder] of [
+    ["mv data.csv /tmp/moved.csv", "/tmp/moved.csv"],
+    ["tar czf /tmp/all.tgz raw && rm -r raw", "/tmp/all.tgz"],
+    ["{ cat data.csv; head -c 17M /dev/zero; } > big.db; rm data.csv", "big.db"],
+    ["{ cat data.csv; head -c 17M /dev/zero; } > big.bin; rm data.csv", "big.bin"],
+  ]) {
+    it(`are both left, and both told of, after ${command}`, async () => {
+      const h = await start(FILES);
+      const [result, seen] = await h.turn(sh(`${command}; touch new.txt`), sh("cat data.csv raw/one.txt"));
+      assert.match(result, new RegExp(`all its changes were dropped: .* since ${holder} cannot be proposed`));
+      assert.deepEqual([h.pending(), seen.split("[")[0]], [[], "a,b\n1,2\none\n"]);
+      assert.ok(h.noticesOf("changes-dropped").includes(holder));
+    });
+  }
+
+  it("take no build along where git, or only the proposal, had the file", async () => {
+    const h = await start(FILES);
+    commit(h);
+    await h.turn(sh("echo x > scratch.py"), sh("mkdir out; echo built > out/app; rm data.csv scratch.py"));
+    assert.deepEqual(h.pending(), ["delete data.csv"]);
+  });
+
+  it("count a tracked file's uncommitted lines as what git cannot bring back", async () => {
+    const h = await start(FILES);
+    commit(h);
+    h.write("data.csv", "typed\n");
+    await h.turn(sh("rev data.csv > store.db; rm data.csv"));
+    assert.deepEqual(h.pending().sort(), ["create store.db", "delete data.csv"]);
+  });
+
+  it("take no earlier build along, nor any cache", async () => {
+    const h = await start(FILES);
+    const build = "mkdir out .cache; for n in $(seq 30); do echo $n > out/$n.js; done";
+    await h.turn(sh(build), sh("echo x > .cache/x; rm data.csv"));
+    assert.deepEqual(h.pending(), ["delete data.csv"]);
+  });
+});
