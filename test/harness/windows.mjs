@@ -8,7 +8,8 @@ import { ensurePackages } from "./install.mjs";
 import { attempt, command, ROOT, scratchFolder, testFiles, WINDOWS } from "./system.mjs";
 import { runWindowsNode, windowsPath } from "./wine.mjs";
 
-const PORTABLE_UNIT_TESTS = ["test/unit/edits", "test/unit/log", "test/unit/loop"];
+const PORTABLE_UNIT_TESTS =
+  /[\\/]unit[\\/](edits|log|loop(?!.guards)|features.long-chats|\S+[\\/](elision|flatten|lines|merge))\b/;
 
 /** One file with Mocha and the tests, since tsx needs a Windows build of esbuild, and Wine opens files slowly. */
 async function bundle(files, options) {
@@ -36,8 +37,8 @@ async function bundle(files, options) {
 command(async () => {
   const options = { grep: { type: "string" }, timeout: { type: "string" }, quick: { type: "boolean" } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
-  const more = values.quick || positionals.length > 0 ? [] : PORTABLE_UNIT_TESTS;
-  const files = [...testFiles("test/windows", positionals), ...more.flatMap((folder) => testFiles(folder, []))];
+  const more = values.quick || positionals.length > 0 ? [] : testFiles("test/unit", []);
+  const files = [...testFiles("test/windows", positionals), ...more.filter((file) => PORTABLE_UNIT_TESTS.test(file))];
   await ensurePackages();
   const build = await buildExtension();
   const mocha = { grep: values.grep, timeout: Number(values.timeout ?? 180_000), slow: 5000 };

@@ -1,16 +1,14 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { listChats } from "../../../src/log/stored-chats";
 import { projectHash } from "../../../src/support/home";
 import { projectKey, withDriveCases } from "../../../src/support/project";
 import { approve } from "../../../src/workspace/approvals";
 import { loadText } from "../../../src/workspace/load-text";
-import { afterTest, scratchFolder, writeFiles } from "../../support/scratch";
+import { afterTest, scratchFolder } from "../../support/scratch";
 import { callTools, scriptedServer, settled, toolsNamed } from "../features/mcp/servers";
 import { restoreSample, SAMPLES } from "../release/stored-sample";
 import { edit, startReview } from "../proposal/support";
-import { scratchHome } from "../../support/folders";
 
 const json = JSON.stringify;
 const always = ({ options }) => options.find(({ id }) => id === "allow")?.id ?? "yes";
@@ -172,22 +170,6 @@ describe("a project under two spellings", () => {
     assert.deepEqual(
       h.questions.map(({ title }) => title),
       ["Let the model read .env?"],
-    );
-  });
-});
-
-describe("a search of the chats", () => {
-  it("looks at titles and messages only, in Reasonix's chats too", async () => {
-    const home = scratchHome();
-    const h = await startReview({ home, name: "20261225-121212", files: { "a.txt": "line 12\n" } });
-    h.sim.reply({ calls: [{ name: "read_file", args: { path: "a.txt" } }] }, "A zebra.");
-    await h.send("Hello");
-    const said = (...texts) => texts.map((content) => `${json({ role: "user", content })}\n`).join("");
-    writeFiles(home, { "sessions/old-12.jsonl": said("Hi"), "sessions/other.jsonl": said("Hi", "See line 12") });
-    const found = async (query) => (await listChats(home, [h.root], query)).map(({ name }) => name);
-    assert.deepEqual(
-      [await found("12"), await found("ZEBRA"), await found("assistant")],
-      [["other"], ["20261225-121212"], []],
     );
   });
 });

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { importsIn } from "../../../src/workspace/note-imports";
 import { serverEntry } from "../../../src/features/mcp/entry";
 import { DEFAULT_SETTINGS, resolveSettings, settingsChosen } from "../../../src/protocol/settings";
 import { MAX_WARNINGS_PER_FILE, parseUserFile, PlaceInFile } from "../../../src/support/place";
@@ -100,31 +99,5 @@ describe("a schema", () => {
     const { warnings } = check(settingsChosen, Object.fromEntries(Array.from({ length: 500 }, (_, n) => [`k${n}`, 1])));
     assert.equal(warnings.length, MAX_WARNINGS_PER_FILE + 1);
     assert.match(warnings.at(-1), /has more faults/);
-  });
-});
-
-describe("the imports of notes", () => {
-  it("are found in prose, and never in code or in an address", () => {
-    const line = fc.constantFrom(
-      "See @a.md.",
-      "@a.md",
-      "(@a.md)",
-      "见：@a.md。",
-      "**@a.md**",
-      "`@b.md`",
-      "me@b.md",
-      "```\n@b.md\n```",
-      "",
-    );
-    fc.assert(
-      fc.property(fc.array(line), (lines) => {
-        const targets = importsIn(lines.join("\n")).map(({ target }) => target);
-        assert.deepEqual(
-          targets,
-          lines.flatMap((text) => (text.includes("@a.md") ? "a.md" : [])),
-        );
-      }),
-      RUNS,
-    );
   });
 });

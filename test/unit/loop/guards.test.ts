@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { startChat } from "../../support/chat";
-import { scratchCli } from "../../support/cli";
 import { block, edit, numbered, read, startReview } from "../proposal/support";
-import { call } from "./support";
+import { call } from "../tools/support";
 
 const run = (command) => call("run_command", { command });
 const asksForSummary = ({ lastText }) => /replaced by your summary/.test(lastText);
@@ -113,19 +111,5 @@ describe("a summary", () => {
     await h.send("next");
     assert.ok(h.codes().includes("summary-from-excerpts"));
     assert.match(h.sent(), /No summary could be made[^]*the first task/);
-  });
-});
-
-describe("parallel calls in the CLI", () => {
-  it("print each error under its own call", async () => {
-    const cli = await scratchCli({ files: { good: "one\n" } });
-    cli.sim.reply({ calls: [read("first"), read("good"), read("third")] }, "Done.");
-    const { stdout, stderr } = await cli.run(["code"], ["go"]);
-    const lines = (stdout + stderr).split("\n");
-    for (const name of ["first", "third"]) {
-      const error = lines.findIndex((line) => line.includes(`${name} does not exist`));
-      assert.match(lines[error - 1], new RegExp(name));
-    }
-    assert.deepEqual(fs.readdirSync(cli.root), ["good"]);
   });
 });

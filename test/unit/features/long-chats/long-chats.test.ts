@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { estimateTokens } from "../../../src/deepseek/tokens";
-import { quoteWithin } from "../../../src/loop/summarized-history";
-import { holdAfter } from "../../simulator";
-import { startChat } from "../../support/chat";
+import { estimateTokens } from "../../../../src/deepseek/tokens";
+import { quoteWithin } from "../../../../src/loop/summarized-history";
+import { holdAfter } from "../../../simulator";
+import { startChat } from "../../../support/chat";
 
 const SIZE = 12_000;
 const prose = (word, count = 500) => Array.from({ length: count }, (_, n) => `${word} said line ${n}.`).join("\n");
