@@ -15,7 +15,7 @@ describe("an edit to an open file", () => {
   const host = new Host("open");
   const bytes = (name: string) => fs.readFileSync(host.file(name));
 
-  it("is taken back by Ctrl+Z, and leaves the cursor where it was", async () => {
+  it("leaves the cursor where it was, and is taken back by Ctrl+Z, which its card then shows", async () => {
     host.write({ "a.txt": "one\ntwo\nthree\n" });
     const editor = await host.show("a.txt");
     editor.selection = new vscode.Selection(2, 3, 2, 3);
@@ -26,6 +26,8 @@ describe("an edit to an open file", () => {
     assert.deepEqual([document.isDirty, editor.selection.active], [false, new vscode.Position(2, 3)]);
     await run("undo");
     await until("the undo", () => document.getText() === "one\ntwo\nthree\n");
+    await document.save();
+    await until("the card to follow", () => JSON.stringify(host.chat.page().items).includes('"status":"undone"'));
   });
 
   it("starts the diff from unsaved typing, which survives a discard and an apply", async () => {
