@@ -16,7 +16,7 @@ interface ReviewQueries {
   /** The pending edits, as `git apply` takes them. */
   patch: (query: object) => Uint8Array;
   /** Rejects unless a new branch can have this name. */
-  checkBranchName: (query: { name: string }) => unknown;
+  checkBranchName: (query: { name: string }) => void;
 }
 
 /** Those that a feature answers. */
@@ -27,9 +27,9 @@ interface FeatureQueries {
   /** What Apply will not write, as shown paths: ignored files, and changes that were dropped since the last message. */
   leftOut: (query: object) => { ignored: string[]; dropped: string[] };
   /** Rejects where the sandbox does not work. */
-  sandbox: (query: object) => unknown;
+  sandbox: (query: object) => void;
   /** Marks those checks stale whose files the user has changed. */
-  checks: (query: object) => unknown;
+  checks: (query: object) => void;
 }
 
 type Queries = ReviewQueries & FeatureQueries;

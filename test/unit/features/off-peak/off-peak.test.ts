@@ -207,13 +207,17 @@ describe("off-peak tasks", () => {
     for (const text of ["First", "Second", "Third"]) await h.send(`/later ${text}`);
     const [first, second, third] = h.state().offPeak.waiting.map(({ id }) => id);
     await h.send("/waiting edit 1 First,\nbetter");
-    for (const twice of [`cancel ${second}`, `now ${third}`]) for (const _ of "12") await h.command("waiting", twice);
+    const buttons = [
+      { kind: "editWaiting", id: second, text: "" },
+      { kind: "startWaiting", id: third },
+    ];
+    for (const twice of buttons) for (const _ of "12") await h.chat.dispatch(twice);
     assert.deepEqual([waiting(h), h.items("user").map(({ text }) => text)], [["First,\nbetter"], ["Third"]]);
     assert.doesNotMatch(h.notices().join(), /saved|Paused/);
     await h.chat.dispatch({ kind: "write", box: `later:${first}`, text: "First, best" });
     wakeAt("12:00");
     assert.equal(h.state().busy, false);
-    await h.command("waiting", `edit ${first} First, best`);
+    await h.chat.dispatch({ kind: "editWaiting", id: first, text: "First, best" });
     wakeAt("12:01");
     await turnsEnded(h, 2);
     assert.equal(h.items("user").at(-1).text, "First, best");
