@@ -53,6 +53,8 @@ export interface AppliedChange {
   /** Where the two sides differ in these. */
   afterEncoding?: string;
   afterMode?: number;
+  /** A command changed the disk while the editor held unsaved typing, which therefore lacks the change. */
+  underTyping?: true;
   /** Where the batch has a decision on this file for each card, whose it is. */
   card?: string;
 }

@@ -17,6 +17,7 @@ import {
   isText,
   readCurrent,
   sameContent,
+  unsavedFiles,
   withText,
   type Content,
   type CurrentFile,
@@ -165,6 +166,8 @@ export class AppliedEdits {
         const current = await readCurrent(store.workspace, file, after?.encoding);
         if (!hunk || !after || !current) throw changedSinceShown();
         const name = store.workspace.display(file);
+        if (current.unsaved && group.every(({ changes }) => changes.every(({ underTyping }) => underTyping)))
+          throw new Failure("unsaved-typing", t("{0} has unsaved typing. Save or revert it, and try again.", name));
         const text = mergeCleanly(after.text, comparison.without(hunk), current.text);
         if (text === undefined) throw new Failure("clash", t("Later changes to {0} stand in the way.", name));
         const next = await withText(current, text, name);
@@ -191,6 +194,7 @@ export class AppliedEdits {
         decided: [] as StoredDecision[],
         batch: { id, changes: [] as AppliedChange[], folders: [] as string[] },
       };
+      const unsaved = unsavedFiles(store.workspace);
       const parents = new Set(changes.map(({ file }) => path.dirname(file)));
       for (const { file, ...states } of changes) {
         // A folder that comes or goes with its files is no change of its own.
@@ -209,7 +213,8 @@ export class AppliedEdits {
         ).counts();
         const operation = operationOf(before, after);
         step.decided.push({ file, operation, ...counts, cards: [card], status: "applied", apply: id });
-        step.batch.changes.push(store.change(file, undefined, before, after));
+        const change = store.change(file, undefined, before, after);
+        step.batch.changes.push(unsaved.has(file) ? { ...change, underTyping: true } : change);
       }
       if (step.decided.length > 0) store.record({ kind: "tracked", ...step });
       return step.decided.map(({ file, operation, added, removed }) => {
@@ -285,7 +290,7 @@ export class AppliedEdits {
       const inBuffers: [string, string][] = [];
       for (const { id, file, changes, unsavedOver } of others) {
         // To take back what only the buffer holds is to agree with the disk again.
-        if (changes.length === 0 || unsavedOver !== undefined) continue;
+        if (changes.every(({ underTyping }) => underTyping) || unsavedOver !== undefined) continue;
         const current = await readCurrent(store.workspace, file);
         if (current?.unsaved) inBuffers.push([id, diskHash(current)]);
       }
@@ -341,7 +346,9 @@ export class AppliedEdits {
     let isExact = true;
     for (const change of changes.toReversed())
       isExact &&= await carryOne(this.store, change, "undo", writes).catch(() => false);
-    if (isExact)
+    // The editor's text shows nothing of what was changed only beneath it.
+    const isBeneath = writes.get(from)?.beneath && changes.every(({ underTyping }) => underTyping);
+    if (isExact && !isBeneath)
       return {
         from,
         before: writes.get(from)?.next,

@@ -29,6 +29,8 @@ export interface FileWrite {
   current: CurrentFile | undefined;
   /** Undefined deletes it. */
   next: Content | undefined;
+  /** What the disk is to hold beneath unsaved typing, where that changes. */
+  beneath?: Content;
   /** The file has its mode from the change that is taken back, so being read-only does not protect it. */
   ownMode?: boolean;
   movedFrom?: string;
@@ -46,7 +48,9 @@ export interface Batch {
 }
 
 export async function completeBatch(workspace: Workspace, wanted: readonly FileWrite[]): Promise<Batch> {
-  const writes = new Map(wanted.filter(({ current, next }) => !sameContent(current, next)).map((it) => [it.file, it]));
+  const writes = new Map(
+    wanted.filter(({ current, next, beneath }) => beneath ?? !sameContent(current, next)).map((it) => [it.file, it]),
+  );
   const batch: Batch = { writes: [], folders: [], blocked: new Map(), occupied: [] };
   const folder = await contentOf({ kind: "folder" }, "");
 
@@ -128,7 +132,8 @@ export async function writeBatch(
   for (const write of writes) {
     const { file, current, next } = write;
     const real = await checkWritable(workspace, write);
-    const after = current?.unsaved ? { ...current.disk, mode: next?.mode } : next && stateOf(next);
+    const onDisk = write.beneath ?? (current?.unsaved ? undefined : next);
+    const after = onDisk ? stateOf(onDisk) : current?.unsaved ? { ...current.disk, mode: next?.mode } : undefined;
     if (sameState(current?.disk, after)) continue;
     const stats =
       current?.disk.kind === "file" && after?.kind === "file" ? await fs.lstat(file, { bigint: true }) : undefined;
@@ -146,7 +151,7 @@ export async function writeBatch(
   try {
     await journal.write();
     for (const { file, current, next } of writes) {
-      if (!current?.document?.dirty || !next) continue;
+      if (!current?.document?.dirty || !next || next.text === current.text) continue;
       if (documents?.get(current.document.file)?.text !== current.document.text) throw new ChangedMeanwhile(file);
       await documents.edit(current.document.file, next.text);
       edited.push(current.document);

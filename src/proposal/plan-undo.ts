@@ -2,7 +2,7 @@
 
 import type { AppliedChange } from "../log/review-events";
 import { completeBatch, type Batch, type FileWrite } from "./batch";
-import { FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
+import { contentOf, FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "./merge";
 import type { ProposalStore } from "./store";
@@ -52,6 +52,12 @@ export async function carryOne(
   const [expected, wanted] = direction === "redo" ? sides : sides.reverse();
   const [sourceName = "", targetName = ""] = direction === "redo" ? names : names.reverse();
   const [source, target] = [await writeFor(sourceName), await writeFor(targetName)];
+  if (change.underTyping && source.current?.unsaved && expected && wanted) {
+    const name = store.workspace.display(targetName);
+    const onDisk = source.beneath ?? (await contentOf(source.current.disk, name, change.encoding));
+    source.beneath = await merged(expected, wanted, onDisk, name);
+    return source.beneath !== undefined;
+  }
   // A folder that only holds files of the same batch is as good as nothing. The batch checks that.
   const found = ({ next }: FileWrite): Content | undefined =>
     next?.encoding === FOLDER && expected?.encoding !== FOLDER ? undefined : next;

@@ -16,6 +16,7 @@ import type { GitChange } from "../workspace/git/change";
 import { isReplayed, takeBack } from "../workspace/git/replay";
 import { usersSite } from "../workspace/git/site";
 import type { Workspace } from "../workspace/workspace";
+import { announceWrites } from "../workspace/write-notices";
 import { writeBatch, type FileWrite } from "./batch";
 import { Comparison, type Counts } from "./comparison";
 import { contentOf, FOLDER, stateOf, type Content } from "./content";
@@ -198,12 +199,14 @@ export class ProposalStore {
         const { writes, git = [], step } = planned;
         const event = { id: newId(), ...step };
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
+        const files = writes.map(({ file }) => file);
+        announceWrites(home, files);
         const unlinked = await writeBatch(workspace, writes, {
           journals: this.journals()[0] ?? "",
           receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
           git: { site: usersSite(this.env), changes: git },
           commit: () => this.log.setFact(REVIEW, event),
-        });
+        }).finally(() => announceWrites(home, files));
         for (const write of writes) this.warnOfLostKey(write);
         if (unlinked.length === 0) return planned;
         const names = namesOf(workspace, unlinked);

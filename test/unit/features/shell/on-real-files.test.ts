@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { startOnRealFiles } from "../../../support/chat";
+import { scratchCli } from "../../../support/cli";
+import { Buffers } from "../../proposal/buffers";
 import { snapshot } from "../../run/sandbox/support";
 
 const sh = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
@@ -92,6 +94,51 @@ describe("commands on the real files", () => {
     assert.match(h.notices().join(), /\/undo leaves them alone: a.txt \(you saved it meanwhile\)/);
     await h.send("/undo");
     assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "x"))], ["mine\n", false]);
+  });
+
+  for (const where of ["this process", "another process"]) {
+    it(`leave out of the undo what a chat in ${where} applies meanwhile`, async () => {
+      const cli = await scratchCli({ files: FILES });
+      const { root, home } = cli;
+      const h = await startOnRealFiles({ root, home, answer: "yes" });
+      const running = turn(h, sh("touch mine; echo begun; until grep -q two a.txt; do sleep 0.02; done"));
+      await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+      const other = where === "this process" ? await startOnRealFiles({ root, home, sim: cli.sim }) : undefined;
+      cli.sim.reply({ calls: [edit("a.txt", "one", "two")] }, "Done.");
+      if (other) for (const line of ["Edit.", "/apply"]) await other.send(line);
+      else await cli.run(["code", "--new"], ["Edit.", "/apply"]);
+      await running;
+      await h.send("/undo");
+      assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(root, "mine"))], ["two\n", false]);
+      assert.match(h.noticesOf("not-undoable"), /a\.txt/);
+    });
+  }
+
+  it("are listed and undone on disk where the file has unsaved typing, which stays as it is", async () => {
+    const documents = new Buffers();
+    const h = await startOnRealFiles({ files: FILES, answer: "yes", frontEnd: { documents } });
+    const file = path.join(h.root, "a.txt");
+    const sides = () => [h.read("a.txt"), documents.get(file).text];
+    documents.type(file, "one\ntyped\n");
+    await turn(h, sh("echo ONE > a.txt"));
+    const [diff] = await h.chat.query({ kind: "appliedDiffs" });
+    assert.deepEqual([diff.before, diff.after, diff.change.warning], ["one\n", "ONE\n", undefined]);
+    await h.send("/undo");
+    assert.deepEqual([sides(), h.codes()], [["one\n", "one\ntyped\n"], ["undone"]]);
+    await h.send("/redo");
+    assert.deepEqual(sides(), ["ONE\n", "one\ntyped\n"]);
+
+    h.answer = "apply";
+    await turn(h, edit("a.txt", "typed", "edited"), sh("echo Again > a.txt"));
+    assert.deepEqual(sides(), ["Again\n", "one\nedited\n"]);
+    await h.send("/undo turn");
+    assert.deepEqual(sides(), ["ONE\n", "one\ntyped\n"]);
+  });
+
+  it("can open their output by name", async () => {
+    const h = await startOnRealFiles({ answer: "yes" });
+    const results = await turn(h, sh("echo x > /dev/stderr"), sh("echo y | tee /dev/stdout"));
+    assert.deepEqual(results, ["x\n[exit 0]", "y\ny\n[exit 0]"]);
   });
 
   it("count as a check only where they saw the edits", async () => {
