@@ -41,7 +41,7 @@ describe("a message that is not sent yet", () => {
     await h.reopen();
     const { text, images, attachments } = h.chat.draft();
     assert.deepEqual([text, images, attachments], ["queued\nhalf", [IMAGE], [TERMINAL]]);
-    assert.match(h.notices().join(), /back in the input/);
+    assert.ok(h.codes().includes("back-in-input"));
   });
 
   it("comes back whole from Stop with two queued", async () => {
@@ -166,11 +166,11 @@ describe("a message that is not sent yet", () => {
     fs.mkdirSync(path.dirname(unsentFile(h)), { recursive: true });
     fs.writeFileSync(unsentFile(h), '{"format":1,"draft":{"text":"cut');
     await h.reopen();
-    assert.match(h.notices()[0], /still in .*editor\.json\.damaged/);
+    assert.match(h.noticeAt(0, "unsent-unreadable"), /editor\.json\.damaged/);
     fs.writeFileSync(unsentFile(h), '{"format":2}');
     await h.reopen();
     await h.send("hello");
-    assert.match(h.notices()[0], /newer Reasonix Pair/);
+    assert.match(h.noticeAt(0, "unsent-unreadable"), /newer Reasonix Pair/);
     assert.equal(fs.readFileSync(unsentFile(h), "utf8"), '{"format":2}');
   });
 });
@@ -184,7 +184,7 @@ describe("a message's context", () => {
     assert.deepEqual(h.sent().match(/\w+ text\n/g), ["new text\n"]);
     fs.rmSync(path.join(h.root, "a.ts"));
     await h.send("again", [added]);
-    assert.match(h.notices().at(-1), /Not sent, since a\.ts cannot be attached/);
+    assert.match(h.noticeAt(-1, "not-sent"), /a\.ts/);
     assert.deepEqual([h.sim.requests.length, h.chat.draft().attachments.length], [1, 1]);
   });
 
@@ -198,7 +198,7 @@ describe("a message's context", () => {
     assert.match(await sentFor(`// top\r\n${CODE.replaceAll("\n", "\r\n")}`), /a\.ts:3:\n```\nconst second = 2;\n```$/);
     assert.match(await sentFor(CODE.replace("= 2;", "=\n  22;")), /a\.ts:2-3:\n```\nconst second =\n {2}22;\n```$/);
     assert.match(await sentFor("other\n"), /the file has changed since\):\n```\nconst second = 2;/);
-    assert.match(h.notices().at(-1), /no longer in its file/);
+    assert.equal(h.codes().at(-1), "selection-stale");
   });
 
   it("is paid for once, however it is given", async () => {

@@ -13,6 +13,6 @@ describe("a chat of 0.1.0", () => {
     fs.writeFileSync(file, lines.filter((line) => !line.includes('"submittedPlan","value":null')).join("\n"));
     await h.reopen();
     await h.send("/apply-plan");
-    assert.match(h.notices().at(-1), /No plan is waiting/);
+    assert.equal(h.codes().at(-1), "no-plan");
   });
 });

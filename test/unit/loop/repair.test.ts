@@ -10,7 +10,7 @@ const repairs = (h) =>
   h
     .items("notice")
     .filter((item) => item.level === "repair")
-    .map((item) => item.text);
+    .map(({ code, text }) => [code, /\w+_\w+/.exec(text)?.[0]]);
 const everShown = (h) =>
   h.events.map((event) => (event.item?.kind === "tool" ? "" : (event.item?.text ?? event.text ?? ""))).join("");
 const lastNotice = (h) => h.items("notice").at(-1);
@@ -23,7 +23,7 @@ describe("leaked calls", () => {
       await h.send("read");
       assert.match(h.results()[0], /^1: one/);
       assert.doesNotMatch(everShown(h), /DSML|invoke|</);
-      assert.deepEqual(repairs(h), ["Recovered a call to read_file that had leaked into the text."]);
+      assert.deepEqual(repairs(h), [["call-recovered", "read_file"]]);
       assert.deepEqual(h.sim.problems(), []);
     });
   }
@@ -101,7 +101,7 @@ describe("arguments", () => {
       h.sim.reply({ calls: [{ name: "read_file", args }] }, "Done.");
       await h.send("go");
       assert.match(h.results()[0], /^1: one/);
-      assert.deepEqual(repairs(h), ["Mended the arguments of read_file."]);
+      assert.deepEqual(repairs(h), [["arguments-mended", "read_file"]]);
       await h.send("/status");
       assert.match(h.items("card").at(-1).markdown, /Repairs \| 1/);
     });
@@ -171,7 +171,7 @@ describe("loops", () => {
       [false, false, true, true, true],
     );
     assert.equal(h.items("reply").at(-1).text, "I am stuck.");
-    assert.match(lastNotice(h).text, /in a loop/);
+    assert.equal(lastNotice(h).code, "call-loop");
     assert.equal(lastNotice(h).actions[0].intent.name, "continue");
     assert.equal(h.log.last("turnEnd").outcome, "paused");
   });
@@ -193,7 +193,7 @@ describe("loops", () => {
       "I got stuck.",
     );
     await h.send("go");
-    assert.match(lastNotice(h).text, /thinking was in a loop/);
+    assert.equal(lastNotice(h).code, "thought-loop");
     assert.doesNotMatch(h.sim.requests[1].raw, /once more/);
     assert.deepEqual(
       h.items("reply").map((item) => item.text),
@@ -206,7 +206,7 @@ describe("loops", () => {
     h.sim.reply({ calls: [READ] }, { calls: [{ name: "list_directory", args: {} }] }, "Half done.", "All done.");
     await h.send("go");
     assert.match(h.sim.requests[2].lastText, /step limit/);
-    assert.match(lastNotice(h).text, /step limit/);
+    assert.equal(lastNotice(h).code, "step-limit");
     await h.chat.dispatch(lastNotice(h).actions[0].intent);
     assert.equal(h.items("reply").at(-1).text, "All done.");
     assert.equal(lastNotice(h).actions, undefined);
@@ -217,7 +217,7 @@ describe("loops", () => {
     const h = await startChat({ script: () => ({ reasoning: "Hm.", text: "" }) });
     await h.send("go");
     assert.equal(h.sim.requests.length, 3);
-    assert.match(lastNotice(h).text, /no usable reply 3 times/);
+    assert.match(h.noticeAt(-1, "no-usable-reply"), /3 times/);
   });
 
   it("takes no edit from a reply that was cut off", async () => {
@@ -228,6 +228,6 @@ describe("loops", () => {
     });
     await h.send("go");
     assert.deepEqual(h.state().pending, []);
-    assert.match(lastNotice(h).text, /cut off/);
+    assert.equal(lastNotice(h).code, "output-limit");
   });
 });

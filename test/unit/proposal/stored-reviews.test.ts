@@ -60,7 +60,7 @@ describe("a review that 0.1.0 stored", () => {
     const h = await open("reviewed");
     const applied = filesIn(h);
     await h.send("/undo");
-    assert.equal(h.notices().at(-1), "Restored parts.txt, half-moved.txt.");
+    assert.match(h.noticeAt(-1, "undone"), /^\w+ parts\.txt, half-moved\.txt\.$/);
     await h.send("/undo");
     assert.deepEqual(
       ["parts.txt", "half-moved.txt", "old/moved.txt", "gone.txt", "kept.txt"].map((name) => h.read(name)),
@@ -74,7 +74,7 @@ describe("a review that 0.1.0 stored", () => {
 
   it("takes back a batch that a crash left half written", async () => {
     const h = await open("half-written");
-    assert.match(h.notices()[0], /was interrupted/);
+    assert.equal(h.codes()[0], "write-interrupted");
     assert.deepEqual(
       [filesIn(h), h.read("a.txt"), h.state().pending.length],
       [["a.txt", "b.txt", "gone.txt"], "a old\n", 4],
@@ -83,7 +83,7 @@ describe("a review that 0.1.0 stored", () => {
 
   it("records a batch that was written whole before a crash, and can undo it", async () => {
     const h = await open("written");
-    assert.deepEqual([h.notices(), h.state().pending, h.read("b.txt")], [[], [], "b new\n"]);
+    assert.deepEqual([h.codes(), h.state().pending, h.read("b.txt")], [[], [], "b new\n"]);
     assert.match(await h.told(), /applied your edits to a\.txt, lib\/deep\/c\.txt, b\.txt, gone\.txt\./);
     await h.send("/undo");
     assert.deepEqual([filesIn(h), h.read("b.txt")], [["a.txt", "b.txt", "gone.txt"], "b old\n"]);
@@ -142,10 +142,8 @@ describe("a review that 0.2.0 stored", () => {
   it("keeps comments, checks, unsent input and the waiting task", async () => {
     const h = await open();
     const { shell, offPeak, boxes, permitted } = h.state();
-    assert.deepEqual(h.notices().slice(0, 2), [
-      "Your comment on no.txt: Not this one.",
-      "Your comment on parts.txt: Leave line 6.",
-    ]);
+    assert.match(h.noticeAt(0, "comment"), / no\.txt: Not this one\.$/);
+    assert.match(h.noticeAt(1, "comment"), / parts\.txt: Leave line 6\.$/);
     assert.deepEqual(
       [
         shell.checks.map(({ command, outcome }) => `${command}: ${outcome}`),

@@ -32,7 +32,8 @@ describe("settings as people type them", () => {
     await h.send("Two");
     assert.deepEqual(
       h
-        .notices()
+        .noticesOf("file-problem")
+        .split("\n")
         .map((text) => text.replace(h.home + path.sep, ""))
         .sort(),
       [
@@ -46,14 +47,14 @@ describe("settings as people type them", () => {
 
   it("are warned of in a project's own config.json, unless the project is the home folder", async () => {
     const h = await startChat({ files: { ".reasonix/config.json": json({ pair: { turnBudget: 1 } }) } });
-    assert.match(h.notices().join(), /project.\.reasonix.config\.json is not read/);
+    assert.match(h.noticesOf("file-problem"), /project.\.reasonix.config\.json is not read/);
     const atHome = await startChat({ root: h.root, home: path.join(h.root, ".reasonix") });
-    assert.deepEqual([atHome.notices(), atHome.chat.settings().turnBudget], [[], 1]);
+    assert.deepEqual([atHome.codes(), atHome.chat.settings().turnBudget], [[], 1]);
   });
 
   it("are shown their place where they have VS Code's spelling", async () => {
     const h = await startChat({ homeFiles: { "config.json": json({ "reasonixPair.turnBudget": 1 }) } });
-    assert.match(h.notices().join(), /Settings belong inside "pair"/);
+    assert.match(h.noticesOf("file-problem"), /"pair"/);
   });
 
   it("are checked before the next request when they change in a running chat", async () => {
@@ -61,7 +62,7 @@ describe("settings as people type them", () => {
     await h.send("One");
     h.settings = { chatBudget: "five" };
     await h.send("Two");
-    assert.match(h.notices().join(), /^VS Code's settings \(chatBudget\): Expected a number/);
+    assert.match(h.noticesOf("file-problem"), /^VS Code's settings \(chatBudget\): Expected a number/);
   });
 
   it("are changed under the spelling that they have", async () => {

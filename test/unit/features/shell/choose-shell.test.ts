@@ -15,7 +15,7 @@ describe("/shell", () => {
     const h = await startChat({ homeFiles: { "config.json": '{ "pair": { "sandbox": false } } // mine\n' } });
     await h.send("Hello");
     await h.send("/shell /bin/sh");
-    assert.equal(h.notices().at(-1), "Commands run in /bin/sh.");
+    assert.match(h.noticeAt(-1, "shell"), / \/bin\/sh\.$/);
     assert.match(config(h), /"sandbox": false[^]*"shell": "\/bin\/sh"[^]*mine/);
     await h.send("Again");
     assert.match(h.sent(), /Shell: bash on[^]*Shell: sh on/);
@@ -24,15 +24,15 @@ describe("/shell", () => {
     assert.equal(h.items("notice").at(-1).actions[0].label, "Use bash");
     await h.send("/shell default");
     assert.doesNotMatch(config(h), /shell/);
-    assert.match(h.notices().at(-1), /bash\.$/);
+    assert.match(h.noticeAt(-1, "shell"), /bash\.$/);
   });
 
   it("stores neither a missing shell nor one that a setting would outrank", async () => {
     const h = await startChat({ homeFiles: { "config.json": "{}" }, settings: { shell: "bash" } });
     await h.send("/shell no-such-shell");
-    assert.match(h.notices().at(-1), /no-such-shell was not found/);
+    assert.match(h.noticeAt(-1, "shell-not-found"), /no-such-shell/);
     await h.send("/shell /bin/sh");
-    assert.match(h.notices().join("\n"), /settings, which count first/);
+    assert.ok(h.codes().includes("setting-overrides"));
     assert.equal(config(h), "{}");
   });
 

@@ -26,8 +26,8 @@ describe("permission for commands", () => {
       await h.send(`/permissions allow ${words}`);
     }
     assert.deepEqual(
-      h.notices().map((text) => text.split(" cannot be allowed")[0]),
-      ["*", "cat .env", "npm run test:*", "git reset --hard"],
+      h.items("notice").map(({ code, text }) => `${code} ${text.split(" cannot")[0]}`),
+      ["file-problem *", "file-problem cat .env", "not-allowable npm run test:*", "not-allowable git reset --hard"],
     );
     assert.deepEqual(
       h
@@ -183,14 +183,14 @@ describe("permission for commands", () => {
     const h = await start({ settings: { autoApply: true }, answer: "always" });
     await turn(h, check, edit("one", "two"), check, edit("two", "three"), check);
     assert.match(h.questions[0].warning, /unseen/);
-    assert.deepEqual([h.questions.length, h.notices().filter((text) => /code unseen/.test(text)).length], [1, 1]);
+    assert.deepEqual([h.questions.length, h.codes().filter((code) => code === "runs-unseen").length], [1, 1]);
   });
 
   it("says so before the model is asked when the setting turned auto-apply on, and again for a new grant", async () => {
     const h = await start({ settings: { autoApply: true }, flags: { allow: ["./check.sh"] } });
     await h.send("Hello");
-    assert.match(h.notices().join("\n"), /code unseen: \.\/check\.sh$/);
+    assert.match(h.noticesOf("runs-unseen"), /: \.\/check\.sh$/);
     await h.send("/permissions allow make");
-    assert.match(h.notices().at(-1), /code unseen: \.\/check\.sh, make$/);
+    assert.match(h.noticeAt(-1, "runs-unseen"), /: \.\/check\.sh, make$/);
   });
 });
