@@ -39,9 +39,16 @@ function together(first: FileChange["operation"], next: FileChange["operation"])
 /** A turn's rows: one for each file and each thing that became of it. */
 export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pending: FileChange[]): FileChange[] {
   const rows = new Map<string, FileChange>();
+  const branches = new Set([...ledger.decisions.values()].map((it) => it.status === "applied" && it.branch));
   const add = (decision: Decision, status: FileChange["status"], sign = 1): void => {
-    const key = `${status} ${decision.file}`;
-    const row = rows.get(key) ?? { ...rowOf(workspace, decision, status), added: 0, removed: 0 };
+    const branch = branches.has(decision.branch) ? decision.branch : undefined;
+    const key = `${status} ${branch} ${decision.file}`;
+    const row = rows.get(key) ?? {
+      ...rowOf(workspace, decision, status),
+      ...(branch && { branch }),
+      added: 0,
+      removed: 0,
+    };
     if (rows.has(key) && !decision.reverts) row.operation = together(row.operation, decision.operation);
     row.added = Math.max(0, row.added + sign * decision.added);
     row.removed = Math.max(0, row.removed + sign * decision.removed);

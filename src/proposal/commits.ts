@@ -2,10 +2,21 @@
 // whole beside the files, goes to the user with the last of them, and is then a decision that undo and redo take along.
 import path from "node:path";
 import type { PendingChange, StoredDecision, StoredGit } from "../log/review-events";
+import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
-import { conflicts, filterSlots, moving, reversed, tipsIn, withSide, type GitChange } from "../workspace/git/change";
+import { pathWithin } from "../workspace/boundary";
+import {
+  conflicts,
+  filterSlots,
+  moving,
+  reversed,
+  tipsIn,
+  withSide,
+  type GitChange,
+  type Slots,
+} from "../workspace/git/change";
 import { Git, usersSite } from "../workspace/git/site";
-import { isOperationSlot, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
+import { INDEX, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
 import type { FileWrite } from "./batch";
 import type { Direction } from "./plan-undo";
@@ -41,7 +52,13 @@ export class Commits {
 
   checkReady(): void {
     const obstacle = this.obstacle();
-    if (obstacle !== undefined) throw new Error(t("Nothing was applied. {0}", obstacle));
+    if (obstacle !== undefined) throw new Failure("git-not-ready", t("Nothing was applied. {0}", obstacle));
+  }
+
+  /** The files then stand half-way too, and must not be applied without it. */
+  isHalfway(): boolean {
+    const { git } = this.store.ledger;
+    return git !== undefined && this.outline(git).some(({ halfway }) => halfway);
   }
 
   /** Why nothing at all can be applied now. */
@@ -56,10 +73,13 @@ export class Commits {
    */
   onlyAdds(): boolean {
     return this.pending().every(({ slots, rewritten, halfway, obstacle }) => {
-      const { HEAD, stash, repository } = moving(slots);
-      const isToNewBranch = !HEAD || repository || slots[HEAD[1]?.replace(SYMBOLIC, "") ?? ""]?.[0] === null;
-      const endsOperation = Object.keys(moving(slots)).some(isOperationSlot);
-      return isToNewBranch && !stash && !rewritten?.length && !endsOperation && !halfway && !obstacle;
+      if (halfway || obstacle || rewritten?.length) return false;
+      const branch = slots.HEAD?.[1]?.replace(SYMBOLIC, "") ?? "";
+      const adds = ([slot, [from]]: [string, Slots[string]]): boolean => {
+        if (slot === "HEAD") return slots[branch]?.[0] === null;
+        return slot.startsWith(INDEX) || slot === branch || (from === null && /^refs\/(heads|tags)\//.test(slot));
+      };
+      return slots.repository !== undefined || Object.entries(moving(slots)).every(adds);
     });
   }
 
@@ -67,7 +87,7 @@ export class Commits {
   summaries(card?: string): GitSummary[] {
     const { git, decisions, pending } = this.store.ledger;
     const decided = [...decisions.values()].flatMap(({ git: stored, status, cards, branch }) =>
-      stored && status !== "restored" && cards[0] === card && !(branch && status === "discarded")
+      stored && status !== "restored" && card !== undefined && cards[0] === card && !(branch && status === "discarded")
         ? this.summarize(stored, status)
         : [],
     );
@@ -149,6 +169,7 @@ export class Commits {
   ): Promise<{ changes: GitChange[]; clashes: Decision[] }> {
     const decisions = all.filter(({ git }) => git);
     const forwards = decisions.flatMap(({ git }) => (git ? this.load(git) : []));
+    for (const { obstacle } of forwards) if (obstacle !== undefined) throw new Failure("copy-damaged", obstacle);
     const states = new Map<string, GitState>();
     const changes: GitChange[] = [];
     for (const change of direction === "undo" ? reversed(forwards) : forwards) {
@@ -184,14 +205,15 @@ export class Commits {
     writes: readonly FileWrite[],
   ): Promise<{ fitted: GitChange[]; withheld: string[] }> {
     const [fitted, withheld] = [[] as GitChange[], [] as string[]];
-    for (const change of changes) {
-      const state = await this.stateAt(change.top);
+    for (const given of changes) {
+      const state = await this.stateAt(given.top);
+      const change = onlyStashes(given) ? ontoStash(given, state) : given;
       const moved = conflicts(change, state);
       if (moved.length > 0) {
         const ways = t(
           "Ask the model to rebase, use /apply --to-branch NAME, or discard the commits to apply only the files.",
         );
-        throw new Error(t("Nothing was applied. {0}", `${describeConflict(moved, change.top)} ${ways}`));
+        throw new Failure("git-moved", t("Nothing was applied. {0}", `${describeConflict(moved, change.top)} ${ways}`));
       }
       fitted.push(fit(change, state));
       const known = change.worktreeOf === undefined ? state : await this.stateAt(change.worktreeOf);
@@ -203,12 +225,13 @@ export class Commits {
   private summarize(git: StoredGit, status: GitSummary["status"]): GitSummary[] {
     const [{ workspace }, { withheld }] = [this.store, this.store.ledger];
     return this.outline(git).map((change) => {
-      const root = workspace.roots.find((it) => change.top.startsWith(realPath(it))) ?? "";
+      const root = workspace.roots.find((it) => pathWithin(realPath(it), change.top) !== undefined) ?? "";
       const isProjects = !root || (workspace.roots.length === 1 && change.top === this.root());
       const { listed = [], count = 0 } = change.commits ?? {};
       const blocked = status === "pending" ? describeObstacle(change) : undefined;
       return {
         ...(!isProjects && { path: workspace.display(workspace.canonical({ root, real: change.top })) }),
+        file: this.place(),
         commits: listed.map(({ id, subject }) => ({ id, subject: shown(subject) })),
         more: count - listed.length,
         effects: describeEffects(change),
@@ -219,14 +242,18 @@ export class Commits {
     });
   }
 
-  /** With the name of its blob for each pack. */
+  /** With the name of its blob for each pack. A damaged copy must not keep the chat from opening. */
   private outline(git: StoredGit): GitChange[] {
     const to = (top: string): string => path.resolve(this.root(), top);
-    const outline =
-      this.outlines.get(git) ??
-      (JSON.parse(this.store.text(git.changes, this.place())) as GitChange[]).map(({ top, worktreeOf, ...change }) => {
+    let outline = this.outlines.get(git);
+    try {
+      outline ??= (JSON.parse(this.store.text(git.changes, this.place())) as GitChange[]).map((change) => {
+        const { top, worktreeOf } = change;
         return { ...change, top: to(top), worktreeOf: worktreeOf === undefined ? undefined : to(worktreeOf) };
       });
+    } catch (error) {
+      outline = [{ top: this.root(), slots: {}, obstacle: explain(error) }];
+    }
     this.outlines.set(git, outline);
     return outline;
   }
@@ -257,6 +284,18 @@ function fit(change: GitChange, state: GitState): GitChange {
 function onlyStashes({ slots: { stash, repository } }: GitChange): boolean {
   const [from = [], to = []] = (stash ?? []).map(stashEntries);
   return !repository && to.length > from.length && from.every(({ id }, index) => to[index]?.id === id);
+}
+
+/** New entries go on top of the user's stash, whatever that holds by now. */
+function ontoStash(change: GitChange, state: GitState): GitChange {
+  const [from, to] = change.slots.stash ?? [];
+  const now = state.get("stash");
+  const added =
+    to
+      ?.split("\n")
+      .slice(stashEntries(from).length)
+      .filter((entry) => !now?.includes(entry)) ?? [];
+  return { ...change, slots: { ...change.slots, stash: [now ?? null, [now ?? [], added].flat().join("\n")] } };
 }
 
 function stashOf({ top, slots, pack }: GitChange): GitChange {

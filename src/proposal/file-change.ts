@@ -10,6 +10,8 @@ export interface FileChange {
   removed: number;
   /** `dropped`: it no longer fitted, and a later edit took its place. `reverted`: the user took back a hunk. */
   status: "pending" | "applied" | "discarded" | "undone" | "dropped" | "reverted";
+  /** It left the proposal for a new branch of this name. */
+  branch?: string;
   /** What its lines do not tell, such as a new mode. */
   detail?: string;
   /** Why it deserves a close look, or why it cannot be applied. */
@@ -27,6 +29,8 @@ export interface ReviewHunk {
 
 /** What a chat's git commands did to one repository, as the user is shown it. */
 export interface GitSummary {
+  /** Names it where an intent takes a file. */
+  file: string;
   /** The repository's folder as shown, unless it is the project's own. */
   path?: string;
   /** The newest first. */

@@ -185,7 +185,10 @@ export class Proposal {
   ): Promise<void> {
     // Typing that a file cannot hold must not keep its edit from being thrown away.
     await this.takeInTyping().catch(() => {});
-    return this.store.step(() => this.deciding.discard(this.shares(files, card), comment?.trim() || undefined, git));
+    return this.store.step(() => {
+      const shares = git && this.commits.isHalfway() ? this.shares(undefined, undefined) : this.shares(files, card);
+      return this.deciding.discard(shares, comment?.trim() || undefined, git);
+    });
   }
 
   /** Commits the chat's result to a new branch, and leaves the user's files, index and current branch alone. */

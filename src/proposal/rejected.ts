@@ -1,6 +1,7 @@
 // A change that the user turned down must not reach them inside a commit, a stash or the index. Whether one would is
 // worked out from content, so it is right whatever git commands came before or after the rejection.
 import path from "node:path";
+import type { LineChange } from "../support/line-diff";
 import { toLf, wholeLines } from "../support/lines";
 import type { GitChange } from "../workspace/git/change";
 import { bytesOf, MODES, revisionsIn, withObjectsOf, type Version } from "../workspace/git/scratch";
@@ -8,9 +9,10 @@ import type { Git } from "../workspace/git/site";
 import type { FileWrite } from "./batch";
 import { Comparison } from "./comparison";
 import { contentOf, FOLDER, isText, readCurrent, type Content } from "./content";
-import { mergeCleanly } from "./merge";
 import { realPlace } from "./result";
 import type { ProposalStore } from "./store";
+
+const CONTEXT_LINES = 2;
 
 type Side = Pick<Content, "text" | "encoding" | "mode"> | undefined;
 
@@ -79,29 +81,32 @@ export function bringsRejected(
   if (to === now || to === was || to === from) return false;
   // A filter such as git-lfs's stores other bytes than the file's, so no likeness can be asked for.
   if (!isText(refused)) return to === unwanted || (now === was && !isEarlier);
-  const holds = (text: string): boolean => (mergeCleanly(unwanted, was, text) ?? text) !== text;
-  if (!isTyping && holds(to) && !holds(from) && !holds(now)) return true;
+
+  const [comparison, lines] = [new Comparison(was, unwanted), wholeLines(unwanted)];
+  const isGained = ({ newStart, newEnd }: LineChange): boolean => {
+    const passage = lines.slice(Math.max(0, newStart - CONTEXT_LINES), newEnd + CONTEXT_LINES).join("");
+    const times = (text: string): number => text.split(passage).length;
+    return passage !== "" && times(to) > Math.max(times(from), times(now));
+  };
+  if (!isTyping && comparison.changes.some(isGained)) return true;
   if (isEarlier) return false;
 
-  // A commit may hold only a part of a hunk, or hold it amid other changes.
-  const [inFrom, inTo, inNow] = [from, to, now].map(countLines);
-  const gains = (line: string, sign: number): boolean =>
-    [inFrom, inNow].every((other) => Math.sign((inTo?.get(line) ?? 0) - (other?.get(line) ?? 0)) === sign);
-  const comparison = new Comparison(was, unwanted);
-  return comparison.changes.some((change) => {
-    const [added, removed] = [comparison.addedLines(change), isTyping ? [] : comparison.removedLines(change)];
-    const saysMuch = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
-    const counts = [...added, ...removed].some(saysMuch) ? saysMuch : (): boolean => true;
-    const some = (lines: string[], sign: number): boolean =>
-      lines.filter(counts).some((line) => gains(line.replace(/\n$/, ""), sign));
-    return some(added, 1) || some(removed, -1);
-  });
+  // A commit may hold only a part of a hunk, or hold it amid other changes. A lone brace tells nothing of that.
+  const shifts = comparison.changes.flatMap((change) => [
+    ...comparison.addedLines(change).map((line) => ({ line, sign: 1 })),
+    ...(isTyping ? [] : comparison.removedLines(change).map((line) => ({ line, sign: -1 }))),
+  ]);
+  const telling = shifts.filter(({ line }) => /[\p{L}\p{N}]/u.test(line));
+  const [inTo, ...inOthers] = [to, from, now].map(countLines);
+  return (telling.length > 0 ? telling : shifts).some(({ line, sign }) =>
+    inOthers.every((inOther) => Math.sign((inTo?.(line) ?? 0) - inOther(line)) === sign),
+  );
 }
 
-function countLines(text: string): Map<string, number> {
+function countLines(text: string): (line: string) => number {
   const counts = new Map<string, number>();
-  for (const line of wholeLines(text).map((it) => it.replace(/\n$/, ""))) counts.set(line, (counts.get(line) ?? 0) + 1);
-  return counts;
+  for (const line of text.split("\n")) counts.set(line, (counts.get(line) ?? 0) + 1);
+  return (line) => counts.get(line.replace(/\n$/, "")) ?? 0;
 }
 
 async function sideOf(git: Git, version: Version | undefined, encoding: string | undefined): Promise<Side> {

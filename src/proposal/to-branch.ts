@@ -16,6 +16,7 @@ import { readCurrent, withText, type Content } from "./content";
 import { mergeCleanly } from "./merge";
 import { rejectedIn } from "./rejected";
 import { realPlace, resultOf, storeVersions } from "./result";
+import { sharesOf } from "./shares";
 import { decisionOn, planWrites } from "./plan-apply";
 import { newId, type ProposalStore } from "./store";
 
@@ -51,9 +52,10 @@ export async function checkBranchName(folder: string, env: NodeJS.ProcessEnv, na
   const taken = fields(readable(await git.read(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])), "\n");
   const spelled = await git.read(["check-ref-format", "--branch", name]).catch(() => "");
   if (readable(spelled) !== `${name}\n` || name === "@")
-    throw new Error(t('git takes no branch named "{0}". Give a name such as fix/login.', name));
+    throw new Failure("no-branch", t('git takes no branch named "{0}". Give a name such as fix/login.', name));
   const other = taken.find((it) => it === name || it.startsWith(`${name}/`) || name.startsWith(`${it}/`));
-  if (other !== undefined) throw new Error(t("The branch {0} exists already. Give another name.", other));
+  if (other !== undefined)
+    throw new Failure("no-branch", t("The branch {0} exists already. Give another name.", other));
 }
 
 export async function toBranch(parts: Parts, name: string, message: string): Promise<Branched> {
@@ -61,16 +63,20 @@ export async function toBranch(parts: Parts, name: string, message: string): Pro
   const { workspace, ledger, env } = store;
   const { outcome } = await store.transact(async () => {
     const obstacle = commits.obstacle();
-    if (obstacle !== undefined) throw new Error(t("No branch was made. {0}", obstacle));
+    if (obstacle !== undefined) throw new Failure("git-not-ready", t("No branch was made. {0}", obstacle));
     const sides = await sidesOf(parts);
     const pending = commits.pending();
     const made = pending.find(({ slots }) => slots.repository);
-    if (made) throw new Error(t("A branch cannot hold the new repository in {0}. Use /apply.", made.top));
+    if (made)
+      throw new Failure("no-branch", t("A branch cannot hold the new repository in {0}. Use /apply.", made.top));
     const byTop = new Map<string, Sides>(pending.map(({ top }) => [top, new Map()]));
     for (const [place, it] of sides) {
       const top = topAbove(usersSite(env), path.dirname(place));
       if (top === undefined)
-        throw new Error(t("{0} is in no git repository, so no branch can hold it.", workspace.display(it.file)));
+        throw new Failure(
+          "no-branch",
+          t("{0} is in no git repository, so no branch can hold it.", workspace.display(it.file)),
+        );
       byTop.set(top, (byTop.get(top) ?? new Map()).set(place, it));
     }
     for (const top of byTop.keys()) await checkBranchName(top, env, name);
@@ -86,9 +92,11 @@ export async function toBranch(parts: Parts, name: string, message: string): Pro
     const [id, entries] = [newId(), [...ledger.pending.values()].filter(({ file }) => !outcome.ignored.includes(file))];
     const { cards = [] } = ledger.git ?? entries.at(-1) ?? ledger.having("applied").at(-1) ?? {};
     const stored = commits.save(git, { cards, since: ledger.events.size });
-    if (!stored) throw new Error(t("This chat has changed nothing that a branch could hold."));
+    if (!stored) throw new Failure("no-branch", t("This chat has changed nothing that a branch could hold."));
     const decided = [
-      ...entries.map((entry) => decisionOn(entry, "discarded", { branch: name })),
+      ...entries
+        .flatMap((entry) => sharesOf(store, entry))
+        .map(({ edit }) => decisionOn(edit, "discarded", { branch: name })),
       ...(ledger.git ? [commits.decision(ledger.git, "discarded", { branch: name })] : []),
       commits.decision(stored, "applied", { apply: id, branch: name }),
     ];

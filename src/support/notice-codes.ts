@@ -35,6 +35,7 @@ const CODES = {
     "api-balance", "api-busy", "api-certificate", "api-cut", "api-key", "api-model", "api-moderation", "api-network",
     "api-overflow", "api-proxy", "api-request", "api-stalled", "blocked", "busy", "busy-elsewhere", "changed-meanwhile",
     "changed-since-shown", "chat-deleted", "clash", "copy-damaged", "disk-full", "error", "failed", "git-hook-refused",
+    "git-moved", "git-not-ready", "no-branch",
     "hook-blocked", "image-too-large", "input-late", "left-pending", "mcp-login-page", "mcp-login-refused",
     "memory-changed", "message-too-long", "name-a-server", "name-taken", "needs-folder", "newer-format", "no-answer",
     "no-balance", "no-git-identity", "no-key", "no-plan", "no-repository", "no-sandbox", "no-summary",

@@ -19,7 +19,7 @@ export function describeGit(git: readonly GitSummary[]): string {
 
 /** What git commands did to one repository: its new commits, and the rest in plain words. */
 export function CommitList({ git, card }: { git: GitSummary; card?: string }): VNode {
-  const { path, commits, effects, status, blocked, warning } = git;
+  const { file, path, commits, effects, status, blocked, warning } = git;
   const [open, setOpen] = useState(false);
   const shown = blocked ? [] : open ? commits : commits.slice(0, FOLDED_COMMITS);
   const hidden = blocked ? 0 : countCommits([git]) - shown.length;
@@ -37,8 +37,8 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
           <div class="icons">
             <IconButton
               icon="trash"
-              label={t("Discard what git did, and keep the edits")}
-              onClick={() => dispatch({ kind: "discard", files: [], git: true })}
+              label={blocked ? t("Discard all") : t("Discard what git did, and keep the edits")}
+              onClick={() => dispatch({ kind: "discard", files: blocked ? undefined : [], git: true })}
             />
           </div>
         ) : (
@@ -48,7 +48,7 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
           <IconButton
             icon="history"
             label={t("Bring back")}
-            onClick={() => dispatch({ kind: "restore", card, file: ".git" })}
+            onClick={() => dispatch({ kind: "restore", card, file })}
           />
         )}
       </div>

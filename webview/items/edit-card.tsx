@@ -173,7 +173,9 @@ export function FileRow({ change, card, compact }: FileRowProps): VNode {
         </span>
         <LineCounts files={[change]} />
         {pending && compact && <Decision file={file} card={card} compact />}
-        {!pending && <span class="muted small">{outcomes[status]}</span>}
+        {!pending && (
+          <span class="muted small clip">{change.branch ? t("On {0}", change.branch) : outcomes[status]}</span>
+        )}
         {(status === "discarded" || status === "dropped") && (
           <IconButton
             icon="history"

@@ -66,6 +66,7 @@ async function showDiff(chat: Needs, args: string): Promise<void> {
   if (word === "applied" && !namesFile) return showApplied(chat, undefined);
   if (word === "turn" && !namesFile) return showApplied(chat, proposal.applied.lastCard() ?? "");
   const hasApplied = proposal.applied.files().length > 0;
+  if (!rest && proposal.pending().length === 0 && proposal.commits.summaries().length > 0) return showChanges(chat);
   if (!rest && hasApplied && proposal.pending().length === 0) return showApplied(chat, undefined);
   const isPending = (): boolean => proposal.overlay().isPending(locate(proposal.overlay(), rest).file);
   if (rest && !namesFile && hasApplied && !isPending() && appliedFile(chat, rest))
@@ -167,13 +168,20 @@ async function showChanges(chat: Needs): Promise<void> {
   const proposal = proposalOf(chat);
   await proposal.refresh();
   const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()];
-  if (changes.length === 0) return chat.view.notice("nothing-changed", t("This chat has changed no files."));
+  const git = proposal.commits.summaries().flatMap(({ commits, effects, blocked }) => {
+    const lines = blocked
+      ? [blocked]
+      : [...commits.map(({ id, subject }) => `${id.slice(0, 7)} ${subject}`), ...effects];
+    return lines.map((label) => ({ label, detail: t("pending") }));
+  });
+  if (changes.length + git.length === 0)
+    return chat.view.notice("nothing-changed", t("This chat has changed no files."));
   const sum = (key: keyof Counts): number => changes.reduce((total, change) => total + change[key], 0);
   const total = counted({ added: sum("added"), removed: sum("removed") });
   chat.view.show({
     kind: "card",
     title: t("Changes in this chat: {0}", total),
-    rows: changes.map((change) => changeRow(change, changes)),
+    rows: [...changes.map((change) => changeRow(change, changes)), ...git],
   });
 }
 

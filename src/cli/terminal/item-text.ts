@@ -67,11 +67,11 @@ export function gitText({ status, path, commits, more, effects, blocked, warning
 }
 
 export function fileText(
-  { status, path, movedFrom, added, removed, detail, warning }: FileChange,
+  { status, path, movedFrom, added, removed, detail, warning, branch }: FileChange,
   paint: Paint,
 ): string {
   const name = inert(movedFrom ? `${movedFrom} → ${path}` : path);
-  const line = `${paint("bold", statusWord(status))} ${name} ${paint("green", `+${added}`)} ${paint("red", `-${removed}`)}`;
+  const line = `${paint("bold", branch ? t("On {0}", inert(branch)) : statusWord(status))} ${name} ${paint("green", `+${added}`)} ${paint("red", `-${removed}`)}`;
   return stack(detail ? `${line} ${paint("dim", detail)}` : line, warning && paint("yellow", `  ${inert(warning)}`));
 }
 

@@ -208,9 +208,8 @@ export class Repositories {
       if (isSame) return submodulesIn(top, state);
       const git = new Git(this.tree, top);
       const [base, now] = await endsOf(git, kept);
-      const shared = this.kept.get(sharesWith ?? "")?.tree.state ?? NOTHING.state;
-      const known = [...shared.values()].filter(isObjectId);
-      const next = await changeBetween(git, base, now, { known, worktreeOf: base.size > 0 ? undefined : sharesWith });
+      const first = this.kept.get(sharesWith ?? "");
+      const next = await changeBetween(git, base, now, first && { top: first.top, state: first.tree.state });
       kept.change = next && { ...next, obstacle: this.reachOutside(next) };
       if (kept.change?.obstacle) notes.push(`Nothing can be applied like this. ${kept.change.obstacle}`);
       return submodulesIn(top, state);

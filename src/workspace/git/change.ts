@@ -109,7 +109,7 @@ export function objectsOf(slots: Slots): string[] {
 }
 
 /** The slots that are worth taking from `base` to `now`, with those that they rest on. */
-function slotsBetween(base: GitState, now: GitState): { slots: Slots; halfway?: Operation } {
+function slotsBetween(base: GitState, now: GitState, hasRefs: boolean): { slots: Slots; halfway?: Operation } {
   const all = difference(base, now);
   const halfway = Object.keys(all).some(isOperationSlot) ? operationIn(now) : undefined;
   // git leaves some notes behind when an operation ends. They matter only where it was the user's, and they go.
@@ -117,25 +117,27 @@ function slotsBetween(base: GitState, now: GitState): { slots: Slots; halfway?: 
   const slots = filterSlots(all, (slot, _from, to) => !isOperationSlot(slot) || !!halfway || (ends && to === null));
   if (halfway || slots.HEAD || commitIn(base) !== commitIn(now)) {
     for (const slot of ["HEAD", branchIn(base), branchIn(now), ...Object.keys(OPERATIONS)])
-      if (slot !== undefined) slots[slot] ??= [base.get(slot) ?? null, base.get(slot) ?? null];
+      if (slot !== undefined && (hasRefs || !isShared(slot)))
+        slots[slot] ??= [base.get(slot) ?? null, base.get(slot) ?? null];
   }
   return { slots, halfway };
 }
 
 /**
- * The change from `base` to `now`, which is the state of `git`. Undefined where there is none. `known` are commits that
- * another change brings. What the repository borrows is left out of the pack, unless the repository is new.
+ * The change from `base` to `now`, which is the state of `git`. Undefined where there is none. For a worktree whose
+ * refs another change answers for, `first` is that one. What the repository borrows is left out of the pack, unless the repository is new.
  */
 export async function changeBetween(
   git: Git,
   base: GitState,
   now: GitState,
-  { known = [], worktreeOf }: { known?: readonly string[]; worktreeOf?: string } = {},
+  first?: { top: string; state: GitState },
 ): Promise<GitChange | undefined> {
-  const { slots, halfway } = slotsBetween(base, now);
+  const { slots, halfway } = slotsBetween(base, now, !first);
   if (Object.keys(moving(slots)).length === 0) return undefined;
-  const isNew = base.size === 0 && worktreeOf === undefined;
-  const old = [...new Set([...tipsIn(base), ...known])].map((id) => `^${id}`);
+  const isNew = base.size === 0 && !first;
+  const worktreeOf = base.size === 0 ? first?.top : undefined;
+  const old = [...new Set([...tipsIn(base), ...tipsIn(first?.state ?? base)])].map((id) => `^${id}`);
   const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
   const tips = tipsIn(withSide(new Map(), lasting, "to"));
   const [pack, commits, rewritten] = await Promise.all([
