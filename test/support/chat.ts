@@ -69,11 +69,12 @@ export async function startChat(options: Record<string, unknown> = {}) {
       while (page.hasOlder) items.unshift(...(page = h.chat.page({ before: items[0].id })).items);
       return items.filter((item) => !ofKind || item.kind === ofKind);
     },
-    notices: () => h.items("notice").map((item) => item.text),
-    codes: () => h.items("notice").map((item) => item.code),
+    /** Their codes. */
+    notices: () => h.items("notice").map((item) => item.code),
+    codes: () => h.notices(),
     /** The text of the notice at `index`, which must have this code. Match it for its data, not its wording. */
     noticeAt(index, code) {
-      assert.equal(h.codes().at(index), code, `Notice ${index} is not ${code}: ${JSON.stringify(h.items("notice"))}`);
+      assert.equal(h.notices().at(index), code, `Notice ${index} is not ${code}: ${JSON.stringify(h.items("notice"))}`);
       return h.items("notice").at(index).text;
     },
     /** The texts of the notices with this code, or of all, a line each. */

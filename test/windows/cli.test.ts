@@ -31,7 +31,7 @@ describe("the CLI on Windows", () => {
     await hold.reached;
     const h = await startOnWindows({ root: cli.root, home: cli.home, sim: cli.sim, name: "held" });
     await h.send("Me too");
-    assert.ok(h.codes().includes("busy-elsewhere"));
+    assert.ok(h.notices().includes("busy-elsewhere"));
     child.kill();
     await ended;
     cli.sim.reply("Free again.");

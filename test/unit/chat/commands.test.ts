@@ -122,7 +122,7 @@ describe("slash commands", () => {
     await h.send("hi");
     assert.doesNotMatch(h.sim.requests[0].raw, /read_file|run_command|submit_plan/);
     await h.send("!ls");
-    assert.equal(h.codes().at(-1), "needs-folder");
+    assert.equal(h.notices().at(-1), "needs-folder");
   });
 
   it("opens only web links and files inside the workspace, also by a bare name", async () => {
@@ -201,7 +201,7 @@ describe("models", () => {
     assert.equal(h.sim.requests[0].body.messages.at(-1).content[1].image_url.url, images[0]);
     await h.send("/model deepseek-v4-pro");
     await h.chat.dispatch({ kind: "send", text: "and this", images });
-    assert.equal(h.codes().at(-1), "no-vision");
+    assert.equal(h.notices().at(-1), "no-vision");
     assert.deepEqual(drafts(h), ["and this"]);
   });
 });

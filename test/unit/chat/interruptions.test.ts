@@ -111,7 +111,7 @@ describe("a held or deleted chat", () => {
     await h.send("one");
     await deleteChat(h.home, [h.root], h.chat.name);
     await h.send("two");
-    assert.equal(h.codes().at(-1), "chat-deleted");
+    assert.equal(h.notices().at(-1), "chat-deleted");
     assert.deepEqual([drafts(h), fs.readdirSync(path.dirname(h.services.identity.file))], [["two"], []]);
   });
 });

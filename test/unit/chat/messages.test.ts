@@ -41,7 +41,7 @@ describe("a message that is not sent yet", () => {
     await h.reopen();
     const { text, images, attachments } = h.chat.draft();
     assert.deepEqual([text, images, attachments], ["queued\nhalf", [IMAGE], [TERMINAL]]);
-    assert.ok(h.codes().includes("back-in-input"));
+    assert.ok(h.notices().includes("back-in-input"));
   });
 
   it("comes back whole from Stop with two queued", async () => {
@@ -198,7 +198,7 @@ describe("a message's context", () => {
     assert.match(await sentFor(`// top\r\n${CODE.replaceAll("\n", "\r\n")}`), /a\.ts:3:\n```\nconst second = 2;\n```$/);
     assert.match(await sentFor(CODE.replace("= 2;", "=\n  22;")), /a\.ts:2-3:\n```\nconst second =\n {2}22;\n```$/);
     assert.match(await sentFor("other\n"), /the file has changed since\):\n```\nconst second = 2;/);
-    assert.equal(h.codes().at(-1), "selection-stale");
+    assert.equal(h.notices().at(-1), "selection-stale");
   });
 
   it("is paid for once, however it is given", async () => {

@@ -231,7 +231,7 @@ describe("the CLI with piped input", () => {
     const outputs = await Promise.all(writers.map((lines) => cli.run(["code", "--session", "shared"], lines)));
     const refused = outputs.flatMap(({ stdout }) => stdout.match(/busy in another/g) ?? []).length;
     const chat = await startChat({ root: cli.root, home: cli.home, sim: cli.sim, name: "shared" });
-    assert.deepEqual([chat.items("user").length + refused, chat.codes()], [24, []]);
+    assert.deepEqual([chat.items("user").length + refused, chat.notices()], [24, []]);
     assert.equal(cli.read(path.join(cli.home, "usage.jsonl")).trim().split("\n").length, cli.sim.requests.length);
     assert.ok(cli.sim.requests.every((request) => request.extendsPrevious));
   });

@@ -28,7 +28,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
       h.sim.reply(read, "Done.", '{"subgoals":["Read it"]}', "A title");
       await h.send("Read it");
       assert.equal(await h.services.requests.askAlone("Be brief.", "Name it", new AbortController().signal), "A title");
-      assert.deepEqual([outcome(h), h.results(), h.sim.problems(), h.codes()], ["done", ["1: one"], [], []]);
+      assert.deepEqual([outcome(h), h.results(), h.sim.problems(), h.notices()], ["done", ["1: one"], [], []]);
       assert.equal(h.sim.requests[1].body.messages.at(-2).reasoning_content, THOUGHT);
       assert.ok(h.sim.requests[1].extendsPrevious);
       assert.deepEqual(
@@ -44,7 +44,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
     it("starts a task that would wait for off-peak hours at once, and says why", async () => {
       const h = await gatewayChat(name);
       await h.send("/later Hello");
-      assert.deepEqual([h.codes(), outcome(h)], [["no-off-peak-price"], "done"]);
+      assert.deepEqual([h.notices(), outcome(h)], [["no-off-peak-price"], "done"]);
     });
 
     it("keeps its model under a preset, and takes any effort or none", async () => {
@@ -145,7 +145,7 @@ describe("figures at a gateway", () => {
     const ownKey = { prompt_tokens: 9, completion_tokens: 1, cost: 0.25, is_byok: true };
     h.sim.reply(thinking, { text: "OK.", wireUsage: { ...ownKey, cost_details: { upstream_inference_cost: 1 } } });
     await h.send("One");
-    assert.deepEqual([usageLine(h).costUsd, h.codes()], [1050 * OPENROUTER_RATE, []]);
+    assert.deepEqual([usageLine(h).costUsd, h.notices()], [1050 * OPENROUTER_RATE, []]);
     assert.equal(h.items("cost")[0].text, "$0.0021 · 90.0% cached");
     assert.equal(details(h).Cached, "900 tokens turn · 900 tokens chat");
     await h.send("Two");

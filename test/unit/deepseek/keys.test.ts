@@ -67,7 +67,7 @@ describe("a key", () => {
     for (const baseUrl of ["", "https://API.deepseek.com./v1", "https://gateway.example/api/v1"]) {
       h.settings.baseUrl = baseUrl;
       for (const input of ["hi", "/balance"]) await h.send(input);
-      assert.equal(h.codes().at(-1), "no-key");
+      assert.equal(h.notices().at(-1), "no-key");
     }
     assert.deepEqual(sent(), ["wrong to openrouter.ai", `${GATEWAY_KEY} to openrouter.ai`]);
   });

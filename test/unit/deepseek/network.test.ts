@@ -106,7 +106,7 @@ describe("the network", () => {
     });
     await h.send("hi");
     assert.equal(outcome(h), "failed");
-    assert.ok(h.codes().includes("api-stalled"));
+    assert.ok(h.notices().includes("api-stalled"));
     assert.equal(h.sim.requests.length, 3);
     assert.ok(calls(h).length > 0 && calls(h).every((call) => call.estimated));
     assert.ok(h.events.some((event) => /gone quiet/.test(event.state?.activity?.text)));
@@ -115,7 +115,7 @@ describe("the network", () => {
   it("bounds endless keep-alives", async () => {
     const h = await startChat({ script: () => ({ fault: "keep-alive" }), ...impatient({ queueTimeoutMs: 150 }) });
     await h.send("hi");
-    assert.ok(h.codes().includes("api-stalled"));
+    assert.ok(h.notices().includes("api-stalled"));
   });
 
   it("does not cut a slow but live stream", async () => {

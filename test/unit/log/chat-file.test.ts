@@ -150,7 +150,7 @@ describe("a chat's file", () => {
     const turn = a.send("from a");
     await hold.reached;
     await b.send("too early");
-    assert.equal(b.codes().at(-1), "busy-elsewhere");
+    assert.equal(b.notices().at(-1), "busy-elsewhere");
     assert.deepEqual(
       b.events.filter(({ kind }) => kind === "draft").map(({ text }) => text),
       ["too early"],

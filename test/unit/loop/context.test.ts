@@ -59,7 +59,7 @@ describe("the context", () => {
     const summary = h.sim.requests.find((request) => summarising(request));
     assert.equal(summary.status, 200);
     assert.ok(summary.usage.prompt_cache_hit_tokens > 10_000);
-    assert.ok(h.codes().includes("summarised"));
+    assert.ok(h.notices().includes("summarised"));
     for (const kept of ["SUMMARY", "the task at hand", "Mend the lookup", "pending.txt", "Today is"])
       assert.ok(h.sent().includes(kept), kept);
     assert.ok(h.sim.requests.at(-1).usage.prompt_tokens < 3000);

@@ -99,7 +99,7 @@ describe("a summary", () => {
     });
     for (const text of ["early", "later", "/compact summary", "next"]) await h.send(text);
     assert.equal(h.sim.requests.filter(asksForSummary).length, 3);
-    assert.ok(h.codes().includes("no-summary"));
+    assert.ok(h.notices().includes("no-summary"));
     assert.equal(h.log.last("break"), undefined);
   });
 
@@ -109,7 +109,7 @@ describe("a summary", () => {
     await h.send("the first task");
     h.sim.options.contextWindow = 12_000;
     await h.send("next");
-    assert.ok(h.codes().includes("summary-from-excerpts"));
+    assert.ok(h.notices().includes("summary-from-excerpts"));
     assert.match(h.sent(), /No summary could be made[^]*the first task/);
   });
 });

@@ -65,7 +65,7 @@ describe("thinking", () => {
       const h = await startChat({ settings: { enableThinking: true } });
       h.sim.reply(reply, "Answer.");
       await h.send("go");
-      assert.ok(h.codes().includes("guided-failed"));
+      assert.ok(h.notices().includes("guided-failed"));
       assert.deepEqual([h.results(), h.sim.requests[1].lastText, h.items("reply")[0].text], [[], "go", "Answer."]);
     });
   }
@@ -92,7 +92,7 @@ describe("thinking", () => {
     const h = await startChat({ settings: { harvest: true } });
     h.sim.reply({ reasoning: REASONING, text: "Done." }, "   ");
     await h.send("go");
-    assert.ok(h.codes().includes("harvest-failed"));
+    assert.ok(h.notices().includes("harvest-failed"));
     assert.equal(h.log.last("turnEnd").outcome, "done");
   });
 });

@@ -73,7 +73,7 @@ describe("a batch is all or nothing", function () {
       const h = await proposeBatch({ [place]: path.join(disk, place) });
       const free = fill(disk, place === "root" ? 4096 : 0);
       await h.send("/apply");
-      assert.equal(h.codes().at(-1), "disk-full");
+      assert.equal(h.notices().at(-1), "disk-full");
       assert.deepEqual([snapshot(h.root), h.exists("lib")], [BEFORE, false]);
       free();
       await h.send("/apply");
@@ -100,7 +100,7 @@ describe("a batch is all or nothing", function () {
     assert.equal(h.read("b.txt"), "b ");
     h.write("a.txt", "mine\n");
     await h.reopen({ name: undefined });
-    assert.equal(h.codes()[0], "write-interrupted");
+    assert.equal(h.notices()[0], "write-interrupted");
     assert.deepEqual(snapshot(h.root), { ...BEFORE, "a.txt": "mine\n", twin: BEFORE["b.txt"] });
   });
 

@@ -37,7 +37,7 @@ describe("two turns in one file", () => {
     assert.deepEqual(allRows(h), ["pending edit a.txt +1 -1", "applied edit a.txt +2 -2"]);
     assert.match(await h.told(), /applied your change at a.txt:6, 10\./);
     await h.press("apply", 1);
-    assert.equal(h.codes().at(-1), "changed-since-shown");
+    assert.equal(h.notices().at(-1), "changed-since-shown");
   });
 
   for (const [index, left, gone] of [

@@ -109,7 +109,7 @@ onPosix("what a command changed", () => {
     await h.reopen();
     assert.deepEqual(treeOf(h.root), before);
     await h.send("/apply");
-    assert.deepEqual(h.codes(), []);
+    assert.deepEqual(h.notices(), []);
     assert.deepEqual(treeOf(h.root), after);
     await backAndForth(h);
   });

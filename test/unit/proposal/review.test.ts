@@ -77,7 +77,7 @@ describe("review", () => {
     assert.deepEqual(fs.readdirSync(h.root), ["c.ts"]);
     await h.send("/apply");
     await h.send("/apply b.ts");
-    assert.equal(h.codes().at(-2), "nothing-pending");
+    assert.equal(h.notices().at(-2), "nothing-pending");
     assert.match(h.noticeAt(-1, "not-pending"), /b\.ts/);
   });
 

@@ -74,7 +74,7 @@ describe("a review that 0.1.0 stored", () => {
 
   it("takes back a batch that a crash left half written", async () => {
     const h = await open("half-written");
-    assert.equal(h.codes()[0], "write-interrupted");
+    assert.equal(h.notices()[0], "write-interrupted");
     assert.deepEqual(
       [filesIn(h), h.read("a.txt"), h.state().pending.length],
       [["a.txt", "b.txt", "gone.txt"], "a old\n", 4],
@@ -83,7 +83,7 @@ describe("a review that 0.1.0 stored", () => {
 
   it("records a batch that was written whole before a crash, and can undo it", async () => {
     const h = await open("written");
-    assert.deepEqual([h.codes(), h.state().pending, h.read("b.txt")], [[], [], "b new\n"]);
+    assert.deepEqual([h.notices(), h.state().pending, h.read("b.txt")], [[], [], "b new\n"]);
     assert.match(await h.told(), /applied your edits to a\.txt, lib\/deep\/c\.txt, b\.txt, gone\.txt\./);
     await h.send("/undo");
     assert.deepEqual([filesIn(h), h.read("b.txt")], [["a.txt", "b.txt", "gone.txt"], "b old\n"]);

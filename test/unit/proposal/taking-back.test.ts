@@ -59,7 +59,7 @@ describe("undo and redo", () => {
     for (const input of ["/undo", "/undo", "/redo", "/redo", "/redo"])
       seen.push(await h.send(input).then(() => texts(h)));
     assert.deepEqual(seen, ["A b", "a b", "A b", "A B", "A B"]);
-    assert.deepEqual([h.codes().at(-1), await h.told()], ["nothing-to-redo", "And?"]);
+    assert.deepEqual([h.notices().at(-1), await h.told()], ["nothing-to-redo", "And?"]);
   });
 
   it("ask before a redo over the user's change", async () => {
@@ -143,7 +143,7 @@ describe("a discard", () => {
     await h.send("/discard a.ts");
     h.write("a.ts", "A\n");
     await h.send("/restore");
-    assert.deepEqual([pending(h), h.codes().at(-1)], [["b.ts"], "nothing-discarded"]);
+    assert.deepEqual([pending(h), h.notices().at(-1)], [["b.ts"], "nothing-discarded"]);
   });
 });
 
@@ -179,7 +179,7 @@ describe("applied edits", () => {
     const h = await applied();
     const [id] = (await diff(h, "applied")).ids;
     for (const _ of ["first", "second"]) await h.send(`/revert a.ts ${id}`);
-    assert.equal(h.codes().at(-1), "changed-since-shown");
+    assert.equal(h.notices().at(-1), "changed-since-shown");
     assert.equal(h.read("a.ts"), lines({ 5: "mine", 9: "nine" }));
     assert.deepEqual(h.rows(0), ["reverted edit a.ts +1 -1", "applied create new.ts +1 -0"]);
     assert.match(await h.told(), /took back an applied change, by this edit to a\.ts:\n.*\n-two\n\+line 2/);

@@ -36,7 +36,7 @@ describe("the model and the cards", () => {
           h.sent().match(/rejected this change to a\.ts:[^]*\+new 2\nThe user says: Too clever\./g).length,
           1,
         );
-        assert.deepEqual(h.codes(), ["comment"]);
+        assert.deepEqual(h.notices(), ["comment"]);
         assert.match(h.noticesOf(), / a\.ts: Too clever\.$/);
         await h.reopen();
       }
@@ -110,9 +110,9 @@ describe("the model and the cards", () => {
   it("stop saying that there is no key once there is one", async () => {
     const h = await startReview({ env: { DEEPSEEK_API_KEY: undefined } });
     await h.send("Hello");
-    assert.ok(h.codes().includes("no-key"));
+    assert.ok(h.notices().includes("no-key"));
     await h.chat.dispatch({ kind: "setKey", key: h.sim.apiKey });
-    await h.until(() => !h.codes().includes("no-key"));
+    await h.until(() => !h.notices().includes("no-key"));
     assert.equal(h.state().key.status, "present");
   });
 
@@ -153,10 +153,10 @@ describe("unsaved typing", () => {
     await h.call(...editLines("a.ts", 2));
     await h.type("a.ts", lines({ 8: "typed" }));
     await h.send("/apply");
-    assert.ok(h.codes().includes("edit-unsaved"));
+    assert.ok(h.notices().includes("edit-unsaved"));
     await h.save("a.ts");
     assert.doesNotMatch(await h.told(), /unsaved/);
-    assert.deepEqual([h.codes(), h.rows()], [[], ["applied edit a.ts +1 -1"]]);
+    assert.deepEqual([h.notices(), h.rows()], [[], ["applied edit a.ts +1 -1"]]);
   });
 
   it("ends the word of a clash once it is taken back", async () => {
@@ -167,7 +167,7 @@ describe("unsaved typing", () => {
     for (const text of [h.noticesOf("stale-edit"), h.state().pending[0].warning])
       assert.match(text, /has changed at line 3/);
     await h.type("a.ts", lines());
-    await h.until(() => h.codes().length === 0);
+    await h.until(() => h.notices().length === 0);
     assert.equal(h.state().pending[0].warning, undefined);
   });
 

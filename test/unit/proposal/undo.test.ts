@@ -32,7 +32,7 @@ describe("undo", () => {
     assert.deepEqual([h.read("a.ts"), tree(h)], ["0\n", original]);
     assert.ok(h.rows(0).every((row) => row.startsWith("undone")));
     await h.send("/undo");
-    assert.equal(h.codes().at(-1), "nothing-to-undo");
+    assert.equal(h.notices().at(-1), "nothing-to-undo");
   });
 
   it("undoes only the agent's change", async () => {
@@ -114,7 +114,7 @@ describe("rewind", () => {
     const h = await threeTurns();
     h.write("a.ts", h.read("a.ts").replace("five", "mine"));
     await resend(h, 1, true);
-    assert.deepEqual([h.items("user").length, h.state().pending.length, h.codes().at(-1)], [3, 2, "not-restored"]);
+    assert.deepEqual([h.items("user").length, h.state().pending.length, h.notices().at(-1)], [3, 2, "not-restored"]);
   });
 
   it("drops on /retry what the last answer proposed", async () => {

@@ -98,7 +98,7 @@ describe("/commit", () => {
     const h = await start({ "b.txt": "b" });
     await turn(h, call("edit_file", { path: "a.txt", search: "one", replace: "two" }));
     await h.send("/commit both");
-    assert.equal(h.codes().at(-1), "commit-cancelled");
+    assert.equal(h.notices().at(-1), "commit-cancelled");
     h.answer = "apply";
     await h.send("/commit both");
     assert.equal(git(h.root, "show", "HEAD:a.txt"), "two");
@@ -274,7 +274,7 @@ describe("/commit", () => {
     h.answer = "yes";
     await h.reopen();
     await h.chat.dispatch(h.items("notice").at(-1).actions[0].intent);
-    assert.deepEqual([lastMessage(h.root), h.codes().length], ["my own words", 1]);
+    assert.deepEqual([lastMessage(h.root), h.notices().length], ["my own words", 1]);
   });
 
   it("drafts for the Source Control button from what is staged", async () => {

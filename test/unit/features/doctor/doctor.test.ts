@@ -49,7 +49,7 @@ describe("settings as people type them", () => {
     const h = await startChat({ files: { ".reasonix/config.json": json({ pair: { turnBudget: 1 } }) } });
     assert.match(h.noticesOf("file-problem"), /project.\.reasonix.config\.json is not read/);
     const atHome = await startChat({ root: h.root, home: path.join(h.root, ".reasonix") });
-    assert.deepEqual([atHome.codes(), atHome.chat.settings().turnBudget], [[], 1]);
+    assert.deepEqual([atHome.notices(), atHome.chat.settings().turnBudget], [[], 1]);
   });
 
   it("are shown their place where they have VS Code's spelling", async () => {

@@ -42,7 +42,7 @@ describe("a hook written for another agent", () => {
     ]) {
       const h = await guarded(guard);
       assert.deepEqual(
-        [await run(h, "echo hi"), await turn(h, edit), h.codes()],
+        [await run(h, "echo hi"), await turn(h, edit), h.notices()],
         ["Blocked by a hook: no", "Proposed.", []],
       );
     }
@@ -83,7 +83,7 @@ describe("a hook written for another agent", () => {
     );
     await h.send("One");
     await h.send("Two");
-    assert.equal(h.codes().length, 2, h.noticesOf());
+    assert.equal(h.notices().length, 2, h.noticesOf());
     assert.match(h.noticeAt(0, "file-problem"), /run_comand .* run_command/);
     assert.match(h.noticeAt(1, "file-problem"), /tool_input.* toolArgs/);
   });
@@ -105,6 +105,6 @@ describe("a hook written for another agent", () => {
     h.write(".reasonix/settings.json", json({ hooks: {} }));
     await h.reopen({ name: undefined });
     await h.send("Again");
-    assert.deepEqual(h.codes(), []);
+    assert.deepEqual(h.notices(), []);
   });
 });

@@ -32,7 +32,7 @@ describe("the life of an MCP server", () => {
     const off = { command: "unused", disabled: true };
     const h = await startChat({ homeFiles: configWith({ mcpServers: { one: off, two: off } }) });
     for (const input of ["/mcp tools", "/mcp logs three"]) await h.send(input);
-    assert.deepEqual(h.codes(), ["name-a-server", "name-a-server"]);
+    assert.deepEqual(h.notices(), ["name-a-server", "name-a-server"]);
     assert.match(h.noticesOf(), /: one, two\.\n.*: one, two\.$/);
   });
 
@@ -106,7 +106,7 @@ describe("the life of an MCP server", () => {
         await h.send("/mcp");
         const before = isLoaded();
         await h.send("/mcp add x=no-such-mcp-command");
-        await h.until(() => h.codes().length);
+        await h.until(() => h.notices().length);
         await require("./test/support/scratch").runCleanUps();
         console.log(before, isLoaded());
         process.exit();
@@ -229,7 +229,7 @@ describe("a project's MCP servers", () => {
       /mcp.json, line 3/,
       /\$\{NOPE\} has no value/,
     ];
-    assert.equal(h.codes().length, expected.length, h.noticesOf());
+    assert.equal(h.notices().length, expected.length, h.noticesOf());
     expected.forEach((problem, index) => assert.match(h.noticeAt(index, "file-problem"), problem));
   });
 });

@@ -94,7 +94,7 @@ describe("MCP tools in a chat", () => {
     );
     assert.deepEqual(results.slice(0, 3), ['untyped got {"a":1}', 'patterned got {"a":"_"}', "missing got {}"]);
     assert.match(results[3], /^Not run: a: .*Schema/);
-    assert.deepEqual(h.codes(), ["mcp-tools-left-out"]);
+    assert.deepEqual(h.notices(), ["mcp-tools-left-out"]);
     assert.match(h.noticesOf(), / s: .* scalar .*not an object/);
   });
 
@@ -103,7 +103,7 @@ describe("MCP tools in a chat", () => {
     const h = await startChat({ homeFiles: configWith({ mcp: [`s=${server.line}`] }), answer: "yes" });
     await h.send("Before it is up");
     assert.deepEqual(mcpNotes(h), ["MCP servers that are still starting, so their tools are not listed yet: s"]);
-    assert.deepEqual(h.codes(), ["mcp-starting"]);
+    assert.deepEqual(h.notices(), ["mcp-starting"]);
     assert.match(h.noticesOf(), /server s\b/);
     server.change({ hold: null });
     await settled(h);

@@ -25,7 +25,7 @@ describe("an MCP entry written for another agent", () => {
       [argv, PORT, DIR, TOKEN, PASSWORD],
       [[path.join(os.homedir(), "s.js"), "a~b"], "80", path.join(os.homedir(), "data"), "t", "a$B"],
     );
-    assert.deepEqual(h.codes(), []);
+    assert.deepEqual(h.notices(), []);
   });
 
   it("stays off however its switch is spelled, and where that cannot be read", async () => {

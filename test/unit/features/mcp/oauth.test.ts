@@ -136,7 +136,7 @@ describe("OAuth for MCP servers", () => {
     assert.equal(refused.h.secrets.size, 0);
     const odd = await chatWith((await protectedServer({ page: "command:workbench.action.quit" })).url);
     await odd.h.send("/mcp login s");
-    assert.equal(odd.h.codes().at(-1), "mcp-login-page");
+    assert.equal(odd.h.notices().at(-1), "mcp-login-page");
     assert.deepEqual(odd.visits, []);
   });
 });

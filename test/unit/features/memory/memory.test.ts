@@ -65,7 +65,7 @@ describe("memory", () => {
       system(h),
       /reply_style: Style: short answers, 中文 is fine.*release-notes: Draft.*test_command: Run tests/s,
     );
-    assert.deepEqual(h.codes(), []);
+    assert.deepEqual(h.notices(), []);
   });
 
   it("is written, recalled and forgotten by the model, and each change can be undone after a restart", async () => {
@@ -94,7 +94,7 @@ describe("memory", () => {
     const saved = h.read(folder.fileOf("tests"));
     fs.writeFileSync(folder.fileOf("tests"), "Typed by hand");
     await press(h, h.items("card")[1].actions, "Undo");
-    assert.equal(h.codes().at(-1), "memory-changed");
+    assert.equal(h.notices().at(-1), "memory-changed");
     fs.writeFileSync(folder.fileOf("tests"), saved);
     await h.send("/memory undo");
     assert.match(h.read(folder.fileOf("tests")), /Key /);
@@ -186,7 +186,7 @@ describe("memory", () => {
     const h = await startChat({ kind: "cli" });
     await call(h, "remember", fact("tests"));
     await h.send("/memory undo");
-    assert.deepEqual([h.items("card").at(-1).title, h.codes()], ["Undid the change to project/tests", []]);
+    assert.deepEqual([h.items("card").at(-1).title, h.notices()], ["Undid the change to project/tests", []]);
   });
 
   it("is listed, shown, opened, forgotten and cleared with /memory, which completes", async () => {

@@ -49,7 +49,7 @@ describe("notes", () => {
     await h.send("One");
     await h.send("Two");
     assert.doesNotMatch(h.sent(), /TOKEN/);
-    assert.deepEqual(h.codes(), ["file-problem", "file-problem"]);
+    assert.deepEqual(h.notices(), ["file-problem", "file-problem"]);
     assert.match(h.noticesOf(), /may hold secrets.*\n.*outside the workspace/);
   });
 

@@ -22,7 +22,7 @@ function inRepository(files, open = "packages/web") {
 }
 
 /** The files that the chat's one notice names. */
-const announced = (h) => (assert.deepEqual(h.codes(), ["notes-given"]), h.noticesOf().match(/\S+(?=[,.](\s|$))/g));
+const announced = (h) => (assert.deepEqual(h.notices(), ["notes-given"]), h.noticesOf().match(/\S+(?=[,.](\s|$))/g));
 
 describe("notes written for other agents", () => {
   for (const name of ["CLAUDE.md", "Agents.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]) {
@@ -183,7 +183,10 @@ describe("skills written for other agents", () => {
     });
     const home = path.join(scratchFolder({ ".codex/skills/mine/SKILL.md": skill("RULE-mine") }), ".reasonix");
     const h = await afterHello({ root, home });
-    assert.deepEqual([rulesIn(system(h)).sort(), h.codes()], [["RULE-deep", "RULE-mine", "RULE-near", "RULE-top"], []]);
+    assert.deepEqual(
+      [rulesIn(system(h)).sort(), h.notices()],
+      [["RULE-deep", "RULE-mine", "RULE-near", "RULE-top"], []],
+    );
   });
 
   it("are kept from the model by a switch however it is spelled, and by one that cannot be read", async () => {

@@ -16,7 +16,7 @@ describe("budgets", () => {
     h.sim.reply(step(8, "a"), step(3, "b"), step(1, "c"), costing(1));
     const sent = h.send("Work");
     assert.equal((await h.question()).title, "Chat budget reached: $11.00 of $10.00 spent. Go on?");
-    assert.deepEqual([h.sim.requests.length, h.codes()], [2, ["budget-near"]]);
+    assert.deepEqual([h.sim.requests.length, h.notices()], [2, ["budget-near"]]);
     assert.match(h.noticesOf(), /^Chat .*80%.*\$8\.00 .*\$10\.00/);
     assert.match(h.state().meter.hint, /^Chat budget: 110% used/);
     await Promise.all([h.respond("no"), sent]);

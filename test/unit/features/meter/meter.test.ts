@@ -179,7 +179,7 @@ describe("the meter", () => {
     await h.send("Go");
     assert.equal(h.state().meter.chatCost, "unknown");
     assert.match(h.noticesOf("file-problem"), /deepseek-v9.USD/);
-    assert.equal(h.codes().at(-1), "budget-unpriced");
+    assert.equal(h.notices().at(-1), "budget-unpriced");
     assert.equal((await card(h, "/cost")).charts[0].title, "Tokens of each call");
     assert.match((await card(h, "/stats")).markdown, /\| Cost \| unknown /);
   });

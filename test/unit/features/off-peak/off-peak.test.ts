@@ -54,7 +54,7 @@ describe("off-peak tasks", () => {
     wakeAt("12:00");
     await turnsEnded(h);
     const cost = formatMoney(h.sim.costUsd, "USD");
-    assert.deepEqual([h.codes(), waiting(h)], [["off-peak-saved"], []]);
+    assert.deepEqual([h.notices(), waiting(h)], [["off-peak-saved"], []]);
     assert.deepEqual(h.noticesOf().match(/\$\d+\.\d+/g), [cost, cost]);
     assert.deepEqual(waitingChats(h.home, [h.root]), []);
   });
@@ -97,14 +97,14 @@ describe("off-peak tasks", () => {
     hold.release();
     await turnsEnded(h);
     assert.deepEqual([h.sim.requests.length, waiting(h)], [1, ["(paused)"]]);
-    assert.ok(h.codes().includes("task-paused"));
+    assert.ok(h.notices().includes("task-paused"));
     await h.chat.dispose();
     now = at("18:00");
     await h.reopen();
     await turnsEnded(h, 2);
     const [first, second] = h.sim.requests;
     assert.ok(second.extendsPrevious && second.usage.prompt_cache_hit_tokens > 0.8 * first.usage.prompt_tokens);
-    assert.equal(h.codes().at(-1), "off-peak-saved");
+    assert.equal(h.notices().at(-1), "off-peak-saved");
   });
 
   /** A chat whose second task the peak has paused. */
@@ -126,7 +126,7 @@ describe("off-peak tasks", () => {
     const h = await pausedChat();
     await h.reopen();
     assert.equal(h.state().offPeak.waiting[0].text, "Fix it");
-    assert.deepEqual(h.codes(), ["task-paused"]);
+    assert.deepEqual(h.notices(), ["task-paused"]);
   });
 
   it("say so when a message takes a paused one's place, and can be set waiting again", async () => {
@@ -137,7 +137,7 @@ describe("off-peak tasks", () => {
     assert.deepEqual([others, waiting(h)], [[], []]);
     await h.chat.dispatch(notice.actions[0].intent);
     assert.deepEqual(waiting(h), ["Go on with the task that was paused."]);
-    assert.ok(!h.codes().includes("task-replaced"));
+    assert.ok(!h.notices().includes("task-replaced"));
   });
 
   it("share one notice, which follows the list and the clock", async () => {
@@ -145,7 +145,7 @@ describe("off-peak tasks", () => {
     for (const text of ["First", "Second", "Third"]) await h.send(`/later ${text}`);
     await h.send("/waiting cancel 3");
     await h.send("/waiting edit 1 Better");
-    assert.deepEqual([h.codes().length, h.state().title], [1, "Better"]);
+    assert.deepEqual([h.notices().length, h.state().title], [1, "Better"]);
     await h.reopen();
     assert.match(h.noticesOf("task-waiting"), /\b1 more/);
     await new Promise((resolve) => setTimeout(resolve));
@@ -197,7 +197,7 @@ describe("off-peak tasks", () => {
     assert.deepEqual([waiting(h), h.sim.requests.length, h.read("new.txt").trim()], [["(paused)"], 1, "x"]);
     wakeAt("18:00");
     await turnsEnded(h, 2);
-    assert.ok(h.codes().includes("off-peak-saved"));
+    assert.ok(h.notices().includes("off-peak-saved"));
   });
 
   it("can be edited, cancelled and started now, each once, and wait while they are being edited", async () => {
@@ -211,7 +211,7 @@ describe("off-peak tasks", () => {
     ];
     for (const twice of buttons) for (const _ of "12") await h.chat.dispatch(twice);
     assert.deepEqual([waiting(h), h.items("user").map(({ text }) => text)], [["First,\nbetter"], ["Third"]]);
-    assert.doesNotMatch(h.codes().join(), /off-peak-saved|task-paused|limit|loop|budget-reached/);
+    assert.doesNotMatch(h.notices().join(), /off-peak-saved|task-paused|limit|loop|budget-reached/);
     await h.chat.dispatch({ kind: "write", box: `later:${first}`, text: "First, best" });
     wakeAt("12:00");
     assert.equal(h.state().busy, false);
@@ -226,7 +226,7 @@ describe("off-peak tasks", () => {
     const h = await start({ settings: { prices: { "deepseek-flash": price } } });
     assert.equal(h.state().offPeak.startsAt, undefined);
     await h.send("/later Fix it");
-    assert.deepEqual([h.sim.requests.length, h.codes().length], [1, 1]);
+    assert.deepEqual([h.sim.requests.length, h.notices().length], [1, 1]);
   });
 
   it("are refused at once without a key, and come back to the input", async () => {

@@ -76,7 +76,7 @@ describe("plan mode", () => {
   it("keeps an undecided plan for a later /apply-plan", async () => {
     const h = await startChat({ answer: "" });
     await h.send("/apply-plan");
-    assert.equal(h.codes()[0], "no-plan");
+    assert.equal(h.notices()[0], "no-plan");
     await h.send("/plan on");
     h.sim.reply(submit, { calls: [write] });
     await h.send("go");
@@ -107,7 +107,7 @@ describe("plan mode", () => {
       await h.send("go");
       const requests = h.sim.requests.length;
       for (const input of ["/apply-plan", "/plan on", "/apply-plan"]) await h.send(input);
-      assert.equal(h.codes().filter((code) => code === "no-plan").length, 2);
+      assert.equal(h.notices().filter((code) => code === "no-plan").length, 2);
       assert.equal(h.sim.requests.length, requests);
     }
   });

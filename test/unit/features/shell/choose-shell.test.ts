@@ -32,7 +32,7 @@ describe("/shell", () => {
     await h.send("/shell no-such-shell");
     assert.match(h.noticeAt(-1, "shell-not-found"), /no-such-shell/);
     await h.send("/shell /bin/sh");
-    assert.ok(h.codes().includes("setting-overrides"));
+    assert.ok(h.notices().includes("setting-overrides"));
     assert.equal(config(h), "{}");
   });
 

@@ -204,7 +204,7 @@ describe("run_command", () => {
     assert.match(await turn(h, call("run_background", { command: "touch x" })), /untrusted/);
     await h.send("!touch x");
     await h.send('/commit "x"');
-    assert.equal(h.codes().filter((code) => code === "untrusted").length, 2);
+    assert.equal(h.notices().filter((code) => code === "untrusted").length, 2);
     assert.ok(!exists(h, "x"));
   });
 

@@ -183,7 +183,7 @@ describe("permission for commands", () => {
     const h = await start({ settings: { autoApply: true }, answer: "always" });
     await turn(h, check, edit("one", "two"), check, edit("two", "three"), check);
     assert.match(h.questions[0].warning, /unseen/);
-    assert.deepEqual([h.questions.length, h.codes().filter((code) => code === "runs-unseen").length], [1, 1]);
+    assert.deepEqual([h.questions.length, h.notices().filter((code) => code === "runs-unseen").length], [1, 1]);
   });
 
   it("says so before the model is asked when the setting turned auto-apply on, and again for a new grant", async () => {

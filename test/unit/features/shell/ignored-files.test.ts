@@ -89,8 +89,8 @@ describeOnLinux("ignored files that a command writes", () => {
       /larger than 16 MB/,
       /more than 1000 files/,
     ];
-    assert.equal(h.codes().length, expected.length);
-    expected.forEach((pattern, index) => assert.match(h.notices()[index], pattern));
+    assert.deepEqual(h.notices(), ["nothing-kept", "usage", "nothing-kept", "failed", "nothing-kept", "nothing-kept"]);
+    expected.forEach((pattern, index) => assert.match(h.items("notice")[index].text, pattern));
     assert.deepEqual([h.pending(), listed(h)], [["edit a.txt"], ["create big.db 1", "create dist/ 1001"]]);
   });
 });

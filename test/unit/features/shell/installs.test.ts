@@ -75,7 +75,7 @@ describeOnLinux("the offer to install", () => {
     await h.send("/discard package.json");
     await h.send("/apply");
     await h.send("/install");
-    assert.deepEqual(h.codes(), ["nothing-to-install"]);
+    assert.deepEqual(h.notices(), ["nothing-to-install"]);
     await h.send("/restore");
     await h.send("/apply");
     assert.ok(offer(h));
@@ -84,7 +84,7 @@ describeOnLinux("the offer to install", () => {
     await h.send("/redo");
     await h.until(() => offer(h));
     await h.send("/install maybe");
-    assert.equal(h.codes().at(-1), "usage");
+    assert.equal(h.notices().at(-1), "usage");
     await h.send("/install no");
     await h.reopen();
     assert.deepEqual([offer(h), h.items("tool").length], [undefined, 1]);

@@ -91,7 +91,7 @@ describe("commands on the real files", () => {
     const h = await startOnRealFiles({ files: FILES, answer: "yes", frontEnd: { documents } });
     const saved = [path.join(h.root, "a.txt")];
     await turn(h, sh("echo mine > a.txt; touch x"));
-    assert.match(h.notices().join(), /\/undo leaves them alone: a.txt \(you saved it meanwhile\)/);
+    assert.match(h.noticesOf("not-undoable"), /: a.txt \(you saved it meanwhile\)/);
     await h.send("/undo");
     assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "x"))], ["mine\n", false]);
   });
@@ -124,7 +124,7 @@ describe("commands on the real files", () => {
     const [diff] = await h.chat.query({ kind: "appliedDiffs" });
     assert.deepEqual([diff.before, diff.after, diff.change.warning], ["one\n", "ONE\n", undefined]);
     await h.send("/undo");
-    assert.deepEqual([sides(), h.codes()], [["one\n", "one\ntyped\n"], ["undone"]]);
+    assert.deepEqual([sides(), h.notices()], [["one\n", "one\ntyped\n"], ["undone"]]);
     await h.send("/redo");
     assert.deepEqual(sides(), ["ONE\n", "one\ntyped\n"]);
 

@@ -343,6 +343,6 @@ describeOnLinux("commands on the proposal", () => {
     assert.match(two.noticesOf("neighbour-edits"), /"Go." .* a.txt/);
     await one.reopen();
     await one.send("/discard");
-    await two.until(() => two.codes().length === 0);
+    await two.until(() => two.notices().length === 0);
   });
 });

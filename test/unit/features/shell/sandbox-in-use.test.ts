@@ -146,7 +146,7 @@ describeOnLinux("the sandbox, while the user works too", () => {
     const two = await start({}, { root: link, home: one.home });
     await one.turn(edit("a.txt", "one", "other"));
     await two.turn(edit("a.txt", "one", "second"));
-    assert.deepEqual(two.codes(), []);
+    assert.deepEqual(two.notices(), []);
     await one.turn(edit("web/a.txt", "one", "first"));
     assert.match(one.noticesOf("neighbour-edits"), /web\/a.txt/);
     await two.until(() => two.noticesOf("neighbour-edits").includes(" a.txt"));

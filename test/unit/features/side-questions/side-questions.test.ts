@@ -77,7 +77,7 @@ describe("/btw", () => {
     h.sim.reply("Hello.", write, "a.txt\n<<<<<<< SEARCH\none\n=======\ntwo\n>>>>>>> REPLACE\n", write, write);
     for (const input of ["Start", "/btw change it", "/btw do it"]) await h.send(input);
     assert.deepEqual([h.state().pending, h.results(), h.sim.problems(), cards(h).length], [[], [], [], 1]);
-    assert.equal(h.codes().at(-1), "no-answer");
+    assert.equal(h.notices().at(-1), "no-answer");
   });
 
   it("sees a mentioned file and what the user has just run, which the next message still carries", async () => {
@@ -135,7 +135,7 @@ describe("/btw", () => {
     h.sim.reply("Hello.", { fault: 402 });
     await h.send("Start");
     await h.send("/btw one");
-    assert.equal(h.codes().at(-1), "api-balance");
+    assert.equal(h.notices().at(-1), "api-balance");
     h.settings.chatBudget = 1e-9;
     await h.send("/btw two");
     assert.deepEqual([h.sim.requests.length, h.questions.length, cards(h)], [2, 1, []]);
