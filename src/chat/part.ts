@@ -4,6 +4,7 @@ import type { AppliedFile } from "../proposal/deciding";
 import type { Attachment } from "../protocol/message";
 import type { Part } from "../protocol/part";
 import type { ToolArgs } from "../tools/tool";
+import type { CheckingPart } from "./checking";
 
 /** Set once text from the web or from a server has entered the chat other than as a tool's result. */
 export const EXTERNAL = factKey<true>("external");
@@ -15,7 +16,7 @@ export interface CheckUp {
 }
 
 /** A feature's part, which can also guard the turn. */
-export interface ChatPart extends Part {
+export interface ChatPart extends Part, CheckingPart {
   /** Like `beforeSend`, but only for a message that enters the history: a side question does not. */
   beforeMessage?(signal: AbortSignal): void | Promise<void>;
   /** An attachment as its source has it now. Throwing hands its message back. */

@@ -1,0 +1,59 @@
+// What features share of the project's checks. One part judges a change by them, another runs them, and any can read
+// the verdict.
+import type { Verdict } from "../protocol/verdict";
+import type { PathChange } from "../workspace/path-state";
+import type { Ending } from "../workspace/processes/child";
+
+export interface Check {
+  command: string;
+  /** Absolute. */
+  folder: string;
+}
+
+export interface CheckRun {
+  ending: Ending;
+  /** Masked. */
+  output: string;
+  /** The line that shows it to have met the sandbox's wall. */
+  obstacle?: string;
+  /** The install that had to come first, where that failed. */
+  failedInstall?: string;
+}
+
+export interface CheckLimits {
+  signal: AbortSignal;
+  timeoutMs: number;
+}
+
+export interface CheckRunner {
+  hasSandbox(): Promise<boolean>;
+  /** The manifests and lockfiles among these that need an install. */
+  needInstall(changes: readonly PathChange[]): string[];
+  /** On the user's files with each `after` in place, and the install that those need. What it writes is dropped. */
+  inCleanTree(check: Check, changes: readonly PathChange[], limits: CheckLimits): Promise<CheckRun>;
+  /** What the model's commands see and Apply will not write, as it is shown. */
+  extras(): Promise<string[]>;
+  /** Where the model's commands run. What it writes is dropped. */
+  inModelsTree(check: Check, limits: CheckLimits): Promise<CheckRun>;
+  /** Whether the rules let it run on the real files as they are. With `asking`, the user is asked where they do not. */
+  mayRunOnRealFiles(check: Check, asking?: AbortSignal): Promise<boolean>;
+  onRealFiles(check: Check, limits: CheckLimits): Promise<CheckRun>;
+}
+
+/** A command that is about to run in the foreground. */
+export interface StartingCommand extends Check {
+  /** Whether it sees just what Apply would leave, and where. It can be slow. */
+  seesOnlyTheChange(): Promise<"sandbox" | "real" | undefined>;
+}
+
+export interface CheckingPart {
+  readonly checkRunner?: CheckRunner;
+  /** What it gives is called if the command ends and has changed no file. */
+  beforeCommand?(command: StartingCommand): Promise<(run: CheckRun) => Promise<void>>;
+  verdict?(): Promise<Verdict | undefined>;
+}
+
+/** Looks at the files again. Undefined where the chat has changed nothing. */
+export async function verdictOf(parts: readonly CheckingPart[]): Promise<Verdict | undefined> {
+  return parts.find((part) => part.verdict)?.verdict?.();
+}

@@ -1,0 +1,96 @@
+import { t } from "../support/l10n";
+
+export interface CheckResult {
+  /** With its folder before it, where that is not the project's. */
+  command: string;
+  /** `unknown`: it could not run or finish, or its result says nothing of the change. */
+  outcome: "passed" | "failed" | "unknown";
+  /** Its own count, such as "12 passed". */
+  summary?: string;
+  /** The blob that holds what it printed. */
+  output?: string;
+}
+
+/** Why a change is not tested. */
+export interface Reason {
+  code: keyof ReturnType<typeof reasonTexts>;
+  /** The files, the command or the cause, as they are shown. */
+  about?: string;
+}
+
+/** A way in which the change makes the checks easier to pass. */
+export interface Weakening {
+  kind: "removes" | "skips" | "redefines";
+  path: string;
+}
+
+/** What the project's checks say of one tree. */
+export interface Finding {
+  kind: "proven" | "passed" | "failed" | "untested";
+  reason?: Reason;
+  /** How they went without the change, where that is known. */
+  without?: "passed" | "failed";
+  checks: CheckResult[];
+  weakenings: Weakening[];
+}
+
+export interface Verdict extends Finding {
+  /** Unless it is `current`, the finding is of another tree than Apply would leave. */
+  standing: "current" | "stale" | "running";
+  /** The card that it leads. */
+  card?: string;
+  /** The card asks for a check, and offers these commands. */
+  offers?: string[];
+}
+
+// oxlint-disable-next-line explicit-function-return-type -- its keys are the codes.
+function reasonTexts(about: string) {
+  return {
+    "no-checks": t("The project declares no check for these files."),
+    "not-run": t("The checks have not run on this change."),
+    untrusted: t("Nothing runs in an untrusted workspace."),
+    "apply-first": t("There is no sandbox, so the checks can run only once the edits are applied."),
+    "needs-approval": t("The checks would run on your real files, which takes your word."),
+    conflict: t("The edit to {0} no longer fits the file.", about),
+    unsaved: t("{0} holds unsaved typing, so Apply would not put the edit on disk. Save it.", about),
+    stopped: t("The checks were stopped."),
+    "too-long": t("{0} did not finish within its limits.", about),
+    "not-installed": t("{0} needs a program that is not installed.", about),
+    "no-tests": t("{0} ran no test.", about),
+    "install-failed": t("The change needs packages that could not be installed in the sandbox: {0}", about),
+    walled: t("A check needs something outside the sandbox: {0}", about),
+    flaky: t("{0} failed, and then passed on the same files.", about),
+    "rests-on": t("The checks pass only with what Apply will not write: {0}", about),
+    weakened: t("The checks pass only thanks to the change to {0}.", about),
+    "files-changed": t("{0} changed while the checks ran. If they write it, have git ignore it.", about),
+    other: about,
+  };
+}
+
+/** In plain words, and the same in every front end. `mark` is what to paint it as. */
+export function describeVerdict({ kind, standing, reason, without, weakenings }: Verdict): {
+  mark: Finding["kind"] | "stale" | "running";
+  title: string;
+  detail: string;
+  caveats: string[];
+} {
+  const failures = {
+    passed: t("The checks passed before this change."),
+    failed: t("The checks failed before this change too."),
+    unknown: t("The checks fail with this change."),
+  };
+  const words = {
+    proven: [t("Proven"), t("The checks fail without this change, and pass with it.")],
+    passed: [t("Passed"), without ? t("The checks pass, as they do without this change.") : t("The checks pass.")],
+    failed: [t("Failed"), failures[without ?? "unknown"]],
+    untested: [t("Not tested"), reason ? reasonTexts(reason.about ?? "")[reason.code] : ""],
+    stale: [t("Stale"), t("Something has changed since the checks ran.")],
+    running: [t("Checking…"), t("You can review meanwhile.")],
+  } as const;
+  const mark = standing === "current" ? kind : standing;
+  const caveats = weakenings.map(({ kind: how, path }) => {
+    if (how === "redefines") return t("{0} changes what a check runs.", path);
+    return how === "skips" ? t("{0} skips tests.", path) : t("{0} loses tests or assertions.", path);
+  });
+  return { mark, title: words[mark][0], detail: words[mark][1], caveats };
+}
