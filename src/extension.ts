@@ -11,7 +11,7 @@ import { showFailure } from "./editor/failures";
 import { editorFrontEnd, workspaceRoots, type EditorFeatures } from "./editor/front-end";
 import { registerLanguage } from "./editor/language/register";
 import type { OpenChats } from "./editor/open-chats";
-import { Places } from "./editor/panel/places";
+import { ScrollPositions } from "./editor/panel/places";
 import { ReadOnlyTexts } from "./editor/read-only-texts";
 import { registerReview } from "./editor/review/register";
 import { followCurrentChat } from "./editor/status-bar";
@@ -29,7 +29,7 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
   useTranslations(vscode.l10n.bundle);
   const editor = new ActiveEditor();
   const chips = new Chips((chat) => shownInEditor(chat, editor.get()));
-  const places = new Places(context.workspaceState);
+  const places = new ScrollPositions(context.workspaceState);
   const texts = new ReadOnlyTexts();
 
   const services: ViewServices = {

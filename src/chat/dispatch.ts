@@ -131,7 +131,7 @@ async function open(chat: Needs, target: Target, signal: AbortSignal): Promise<v
 }
 
 /** The file that a reference in a reply means. Models often write a bare name for a file deep in the tree. */
-export async function linkedFile(chat: Needs, reference: string, signal: AbortSignal): Promise<string> {
+async function linkedFile(chat: Needs, reference: string, signal: AbortSignal): Promise<string> {
   const { workspace } = chat;
   if (!workspace) throw needsFolder();
   const { file } = workspace.resolve(reference, "read");

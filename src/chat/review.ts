@@ -39,7 +39,7 @@ interface Needs {
 }
 
 /** How often in a row the model is asked to mend its blocks. */
-export const MAX_BLOCK_RETRIES = 3;
+const MAX_BLOCK_RETRIES = 3;
 const CLASH =
   "clash with later changes on disk. Reads and commands no longer see them; make them again if they are needed.";
 

@@ -14,7 +14,7 @@ import { InteractiveConsole } from "./interactive";
 import { reportLeftOut } from "./left-out";
 import type { ChatFlags } from "./options";
 import { leaveUnanswered, PipedConsole } from "./piped";
-import { Session } from "./session";
+import { TerminalSession } from "./session";
 import { readIfPiped, readStdin } from "./stdin";
 import { wrap } from "./terminal/layout";
 import { SILENT, streamOutput } from "./terminal/output";
@@ -29,7 +29,7 @@ export function folderAt(given: string): string {
 }
 
 /** Closes the session however the work ends, so that no child process or lock is left. */
-async function using(session: Session, work: () => Promise<void>): Promise<void> {
+async function using(session: TerminalSession, work: () => Promise<void>): Promise<void> {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     // A second signal must not cut a batch of writes short.
     process.on(signal, () => void session.close().finally(() => process.exit(INTERRUPTED)));
@@ -52,7 +52,7 @@ function chatToResume(roots: readonly string[], flags: ChatFlags): { name?: stri
 /** `chat` and `code`. */
 export async function converse(roots: readonly string[], flags: ChatFlags): Promise<void> {
   const console = process.stdin.isTTY && process.stdout.isTTY ? new InteractiveConsole() : new PipedConsole();
-  const session = new Session(roots, flags, console);
+  const session = new TerminalSession(roots, flags, console);
   await using(session, async () => {
     await session.open(chatToResume(roots, flags));
     if (console instanceof PipedConsole) return console.run(session);
@@ -73,7 +73,7 @@ export async function setUp(): Promise<void> {
     throw new Error(t("Setup asks questions, so it needs a terminal. In a script, set DEEPSEEK_API_KEY instead."));
   }
   const console = new InteractiveConsole();
-  const session = new Session([], { session: false }, console);
+  const session = new TerminalSession([], { session: false }, console);
   await using(session, async () => {
     await session.open({});
     await console.run(session, "/setup", true);
@@ -89,7 +89,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     if (question.topic !== "plan" && question.topic !== "choice") denied.push(question.code ?? question.title);
     return leaveUnanswered(question, others);
   };
-  const session = new Session([process.cwd()], flags, { answers, others, recalls: false, answer });
+  const session = new TerminalSession([process.cwd()], flags, { answers, others, recalls: false, answer });
   const say = (text: string): void => others.print(others.paint("dim", text));
   const onLate = (): void =>
     session.chat.notice(

@@ -1,5 +1,5 @@
 import type { CardItem } from "../protocol/items";
-import { Session } from "./session";
+import { TerminalSession } from "./session";
 import { cardText } from "./terminal/item-text";
 import { SILENT } from "./terminal/output";
 import { painterFor } from "./terminal/style";
@@ -7,7 +7,7 @@ import { painterFor } from "./terminal/style";
 /** `doctor`: the card of /doctor, from a chat that stores nothing and approves nothing. A warning makes the status 1. */
 export async function printCheckUp(folder: string): Promise<void> {
   const console = { answers: SILENT, others: SILENT, recalls: false, answer: () => Promise.resolve(undefined) };
-  const session = new Session([folder], { session: false }, console);
+  const session = new TerminalSession([folder], { session: false }, console);
   try {
     await session.open({});
     await session.chat.dispatch({ kind: "command", name: "doctor" });

@@ -11,7 +11,7 @@ import {
 } from "../protocol/state";
 import { t } from "../support/l10n";
 import { oneLine } from "../support/text";
-import type { Console, Session } from "./session";
+import type { Console, TerminalSession } from "./session";
 import { filesText, questionText } from "./terminal/item-text";
 import { columns } from "./terminal/layout";
 import { Screen } from "./terminal/screen";
@@ -36,13 +36,13 @@ export class InteractiveConsole implements Console {
   readonly recalls = true;
   readonly attended = true;
   private busySince: number | undefined;
-  private session: Session | undefined;
+  private session: TerminalSession | undefined;
   private claim: LineReader | undefined;
   private earlierLines: string[] = [];
   private pasting = false;
 
   /** `start` is a first command to run. With `once`, the console leaves after it. */
-  async run(session: Session, start?: string, once = false): Promise<void> {
+  async run(session: TerminalSession, start?: string, once = false): Promise<void> {
     const { input } = this.screen;
     this.session = session;
     session.onEvent((event) => this.take(event));

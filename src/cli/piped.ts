@@ -2,7 +2,7 @@ import readline from "node:readline";
 import type { Answer } from "../protocol/intents";
 import type { Question } from "../protocol/state";
 import { t } from "../support/l10n";
-import type { Console, Session } from "./session";
+import type { Console, TerminalSession } from "./session";
 import { overlongLine } from "./stdin";
 import { questionText } from "./terminal/item-text";
 import { streamOutput, type Output } from "./terminal/output";
@@ -27,7 +27,7 @@ export class PipedConsole implements Console {
   private failure: Error | undefined;
   private peeked: Promise<string | undefined> | undefined;
 
-  async run(session: Session): Promise<void> {
+  async run(session: TerminalSession): Promise<void> {
     for (let line; !session.exited && (line = await this.peek()) !== undefined;) {
       this.peeked = undefined;
       await session.send(line);

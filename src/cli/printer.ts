@@ -19,7 +19,7 @@ import { inert } from "./terminal/style";
 
 const RECALLED_ITEMS = 6;
 
-interface Shown {
+interface PrintedItem {
   item: Item;
   /** What was printed for it, so that an update prints only the rest. */
   text: string;
@@ -27,7 +27,7 @@ interface Shown {
 
 /** Prints a chat's events as lines. What is printed cannot be taken back, so a dropped reply is said to be. */
 export class Printer {
-  private readonly shown = new Map<string, Shown>();
+  private readonly shown = new Map<string, PrintedItem>();
   private readonly cardRows = new Map<string, Set<string>>();
   private readonly unseenDiffs = new Set<string>();
   /** The call whose row was printed last, and so seems to own what is printed next. */
@@ -158,14 +158,14 @@ export class Printer {
   }
 
   /** Prints what follows the part that `text` shares with what is already printed. */
-  private catchUp(entry: Shown, text: string): void {
+  private catchUp(entry: PrintedItem, text: string): void {
     let shared = 0;
     while (shared < entry.text.length && entry.text[shared] === text[shared]) shared++;
     entry.text = entry.text.slice(0, shared);
     this.extend(entry.item.id, text.slice(shared));
   }
 
-  private showThought(entry: Shown, item: Item & ThinkItem): void {
+  private showThought(entry: PrintedItem, item: Item & ThinkItem): void {
     const { thinkBlocks } = this.chat.settings();
     if (thinkBlocks === "show") this.catchUp(entry, item.text);
     if (item.streaming || thinkBlocks === "hide" || this.shown.has(`${item.id} ended`)) return;
@@ -182,7 +182,7 @@ export class Printer {
     this.lastTool = item.id;
   }
 
-  private showTool(entry: Shown, item: Item & ToolItem, isNew: boolean): void {
+  private showTool(entry: PrintedItem, item: Item & ToolItem, isNew: boolean): void {
     const failsUnseen = item.status === "failed" && !entry.text;
     if (isNew || failsUnseen || (item.clipped && entry.text)) this.printRow(item);
     if (item.status === "running") return;

@@ -42,7 +42,7 @@ export interface Console {
 }
 
 /** The chat that a terminal shows, through /new and /sessions. */
-export class Session {
+export class TerminalSession {
   chat!: Chat;
   exited = false;
   outcome: TurnOutcome | undefined;
@@ -262,7 +262,7 @@ function packagedRipgrep(): string[] {
 }
 
 /** Opens a text in the user's own editor, and returns it as they left it. */
-export function editInEditor(text: string, env: NodeJS.ProcessEnv): string {
+function editInEditor(text: string, env: NodeJS.ProcessEnv): string {
   const editor = env.VISUAL || env.EDITOR || (process.platform === "win32" ? "notepad" : "vi");
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "reasonix-pair-"));
   try {

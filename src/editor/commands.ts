@@ -95,7 +95,7 @@ interface GitExtension {
 }
 
 /** `clicked` is the source control whose button it was; the palette gives none. */
-export async function draftIntoSourceControl(chat: Chat, clicked: unknown): Promise<void> {
+async function draftIntoSourceControl(chat: Chat, clicked: unknown): Promise<void> {
   const repository = await chooseRepository((clicked as Partial<Repository> | undefined)?.rootUri);
   if (!repository) return;
   const options = { location: vscode.ProgressLocation.SourceControl };

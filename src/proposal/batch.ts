@@ -22,7 +22,7 @@ import {
 } from "./content";
 import { ChangedMeanwhile, Journal, type DiskChange, type Receipt } from "./journal";
 
-export const MAX_BATCH_BYTES = 128 * 1024 * 1024;
+const MAX_BATCH_BYTES = 128 * 1024 * 1024;
 
 export interface FileWrite {
   file: string;

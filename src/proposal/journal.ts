@@ -14,7 +14,7 @@ import { readState, sameState, type PathChange, type PathState } from "../worksp
 import { existingRealPath } from "../workspace/real-path";
 import { OVERWRITE, stage, type Staging } from "./staging";
 
-export const JOURNAL_FORMAT = 3;
+const JOURNAL_FORMAT = 3;
 
 export interface DiskChange extends PathChange {
   /** Its other names, as a hard link, are to change with it. */

@@ -8,7 +8,7 @@ import { projectKey } from "../support/project";
 import { anything, choice, each, list, object, record, text, type Reader } from "../support/schema";
 import { withFileLock, writePrivate } from "../support/storage";
 
-export const APPROVALS_FORMAT = 1;
+const APPROVALS_FORMAT = 1;
 /** For each kind; the oldest is then asked about again. */
 const MAX_APPROVALS = 200;
 

@@ -1,7 +1,7 @@
 /** A chat behind the host's side of the panel, with a page that does what the webview does with the input. */
 import { Chips } from "../../src/editor/context/chips";
 import { PanelConnection } from "../../src/editor/panel/connection";
-import { Places } from "../../src/editor/panel/places";
+import { ScrollPositions } from "../../src/editor/panel/places";
 import { afterTest } from "./scratch";
 
 /** `h` is from `startChat`. `inEditor` is what the editor shows, and `calls` what the host was asked to do. */
@@ -13,7 +13,7 @@ export function connectPanel(h, stored = new Map()) {
     update: async (key, value) => void (stored.set(key, value), onStore()),
   };
   const chips = new Chips(() => inEditor);
-  const places = new Places(storage);
+  const places = new ScrollPositions(storage);
   const record =
     (name) =>
     async (...args) =>

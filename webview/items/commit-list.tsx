@@ -8,7 +8,7 @@ import { dispatch } from "../host";
 
 const FOLDED_COMMITS = 5;
 
-export function countCommits(git: readonly GitSummary[]): number {
+function countCommits(git: readonly GitSummary[]): number {
   return git.reduce((sum, { commits, more }) => sum + commits.length + more, 0);
 }
 

@@ -55,7 +55,7 @@ function mentions(text: string, name: string): boolean {
 }
 
 /** The uncommitted changes of each root that is in a repository, for the model. */
-export async function describeGitDiff(workspace: Workspace, signal: AbortSignal): Promise<string> {
+async function describeGitDiff(workspace: Workspace, signal: AbortSignal): Promise<string> {
   if (!vscode.workspace.isTrusted) throw new Error(t("@git-diff runs git, so it needs a trusted workspace."));
   const limit = Math.floor(MAX_DIFF_CHARACTERS / workspace.roots.length);
   const results = await Promise.allSettled(
@@ -75,7 +75,7 @@ const MAX_PROBLEMS = 100;
 const MESSAGE_LENGTH = 300;
 
 /** The workspace's errors, then its warnings, one to a line, for the model. */
-export function describeProblems(workspace: Workspace): string {
+function describeProblems(workspace: Workspace): string {
   const problems = vscode.languages.getDiagnostics().flatMap(([uri, diagnostics]) => {
     const serious = diagnostics.filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning);
     const path = serious.length > 0 && shareablePath(workspace, uri);
@@ -96,7 +96,7 @@ export function describeProblems(workspace: Workspace): string {
 const MAX_SYMBOLS = 15;
 
 /** The symbols that match, each as a mention of its lines. */
-export async function completeSymbols(workspace: Workspace, query: string): Promise<Completion[]> {
+async function completeSymbols(workspace: Workspace, query: string): Promise<Completion[]> {
   const found: [vscode.SymbolInformation, string][] = [];
   for (const symbol of await (query ? inWorkspace(query) : inVisibleFiles())) {
     const path = shareablePath(workspace, symbol.location.uri);

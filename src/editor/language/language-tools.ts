@@ -6,7 +6,7 @@ import { workspaceOf } from "../chat-workspace";
 import { definition, diagnostics, findSymbol, hover, outline, references, type Finding } from "./lookups";
 import { rename } from "./rename";
 
-export const MAX_ANSWER_MS = 60_000;
+const MAX_ANSWER_MS = 60_000;
 const MAX_FILES_NAMED = 5;
 
 const name = z.string().check(z.minLength(1), z.maxLength(500));

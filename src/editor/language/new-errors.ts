@@ -15,7 +15,7 @@ import { describeProblem } from "./problems";
 import { loadSource, NotReloaded } from "./sources";
 import { WarmFiles } from "./warm-files";
 
-export const MAX_ERRORS_TOLD = 20;
+const MAX_ERRORS_TOLD = 20;
 /** How long a request waits for a check that is under way. A slower check reaches the request after it. */
 export const MAX_CHECK_WAIT_MS = 2500;
 /** VS Code closes a document that no tab shows after a few minutes. */

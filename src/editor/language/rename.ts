@@ -7,7 +7,7 @@ import { ask, hasServer } from "./servers";
 import { loadSource, openSource, type Source } from "./sources";
 import { declarationsOf, lineList, placesOf } from "./symbols";
 
-export const MAX_RENAMED_FILES = 200;
+const MAX_RENAMED_FILES = 200;
 
 type Edits = [vscode.Uri, vscode.TextEdit[]][];
 

@@ -5,7 +5,7 @@ import type { Contributions, MenuEntry } from "./types";
 type Row = readonly [title: string, titleZh: string, icon?: string];
 
 /** The editor's own commands, under `reasonixPair.`. */
-export const EDITOR_COMMANDS = {
+const EDITOR_COMMANDS = {
   focus: ["Open Chat", "打开对话"],
   newTab: ["New Chat in Editor Tab", "在编辑器标签页中新建对话", "add"],
   openInTab: ["Move Chat to Editor Tab", "将对话移到编辑器标签页", "link-external"],

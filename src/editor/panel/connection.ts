@@ -8,7 +8,7 @@ import type { Unsubscribe } from "../../support/emitter";
 import { codeOf, explain } from "../../support/errors";
 import type { Chips } from "../context/chips";
 import { EventBatch } from "./event-batch";
-import type { Places } from "./places";
+import type { ScrollPositions } from "./places";
 
 /** The chat is drawn first. */
 const PREPARE_MS = 500;
@@ -17,7 +17,7 @@ export type HistoryAction = Extract<PanelMessage, { kind: "history" }>["action"]
 
 /** What a panel needs of the editor around it. */
 export interface PanelHost {
-  readonly places: Places;
+  readonly places: ScrollPositions;
   readonly chips: Chips;
   post(message: HostMessage): void;
   /** The user did something in this panel. */

@@ -6,7 +6,7 @@ const MAX_REMEMBERED_CHATS = 100;
 const SAVE_MS = 100;
 
 /** The item at the top of the view, and how many pixels of it are scrolled away. No anchor means the end. */
-export interface Place {
+export interface ScrollPosition {
   anchor?: string;
   offset: number;
 }
@@ -18,18 +18,18 @@ export interface Storage {
 }
 
 /** Each chat's scroll position. A temporary chat's never leaves memory. */
-export class Places {
+export class ScrollPositions {
   /** Version 0.1.0 kept the input's text here too. */
-  private readonly stored: Map<string, Place & { draft?: string }>;
-  private readonly temporary = new WeakMap<Chat, Place>();
+  private readonly stored: Map<string, ScrollPosition & { draft?: string }>;
+  private readonly temporary = new WeakMap<Chat, ScrollPosition>();
   private saving?: NodeJS.Timeout;
 
   constructor(private readonly storage: Storage) {
-    this.stored = new Map(storage.get<[string, Place][]>(STORAGE_KEY));
+    this.stored = new Map(storage.get<[string, ScrollPosition][]>(STORAGE_KEY));
   }
 
   /** Where a chat opens. Text that is still stored here moves into its draft. */
-  restore(chat: Chat): Place {
+  restore(chat: Chat): ScrollPosition {
     if (chat.temporary) return this.temporary.get(chat) ?? { offset: 0 };
     const { draft, ...place } = this.stored.get(chat.name) ?? { offset: 0 };
     if (draft) {
@@ -39,7 +39,7 @@ export class Places {
     return place;
   }
 
-  set(chat: Chat, place: Place): void {
+  set(chat: Chat, place: ScrollPosition): void {
     if (chat.temporary) return void this.temporary.set(chat, place);
     this.stored.delete(chat.name);
     if (place.anchor !== undefined) this.stored.set(chat.name, place);

@@ -12,13 +12,13 @@ import { address, chatOf } from "./proposals";
 import type { Reviewer } from "./reviewer";
 
 /** What a side's address holds. Without a card, it is the whole chat's diff. */
-interface Place {
+interface DiffSideAddress {
   side: "before" | "after";
   file: string;
   card?: string;
 }
 
-const placeOf = (uri: vscode.Uri): Place => JSON.parse(uri.query) as Place;
+const placeOf = (uri: vscode.Uri): DiffSideAddress => JSON.parse(uri.query) as DiffSideAddress;
 
 export function appliedFileOf(uri: vscode.Uri): string | undefined {
   return uri.scheme === APPLIED_SCHEME ? placeOf(uri).file : undefined;

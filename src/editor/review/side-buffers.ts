@@ -116,7 +116,7 @@ export interface SideSource {
 }
 
 /** Serves both sides of a proposal's diffs as files, since only a file can be typed in. */
-export class SideFiles implements vscode.FileSystemProvider {
+class SideFiles implements vscode.FileSystemProvider {
   private readonly changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changes.event;
   private clock = 0;

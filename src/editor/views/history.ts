@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { ChatSummary } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import type { HistoryAction } from "../panel/connection";
-import type { Places } from "../panel/places";
+import type { ScrollPositions } from "../panel/places";
 import type { ChatView } from "./chat-view";
 import type { ChatViews } from "./chat-views";
 
@@ -10,7 +10,7 @@ import type { ChatViews } from "./chat-views";
 export class History {
   constructor(
     private readonly views: ChatViews,
-    private readonly places: Places,
+    private readonly places: ScrollPositions,
   ) {}
 
   async act(view: ChatView, action: HistoryAction, name: string): Promise<void> {

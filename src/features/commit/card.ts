@@ -1,7 +1,7 @@
 import type { FileChoice, QuestionBody, QuestionOption } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
-import { describeConcern, type Entry, type Survey } from "./survey";
+import { describeConcern, type CommitCandidate, type Survey } from "./survey";
 
 /** Holds the message until it is committed or the user cancels. */
 export const MESSAGE_BOX = "commit";
@@ -9,7 +9,7 @@ export const MESSAGE_BOX = "commit";
 export const cancel = (): QuestionOption => ({ id: "cancel", label: t("Cancel"), role: "no" });
 
 /** What raises a concern goes in only where the user ticks it. */
-export function isUsual({ concern, required }: Entry): boolean {
+export function isUsual({ concern, required }: CommitCandidate): boolean {
   return required || concern === undefined;
 }
 
@@ -40,7 +40,7 @@ export function commitCard({ found, chosen, own, message, warnings }: Card): Que
     chosen: entry.required || chosen.has(entry.id),
     required: entry.required,
   }));
-  const set = (label: string, matches: (entry: Entry) => boolean): FileChoice["sets"] => {
+  const set = (label: string, matches: (entry: CommitCandidate) => boolean): FileChoice["sets"] => {
     const ids = entries.flatMap((entry) => (entry.required || matches(entry) ? entry.id : []));
     return entries.some(matches) && ids.length < entries.length ? [{ label, ids }] : [];
   };

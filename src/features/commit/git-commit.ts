@@ -8,7 +8,7 @@ import type { Repository } from "../../workspace/git/repository";
 import { filterOutput } from "../../workspace/processes/output";
 import { onDriveOf } from "../../workspace/real-path";
 import type { Mask } from "../../workspace/secrets/mask";
-import type { Entry } from "./survey";
+import type { CommitCandidate } from "./survey";
 
 const SHOWN_OUTPUT = 4000;
 const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg"];
@@ -47,13 +47,17 @@ export interface Committed {
  */
 export async function commitEntries(
   repository: Repository,
-  { entries, chosen, message }: { entries: readonly Entry[]; chosen: readonly Entry[]; message: string },
+  {
+    entries,
+    chosen,
+    message,
+  }: { entries: readonly CommitCandidate[]; chosen: readonly CommitCandidate[]; message: string },
   mask: Mask,
 ): Promise<Committed> {
   const { top, signal } = repository;
   const said = ({ stdout, stderr }: GitResult): string =>
     safeSlice(filterOutput(Buffer.concat([stdout, stderr]), mask).trim(), -SHOWN_OUTPUT);
-  const stage = async (env: NodeJS.ProcessEnv, command: string[], some: readonly Entry[]): Promise<void> => {
+  const stage = async (env: NodeJS.ProcessEnv, command: string[], some: readonly CommitCandidate[]): Promise<void> => {
     if (some.length === 0) return;
     const args = ["--literal-pathspecs", ...command, "--pathspec-from-file=-", "--pathspec-file-nul"];
     const result = await runGit(top, env, args, { input: some.map((entry) => entry.path).join("\0") });

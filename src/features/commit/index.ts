@@ -19,7 +19,7 @@ import { realPath } from "../../workspace/real-path";
 import { cancel, commitCard, isUsual, maySurprise, MESSAGE_BOX } from "./card";
 import { draftCommitMessage, draftFor } from "./draft";
 import { checkIdentity, commitEntries } from "./git-commit";
-import { markConcerns, survey, type Entry, type Survey } from "./survey";
+import { markConcerns, survey, type CommitCandidate, type Survey } from "./survey";
 
 type Needs = Services<
   "redact" | "workspace" | "proposal" | "view" | "programs" | "unsent" | "questions" | "briefing" | "requests"
@@ -256,8 +256,8 @@ class Commits implements ChatPart {
 }
 
 interface Decided {
-  entries: readonly Entry[];
-  chosen: readonly Entry[];
+  entries: readonly CommitCandidate[];
+  chosen: readonly CommitCandidate[];
   message: string;
 }
 

@@ -20,7 +20,7 @@ const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
 export type Concern = "secret" | "huge" | "conflict" | "many" | "outside" | "repository";
 
 /** A file that is partly staged has two: what is staged, and the whole. */
-export interface Entry extends Change {
+export interface CommitCandidate extends Change {
   id: string;
   /** It stands for the index's version, rather than the working tree's. */
   staged: boolean;
@@ -34,7 +34,7 @@ export interface Entry extends Change {
 }
 
 export interface Survey {
-  entries: Entry[];
+  entries: CommitCandidate[];
   /** What has changed though no commit here can hold it, each with the way out. */
   omissions: string[];
   /** A merge or the like is waiting for its commit. */
@@ -78,7 +78,7 @@ async function filesGainingTokens(repository: Repository, options: readonly stri
   return files;
 }
 
-async function concernOf(entry: Entry, scan: boolean): Promise<Concern | undefined> {
+async function concernOf(entry: CommitCandidate, scan: boolean): Promise<Concern | undefined> {
   if (entry.letter === "D") return undefined;
   if (isSecretPath(entry.path)) return "secret";
   if (entry.path.endsWith("/")) return "repository";
@@ -99,7 +99,7 @@ export async function markConcerns(
   roots: readonly string[],
 ): Promise<void> {
   const added = entries.filter(isUntracked);
-  const topOf = (entry: Entry | undefined): string | undefined => entry?.path.split("/", 1)[0];
+  const topOf = (entry: CommitCandidate | undefined): string | undefined => entry?.path.split("/", 1)[0];
   const tooMany = added.length > MANY_NEW_FILES;
   const crowded = tooMany ? topOf(added[added.length >> 1]) : undefined;
   const inTree = await filesGainingTokens(repository, []);

@@ -6,7 +6,7 @@ import type { CardItem, Row } from "../../protocol/items";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, oneLine } from "../../support/text";
 import { orReport } from "../../workspace/load-text";
-import { MemoryPart, type Entry } from "./memory";
+import { MemoryPart, type StoredMemory } from "./memory";
 import { NotesPart, type FollowedNotes } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
@@ -86,7 +86,7 @@ export async function listCard(chat: Needs): Promise<CardItem> {
   return { kind: "card", title: t("Memories"), markdown, rows };
 }
 
-export async function entryCard(chat: Needs, { folder, name }: Entry): Promise<CardItem> {
+export async function entryCard(chat: Needs, { folder, name }: StoredMemory): Promise<CardItem> {
   const memory = await folder.read(name, chat.memory.report);
   const reference = `${folder.scope}/${name}`;
   if (!memory)

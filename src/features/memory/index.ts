@@ -10,7 +10,7 @@ import { homeRoots } from "../../workspace/load-text";
 import { entryCard, listCard, pinnedCard } from "./cards";
 import { undoChanges } from "./changes";
 import { noSuchMemory, SCOPES, type Scope } from "./folder";
-import { MemoryPart, type Entry } from "./memory";
+import { MemoryPart, type StoredMemory } from "./memory";
 import { NotesPart } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
@@ -26,7 +26,7 @@ function isScope(word: string): word is Scope {
 }
 
 /** Takes `NAME`, `SCOPE/NAME` or `SCOPE NAME`. */
-async function locate(chat: Needs, reference: string): Promise<[Entry, ...Entry[]]> {
+async function locate(chat: Needs, reference: string): Promise<[StoredMemory, ...StoredMemory[]]> {
   if (reference === "") throw new Error(t("Name a memory. /memory list shows them all."));
   const memory = chat.memory;
   const [first, rest] = splitWord(reference.replace("/", " "));
@@ -105,7 +105,7 @@ async function run(chat: Needs, args: string): Promise<void> {
   }
 }
 
-export const memoryCommand: SlashCommand<Needs> = {
+const memoryCommand: SlashCommand<Needs> = {
   name: "memory",
   usage: USAGE,
   description: () => t("Show and manage the notes and memory that the model is given"),

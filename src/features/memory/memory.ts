@@ -31,7 +31,7 @@ type Needs = Services<
 const MAX_PINNED_INDEX_LENGTH = 4000;
 const REFUSED = "The user declined this change to memory.";
 
-export interface Entry {
+export interface StoredMemory {
   folder: MemoryFolder;
   name: string;
 }
@@ -94,8 +94,8 @@ export class MemoryPart implements ChatPart, MemoryAccess {
   }
 
   /** The folders that have the entry which `asked` means, each with its own spelling of the name. */
-  async holders(scope: Scope, asked: string): Promise<Entry[]> {
-    const entries: Entry[] = [];
+  async holders(scope: Scope, asked: string): Promise<StoredMemory[]> {
+    const entries: StoredMemory[] = [];
     for (const folder of this.foldersOf(scope)) {
       const name = await folder.find(asked);
       if (name !== undefined) entries.push({ folder, name });
@@ -103,7 +103,7 @@ export class MemoryPart implements ChatPart, MemoryAccess {
     return entries;
   }
 
-  async remove(entries: readonly Entry[]): Promise<void> {
+  async remove(entries: readonly StoredMemory[]): Promise<void> {
     for (const { folder, name } of entries) await this.record(folder, await folder.remove([name]));
   }
 

@@ -24,7 +24,7 @@ import { findMentions, looksLikePath, mentionAtEnd, mentionOf, type Mention } fr
 
 type Needs = Services<"log" | "workspace" | "proposal" | "files" | "view">;
 
-export const MAX_COMPLETIONS = 30;
+const MAX_COMPLETIONS = 30;
 const RECENT_RECORDS = 500;
 
 function completion(shown: string, { query, range }: { query: string; range: string }): Completion {
@@ -133,7 +133,7 @@ function textAsShown(workspace: Workspace, file: string): string {
   }
 }
 
-export const MAX_MENTION_BYTES = 64 * 1024;
+const MAX_MENTION_BYTES = 64 * 1024;
 
 function cut(
   text: string,

@@ -29,7 +29,7 @@ const INSTRUCTION =
   "No tool can run and no edit is taken: if you would have to look something up, say so.";
 const NO_TOOLS = "Not run: no tool can run for a side question. Answer in words.";
 
-export class SideQuestions implements ChatPart {
+class SideQuestions implements ChatPart {
   /** By the id of the card. */
   private readonly open = new Map<string, { stopper: AbortController; done: Promise<void> }>();
 

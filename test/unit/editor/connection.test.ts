@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import fc from "fast-check";
-import { Places } from "../../../src/editor/panel/places";
+import { ScrollPositions } from "../../../src/editor/panel/places";
 import { panelMessage } from "../../../src/protocol/panel";
 import { holdAfter } from "../../simulator";
 import { startChat } from "../../support/chat";
@@ -40,7 +40,7 @@ describe("the host's side of the panel", () => {
     await Promise.all([nextStore(), connection.receive({ kind: "remember", ...place })]);
     connection.show(await h.reopen());
     assert.deepEqual([posted.at(-3).draft, posted.at(-1).images], ["half a thought", [pngUrl(2)]]);
-    assert.deepEqual(new Places(storage).restore(h.chat), place);
+    assert.deepEqual(new ScrollPositions(storage).restore(h.chat), place);
   });
 
   it("takes over a draft that the first release stored, once", async () => {
