@@ -1,9 +1,10 @@
 import { Mutex } from "async-mutex";
-import { lastChatName } from "../log/chat-folder";
+import { lastChatName, locateChat } from "../log/chat-folder";
 import { deleteChat, exportChat, listChats, renameChat } from "../log/stored-chats";
 import type { Chat, ChatOptions } from "../protocol/chat";
 import type { FrontEnd } from "../protocol/front-end";
 import type { ChatEvent, ChatSummary } from "../protocol/state";
+import { removeTree, treePath, treesFolder } from "../run/tree/store";
 import { Emitter, type Unsubscribe } from "../support/emitter";
 import { openChat } from "./open-chat";
 import { waitingChats } from "./summaries";
@@ -106,7 +107,9 @@ export class ChatHost {
   async delete(name: string): Promise<void> {
     const open = this.find(name);
     if (open) await this.close(open);
+    const tree = treePath(treesFolder(this.project[0]), locateChat(...this.project, name));
     await deleteChat(...this.project, name);
+    await removeTree(tree);
   }
 
   export(name: string): Promise<string> {

@@ -1,5 +1,6 @@
 // How a command is run, whatever runs it. A caller knows a runner only by its traits.
 import { Failure } from "../support/errors";
+import type { GitChange } from "../workspace/git/change";
 import type { PathChange, PathState } from "../workspace/path-state";
 import type { Ending } from "../workspace/processes/child";
 
@@ -39,6 +40,10 @@ export interface RunOptions {
   reveal?: readonly string[];
   /** Takes what it has changed so far, where that cannot wait for its end. The result does not repeat it. */
   onChanges?(changes: Changes): Promise<void>;
+  /** Resolves once the result's changes are in the proposal, or refused. Until then no layer takes them back. */
+  taken?: Promise<void>;
+  /** The pending commits and all else of git's, which are to a repository what the layer is to files. */
+  git?: readonly GitChange[];
 }
 
 /** A write that is neither a change nor merely ignored. */
@@ -58,6 +63,8 @@ export interface Changes {
   /** Each from what the command was given. In a private tree, one that the next layer lacks is taken back. */
   changes: PathChange[];
   leftOut: LeftOut[];
+  /** All of git's that is pending now. Missing where that is as before. */
+  git?: GitChange[];
   /** For the user, where they could not be found out: the cause and the way out. */
   untracked?: string;
 }

@@ -96,7 +96,9 @@ export class Execution implements ChatPart {
       const source = { card, command: command.command, destroys: assessment.loss !== undefined };
       return privateTree ? intake.take({ ignored: [], ...result }, source) : this.track(result, card);
     };
+    let settle = (): void => {};
     const options: Omit<RunOptions, "onData"> = {
+      ...{ git: proposal.commits.pending(), taken: new Promise((resolve) => (settle = resolve)) },
       ...{ writes, background, network: route === "network", reveal: assessment.reach?.map(({ path }) => path) },
       async onChanges(changes) {
         for (const remark of (await take(changes)).remarks) briefing.tell(`A job that is still running: ${remark}`);
@@ -105,7 +107,7 @@ export class Execution implements ChatPart {
     const running = this.launch(runner, launch, controls, options);
     const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
     this.lastObstacle = result.obstacle ?? this.lastObstacle;
-    const taken = writes === "keep" ? await take(result) : { remarks: [], changedFiles: false };
+    const taken = writes === "keep" ? await take(result).finally(settle) : { remarks: [], changedFiles: false };
     const leftRunning =
       privateTree && !background && outline(command.command, shell.dialect).some(({ joint }) => joint === "&");
     const more = [

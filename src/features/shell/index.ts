@@ -180,6 +180,7 @@ const sandboxCommand: SlashCommand<Needs> = {
 
 type PartNeeds = Services<
   | "frontEnd"
+  | "identity"
   | "log"
   | "settings"
   | "redact"

@@ -12,7 +12,7 @@ import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
 import type { IgnoredRow } from "../../protocol/state";
 import { changesFor, otherHalves, pastLimits, type MissingHalf, type Step } from "../../run/other-half";
-import { CHANGE_LIMITS, type LeftOut, type UnproposedFile } from "../../run/runner";
+import { CHANGE_LIMITS, type Changes, type LeftOut, type UnproposedFile } from "../../run/runner";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
@@ -43,6 +43,7 @@ interface Source {
   card: string;
   command?: string;
   destroys?: boolean;
+  git?: Changes["git"];
 }
 
 type Taken = Omit<CommandReport, "ending">;
@@ -104,12 +105,15 @@ export class Intake implements ChatPart {
     return job.finally(() => this.runningJobs--);
   }
 
-  async take(result: Step, source: Source): Promise<Taken> {
+  async take(result: Step & Pick<Changes, "git">, source: Source): Promise<Taken> {
     const { workspace } = this.proposal;
     const { leftOut } = result;
     const follows = result.ignored.filter(this.keptTest());
     const kept = pastLimits(follows) ? [] : await changesFor(this.chat.runners.sandbox, follows);
-    const taken = await this.propose({ ...result, changes: [...result.changes, ...kept] }, source);
+    const taken = await this.propose(
+      { ...result, changes: [...result.changes, ...kept] },
+      { ...source, git: result.git },
+    );
     const written = new Set(result.ignored.map(({ file }) => file));
     const isQuiet = written.size === 0 && this.rows().length === 0;
     const listed = isQuiet ? [] : await this.refresh(written.size > 0 ? source.card : undefined);
@@ -187,7 +191,7 @@ export class Intake implements ChatPart {
     const earlier = step.ignored.length > 0 ? await this.pendingDeletions() : [];
     const halves = await this.otherHalves({ ...step, command, earlier });
     const changes = [...step.changes, ...(Array.isArray(halves) ? halves : [])];
-    if (changes.length === 0) return { remarks: [], changedFiles: false };
+    if (changes.length === 0 && !source.git) return { remarks: [], changedFiles: false };
     const { remarks, isWhole } = Array.isArray(halves)
       ? await reviewOf(this.chat).files.takeChanges(changes, source)
       : { remarks: [this.explain(halves)], isWhole: false };

@@ -2,14 +2,21 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
+import { factKey } from "../../log/chat-log";
 import type { ShellState } from "../../protocol/state";
 import { RealFiles } from "../../run/real-files";
 import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
-import { SandboxRunner } from "../../run/sandbox/runner";
+import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
+import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 
-type Needs = Services<"frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing">;
+type Needs = Services<
+  "frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing" | "identity" | "log" | "proposal"
+>;
+
+/** Set once a command may have left something in the chat's tree. */
+const USED = factKey<true>("sandboxUsed");
 
 /** Where the probe has passed in this process. A failure is probed again with each message, since it can be mended. */
 const proven = new Set<string>();
@@ -22,17 +29,31 @@ function diskOf(folder: string): string {
 
 /** A chat's two runners, and whether its sandbox can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
-  private made: { sandbox?: Runner; realFiles?: RealFiles } = {};
+  private made: { sandbox?: TreeRunner; realFiles?: RealFiles } = {};
   private probing: Promise<void> | undefined;
   private outcome: { problem?: RunnerProblem } | undefined;
 
   constructor(private readonly chat: Needs) {}
 
-  get sandbox(): Runner {
+  get sandbox(): TreeRunner {
+    const { identity, log, proposal } = this.chat;
+    const chat = identity.file && {
+      file: identity.file,
+      hasPending: () => !!proposal && proposal.pending().length + proposal.commits.pending().length > 0,
+      markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
+    };
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, chat && { chat })));
+  }
+
+  get treeOptions(): TreeOptions {
     const { programs, frontEnd, redact } = this.chat;
-    const { home, env } = frontEnd;
-    const options = { roots: programs.roots(), stateFolder: ownPath(home, "sandbox"), hidden: [home], redact, env };
-    return (this.made.sandbox ??= new SandboxRunner(options));
+    const { home } = frontEnd;
+    return {
+      ...{ roots: programs.roots(), stateFolder: treesFolder(home), hidden: [home], redact },
+      get env() {
+        return programs.environment();
+      },
+    };
   }
 
   get realFiles(): Runner {
@@ -94,7 +115,10 @@ export class Runners implements ChatPart {
     proven.delete(this.place);
     await (this.probing = this.probe());
     const { problem } = this;
-    if (!problem) return saying(t("It works: a trial command saw a pending edit, and left the disk alone."));
+    if (!problem) {
+      const works = t("It works: a trial command saw a pending edit, and left the disk alone.");
+      return { title: t("Sandbox"), lines: [works, await this.describeDisk()] };
+    }
     if (problem.kind === "system") return saying(`${problem.cause} ${problem.mend}`);
     report(`${problem.cause} ${problem.mend}`);
     return saying(t("see the warnings"));
@@ -103,6 +127,12 @@ export class Runners implements ChatPart {
   async beforeMessage(): Promise<void> {
     if (this.chat.workspace && this.chat.frontEnd.flags?.sandbox) await this.demandSandbox();
     else this.forgetFailure();
+    // A chat that has run commands will again, so its tree is made ready while the model thinks. A command meets any failure.
+    if (this.chat.log.lastingFact(USED)) this.prepareTree().catch(() => {});
+  }
+
+  async afterTool(name: string): Promise<void> {
+    if (name === "job_output" || name === "run_background") await this.made.sandbox?.catchUp();
   }
 
   async beforeApply(): Promise<void> {
@@ -114,6 +144,7 @@ export class Runners implements ChatPart {
   }
 
   async afterTurn(): Promise<void> {
+    await this.made.sandbox?.catchUp();
     await this.made.realFiles?.stopWatching();
   }
 
@@ -127,6 +158,26 @@ export class Runners implements ChatPart {
   async close(): Promise<void> {
     await this.probing;
     await Promise.all([this.made.sandbox?.dispose(), this.made.realFiles?.dispose()]);
+  }
+
+  private async prepareTree(): Promise<void> {
+    const { proposal } = this.chat;
+    if (proposal && (await this.hasSandbox()))
+      await this.sandbox.prepare(await proposal.overlay().layer(), proposal.commits.pending());
+  }
+
+  private async describeDisk(): Promise<string> {
+    const folder = treesFolder(this.chat.frontEnd.home);
+    const trees = await storedTrees(folder);
+    const megabytes = Math.ceil(trees.reduce((sum, { bytes }) => sum + bytes, 0) / 2 ** 20);
+    return t(
+      "Checkouts in {0}: {1}, of {2} MB. One goes after {3} days unused, and the oldest past {4} GB in all.",
+      folder,
+      trees.length,
+      megabytes,
+      TREE_LIMITS.days,
+      TREE_LIMITS.bytes / 2 ** 30,
+    );
   }
 
   private whyOff(): string {

@@ -32,7 +32,7 @@ export const MAX_COMMAND_LENGTH = 30_000;
 export const USER_COMMAND_SECONDS = 60;
 
 const RUNNERS = {
-  sandbox: `Commands run at once, in a sandbox that sees your pending edits. What they change in the project joins the proposal; ignored files and /tmp last between commands. There is no network, and git commits do not last. If that blocks you, give a reason and needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
+  sandbox: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files and /tmp last between commands. There is no network. If that blocks you, give a reason and needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
   direct: `Commands run on the real files. Read-only ones run at once, and do not see pending edits. Others need the user's approval, which applies your edits first.`,
 };
 

@@ -12,7 +12,7 @@ export interface Pipe {
   writer: number;
 }
 
-function open(file: string): Pipe {
+export function openPipe(file: string): Pipe {
   const fd = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   return { writer: fs.openSync(file, "w"), reader: new Socket({ fd, readable: true, writable: false }) };
 }
@@ -25,7 +25,7 @@ export async function outputPipes(): Promise<{ stdout: Pipe; stderr: Pipe } | un
     folder = fs.mkdtempSync(path.join(os.tmpdir(), "pair-pipes-"));
     const [stdout, stderr] = [path.join(folder, "out"), path.join(folder, "err")];
     await promisify(execFile)("mkfifo", [stdout, stderr], { env: { PATH: "/usr/bin:/bin" } });
-    return { stdout: open(stdout), stderr: open(stderr) };
+    return { stdout: openPipe(stdout), stderr: openPipe(stderr) };
   } catch {
     return undefined;
   } finally {

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { replay } from "../../../benchmarks/hands-off/replay";
 import { scratchFolder } from "../../support/scratch";
-import { describeOnLinux } from "../run/sandbox/support";
+import { describeOnLinux } from "../run/tree/support";
 
 function play(...commands: string[]) {
   const archive = path.join(scratchFolder(), "project.tar");

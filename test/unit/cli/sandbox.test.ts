@@ -4,7 +4,7 @@ import path from "node:path";
 import { findProgram } from "../../../src/workspace/processes/shells";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchFolder } from "../../support/scratch";
-import { describeOnLinux } from "../run/sandbox/support";
+import { describeOnLinux } from "../run/tree/support";
 
 const sh = (command, more = {}) => ({ calls: [{ name: "run_command", args: { command, ...more } }] });
 const toolResults = (cli) =>
@@ -80,7 +80,7 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
     assert.deepEqual(checks, [{ command: "make test", outcome: "passed", summary: "1 passed", stale: false }]);
     assert.deepEqual([status, pending, denied, cli.read("a.txt")], [0, ["a.txt"], ["touch real"], "broken\n"]);
     assert.match(toolResults(cli)[3], /nobody answered.*commands that stay in the sandbox/);
-    assert.deepEqual(fs.readdirSync(path.join(cli.home, "pair/sandbox")), []);
+    assert.match(fs.readdirSync(path.join(cli.home, "pair/sandbox")).join(), /^chat-\w+$/);
   });
 
   it("keeps an allowed command from the real files with --sandbox, and lists a secret that was not read", async () => {

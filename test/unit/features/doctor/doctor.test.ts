@@ -5,7 +5,7 @@ import { startChat } from "../../../support/chat";
 import { scratchCli } from "../../../support/cli";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 import { scriptedServer, toolsNamed } from "../mcp/servers";
-import { describeOnLinux } from "../../run/sandbox/support";
+import { describeOnLinux } from "../../run/tree/support";
 import { call, commitEverything, turn } from "../shell/support";
 
 const json = (value) => JSON.stringify(value, null, 2);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { foldIgnored } from "../../../../src/features/shell/ignored-rows";
-import { describeOnLinux, snapshot } from "../../run/sandbox/support";
+import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { edit, sh, start } from "./sandbox-chat";
 
 const FILES = {

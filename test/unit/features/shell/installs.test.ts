@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { installFor } from "../../../../src/features/shell/dependencies";
 import { scratchFolder } from "../../../support/scratch";
-import { describeOnLinux } from "../../run/sandbox/support";
+import { describeOnLinux } from "../../run/tree/support";
 import { sh, start } from "./sandbox-chat";
 
 const json = (value) => JSON.stringify(value, null, 2);

@@ -4,7 +4,7 @@ import path from "node:path";
 import { startOnRealFiles } from "../../../support/chat";
 import { scratchCli } from "../../../support/cli";
 import { Buffers } from "../../proposal/buffers";
-import { snapshot } from "../../run/sandbox/support";
+import { snapshot } from "../../run/tree/support";
 
 const sh = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
 const edit = (path, search, replace) => ({ name: "edit_file", args: { path, search, replace } });

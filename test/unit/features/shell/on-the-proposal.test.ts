@@ -4,7 +4,7 @@ import http from "node:http";
 import path from "node:path";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
-import { describeOnLinux, snapshot } from "../../run/sandbox/support";
+import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { edit, MAKEFILE, sh, start } from "./sandbox-chat";
 
 /** A server of the test's own, on the host's loopback. */
@@ -40,7 +40,7 @@ describeOnLinux("commands on the proposal", () => {
   it("are described to the model as they really run, also when the setting changes", async () => {
     const h = await start();
     await h.turn(sh("true"));
-    assert.match(h.sent(), /Commands run at once, in a sandbox/);
+    assert.match(h.sent(), /Commands run at once, in a private checkout/);
     assert.doesNotMatch(h.sent(), /Commands run on the real files/);
     h.settings.sandbox = false;
     await h.turn(sh("touch x"));
@@ -125,16 +125,19 @@ describeOnLinux("commands on the proposal", () => {
     });
   }
 
-  it("restore a file with git, and say that a commit did not last", async () => {
+  it("restore a file with git, and keep a commit from the user's repository", async () => {
     const h = await start({ "a.txt": "one\n" });
     h.git("init", "-q");
     h.git("add", ".");
     h.git("commit", "-qm", "First");
     const commit = "git -c user.name=T -c user.email=t@example.invalid commit -qam Second";
-    const [, committed] = await h.turn(edit("a.txt", "one", "two"), sh(commit));
-    assert.match(committed, /did not last: the commit.*needs: "direct"/);
+    await h.turn(edit("a.txt", "one", "two"), sh(commit));
+    assert.deepEqual(await h.turn(sh("git log --format=%s")), ["Second\nFirst\n[exit 0]"]);
     assert.deepEqual([h.pending(), h.git("log", "--format=%s")], [["edit a.txt"], "First\n"]);
-    assert.match((await h.turn(sh("git checkout a.txt")))[0], /changed: a.txt. No change is pending there/);
+    assert.match(
+      (await h.turn(sh("git reset -q HEAD~; git checkout -q a.txt")))[0],
+      /changed: a.txt. No change is pending there/,
+    );
     assert.deepEqual([h.pending(), h.questions], [[], []]);
   });
 
@@ -226,8 +229,11 @@ describeOnLinux("commands on the proposal", () => {
     const job = { command: "echo x > made.txt; echo listening; sleep 1000", waitSec: 100 };
     await h.turn({ name: "run_background", args: job });
     await h.reopen();
-    assert.deepEqual([h.pending(), fs.readdirSync(path.join(h.home, "pair/sandbox"))], [["create made.txt"], []]);
+    assert.deepEqual(h.pending(), ["create made.txt"]);
     assert.deepEqual(await h.turn(sh("cat made.txt")), ["x\n[exit 0]"]);
+    await h.send("/apply");
+    await h.chat.dispose();
+    assert.deepEqual(fs.readdirSync(path.join(h.home, "pair/sandbox")), []);
   });
 
   describe("where the sandbox does not work", () => {

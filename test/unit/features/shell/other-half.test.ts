@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { scratchFolder } from "../../../support/scratch";
-import { describeOnLinux, snapshot } from "../../run/sandbox/support";
+import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { sh, start } from "./sandbox-chat";
 
 const IGNORE = "*.gz\n*.tgz\n*.db\nout/\n.cache/\n";

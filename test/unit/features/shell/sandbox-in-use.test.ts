@@ -4,7 +4,7 @@ import path from "node:path";
 import { holdAfter } from "../../../simulator";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 import { Buffers } from "../../proposal/buffers";
-import { describeOnLinux, itWith, snapshot } from "../../run/sandbox/support";
+import { describeOnLinux, itWith, snapshot } from "../../run/tree/support";
 import { edit, MAKEFILE, sh, start } from "./sandbox-chat";
 
 const TEXT = "one\n2\n3\n4\n5\n6\n7\n8\nnine\n";
@@ -43,15 +43,18 @@ describeOnLinux("the sandbox, while the user works too", () => {
 
   it("keeps a save that comes while a command changes the same file, pending or not", async () => {
     const h = await start({ "a.txt": TEXT, "b.txt": TEXT });
-    h.sim.reply({ calls: [edit("a.txt", "5", "five"), sh("sed -i s/nine/ten/ ?.txt; echo begun; sleep 1000")] });
-    const turn = h.send("Go.");
-    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
-    for (const name of ["a.txt", "b.txt"]) h.write(name, TEXT.replace("one", "saved"));
-    await h.stop();
-    await turn;
+    await h.turn(edit("a.txt", "5", "five"));
+    for (const name of ["a.txt", "b.txt"]) {
+      h.sim.reply({ calls: [sh(`sed -i s/nine/ten/ ${name}; printf 'begun %s' ${name}; sleep 1000`)] });
+      const turn = h.send("Go.");
+      await h.until(() => h.items("tool").at(-1)?.text?.includes(`begun ${name}`));
+      h.write(name, TEXT.replace("one", "saved"));
+      await h.stop();
+      await turn;
+    }
     await h.send("/apply");
     assert.equal(h.read("a.txt"), "saved\n2\n3\n4\nfive\n6\n7\n8\nten\n");
-    assert.match(h.read("b.txt"), /^saved\n/);
+    assert.equal(h.read("b.txt"), TEXT.replace("one", "saved"));
   });
 
   it("loses nothing of a command that a reload cuts short, and the chat goes on", async () => {
@@ -65,19 +68,16 @@ describeOnLinux("the sandbox, while the user works too", () => {
     assert.deepEqual([h.pending(), h.read("a.txt"), h.sim.problems()], [["edit a.txt"], "one\n", []]);
   });
 
-  it("keeps a later edit that clashes with what a job wrote, and merges one that does not", async () => {
+  it("takes what a job writes as it goes, so that later edits and commands build on it", async () => {
     const h = await start({ "a.txt": TEXT, "b.txt": TEXT });
     const command = "sed -i s/one/job/ a.txt b.txt; echo job > new.txt; echo listening; sleep 300";
-    const [stopped] = (
-      await h.turn(
-        { name: "run_background", args: { command, waitSec: 60 } },
-        edit("a.txt", "one", "later"),
-        edit("b.txt", "nine", "later"),
-        sh("echo later >> new.txt"),
-        { name: "stop_job", args: { jobId: 1 } },
-      )
-    ).slice(-1);
-    assert.match(stopped, /changed: b\.txt\..*not proposed: a\.txt \(a later edit clashes.*new\.txt/s);
+    await h.turn(
+      { name: "run_background", args: { command, waitSec: 60 } },
+      edit("a.txt", "job", "later"),
+      edit("b.txt", "nine", "later"),
+      sh("echo later >> new.txt"),
+      { name: "stop_job", args: { jobId: 1 } },
+    );
     await h.send("/apply");
     assert.deepEqual(
       ["a.txt", "b.txt", "new.txt"].map((name) => h.read(name)),
@@ -156,12 +156,6 @@ describeOnLinux("the sandbox, while the user works too", () => {
     const files = { "a.txt": "broken\n", "src/keep": "", Makefile: MAKEFILE };
     const h = await start(files, { settings: { writableFolder: "src" } });
     await h.turn(sh("echo fixed > a.txt && make test"));
-    assert.deepEqual([h.pending(), h.checks()], [[], ["make test: stale"]]);
-    h.settings.writableFolder = "";
-    h.git("init", "-q");
-    h.git("add", ".");
-    h.git("commit", "-qm", "First");
-    await h.turn(sh("git checkout -qb other && echo fixed > a.txt && make test"));
     assert.deepEqual([h.pending(), h.checks()], [[], ["make test: stale"]]);
   });
 

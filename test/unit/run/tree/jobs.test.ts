@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { writeFiles } from "../../../support/scratch";
-import { describeOnLinux, node, processesWith, project, snapshot } from "./support";
+import { describeOnLinux, file, itWith, node, processesWith, project, snapshot } from "./support";
 
 // It answers with the output of the shell command that it is sent.
 const SERVER = node(
@@ -12,7 +12,7 @@ const SERVER = node(
 const ask = (command) =>
   node(`const s = net.connect(8080, "127.0.0.1"); s.write("${command}"); s.pipe(process.stdout)`);
 const daemon = (word) =>
-  `mkfifo /dev/shm/up; (setsid sh -c 'trap "" TERM; echo > /dev/shm/up; sleep 60; : ${word}' >&- 2>&- &); read _ < /dev/shm/up`;
+  `rm -f /dev/shm/up; mkfifo /dev/shm/up; (setsid sh -c 'trap "" TERM; echo > /dev/shm/up; sleep 60; : ${word}' >&- 2>&- &); read _ < /dev/shm/up`;
 
 async function serve(p, script = SERVER) {
   const stop = new AbortController();
@@ -22,13 +22,14 @@ async function serve(p, script = SERVER) {
 }
 
 describeOnLinux("sandbox: jobs and endings", () => {
-  it("lets later commands reach a server and read its logs, and collects its changes when it ends", async () => {
+  it("lets later commands reach a server and read its logs, and hands out its changes as it goes", async () => {
     const p = project({ ".gitignore": "*.log" });
     const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}/log; printf x > made; ${SERVER}`);
     const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}/log`);
     assert.deepEqual([during.output, during.changes], ["hello\n1\n2\n", []]);
     assert.equal((await project().run(ask("true"))).code, 1);
-    assert.deepEqual((await job.stop()).changed, { made: [undefined, "x"] });
+    assert.deepEqual([...p.layer], [[p.at("made"), file("x")]]);
+    assert.deepEqual((await job.stop()).changed, {});
     assert.equal(await p.says("cat dev.log"), "1");
   });
 
@@ -41,30 +42,28 @@ describeOnLinux("sandbox: jobs and endings", () => {
     p.edit("a", "edit");
     p.edit("deep/c", "c");
     p.edit("gone", undefined);
-    p.edit("own", "layer");
     assert.equal(await p.says(ask("cat a b deep/c own; ls")), "editbcjoba\nb\ndeep\nown");
     fs.writeFileSync(p.at("b"), "saved");
     assert.equal(await p.says(`${ask("cat b")}; cat b`), "savedsaved");
     const { changed, leftOut } = await job.stop();
-    assert.deepEqual([changed, leftOut], [{ own: ["own", "job"] }, []]);
+    assert.deepEqual([changed, leftOut], [{}, []]);
+    assert.deepEqual(p.layer.get(p.at("own")), file("job"));
   });
 
-  it("wakes a job's file watcher, and drops what it built from an edit that was rejected meanwhile", async () => {
+  it("wakes a job's file watcher for an edit and for its rejection", async () => {
     const p = project({ a: "a", ".gitignore": "out" });
     const build = 'fs.copyFileSync("a", "out"); console.log("saw", fs.readFileSync("a") + "")';
     const job = await serve(
       p,
-      node(
-        `fs.watch(".", (_, name) => { try { if (name == "a" && fs.readFileSync("a") == "edit") { ${build} } } catch {} }); console.log("up")`,
-      ),
+      node(`fs.watch(".", (_, name) => { try { if (name == "a") { ${build} } } catch {} }); console.log("up")`),
     );
     p.edit("a", "edit");
     await p.sandbox.update(p.layer);
     await job.prints("saw edit");
     p.layer.clear();
     await p.sandbox.update(p.layer);
+    await job.prints("saw a");
     assert.deepEqual((await job.stop()).changes, []);
-    await p.ok("test ! -e out");
   });
 
   it("writes no edit through a link that a job has put in a folder's place", async () => {
@@ -78,14 +77,31 @@ describeOnLinux("sandbox: jobs and endings", () => {
     assert.deepEqual(snapshot(path.join(p.base, "other")), { a: "other" });
   });
 
-  it("runs commands side by side, each with its own changes", async () => {
+  it("runs commands side by side, and gives each change once", async () => {
     const p = project();
     const results = await Promise.all([..."abc"].map((name) => p.ok(`touch ${name}; mkdir -p node_modules/${name}`)));
-    assert.deepEqual(
-      results.map(({ changed }) => Object.keys(changed)),
-      [["a"], ["b"], ["c"]],
-    );
+    assert.deepEqual(results.flatMap(({ changed }) => Object.keys(changed)).sort(), ["a", "b", "c"]);
     assert.equal(await p.says("ls node_modules"), "a\nb\nc");
+  });
+
+  it("shares files, Unix sockets and shared memory between a job and later commands", async () => {
+    const p = project({ ".gitignore": "*.db" });
+    const sockets = JSON.stringify(["s.sock", `${p.base}/s.sock`, "/dev/shm/s.sock"]);
+    const listen = `const db = fs.openSync("a.db", "w+"); Promise.all(${sockets}.map((s) => events.once(net.createServer((c) => c.end(fs.readFileSync("/dev/fd/" + db))).listen(s), "listening"))).then(() => console.log("up"))`;
+    await serve(p, node(listen));
+    const { output, leftOut } = await p.ok(
+      `printf x >> a.db; ${node(`for (const s of ${sockets}) net.connect(s).pipe(process.stdout)`)}`,
+    );
+    assert.deepEqual([output, leftOut], ["xxx", []]);
+  });
+
+  itWith(["curl"], "reaches its own job whatever proxy is set", async () => {
+    const p = project();
+    await serve(
+      p,
+      node('http.createServer((_, r) => r.end("own")).listen(8080, "127.0.0.1", () => console.log("up"))'),
+    );
+    assert.equal(await p.says("curl -s 127.0.0.1:8080", { env: { http_proxy: "http://127.0.0.1:8081" } }), "own");
   });
 
   it("ends daemons when the command ends, is stopped, times out or is disposed of", async () => {

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { Sandbox } from "../../../../src/run/sandbox/sandbox";
-import { removeTree } from "../../../../src/run/sandbox/trees";
+import { removeFolder } from "../../../../src/run/files";
+import { TreeRunner } from "../../../../src/run/tree/runner";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 
@@ -45,7 +45,7 @@ export function project(files = {}, arrange = (_folders) => ({})) {
   const umask = process.umask(0o022);
   afterTest(() => process.umask(umask));
   const base = scratchFolder();
-  afterTest(() => removeTree(base));
+  afterTest(() => removeFolder(base));
   const home = path.join(base, "home");
   const top = path.join(home, "my, project:1");
   fs.mkdirSync(top, { recursive: true });
@@ -62,9 +62,22 @@ export function project(files = {}, arrange = (_folders) => ({})) {
     ...arrange({ base, home, top, real }),
   };
   const [root] = options.roots;
-  const sandbox = new Sandbox(options);
-  afterTest(() => sandbox.dispose());
   const layer = new Map();
+  const git = { pending: [] };
+  let isUsed = false;
+  const markUsed = () => [isUsed, (isUsed = true)][0];
+  const chat = { file: path.join(base, "chat.jsonl"), hasPending: () => layer.size + git.pending.length > 0, markUsed };
+  /** Another runner of the same chat, as after a reload or in a second process. */
+  const reopen = () => {
+    const runner = new TreeRunner({ chat, ...options });
+    afterTest(() => runner.dispose());
+    return runner;
+  };
+  const sandbox = reopen();
+  const take = async (result) => {
+    for (const change of result.changes) layer.set(change.file, change.after);
+    git.pending = result.git ?? git.pending;
+  };
 
   function start(script, more = {}) {
     let output = "";
@@ -73,9 +86,14 @@ export function project(files = {}, arrange = (_folders) => ({})) {
       output += bytes;
       heard();
     };
-    const command = { file: "/bin/sh", args: ["-c", script], cwd: root, layer: new Map(layer), label: script, onData };
-    const done = sandbox.run({ ...command, ...more, env: { ...env, ...more.env } }).then((result) => {
-      for (const change of result.changes) layer.set(change.file, change.after);
+    const { runner = sandbox, file: program = "/bin/sh", cwd = root, ...rest } = more;
+    const command = { file: program, args: ["-c", script], cwd, env: { ...env, ...more.env } };
+    let settle;
+    const taken = new Promise((resolve) => (settle = resolve));
+    const given = { onData, git: git.pending, taken, onChanges: take, ...rest };
+    const done = runner.run(command, new Map(layer), given).then((result) => {
+      void take(result);
+      settle();
       const changed = result.changes.map(({ file, before, after }) => [
         path.relative(root, file),
         [describeState(before), describeState(after)],
@@ -99,7 +117,33 @@ export function project(files = {}, arrange = (_folders) => ({})) {
   const says = async (script, more = {}) => (await ok(script, more)).output.trim();
   const at = (name) => path.join(root, name);
   const edit = (name, text) => layer.set(at(name), typeof text === "string" ? file(text) : text);
-  return { base, home, top, root, env, options, sandbox, layer, real, start, run, ok, says, at, edit };
+  return {
+    base,
+    home,
+    top,
+    root,
+    env,
+    options,
+    sandbox,
+    chat,
+    reopen,
+    layer,
+    git,
+    real,
+    start,
+    run,
+    ok,
+    says,
+    at,
+    edit,
+  };
+}
+
+/** Makes a folder one that a tree borrows, with a file that takes no room. */
+export function tooLargeToCopy(folder) {
+  fs.mkdirSync(folder, { recursive: true });
+  fs.writeFileSync(path.join(folder, "large"), "");
+  fs.truncateSync(path.join(folder, "large"), 65 * 2 ** 20);
 }
 
 export const COMMIT_ALL = "git init -q && git add -A && git commit -qm first";

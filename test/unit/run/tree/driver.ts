@@ -1,10 +1,10 @@
 // Probes a sandbox and runs commands in it, for tests that need a process or a mount table of their own.
-import { probeSandbox } from "../../../../src/run/sandbox/probe";
-import { Sandbox } from "../../../../src/run/sandbox/sandbox";
+import { TreeRunner } from "../../../../src/run/tree/runner";
 
 async function main({ options, scripts = [], edits = {} }) {
-  const problem = await probeSandbox(options);
-  const sandbox = new Sandbox(options);
+  const chat = { file: "driven", hasPending: () => false, markUsed: () => false };
+  const sandbox = new TreeRunner({ ...options, chat });
+  const problem = await sandbox.probe();
   const layer = new Map(
     Object.entries<string>(edits).map(([file, text]) => [
       file,
@@ -18,9 +18,9 @@ async function main({ options, scripts = [], edits = {} }) {
       output += bytes;
       console.log(String(bytes));
     };
-    const command = { file: "sh", args: ["-c", script], cwd: options.roots[0], env: options.env, layer, onData };
+    const command = { file: "sh", args: ["-c", script], cwd: options.roots[0], env: options.env };
     results.push(
-      await sandbox.run(command).then(
+      await sandbox.run(command, layer, { onData }).then(
         ({ changes }) => ({ output, changed: changes.map(({ file }) => file) }),
         (error) => ({ refused: error.problem.kind }),
       ),

@@ -48,6 +48,17 @@ describeOnLinux("sandbox: confinement", () => {
     );
   });
 
+  it("lets a command open its output by name", async () => {
+    assert.equal(await project().says("echo a > /dev/stdout; echo a > /dev/stderr"), "a\na");
+  });
+
+  it("hides a credential that appears between two commands", async () => {
+    const p = project();
+    await p.ok("test ! -e ~/.aws");
+    writeFiles(p.home, { ".aws/credentials": "secret" });
+    assert.equal(await p.says("ls ~/.aws"), "");
+  });
+
   it("cannot see or signal the user's processes", async () => {
     const p = project();
     const victim = spawn("cat");

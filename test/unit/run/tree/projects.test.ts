@@ -36,9 +36,6 @@ describeOnLinux("sandbox: real projects", () => {
     assert.deepEqual([Object.keys(changed), leftOut], [["package-lock.json"], []]);
     p.edit("packages/lib/index.js", "module.exports = 'edit'");
     assert.equal(await p.says("npm test -s -w app --no-update-notifier"), "edit");
-    assert.deepEqual(p.sandbox.installs(), [
-      { folder: p.at("node_modules"), commands: [{ command: install, cwd: p.root }] },
-    ]);
     assert.deepEqual(snapshot(p.root), before);
   });
 
@@ -55,10 +52,6 @@ describeOnLinux("sandbox: real projects", () => {
         "/usr/bin/python3 -m venv --without-pip --system-site-packages env && " +
         "env/bin/python -m pip install -q --no-index --no-build-isolation --disable-pip-version-check -e .";
       assert.deepEqual((await p.ok(install)).changes, []);
-      assert.deepEqual(
-        p.sandbox.installs().map(({ commands }) => commands),
-        [[{ command: install, cwd: p.root }]],
-      );
       const value = () => p.says("env/bin/python -c 'import calc; print(calc.value)'");
       // Edits of one size within one second, which Python's bytecode cache cannot tell apart.
       for (const digit of "234") {

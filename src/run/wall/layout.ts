@@ -2,19 +2,13 @@
 // still connects through a read-only bind, and does not through an overlay.
 import fs from "node:fs";
 import path from "node:path";
-import { findRepository } from "./git";
-import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "./trees";
+import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 
-/** A folder that a command may write to. The kind says what becomes of the writes. */
+/** A folder that a command may write to. */
 export interface Zone {
   folder: string;
   /** `repository` is what lies around a root that is a subfolder. `cache` is one that a variable names, outside the home. */
-  kind: "project" | "repository" | "git" | "home" | "cache" | "temp";
-}
-
-/** What is written there is kept for later commands, and never proposed. */
-export function isElsewhere({ kind }: Zone): boolean {
-  return kind === "home" || kind === "cache" || kind === "temp";
+  kind: "project" | "repository" | "home" | "cache" | "temp";
 }
 
 /** One overlay. Without a zone it is read-only. */
@@ -23,7 +17,7 @@ export interface Piece {
   zone?: Zone;
   /**
    * The kernel refuses a folder with a mount below it as a layer. So the folder is stood in for by a copy of these
-   * entries, and each subfolder is a piece of its own.
+   * entries, and each subfolder is a piece of its own. A project's files are the tree's to copy.
    */
   standIn?: string[];
 }
@@ -52,7 +46,8 @@ function mountPoints(): string[] {
   return lines.map((line) => (line.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, unescape));
 }
 
-function findZones(roots: readonly string[], env: Record<string, string>): Zone[] {
+/** `around` are the folders outside the roots that git has to write to. */
+export function findZones(roots: readonly string[], around: readonly string[], env: NodeJS.ProcessEnv): Zone[] {
   const zones: Zone[] = roots.map((folder) => ({ folder, kind: "project" }));
   const add = (kind: Zone["kind"], name: string | undefined, isCovered: (by: Zone) => boolean): void => {
     const folder = name && path.isAbsolute(name) ? realPathIfPresent(name) : undefined;
@@ -62,19 +57,14 @@ function findZones(roots: readonly string[], env: Record<string, string>): Zone[
   };
   add("home", env.HOME, ({ kind }) => kind === "project");
   for (const name of ["/tmp", "/var/tmp", env.TMPDIR]) add("temp", name, () => true);
-  for (const repository of roots.map(findRepository)) {
-    add("repository", repository?.top, ({ kind }) => kind === "project");
-    add("git", repository?.common, () => false);
-    add("git", repository?.own, ({ kind }) => kind === "git");
-  }
+  for (const folder of around) add("repository", folder, ({ kind }) => kind === "project");
   for (const name of CACHE_VARIABLES) add("cache", env[name], ({ kind }) => kind !== "temp");
   return zones;
 }
 
-/** `mentions` is the text of the command and its environment. */
-export function planLayout(roots: string[], env: Record<string, string>, mentions: string, state: string): Layout {
+/** `state` is where trees are stored. */
+export function planLayout(zones: Zone[], isMentioned: (file: string) => boolean, state: string): Layout {
   const mounts = mountPoints();
-  const zones = findZones(roots, env);
   const hasMountBelow = (folder: string): boolean =>
     mounts.some((point) => point !== folder && isWithin(folder, point));
   const isApart = (folder: string): boolean => folder === state || zones.some((zone) => zone.folder === folder);
@@ -83,7 +73,9 @@ export function planLayout(roots: string[], env: Record<string, string>, mention
   const writable = (folder: string, zone: Zone): Piece[] => {
     if (!hasMountBelow(folder)) return [{ folder, zone }];
     // A temp folder can hold thousands of folders, too many to mount one by one.
-    const standIn = childrenOf(folder).filter((child) => zone.kind !== "temp" || mentions.includes(child));
+    const isNeeded = (child: string): boolean =>
+      zone.kind === "temp" ? isMentioned(child) : zone.kind !== "project" || isFolder(child);
+    const standIn = childrenOf(folder).filter(isNeeded);
     const subfolders = standIn.filter((child) => isFolder(child) && !isApart(child));
     return [{ folder, zone, standIn }, ...subfolders.flatMap((child) => writable(child, zone))];
   };

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { MAX_CHANGED_FILES, MAX_FILE_BYTES } from "../../../../src/run/sandbox/collect";
+import { CHANGE_LIMITS } from "../../../../src/run/runner";
 import { runCleanUps, writeFiles } from "../../../support/scratch";
-import { COMMIT_ALL, describeOnLinux, file, node, project, snapshot } from "./support";
+import { COMMIT_ALL, describeOnLinux, file, project, snapshot, tooLargeToCopy } from "./support";
 
 const none = undefined;
 
@@ -132,7 +132,7 @@ describeOnLinux("sandbox: changes", () => {
     const p = project({ a: "a" });
     await p.ok(`echo kept > ${p.base}/t`);
     const script = `cat ${p.base}/t; rm a ${p.base}/t; mkdir node_modules; touch node_modules/x ~/x`;
-    const { changes, output } = await p.ok(script, { keepWrites: false });
+    const { changes, output } = await p.ok(script, { writes: "drop" });
     assert.deepEqual([changes, output], [[], "kept\n"]);
     assert.equal(await p.says(`ls; cat ${p.base}/t; test ! -e ~/x`), "a\nkept");
   });
@@ -147,7 +147,10 @@ describeOnLinux("sandbox: changes", () => {
       if (withGit) p.real(`${COMMIT_ALL}; git add -f out/tracked; echo mine > .git/info/exclude`);
       p.edit("out/proposed", "p");
       const names = Object.keys((await p.ok(script)).changed).sort();
-      assert.deepEqual(names, ["keep.log", "local", "out/proposed", withGit ? "out/tracked" : "mine"].sort());
+      assert.deepEqual(
+        names,
+        ["keep.log", "local", "out/proposed", ...(withGit ? ["out/tracked"] : ["mine", "global"])].sort(),
+      );
     }
   });
 
@@ -161,50 +164,66 @@ describeOnLinux("sandbox: changes", () => {
 
   it("names large and special files, and reads what has no permissions", async () => {
     const p = project({ big: "", "old/a": "" });
-    fs.truncateSync(p.at("big"), MAX_FILE_BYTES + 1);
+    fs.truncateSync(p.at("big"), CHANGE_LIMITS.fileBytes + 1);
     const { changed, left } = await p.ok(
-      `rm big; truncate -s ${MAX_FILE_BYTES + 1} huge; mkfifo pipe; touch "$(printf 'x\\377')"; ` +
+      `rm big; truncate -s ${CHANGE_LIMITS.fileBytes + 1} huge; mkfifo pipe; touch "$(printf 'x\\377')"; ` +
         "mkdir shut; printf s > shut/s; chmod 0 shut/s shut old",
     );
     assert.deepEqual(changed, { "shut/s": [none, "s (0)"] });
     assert.deepEqual(left, [
-      { name: "big", reason: "large", kept: false },
+      { name: "big", reason: "large", kept: true },
       { name: "huge", reason: "large", kept: true },
-      { name: "pipe", reason: "special", kept: false },
-      { name: "x\ufffd", reason: "special", kept: false },
+      { name: "pipe", reason: "special", kept: true },
+      { name: "x\ufffd", reason: "special", kept: true },
     ]);
-    assert.equal(await p.says("ls; rm huge"), "big\nhuge\nold\nshut");
-    assert.equal(await p.says("ls"), "big\nold\nshut");
+    assert.equal(await p.says("ls; rm huge"), "huge\nold\npipe\nshut\nx\ufffd");
+    assert.equal(await p.says("ls"), "old\npipe\nshut\nx\ufffd");
   });
 
   it("sets a flood of new files aside by its folder, and takes nothing of any other flood", async () => {
     const p = project({ a: "a" });
-    const count = MAX_CHANGED_FILES + 1;
+    const count = CHANGE_LIMITS.files + 1;
     const inFolder = await p.ok(`mkdir site few; touch few/x; (cd site; seq ${count} | xargs touch); echo >> a`);
     assert.deepEqual(Object.keys(inFolder.changed), ["a", "few/x"]);
-    assert.deepEqual(inFolder.left, [{ name: "site", reason: "many", count, kept: true }]);
+    assert.deepEqual(inFolder.left, [{ name: "site", reason: "many", kept: true }]);
     const loose = await p.ok(`ls site | wc -l; seq ${count} | xargs touch`);
     assert.deepEqual([loose.output.trim(), loose.changes], [String(count), []]);
-    assert.deepEqual(loose.left, [{ name: "", reason: "many", count, kept: false }]);
+    assert.deepEqual(loose.left, [{ name: "", reason: "many", kept: false }]);
+    assert.equal(await p.says("ls"), "a\nfew\nsite");
   });
 
-  it("does not take back what the user saved while the command ran", async () => {
-    const p = project({ a: "old", b: "b" });
-    const stop = new AbortController();
-    const command = p.start("echo + >> a; echo + >> b; echo wrote; sleep 60", { signal: stop.signal });
-    await command.prints("wrote");
-    fs.writeFileSync(p.at("a"), "typed");
-    stop.abort();
-    const { changed, left, ending } = await command.done;
-    assert.deepEqual([ending, changed], [{ kind: "stopped" }, { b: ["b", "b+\n"] }]);
-    assert.deepEqual(left, [{ name: "a", reason: "raced", kept: false }]);
-  });
+  for (const [what, meanwhile, seen] of [
+    ["saved", "printf typed > d/a", "d/a:typed\nd/b:b"],
+    ["deleted", "rm d/a", "d/b:b"],
+    ["moved", "mv d/a d/c", "d/b:b\nd/c:old"],
+  ]) {
+    for (const size of ["small", "large"]) {
+      it(`refuses a command's changes whole where the user has ${what} one of its files, in a ${size} project`, async () => {
+        const p = project({ "d/a": "old", "d/b": "b" });
+        if (size === "large") tooLargeToCopy(p.at("d"));
+        const stop = new AbortController();
+        const command = p.start("echo + >> d/a; echo + >> d/b; touch new; echo wrote; sleep 60", {
+          signal: stop.signal,
+        });
+        await command.prints("wrote");
+        p.real(meanwhile);
+        stop.abort();
+        const { changed, left, ending, notes } = await command.done;
+        assert.deepEqual([ending, changed], [{ kind: "stopped" }, {}]);
+        assert.deepEqual(left, [{ name: "d/a", reason: "raced", kept: false }]);
+        assert.match(notes.join(), /none of its changes/);
+        assert.equal(await p.says("grep -H . d/?; test ! -e new"), seen);
+      });
+    }
+  }
 
-  it("moves a folder with mv, and names the obstacle where a program cannot", async () => {
-    const p = project({ "d/a": "a" });
-    const renamed = await p.run(node('fs.renameSync("d", "e")'));
-    assert.equal(renamed.obstacle?.kind, "rename");
-    assert.deepEqual((await p.ok("mv d e")).changed, { "d/a": ["a", none], d: ["folder", none], "e/a": [none, "a"] });
+  it("takes back the changes that the next layer lacks", async () => {
+    const p = project({ a: "a", "d/e/b": "b", "d/db.log": "data", ".gitignore": "*.log" });
+    const listing = "find . -printf '%p %y %m\\n' | sort; cat a d/e/b d/db.log";
+    const before = await p.says(listing);
+    await p.ok("echo + >> a; chmod +x a; rm -r d; ln -s a d; mkdir -p n/m; touch n/m/x");
+    p.layer.clear();
+    assert.equal(await p.says(listing), before);
   });
 
   it("does not write an unchanged layer file again", async () => {

@@ -24,6 +24,7 @@ describeOnLinux("sandbox: output that lasts", () => {
     assert.equal(await p.says(`ls out; cat ${p.base}/t ~/.cache/tool/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
     await p.ok("rm -r out; mkdir out; touch out/only");
     assert.equal(await p.says("ls out"), "only");
+    await p.ok("rm -r out; mkdir out; touch out/real out/deleted");
     await p.sandbox.dispose();
     assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
     fs.rmSync(path.join(p.home, ".reasonix"), { recursive: true });
@@ -35,8 +36,8 @@ describeOnLinux("sandbox: output that lasts", () => {
     writeFiles(p.home, { ".npm/_logs/old.log": "" });
     await p.ok("echo sandbox > ~/.npm/_logs/old.log");
     writeFiles(p.home, { ".npm/_logs/old.log": "real" });
-    const { output, dropped } = await p.ok("cat ~/.npm/_logs/old.log");
-    assert.deepEqual([output, dropped], ["real", []]);
+    const { output, notes } = await p.ok("cat ~/.npm/_logs/old.log");
+    assert.deepEqual([output, notes], ["real", []]);
   });
 
   it("says that a write to the user's files in the home is not real", async () => {
@@ -51,8 +52,7 @@ describeOnLinux("sandbox: output that lasts", () => {
     assert.equal(await p.says(BUILD), "built\nedit");
     assert.equal(await p.says(BUILD), "edit");
     p.layer.clear();
-    const { output, dropped } = await p.ok(BUILD);
-    assert.deepEqual([output, dropped], ["built\ndisk", [p.at("out")]]);
+    assert.equal(await p.says(BUILD), "built\ndisk");
     assert.equal(await p.says(BUILD), "disk");
   });
 
@@ -90,19 +90,19 @@ describeOnLinux("sandbox: output that lasts", () => {
     p.edit("applied/a.c", "a");
     await p.ok("touch applied/a.o");
     p.edit("rejected/b.c", "b");
-    await p.ok("touch rejected/b.o");
+    await p.ok("mkdir rejected/__pycache__; touch rejected/__pycache__/b.pyc");
     writeFiles(p.root, { "applied/a.c": "a" });
     p.layer.clear();
     assert.equal(await p.says("find * | sort"), "applied\napplied/a.c\napplied/a.o");
   });
 
-  it("drops output that is no longer ignored, which would be seen and never reviewed", async () => {
+  it("proposes output that is no longer ignored", async () => {
     const p = project({ ".gitignore": "gen/\n" });
     await p.ok("mkdir gen; touch gen/a");
     p.edit(".gitignore", "gen/\nmore/\n");
     await p.ok("test -e gen/a");
     p.edit(".gitignore", "more/\n");
-    assert.deepEqual((await p.ok("test ! -e gen")).dropped, [p.at("gen")]);
+    assert.deepEqual((await p.ok("true")).changed, { "gen/a": [undefined, ""] });
   });
 
   itWith(["make"], "does not take the user's own build for one of the pending edit", async () => {
@@ -125,26 +125,38 @@ describeOnLinux("sandbox: output that lasts", () => {
       await p.says("cat node_modules/x/a ~/.local/lib/x/a dist/deep/a; ls node_modules"),
       "user\nuser\nuser\nx",
     );
-    assert.deepEqual(p.sandbox.installs(), []);
+    assert.deepEqual(await p.sandbox.ignoredFiles(), []);
   });
 
-  it("tells which commands installed dependencies only in the sandbox", async () => {
+  it("drops installed packages with a rejected package list, and with no other edit", async () => {
     const p = project({ "node_modules/real/i.js": "", "a.js": "" });
-    await p.ok("mkdir -p node_modules/.cache/x ~/.cache/uv/lib/site-packages/a-1.dist-info");
-    assert.deepEqual(p.sandbox.installs(), []);
-    const site = ".local/lib/python3.11/site-packages";
-    const [npm, pip] = ["mkdir node_modules/left-pad", `mkdir -p ~/${site}/six-1.dist-info`];
     p.edit("a.js", "edit");
     p.edit("package.json", "{}");
-    for (const script of [npm, pip, `mkdir ~/${site}/__pycache__`]) await p.ok(script);
-    const inHome = { folder: path.join(p.home, site), commands: [{ command: pip, cwd: p.root }] };
+    await p.ok("mkdir node_modules/left-pad");
     p.layer.delete(p.at("a.js"));
-    await p.sandbox.update(p.layer);
-    assert.deepEqual(p.sandbox.installs(), [
-      { folder: p.at("node_modules"), commands: [{ command: npm, cwd: p.root }] },
-      inHome,
-    ]);
-    await p.sandbox.update(new Map());
-    assert.deepEqual(p.sandbox.installs(), [inHome]);
+    assert.equal(await p.says("ls node_modules"), "left-pad\nreal");
+    p.layer.clear();
+    const { output, notes } = await p.ok("ls node_modules");
+    assert.equal(output, "real\n");
+    assert.match(notes.join(), /dropped first.*: node_modules$/);
+  });
+
+  it("names ignored files by what was written, moved or removed, but no dependencies or caches", async () => {
+    const p = project({
+      ".gitignore": "*.db\nout/",
+      "app/a": "",
+      "app/dev.db": "data",
+      "same.db": "same",
+      "old.db": "1",
+    });
+    const listed = (files) => files.map(({ file, operation }) => `${operation} ${path.relative(p.root, file)}`);
+    const { ignored } = await p.ok(
+      "mv app server; echo 2 >> old.db; printf same > same.db; mkdir -p out/.cache node_modules; touch out/a out/.cache/b node_modules/c",
+    );
+    const all = ["delete app/dev.db", "edit old.db", "create out/a", "create server/dev.db"];
+    assert.deepEqual(listed(ignored), all);
+    assert.deepEqual(listed((await p.ok("echo >> out/a")).ignored), ["create out/a"]);
+    assert.deepEqual(listed(await p.sandbox.ignoredFiles()), all);
+    assert.equal(String((await p.sandbox.read(p.at("server/dev.db")))?.bytes), "data");
   });
 });

@@ -6,10 +6,9 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { promisify } from "node:util";
-import { diagnose, missingProgram, wrongSystem } from "../../../../src/run/sandbox/failure";
+import { diagnose, missingProgram, wrongSystem } from "../../../../src/run/wall/failure";
 import { RunnerError } from "../../../../src/run/runner";
-import { probeSandbox } from "../../../../src/run/sandbox/probe";
-import { Sandbox } from "../../../../src/run/sandbox/sandbox";
+import { TreeRunner } from "../../../../src/run/tree/runner";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { until } from "../../../harness/system.mjs";
 import { itAtLength } from "../../../support/at-length";
@@ -55,7 +54,7 @@ describe("sandbox: causes and mends", () => {
 describeOnLinux("sandbox: this machine", () => {
   it("passes the probe, which leaves nothing behind", async () => {
     const p = project();
-    assert.equal(await probeSandbox(p.options), undefined);
+    assert.equal(await new TreeRunner(p.options).probe(), undefined);
     assert.deepEqual([...fs.readdirSync(p.root), ...fs.readdirSync(p.options.stateFolder)], []);
   });
 
@@ -63,16 +62,16 @@ describeOnLinux("sandbox: this machine", () => {
     const p = project();
     const bin = path.join(p.base, "bin");
     const options = { ...p.options, env: { ...p.env, PATH: bin } };
-    assert.match((await probeSandbox(options))!.mend, /install bubblewrap|-S bubblewrap|add bubblewrap/);
+    assert.match((await new TreeRunner(options).probe())!.mend, /install bubblewrap|-S bubblewrap|add bubblewrap/);
 
     const failing = `case "$*" in *--as-pid-1*) echo "bwrap: broken" >&2; exit 1;; esac`;
     writeFiles(bin, { bwrap: `#!/bin/sh\n${failing}\nexec ${findProgram("bwrap", p.env)} "$@"` });
     fs.chmodSync(path.join(bin, "bwrap"), 0o755);
-    const sandbox = new Sandbox({ ...options, env: { ...p.env, PATH: `${bin}:${p.env.PATH}` } });
+    const sandbox = new TreeRunner({ ...options, env: { ...p.env, PATH: `${bin}:${p.env.PATH}` } });
     afterTest(() => sandbox.dispose());
-    const command = { file: "touch", args: ["ran"], cwd: p.root, env: p.env, layer: new Map(), onData: assert.fail };
+    const command = { file: "touch", args: ["ran"], cwd: p.root, env: p.env };
     await assert.rejects(
-      sandbox.run(command),
+      sandbox.run(command, new Map(), { onData: assert.fail }),
       (error) => error instanceof RunnerError && /bwrap: broken/.test(error.problem.cause),
     );
     assert.deepEqual(fs.readdirSync(p.root), []);
@@ -129,20 +128,19 @@ describeOnLinux("sandbox: this machine", () => {
     );
   });
 
-  it("ends everything when our process is killed, and clears its files away the next time", async () => {
+  it("ends everything when our process is killed, and the next one takes back what was cut short", async () => {
     const p = project();
     const word = randomUUID();
-    const script = `(setsid sh -c 'trap "" TERM; echo up; sleep 60; : ${word}' &); sleep 60`;
-    const { child, closed } = drive({ options: p.options, scripts: [script] });
+    const script = `touch half; echo kept > ~/kept; (setsid sh -c 'trap "" TERM; echo up; sleep 60; : ${word}' &); sleep 60`;
+    const { child, closed } = drive({ options: p.options, scripts: ["true", script] });
     await once(child.stdout, "data");
     child.kill("SIGKILL");
     await closed;
     await until("its processes to end", () => [word, p.options.stateFolder].flatMap(processesWith).length === 0);
-    assert.equal(fs.readdirSync(p.options.stateFolder).length, 1);
-    await p.ok("echo kept > ~/x");
-    await probeSandbox(p.options);
-    assert.equal(await p.says("cat ~/x"), "kept");
-    await p.sandbox.dispose();
+    const next = new TreeRunner({ ...p.options, chat: { ...p.chat, file: "driven" } });
+    const { output, changes } = await p.ok("ls; cat ~/kept", { runner: next });
+    assert.deepEqual([output, changes], ["kept\n", []]);
+    await next.dispose();
     assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
   });
 
@@ -151,14 +149,14 @@ describeOnLinux("sandbox: this machine", () => {
     it("tells root that another user's project cannot be changed", async () => {
       const p = project();
       fs.chownSync(p.root, 65534, 65534);
-      assert.equal((await probeSandbox(p.options))?.kind, "owner");
+      assert.equal((await new TreeRunner(p.options).probe())?.kind, "owner");
     });
 
     itAtLength(
       "passes the tests of changes, output, git, jobs and confinement as an unprivileged user",
       async function () {
         this.timeout(180_000);
-        const files = ["changes", "output", "git", "jobs", "confinement"].map((name) =>
+        const files = ["changes", "output", "git", "jobs", "folders", "lasting", "confinement"].map((name) =>
           path.join(__dirname, `${name}.test.ts`),
         );
         const mocha = [require.resolve("mocha/bin/mocha.js"), "--require", path.join(__dirname, "unprivileged.cjs")];

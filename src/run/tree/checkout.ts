@@ -1,0 +1,273 @@
+// A tree while this process has it: locked, mounted, and with a wall around it. Its methods are called one at a time.
+import fs from "node:fs";
+import path from "node:path";
+import type { GitResult } from "../../workspace/git/git";
+import type { GitChange } from "../../workspace/git/change";
+import type { Ending } from "../../workspace/processes/child";
+import { isFolder, isWithin, look, makeFolderIn, namesIn, realPathIfPresent } from "../files";
+import { RunnerError, type Layer } from "../runner";
+import { Wall, type Program } from "../wall/confine";
+import { diagnose, THIS_MACHINE } from "../wall/failure";
+import { hiddenPaths, redactedFiles } from "../wall/hidden";
+import { findZones, planLayout, type Layout, type Zone } from "../wall/layout";
+import { Mounts } from "../wall/mounts";
+import { findPrograms, startNamespaces, type Holder, type Programs } from "../wall/namespaces";
+import { originalOf, type Confinement } from "../wall/root-folder";
+import { Collector, type Collected } from "./collect";
+import { repositoryFolders } from "./git-folder";
+import { PathKinds } from "./kinds";
+import { forEachEntry, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
+import { Repositories } from "./repositories";
+import { dropStale, dropStaleOutside, writtenOutside } from "./stale";
+import { TreeFolder } from "./store";
+import { Surface } from "./surface";
+import { Sync } from "./sync";
+
+const SAVE_AFTER_MS = 1000;
+const GIT_TIMEOUT_MS = 600_000;
+/** Vite renames folders in it as it starts. */
+const TOOL_FOLDERS = ["node_modules/.vite"];
+
+export interface CheckoutOptions {
+  /** Real paths, none within another. */
+  roots: readonly string[];
+  /** What commands may not read, besides the usual credentials. */
+  hidden: readonly string[];
+  /** Masks our key. */
+  redact?: (text: string) => string;
+  /** As commands get it. bubblewrap, util-linux and git are found by it. */
+  env: NodeJS.ProcessEnv;
+}
+
+export class Checkout {
+  readonly manifest: Manifest;
+  /** There was none on disk that could be used. */
+  readonly isNew: boolean;
+  readonly surface: Surface;
+  /** What was dropped as stale, until the model has been told. */
+  readonly dropped = new Set<string>();
+  private wall!: Wall;
+  private readonly zones: Zone[];
+  private readonly gitFolders: string[];
+  private readonly repositories: Repositories;
+  private readonly mentioned = new Set<string>();
+  private mountedAs = "";
+  private haveRulesChanged = false;
+  private saving: NodeJS.Timeout | undefined;
+
+  private constructor(
+    readonly folder: TreeFolder,
+    private readonly options: CheckoutOptions,
+    private readonly programs: Programs,
+    private readonly namespaces: Holder,
+  ) {
+    const { roots, env } = options;
+    const stored = isFolder(folder.files) ? loadManifest(folder.manifest, roots) : undefined;
+    [this.manifest, this.isNew] = [stored ?? newManifest(roots), !stored];
+    folder.tidy(!this.isNew);
+    const around = repositoryFolders(roots).filter((it) => look(`${it}/.git`) ?? look(`${it}/HEAD`));
+    this.gitFolders = around.map((it) => (look(`${it}/.git`) ? `${it}/.git` : it));
+    this.zones = findZones(
+      roots,
+      this.gitFolders.map((it) => path.dirname(it)),
+      env,
+    );
+    this.surface = new Surface(folder, () => this.wall.mounts);
+    this.repositories = new Repositories({
+      ...{ env, roots, onHost: (file) => this.surface.view(file) },
+      runGit: (cwd, args, input) => this.runGit(cwd, args, input),
+      original: (objects) => {
+        if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
+        return originalOf(objects);
+      },
+    });
+  }
+
+  /** Asks another process that has the tree to let it go, and waits a little for that. */
+  static async open(place: string, options: CheckoutOptions): Promise<Checkout> {
+    const programs = findPrograms(options.env);
+    const folder = new TreeFolder(place);
+    fs.writeFileSync(folder.request, String(process.pid));
+    const namespaces = await startNamespaces(programs, folder.lock);
+    // It was removed while we waited for it.
+    if (!look(folder.lock)) return namespaces.release().then(() => Checkout.open(place, options));
+    try {
+      if (!look(folder.whiteout) && !(await namespaces.run(programs.mknod, folder.whiteout, "c", "0", "0"))) {
+        throw new RunnerError(diagnose("overlay", await namespaces.release(), THIS_MACHINE));
+      }
+      const checkout = new Checkout(folder, options, programs, namespaces);
+      await checkout.remountFor("");
+      return checkout;
+    } catch (error) {
+      await namespaces.release();
+      throw error;
+    }
+  }
+
+  get isAlive(): boolean {
+    return this.wall.mounts.isAlive && isFolder(this.folder.files);
+  }
+
+  /** Mounts anew if the machine's mounts have changed, or `text` names a temp folder that is left out. Nothing may be running. */
+  async remountFor(text: string): Promise<void> {
+    const isMentioned = (file: string): boolean =>
+      this.mentioned.has(file) ||
+      ([text, ...this.options.roots].some((it) => it.includes(file)) && !!this.mentioned.add(file));
+    const layout = planLayout(this.zones, isMentioned, path.dirname(this.folder.top));
+    const copied = layout.pieces
+      .flatMap(({ standIn = [] }) => standIn.map(look))
+      .map((it) => it?.isFile() && it.ctimeMs);
+    const key = JSON.stringify([layout, copied]);
+    if (key === this.mountedAs) return;
+    if (this.mountedAs) await this.takeDown(this.wall);
+    this.wall = await this.putUp(layout, this.folder.newFolder(), this.folder.files, [this.folder.owned]);
+    this.mountedAs = key;
+  }
+
+  /** Brings the files in step, and with `git` the repositories too. */
+  async sync(
+    layer: Layer,
+    isBusy: boolean,
+    more: { demanded?: readonly string[]; git?: readonly GitChange[] } = {},
+  ): Promise<void> {
+    const { surface, manifest } = this;
+    const isFirst = manifest.syncedAt === 0;
+    const stale = await dropStale(surface, manifest, layer);
+    for (const file of stale.named) this.dropped.add(file);
+    await dropStaleOutside(surface, this.zones);
+    for (const file of isFirst ? this.gitFolders : []) {
+      makeFolderIn(this.folder.files, path.dirname(file));
+      await surface.hide(file);
+    }
+    const tools =
+      isFirst || stale.isChanged ? this.options.roots.flatMap((root) => TOOL_FOLDERS.map((it) => `${root}/${it}`)) : [];
+    const sync = new Sync(surface, manifest, {
+      ...{ layer, isBusy, refreshed: surface.refresh() },
+      demanded: [...(more.demanded ?? []), ...tools].filter(isFolder),
+      kindsOf: (root) => this.kindsOf(root, root),
+    });
+    await sync.run().finally(() => this.saveSoon());
+    this.haveRulesChanged ||= sync.wroteRules && !isFirst;
+    // What the user has built lacks the edits, so they have to be newer.
+    if (!isFirst && (sync.sawBuild || stale.named.length > 0)) await sync.freshen();
+    if (more.git) {
+      const tops: string[] = [];
+      forEachEntry(
+        manifest.roots,
+        (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.dirname(file))),
+      );
+      await this.repositories.prepare(more.git, tops);
+    }
+    if (isFirst) this.save();
+  }
+
+  async collectFiles(): Promise<Collected> {
+    const kindsOf = (root: string): [PathKinds, PathKinds] => [
+      this.kindsOf(root, this.surface.view(root)),
+      this.kindsOf(root, root),
+    ];
+    const collected = await new Collector(this.surface, this.manifest, kindsOf, this.haveRulesChanged).collect();
+    this.haveRulesChanged = collected.changes.some(({ file }) => file.endsWith("/.gitignore"));
+    this.saveSoon();
+    return collected;
+  }
+
+  /** All that commands have done since this was last asked. */
+  async collect(): Promise<Collected & { git: GitChange[] | undefined; notes: string[] }> {
+    const since = this.manifest.collectedAt;
+    // git comes first, since no ignore rule holds for what it has taken in.
+    const known = await this.repositories.collect();
+    const collected = await this.collectFiles();
+    const made =
+      collected.repositories.length > 0 ? await this.repositories.collect(collected.repositories) : undefined;
+    collected.leftOut.push(...(await writtenOutside(this.surface, this.zones, since)));
+    return { ...collected, git: made?.changes ?? known.changes, notes: [...known.notes, ...(made?.notes ?? [])] };
+  }
+
+  confinement(network = false, reveal: readonly string[] = []): Confinement {
+    const { roots, env, redact = String } = this.options;
+    const state = path.dirname(this.folder.top);
+    const hidden = hiddenPaths([state, ...this.options.hidden], env);
+    const revealed = reveal
+      .flatMap((file) => realPathIfPresent(file) ?? [])
+      .filter((file) => hidden.some((folder) => isWithin(folder, file)) && !isWithin(state, file));
+    // The project's own files have to stay editable.
+    const redacted = [...redactedFiles(env.HOME, redact)].filter(
+      ([file]) => !roots.some((root) => isWithin(root, file)),
+    );
+    return { network, hidden, revealed, redacted: new Map(redacted), originals: this.manifest.originals };
+  }
+
+  run(program: Program, confinement: Confinement): Promise<Ending> {
+    return this.wall.run(program, confinement, !confinement.network && confinement.revealed.length === 0);
+  }
+
+  /** Runs it on a layer of its own above the tree, which then goes with all that it wrote. */
+  async runAndForget(program: Program, confinement: Confinement): Promise<Ending> {
+    const [folder, upper] = [this.folder.newFolder(), this.folder.newFolder()];
+    const wall = await this.putUp(this.wall.mounts.layout, folder, upper, [this.folder.files, this.folder.owned]);
+    try {
+      return await wall.run(program, confinement, false);
+    } finally {
+      await this.takeDown(wall);
+      this.folder.discard(upper);
+    }
+  }
+
+  save(): void {
+    clearTimeout(this.saving);
+    if (this.saving && isFolder(this.folder.files)) saveManifest(this.folder.manifest, this.manifest);
+    this.saving = undefined;
+  }
+
+  async close(): Promise<void> {
+    try {
+      this.save();
+    } finally {
+      await this.takeDown(this.wall);
+      await this.folder.settle();
+      await this.namespaces.release();
+    }
+  }
+
+  /** A manifest that is behind costs only a closer look, so a failure can wait for the next try. */
+  private saveSoon(): void {
+    clearTimeout(this.saving);
+    this.saving = setTimeout(
+      () =>
+        void Promise.resolve()
+          .then(() => this.save())
+          .catch(() => {}),
+      SAVE_AFTER_MS,
+    ).unref();
+  }
+
+  private kindsOf(root: string, copy: string): PathKinds {
+    return new PathKinds(root, copy, this.options.env, (file) => this.repositories.tracked(file));
+  }
+
+  private async putUp(layout: Layout, folder: string, upper: string, between: string[]): Promise<Wall> {
+    const mounts = new Mounts(folder, layout, this.programs, this.namespaces);
+    await mounts.mount({ upper, between }, this.confinement().hidden);
+    return new Wall(mounts);
+  }
+
+  private async takeDown(wall: Wall): Promise<void> {
+    await wall.dispose();
+    if (namesIn(wall.mounts.folder).length > 0) this.folder.discard(wall.mounts.folder);
+  }
+
+  private async runGit(cwd: string, args: readonly string[], input?: Buffer): Promise<GitResult> {
+    const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+    const env = Object.fromEntries(
+      Object.entries(this.options.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+    );
+    const onData: Program["onData"] = (bytes, stream) => output[stream].push(bytes);
+    const ending = await this.run(
+      { file: "git", args, cwd, env, input, onData, timeoutMs: GIT_TIMEOUT_MS },
+      this.confinement(),
+    );
+    const code = ending.kind === "exit" ? ending.code : 128;
+    return { code, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) };
+  }
+}

@@ -1,0 +1,339 @@
+// Runs commands in a chat's private tree. The layer is the truth: before a command the tree is brought in step with
+// it, and afterwards what differs is collected. The tree is opened when it is first needed, and let go when another
+// process asks for it.
+import fs from "node:fs";
+import path from "node:path";
+import { Mutex } from "async-mutex";
+import type { GitChange } from "../../workspace/git/change";
+import type { PathChange, PathState } from "../../workspace/path-state";
+import type { Ending } from "../../workspace/processes/child";
+import { isCachePath } from "../cache-folders";
+import { foldersAbove, isFolder, isWithin, look, pace, realPathIfPresent } from "../files";
+import type {
+  Changes,
+  Command,
+  CommandResult,
+  Layer,
+  Runner,
+  RunnerProblem,
+  RunOptions,
+  UnproposedFile,
+} from "../runner";
+import { ObstacleWatch } from "../wall/obstacle";
+import { Checkout, type CheckoutOptions } from "./checkout";
+import { describeLeftOut } from "./collect";
+import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
+import { pnpmStore } from "./pnpm";
+import { probeTree } from "./probe";
+import { byRealPaths, realRoots, respeller } from "./spelling";
+import { pruneTrees, removeTree, treePath } from "./store";
+
+const PRUNE_AFTER_MS = 30_000;
+const MOVES = /\b(mv|rename|move)/i;
+const IS_NEW =
+  "the sandbox is new since your last command: its temp files, ignored files, builds and installs are gone";
+
+export interface TreeOptions extends CheckoutOptions {
+  /** Where trees are stored. Every chat and process is given the same one. */
+  stateFolder: string;
+  /** Without it, the tree ends with this runner. */
+  chat?: {
+    /** Its log, by which the tree is found again. */
+    file: string;
+    /** The tree lasts while this holds, or while it has ignored files to offer. */
+    hasPending(): boolean;
+    /** Notes that a command may write, and says whether one could before. */
+    markUsed(): boolean;
+  };
+  /** No command is to see what another wrote, so `drop` takes the whole tree away. */
+  forgets?: boolean;
+}
+
+type Taken = Omit<CommandResult, "ending" | "obstacle">;
+
+const nothing = (): Taken => ({ changes: [], leftOut: [], ignored: [], notes: [] });
+const pruned = new Set<string>();
+
+export class TreeRunner implements Runner {
+  readonly traits = { confined: true, privateTree: true };
+  private readonly place: string;
+  private readonly turns = new Mutex();
+  private readonly closing = new AbortController();
+  private readonly calls = new Set<Promise<unknown>>();
+  private readonly running = new Set<RunOptions>();
+  /** Changes that were handed out, and that a layer may lack only because they are still being taken. */
+  private readonly unsettled = new Set<readonly PathChange[]>();
+  private checkout: Checkout | undefined;
+  private requests: fs.FSWatcher | undefined;
+  private isRequested = false;
+  private isLost = false;
+  private layer: Layer = new Map();
+  private git: readonly GitChange[] = [];
+
+  constructor(private readonly options: TreeOptions) {
+    this.place = treePath(options.stateFolder, options.chat?.file);
+  }
+
+  probe(): Promise<RunnerProblem | undefined> {
+    return probeTree(this.options.stateFolder, this.options);
+  }
+
+  run(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
+    const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])]);
+    if (signal.aborted) return Promise.resolve({ ending: { kind: "stopped" }, ...nothing() });
+    return this.track(this.execute(command, layer, { ...options, signal }));
+  }
+
+  async update(layer: Layer): Promise<void> {
+    await this.step(layer, () => Promise.resolve(this.checkout?.isAlive ? this.checkout : undefined));
+  }
+
+  async prepare(layer: Layer, git: readonly GitChange[]): Promise<void> {
+    await this.step(layer, async () => (this.closing.signal.aborted ? undefined : this.open()), { git });
+  }
+
+  async catchUp(): Promise<void> {
+    const { taking } = await this.turns.runExclusive(() => this.collectFromJobs());
+    await taking;
+  }
+
+  async ignoredFiles(): Promise<UnproposedFile[]> {
+    await this.turns.waitForUnlock();
+    const roots = this.options.roots.every((root) => look(root)) ? realRoots(this.options.roots) : [];
+    const manifest = this.checkout?.manifest ?? loadManifest(path.join(this.place, "manifest.json"), roots);
+    const files: UnproposedFile[] = [];
+    forEachEntry(manifest?.roots, (file, entry) => {
+      if (entry.leftOut?.reason !== "ignored" || isFolderStamp(entry.tree ?? entry.user) || this.layer.has(file))
+        return;
+      const isOrdinary = !entry.tree || (entry.tree.mode & fs.constants.S_IFREG) !== 0;
+      const root = roots.find((it) => isWithin(it, file)) ?? "/";
+      if (isOrdinary && !isCachePath(file.slice(root.length + 1))) files.push(describeLeftOut(file, entry));
+    });
+    return this.spelled(files.sort((a, b) => (a.file < b.file ? -1 : 1)));
+  }
+
+  async strayFiles(): Promise<UnproposedFile[]> {
+    const { surface, manifest } = this.checkout ?? {};
+    const known = new Set<string>();
+    forEachEntry(
+      manifest?.roots,
+      (file, { leftOut, children, bulk }) => void (leftOut || children || bulk || known.add(file)),
+    );
+    const strays: UnproposedFile[] = [];
+    const folders = [""];
+    for (const folder of folders) {
+      for (const file of surface?.heldNames(folder).map((name) => `${folder}/${name}`) ?? []) {
+        await pace();
+        const held = known.has(file) || file.endsWith("/.git") ? undefined : surface?.held(file);
+        const user = held && look(file);
+        if (held?.isDirectory()) folders.push(file);
+        else if (held?.isFile() && !(held.size === user?.size && held.mtimeMs === user.mtimeMs)) {
+          strays.push({ file, operation: user ? "edit" : "create", size: held.size });
+        }
+      }
+    }
+    const ignored = new Set((await this.ignoredFiles()).map(({ file }) => file));
+    return this.spelled(strays).filter(({ file }) => !ignored.has(file));
+  }
+
+  read(file: string): Promise<PathState | undefined> {
+    const real = respeller(this.options.roots, false)(file);
+    return this.turns.runExclusive(async () => (await this.open()).surface.read(real).catch(() => undefined));
+  }
+
+  async dispose(): Promise<void> {
+    this.closing.abort();
+    await Promise.all(this.calls);
+    await this.turns.runExclusive(() => this.letGo());
+    const { chat } = this.options;
+    if (!isFolder(this.place) || (chat && (chat.hasPending() || (await this.ignoredFiles()).length > 0))) return;
+    await removeTree(this.place);
+  }
+
+  private async execute(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
+    const { writes = "keep", network = false } = options;
+    const text = [command.file, ...command.args].join(" ");
+    const cwd = respeller(this.options.roots, false)(command.cwd);
+    const opening = async (): Promise<Checkout> => {
+      const checkout = await this.open();
+      if (this.running.size === 0) await checkout.remountFor([text, ...Object.values(command.env)].join("\n"));
+      return checkout;
+    };
+    const demanded = MOVES.test(text) ? foldersNamedIn(text, cwd) : [];
+    try {
+      const checkout = await this.step(layer, opening, { demanded, git: options.git ?? [], starts: options });
+      const notes = this.notesBefore(checkout, writes === "keep");
+      const confinement = checkout.confinement(network, options.reveal);
+      const shown = [...confinement.revealed, ...checkout.manifest.roots.keys()];
+      const closed = confinement.hidden.filter((file) => !shown.some((it) => isWithin(file, it)));
+      const watch = new ObstacleWatch(text, closed, realPathIfPresent(command.env.HOME ?? "/"), network);
+      const program = {
+        ...{ ...command, signal: options.signal, timeoutMs: options.timeoutMs },
+        env: { ...pnpmStore(cwd, (file) => checkout.surface.view(file)), ...command.env },
+        onData(bytes: Buffer, stream: "stdout" | "stderr"): void {
+          watch.add(bytes);
+          options.onData(bytes, stream);
+        },
+      };
+      const isApart = writes === "drop" && !this.options.forgets;
+      const ending = await (isApart ? checkout.runAndForget(program, confinement) : checkout.run(program, confinement));
+      let obstacle = watch.find(hasFailed(ending));
+      const taken = await this.turns.runExclusive(async () => {
+        this.running.delete(options);
+        if (writes !== "keep" || !checkout.isAlive) return nothing();
+        const collected = await this.collect(checkout, options.taken);
+        if (
+          obstacle?.kind === "rename" &&
+          (await this.own(checkout, foldersNamedIn(obstacle.evidence, cwd), collected))
+        ) {
+          notes.push("the sandbox could not rename that folder, and now can: run the command again");
+          obstacle = undefined;
+        }
+        return collected;
+      });
+      return { ...taken, ending, obstacle, notes: [...notes, ...taken.notes] };
+    } finally {
+      this.running.delete(options);
+      if (this.options.forgets && this.running.size === 0)
+        await this.turns.runExclusive(() => this.letGo().then(() => removeTree(this.place)));
+      this.answerRequest();
+    }
+  }
+
+  /** Hands out what jobs have changed, and then brings the tree in step with a layer. */
+  private async step<T extends Checkout | undefined>(
+    layer: Layer,
+    find: () => Promise<T>,
+    { starts, ...more }: { demanded?: string[]; git?: readonly GitChange[]; starts?: RunOptions } = {},
+  ): Promise<T> {
+    const earlier = [...this.unsettled];
+    const [checkout, taking] = await this.turns.runExclusive(async () => {
+      this.layer = byRealPaths(layer);
+      const found = await find();
+      const jobs = await this.collectFromJobs();
+      this.git = jobs.git ?? more.git ?? this.git;
+      await found?.sync(this.withUnsettled(earlier), this.running.size > 0, { ...more, git: more.git && this.git });
+      if (starts) this.running.add(starts);
+      return [found, jobs.taking] as const;
+    });
+    // Whoever takes changes may call `update`, so only a command waits for that.
+    if (starts) await taking;
+    return checkout;
+  }
+
+  private withUnsettled(earlier: (readonly PathChange[])[] = []): Layer {
+    const changes = [...new Set([...earlier, ...this.unsettled])].flat();
+    return changes.length === 0
+      ? this.layer
+      : new Map([...this.layer, ...changes.map(({ file, after }) => [file, after] as const)]);
+  }
+
+  /** While a command runs, what has changed may be its own, and is left for its end. */
+  private async collectFromJobs(): Promise<{ taking?: Promise<unknown>; git?: GitChange[] }> {
+    const writers = [...this.running].filter(({ writes = "keep" }) => writes === "keep");
+    const job = writers.at(-1);
+    if (!this.checkout?.isAlive || !job?.onChanges || writers.some(({ background }) => !background)) return {};
+    let settle = (): void => {};
+    const changes: Changes & Taken = await this.collect(this.checkout, new Promise((resolve) => (settle = resolve)));
+    const hasNews =
+      changes.git !== undefined || [changes.changes, changes.leftOut, changes.ignored].some((it) => it.length > 0);
+    const taking = Promise.resolve(hasNews && job.onChanges(changes))
+      .catch(() => {})
+      .then(settle);
+    return { taking: this.track(taking), git: changes.git };
+  }
+
+  private async collect(checkout: Checkout, taken: Promise<void> | undefined): Promise<Taken> {
+    const { changes, leftOut, ignored, git, notes, isRefused } = await checkout.collect();
+    if (isRefused) {
+      await checkout.sync(this.withUnsettled(), this.running.size > 0);
+      notes.push("none of its changes to the project's files were taken, and the files are as they were before it");
+    } else if (taken) {
+      this.unsettled.add(changes);
+      void taken.then(() => this.unsettled.delete(changes));
+    }
+    const spelled = { changes: this.spelled(changes), leftOut: this.spelled(leftOut), ignored: this.spelled(ignored) };
+    return { ...spelled, notes, ...(git && !isRefused && { git }) };
+  }
+
+  /** Says whether one of the folders has become the tree's own. */
+  private async own(checkout: Checkout, folders: string[], { changes }: Changes): Promise<boolean> {
+    const isOwned = (folder: string): boolean => checkout.manifest.owned.some((it) => isWithin(it, folder));
+    const demanded = folders.filter((folder) => !isOwned(folder));
+    const layer = new Map([...this.withUnsettled(), ...byRealPaths(new Map(changes.map((it) => [it.file, it.after])))]);
+    await checkout.sync(layer, this.running.size > 0, { demanded });
+    return demanded.some(isOwned);
+  }
+
+  private notesBefore({ dropped }: Checkout, mayWrite: boolean): string[] {
+    const names = this.spelled([...dropped].map((file) => ({ file }))).map(({ file }) =>
+      path.relative(this.options.roots[0] ?? "/", file),
+    );
+    const isLost = mayWrite && this.options.chat?.markUsed() && this.isLost;
+    if (mayWrite) this.isLost = false;
+    dropped.clear();
+    const stale = `dropped first, as an edit was taken back or the user has built or installed since: ${names.join(", ")}`;
+    return [isLost && IS_NEW, names.length > 0 && stale].flatMap((note) => note || []);
+  }
+
+  private async open(): Promise<Checkout> {
+    if (this.checkout?.isAlive) return this.checkout;
+    await this.letGo();
+    const { stateFolder, roots } = this.options;
+    const checkout = (this.checkout = await Checkout.open(this.place, { ...this.options, roots: realRoots(roots) }));
+    this.isLost ||= checkout.isNew;
+    try {
+      this.requests = fs
+        .watch(checkout.folder.request, { persistent: false }, () => this.answerRequest(true))
+        .on("error", () => {});
+    } catch {
+      // The system has no watches left. The other process then says that the tree is in use.
+    }
+    // What a crash cut short never reached the log, and the next step takes it back.
+    if (!checkout.isNew) await checkout.collectFiles();
+    if (!pruned.has(stateFolder)) setTimeout(() => void pruneTrees(stateFolder), PRUNE_AFTER_MS).unref();
+    pruned.add(stateFolder);
+    return checkout;
+  }
+
+  private answerRequest(isNew = false): void {
+    if (!(this.isRequested ||= isNew)) return;
+    void this.track(
+      this.turns.runExclusive(async () => (this.running.size === 0 && this.isRequested ? this.letGo() : undefined)),
+    );
+  }
+
+  private async letGo(): Promise<void> {
+    const { checkout } = this;
+    this.requests?.close();
+    [this.checkout, this.isRequested] = [undefined, false];
+    await checkout?.close();
+  }
+
+  private track<T>(call: Promise<T>): Promise<T> {
+    const settled: Promise<unknown> = call.catch(() => {}).then(() => this.calls.delete(settled));
+    this.calls.add(settled);
+    return call;
+  }
+
+  private spelled<T extends { file: string }>(items: T[]): T[] {
+    const spell = items.length > 0 ? respeller(this.options.roots, true) : String;
+    return items.map((item) => ({ ...item, file: spell(item.file) }));
+  }
+}
+
+function hasFailed(ending: Ending): boolean {
+  return ending.kind !== "stopped" && (ending.kind !== "exit" || ending.code !== 0);
+}
+
+/** The user's folders that are moved, as far as the words of a command or of an error tell. */
+function foldersNamedIn(text: string, cwd: string): string[] {
+  const quotedWords = [...text.matchAll(/(["'])(.+?)\1/g)].map(([, , word = ""]) => word);
+  const words = [...quotedWords, ...text.split(/[\s"'`<>|;&()=,:]+/)].filter(Boolean).slice(0, 200);
+  const entered = [...text.matchAll(/\bcd +([^\s;&]+)/g)].map(([, folder = ""]) => path.resolve(cwd, folder));
+  const bases = [cwd, ...entered];
+  const named = new Set(bases.flatMap((base) => words.map((word) => path.resolve(base, word))));
+  const isAround = (folder: string): boolean =>
+    bases.some((base) => base === folder || foldersAbove(base).includes(folder));
+  return [...named].filter((folder) => !isAround(folder) && isFolder(folder));
+}

@@ -1,0 +1,58 @@
+// What no command may read.
+import fs from "node:fs";
+import path from "node:path";
+import { MASK } from "../../workspace/secrets/mask";
+import { realPathIfPresent, textOf } from "../files";
+
+const CREDENTIALS_IN_HOME = [
+  ...[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".oci", ".password-store", ".pki", ".vault-token"],
+  ...[".netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".Xauthority", ".mozilla"],
+  ...[".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d/credentials.tfrc.json"],
+  ...[".cache/huggingface/token", ".local/share/keyrings", ".local/share/kwalletd", ".bash_history", ".zsh_history"],
+  ...[".reasonix", ".claude", ".claude.json", ".codex", ".vscode-server/data", ".local/share/code-server/User"],
+];
+const CREDENTIALS_IN_CONFIG = [
+  ...["gh", "hub", "glab-cli", "gcloud", "doctl", "op", "rclone", "sops", "git/credentials", "github-copilot"],
+  ...["containers/auth.json", "google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "Code", "code-server"],
+];
+const START_UP_FILES = [
+  ...[".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile"],
+  ...[".config/fish/config.fish", ".config/fish/fish_variables", "/etc/environment"],
+];
+const SERVICE_TOKEN = /(^|_)(TOKEN|API_KEY|SECRET_ACCESS_KEY)$/i;
+const SHORTEST_TOKEN = 16;
+
+/** The shell's start-up files that hold our key, by real path, each with its text as a command may see it. */
+export function redactedFiles(home: string | undefined, redact: (text: string) => string): Map<string, string> {
+  const files = home ? START_UP_FILES.flatMap((name) => realPathIfPresent(path.resolve(home, name)) ?? []) : [];
+  return new Map(
+    files.flatMap((file) => {
+      const text = textOf(file);
+      if (redact(text) === text) return [];
+      // A plain word in the key's place keeps the file valid, however it was quoted.
+      const plain = text.replace(/[^\s"'=:;]+/g, (word) => (redact(word) === word ? word : "masked"));
+      return [[file, redact(plain)] as const];
+    }),
+  );
+}
+
+/** Without the network a service's token opens nothing. It stays set, since programs check for that as they start. */
+export function maskTokens(env: Record<string, string>): Record<string, string> {
+  const isToken = (name: string, value: string): boolean => SERVICE_TOKEN.test(name) && value.length >= SHORTEST_TOKEN;
+  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, isToken(name, value) ? MASK : value]));
+}
+
+/** The real paths of all that exists and that no command may read. */
+export function hiddenPaths(given: readonly string[], env: NodeJS.ProcessEnv): string[] {
+  const under = (folder: string | undefined, names: readonly string[]): string[] =>
+    folder ? names.map((name) => path.join(folder, name)) : [];
+  const files = [
+    ...given,
+    ...under(env.HOME, CREDENTIALS_IN_HOME),
+    ...under(env.HOME && path.join(env.HOME, ".config"), CREDENTIALS_IN_CONFIG),
+    ...under(env.XDG_CONFIG_HOME, CREDENTIALS_IN_CONFIG),
+    // Root reads these without any capability.
+    ...(process.getuid?.() === 0 ? ["/etc/shadow", "/etc/ssh", "/etc/ssl/private"] : []),
+  ];
+  return [...new Set(files.flatMap((file) => (fs.existsSync(file) ? (realPathIfPresent(file) ?? []) : [])))];
+}

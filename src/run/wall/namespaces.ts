@@ -1,0 +1,106 @@
+// Idle shells hold the kernel's state: one a tree's lock with its user, network and IPC namespaces, and one each set of
+// mounts. They end when their stdin does, so also when this process dies.
+import { spawn, type ChildProcess } from "node:child_process";
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { explain } from "../../support/errors";
+import { t } from "../../support/l10n";
+import { findProgram, quoted } from "../../workspace/processes/shells";
+import { RunnerError } from "../runner";
+import { diagnose, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
+
+const PROGRAMS = ["bwrap", "unshare", "nsenter", "mount", "flock", "mknod", "mkfifo"] as const;
+export type Programs = Record<(typeof PROGRAMS)[number], string>;
+
+const LOCK_WAIT_SECONDS = 5;
+const LOCK_IS_HELD = 75;
+
+export function findPrograms(env: NodeJS.ProcessEnv): Programs {
+  const problem = wrongSystem(THIS_MACHINE);
+  if (problem) throw new RunnerError(problem);
+  const found = PROGRAMS.map((name) => {
+    const file = findProgram(name, env);
+    if (!file) throw new RunnerError(missingProgram(name, THIS_MACHINE));
+    return [name, file];
+  });
+  return Object.fromEntries(found) as Programs;
+}
+
+/** Whether the child keeps this process from ending. */
+export function setHeld(child: ChildProcess, isHeld: boolean, streams: readonly unknown[] = []): void {
+  for (const handle of [child, ...([...child.stdio, ...streams] as (Socket | null)[])]) {
+    if (isHeld) handle?.ref();
+    else handle?.unref();
+  }
+}
+
+/** A shell that runs short programs for us, which costs far less than starting them from this large process. */
+export class Holder {
+  pid = 0;
+  private readonly child;
+  private readonly closed: Promise<void>;
+  private readonly waiting: ((line: string | undefined) => void)[] = [];
+  private complaints = "";
+  private isClosed = false;
+
+  private constructor([file = "", ...args]: readonly string[], cwd: string) {
+    // Where mount(8) takes the kernel's newer interface, an overlay refuses to be mounted again.
+    const env = { LC_ALL: "C", LIBMOUNT_FORCE_MOUNT2: "always" };
+    const child = (this.child = spawn(file, [...args, "/bin/sh"], { cwd, env, detached: true }));
+    child.on("error", (error) => (this.complaints += explain(error))).stdin.on("error", () => {});
+    child.stderr.setEncoding("utf8").on("data", (text: string) => (this.complaints += text.slice(0, 2000)));
+    createInterface(child.stdout).on("line", (line) => this.waiting.shift()?.(line));
+    this.closed = new Promise((resolve) => child.once("close", () => resolve()));
+    void this.closed.then(() => {
+      this.isClosed = true;
+      for (const answer of this.waiting.splice(0)) answer(undefined);
+    });
+  }
+
+  static async start(words: readonly string[], cwd: string): Promise<Holder> {
+    const holder = new Holder(words, cwd);
+    holder.pid = Number(await holder.ask("echo $$"));
+    if (holder.pid) return holder;
+    if (holder.child.exitCode === LOCK_IS_HELD) {
+      throw new Error(t("Another window or terminal runs a command or a job of this chat. End it there first."));
+    }
+    const { complaints, child } = holder;
+    throw new RunnerError(child.pid ? diagnose("namespaces", complaints, THIS_MACHINE) : unknownProblem(complaints));
+  }
+
+  get isAlive(): boolean {
+    return !this.isClosed;
+  }
+
+  /** Whether the program succeeded. */
+  async run(...words: string[]): Promise<boolean> {
+    return (await this.ask(`${quoted(words, "bash")} <&- >&2; echo $?`)) === "0";
+  }
+
+  /** Ends it, and gives all that its programs complained of. */
+  async release(): Promise<string> {
+    setHeld(this.child, true);
+    this.child.stdin.end();
+    await this.closed;
+    return this.complaints;
+  }
+
+  private async ask(line: string): Promise<string | undefined> {
+    if (this.isClosed) return undefined;
+    setHeld(this.child, true);
+    this.child.stdin.write(`${line}\n`);
+    const answer = await new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
+    // An open chat does not keep this process from ending.
+    if (this.waiting.length === 0 && this.child.stdin.writable) setHeld(this.child, false);
+    return answer;
+  }
+}
+
+/** Waits for the lock, which the kernel then holds for as long as they last. bubblewrap serves to bring loopback up. */
+export function startNamespaces({ flock, unshare, bwrap }: Programs, lock: string): Promise<Holder> {
+  const locked = [flock, "-w", String(LOCK_WAIT_SECONDS), "-E", String(LOCK_IS_HELD), lock];
+  return Holder.start(
+    [...locked, unshare, "-Ur", bwrap, "--unshare-net", "--unshare-ipc", "--dev-bind", "/", "/"],
+    "/",
+  );
+}

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { writeFiles } from "../../../support/scratch";
+import { COMMIT_ALL, describeOnLinux, node, project, tooLargeToCopy } from "./support";
+
+/** Under a name that says nothing of what it does. */
+const SCRIPT = { "go.js": "require('fs').renameSync(process.env.FROM, process.env.TO)" };
+const rename = (FROM, TO) => [node('require("./go.js")'), { env: { FROM, TO } }];
+
+describeOnLinux("tree: owned and borrowed folders", () => {
+  it("renames a folder, with the ignored files and caches in it", async () => {
+    const p = project({ ...SCRIPT, ".gitignore": "*.db", "d/a": "a", "d/dev.db": "1", "d/__pycache__/a.pyc": "2" });
+    const { changed } = await p.ok(...rename("d", "e"));
+    assert.deepEqual(changed, { "d/a": ["a", undefined], d: ["folder", undefined], "e/a": [undefined, "a"] });
+    assert.equal(await p.says("cat e/dev.db e/__pycache__/a.pyc"), "12");
+  });
+
+  it("renames a folder that has been applied, or that the user has made since", async () => {
+    const p = project(SCRIPT);
+    await p.ok("mkdir made; touch made/a");
+    writeFiles(p.root, { "made/a": "", "users/b": "" });
+    p.layer.clear();
+    await p.ok(...rename("made", "x"));
+    await p.ok(...rename("users", "y"));
+  });
+
+  it("takes over a borrowed folder that a moving command names", async () => {
+    const p = project({ "src/d/a": "a" });
+    p.real(COMMIT_ALL);
+    tooLargeToCopy(p.at("src"));
+    assert.deepEqual(Object.keys((await p.ok("git mv src/d src/e")).changed), ["src/d/a", "src/d", "src/e/a"]);
+  });
+
+  it("takes over a borrowed folder that an error names, and says to try again", async () => {
+    const p = project({ ...SCRIPT, "src/d/a": "a" });
+    tooLargeToCopy(p.at("src"));
+    const { code, notes, obstacle } = await p.run(...rename("src/d", "src/e"));
+    assert.deepEqual([code, obstacle], [1, undefined]);
+    assert.match(notes.join(), /run the command again/);
+    await p.ok(...rename("src/d", "src/e"));
+  });
+
+  it("owns Vite's folder among borrowed dependencies", async () => {
+    const p = project({ ...SCRIPT, "node_modules/.vite/deps/a": "a" });
+    tooLargeToCopy(p.at("node_modules"));
+    await p.ok(...rename("node_modules/.vite/deps", "node_modules/.vite/old"));
+  });
+
+  for (const size of ["small", "large"]) {
+    it(`follows what the user saves, adds, moves and removes in a ${size} project, and in the home`, async () => {
+      const p = project({ "d/a": "old", "d/gone": "", "d/sub/b": "b", "d/turns": "" });
+      writeFiles(p.home, { "bin/tool": "old" });
+      if (size === "large") tooLargeToCopy(p.at("d"));
+      const look = "find . ! -name large -printf '%p %y\\n' | sort; cat d/a d/new ~/bin/tool ~/bin/new 2>&1; true";
+      await p.ok(look);
+      p.real("echo new > t; mv t d/a; echo new > d/new; rm d/gone d/turns; mkdir d/turns; mv d/sub moved");
+      p.real("cd ~/bin; echo new > t; mv t tool; echo new > new");
+      const { output, changes } = await p.ok(look);
+      assert.deepEqual([output, changes], [p.real(look), []]);
+    });
+  }
+
+  it("borrows what the user installs in an owned folder, whose deleted files stay deleted", async () => {
+    const p = project({ ...SCRIPT, "app/gone": "", "app/src/a": "" });
+    await p.ok("rm app/gone");
+    tooLargeToCopy(p.at("app/node_modules"));
+    const { output, changes } = await p.ok("ls app app/node_modules");
+    assert.deepEqual([output, changes], ["app:\nnode_modules\nsrc\n\napp/node_modules:\nlarge\n", []]);
+    assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'`)) < 10);
+    await p.ok(...rename("app/src", "app/lib"));
+  });
+
+  it("keeps the times of the user's files", async () => {
+    const p = project({ "d/a": "" });
+    fs.utimesSync(p.at("d/a"), 1000, 1000);
+    assert.equal(await p.says("stat -c %Y d/a"), "1000");
+  });
+});
