@@ -21,6 +21,8 @@ export interface ChatPart extends Part, CheckingPart {
   beforeMessage?(signal: AbortSignal): void | Promise<void>;
   /** An attachment as its source has it now. Throwing hands its message back. */
   readAgain?(attachment: Attachment): Promise<Attachment>;
+  /** What it tells the model goes with the step's request. */
+  beforeStep?(): Promise<void>;
   /** Runs before each billed request. `false` pauses the turn. */
   beforeRequest?(signal: AbortSignal): Promise<boolean>;
   /** A string refuses the call and is its result. */

@@ -127,7 +127,8 @@ export interface NoteBody {
 
 export type TurnOutcome = "done" | "stopped" | "failed" | "paused";
 
-export type TurnBody = { type: "turnStart" } | { type: "turnEnd"; outcome: TurnOutcome };
+/** With `followsUp`, the app started the turn, to finish the work of the one before. */
+export type TurnBody = { type: "turnStart"; followsUp?: boolean } | { type: "turnEnd"; outcome: TurnOutcome };
 
 /** What a part of the chat stores for itself, under a key of its own. */
 export interface FactBody {

@@ -6,13 +6,14 @@ import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
+import type { PathState } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { amend, isAmendable } from "./amend";
 import { AppliedEdits } from "./applied";
 import { cardRows, pendingRow } from "./cards";
 import { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
-import { isText } from "./content";
+import { isText, stateOf } from "./content";
 import { Deciding, type AroundApply } from "./deciding";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
@@ -20,6 +21,7 @@ import { ReviewNotes } from "./review-notes";
 import { OutsideUndo } from "./outside-undo";
 import type { Overlay, PlacedEdit } from "./overlay";
 import { patchOf } from "./patch";
+import { byFile } from "./plan-undo";
 import { stepFor, type Proposed, type Proposing } from "./proposing";
 import { rewind, type Rewound } from "./rewind";
 import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
@@ -46,6 +48,7 @@ export class Proposal {
   private readonly store: ProposalStore;
   private readonly deciding: Deciding;
   private readonly outside: OutsideUndo;
+  private willApply: (() => Promise<void>) | undefined;
   private readonly willDecide = new Set<() => Promise<void>>();
   /** Why an entry did not fit when it was last looked at. */
   private readonly staleReasons = new WeakMap<StoredEdit, string>();
@@ -88,6 +91,11 @@ export class Proposal {
   onWillDecide(listener: () => Promise<void>): Unsubscribe {
     this.willDecide.add(listener);
     return () => this.willDecide.delete(listener);
+  }
+
+  /** Runs before anything pending is written. It stops that by throwing. */
+  onWillApply(listener: () => Promise<void>): void {
+    this.willApply = listener;
   }
 
   async takeInTyping(): Promise<void> {
@@ -147,6 +155,18 @@ export class Proposal {
     return stored ? (await this.compare(stored, typed)).hunks.map(reviewHunk) : [];
   }
 
+  /** Each file to which these cards have applied something, as it would be without that. */
+  async withoutApplied(cards: readonly string[]): Promise<Map<string, PathState | undefined>> {
+    const decisions = this.store.ledger.having("applied").filter((it) => !it.git && cards.includes(cardOf(it)));
+    const states = new Map<string, PathState | undefined>();
+    for (const group of byFile(decisions)) {
+      const [{ from, before }, file] = [await this.applied.ends(group), group.at(-1)?.file ?? ""];
+      if (!states.has(file)) states.set(file, undefined);
+      states.set(from || file, before && stateOf(before));
+    }
+    return states;
+  }
+
   isAmendable(file: string): boolean {
     const stored = this.find(file);
     return stored !== undefined && isAmendable(stored);
@@ -173,7 +193,8 @@ export class Proposal {
    * All or nothing; without `files`, all that is pending, and with `card`, only what that shows. Commits go with the
    * last file. With `told`, the caller tells the model.
    */
-  apply(files?: readonly string[], { card, told }: { card?: string; told?: boolean } = {}): Promise<void> {
+  async apply(files?: readonly string[], { card, told }: { card?: string; told?: boolean } = {}): Promise<void> {
+    await this.willApply?.();
     return this.decide(() => this.write({ shares: this.shares(files, card), told }));
   }
 
@@ -203,7 +224,8 @@ export class Proposal {
   }
 
   /** Accepting writes that hunk. The file stops being pending with its last hunk. */
-  decideHunk(file: string, hunkId: string, accept: boolean, given?: string): Promise<void> {
+  async decideHunk(file: string, hunkId: string, accept: boolean, given?: string): Promise<void> {
+    if (accept) await this.willApply?.();
     return this.decide(async () => {
       const [stored] = this.select([file]);
       if (!stored) return;

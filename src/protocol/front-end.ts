@@ -63,6 +63,8 @@ export interface FrontEnd {
   readonly documents?: OpenDocuments;
   /** Runs before each decision and turn, to `amend` with what is typed on proposed sides. A rejection stops those. */
   handOverTyping?(): Promise<void>;
+  /** Whether it has such typing to hand over. */
+  hasTyping?(): boolean;
   /** Goes through the user's proxy, where the global `fetch` does not. */
   readonly fetch?: typeof fetch;
   readonly patience?: Pick<ClientOptions, "retry" | "timeoutMs" | "queueTimeoutMs">;
@@ -75,6 +77,8 @@ export interface FrontEnd {
     mcp?: readonly string[];
     /** `--allow` grants, for this run only. */
     allow?: readonly string[];
+    /** `--check` commands, which may run on the real files. */
+    checks?: readonly string[];
     /** `--trust`: the project's hooks and MCP servers run without a question. */
     trust?: boolean;
     /** `--sandbox`: where that does not work, nothing runs. */

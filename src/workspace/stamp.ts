@@ -1,8 +1,11 @@
 import fs, { type Stats } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const FINE_TICK_MS = 50;
 /** FAT counts in steps of two seconds. */
 const COARSE_TICK_MS = 2050;
+
+const tick = (stamped: number): number => (stamped % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
 
 /** What the system says of a path without reading it. No program can set the ctime back. */
 export type Stamp = Pick<Stats, "ino" | "size" | "mode" | "mtimeMs" | "ctimeMs">;
@@ -29,6 +32,12 @@ export function sameStamp(a: Stamp | undefined, b: Stamp | undefined): boolean {
 
 /** Whether a write at `time` or later could have left this stamp: a file system's clock moves in ticks. */
 export function mayBeWrittenSince({ mtimeMs, ctimeMs }: Stamp, time: number): boolean {
-  const tick = (stamped: number): number => (stamped % 1000 === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
   return ctimeMs > time - tick(ctimeMs) || Math.abs(mtimeMs - time) < tick(mtimeMs);
+}
+
+/** Waits until any further write is sure to change these stamps. */
+export async function untilSettled(stamps: readonly Stamp[]): Promise<void> {
+  const left = ({ ctimeMs }: Stamp): number => tick(ctimeMs) - Math.max(0, Date.now() - ctimeMs);
+  const ms = stamps.reduce((longest, stamp) => Math.max(longest, left(stamp)), 0);
+  if (ms > 0) await sleep(ms);
 }

@@ -51,6 +51,8 @@ interface Hold {
   controller: AbortController;
   done: Promise<void>;
   turn?: Promise<void>;
+  inTurn?: boolean;
+  followsUp?: true;
 }
 
 /** Lets one thing at a time work on the chat, a turn or a command, and queues what the user types meanwhile. */
@@ -61,6 +63,11 @@ export class Turns {
 
   get busy(): boolean {
     return this.hold !== undefined;
+  }
+
+  /** From a turn's start until its parts are told of its end. */
+  get inTurn(): boolean {
+    return this.hold?.inTurn === true;
   }
 
   /** The signal of the turn or command that holds the chat. */
@@ -146,6 +153,17 @@ export class Turns {
     if (!hold.controller.signal.aborted) await this.goOn();
   }
 
+  /** A turn that the app starts, once the chat is free. It is part of the last message's work, and of its budget. */
+  async followUp(isWanted: () => boolean): Promise<void> {
+    while (this.hold) await this.hold.done;
+    await this.exclusively(async () => {
+      const { hold } = this;
+      if (!hold || !isWanted()) return;
+      hold.followsUp = true;
+      await this.startTurn(hold, undefined, false).finally(() => delete hold.followsUp);
+    });
+  }
+
   async stop(reason?: Error): Promise<void> {
     this.hold?.controller.abort(reason);
     await this.hold?.done;
@@ -200,6 +218,7 @@ export class Turns {
       closeOpenCalls(turn);
       chat.log.append({ type: "turnEnd", outcome });
     });
+    if (this.hold) this.hold.inTurn = false;
     for (const part of chat.parts) await chat.view.warnOnFailure(() => part.afterTurn?.(outcome));
     this.end(outcome);
   }
@@ -219,7 +238,8 @@ export class Turns {
     if (!chat.history.prefix) await briefing.pin(chat.options.choice());
     if (prepared) closeOpenCalls(turn);
     chat.options.declareChoice();
-    chat.log.append({ type: "turnStart" });
+    chat.log.append({ type: "turnStart", ...(this.hold?.followsUp && { followsUp: true }) });
+    if (this.hold) this.hold.inTurn = true;
     if (prepared) {
       await this.brief();
       chat.messages.append(prepared);
@@ -247,6 +267,7 @@ export class Turns {
   private async brief(): Promise<void> {
     const { chat } = this;
     await chat.review?.catchUp();
+    for (const part of chat.parts) await part.beforeStep?.();
     await chat.briefing.deliver();
   }
 

@@ -12,11 +12,12 @@ export class Ledger {
   readonly total: Bill;
   /** The running turn, or else the latest. */
   turn: Bill;
-  /** The id of the running turn. */
+  /** The id of the running turn, or of the one that it follows up. */
   turnId: string | undefined;
   readonly calls: RecordOf<"call">[] = [];
   private folded = 0;
   /** The requests since the last break. */
+  private firstTurnId: string | undefined;
   private readonly requests = new Set<string>();
 
   constructor(
@@ -29,7 +30,10 @@ export class Ledger {
 
   catchUp(): this {
     for (const record of this.log.records.slice(this.folded)) {
-      if (record.type === "turnStart") [this.turn, this.turnId] = [new Bill(this.currency), record.id];
+      if (record.type === "turnStart") {
+        if (!record.followsUp) [this.turn, this.firstTurnId] = [new Bill(this.currency), record.id];
+        this.turnId = this.firstTurnId;
+      }
       if (record.type === "turnEnd") this.turnId = undefined;
       if (record.type === "break") this.requests.clear();
       if (record.type !== "call") continue;

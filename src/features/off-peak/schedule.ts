@@ -83,6 +83,8 @@ function refuseCommand(chat: Needs, text: string): void {
 /** Holds messages until DeepSeek's prices halve, and keeps their turns out of the peak. */
 export class Schedule implements ChatPart {
   private running: Running | undefined;
+  /** A turn that follows it up keeps out of the peak too. */
+  private lastRun: { text: string } | undefined;
   private announced: { id: string; text: string } | undefined;
   /** A script starts no task but its own. */
   private readonly own = new Set<string>();
@@ -155,13 +157,14 @@ export class Schedule implements ChatPart {
   }
 
   async beforeRequest(): Promise<boolean> {
+    if (this.chat.turns.inTurn && this.chat.log.last("turnStart")?.followsUp) this.running ??= this.lastRun;
     if (this.running && this.startsAt !== undefined) this.running.isPausing = true;
     return !this.running?.isPausing;
   }
 
   afterTurn(outcome: TurnOutcome): void {
     const { running, chat } = this;
-    this.running = undefined;
+    [this.running, this.lastRun] = [undefined, running && { text: running.text }];
     if (!running) this.giveUpPaused();
     else if (running.isPausing && outcome === "paused") {
       const { saving = { since: chat.log.records.at(-1)?.id ?? "", peakAt: Date.now() } } = running;
