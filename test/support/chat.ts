@@ -71,7 +71,6 @@ export async function startChat(options: Record<string, unknown> = {}) {
     },
     /** Their codes. */
     notices: () => h.items("notice").map((item) => item.code),
-    codes: () => h.notices(),
     /** The text of the notice at `index`, which must have this code. Match it for its data, not its wording. */
     noticeAt(index, code) {
       assert.equal(h.notices().at(index), code, `Notice ${index} is not ${code}: ${JSON.stringify(h.items("notice"))}`);
