@@ -4,6 +4,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Tracker } from "../../src/run/tracking/tracker";
+import { storedTrees, treesFolder } from "../../src/run/tree/store";
 import { scratchFolder } from "../../test/harness/system.mjs";
 import { median } from "../support/report";
 import { startTimedChat } from "./timed-chat";
@@ -39,12 +40,12 @@ export async function generateProject(files: number): Promise<Project> {
 
 const appendLine = (round: number): string => `echo '// ${round}' >> src/p0/m0/f0.ts`;
 
-/** For each project, the median milliseconds of a chat's step that changes one file in the sandbox. They take turns. */
-export async function sandboxSteps(projects: Project[], rounds: number): Promise<number[]> {
+/** For each project, a chat's steps that change one file in the sandbox, and the disk that takes. They take turns. */
+export async function sandboxSteps(projects: Project[], rounds: number) {
   const chats = await Promise.all(projects.map(({ root, env }) => startTimedChat(root, env, true)));
   const times = projects.map((): number[] => []);
   try {
-    for (let round = 0; round < rounds; round++) {
+    for (let round = 0; round <= rounds; round++) {
       for (const [index, { run }] of chats.entries()) {
         const [step] = await run([appendLine(round)]);
         if (!step?.result.includes("changed: src/p0/m0/f0.ts")) throw new Error(`Not proposed: ${step?.result}`);
@@ -54,7 +55,14 @@ export async function sandboxSteps(projects: Project[], rounds: number): Promise
   } finally {
     await Promise.all(chats.map(({ close }) => close()));
   }
-  return times.map(median);
+  const trees = await Promise.all(
+    projects.map(({ env }) => storedTrees(treesFolder(path.join(env.HOME!, ".reasonix")))),
+  );
+  return times.map(([first = 0, ...later], index) => ({
+    first,
+    step: median(later),
+    bytes: trees[index]?.[0]?.bytes ?? 0,
+  }));
 }
 
 async function timed<Result>(work: () => Promise<Result>): Promise<[number, Result]> {

@@ -88,8 +88,17 @@ async function measureSizes(confined: boolean): Promise<void> {
   if (confined) {
     const steps = await sandboxSteps(projects, rounds);
     printTable(
-      ["Files in the project", "ms for a step in the sandbox", "Against the first"],
-      projects.map(({ files }, index) => [files, steps[index]!.toFixed(1), times(steps[index]! / steps[0]!)]),
+      [
+        "Files in the project",
+        "ms for a step in the sandbox",
+        "Against the first",
+        "ms at a chat's first",
+        "MB of its tree",
+      ],
+      steps.map(({ first, step, bytes }, index) => [
+        ...[projects[index]!.files, step.toFixed(1), times(step / steps[0]!.step)],
+        ...[first.toFixed(0), (bytes / 2 ** 20).toFixed(1)],
+      ]),
     );
   }
   const rows = [];

@@ -1,15 +1,11 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import type { Question } from "../../src/protocol/state";
 import type { Body } from "../../test/simulator";
 import { bareFrontEnd } from "../support/front-end";
-
-/** A real reply takes seconds. Without any pause, the chat's tidying up would slow the bash that it is compared with. */
-const THINKING_MS = 200;
 
 export interface TimedChat {
   chat: Chat;
@@ -45,7 +41,6 @@ export async function startTimedChat(root: string, env: NodeJS.ProcessEnv, sandb
     lastRequest = init.body as string;
     const response = await fetch(url, init);
     const reply = await response.arrayBuffer();
-    await sleep(THINKING_MS);
     await between();
     repliedAt = performance.now();
     return new Response(reply, response);

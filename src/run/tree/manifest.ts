@@ -45,7 +45,7 @@ export interface Manifest {
 
 export function newManifest(roots: readonly string[]): Manifest {
   const entries = roots.map((root): [string, Entry] => [root, { shown: true, children: new Map() }]);
-  return { roots: new Map(entries), owned: [], originals: [], syncedAt: 0, collectedAt: 0 };
+  return { roots: new Map(entries), owned: [], originals: [], syncedAt: 0, collectedAt: Date.now() };
 }
 
 /** Undefined where there is none that this release can use for these roots. */
