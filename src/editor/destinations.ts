@@ -14,7 +14,7 @@ export interface Openers {
   views: ChatViews;
   texts: ReadOnlyTexts;
   applied: AppliedDiffs;
-  openDiff(chat: Chat, file?: string): Promise<void>;
+  openDiff(chat: Chat, file?: string, options?: { line?: number }): Promise<void>;
 }
 
 export async function openDestination(places: Openers, chat: Chat, destination: Destination): Promise<void> {
@@ -23,12 +23,12 @@ export async function openDestination(places: Openers, chat: Chat, destination: 
     case "file": {
       const { path: file, line } = destination;
       const onlyProposed = !fs.existsSync(file) && chat.state().pending.some((change) => change.file === file);
-      return onlyProposed ? places.openDiff(chat, file) : openFile(file, line);
+      return onlyProposed ? places.openDiff(chat, file, { line }) : openFile(file, line);
     }
     case "applied":
       return places.applied.show(chat, destination.card, destination.file);
     case "diff":
-      return places.openDiff(chat, destination.file);
+      return places.openDiff(chat, destination.file, { line: destination.line });
     case "url":
       return openLink(destination.url);
     case "settings":
@@ -36,7 +36,7 @@ export async function openDestination(places: Openers, chat: Chat, destination: 
     case "folderPicker":
       return vscode.commands.executeCommand("vscode.openFolder");
     case "text":
-      return places.texts.show(destination.title, destination.text, destination.language);
+      return places.texts.show(destination);
     case "chat": {
       const { name, mode, temporary } = destination;
       return views.replace(views.viewOf(chat) ?? views.sidebar, { name, mode, temporary });

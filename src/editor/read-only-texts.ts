@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Destination } from "../protocol/front-end";
 import { fileName } from "./edit-text";
 
 const SCHEME = "reasonix-pair-text";
@@ -14,7 +15,7 @@ export class ReadOnlyTexts {
     });
   }
 
-  async show(title: string, text: string, language = "plaintext"): Promise<void> {
+  async show({ title, text, language = "plaintext", line = 1 }: Extract<Destination, { kind: "text" }>): Promise<void> {
     const query = String(++this.count);
     this.texts.set(query, text);
     try {
@@ -23,6 +24,7 @@ export class ReadOnlyTexts {
       const known = (await vscode.languages.getLanguages()).includes(language);
       await vscode.window.showTextDocument(
         await vscode.languages.setTextDocumentLanguage(document, known ? language : "plaintext"),
+        { selection: new vscode.Range(line - 1, 0, line - 1, 0) },
       );
     } finally {
       this.texts.delete(query);

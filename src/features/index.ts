@@ -19,6 +19,7 @@ import { neighboursFeature } from "./neighbours";
 import { offPeakFeature } from "./off-peak";
 import { planFeature } from "./plan";
 import { projectFeature } from "./project";
+import { secondReadingFeature } from "./second-reading";
 import { shellFeature } from "./shell";
 import { sideQuestionsFeature } from "./side-questions";
 import { skillsFeature } from "./skills";
@@ -33,6 +34,7 @@ export const FEATURES: readonly Feature[] = [
   hooksFeature,
   defineFeature({ commands: reviewCommands }),
   mentionsFeature,
+  secondReadingFeature,
   commitFeature,
   shellFeature,
   neighboursFeature,

@@ -7,7 +7,7 @@ import type { Settings } from "./settings";
 /** By the time a front end gets a `file` target, its path is absolute. */
 export type Destination =
   | Target
-  | { kind: "text"; title: string; text: string; language?: string }
+  | { kind: "text"; title: string; text: string; language?: string; line?: number }
   /** Replaces this chat with the named one, or with a new one. */
   | { kind: "chat"; name?: string; mode?: "code" | "chat"; temporary?: boolean }
   | { kind: "exit" };

@@ -14,7 +14,7 @@ export type Answer = z.output<typeof answer>;
 export const target = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: z.string(), line: z.optional(z.number()) }),
   /** One pending file in the diff editor, or all of them. */
-  z.object({ kind: z.literal("diff"), file: z.optional(z.string()) }),
+  z.object({ kind: z.literal("diff"), file: z.optional(z.string()), line: z.optional(z.number()) }),
   /** What one turn or the whole chat has applied, to one file or to all. */
   z.object({ kind: z.literal("applied"), card: z.optional(z.string()), file: z.optional(z.string()) }),
   z.object({ kind: z.literal("url"), url: z.string() }),
@@ -29,6 +29,8 @@ const featureIntent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("runShell"), command: z.string() }),
   /** Makes the ignored files at or under a path pending edits. */
   z.object({ kind: z.literal("keep"), path: z.string() }),
+  /** Opens a line that a second reading cites. `text` is the blob of the file as it was read. */
+  z.object({ kind: z.literal("showFinding"), file: z.string(), line: z.optional(z.number()), text: z.string() }),
   z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
   z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
   /** Changes a task that waits for off-peak hours; empty text cancels it. */

@@ -68,8 +68,11 @@ export function noticeItem(code: NoticeCode, text: string, actions?: Action[]): 
 
 /** A row with buttons, such as one memory or one MCP server. Plain text. */
 export interface Row {
+  mark?: { level: "good" | "info" | "warning" | "bad"; label: string };
   label: string;
   detail?: string;
+  /** The places that it speaks of. */
+  links?: Action[];
   actions?: Action[];
 }
 

@@ -1,5 +1,5 @@
 import type { Attachment } from "./message";
-import type { AppliedDiff, ReviewHunk, Sides } from "./review";
+import type { AppliedDiff, LineFinding, ReviewHunk, Sides } from "./review";
 
 /** What a front end can ask about a chat's edits, each with its answer. Files are named by absolute path. */
 interface ReviewQueries {
@@ -23,6 +23,8 @@ interface ReviewQueries {
 interface FeatureQueries {
   /** A file or a folder, as a mention of it would attach it. */
   attachment: (query: { file: string }) => Attachment;
+  /** The findings that stand in a file while this is its text. */
+  findings: (query: { file: string; text: string }) => LineFinding[];
   commitMessage: (query: { repository: string }) => string;
   /** What Apply will not write, as shown paths: ignored files, and changes that were dropped since the last message. */
   leftOut: (query: object) => { ignored: string[]; dropped: string[] };

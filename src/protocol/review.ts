@@ -51,3 +51,12 @@ export interface AppliedDiff extends Sides {
   change: FileChange;
   hunks: ReviewHunk[];
 }
+
+/** What a second reading says of one line. Plain text. */
+export interface LineFinding {
+  id: string;
+  /** Zero-based. */
+  line: number;
+  label: string;
+  text: string;
+}

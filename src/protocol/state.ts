@@ -124,6 +124,8 @@ export interface ShellState {
 export interface FeatureStates {
   plan: PlanState | undefined;
   shell: ShellState;
+  /** The second reading whose findings stand, with the files that it cites. */
+  reading: { id: string; files: string[]; ofChat: boolean } | undefined;
   offPeak: OffPeakState;
   meter: MeterState;
 }

@@ -34,7 +34,7 @@ function cut(lines: readonly string[], share: number, ofLockfile: boolean): stri
 }
 
 /** The most that any one may have so that all fit: what the short ones leave goes to the long ones. */
-function fairShare(lengths: readonly number[], room: number): number {
+export function fairShare(lengths: readonly number[], room: number): number {
   for (const [index, length] of lengths.toSorted((a, b) => a - b).entries()) {
     const share = Math.floor(room / (lengths.length - index));
     if (length > share) return Math.max(share, NOTE_ROOM);

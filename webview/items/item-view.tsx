@@ -5,6 +5,7 @@ import type { CardItem, CostItem, Item, NoticeItem, ThinkItem } from "../../src/
 import { t } from "../../src/support/l10n";
 import { Actions, CopyButton, Disclosure, IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
+import { ActionLink } from "../controls/link";
 import { runCommand } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { formatDuration } from "../model/format";
@@ -64,6 +65,8 @@ export function ItemView({ entry }: { entry: TranscriptRow }): VNode {
   );
 }
 
+const MARK_ICONS = { good: "pass", info: "info", warning: "warning", bad: "error" };
+
 export function Card({ item }: { item: CardItem }): VNode {
   const [open, setOpen] = useState(!item.folded);
   return (
@@ -79,11 +82,15 @@ export function Card({ item }: { item: CardItem }): VNode {
           {item.markdown && <Markdown text={item.markdown} />}
           {item.rows?.length ? (
             <ul class="rows">
-              {item.rows.map(({ label, detail, actions }) => (
+              {item.rows.map(({ mark, label, detail, links, actions }) => (
                 <li>
-                  <div>
+                  <div data-mark={mark?.level}>
+                    {mark && <Icon name={MARK_ICONS[mark.level]} label={mark.label} />}
                     <p class="literal">{label}</p>
                     {detail && <p class="literal muted small">{detail}</p>}
+                    {links?.map((link) => (
+                      <ActionLink {...link} />
+                    ))}
                   </div>
                   <Actions actions={actions} />
                 </li>

@@ -1,3 +1,5 @@
+import type { Reply } from "../../deepseek/reply";
+import type { ModelChoice } from "../../deepseek/wire";
 import { editsFit } from "../../file-tools/reply-edits";
 import type { ChatLog } from "../../log/chat-log";
 import type { History } from "../../log/history";
@@ -52,11 +54,18 @@ export class Requests {
 
   /** One cheap, metered call that shares nothing with the chat, such as a commit message. */
   async askAlone(system: string, prompt: string, signal: AbortSignal): Promise<string> {
+    return (await this.askAfresh(system, prompt, signal)).text.trim();
+  }
+
+  /** The same. With `choice`, that model thinks and writes for as long as it needs. */
+  async askAfresh(system: string, prompt: string, signal: AbortSignal, choice?: ModelChoice): Promise<Reply> {
     const turn = this.turn(signal);
     if ((await turn.guards.mayRequest?.()) === false) throw new Error(t("Paused: the budget is reached."));
-    const { reply, bill } = await send(turn, standAlone("aside", system, this.chat.redact(prompt)));
+    const call = standAlone("aside", system, this.chat.redact(prompt));
+    if (choice) call.request = { choice, messages: call.request.messages, stream: true };
+    const { reply, bill } = await send(turn, call);
     turn.log.append(bill);
-    return reply.text.trim();
+    return reply;
   }
 
   private guards(signal: AbortSignal): Guards {

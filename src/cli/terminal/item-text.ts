@@ -9,6 +9,7 @@ import { inert, type Colour, type Paint } from "./style";
 
 const BAR_WIDTH = 30;
 const SERIES_MARKS = ["█", "▓", "▒", "░", "▪", "·", "•"];
+const MARK_COLOURS = { good: "green", info: "dim", warning: "yellow", bad: "red" } as const;
 const NOTICE_COLOURS: Record<NoticeItem["level"], Colour> = {
   info: "dim",
   repair: "cyan",
@@ -76,9 +77,12 @@ export function fileText(
 }
 
 export function cardText({ title, charts = [], markdown, rows = [], actions }: CardItem, paint: Paint): string {
-  const rowTexts = rows.map(({ label, detail, actions: own }) => {
+  const rowTexts = rows.map(({ mark, label, detail, links = [], actions: own }) => {
     const notes = [inert(detail ?? ""), actionHints(own)].filter(Boolean).join(" · ");
-    return `  ${inert(label)}  ${paint("dim", notes)}`.trimEnd();
+    if (!mark) return `  ${inert(label)}  ${paint("dim", notes)}`.trimEnd();
+    const places = links.map((link) => paint("cyan", inert(link.label)));
+    const heading = [`${paint(MARK_COLOURS[mark.level], `${mark.label}:`)} ${inert(label)}`, ...places].join("  ");
+    return stack(heading, notes && paint("dim", notes.replace(/^/gm, "  "))).replace(/^/gm, "  ");
   });
   return stack(
     paint("bold", inert(title)),

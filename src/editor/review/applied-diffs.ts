@@ -20,8 +20,8 @@ interface DiffSideAddress {
 
 const placeOf = (uri: vscode.Uri): DiffSideAddress => JSON.parse(uri.query) as DiffSideAddress;
 
-export function appliedFileOf(uri: vscode.Uri): string | undefined {
-  return uri.scheme === APPLIED_SCHEME ? placeOf(uri).file : undefined;
+export function appliedFileOf(uri: vscode.Uri, side?: "before" | "after"): string | undefined {
+  return uri.scheme === APPLIED_SCHEME && (!side || side === placeOf(uri).side) ? placeOf(uri).file : undefined;
 }
 
 /** What a turn or a chat has applied, as read-only diffs in which a change can be reverted. */

@@ -7,6 +7,7 @@ import { AppliedDiffs, appliedFileOf } from "./applied-diffs";
 import { CURRENT_SCHEME, PROPOSED_SCHEME } from "./contributions";
 import { openRealFiles } from "./diff-tabs";
 import { EditorDocuments } from "./editor-documents";
+import { FindingThreads } from "./findings";
 import { HunkLenses, HunkThreads } from "./hunk-buttons";
 import { filesWithDiff, findProposed, proposedFiles } from "./proposals";
 import { ReviewCommands } from "./review-commands";
@@ -16,7 +17,7 @@ import { Reviewer } from "./reviewer";
 const STILL_TYPING_MS = 2000;
 
 /** Shows one pending file, or all of them. With `beside`, it leaves the active editor in view. */
-export type OpenDiff = (chat: Chat, file?: string, options?: { beside?: boolean }) => Promise<void>;
+export type OpenDiff = (chat: Chat, file?: string, options?: { beside?: boolean; line?: number }) => Promise<void>;
 
 export function registerReview(
   context: vscode.ExtensionContext,
@@ -38,6 +39,7 @@ export function registerReview(
     }),
     openRealFiles((side) => findProposed(chats, side)?.change.file ?? appliedFileOf(side)),
     new HunkThreads(reviewer),
+    new FindingThreads(reviewer),
     ...applied.register(),
     ...new ReviewCommands(reviewer).register(),
   );
@@ -48,7 +50,8 @@ export function registerReview(
     if (shown.length > 1) return reviewer.showAll(chat);
     const inEditor = vscode.window.tabGroups.activeTabGroup.activeTab?.input instanceof vscode.TabInputText;
     const beside = inEditor && (options?.beside ?? Date.now() - typedAt < STILL_TYPING_MS);
-    await reviewer.show(shown[0], { column: beside ? vscode.ViewColumn.Beside : undefined });
+    const line = options?.line === undefined ? undefined : Math.max(0, options.line - 1);
+    await reviewer.show(shown[0], { column: beside ? vscode.ViewColumn.Beside : undefined, line });
   };
   return { documents, openDiff, applied, reviewer };
 }
