@@ -238,6 +238,25 @@ describe("reviewing with the mouse and the keys", () => {
     sim.queued.length = 0;
   });
 
+  it("lists the ignored files that a turn made, and a click keeps them", async () => {
+    fs.writeFileSync(path.join(code.folder, ".gitignore"), "dist/\n*.db\n");
+    fs.writeFileSync(path.join(code.folder, "dev.db"), "rows");
+    const long = "fixtures/of/the/customer/import/a-rather-long-name.db";
+    const command = `mkdir -p dist ${path.dirname(long)}; echo a > dist/a.js; echo b > dist/b.js; rm dev.db; touch ${long}`;
+    sim.reply({ calls: [{ name: "run_command", args: { command } }] }, "Built.");
+    await message().fill("Build it.");
+    await message().press("Enter");
+    const card = panel.locator(".edit-card").last();
+    const keep = card.getByRole("button", { name: "Keep dist/" });
+    await keep.waitFor();
+    await code.screenshot("ignored-files");
+    await keep.click();
+    await card.getByRole("group", { name: "dist/b.js" }).waitFor();
+    await keep.waitFor({ state: "detached" });
+    await panel.getByRole("button", { name: "Apply all" }).click();
+    await until("the kept files", () => fs.existsSync(path.join(code.folder, "dist/b.js")));
+  });
+
   it("has a bar of buttons under each change where CodeLens is off", async () => {
     await propose(COUNT, LOG, LABEL);
     await openDiff("cart.ts");

@@ -3,37 +3,44 @@ import type { IgnoredRow } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
 import { dispatch } from "../host";
+import { splitPath } from "../model/format";
 import { busy } from "../store";
 
 /** What commands wrote under ignored names. Apply leaves each out, unless it is kept. */
 export function IgnoredFiles({ rows }: { rows: readonly IgnoredRow[] }): VNode | null {
   if (rows.length === 0) return null;
-  const words = { create: t("new"), edit: t("changed"), delete: t("deleted") };
   return (
     <div class="file-row ignored" role="group" aria-label={t("Ignored files")}>
-      <div class="file-line muted small">{t("Ignored files, left out unless you keep them")}</div>
-      {rows.map(({ path, operation, files }) => (
-        <div class="file-line" key={path}>
-          <Icon name={path.endsWith("/") ? "folder" : "file"} />
-          <span class="clip" title={path}>
-            {path}
-          </span>
-          <span class="folder clip muted small">
-            {files > 1 ? `${t("{0} files", files)} · ${words[operation]}` : words[operation]}
-          </span>
-          {!busy.value && (
-            <button
-              type="button"
-              class="text-link small"
-              aria-label={t("Keep {0}", path)}
-              title={t("Add {0} to the pending edits", path)}
-              onClick={() => dispatch({ kind: "keep", path })}
-            >
-              {t("Keep")}
-            </button>
-          )}
-        </div>
+      <p class="muted small">{t("Ignored files, left out unless you keep them")}</p>
+      {rows.map((row) => (
+        <IgnoredLine key={row.path} {...row} />
       ))}
+    </div>
+  );
+}
+
+function IgnoredLine({ path, operation, files }: IgnoredRow): VNode {
+  const { name, folder } = splitPath(path);
+  const words = { create: t("new"), edit: t("changed"), delete: t("deleted") };
+  const facts = [files > 1 && t("{0} files", files), words[operation], folder].filter(Boolean).join(" · ");
+  // Beside a deletion, "Keep" would seem to promise the opposite of what it does.
+  const label = operation === "delete" ? t("Delete too") : t("Keep");
+  return (
+    <div class="file-line" title={path}>
+      <Icon name={path.endsWith("/") ? "folder" : "file"} />
+      <span class="clip">{name}</span>
+      <span class="folder clip muted small">{facts}</span>
+      {!busy.value && (
+        <button
+          type="button"
+          class="text-link small"
+          aria-label={`${label} ${path}`}
+          title={t("Add {0} to the pending edits", path)}
+          onClick={() => dispatch({ kind: "keep", path })}
+        >
+          {label}
+        </button>
+      )}
     </div>
   );
 }

@@ -101,7 +101,9 @@ export class Execution implements ChatPart {
       ...{ git: proposal.commits.pending(), taken: new Promise((resolve) => (settle = resolve)) },
       ...{ writes, background, network: route === "network", reveal: assessment.reach?.map(({ path }) => path) },
       async onChanges(changes) {
-        for (const remark of (await take(changes)).remarks) briefing.tell(`A job that is still running: ${remark}`);
+        const early = await take(changes);
+        if (background) for (const remark of early.remarks) briefing.tell(`A job that is still running: ${remark}`);
+        else remarks.push(...early.remarks);
       },
     };
     const running = this.launch(runner, launch, controls, options);

@@ -36,6 +36,24 @@ describeOnLinux("ignored files that a command writes", () => {
     assert.deepEqual(listed(h), []);
   });
 
+  it("are still listed after a reload, with nothing pending, and can be kept then", async () => {
+    const h = await start(FILES);
+    await h.turn(sh(BUILD));
+    await h.reopen();
+    assert.deepEqual([listed(h), h.items("edits").length], [["create dist/ 2"], 1]);
+    await h.send("/keep dist");
+    await h.send("/apply");
+    assert.equal(h.read("dist/index.html"), "b\n");
+  });
+
+  it("are listed as deleted where their folder goes, and stay until that is kept", async () => {
+    const h = await start({ ...FILES, "app/main.js": "start()", "app/dev.db": "rows" });
+    await h.turn(sh("rm -r app"));
+    assert.deepEqual(listed(h), ["delete app/dev.db 1"]);
+    await h.send("/apply");
+    assert.deepEqual(snapshot(`${h.root}/app`), { "dev.db": "rows" });
+  });
+
   it("are kept as edits, which are applied and undone like any other", async () => {
     const h = await start(FILES);
     const before = snapshot(h.root);

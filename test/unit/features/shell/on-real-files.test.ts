@@ -135,6 +135,15 @@ describe("commands on the real files", () => {
     assert.deepEqual(sides(), ["ONE\n", "one\ntyped\n"]);
   });
 
+  it("keep the user's own apply apart from a running command's changes, and name those in its result", async () => {
+    const h = await startOnRealFiles({ files: FILES, answer: "run" });
+    const waits = sh("touch made; echo begun; until grep -q two a.txt; do sleep 0.02; done");
+    const running = turn(h, edit("a.txt", "one", "two"), waits);
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    await h.chat.dispatch({ kind: "apply" });
+    assert.match((await running)[1], /\[changed on disk: made \(new\)\]/);
+  });
+
   it("can open their output by name", async () => {
     const h = await startOnRealFiles({ answer: "yes" });
     const results = await turn(h, sh("echo x > /dev/stderr"), sh("echo y | tee /dev/stdout"));
