@@ -49,7 +49,7 @@ export class Checkout {
   private wall!: Wall;
   private readonly zones: Zone[];
   private readonly gitFolders: string[];
-  private readonly repositories: Repositories;
+  readonly repositories: Repositories;
   private readonly mentioned = new Set<string>();
   private mountedAs = "";
   private haveRulesChanged = false;

@@ -131,7 +131,7 @@ export class Repositories {
     }
     const changes = this.changes();
     const isSame = changes.length === before.length && changes.every((change, index) => change === before[index]);
-    return { changes: isSame ? undefined : changes, notes: [...notes, ...this.once(this.movedMeanwhile())] };
+    return { changes: isSame ? undefined : changes, notes };
   }
 
   /** Whether the chat has staged or committed a file, so that no ignore rule holds for it. */
@@ -231,8 +231,9 @@ export class Repositories {
     return outside && t("git also changed {0}, which is outside the project. Open {1} to work on both.", outside, top);
   }
 
-  private movedMeanwhile(): string[] {
-    return [...this.kept.values()].flatMap(({ change, users }) =>
+  /** For the model, once each: the user's branches that its commits have to be rebased on. */
+  movedMeanwhile(): string[] {
+    const notes = [...this.kept.values()].flatMap(({ change, users }) =>
       (change ? conflicts(change, users.state) : []).flatMap((slot) => {
         const id = users.state.get(slot)?.slice(0, 12);
         if (!slot.startsWith("refs/heads/") || id === undefined) return [];
@@ -240,6 +241,7 @@ export class Repositories {
         return `${moved}. Your commits can be applied once they build on that: git rebase --autostash ${id}`;
       }),
     );
+    return this.once(notes);
   }
 
   private once(notes: string[]): string[] {

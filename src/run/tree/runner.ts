@@ -265,7 +265,7 @@ export class TreeRunner implements Runner {
     return demanded.some(isOwned);
   }
 
-  private notesBefore({ dropped }: Checkout, mayWrite: boolean): string[] {
+  private notesBefore({ dropped, repositories }: Checkout, mayWrite: boolean): string[] {
     const names = this.spelled([...dropped].map((file) => ({ file }))).map(({ file }) =>
       path.relative(this.options.roots[0] ?? "/", file),
     );
@@ -273,7 +273,7 @@ export class TreeRunner implements Runner {
     if (mayWrite) this.isLost = false;
     dropped.clear();
     const stale = `dropped first, as an edit was taken back or the user has built or installed since: ${names.join(", ")}`;
-    return [isLost && IS_NEW, names.length > 0 && stale].flatMap((note) => note || []);
+    return [isLost && IS_NEW, names.length > 0 && stale, repositories.movedMeanwhile()].flatMap((note) => note || []);
   }
 
   private async open(): Promise<Checkout> {

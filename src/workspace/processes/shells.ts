@@ -31,7 +31,8 @@ const UNATTENDED = {
   MANPAGER: "cat",
   GH_PAGER: "cat",
   AWS_PAGER: "",
-  GIT_EDITOR: "false",
+  // Takes the message as it stands, so that `git rebase --continue` goes on. An empty one still aborts a commit.
+  GIT_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
   TERM: "dumb",
   NO_COLOR: "1",

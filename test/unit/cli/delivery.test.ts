@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { builtPackage, scratchCli } from "../../support/cli";
+import { bash, GIT_ENV, gitView, workingFiles } from "../../support/git";
+import { scratchFolder } from "../../support/scratch";
+import { describeOnLinux } from "../run/tree/support";
+
+const sh = (command) => ({ calls: [{ name: "run_command", args: { command } }] });
+const EDIT = { calls: [{ name: "edit_file", args: { path: "a.txt", search: "one", replace: "two" } }] };
+
+async function inRepository(files = { "a.txt": "one\n" } as object) {
+  const cli = await scratchCli({ files });
+  bash(cli.root, "git init -q -b main; git add -A; git commit -qm first");
+  return cli;
+}
+
+(process.platform === "win32" ? describe.skip : describe)("run, delivering to a branch or a patch", () => {
+  before(() => void builtPackage());
+
+  it("commits plain edits to a new branch, with no sandbox", async () => {
+    const cli = await inRepository();
+    cli.sim.reply(EDIT, "Done.");
+    const args = ["run", "--json", "--no-sandbox", "--no-session", "--to-branch", "fix/two", "Count on"];
+    const { status, stdout } = await cli.run(args, [], GIT_ENV);
+    assert.deepEqual([status, JSON.parse(stdout).branch, JSON.parse(stdout).pending], [0, "fix/two", []]);
+    assert.equal(
+      bash(cli.root, "git status -sb; git log -1 --format='%an: %s' fix/two; git show fix/two:a.txt"),
+      "## main\nAda: Count on\ntwo",
+    );
+  });
+
+  it("refuses what cannot be delivered before any request", async () => {
+    const cli = await inRepository();
+    const refusals = [
+      [["--to-branch", "main"], /The branch main exists already/],
+      [["--to-branch", "main/x"], /The branch main exists already/],
+      [["--to-branch", "a b"], /git takes no branch named "a b"/],
+      [["--patch", "nowhere/x.patch"], /nowhere does not exist/],
+      [["--patch", "x.patch", "--auto-apply"], /cannot be used with/],
+    ];
+    for (const [flags, reason] of refusals) {
+      const { status, stderr } = await cli.run(["run", ...flags, "Go"]);
+      assert.deepEqual([status, reason.test(stderr), cli.sim.requests.length], [1, true, 0], stderr);
+    }
+  });
+
+  it("writes a patch in a project with no repository, and keeps no chat", async () => {
+    const cli = await scratchCli({ files: { "a.txt": "one\n" } });
+    cli.sim.reply(EDIT, "Done.");
+    const { status } = await cli.run(["run", "--no-sandbox", "--no-session", "--patch", "x.patch", "Go"]);
+    assert.deepEqual([status, cli.read("a.txt")], [0, "one\n"]);
+    bash(cli.root, "git apply x.patch");
+    assert.equal(cli.read("a.txt"), "two\n");
+  });
+
+  describeOnLinux("in the sandbox", () => {
+    it("writes a patch that makes the same files as the commands", async () => {
+      const cli = await inRepository({
+        ...{ "crlf.txt": "a\r\nb\r\n", "bin.dat": "\0\x01", "run.sh": "true\n", gone: "x\n", "old name": "moved\n" },
+        ...{ "becomes-folder": "x\n", "no-end": "x", "latin.txt": Buffer.from("caf\xe9\n", "latin1") },
+      });
+      const script = String.raw`printf 'c\r\n' >> crlf.txt; printf '\0\377' >> bin.dat; chmod +x run.sh; rm gone
+        mv 'old name' '新 "name"'; ln -s run.sh link; rm becomes-folder; mkdir becomes-folder; touch becomes-folder/empty
+        printf y >> no-end; echo more >> latin.txt; echo x > $'tab\there'; echo '*.md text=auto' > .gitattributes`;
+      const [copy, patch] = [scratchFolder(), path.join(scratchFolder(), "x.patch")];
+      bash(cli.root, `cp -a . ${copy}; cd ${copy}; ${script}`);
+      cli.sim.reply(sh(script), "Done.");
+      assert.equal((await cli.run(["run", "--sandbox", "--patch", patch, "Go"])).status, 0);
+      assert.match(fs.readFileSync(patch, "utf8"), /^rename from old name$/m);
+      bash(cli.root, `git apply ${patch}`);
+      assert.deepEqual(workingFiles(cli.root), workingFiles(copy));
+      for (const top of [cli.root, copy]) bash(top, "git add -A");
+      assert.equal(gitView(cli.root), gitView(copy));
+    });
+
+    it("lists the commits, in text and in JSON", async () => {
+      const cli = await inRepository();
+      cli.sim.reply(sh("git commit -q --allow-empty -m two"), "Done.");
+      const { status, stdout, stderr } = await cli.run(["run", "--sandbox", "--json", "Go"], [], GIT_ENV);
+      const [{ commits, effects, ...rest }] = JSON.parse(stdout).git;
+      const id = commits[0].id.slice(0, 7);
+      assert.deepEqual(
+        [status, commits[0].subject, effects, rest],
+        [0, "two", [`main moves on to ${id}`], { path: ".", blocked: null }],
+      );
+      assert.ok(stderr.includes(`Proposed git\n  ${id} two\n  main moves on to ${id}\n/apply writes`), stderr);
+    });
+
+    it("fails, and writes nothing, where the task ends half-way", async () => {
+      const cli = await inRepository();
+      cli.sim.reply(sh("git bisect start"), "Done.", sh("git bisect start"), "Done.");
+      for (const flags of [[], ["--patch", "x.patch"]]) {
+        const { status, stdout } = await cli.run(["run", "--sandbox", "--json", ...flags, "Go"], [], GIT_ENV);
+        assert.deepEqual(
+          [status, JSON.parse(stdout).outcome, fs.readdirSync(cli.root)],
+          [1, "failed", [".git", "a.txt"]],
+        );
+        assert.match(JSON.parse(stdout).error, /half-way through a bisect/);
+      }
+    });
+  });
+});
