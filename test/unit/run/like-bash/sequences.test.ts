@@ -1,0 +1,34 @@
+// FIRST_SEED=73 SEQUENCES=1 plays that one again.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { bash } from "../../../support/git";
+import { writeFiles } from "../../../support/scratch";
+import { describeOnLinux } from "../tree/support";
+import { Sequence } from "./sequence";
+import { HISTORY, PROJECT } from "./steps";
+
+const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? 15)];
+
+describeOnLinux("random commands, git, edits and jobs", () => {
+  let template;
+  before(() => {
+    template = fs.mkdtempSync(path.join(os.tmpdir(), "pair-test-"));
+    writeFiles(template, PROJECT);
+    bash(template, `${HISTORY}; rm -r .git/hooks`);
+  });
+  after(() => fs.rmSync(template, { recursive: true }));
+
+  for (let seed = first; seed < first + count; seed++) {
+    it(`see, apply and undo what plain bash does (seed ${seed})`, async () => {
+      const sequence = new Sequence(seed);
+      await sequence.play(template, 4 + (seed % 8)).catch(({ message, actual, expected, stack }) => {
+        const [ours, plain] = [actual, expected].map((it) => (Array.isArray(it) ? it : String(it).split("\n")));
+        const only = (sign, own, other) => own.filter((line) => !other.includes(line)).map((line) => `${sign} ${line}`);
+        const found = actual === undefined ? [stack] : [...only("chat:", ours, plain), ...only("bash:", plain, ours)];
+        assert.fail([message.split("\n")[0], ...sequence.trace, ...found].join("\n"));
+      });
+    });
+  }
+});
