@@ -1,26 +1,21 @@
-// Runs programs under bubblewrap. Building its mounts takes longer than most commands do, so the next confinement is
-// built while one runs, with a shell in it that waits to be told what to become.
-import { spawn, type ChildProcess } from "node:child_process";
-import fs from "node:fs";
-import type { Writable } from "node:stream";
-import { followChild, type ChildOptions, type Ending } from "../../workspace/processes/child";
-import { openPipe, type Pipe } from "../../workspace/processes/pipes";
+// Runs programs under bubblewrap. The next confinement is built while one runs.
+import type { ChildOptions, Ending } from "../../workspace/processes/child";
 import { quoted } from "../../workspace/processes/shells";
 import { NoSuchFolder, RunnerError } from "../runner";
 import { diagnose, THIS_MACHINE, unknownProblem } from "./failure";
 import { maskTokens } from "./hidden";
+import { Launcher, type Watching } from "./launcher";
 import type { Mounts } from "./mounts";
-import { setHeld } from "./namespaces";
 import { mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
 
-export type Program = Omit<ChildOptions, "brief" | "leftoversUntil" | "realPipes">;
+export type Program = Watching & Pick<ChildOptions, "file" | "args" | "cwd" | "env">;
 
+const MOST_IDLE = 4;
 const EXPORTABLE = /^[A-Za-z_]\w*$/;
 const PROXY = /^(https?|ftp|all)_proxy$/i;
 
-// The shell is the first process of the command's own process namespace. When it ends, the kernel ends all the others,
-// and only then does bubblewrap return. It marks on stderr how the start went, and whether anything outlives the command.
+// The shell marks on stderr how the start went, and whether anything outlives the command.
 const [STARTED, NO_FOLDER] = [1, 2];
 const LEFTOVERS = Buffer.from("\u0001left\u0001");
 const AFTERWARDS = `code=$?; kill -0 -1 2>&- && for p in /proc/[0-9]*; do
@@ -30,7 +25,7 @@ function scriptFor({ file, args, cwd, input }: Program, env: [string, string][])
   const exports = env.map(([name, value]) => `command export${quoted([`${name}=${value}`], "bash")} 2>&-; `);
   const program = `exec${quoted([file, ...args], "bash")} ${input === undefined ? "</dev/null" : "<&4"} 4<&-`;
   const enter = `cd --${quoted([cwd], "bash")} 2>&- || { printf '\\00${NO_FOLDER}' >&2; exit; }`;
-  return `{ (${exports.join("")}${enter}; printf '\\00${STARTED}' >&2; ${program}); ${AFTERWARDS}; }\n`;
+  return `{ (unset LC_ALL LIBMOUNT_FORCE_MOUNT2; ${exports.join("")}${enter}; printf '\\00${STARTED}' >&2; ${program}); ${AFTERWARDS}; }\n`;
 }
 
 function environmentOf({ env }: Program, network: boolean): [string, string][] {
@@ -41,43 +36,32 @@ function environmentOf({ env }: Program, network: boolean): [string, string][] {
   return Object.entries({ ...maskTokens(all), no_proxy: "*", NO_PROXY: "*" }).filter(([name]) => !PROXY.test(name));
 }
 
-interface Waiting {
-  child: ChildProcess;
-  output: Record<"stdout" | "stderr", Pipe["reader"]>;
-}
-
 export class Wall {
-  private spare: { key: string; waiting: Promise<Waiting> } | undefined;
-  private readonly leaving = new Set<Promise<unknown>>();
+  /** Each with the network and the unexportable variables that it was started for. */
+  private readonly idle = new Map<Launcher, string>();
+  private spare: Promise<unknown> | undefined;
 
   constructor(readonly mounts: Mounts) {}
 
   /** With `isUsual`, the next program is expected to be confined in the same way. */
   async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Ending> {
-    const { signal, timeoutMs, maxBytes, input } = program;
-    const env = environmentOf(program, confinement.network);
+    const { network } = confinement;
+    const env = environmentOf(program, network);
     const unexportable = Object.fromEntries(env.filter(([name]) => !EXPORTABLE.test(name)));
+    const kind = JSON.stringify([network, unexportable]);
     const words = this.wordsFor(program, confinement);
-    const key = JSON.stringify([words, unexportable]);
-    const start = (): Promise<Waiting> => this.start(words, unexportable, confinement.network);
-    const spare = this.spare?.key === key ? this.spare.waiting : undefined;
-    if (spare) this.spare = undefined;
-    let waiting = await spare?.catch(() => undefined);
-    if (waiting?.child.exitCode !== null || waiting.child.signalCode) waiting = await start();
-    const { child, output } = waiting;
-    setHeld(child, true, Object.values(output));
-    child.stdin?.write(
-      scriptFor(
-        program,
-        env.filter(([name]) => EXPORTABLE.test(name)),
-      ),
-    );
-    (child.stdio[4] as Writable | undefined)?.on("error", () => {}).end(input);
-    if (isUsual && this.spare?.key !== key) {
-      this.dropSpare();
-      this.spare = { key, waiting: start() };
-      this.spare.waiting.catch(() => {});
-    }
+    const ready = async (): Promise<Launcher> => {
+      const fitting = [...this.idle].filter(([it, its]) => its === kind && it.isAlive).map(([it]) => it);
+      let launcher = fitting.find(({ key }) => key === words.join("\0")) ?? fitting[0];
+      if (launcher) this.idle.delete(launcher);
+      else launcher = await Launcher.start(this.mounts, network, unexportable);
+      if (launcher.key === words.join("\0")) return launcher;
+      await launcher.run("exit\n", { onData() {} });
+      launcher.prepare(words, this.mounts.fileWith(systemCallFilter(network) ?? ""));
+      return launcher;
+    };
+    await this.spare;
+    const launcher = await ready();
 
     let mark: number | undefined;
     let endedLeftovers = false;
@@ -94,12 +78,21 @@ export class Wall {
       }
       if (bytes.length > 0) program.onData(bytes, stream);
     };
-    const stop = new AbortController();
-    // bubblewrap dies with this process, so the watcher that other children need would only cost time.
-    const options = { file: "bwrap", cwd: "/", timeoutMs, maxBytes, onData, brief: true };
-    const followed = followChild(child, { ...options, signal: signal?.aborted ? stop.signal : signal }, output);
-    stop.abort();
-    const ending = await followed;
+    const running = launcher.run(
+      scriptFor(
+        program,
+        env.filter(([name]) => EXPORTABLE.test(name)),
+      ),
+      { ...program, onData },
+    );
+    if (isUsual)
+      this.spare = Promise.all([this.spare, ready().then((next) => this.idle.set(next, kind))]).then(
+        () => {},
+        () => {},
+      );
+    const ending = await running;
+    if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, kind);
+    else await launcher.dispose();
     if (ending.kind !== "exit") return ending;
     if (mark === STARTED) return { ...ending, endedLeftovers };
     if (mark === NO_FOLDER) throw new NoSuchFolder(program.cwd);
@@ -109,53 +102,20 @@ export class Wall {
   }
 
   async dispose(): Promise<void> {
-    this.dropSpare();
-    await Promise.all(this.leaving);
+    await this.spare;
+    await Promise.all([...this.idle.keys()].map((launcher) => launcher.dispose()));
     await this.mounts.unmount();
   }
 
   private wordsFor({ env }: Program, confinement: Confinement): string[] {
     return [
-      ...this.mounts.enterWords(confinement.network),
       this.mounts.programs.bwrap,
       ...["--unshare-user", "--unshare-pid", "--unshare-uts", "--unshare-cgroup-try"],
       ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.()), "--cap-drop", "ALL"],
-      ...["--die-with-parent", "--new-session", "--as-pid-1"],
+      ...["--die-with-parent", "--new-session", "--as-pid-1", "--info-fd", "5"],
       ...(systemCallFilter(confinement.network) ? ["--seccomp", "3"] : []),
       ...mountWords(this.mounts, env, confinement),
       "/bin/sh",
     ];
-  }
-
-  private async start([file = "", ...args]: string[], env: NodeJS.ProcessEnv, network: boolean): Promise<Waiting> {
-    const [stdout, stderr] = (await this.mounts.newPipes()).map((name) => {
-      const pipe = openPipe(name);
-      fs.unlinkSync(name);
-      return pipe;
-    }) as [Pipe, Pipe];
-    const filter = fs.openSync(this.mounts.fileWith(systemCallFilter(network) ?? ""), "r");
-    try {
-      const stdio = ["pipe", stdout.writer, stderr.writer, filter, "pipe"] as const;
-      const child = spawn(file, args, { cwd: "/", env, detached: true, stdio: [...stdio] });
-      child.on("error", () => {}).stdin?.on("error", () => {});
-      const output = { stdout: stdout.reader, stderr: stderr.reader };
-      setHeld(child, false, Object.values(output));
-      return { child, output };
-    } finally {
-      for (const descriptor of [stdout.writer, stderr.writer, filter]) fs.closeSync(descriptor);
-    }
-  }
-
-  private dropSpare(): void {
-    const left: Promise<unknown> = Promise.resolve(this.spare?.waiting)
-      .then(async (waiting) => {
-        if (waiting?.child.exitCode !== null || waiting.child.signalCode) return;
-        setHeld(waiting.child, true, Object.values(waiting.output));
-        await followChild(waiting.child, { file: "bwrap", cwd: "/", brief: true, onData() {} }, waiting.output);
-      })
-      .catch(() => {})
-      .then(() => this.leaving.delete(left));
-    this.leaving.add(left);
-    this.spare = undefined;
   }
 }

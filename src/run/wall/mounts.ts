@@ -122,10 +122,10 @@ export class Mounts {
     return file;
   }
 
-  async newPipes(): Promise<[string, string]> {
-    const pipes = [this.newName(), this.newName()] as const;
-    await this.holder?.run(this.programs.mkfifo, `m/${pipes[0]}`, `m/${pipes[1]}`);
-    return [this.reach(`m/${pipes[0]}`), this.reach(`m/${pipes[1]}`)];
+  /** For files in memory: how this process reaches the name, and how one among the mounts does. */
+  scratchName(): { here: string; there: string } {
+    const name = `m/${this.newName()}-`;
+    return { here: this.reach(name), there: path.join(this.folder, name) };
   }
 
   private enter(holder: Holder | undefined, ...kinds: string[]): string[] {

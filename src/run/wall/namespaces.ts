@@ -1,6 +1,6 @@
 // Idle shells hold the kernel's state: one a tree's lock with its user, network and IPC namespaces, and one each set of
 // mounts. They end when their stdin does, so also when this process dies.
-import { spawn, type ChildProcess } from "node:child_process";
+import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { explain } from "../../support/errors";
@@ -26,14 +26,6 @@ export function findPrograms(env: NodeJS.ProcessEnv): Programs {
   return Object.fromEntries(found) as Programs;
 }
 
-/** Whether the child keeps this process from ending. */
-export function setHeld(child: ChildProcess, isHeld: boolean, streams: readonly unknown[] = []): void {
-  for (const handle of [child, ...([...child.stdio, ...streams] as (Socket | null)[])]) {
-    if (isHeld) handle?.ref();
-    else handle?.unref();
-  }
-}
-
 /** A shell that runs short programs for us, which costs far less than starting them from this large process. */
 export class Holder {
   pid = 0;
@@ -43,9 +35,9 @@ export class Holder {
   private complaints = "";
   private isClosed = false;
 
-  private constructor([file = "", ...args]: readonly string[], cwd: string) {
+  private constructor([file = "", ...args]: readonly string[], cwd: string, more: object) {
     // Where mount(8) takes the kernel's newer interface, an overlay refuses to be mounted again.
-    const env = { LC_ALL: "C", LIBMOUNT_FORCE_MOUNT2: "always" };
+    const env = { LC_ALL: "C", LIBMOUNT_FORCE_MOUNT2: "always", ...more };
     const child = (this.child = spawn(file, [...args, "/bin/sh"], { cwd, env, detached: true }));
     child.on("error", (error) => (this.complaints += explain(error))).stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.complaints += text.slice(0, 2000)));
@@ -57,8 +49,8 @@ export class Holder {
     });
   }
 
-  static async start(words: readonly string[], cwd: string): Promise<Holder> {
-    const holder = new Holder(words, cwd);
+  static async start(words: readonly string[], cwd: string, env = {}): Promise<Holder> {
+    const holder = new Holder(words, cwd, env);
     holder.pid = Number(await holder.ask("echo $$"));
     if (holder.pid) return holder;
     if (holder.child.exitCode === LOCK_IS_HELD) {
@@ -79,20 +71,30 @@ export class Holder {
 
   /** Ends it, and gives all that its programs complained of. */
   async release(): Promise<string> {
-    setHeld(this.child, true);
+    this.setHeld(true);
     this.child.stdin.end();
     await this.closed;
     return this.complaints;
   }
 
-  private async ask(line: string): Promise<string | undefined> {
+  /** With all that it runs. */
+  kill(): void {
+    if (this.isAlive) this.child.kill("SIGKILL");
+    this.isClosed = true;
+  }
+
+  /** The line that it prints for this one, unless it ends first. An open chat does not keep this process from ending. */
+  async ask(line: string, isAwaited = true): Promise<string | undefined> {
     if (this.isClosed) return undefined;
-    setHeld(this.child, true);
+    this.setHeld(isAwaited);
     this.child.stdin.write(`${line}\n`);
     const answer = await new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
-    // An open chat does not keep this process from ending.
-    if (this.waiting.length === 0 && this.child.stdin.writable) setHeld(this.child, false);
+    if (this.waiting.length === 0 && this.child.stdin.writable) this.setHeld(false);
     return answer;
+  }
+
+  private setHeld(isHeld: boolean): void {
+    for (const handle of [this.child, ...(this.child.stdio as unknown as Socket[])]) handle[isHeld ? "ref" : "unref"]();
   }
 }
 
