@@ -18,6 +18,7 @@ import {
 import { Git, usersSite } from "../workspace/git/site";
 import { INDEX, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
+import { isSecretPath } from "../workspace/secrets/files";
 import type { FileWrite } from "./batch";
 import type { Direction } from "./plan-undo";
 import type { GitSummary } from "./file-change";
@@ -72,8 +73,8 @@ export class Commits {
    * made. Whatever rewrites, deletes, stashes or leaves for other history waits for the user, and so do the files.
    */
   onlyAdds(): boolean {
-    return this.pending().every(({ slots, rewritten, halfway, obstacle }) => {
-      if (halfway || obstacle || rewritten?.length) return false;
+    return this.pending().every(({ slots, rewritten, touched, halfway, obstacle }) => {
+      if (halfway || obstacle || rewritten?.length || touched?.listed.some(isSecretPath)) return false;
       const branch = slots.HEAD?.[1]?.replace(SYMBOLIC, "") ?? "";
       const adds = ([slot, [from]]: [string, Slots[string]]): boolean => {
         if (slot === "HEAD") return slots[branch]?.[0] === null;

@@ -44,6 +44,11 @@ export function describeEffects(change: GitChange): string[] {
   const refs = Object.entries(slots).filter(([slot]) => slot.startsWith("refs/") && !isOperationSlot(slot));
   const lines = refs.slice(0, MAX_NAMED_REFS).map(([ref, [from, to]]) => describeRef(change, ref, from, to));
   if (refs.length > MAX_NAMED_REFS) lines.push(t("{0} more refs change", refs.length - MAX_NAMED_REFS));
+  if (change.touched) {
+    const { count, listed } = change.touched;
+    const more = count > listed.length ? `, … (+${count - listed.length})` : "";
+    lines.unshift(t("Commits changes to {0}", listed.map(shown).join(", ") + more));
+  }
   const head = slots.HEAD?.[1];
   if (head) lines.push(branchIn(after) ? t("Switches to {0}", nameOf(head)) : t("Detaches HEAD at {0}", nameOf(head)));
   const [old = [], now = []] = (slots.stash ?? []).map(stashEntries);

@@ -1,5 +1,6 @@
 import path from "node:path";
 import { t } from "../../support/l10n";
+import { isSecretPath } from "../secrets/files";
 import { fields, gitFoldersAt, joined, readable, textAt, type Git } from "./site";
 import {
   branchIn,
@@ -20,6 +21,7 @@ import {
 
 export const MAX_PACK_BYTES = 96 * 1024 * 1024;
 const MAX_LISTED_COMMITS = 100;
+const MAX_LISTED_PATHS = 8;
 export const SUBMODULE_MODE = "160000";
 
 /** What each slot of a `GitState` was and is to be. Where the two are the same, the change rests on that value. */
@@ -33,6 +35,8 @@ export interface GitChange {
   pack?: string;
   /** The newest first. `count` is of them all. */
   commits?: { count: number; listed: { id: string; subject: string }[] };
+  /** The paths that those commits change, secret files first. In a new repository, none is listed. */
+  touched?: { count: number; listed: string[] };
   /** The refs, or HEAD, that lose commits. */
   rewritten?: string[];
   /** It stands half-way through this, so it can go into a tree but not to the user. */
@@ -140,14 +144,15 @@ export async function changeBetween(
   const old = [...new Set([...tipsIn(base), ...tipsIn(first?.state ?? base)])].map((id) => `^${id}`);
   const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
   const tips = tipsIn(withSide(new Map(), lasting, "to"));
-  const [pack, commits, rewritten] = await Promise.all([
+  const [pack, commits, touched, rewritten] = await Promise.all([
     packOf(git, objectsOf(slots), old, isNew),
     commitsOf(git, tips, old),
+    touchedBy(git, isNew ? [] : tips, old),
     rewrittenIn(git, slots, [commitIn(base), commitIn(now)]),
   ]);
   const ends = isNew ? textAt(git.site, path.join(gitFoldersAt(git.site, git.top)?.common ?? "", "shallow")) : "";
   const shallow = ends ? ends.split("\n").filter(isObjectId) : undefined;
-  return { top: git.top, slots, pack, commits, rewritten, halfway, worktreeOf, shallow };
+  return { top: git.top, slots, pack, commits, touched, rewritten, halfway, worktreeOf, shallow };
 }
 
 async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<string | undefined> {
@@ -178,6 +183,15 @@ export async function commitsOf(git: Git, tips: string[], old: string[]): Promis
     return { id, subject: words.join(" ") };
   });
   return lines.length > 0 ? { count: lines.length, listed } : undefined;
+}
+
+/** A commit can hold what no diff of the files shows, such as the user's own work that `git add -A` swept up. */
+async function touchedBy(git: Git, tips: string[], old: string[]): Promise<GitChange["touched"]> {
+  if (tips.length === 0) return undefined;
+  const args = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "--stdin", "--"];
+  const names = [...new Set(fields(readable(await git.read(args, joined([...tips, ...old], "\n")))))].filter(Boolean);
+  names.sort().sort((a, b) => Number(isSecretPath(b)) - Number(isSecretPath(a)));
+  return names.length > 0 ? { count: names.length, listed: names.slice(0, MAX_LISTED_PATHS) } : undefined;
 }
 
 async function rewrittenIn(git: Git, slots: Slots, head: (string | undefined)[]): Promise<string[]> {

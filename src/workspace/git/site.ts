@@ -1,5 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { explain } from "../../support/errors";
 import { complaint, INERT_OPTIONS, inertOptionsOf, runGit, type GitResult } from "./git";
 
 /** Where repositories are: among the user's files, or in a chat's tree. Both name them by the same paths. */
@@ -9,6 +11,8 @@ export interface Site {
   onHost(file: string): string;
 }
 
+const LOCK_TRIES = 8;
+const LOCK_WAIT_MS = 100;
 const MAX_ANSWER_BYTES = 512 * 1024 * 1024;
 /** Set where we were started by a git hook. They would send git to another repository. */
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/;
@@ -82,7 +86,15 @@ export class Git {
 
   async write(args: readonly string[], input?: string): Promise<string> {
     this.inert ??= inertOptionsOf((question) => this.site.runGit(this.top, question));
-    return this.run([...(await this.inert), "--no-replace-objects", ...args], input);
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.run([...(await this.inert), "--no-replace-objects", ...args], input);
+      } catch (error) {
+        // The files that were just written set editors and prompts running `git status`, which locks the index.
+        if (tries === LOCK_TRIES || !explain(error).includes("index.lock")) throw error;
+        await sleep(LOCK_WAIT_MS);
+      }
+    }
   }
 
   /** Whether `commit` is `tip`, or one that it builds on. */

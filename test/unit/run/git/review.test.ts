@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { findProgram } from "../../../../src/workspace/processes/shells";
-import { bash } from "../../../support/git";
+import { bash, scratchRepository } from "../../../support/git";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux } from "../tree/support";
 import { CLASH, SIDE, startGitChat, TWELVE_LINES } from "./support";
@@ -30,7 +30,12 @@ describeOnLinux("reviewing what git did", () => {
         file: file(h, ".git"),
         commits: [{ id, subject: "<b>two</b>" }],
         more: 0,
-        effects: ["Branch old is deleted", `New branch topic, at ${id.slice(0, 7)}`, "Switches to topic"],
+        effects: [
+          "Commits changes to a.txt",
+          "Branch old is deleted",
+          `New branch topic, at ${id.slice(0, 7)}`,
+          "Switches to topic",
+        ],
         status: "pending",
       },
     ]);
@@ -70,6 +75,23 @@ describeOnLinux("reviewing what git did", () => {
     await other.send("/discard");
     await h.run("git tag three");
     assert.deepEqual(h.state().git[0].effects, ["New tag three"]);
+  });
+
+  it("works in a project that is opened by a link, and after its folder is renamed", async () => {
+    const [top, elsewhere] = [scratchRepository(), scratchFolder()];
+    fs.symlinkSync(top, `${elsewhere}/link`);
+    const h = await startGitChat({ top, root: `${elsewhere}/link` });
+    await h.run(TWO_FILES);
+    await h.send("/discard b");
+    await h.send("/apply");
+    assert.deepEqual(h.notices(), ["commits-withheld"]);
+    await h.run("git commit -qa --amend -m amended");
+    await h.chat.dispose();
+    fs.renameSync(top, `${elsewhere}/moved`);
+    const later = await startGitChat({ top: `${elsewhere}/moved`, home: h.home, name: h.chat.name });
+    assert.match(await later.run("git log -1 --format=%s"), /^amended/);
+    await later.send("/apply");
+    assert.deepEqual([log(later), bash(later.top, "git status --short")], [["amended", "first"], ""]);
   });
 
   it("takes a job's commit", async () => {
@@ -365,13 +387,14 @@ describeOnLinux("reviewing what git did", () => {
     for (const script of [
       "git commit -q --amend -m other",
       "git stash -q",
+      "git add -A; git commit -qm swept",
       "git switch -qf side",
       "git branch -qD side",
       "git update-ref refs/remotes/origin/main HEAD",
       "git commit -qam x; git merge side",
     ]) {
       it(`holds the files and the refs after ${script}`, async () => {
-        const h = await startGitChat({ settings, before: `${SIDE}; echo work >> a.txt` });
+        const h = await startGitChat({ settings, before: `${SIDE}; echo work >> a.txt; echo A=1 > .env` });
         const was = h.view();
         assert.match(await h.run(`${script}; echo x > new`), /waits for the user's review/);
         assert.deepEqual(h.view(), was);

@@ -124,6 +124,20 @@ const CASES: Record<string, [before: string, script: string]> = {
     assert.equal(gitView(top), was);
   });
 
+  it("waits for another git that holds the index for a moment", async () => {
+    const top = scratchRepository();
+    const { change } = await onCopy(top, "git rm -q --cached a.txt");
+    const lock = path.join(top, ".git/index.lock");
+    fs.writeFileSync(lock, "");
+    const runGitAndUnlock = async (...given) => {
+      const result = await site.runGit(...given);
+      if (result.stderr.includes("index.lock")) fs.rmSync(lock);
+      return result;
+    };
+    await replay({ ...site, runGit: runGitAndUnlock }, [change]);
+    assert.equal(bash(top, "git ls-files"), "");
+  });
+
   it("refuses a pack that lacks an object, before any ref moves", async () => {
     const top = scratchRepository();
     const was = gitView(top);
