@@ -55,7 +55,7 @@ const SWITCHES = [
 ] as const;
 
 /** Why a step failed, judged by the machine's settings. `said` is the failed program's own words. */
-export function diagnose(step: "namespaces" | "overlay" | "confine", said: string, machine: Machine): RunnerProblem {
+export function diagnose(step: "namespaces" | "overlay", said: string, machine: Machine): RunnerProblem {
   const [major = 0, minor = 0] = machine.release.split(".").map((part) => parseInt(part, 10));
   if (major < 5 || (major === 5 && minor < 11)) {
     const isWsl = /microsoft/i.test(machine.release);
@@ -74,7 +74,7 @@ export function diagnose(step: "namespaces" | "overlay" | "confine", said: strin
     };
   }
   const refusing = SWITCHES.find(({ name, off }) => machine.read(`/proc/sys/${name.replace(".", "/")}`) === off);
-  if (refusing && step === "namespaces") {
+  if (refusing) {
     return {
       kind: refusing.kind,
       cause:

@@ -11,76 +11,84 @@ import { Holder } from "./namespaces";
 
 /** How long the output may stay open after the end, held by a job that was handed it. */
 const DRAIN_MS = 2000;
+const KILL_AGAIN_MS = 200;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ["stdout", "stderr"] as const;
 
 export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onData">;
 
+/**
+ * A line of shell that ends all that a launcher has started, and sets `found` if there was anything. A chat's commands
+ * share their processes, so they are told apart by the launcher's UTS namespace, which even a daemon keeps.
+ */
+function endAllOf(launcher: number): string {
+  const isOurs = `[ $p != /proc/${launcher} ] && [ $p/ns/uts -ef /proc/${launcher}/ns/uts ]`;
+  const round = `for p in /proc/[0-9]*; do ${isOurs} && kill -9 \${p#/proc/} 2>&- && more=1 found=1; done`;
+  return `found= more=1; while [ $more ]; do more=; ${round}; done`;
+}
+
+interface Waiting {
+  words: string;
+  script: Socket;
+  output: Pipe[];
+  /** The exit status, and a word if anything outlived the program. */
+  answer: Promise<string | undefined>;
+}
+
 export class Launcher {
-  /** The words of the confinement that is waiting. */
-  key: string | undefined;
-  private waiting: { script: Socket; output: Pipe[]; status: Promise<string | undefined> } | undefined;
+  private waiting: Waiting | undefined;
 
   private constructor(
+    private readonly mounts: Mounts,
     private readonly shell: Holder,
     /** Where its pipes lie, for this process and for the shell. */
     private readonly pipes: { here: string; there: string },
   ) {}
 
-  /** `env` has the variables whose names no shell can export. bubblewrap serves here to end it with this process. */
+  /** `env` has the variables whose names no shell can export. */
   static async start(mounts: Mounts, network: boolean, env: Record<string, string>): Promise<Launcher> {
-    const { bwrap, mkfifo } = mounts.programs;
-    const shell = await Holder.start(
-      [...mounts.enterWords(network), bwrap, "--die-with-parent", "--dev-bind", "/", "/"],
-      "/",
-      env,
-    );
+    const { unshare, mkfifo } = mounts.programs;
+    const shell = await Holder.start([...mounts.enterWords(network), unshare, "-u"], "/", env);
     const pipes = mounts.scratchName();
     await shell.run(mkfifo, ...["script", ...STREAMS].map((name) => pipes.there + name));
-    return new Launcher(shell, pipes);
+    return new Launcher(mounts, shell, pipes);
   }
 
   get isAlive(): boolean {
     return this.shell.isAlive;
   }
 
-  /** bubblewrap reads `filter` at descriptor 3 and reports at 5. The input is at 4. */
-  prepare(words: readonly string[], filter: string): void {
+  /** A command can end the confinement that waits, as it can any other of the chat's processes. */
+  isWaitingWith(words: string): boolean {
+    return this.waiting?.words === words && this.shell.isBusy;
+  }
+
+  /** `words` are bubblewrap's, and can name `filter` as descriptor 3. The program's input is at 4. */
+  prepare(words: string, filter: Buffer): void {
+    const { mounts, shell } = this;
     const { here, there } = this.pipes;
-    for (const name of ["input", "info"]) fs.writeFileSync(here + name, "");
-    const script = new Socket({ fd: fs.openSync(`${here}script`, "r+"), readable: false })
-      .on("error", () => {})
-      .unref();
+    fs.writeFileSync(`${here}input`, "");
+    const script = new Socket({ fd: fs.openSync(`${here}script`, "r+"), readable: false });
     const output = STREAMS.map((name) => openPipe(here + name));
-    for (const { reader } of output) reader.unref();
+    for (const stream of [script.on("error", () => {}), ...output.map(({ reader }) => reader)]) stream.unref();
     const files = {
-      "<": `${there}script`,
-      ">": `${there}stdout`,
-      "2>": `${there}stderr`,
-      "3<": filter,
-      "4<": `${there}input`,
-      "5>": `${there}info`,
+      ...{ "<": `${there}script`, ">": `${there}stdout`, "2>": `${there}stderr` },
+      ...{ "3<": mounts.fileWith(filter), "4<": `${there}input`, "5<": mounts.fileWith(words) },
     };
     const redirections = Object.entries(files).map(([how, file]) => ` ${how}${quoted([file], "bash")}`);
-    const status = this.shell.ask(`${quoted(words, "bash")}${redirections.join("")}; echo $?`, false);
-    this.waiting = { script, output, status };
-    this.key = words.join("\0");
+    const confined = `(exec${quoted([mounts.programs.bwrap], "bash")} --args 5 /bin/sh${redirections.join("")})`;
+    const answer = shell.ask(`${confined}; code=$?; ${endAllOf(shell.pid)}; echo $code $found`, false);
+    this.waiting = { words, script, output, answer };
   }
 
   /** Gives the waiting shell its script, and resolves once all that it started has ended. */
-  async run(
-    script: string,
-    { input, signal, timeoutMs, maxBytes = MAX_OUTPUT_BYTES, onData }: Watching,
-  ): Promise<Ending> {
-    const { waiting, shell } = this;
+  async run(script: string, watching: Watching): Promise<Ending> {
+    const { input, signal, timeoutMs, maxBytes = MAX_OUTPUT_BYTES, onData } = watching;
+    const { waiting } = this;
     if (!waiting) return { kind: "stopped" };
-    [this.waiting, this.key] = [undefined, undefined];
-    let cut: Ending | undefined;
-    let hasEnded = false;
-    const end = (ending: Ending): void => {
-      if (!cut && !hasEnded) this.kill();
-      cut ??= ending;
-    };
+    this.waiting = undefined;
+    let cut: { ending: Ending; killed: Promise<void> } | undefined;
+    const end = (ending: Ending): void => void (cut ??= { ending, killed: this.killUntil(waiting.answer) });
     const stop = (): void => end({ kind: "stopped" });
     const timer = timeoutMs && setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS), { kind: "timeout" });
     signal?.addEventListener("abort", stop);
@@ -96,34 +104,33 @@ export class Launcher {
     if (signal?.aborted) stop();
     else waiting.script.write(script);
 
-    const status = await waiting.status;
-    hasEnded = true;
+    const [code, found] = (await waiting.answer)?.split(" ") ?? [];
     clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
     waiting.script.destroy();
     for (const { writer } of waiting.output) fs.closeSync(writer);
-    if ((await Promise.race([Promise.all(closed), sleep(DRAIN_MS, "open", { ref: false })])) === "open") shell.kill();
+    const isDrained = await Promise.race([Promise.all(closed), sleep(DRAIN_MS, false, { ref: false })]);
     for (const { reader } of waiting.output) reader.destroy();
-    return (
-      cut ??
-      (status ? { kind: "exit", code: Number(status), endedLeftovers: false } : { kind: "signal", signal: "SIGKILL" })
-    );
+    await cut?.killed;
+    if (!isDrained) await this.shell.release();
+    if (cut) return cut.ending;
+    return code ? { kind: "exit", code: Number(code), endedLeftovers: !!found } : { kind: "signal", signal: "SIGKILL" };
+  }
+
+  /** Sends the waiting confinement away. */
+  async clear(): Promise<void> {
+    await this.run("exit\n", { onData() {} });
   }
 
   async dispose(): Promise<void> {
-    await this.run("exit\n", { onData() {} });
+    await this.clear();
     await this.shell.release();
   }
 
-  /** When the confinement's first process ends, the kernel ends all the others, and only then does bubblewrap return. */
-  private kill(): void {
-    try {
-      const { "child-pid": pid } = JSON.parse(fs.readFileSync(`${this.pipes.here}info`, "utf8")) as {
-        "child-pid": number;
-      };
-      process.kill(pid, "SIGKILL");
-    } catch {
-      this.shell.kill();
-    }
+  /** The confinement may not have started yet, and the launcher may have been stopped. */
+  private async killUntil(ended: Promise<unknown>): Promise<void> {
+    const { pid } = this.shell;
+    do await this.mounts.runShell(`${endAllOf(pid)}; kill -CONT ${pid}`);
+    while (await Promise.race([ended.then(() => false), sleep(KILL_AGAIN_MS, true)]));
   }
 }

@@ -1,6 +1,7 @@
-// One set of overlays, in a mount namespace that lasts. Layers mirror absolute paths: `layer + file` stands for `file`.
+// One set of overlays, in mount and process namespaces that last. Layers mirror absolute paths: `layer + file` stands for `file`.
 import fs from "node:fs";
 import path from "node:path";
+import { quoted } from "../../workspace/processes/shells";
 import { isFolder, isWithin, look, makeFolderIn } from "../files";
 import { RunnerError } from "../runner";
 import { diagnose, THIS_MACHINE } from "./failure";
@@ -8,6 +9,8 @@ import type { Layout, Piece } from "./layout";
 import { Holder, type Programs } from "./namespaces";
 
 const LARGEST_STAND_IN = 2 ** 18;
+/** It reaps orphans while it waits, and outlasts a command that ends its shell. When it ends, all the others do. */
+const FIRST_PROCESS = 'while ! "$0"; do echo; done';
 
 export interface Stack {
   /** Takes the writes. */
@@ -59,7 +62,8 @@ export class Mounts {
       .map((piece) => ({ ...piece, point: this.plan(piece, stack, hidden) }));
     this.joinProjects();
     fs.writeFileSync(path.join(this.folder, "fstab"), `${this.table.join("\n")}\n`);
-    const holder = (this.holder = await Holder.start([...this.enter(this.namespaces), unshare, "-m"], this.folder));
+    const words = [...this.enter(this.namespaces.pid, "-n"), unshare, "-m", "-p", "-f", "--mount-proc"];
+    const holder = (this.holder = await Holder.start([...words, "/bin/sh", "-c", FIRST_PROCESS], this.folder));
     if (await holder.run(mount, "-n", "-c", "-a", "-T", "fstab")) return;
 
     const bare = look(this.reach("m"))?.dev;
@@ -75,19 +79,12 @@ export class Mounts {
 
   /** An overlay remembers what it has found in its layers, and what it has not. This makes it forget. */
   async refresh(): Promise<void> {
-    await this.holder?.run(
-      this.programs.mount,
-      "-n",
-      "-c",
-      "-i",
-      "-a",
-      "-t",
-      "overlay",
-      "-O",
-      "userxattr",
-      "-o",
-      "remount",
-    );
+    await this.runShell(`${quoted([this.programs.mount], "bash")} -n -c -i -a -t overlay -O userxattr -o remount`);
+  }
+
+  /** Outside the wall, but among the commands' processes. */
+  async runShell(line: string): Promise<void> {
+    await this.holder?.ask(`{ ${line}; } <&- >/dev/null 2>&1; echo`);
   }
 
   async unmount(): Promise<void> {
@@ -96,7 +93,8 @@ export class Mounts {
 
   /** The words that run a program among these mounts. */
   enterWords(network: boolean): string[] {
-    return this.enter(this.holder, "-m", "-i", ...(network ? [] : ["-n"]));
+    const pid = this.holder?.outerPid;
+    return this.enter(pid, "-m", `--pid=/proc/${pid}/ns/pid_for_children`, ...(network ? [] : ["-n"]));
   }
 
   /** Where bubblewrap finds a path. */
@@ -128,13 +126,12 @@ export class Mounts {
     return { here: this.reach(name), there: path.join(this.folder, name) };
   }
 
-  private enter(holder: Holder | undefined, ...kinds: string[]): string[] {
-    const entered = kinds.length > 0 ? kinds : ["-n", "-i"];
-    return [this.programs.nsenter, "-t", String(holder?.pid), "-U", ...entered, "--preserve-credentials"];
+  private enter(pid: number | undefined, ...kinds: string[]): string[] {
+    return [this.programs.nsenter, "-t", String(pid), "-U", "-i", ...kinds, "--preserve-credentials"];
   }
 
   private reach(point: string): string {
-    return `/proc/${this.holder?.pid}/cwd/${point}`;
+    return `/proc/${this.holder?.outerPid}/cwd/${point}`;
   }
 
   private newName(): string {

@@ -28,6 +28,7 @@ export function findPrograms(env: NodeJS.ProcessEnv): Programs {
 
 /** A shell that runs short programs for us, which costs far less than starting them from this large process. */
 export class Holder {
+  /** The shell's, in its own process namespace. */
   pid = 0;
   private readonly child;
   private readonly closed: Promise<void>;
@@ -64,6 +65,15 @@ export class Holder {
     return !this.isClosed;
   }
 
+  get isBusy(): boolean {
+    return this.waiting.length > 0;
+  }
+
+  /** Of the program that was started, as this process knows it. */
+  get outerPid(): number | undefined {
+    return this.child.pid;
+  }
+
   /** Whether the program succeeded. */
   async run(...words: string[]): Promise<boolean> {
     return (await this.ask(`${quoted(words, "bash")} <&- >&2; echo $?`)) === "0";
@@ -75,12 +85,6 @@ export class Holder {
     this.child.stdin.end();
     await this.closed;
     return this.complaints;
-  }
-
-  /** With all that it runs. */
-  kill(): void {
-    if (this.isAlive) this.child.kill("SIGKILL");
-    this.isClosed = true;
   }
 
   /** The line that it prints for this one, unless it ends first. An open chat does not keep this process from ending. */

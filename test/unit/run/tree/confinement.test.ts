@@ -68,6 +68,11 @@ describeOnLinux("sandbox: confinement", () => {
     assert.equal(String(await once(victim.stdout, "data")), "alive");
   });
 
+  it("cannot look into the processes that hold the wall up", async () => {
+    const others = "for p in /proc/[0-9]*; do [ $p = /proc/$$ ] || ls -d $p/root/ $p/cwd/ $p/fd/0/ 2>&-; done; true";
+    assert.equal(await project().says(others), "");
+  });
+
   it("keeps its user, and has no capability with which to take a mount away", async () => {
     const p = project();
     writeFiles(p.home, { ".ssh/id": "secret" });

@@ -95,6 +95,21 @@ describeOnLinux("sandbox: jobs and endings", () => {
     assert.deepEqual([output, leftOut], ["xxx", []]);
   });
 
+  it("lets a command signal a job by its process id, and leaves the job alone otherwise", async () => {
+    const p = project();
+    const job = await serve(p, `echo $$ > ${p.base}/pid; trap 'echo asked; exit 3' TERM; echo up; sleep 60 & wait`);
+    await p.ok("sleep 60 &");
+    await p.ok(`kill $(cat ${p.base}/pid)`);
+    const { output, code } = await job.done;
+    assert.deepEqual([output, code], ["up\nasked\n", 3]);
+  });
+
+  it("goes on after a command has ended every process that it can", async () => {
+    const p = project();
+    await p.run("kill -9 -1");
+    assert.equal(await p.says("echo again"), "again");
+  });
+
   itWith(["curl"], "reaches its own job whatever proxy is set", async () => {
     const p = project();
     await serve(

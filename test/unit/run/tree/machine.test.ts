@@ -64,7 +64,7 @@ describeOnLinux("sandbox: this machine", () => {
     const options = { ...p.options, env: { ...p.env, PATH: bin } };
     assert.match((await new TreeRunner(options).probe())!.mend, /install bubblewrap|-S bubblewrap|add bubblewrap/);
 
-    const failing = `case "$*" in *--as-pid-1*) echo "bwrap: broken" >&2; exit 1;; esac`;
+    const failing = `case "$*" in *--args*) echo "bwrap: broken" >&2; exit 1;; esac`;
     writeFiles(bin, { bwrap: `#!/bin/sh\n${failing}\nexec ${findProgram("bwrap", p.env)} "$@"` });
     fs.chmodSync(path.join(bin, "bwrap"), 0o755);
     const sandbox = new TreeRunner({ ...options, env: { ...p.env, PATH: `${bin}:${p.env.PATH}` } });
