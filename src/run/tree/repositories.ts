@@ -83,6 +83,7 @@ export class Repositories {
   private readonly users: Site;
   private readonly kept = new Map<string, Kept>();
   private readonly areas: string[];
+  private readonly failures: string[] = [];
   private readonly told = new Set<string>();
 
   constructor(private readonly tree: RepositoriesOptions) {
@@ -105,8 +106,10 @@ export class Repositories {
       try {
         // Whatever a command has done to the folder, a new one can be made.
         await this.bringInStep(worktree, folders, false).catch(() => this.bringInStep(worktree, folders, true));
-      } catch {
-        // A command's own git will say why. What is pending must outlast that.
+      } catch (error) {
+        // What git did to a half-made folder would be lost in silence. What is pending outlasts this.
+        if (this.isPlain(top)) fs.rmSync(this.tree.onHost(path.join(top, ".git")), { recursive: true, force: true });
+        this.failures.push(`git cannot be used in ${top}: ${explain(error)}`);
         this.kept.set(top, { ...worktree, users: NOTHING, tree: NOTHING, settings: "" });
       }
       const after = this.kept.get(top)?.users;
@@ -231,8 +234,8 @@ export class Repositories {
     return outside && t("git also changed {0}, which is outside the project. Open {1} to work on both.", outside, top);
   }
 
-  /** For the model, once each: the user's branches that its commits have to be rebased on. */
-  movedMeanwhile(): string[] {
+  /** For the model, once each: a repository that could not be prepared, and a branch that has moved meanwhile. */
+  news(): string[] {
     const notes = [...this.kept.values()].flatMap(({ change, users }) =>
       (change ? conflicts(change, users.state) : []).flatMap((slot) => {
         const id = users.state.get(slot)?.slice(0, 12);
@@ -241,7 +244,7 @@ export class Repositories {
         return `${moved}. Your commits can be applied once they build on that: git rebase --autostash ${id}`;
       }),
     );
-    return this.once(notes);
+    return this.once([...this.failures.splice(0), ...notes]);
   }
 
   private once(notes: string[]): string[] {

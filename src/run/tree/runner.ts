@@ -273,7 +273,7 @@ export class TreeRunner implements Runner {
     if (mayWrite) this.isLost = false;
     dropped.clear();
     const stale = `dropped first, as an edit was taken back or the user has built or installed since: ${names.join(", ")}`;
-    return [isLost && IS_NEW, names.length > 0 && stale, repositories.movedMeanwhile()].flatMap((note) => note || []);
+    return [isLost && IS_NEW, names.length > 0 && stale, repositories.news()].flatMap((note) => note || []);
   }
 
   private async open(): Promise<Checkout> {

@@ -67,6 +67,16 @@ describeOnLinux("reviewing what git did", () => {
     assert.deepEqual([log(h), h.read("a.txt")], [["main", "side", "first"], "both\n"]);
   });
 
+  it("says so where the commits cannot be put back, and lets no stash go unseen", async () => {
+    const h = await startGitChat({ before: "git commit -q --allow-empty -m second" });
+    await h.run(COMMIT);
+    bash(h.top, "git reset -q HEAD~; rm .git/ORIG_HEAD; git reflog expire --expire=now --all; git gc -q --prune=now");
+    await h.loseTree();
+    assert.match(await h.run("git stash"), /not a git repository[^]*git cannot be used in/);
+    await h.send("/discard");
+    assert.match(await h.run("git log --format=%s"), /^first/);
+  });
+
   it("goes on where another process left off", async () => {
     const h = await startGitChat();
     await h.run("git tag one");
