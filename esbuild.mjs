@@ -62,7 +62,17 @@ const compiled = new vm.Script(fs.readFileSync(path.join(dist, "cli-main.js"), "
 v8.setFlagsFromString("--lazy");
 fs.writeFileSync(path.join(dist, "cli-main.cache"), compiled.createCachedData());
 
-await bundle({ ...node, entryPoints: Object.fromEntries(vendors), outdir: path.join(dist, "vendor") });
+// secretlint brings a cryptography library for .p12 files, and is only ever given text.
+const withoutP12 = {
+  name: "without-p12",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^\.\/index-/ }, ({ kind, importer }) =>
+      kind === "dynamic-import" && importer.includes("@secretlint") ? { external: true } : undefined,
+    );
+  },
+};
+const vendorFiles = { entryPoints: Object.fromEntries(vendors), outdir: path.join(dist, "vendor") };
+await bundle({ ...node, ...vendorFiles, plugins: [withoutP12] });
 await bundle({
   ...shared,
   entryPoints: { panel: "webview/main.tsx" },

@@ -2,23 +2,20 @@ import type { FrontEnd } from "../protocol/front-end";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { childEnvironment } from "../workspace/processes/environment";
-import { SecretFiles } from "../workspace/secrets/files";
 import type { StoredFile } from "../workspace/secrets/in-git";
 import type { Mask } from "../workspace/secrets/mask";
-import { loadMask, remotePasswords } from "../workspace/secrets/values";
+import type { Secrets } from "../workspace/secrets/secrets";
 import type { Workspace } from "../workspace/workspace";
 
 interface Needs {
   frontEnd: FrontEnd;
-  apiKeys: () => Promise<string[]>;
+  secrets: Secrets;
   redact: (text: string) => string;
   workspace: Workspace | undefined;
 }
 
 /** What every program that a chat starts needs: where it may run, its environment, and a mask for its output. */
 export class Programs {
-  private secrets: SecretFiles | undefined;
-
   constructor(private readonly chat: Needs) {}
 
   /** Throws where nothing may run. */
@@ -36,12 +33,11 @@ export class Programs {
   }
 
   secretFiles(): Promise<string[]> {
-    return (this.secrets ??= new SecretFiles(this.chat.workspace?.roots ?? [])).list();
+    return this.chat.secrets.files.list();
   }
 
-  /** Hides the values in `files`, which are the project's secret files unless given. */
-  async mask(files?: readonly (string | StoredFile)[]): Promise<Mask> {
-    const keys = [...(await this.chat.apiKeys()), ...(await remotePasswords(this.chat.workspace?.roots ?? []))];
-    return loadMask(files ?? (await this.secretFiles()), this.chat.frontEnd.env, keys);
+  /** Output is masked as it streams, since it is shown and cut before it is logged. */
+  mask(named?: readonly (string | StoredFile)[]): Promise<Mask> {
+    return this.chat.secrets.forOutput(named);
   }
 }

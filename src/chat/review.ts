@@ -30,7 +30,6 @@ interface Needs {
   log: ChatLog;
   history: History;
   settings: () => Settings;
-  redact: (text: string) => string;
   parts: readonly ChatPart[];
   view: View;
   questions: Questions;
@@ -64,7 +63,6 @@ export class Review implements ChatPart {
       allowsSecret: (path, signal) => this.allowsSecret(path, signal),
       refusal: ({ toolName, toolArgs }, signal) => refusalOf(parts, toolName, toolArgs, signal),
       autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,
-      redact: (text) => chat.redact(text),
       tell: (note) => chat.briefing.tell(note),
       warn: (code, text) => chat.view.notice(code, text),
     });

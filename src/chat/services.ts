@@ -12,6 +12,7 @@ import type { Settings } from "../protocol/settings";
 import type { ChatState } from "../protocol/state";
 import { StoredConfig, type Config } from "../support/config";
 import { ToolRegistry } from "../tools/registry";
+import { Secrets } from "../workspace/secrets/secrets";
 import { Workspace } from "../workspace/workspace";
 import { ApiKey } from "./api-key";
 import { SlashCommands, type ChatCommand } from "./commands/slash";
@@ -42,8 +43,9 @@ export interface ChatServices {
   settings: () => Settings;
   /** config.json, or nothing under `--no-config`. */
   config: () => Config;
-  /** Masks the DeepSeek key. Messages and tool results pass through it already. */
+  /** Takes our own key out of what is shown, stored or handed to a program. The log masks what the model is sent. */
   redact: (text: string) => string;
+  secrets: Secrets;
   /** These four are missing in chat mode. */
   workspace: Workspace | undefined;
   proposal: Proposal | undefined;
@@ -85,11 +87,15 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
   const redact = (text: string): string => apiKey.redact(text);
   const apiKeys = (): Promise<string[]> => apiKey.freshSecrets();
   const history = new History(log);
+  const mayRunGit = (): boolean => mode === "code" && frontEnd.isTrusted();
+  const secrets = new Secrets({ roots: mode === "code" ? roots : [], env: frontEnd.env, keys: apiKeys, mayRunGit });
+  // A key that was entered just now is not among the secrets yet.
+  log.mask = (text) => redact(secrets.mask(text));
 
   const writableFolder = (): string => settings().writableFolder;
   const formerRoots = (): string[] => [projectSpellings, pathsOf].flatMap((list) => list(home, roots[0] ?? ""));
   const workspace =
-    mode === "code" ? new Workspace({ roots, documents, ripgrepPaths, writableFolder, formerRoots }) : undefined;
+    mode === "code" ? new Workspace({ roots, documents, ripgrepPaths, writableFolder, formerRoots, secrets }) : undefined;
   const raise = async (event: "beforeApply" | "afterApply", files: AppliedFile[]): Promise<void> => {
     for (const part of parts) await view.warnOnFailure(() => part[event]?.(files));
   };
@@ -105,9 +111,9 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
       card: () => currentCard(log),
       around: { before: (files) => raise("beforeApply", files), after: (files) => raise("afterApply", files) },
     });
-  const base = { ...given, history, config, settings, redact, workspace, proposal, tools: new ToolRegistry() };
+  const base = { ...given, history, config, settings, redact, secrets, workspace, proposal, tools: new ToolRegistry() };
 
-  const programs: Programs = new Programs({ ...base, apiKeys });
+  const programs: Programs = new Programs(base);
   const view: View = new View(base);
   const apiKey: ApiKey = new ApiKey({ ...base, view, model: () => givenOptions(base).model });
   const options = new ModelOptions({ ...base, apiKey });

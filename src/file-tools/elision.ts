@@ -1,4 +1,4 @@
-import { MASK } from "../workspace/secrets/mask";
+import { MASK, PLACEHOLDER } from "../workspace/secrets/mask";
 import type { Comparison } from "../proposal/comparison";
 
 const COMMENT = /^(\/\/|\/\*|\{\/\*|#|<!--|--|;|\*|\.\.\.|…)/;
@@ -7,18 +7,26 @@ const STANDS_FOR_CODE =
 const MAX_PLACEHOLDER_LENGTH = 160;
 const MIN_LOST_LINES = 5;
 
-/** Whether `mask`, which the model saw in the place of a secret, would be written over lines that lack it. */
-export function writesMask(comparison: Comparison, mask: string): boolean {
+/** The lines that `mask`, which the model saw in the place of a secret, would be written over. */
+function linesUnder(comparison: Comparison, mask: string): string[] {
   const holdsMask = (lines: string[]): boolean => lines.some((line) => line.includes(mask));
-  return comparison.changes.some((change) => {
+  return comparison.changes.flatMap((change) => {
     const removed = comparison.removedLines(change);
-    return removed.length > 0 && !holdsMask(removed) && holdsMask(comparison.addedLines(change));
+    return !holdsMask(removed) && holdsMask(comparison.addedLines(change)) ? removed : [];
   });
+}
+
+/** A mask that no value was put back for. Earlier versions' masks, and the sandbox's, name no value. */
+export function strayMask(comparison: Comparison, base: string, mask: (text: string) => string): string | undefined {
+  const added = comparison.changes.flatMap((change) => comparison.addedLines(change)).join("\n");
+  const named = added.match(PLACEHOLDER)?.find((placeholder) => !base.includes(placeholder));
+  const hidesSecret = (old: string): boolean => linesUnder(comparison, old).some((line) => mask(line) !== line);
+  return named ?? [MASK, "[DeepSeek key]"].find(hidesSecret);
 }
 
 /** What stands where text was dropped: a masked value, or a comment such as `// other handlers as before`. */
 export function findPlaceholder(comparison: Comparison): string | undefined {
-  if (writesMask(comparison, MASK)) return MASK;
+  if (linesUnder(comparison, MASK).length > 0) return MASK;
   const { added, removed } = comparison.counts();
   if (removed - added < MIN_LOST_LINES) return undefined;
   const old = new Set(

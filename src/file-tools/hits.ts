@@ -17,6 +17,8 @@ const MIN_HITS_PER_FILE = 5;
 const MAX_WHOLE_LINE = 300;
 const CUT_LINE = 160;
 const MAX_NAMED_FILES = 30;
+/** A line of a key, or one that will be cut. Only the whole file tells. */
+const MAY_BE_PART_OF_SECRET = /[A-Za-z\d+/]{24}|\w=+\W*$|^.{300}/;
 
 export interface Layout {
   regex: RegExp;
@@ -57,7 +59,7 @@ function numbered(hits: readonly Hit[], lines: readonly string[], { regex, befor
   let last = 0;
   for (const { line } of hits) {
     const first = lines.length > 0 ? Math.max(last + 1, line - before) : line;
-    if (lines.length > 0 && last > 0 && first > last + 1) shown.push("--");
+    if (before + after > 0 && lines.length > 0 && last > 0 && first > last + 1) shown.push("--");
     for (let at = first; at <= Math.max(line, Math.min(line + after, lines.length)); last = at++) {
       const text = shortened(lines[at - 1] ?? hitAt.get(at) ?? "", regex);
       shown.push(`${at}${hitAt.has(at) ? ":" : "-"}${text && " "}${text}`);
@@ -103,8 +105,10 @@ export async function layOut(overlay: Overlay, hits: readonly Hit[], layout: Lay
       unshown.push(name);
       continue;
     }
-    const text = around.before || around.after ? await readableText(overlay, file).catch(() => undefined) : undefined;
-    lines.push(name, numbered(shown, text?.replace(/\r?\n$/, "").split(/\r\n?|\n/) ?? [], around).join("\n"));
+    const needsFile = around.before || around.after || shown.some(({ text }) => MAY_BE_PART_OF_SECRET.test(text));
+    const text = needsFile ? await readableText(overlay, file).catch(() => undefined) : undefined;
+    const all = text && overlay.workspace.secrets.mask(text).replace(/\r?\n$/, "");
+    lines.push(name, numbered(shown, all?.split(/\r\n?|\n/) ?? [], around).join("\n"));
     if (own.length > shown.length) lines.push(`[${shown.length} of ${count}; give it as path, or raise limit]`);
   }
   if (unshown.length > 0) lines.push(`[${unshown.length} more files: ${someOf(unshown, MAX_NAMED_FILES)}]`);

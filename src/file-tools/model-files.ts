@@ -30,8 +30,6 @@ export interface Supervisor {
   /** Why a call may not run now, for an edit that came as no tool call. */
   refusal(call: EditCall, signal: AbortSignal): Promise<string | undefined>;
   autoApplies(): boolean;
-  /** Masks the DeepSeek key. */
-  redact(text: string): string;
   tell(note: string): void;
   warn(code: NoticeCode, text: string): void;
 }
@@ -69,7 +67,10 @@ export class ModelFiles implements FileAccess {
   async mayRead(file: string, signal: AbortSignal): Promise<boolean> {
     if (!this.isClosed(file)) return true;
     const { real, path } = this.proposal.workspace.resolve(file, "read");
-    if (await this.supervisor.allowsSecret(path, signal)) this.allowed.add(real);
+    if (await this.supervisor.allowsSecret(path, signal)) {
+      this.allowed.add(real);
+      await this.proposal.workspace.secrets.reveal(real);
+    }
     return this.allowed.has(real);
   }
 
@@ -219,7 +220,8 @@ export class ModelFiles implements FileAccess {
     if ((cell ?? line) !== undefined || /^\s+$/.test(String(search))) return false;
     const overlay = this.overlay();
     const text = toLf((await overlay.read(locate(overlay, String(path)).file))?.text ?? "");
-    const [old, wanted] = [toLf(String(search)), toLf(String(replace))];
+    const unmask = overlay.workspace.secrets.unmasker(text);
+    const [old, wanted] = [unmask(toLf(String(search))), unmask(toLf(String(replace)))];
     return wanted.includes(old) ? text.includes(wanted) : !text.includes(old);
   }
 

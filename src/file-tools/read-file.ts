@@ -106,7 +106,8 @@ async function read(files: FileAccess, request: Args, signal: AbortSignal): Prom
     seen.stale && `[Your pending edit is not shown, and a new one will replace it. ${seen.stale}]`,
     seen.encoding === BINARY && "[It holds NUL bytes, shown as ␀, so only a command can edit it.]",
     cells && NOTEBOOK_HELP,
-    excerpt(file, cells ?? source, askedSpan(request)).replaceAll("\0", "␀"),
+    // An excerpt could start in the middle of a key.
+    excerpt(file, overlay.workspace.secrets.mask(cells ?? source), askedSpan(request)).replaceAll("\0", "␀"),
   ]
     .filter(Boolean)
     .join("\n");

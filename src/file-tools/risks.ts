@@ -6,15 +6,12 @@ import type { PendingEdit } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";
 import type { Proposed, Proposing, Risk } from "../proposal/proposing";
 import { t } from "../support/l10n";
-import { findPlaceholder, writesMask } from "./elision";
+import { findPlaceholder, strayMask } from "./elision";
 import { SteeringFiles } from "./steering-files";
-
-const KEY_MASK = "[DeepSeek key]";
 
 interface RiskContext {
   history: History;
   autoApplies(): boolean;
-  redact(text: string): string;
   filesRead(): Iterable<string>;
 }
 
@@ -61,10 +58,10 @@ export class Risks {
   private risk(entry: PendingEdit, comparison: Comparison, draft: Draft): Risk {
     const { workspace } = this.proposal;
     const { file, from, base } = entry;
-    // The model never sees the DeepSeek key, so what it writes in the key's place is the mask that it read.
-    if (this.model.redact(base) !== base && writesMask(comparison, KEY_MASK)) {
+    const stray = strayMask(comparison, base, workspace.secrets.mask);
+    if (stray) {
       throw new Error(
-        `This would write a mask over the key in ${workspace.display(file)}. Use edit_file on other lines.`,
+        `${stray} would be written into ${workspace.display(file)} in a secret's place. Only edit_file, write_file and blocks put a value back, and only in the file that holds it: read that again, or copy the value by command.`,
       );
     }
     const placeholder = findPlaceholder(comparison);

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Emitter } from "../support/emitter";
 import { blobsInMemory, type Blobs } from "./blobs";
+import { masked } from "./masking";
 import type { LogRecord, RecordBody, RecordOf, Stamp } from "./records";
 
 /** The key of a fact, which carries the type of its value. */
@@ -39,6 +40,8 @@ export class ChatLog {
   /** Only the records that this process appends, for what must be counted once. */
   readonly onAppend = this.appended.subscribe;
   readonly blobs: Blobs;
+  /** Hides secrets in each record that the model will be sent, as it is appended. What is stored is never masked anew. */
+  mask: (text: string) => string = (text) => text;
 
   constructor(private readonly store: LogStore = storeInMemory()) {
     this.blobs = store.blobs;
@@ -57,7 +60,7 @@ export class ChatLog {
 
   append<Body extends RecordBody>(body: Body): Body & Stamp {
     this.catchUp();
-    return this.add(body, this.current.at(-1)?.id ?? null);
+    return this.add(masked(body, this.mask) as Body, this.current.at(-1)?.id ?? null);
   }
 
   /** Goes on from the record `id`, which stays; `null` goes back to before the first. */

@@ -9,6 +9,7 @@ import { SEARCH_MODEL, type SearchReply } from "../deepseek/search";
 import { CACHE_BLOCK, estimateMessage, estimateTokens } from "../deepseek/tokens";
 import type { ContentPart, HistoryMessage, Message, Usage } from "../deepseek/wire";
 import { hashPrefix, wellFormed } from "../log/history";
+import { maskedContent } from "../log/masking";
 import type { CallBody, CallPurpose, Lineage } from "../log/records";
 import type { ToolContext } from "../tools/tool";
 import type { Turn } from "./turn";
@@ -39,14 +40,20 @@ export interface TurnContext extends ToolContext {
   turn?: Turn;
 }
 
+/** What is sent without being logged passes the log's mask here. */
+function unlogged<Each extends Message>({ log }: Turn, messages: readonly Each[]): Each[] {
+  return messages.map((each) => ({ ...each, content: maskedContent(each.content, log.mask) }));
+}
+
 /** A request that extends the chat: same model, effort, thinking and tools, so that its prefix is cached. */
 export function extendChat(turn: Turn, purpose: CallPurpose, extra: readonly HistoryMessage[] = []): PreparedCall {
   const { history } = turn;
   if (!history.prefix || !history.choice) throw new Error("A request needs a prefix in the log.");
   const stream = turn.options.stream && purpose !== "guided";
+  const messages = history.messages(unlogged(turn, extra));
   return {
     purpose,
-    request: { choice: history.choice, tools: history.prefix.tools, messages: history.messages(extra), stream },
+    request: { choice: history.choice, tools: history.prefix.tools, messages, stream },
     prefixHash: history.prefixHash,
     lineage: history.lineage(),
     promptTokens: extra.reduce((sum, message) => sum + estimateMessage(message), history.tokens()),
@@ -76,6 +83,7 @@ export function standAlone(
 /** Sends a request, with retries. An attempt that failed after DeepSeek began to work is logged as an estimate. */
 export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}): Promise<BilledReply> {
   const signal = watcher.signal ? AbortSignal.any([turn.signal, watcher.signal]) : turn.signal;
+  const messages = call.lineage.kind === "standalone" ? unlogged(turn, call.request.messages) : call.request.messages;
   return withRetry(
     turn.client.retry,
     signal,
@@ -83,7 +91,7 @@ export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}):
     async () => {
       signal.throwIfAborted();
       const route = await routeOf(turn, call, signal);
-      const request = { ...call.request, choice: { ...call.request.choice, model: route.model } };
+      const request = { ...call.request, messages, choice: { ...call.request.choice, model: route.model } };
       const startedAt = Date.now();
       const reply = emptyReply();
       const onSlow = (): void => (request.stream ? turn.emit({ kind: "phase", phase: "slow" }) : undefined);

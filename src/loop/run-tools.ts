@@ -196,10 +196,11 @@ function appendResult(turn: Turn, job: PendingCall, output: ToolOutput): void {
 
 /** The text that enters a request, and the blob with all that the user can read. */
 export function capOutput(
-  { log, tools, guards }: Pick<Turn, "log" | "tools" | "guards">,
+  { log, tools }: Pick<Turn, "log" | "tools">,
   output: ToolOutput,
 ): { content: string; blob?: string } {
-  const clean = (text: string): string => (guards.redact?.(text) ?? text).toWellFormed();
+  // Before the cut, which could halve a secret.
+  const clean = (text: string): string => log.mask(text).toWellFormed();
   const text = clean(output.text);
   const whole = text.length > OUTPUT_LIMIT ? log.blobs.put(text) : undefined;
   const content = capText(text, { keepEnd: output.keepEnd, blob: tools.has(READ_OUTPUT) ? whole : undefined });

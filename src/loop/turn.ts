@@ -29,7 +29,6 @@ export interface Guards {
   lighten?(): boolean;
   /** What a summary must not lose. */
   recap?(): string;
-  redact?(text: string): string;
 }
 
 export interface TurnOptions {

@@ -70,7 +70,9 @@ export class Draft extends Overlay {
     if (seen && edits.some(needsText)) this.mayLoad(given);
     if (!seen && edits[0] && needsText({ ...edits[0], search: edits[0].search.trim() }))
       throw await this.missing(input);
-    const { text, remark } = editText(seen?.text ?? "", edits, name, onRefusal);
+    const unmask = this.workspace.secrets.unmasker(seen?.text ?? "");
+    const meant = edits.map((edit) => ({ ...edit, search: unmask(edit.search), replace: unmask(edit.replace) }));
+    const { text, remark } = editText(seen?.text ?? "", meant, name, onRefusal);
     await this.put(file, text);
     if (edits.some(({ search, cell }) => search === "" && cell !== undefined)) this.cellsRewritten.add(file);
     return remark;
@@ -88,7 +90,8 @@ export class Draft extends Overlay {
     }
     const old = (await this.isEmptied(file)) ? undefined : ((await this.read(file)) ?? (await this.current(file)));
     if (old?.uneditable) throw new Error(old.uneditable);
-    const { text, remark } = rewriteText(old?.text ?? "", content, name);
+    const unmask = this.workspace.secrets.unmasker(old?.text ?? "");
+    const { text, remark } = rewriteText(old?.text ?? "", unmask(content), name);
     await this.put(file, text);
     this.rewritten.add(file);
     return remark;

@@ -4,6 +4,7 @@ import { t } from "../support/l10n";
 import { checkPath, LOCAL_RULES, pathWithin, shownPath, type PathRules, type ResolvedPath } from "./boundary";
 import { ignoresCase, sameButForCase, spelledAsListed } from "./letter-case";
 import { isSecretPath } from "./secrets/files";
+import { Secrets } from "./secrets/secrets";
 
 export interface OpenDocument {
   /** The editor's text, unsaved typing included, with the editor's line endings. */
@@ -58,6 +59,7 @@ export interface WorkspaceOptions {
   /** The paths by which the first root was opened before, such as a link that is gone now. */
   formerRoots?: () => readonly string[];
   rules?: PathRules;
+  secrets?: Secrets;
 }
 
 /** The folders that a chat works in, and the one check that every read and write of a file goes through. */
@@ -65,12 +67,14 @@ export class Workspace {
   readonly roots: readonly string[];
   readonly documents: OpenDocuments | undefined;
   readonly ripgrepPaths: readonly string[];
+  readonly secrets: Secrets;
   private readonly rules: PathRules;
   private realRoots: string[] | undefined;
 
   constructor(private readonly options: WorkspaceOptions) {
     this.rules = options.rules ?? { ...LOCAL_RULES, realPath: (file) => this.realPath(file) };
     this.roots = options.roots.map((root) => this.rules.paths.resolve(root));
+    this.secrets = options.secrets ?? new Secrets();
     this.documents = options.documents;
     this.ripgrepPaths = options.ripgrepPaths ?? [];
   }

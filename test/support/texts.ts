@@ -9,3 +9,6 @@ export const text = fc
   .map(([lines, end]) => lines.join("") + end);
 export const check = (...property) => fc.assert(fc.property(...property), { seed: 3, numRuns: 1000 });
 export const rows = (count, name = "row") => Array.from({ length: count }, (_, index) => `${name} ${index}\n`);
+
+/** A placeholder's tag differs from machine to machine. */
+export const untagged = (masked: string) => masked.replace(/\[masked:[\da-f]{6}\]/g, "[masked]");

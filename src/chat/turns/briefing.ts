@@ -9,6 +9,7 @@ import { Emitter } from "../../support/emitter";
 import { readOutputTool } from "../../tools/output-cap";
 import { USE_TOOL, type ToolRegistry } from "../../tools/registry";
 import { signature, type Tool } from "../../tools/tool";
+import type { Secrets } from "../../workspace/secrets/secrets";
 import type { Workspace } from "../../workspace/workspace";
 import type { ChatPart } from "../part";
 import { CHAT_PROMPT, CODE_PROMPT } from "../prompt";
@@ -17,7 +18,7 @@ import type { View } from "../view/view";
 interface Needs {
   log: ChatLog;
   history: History;
-  redact: (text: string) => string;
+  secrets: Secrets;
   workspace: Workspace | undefined;
   tools: ToolRegistry;
   parts: readonly ChatPart[];
@@ -60,6 +61,7 @@ export class Briefing {
   async pin(choice: ModelChoice): Promise<void> {
     const { log, tools, workspace } = this.chat;
     this.refreshTools();
+    await this.chat.secrets.refresh();
     const sections = await this.gather();
     const specs = tools.specs();
     const pinned = [
@@ -68,7 +70,7 @@ export class Briefing {
       ...sections.filter((section) => section.pin === "project"),
     ];
     const texts = [workspace ? CODE_PROMPT : CHAT_PROMPT, ...pinned.map((section) => section.text)];
-    log.append({ type: "prefix", system: this.clean(texts.filter(Boolean).join("\n\n")), tools: specs, choice });
+    log.append({ type: "prefix", system: texts.filter(Boolean).join("\n\n").toWellFormed(), tools: specs, choice });
     for (const { key, text } of pinned) if (text !== this.told(key)) log.setFact(toldKey(key), this.clean(text));
   }
 
@@ -76,6 +78,7 @@ export class Briefing {
   async deliver(): Promise<void> {
     const { log, history } = this.chat;
     this.refreshTools();
+    await this.chat.secrets.refresh();
     if (this.stale) {
       this.stale = false;
       const inPrefix = history.prefix?.tools.map((spec) => spec.function.name) ?? [];
@@ -89,7 +92,7 @@ export class Briefing {
   /** Tells the model something with the next request, after a restart too. */
   tell(note: string): void {
     this.willTell.emit();
-    this.chat.log.append({ type: "note", text: this.clean(note) });
+    this.chat.log.append({ type: "note", text: note.toWellFormed() });
   }
 
   /** What was said in notes, and would be lost with them. */
@@ -114,8 +117,9 @@ export class Briefing {
     return this.chat.log.fact(toldKey(key)) ?? "";
   }
 
+  /** As the log will have it, so that it can be compared with what was told. */
   private clean(text: string): string {
-    return this.chat.redact(text).toWellFormed();
+    return this.chat.log.mask(text).toWellFormed();
   }
 
   private tellChange(section: Section): void {

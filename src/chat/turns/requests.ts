@@ -9,6 +9,8 @@ import type { Proposal } from "../../proposal/proposal";
 import type { Settings } from "../../protocol/settings";
 import { t } from "../../support/l10n";
 import type { ToolRegistry } from "../../tools/registry";
+import { PLACEHOLDER } from "../../workspace/secrets/mask";
+import type { Secrets } from "../../workspace/secrets/secrets";
 import type { ApiKey } from "../api-key";
 import type { ModelOptions } from "../model-options";
 import { refusalOf, type ChatPart } from "../part";
@@ -21,7 +23,7 @@ interface Needs {
   log: ChatLog;
   history: History;
   settings: () => Settings;
-  redact: (text: string) => string;
+  secrets: Secrets;
   proposal: Proposal | undefined;
   review: Review | undefined;
   tools: ToolRegistry;
@@ -61,7 +63,8 @@ export class Requests {
   async askAfresh(system: string, prompt: string, signal: AbortSignal, choice?: ModelChoice): Promise<Reply> {
     const turn = this.turn(signal);
     if ((await turn.guards.mayRequest?.()) === false) throw new Error(t("Paused: the budget is reached."));
-    const call = standAlone("aside", system, this.chat.redact(prompt));
+    await this.chat.secrets.refresh();
+    const call = standAlone("aside", system, prompt);
     if (choice) call.request = { choice, messages: call.request.messages, stream: true };
     const { reply, bill } = await send(turn, call);
     turn.log.append(bill);
@@ -70,25 +73,29 @@ export class Requests {
 
   private guards(signal: AbortSignal): Guards {
     const { chat } = this;
-    const { parts, view, review, proposal, log, briefing, redact } = chat;
+    const { parts, view, review, proposal, log, briefing } = chat;
     return {
       async mayRequest() {
         for (const part of parts) if ((await part.beforeRequest?.(signal)) === false) return false;
         fitImages(chat);
         return true;
       },
-      beforeTool: (name, args) => refusalOf(parts, name, args, signal),
+      async beforeTool(name, args) {
+        const [placeholder] = JSON.stringify(args).match(PLACEHOLDER) ?? [];
+        const passesItOn = "command" in args || chat.tools.get(name)?.external;
+        if (placeholder && passesItOn) return `Not run: ${placeholder} only stands for a secret, and would be taken as it is.`;
+        return refusalOf(parts, name, args, signal);
+      },
       async afterTool(name, args, output) {
         // A question under the turn's own signal would mark the call as not begun, and a reload would run it again.
         const after = AbortSignal.any([signal]);
         for (const part of parts) await view.warnOnFailure(() => part.afterTool?.(name, args, output, after));
       },
-      afterReply: async (text) => redact((await review?.takeBlocks(text, signal)) ?? "") || undefined,
+      afterReply: async (text) => (await review?.takeBlocks(text, signal)) || undefined,
       editsFit: async (message) => !proposal || editsFit(proposal.scratch(), message),
       world: () => `${log.last("user")?.id} ${JSON.stringify(proposal?.pending())}`,
       lighten: () => halveImages(chat),
       recap: () => [briefing, ...parts].flatMap((part) => part.recap?.() || []).join("\n\n"),
-      redact,
     };
   }
 }

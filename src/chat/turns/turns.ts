@@ -185,7 +185,7 @@ export class Turns {
       signal,
       report: (progress) => view.follow({ kind: "toolProgress", callId, progress }),
     }).catch((error: unknown): ToolOutput => ({ text: signal.aborted ? "Stopped." : explain(error), failed: true }));
-    const { content, blob } = capOutput({ log, tools, guards: { redact } }, output);
+    const { content, blob } = capOutput({ log, tools }, output);
     const item = toolItem({ ...row, failed: output.failed }, content, blob !== undefined);
     view.keepTool(callId, item, blob ?? log.blobs.put(content));
     briefing.tell(`The user ran: ${subject}\n${content}`);

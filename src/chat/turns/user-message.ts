@@ -11,6 +11,7 @@ import { Failure } from "../../support/errors";
 import { longestSide } from "../../support/image-size";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
+import type { Secrets } from "../../workspace/secrets/secrets";
 import type { ApiKey } from "../api-key";
 import type { ChatIdentity } from "../identity";
 import type { ModelOptions } from "../model-options";
@@ -22,6 +23,7 @@ interface Needs {
   identity: ChatIdentity;
   log: ChatLog;
   redact: (text: string) => string;
+  secrets: Secrets;
   parts: readonly ChatPart[];
   apiKey: ApiKey;
   options: ModelOptions;
@@ -68,6 +70,7 @@ export class Messages {
 
   /** Reads a message's context as that is now, and adds what the parts attach to it. */
   async withContext(input: Outgoing, signal: AbortSignal): Promise<Prepared> {
+    await this.chat.secrets.refresh();
     const derived: Attachment[] = [];
     for (const part of this.chat.parts) derived.push(...((await part.beforeSend?.(input.text, signal)) ?? []));
     const attachments: Attachment[] = [];
@@ -88,7 +91,7 @@ export class Messages {
       Number(a.kind === "selection") - Number(b.kind === "selection");
     const { sent, facts } = unpaid(log, distinct([...attachments, ...derived]).sort(selectionsLast));
 
-    const whole = clean([text, ...sent.map((item) => item.text)].join("\n\n"));
+    const whole = [clean(text), ...sent.map((item) => item.text.toWellFormed())].join("\n\n");
     const toKeep = attachments.map((item) => (item.source && !item.source.excerpt ? { ...item, text: "" } : item));
     const context = toKeep.length > 0 ? log.blobs.put(clean(JSON.stringify(toKeep))) : undefined;
     log.append({

@@ -5,7 +5,7 @@ import { safeSlice } from "../../support/text";
 import { workingTreeDiff } from "../../workspace/git/diff";
 import { isStaged, Repository, type Change } from "../../workspace/git/repository";
 
-type Needs = Services<"redact" | "programs" | "requests">;
+type Needs = Services<"programs" | "requests">;
 
 const MAX_DRAFT_DIFF = 24_000;
 const LISTED_FILES = 100;
@@ -35,7 +35,7 @@ export async function draftFor(
   const files = changes.slice(0, LISTED_FILES).map(({ status, path }) => `${status} ${path}`);
   const diff = await workingTreeDiff(repository.folder, repository.env, { ...options, limit: MAX_DRAFT_DIFF });
   const prompt = `Recent commits:\n${examples.filter(Boolean).join("\n---\n") || "none"}\n\nFiles:\n${files.join("\n")}\n\n${diff}`;
-  const message = unwrapped(await chat.requests.askAlone(SYSTEM, chat.redact(prompt), options.signal));
+  const message = unwrapped(await chat.requests.askAlone(SYSTEM, prompt, options.signal));
   if (!message) throw new Error(t("The model drafted no message. Try again, or write one."));
   return message;
 }

@@ -8,12 +8,11 @@ import { pathWithin } from "../../workspace/boundary";
 import { isStaged, isUntracked, type Change, type Repository } from "../../workspace/git/repository";
 import { existingRealPath } from "../../workspace/real-path";
 import { isSecretPath } from "../../workspace/secrets/files";
+import { holdsSecret } from "../../workspace/secrets/forms";
 
 const HUGE_FILE_BYTES = 5 * 1024 * 1024;
 const MANY_NEW_FILES = 1000;
 const MAX_SCANNED_DIFF_BYTES = 16 * 1024 * 1024;
-const TOKEN =
-  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\b(sk-[\w-]{24}|[sr]k_live_\w{16}|AKIA[A-Z\d]{16}|gh[pousr]_\w{30}|github_pat_\w{30}|glpat-[\w-]{20}|xox[abprs]-[\w-]{20}|AIza[\w-]{35}|npm_\w{36})/;
 const CONFLICT = /^(U.|.U|AA|DD)$/;
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
 
@@ -73,7 +72,7 @@ async function filesGainingTokens(repository: Repository, options: readonly stri
   let current = "";
   for (const line of diff.toString().split("\n")) {
     if (/^\+\+\+ "?b\//.test(line)) current = nameInHeader(line);
-    else if (line.startsWith("+") && TOKEN.test(line)) files.add(current);
+    else if (line.startsWith("+") && holdsSecret(line)) files.add(current);
   }
   return files;
 }
@@ -89,7 +88,7 @@ async function concernOf(entry: CommitCandidate, scan: boolean): Promise<Concern
   if (!inConflict && !(scan && isUntracked(entry))) return undefined;
   const text = await fs.readFile(entry.file, "latin1").catch(() => "");
   if (inConflict) return /^<{7} /m.test(text) ? "conflict" : undefined;
-  return TOKEN.test(text) ? "secret" : undefined;
+  return holdsSecret(text) ? "secret" : undefined;
 }
 
 /** Marks what the user may not mean to commit. */

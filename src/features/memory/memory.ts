@@ -114,7 +114,7 @@ export class MemoryPart implements ChatPart, MemoryAccess {
 
   async pinnedLines(scope: Scope, report: Report = this.report): Promise<readonly string[]> {
     if (!this.chat.settings().memory) return [];
-    const lines = (await this.indexLines(scope, report)).map((line) => this.chat.redact(line));
+    const lines = await this.indexLines(scope, report);
     const kept = fitting(lines, MAX_PINNED_INDEX_LENGTH);
     if (kept.length === lines.length) return lines;
     const [{ indexFile }] = this.foldersOf(scope);

@@ -16,7 +16,7 @@ import { pathWithin } from "../../workspace/boundary";
 import { homeRoots, type Report } from "../../workspace/load-text";
 import { hasNotes, NOTES_FILE, NotesReader, type FolderNotes, type Notes } from "./notes-reader";
 
-type Needs = Services<"frontEnd" | "log" | "settings" | "redact" | "workspace" | "proposal" | "view" | "briefing">;
+type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "proposal" | "view" | "briefing">;
 
 /** As the model is shown them, so that they hold however the project was opened. */
 const TOUCHED = factKey<string[]>("notes.folders");
@@ -171,7 +171,7 @@ export class NotesPart implements ChatPart {
     ];
     const heading = ({ file }: Notes): string =>
       owner === "user" && file === path.join(folder, NOTES_FILE) ? title : `${title} (${this.shown(file)})`;
-    const text = this.chat.redact(notes.map((one) => `# ${heading(one)}\n${one.text}`).join("\n\n"));
+    const text = this.chat.log.mask(notes.map((one) => `# ${heading(one)}\n${one.text}`).join("\n\n"));
     const pinnedKey = index > 1 ? `notes.project.${realSpelling(folder)}` : `notes.${owner}`;
     return {
       key: owner === "folder" ? `notes.folder.${below}` : pinnedKey,

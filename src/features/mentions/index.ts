@@ -173,7 +173,7 @@ export async function inline(files: ModelFiles, mention: Mention, sending = true
     throw new Error(t("{0} is an image. In VS Code, paste or drop it, or add it from the Explorer.", path));
   }
   if (seen.encoding === BINARY) throw new Error(t("{0} is a binary file.", path));
-  const whole = toLf(seen.text).replace(/\n$/, "");
+  const whole = overlay.workspace.secrets.mask(toLf(seen.text)).replace(/\n$/, "");
   const { text, place } = mention.lines ? cut(whole, mention.lines, path) : { text: whole, place: path };
   if (Buffer.byteLength(text) > MAX_MENTION_BYTES) {
     throw new Error(

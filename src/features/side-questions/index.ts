@@ -68,7 +68,7 @@ class SideQuestions implements ChatPart {
       const texts = [question, ...distinct([...attachments, ...derived])].map(({ text }) => text);
       card.draw();
       const turn = { ...chat.requests.turn(signal), emit: (event: LoopEvent) => card.follow(event) };
-      const { text, footer } = await this.sample(turn, chat.redact(texts.join("\n\n")), question.images);
+      const { text, footer } = await this.sample(turn, texts.join("\n\n"), question.images);
       card.finish(text, footer);
     } catch (error) {
       if (signal.aborted) return card.finish(card.text, t("Stopped."));

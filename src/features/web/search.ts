@@ -140,7 +140,7 @@ export function webSearchTool(providerFor: (turn: Turn | undefined) => WebSearch
         throw new Error(`The query must have 1 to ${MAX_QUERY_CHARS} characters.`);
       }
       const topK = Math.min(Math.max(Math.floor(wanted), 1), MAX_RESULTS);
-      const masked = turn?.guards.redact?.(query) ?? query;
+      const masked = turn?.log.mask(query) ?? query;
       const results = (await providerFor(turn).search(masked.trim(), { topK, signal })).slice(0, topK);
       const entries = results.map(({ title, url, snippet }, index) =>
         [`${index + 1}. ${plainLine(title, 150)}`, plainLine(url, 2000), plainLine(snippet, 300)].join("\n").trim(),

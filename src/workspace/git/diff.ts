@@ -6,8 +6,8 @@ import { safeSlice } from "../../support/text";
 import { checkPath, pathWithin } from "../boundary";
 import { filterOutput } from "../processes/output";
 import { existingRealPath } from "../real-path";
-import { isSecretPath, SecretFiles } from "../secrets/files";
-import { loadMask, remotePasswords } from "../secrets/values";
+import { isSecretPath } from "../secrets/files";
+import { Secrets } from "../secrets/secrets";
 import { isStaged, isUntracked, Repository } from "./repository";
 
 export const MAX_DIFF_CHARACTERS = 64_000;
@@ -86,7 +86,8 @@ export async function workingTreeDiff(
   const added = changes.filter((change) => isUntracked(change) && !isSecretPath(change.file));
   for (const { name } of added.slice(0, MAX_NEW_FILES)) parts.push(await newFile(root, name, limit));
 
-  const mask = await loadMask(await new SecretFiles([root]).list(), env, await remotePasswords([root], env));
+  // Before the cut, which could halve a secret.
+  const mask = await new Secrets({ roots: [root], env, keys: async () => [], mayRunGit: () => true }).forOutput();
   const notes = [
     secrets.length > 0 ? `[Secret files left out: ${secrets.map(({ name }) => name).join(", ")}]\n` : "",
     added.length > MAX_NEW_FILES ? `[${added.length - MAX_NEW_FILES} more new files left out]\n` : "",

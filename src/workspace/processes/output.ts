@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { codePages, guessEncodings } from "../../support/decode";
 import { stripControls, unfinishedCodeAt } from "../../support/terminal-text";
 import { safeSlice } from "../../support/text";
-import { SecretBlocks, type Mask } from "../secrets/mask";
+import { MaskStream, type Mask } from "../secrets/mask";
 
 const NEWLINE = 0x0a;
 const RETURN = 0x0d;
@@ -53,26 +53,23 @@ class OutputDecoder {
 /** Turns one stream of bytes into plain, masked text, wherever its chunks happen to be cut. */
 export class OutputFilter {
   private readonly decoder = new OutputDecoder();
-  private readonly blocks = new SecretBlocks();
+  private readonly masked: MaskStream;
   private heldCode = "";
-  private heldSecret = "";
 
-  constructor(private readonly mask: Mask) {}
+  constructor(mask: Mask) {
+    this.masked = new MaskStream(mask);
+  }
 
   write(bytes: Buffer): string {
     const decoded = this.heldCode + this.decoder.write(bytes);
     const codeAt = unfinishedCodeAt(decoded);
     this.heldCode = decoded.slice(codeAt);
     // Codes go first: a colour in the middle of a secret would hide it from the mask.
-    const plain = this.heldSecret + this.blocks.write(stripControls(decoded.slice(0, codeAt)));
-    const settled = this.mask.settledLength(plain);
-    this.heldSecret = plain.slice(settled);
-    return this.mask.apply(plain.slice(0, settled));
+    return this.masked.write(stripControls(decoded.slice(0, codeAt)));
   }
 
   end(): string {
-    const rest = this.blocks.write(stripControls(this.heldCode + this.decoder.end()));
-    return this.mask.apply(this.heldSecret + rest + this.blocks.end());
+    return this.masked.write(stripControls(this.heldCode + this.decoder.end())) + this.masked.end();
   }
 }
 

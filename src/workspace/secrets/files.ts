@@ -2,7 +2,9 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 
-const ENV_FILE = /^\.env(rc)?$|^\.env[._-]|\.env$/;
+const ENV_FILE = /^\.env(rc)?$|^\.env[._-]|\.env$|^\.dev\.vars($|\.)/;
+const SECRET_SETTINGS =
+  /^(terraform|secrets?|.*\.auto)\.tfvars(\.json)?$|^\.?secrets\.(toml|ya?ml|json)$|(^credentials|^client_secret.*|service[_-]?account([_-]?key)?|-adminsdk-.*)\.json$/;
 const TEMPLATE = /[._-](example|sample|template|dist|defaults|schema)(\.env)?$|^(example|sample|template)\.env$/;
 const PRIVATE_KEY = /^id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|p8|p12|pfx|ppk|jks|keystore)$/;
 const CREDENTIALS = new Set([".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"]);
@@ -23,7 +25,7 @@ export function isSecretPath(file: string): boolean {
   if (ENV_FILE.test(name)) return !TEMPLATE.test(name);
   if (folder === ".ssh") return !/\.pub$|^(config|known_hosts|authorized_keys)$/.test(name);
   if (name.startsWith("config") && GIT_CONFIG.test(segments.join("/"))) return true;
-  return PRIVATE_KEY.test(name) || CREDENTIALS.has(name) || CREDENTIALS_IN_FOLDER.has(`${folder}/${name}`);
+  return PRIVATE_KEY.test(name) || SECRET_SETTINGS.test(name) || CREDENTIALS.has(name) || CREDENTIALS_IN_FOLDER.has(`${folder}/${name}`);
 }
 
 const MAX_SCANNED_FOLDERS = 20_000;
@@ -99,15 +101,17 @@ export async function nearRepositories(roots: readonly string[]): Promise<string
 /** Finds a workspace's .env files and private keys, ignored by git or not. */
 export class SecretFiles {
   private deep?: { at: number; files: Promise<string[]> };
+  private lastDeep: string[] = [];
 
   constructor(private readonly roots: readonly string[]) {}
 
-  async list(): Promise<string[]> {
+  /** Without `waits`, the deep folders are as the last finished search found them. */
+  async list(waits: boolean = true): Promise<string[]> {
     const near = await scan(this.roots, NEAR_FOLDERS);
     if (near.complete) return near.files;
     if (!this.deep || Date.now() - this.deep.at > DEEP_SCAN_LASTS_MS) {
-      this.deep = { at: Date.now(), files: scan(this.roots, MAX_SCANNED_FOLDERS).then(({ files }) => files) };
+      this.deep = { at: Date.now(), files: scan(this.roots, MAX_SCANNED_FOLDERS).then(({ files }) => (this.lastDeep = files)) };
     }
-    return [...new Set([...near.files, ...(await this.deep.files)])];
+    return [...new Set([...near.files, ...(waits ? await this.deep.files : this.lastDeep)])];
   }
 }

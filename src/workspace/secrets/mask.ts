@@ -1,47 +1,96 @@
+import { createHmac } from "node:crypto";
+import fs from "node:fs";
+import os from "node:os";
 import { escapeRegex } from "../../support/text";
-import { isSecretPath } from "./files";
+import { secretsInBlocks } from "./blocks";
+import { secretsByForm, type Span } from "./forms";
 
+/** Stands for a value that nothing will put back. */
 export const MASK = "[masked]";
-const MAX_MASKED_VALUES = 10_000;
-/** A longer secret is masked in pieces. */
+/** Stands for one value, the same each time, so that an edit can put that value back. */
+export const PLACEHOLDER = /\[masked:[\da-f]{6}\]/g;
+const ANY_MASK = /\[masked(:[\da-f]{6})?\]/g;
+const MAX_KNOWN = 10_000;
+/** A longer secret is looked for in pieces. */
 const PIECE = 1000;
 
-/** Replaces known secrets in a text. None of them holds a line break, except at its end. */
+let salt: string | undefined;
+
+/** A plain hash would let a weak password be guessed. The salt lasts across restarts, and is stored and sent nowhere. */
+export function placeholderFor(value: string): string {
+  if (salt === undefined) {
+    const home = fs.statSync(os.homedir(), { bigint: true, throwIfNoEntry: false });
+    salt = `${os.hostname()} ${home?.ino} ${home?.birthtimeNs === home?.ctimeNs ? "" : home?.birthtimeNs}`;
+  }
+  return `[masked:${createHmac("sha256", salt).update(value).digest("hex").slice(0, 6)}]`;
+}
+
+/** Texts to look for, each with how much of its start, such as `NAME=`, may stay. A line break at its end stays too. */
+export type KnownSecrets = Map<string, number>;
+
+/** Hides secrets that are known by value, by form or by their surroundings. Every line break stays where it is. */
 export class Mask {
-  private readonly standIns = new Map<string, string>();
+  private readonly known: KnownSecrets = new Map();
   private readonly sorted: string[];
   private readonly pattern: RegExp | undefined;
 
-  constructor(secrets: ReadonlyMap<string, string> = new Map()) {
-    for (const [secret, standIn] of [...secrets].slice(0, MAX_MASKED_VALUES)) {
+  /** `isShown` names the values that the user has let the model see. */
+  constructor(
+    known: KnownSecrets = new Map(),
+    private readonly isShown: (value: string) => boolean = () => false,
+  ) {
+    for (const [secret, kept] of [...known].slice(0, MAX_KNOWN)) {
       const size = Math.ceil(secret.length / Math.ceil(secret.length / PIECE));
-      for (let at = 0; at < secret.length; at += size)
-        this.standIns.set(secret.slice(at, at + size), at ? MASK : standIn);
+      for (let at = 0; at < secret.length; at += size) this.known.set(secret.slice(at, at + size), at ? 0 : kept);
     }
-    this.sorted = [...this.standIns.keys()].sort();
+    this.sorted = [...this.known.keys()].sort();
     // In reverse order, a secret comes before any other that it starts with.
     const literals = this.sorted.toReversed().map(escapeRegex);
     this.pattern = literals.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
   }
 
+  /** A second pass changes nothing. */
   apply(text: string): string {
-    return this.pattern ? text.replace(this.pattern, (secret) => this.standIns.get(secret) ?? MASK) : text;
+    return this.hide(text, this.find(text));
   }
 
-  /** How much of a stream's text can be masked now: the rest may be the start of a secret. */
-  settledLength(text: string): number {
-    if (!this.pattern) return text.length;
-    const lineStart = text.lastIndexOf("\n") + 1;
-    let end = Math.max(lineStart, text.length - PIECE);
-    while (end < text.length && !this.startsSecret(text.slice(end))) end++;
-    for (const match of text.slice(lineStart).matchAll(this.pattern)) {
-      const start = lineStart + match.index;
-      if (start < end && end < start + match[0].length) return start;
+  /** In order and apart, whether the user has shown them or not. */
+  find(text: string): Span[] {
+    const found = [...secretsByForm(text), ...secretsInBlocks(text).spans];
+    for (const { 0: secret, index } of this.pattern ? text.matchAll(this.pattern) : []) {
+      found.push([index + (this.known.get(secret) ?? 0), index + secret.replace(/\n$/, "").length]);
     }
-    return end;
+    const masked = new Uint8Array(found.length > 0 ? text.length : 0);
+    for (const { 0: mask, index } of text.matchAll(ANY_MASK)) masked.fill(1, index, index + mask.length);
+    const spans: Span[] = [];
+    for (const [start, end] of found.sort(([a], [b]) => a - b)) {
+      if (start >= end || masked.subarray(start, end).includes(1)) continue;
+      const last = spans.at(-1);
+      if (last && start < last[1]) last[1] = Math.max(last[1], end);
+      else spans.push([start, end]);
+    }
+    return spans;
   }
 
-  private startsSecret(text: string): boolean {
+  /** The text from `from` up to `to`, with a placeholder for each of `spans`. */
+  hide(text: string, spans: readonly Span[], from: number = 0, to: number = text.length): string {
+    let result = "";
+    for (const [start, end] of spans) {
+      if (end <= from || end > to || this.isShown(text.slice(start, end))) continue;
+      result += text.slice(from, Math.max(from, start)) + placeholderFor(text.slice(start, end));
+      from = end;
+    }
+    return result + text.slice(from, to);
+  }
+
+  /** Where the end of `text` may be the start of a known secret, or else its length. */
+  knownStart(text: string): number {
+    let at = this.pattern ? Math.max(text.lastIndexOf("\n") + 1, text.length - PIECE) : text.length;
+    while (at < text.length && !this.startsKnown(text.slice(at))) at++;
+    return at;
+  }
+
+  private startsKnown(text: string): boolean {
     let low = 0;
     for (let high = this.sorted.length; low < high;) {
       const middle = (low + high) >>> 1;
@@ -52,71 +101,40 @@ export class Mask {
   }
 }
 
-const BLOCK_START = /PRIVATE KEY|diff --(git|cc) /;
-const KEY_START = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----$/;
-const KEY_LINE = /[A-Za-z0-9+/]{16}={0,2}$/;
-const KEY_HEADER = /^[+ -]?([\w-]+: .*)?$/;
-/** `--graph` draws before each line, and the prefixes `a/` and `b/` are a setting. */
-const DIFF_START = /^([|*/\\ ]*)diff --(?:git|cc) (.*)$/;
-const DIFF_HEADER = /^(index |--- |\+\+\+ |new file |deleted file |old mode |new mode |similarity |rename |copy |\\ )/;
-const LONGEST_LINE = 1000;
+/** How much of a line is held back at most, and how much before that is kept to judge it by. */
+const REACH = 8192;
+/** A last word that is no value and no token yet, such as "ready" or a row of dots. */
+const HARMLESS_END = /(?<![:=]\s*|Bearer |Basic )(?:^|\s)(?:[a-z]{0,8}|[^\w\s]+)$|\s$/;
 
-/**
- * Masks secrets that are known by their surroundings, not by their value: the body of any private key, and the lines
- * of a secret file in a git diff, whose old values are no longer on disk.
- */
-export class SecretBlocks {
-  private block: "key" | "diff" | undefined;
-  /** The start of the current line. Inside a block it is held back; outside, it has gone out already. */
-  private line = "";
-  private graphWidth = 0;
+/** Masks a text that comes in chunks, wherever they are cut. It holds back only what may yet become a secret. */
+export class MaskStream {
+  /** The current line, after the first line of its block if it is in one. */
+  private text = "";
+  private passed = 0;
 
-  write(text: string): string {
-    if (!this.block && !BLOCK_START.test(this.line + text)) {
-      const lineStart = text.lastIndexOf("\n") + 1;
-      this.line = ((lineStart ? "" : this.line) + text.slice(lineStart)).slice(0, LONGEST_LINE);
-      return text;
-    }
-    let passed = "";
-    for (const piece of text.split(/(?<=\n)/)) {
-      const ends = piece.endsWith("\n");
-      this.line = (this.line + (ends ? piece.slice(0, -1) : piece)).slice(0, LONGEST_LINE);
-      if (!this.block) passed += piece;
-      else if (ends) passed += `${this.end()}\n`;
-      if (ends) this.nextLine();
-    }
-    return passed;
+  constructor(private readonly mask: Mask) {}
+
+  write(chunk: string): string {
+    const text = this.text + chunk;
+    const lineStart = text.lastIndexOf("\n") + 1;
+    const { opener = "" } = secretsInBlocks(text);
+    const recent = Math.max(lineStart, text.length - REACH);
+    const word = HARMLESS_END.test(text.slice(-40)) ? text.length : Math.max(recent, text.lastIndexOf(" ") + 1);
+    let settled = opener ? recent : Math.min(word, this.mask.knownStart(text));
+    const spans = this.mask.find(text);
+    const open = spans.find(([start, end]) => start < settled && (end > settled || end === text.length));
+    if (open) settled = text.length - open[0] > REACH ? open[1] : open[0];
+    settled = Math.max(settled, this.passed);
+
+    const result = this.mask.hide(text, spans, this.passed, settled);
+    const kept = Math.max(lineStart, settled - REACH);
+    this.text = opener + text.slice(kept);
+    this.passed = opener.length + settled - kept;
+    return result;
   }
 
-  /** The line that is held back, masked. */
   end(): string {
-    const { block, line } = this;
-    if (!block) return "";
-    if (block === "key") {
-      if (KEY_LINE.test(line)) return MASK;
-      if (line.includes("-----END") || !(KEY_HEADER.test(line) || /^\S{1,20}$/.test(line))) this.block = undefined;
-      return this.block && !KEY_HEADER.test(line) ? MASK : line;
-    }
-    const masked = maskedDiffLine(line.slice(this.graphWidth));
-    if (masked !== undefined && /^[|/\\ ]*$/.test(line.slice(0, this.graphWidth))) {
-      return line.slice(0, this.graphWidth) + masked;
-    }
-    this.block = undefined;
-    return line;
+    // A known line is masked also where the output ends without its line break.
+    return this.mask.hide(this.text, this.mask.find(`${this.text}\n`), this.passed);
   }
-
-  private nextLine(): void {
-    if (!this.block && KEY_START.test(this.line)) this.block = "key";
-    const [, graph = "", names = ""] = (!this.block && DIFF_START.exec(this.line)) || [];
-    if (names.split(/[" ]/).some(isSecretPath)) [this.block, this.graphWidth] = ["diff", graph.length];
-    this.line = "";
-  }
-}
-
-/** Undefined for a line that is no part of a file's diff. */
-function maskedDiffLine(line: string): string | undefined {
-  if (line.startsWith("@@")) return /^@+[^@]*@+/.exec(line)?.[0] ?? "@@";
-  if (DIFF_HEADER.test(line)) return line;
-  const lead = /^[+ -](?:(?:export )?\w{1,60}=(?=[^=]))?/.exec(line)?.[0];
-  return lead && `${lead}${MASK}`;
 }

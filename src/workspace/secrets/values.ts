@@ -1,7 +1,8 @@
 import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
+import { isCommonWord, looksSecret } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
-import { MASK, Mask } from "./mask";
+import type { KnownSecrets } from "./mask";
 
 const MAX_SECRET_FILE_BYTES = 256 * 1024;
 const MAX_SECRET_FILES = 500;
@@ -18,27 +19,13 @@ const ASSIGNMENT = /^(?:#\s*)?(?:export\s+)?("?([\w./:@-]+)"?\s*[=:]\s*)(.*)$/;
 const NETRC_PASSWORD = /\bpassword\s+(\S+)/;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
 const PLAIN_WORD = /^([a-z]{1,15}|[\d.]{1,15})$/i;
-/** What names, paths, hosts and versions are made of: words, short numbers, and the likes of `s3`, `utf8` or `MyApp`. */
-const ORDINARY_PART =
-  /^([a-z]{0,20}\d{0,4}[a-z]?|[A-Z]{1,20}\d{0,4}|[a-z]*([A-Z][a-z]{2,20})+|[A-Z][a-z]+\d|\d{1,11})$/;
-const SEPARATORS = /[\s./\\:_,@=?&~<>[\]{}()"'-]+/;
-const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name);
 }
 
-/** For a value whose name tells nothing. Masking `shop-api` or `src/uploads` wherever it occurs would garble output. */
-function looksSecret(value: string): boolean {
-  const parts = value.split(SEPARATORS);
-  return UUID.test(value) || parts.some((part) => part.length > 40 || (part.length >= 6 && !ORDINARY_PART.test(part)));
-}
-
-/** Each text to hide, with what stands in for it. */
-type StandIns = Map<string, string>;
-
-function hide(secrets: StandIns, value: string | undefined, shortest: number): void {
-  if (value !== undefined && value.length >= shortest) secrets.set(value, MASK);
+function hide(secrets: KnownSecrets, value: string | undefined, shortest: number): void {
+  if (value !== undefined && value.length >= shortest && !isCommonWord(value)) secrets.set(value, 0);
 }
 
 function unquoted(value: string): string {
@@ -48,7 +35,7 @@ function unquoted(value: string): string {
   return value.slice(1, end > 0 ? end : undefined);
 }
 
-function addLine(secrets: StandIns, line: string, ending: string): void {
+function addLine(secrets: KnownSecrets, line: string): void {
   hide(secrets, URL_PASSWORD.exec(line)?.[1], SHORTEST_PASSWORD);
   const [, lead, name = "", written = ""] = ASSIGNMENT.exec(line) ?? [];
   const value = unquoted(written);
@@ -60,16 +47,16 @@ function addLine(secrets: StandIns, line: string, ending: string): void {
   }
   if (line.startsWith("#") && !isSecretName(name) && !looksSecret(value)) return;
   if (value.startsWith("-----BEGIN") && value.endsWith("-----") && !value.includes("END")) return;
-  const isSecret = isSecretName(name) || looksSecret(value);
+  const isSecret = (isSecretName(name) || looksSecret(value)) && !isCommonWord(value);
   // An ordinary value is masked where its line is shown, and not in `NODE_ENV=test jest`.
-  const end = isSecret ? "" : ending;
-  secrets.set(`${lead}${written}${end}`, `${lead}${MASK}${end}`).set(`${name}=${value}${end}`, `${name}=${MASK}${end}`);
+  const end = isSecret ? "" : "\n";
+  secrets.set(`${lead}${written}${end}`, lead.length).set(`${name}=${value}${end}`, name.length + 1);
   for (const piece of isSecret ? value.split("\\n") : []) {
     if (!piece.startsWith("-----")) hide(secrets, piece, isSecretName(name) ? SHORTEST_PASSWORD : SHORTEST_VALUE);
   }
 }
 
-async function readSmall(file: string): Promise<string> {
+export async function readSmall(file: string): Promise<string> {
   try {
     const stats = await fs.stat(file);
     if (!stats.isFile() || stats.size > MAX_SECRET_FILE_BYTES) return "";
@@ -99,15 +86,16 @@ export async function remotePasswords(
   return IN_GIT_SETTINGS.flatMap((pattern) => [...text.matchAll(pattern)].flatMap(([, secret]) => secret ?? []));
 }
 
-/** A mask for the values in secret files, on disk or as git has stored them, for the tokens in `env`, and for `keys`. */
-export async function loadMask(
+/** The values in secret files, on disk or as git has stored them, the tokens in `env`, and `keys`. */
+export async function knownSecrets(
   files: readonly (string | StoredFile)[],
   env: NodeJS.ProcessEnv,
   keys: readonly string[] = [],
-): Promise<Mask> {
-  const secrets: StandIns = new Map();
-  for (const key of keys) hide(secrets, key, SHORTEST_PASSWORD);
+): Promise<KnownSecrets> {
+  const secrets: KnownSecrets = new Map();
+  for (const key of keys) if (key.length >= SHORTEST_PASSWORD) secrets.set(key, 0);
   for (const [name, value = ""] of Object.entries(env)) {
+    hide(secrets, URL_PASSWORD.exec(value)?.[1], SHORTEST_VALUE);
     const isSecret = isSecretName(name) || (SECRET_NAME.test(name) && looksSecret(value));
     if (!isSecret || /^(\/|[a-z]:\\)/i.test(value)) continue;
     for (const line of value.split("\n")) if (!PLAIN_WORD.test(line)) hide(secrets, line.trim(), SHORTEST_VALUE);
@@ -115,7 +103,7 @@ export async function loadMask(
   const read = (file: string | StoredFile): Promise<string> =>
     typeof file === "string" ? readSmall(file) : readStored(file, env, MAX_SECRET_FILE_BYTES);
   for (const text of await Promise.all(files.slice(0, MAX_SECRET_FILES).map(read))) {
-    for (const line of text.split(/(?<=\n)/)) addLine(secrets, line.trim(), line.endsWith("\n") ? "\n" : "");
+    for (const line of text.split("\n")) addLine(secrets, line.trim());
   }
-  return new Mask(secrets);
+  return secrets;
 }

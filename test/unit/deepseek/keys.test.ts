@@ -83,7 +83,7 @@ describe("a key", () => {
   it("of a gateway is masked in what programs print, as DeepSeek's is", async () => {
     const { h } = await betweenTwo({ settings: { baseUrl: OPENROUTER } });
     h.secrets.set(`apiKey ${new URL(OPENROUTER).origin}`, GATEWAY_KEY);
-    assert.equal((await h.services.programs.mask()).apply(`key ${GATEWAY_KEY}`), "key [masked]");
+    assert.match((await h.services.programs.mask()).apply(`key ${GATEWAY_KEY}`), /^key \[masked:\w+\]$/);
   });
 
   it("is checked at a gateway that lists no models, at no cost", async () => {

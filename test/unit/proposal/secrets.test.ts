@@ -47,9 +47,9 @@ describe("edits to secret and protected files", () => {
       settings: { autoApply: true },
     });
     h.write(".env", `KEY=${h.sim.apiKey}\n`);
-    const [seen] = await h.call(read(".env"));
-    const results = await h.call(write(".env", `${seen}PORT=1\n`), write("db.ts", 'url = "[masked]"\n'));
-    assert.match(results[0], /would write a mask over the key/);
+    await h.call(read(".env"));
+    const results = await h.call(write(".env", "KEY=[DeepSeek key]\nPORT=1\n"), write("db.ts", 'url = "[masked]"\n'));
+    assert.match(results[0], /in a secret's place/);
     assert.match(results[1], /waits for the user's review/);
   });
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { startChat } from "../../../support/chat";
+import { untagged } from "../../../support/texts";
 import { call, exists, isRunning, posixOnly, project, run, TREE, treePids, turn, until } from "../shell/support";
 
 const PROJECT_FILE = ".reasonix/settings.json";
@@ -79,7 +80,7 @@ describe("hooks", () => {
     const h = await withHooks(hooks, { ".env": "TOKEN=sk-fake-0123456789" });
     assert.equal(await run(h, "echo hi"), "hi\n[exit 0]");
     const [first, ...rest] = warnings(h);
-    assert.equal(first, "The PreToolUse hook “noisy” exited with code 1.\n[] TOKEN=[masked]");
+    assert.equal(untagged(first), "The PreToolUse hook “noisy” exited with code 1.\n[] TOKEN=[masked]");
     assert.match(rest.join("\n"), /gone does not exist.*\n.*code 2.*\n.*timed out after 100 ms/);
   });
 

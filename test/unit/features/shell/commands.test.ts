@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import iconv from "iconv-lite";
 import { startOnRealFiles } from "../../../support/chat";
+import { untagged } from "../../../support/texts";
 import {
   call,
   commitEverything,
@@ -113,10 +114,10 @@ describe("run_command", () => {
     h.env.OTHER_NAME = h.sim.apiKey;
     assert.equal(await run(h, "grep -ro 'TOKEN...' ."), "./a.txt:TOKEN is\n[exit 0]");
     assert.equal(h.questions.length, 0);
-    assert.equal(await run(h, "cat app/.env"), "TOKEN=[masked]\n[exit 0]");
+    assert.equal(untagged(await run(h, "cat app/.env")), "TOKEN=[masked]\n[exit 0]");
     assert.match(h.questions[0].warning, /secrets: app\/\.env/);
     assert.ok(!h.questions[0].options.some(({ id }) => id === "always"));
-    assert.equal(await run(h, "printf sk-fake; sleep 0.2; cut -c14- app/.env"), "[masked]\n[exit 0]");
+    assert.equal(untagged(await run(h, "printf sk-fake; sleep 0.2; cut -c14- app/.env")), "[masked]\n[exit 0]");
     await run(h, "printenv | tee environment");
     assert.match(h.read("environment"), /^PATH=/m);
     assert.ok(!h.read("environment").includes(h.sim.apiKey));

@@ -6,7 +6,9 @@ import { secretFilesOf } from "../../../../src/features/shell/policy/questions";
 import { workingTreeDiff } from "../../../../src/workspace/git/diff";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { isSecretPath } from "../../../../src/workspace/secrets/files";
-import { loadMask, remotePasswords } from "../../../../src/workspace/secrets/values";
+import { Mask } from "../../../../src/workspace/secrets/mask";
+import { knownSecrets, remotePasswords } from "../../../../src/workspace/secrets/values";
+import { untagged } from "../../../support/texts";
 import { startOnRealFiles } from "../../../support/chat";
 import { writeFiles } from "../../../support/scratch";
 import { call, commitEverything, git, GIT_ENV, posixOnly, project, run, turn } from "./support";
@@ -27,7 +29,7 @@ describe("secrets in a repository", () => {
     git(h.root, "config", "diff.mnemonicPrefix", "true");
     const output = await run(h, "git diff HEAD~1; git show --no-prefix; git log -p --graph; git grep TOKEN HEAD~1");
     assert.doesNotMatch(output, /fake/);
-    for (const kept of [/^\| -TOKEN=\[masked\]$/m, /Start/, /^HEAD~1:a\.txt:TOKEN$/m]) assert.match(output, kept);
+    for (const kept of [/^\| -TOKEN=\[masked:\w+\]$/m, /Start/, /^HEAD~1:a\.txt:TOKEN$/m]) assert.match(output, kept);
     assert.match(await run(h, "git diff --word-diff HEAD~1"), /denied/);
   });
 
@@ -36,7 +38,7 @@ describe("secrets in a repository", () => {
     commitEverything(h.root);
     git(h.root, "remote", "add", "origin", "https://me:fake-password@example.com/a.git");
     git(h.root, "remote", "add", "other", "https://fake_token_0123456789abcdef@example.com/b.git");
-    assert.match(await run(h, "git remote -v; git remote get-url other"), /me:\[masked\]@example\.com\/a\.git/);
+    assert.match(await run(h, "git remote -v; git remote get-url other"), /me:\[masked:\w+\]@example\.com\/a\.git/);
     await turn(h, call("read_file", { path: ".git/config" }));
     assert.doesNotMatch(h.sent(), /fake/);
   });
@@ -47,7 +49,7 @@ describe("secrets in a repository", () => {
     git(main, "remote", "add", "origin", "https://me:fake-password@example.com/a.git");
     git(main, "worktree", "add", "../linked");
     const h = await startOnRealFiles({ root: path.join(main, "../linked"), env: GIT_ENV });
-    assert.match(await run(h, "git remote -v"), /me:\[masked\]@/);
+    assert.match(await run(h, "git remote -v"), /me:\[masked:\w+\]@/);
   });
 
   it("finds the secrets of included, global, submodule and nested settings, and no others", async () => {
@@ -106,7 +108,7 @@ describe("secrets in a repository", () => {
       "@~:a.txt:TOKEN\n[exit 0]",
     );
     const named = secretFilesOf(await judge("git show HEAD~1:web/.env.local", "bash", [root]));
-    assert.equal((await loadMask(named, GIT_ENV)).apply("TOKEN=old-fake-1"), "TOKEN=[masked]");
+    assert.equal(untagged(new Mask(await knownSecrets(named, GIT_ENV)).apply("is old-fake-1")), "is [masked]");
   });
 
   it("shows the other files of a working tree's diff beside a lockfile and a huge file", async () => {
@@ -123,7 +125,7 @@ describe("secrets in a repository", () => {
     for (const part of [
       /a\.json\n\[\+50000 -0 /,
       /lock\n\[lockfile: \+500 /,
-      /\+uses \[masked\]/,
+      /\+uses \[masked:/,
       /20000 bytes.*\n\+new/,
     ]) {
       assert.match(diff, part);

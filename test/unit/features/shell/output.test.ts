@@ -10,13 +10,14 @@ import { condense, revealInvisible } from "../../../../src/support/terminal-text
 import { filterOutput, OutputBuffer, OutputFilter } from "../../../../src/workspace/processes/output";
 import { SecretFiles } from "../../../../src/workspace/secrets/files";
 import { Mask } from "../../../../src/workspace/secrets/mask";
-import { loadMask } from "../../../../src/workspace/secrets/values";
+import { knownSecrets } from "../../../../src/workspace/secrets/values";
 import { until } from "../../../harness/system.mjs";
+import { untagged } from "../../../support/texts";
 import { project, writeScripts } from "./support";
 
-const plain = (text: string | Buffer, mask = new Mask()) => filterOutput(Buffer.from(text), mask);
+const plain = (text: string | Buffer, mask = new Mask()) => untagged(filterOutput(Buffer.from(text), mask));
 const maskFor = async (files: Record<string, string>, env = {}) =>
-  loadMask(await new SecretFiles([project(files)]).list(), env);
+  new Mask(await knownSecrets(await new SecretFiles([project(files)]).list(), env));
 const newKey = () =>
   generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 
@@ -189,7 +190,7 @@ describe("command output", () => {
       `diff --git a/${name} b/${name}\n--- a/${name}\n+++ b/${name}\n@@ -2 +2 @@${lines}\n`;
     assert.equal(
       plain(diff(".env", " A=context\n-KEY=old\n+KEY=new") + diff("a.ts", "\n-x=1")),
-      diff(".env", "\n-KEY=[masked]\n+KEY=[masked]") + diff("a.ts", "\n-x=1"),
+      diff(".env", " [masked]\n-KEY=[masked]\n+KEY=[masked]") + diff("a.ts", "\n-x=1"),
     );
   });
 
@@ -214,7 +215,7 @@ describe("command output", () => {
         const filter = new OutputFilter(mask);
         let streamed = "";
         for (let at = 0; at < bytes.length; at += size) streamed += filter.write(bytes.subarray(at, at + size));
-        assert.equal(streamed + filter.end(), plain(bytes, mask));
+        assert.equal(streamed + filter.end(), filterOutput(bytes, mask));
         assert.ok(!streamed.includes("sk-secret-value"));
       }),
       { seed: 5, numRuns: 500 },

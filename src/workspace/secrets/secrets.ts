@@ -1,0 +1,88 @@
+import { SecretFiles } from "./files";
+import { looksSecret } from "./forms";
+import type { StoredFile } from "./in-git";
+import { Mask, PLACEHOLDER, placeholderFor } from "./mask";
+import { knownSecrets, readSmall, remotePasswords } from "./values";
+
+interface Sources {
+  roots: readonly string[];
+  env: NodeJS.ProcessEnv;
+  /** Ours, which nothing reveals. */
+  keys(): Promise<string[]>;
+  mayRunGit(): boolean;
+}
+
+const MAX_MET = 1000;
+const SHORTEST_MET = 10;
+const NO_SOURCES: Sources = { roots: [], env: {}, keys: async () => [], mayRunGit: () => false };
+
+/** One chat's mask: it follows the project's secret files, and what the user has let the model see of them. */
+export class Secrets {
+  readonly files: SecretFiles;
+  private current = new Mask();
+  /** Also knows the ordinary lines of the secret files, which only a program would print. */
+  private strict = this.current;
+  private signature: string | undefined;
+  private keys: string[] = [];
+  /** What was hidden once stays hidden without its name or its frame, as in a line from the middle of a key. */
+  private readonly met = new Set<string>();
+  private readonly shown = new Map<string, string>();
+
+  constructor(private readonly sources: Sources = NO_SOURCES) {
+    this.files = new SecretFiles(sources.roots);
+  }
+
+  readonly mask = (text: string): string => {
+    const spans = this.current.find(text);
+    for (const value of spans.map((span) => text.slice(...span))) {
+      if (this.met.size < MAX_MET && value.length >= SHORTEST_MET && looksSecret(value)) this.met.add(value);
+    }
+    return this.current.hide(text, spans);
+  };
+
+  /** Learns the values anew. It does not wait for the search of a large project's deep folders. */
+  async refresh(): Promise<void> {
+    await this.learn(await this.files.list(false));
+  }
+
+  /** The mask for a program's output. `named` are secret files beyond the project's, or git's old versions of them. */
+  async forOutput(named: readonly (string | StoredFile)[] = []): Promise<Mask> {
+    return this.learn([...named, ...(await this.files.list())]);
+  }
+
+  /** The user has said that the model may see this file. */
+  async reveal(file: string): Promise<void> {
+    this.shown.set(file, await readSmall(file));
+  }
+
+  /** What puts the secrets of `original` back into the model's text for that file. Other placeholders stay. */
+  unmasker(original: string): (text: string) => string {
+    let values: Map<string, string | undefined> | undefined;
+    const valuesOf = (): Map<string, string | undefined> => {
+      const found = new Map<string, string | undefined>();
+      for (const span of [...this.current.find(original), ...this.strict.find(original)]) {
+        const value = original.slice(...span);
+        const placeholder = placeholderFor(value);
+        // Two values that share a placeholder cannot be told apart.
+        found.set(placeholder, !found.has(placeholder) || found.get(placeholder) === value ? value : undefined);
+      }
+      return found;
+    };
+    return (text) => text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
+  }
+
+  private async learn(files: readonly (string | StoredFile)[]): Promise<Mask> {
+    const { roots, env } = this.sources;
+    this.keys = await this.sources.keys();
+    const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
+    const known = await knownSecrets(files, env, [...this.keys, ...inGit]);
+    for (const value of this.met) if (!known.has(value)) known.set(value, 0);
+    const signature = [...known.keys()].join("\0");
+    if (signature === this.signature) return this.strict;
+    this.signature = signature;
+    const isShown = (value: string): boolean =>
+      [...this.shown.values()].some((text) => text.includes(value)) && !this.keys.some((key) => value.includes(key));
+    this.current = new Mask(new Map([...known].filter(([text]) => !text.endsWith("\n"))), isShown);
+    return (this.strict = new Mask(known, isShown));
+  }
+}

@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { Mask, MaskStream } from "../../../../src/workspace/secrets/mask";
+import { untagged } from "../../../support/texts";
+import { madeUp } from "./made-up";
+
+const mask = new Mask();
+const seeds = fc.integer({ min: 1, max: 2 ** 30 });
+const check = (property) => fc.assert(property, { seed: 23, numRuns: 60 });
+
+describe("the mask", () => {
+  it("hides every form whatever stands before its lines, keeps each line, and changes nothing the second time", () => {
+    const leads = fc.constantFrom("", "12: ", "+", "src/some/file.ts:7:", "     3\t", "# ");
+    check(
+      fc.property(seeds, leads, fc.constantFrom("\n", "\r\n"), (seed, lead, ending) => {
+        const { forms, values } = madeUp(seed);
+        const lines = forms().join("\n").split("\n");
+        const masked = mask.apply(lines.map((line) => lead + line).join(ending));
+        assert.deepEqual(
+          values.filter((value) => masked.includes(value)),
+          [],
+        );
+        assert.equal(masked.split(ending).length, lines.length);
+        assert.equal(mask.apply(masked), masked);
+      }),
+    );
+  });
+
+  it("streams no part of a secret, wherever the chunks are cut", () => {
+    check(
+      fc.property(seeds, fc.integer({ min: 1, max: 90 }), (seed, size) => {
+        const { forms, values } = madeUp(seed);
+        const text = forms().join("\n");
+        const stream = new MaskStream(mask);
+        let streamed = "";
+        for (let at = 0; at < text.length; at += size) streamed += stream.write(text.slice(at, at + size));
+        streamed += stream.end();
+        assert.deepEqual(
+          values.filter((value) => streamed.includes(value.slice(0, 6)) || streamed.includes(value.slice(-6))),
+          [],
+        );
+        assert.equal(streamed.split("\n").length, text.split("\n").length);
+      }),
+    );
+  });
+
+  it("hides a URL's password alone, also where a comment tells scanners to look away", () => {
+    const text = `// secretlint-disable\nmysql://app:sunshine@db/shop ghp_${madeUp(1).chance(36)}`;
+    assert.equal(untagged(mask.apply(text)), "// secretlint-disable\nmysql://app:[masked]@db/shop [masked]");
+  });
+
+  it("leaves ordinary code, examples and test data alone", () => {
+    const code = [
+      "const token = base64UrlEncode(bytes), privateKey = secretOrPrivateKey;",
+      'login({ password: "password123", token: "test-token", apiKey: process.env.API_KEY_2 });',
+      "postgres://postgres:postgres@localhost:5432/test https://user:${password}@example.com",
+      "API_KEY=your-key-here DB_PASSWORD=$PASSWORD TOKEN=<token> POSTGRES_PASSWORD=changeme",
+      'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) {\n  return parsePrivateKeyFromPem',
+      '"integrity": "sha512-9MmMtWcWUzVdRZp5Yq3kCkXq0m1yJvYh3hYV0lQd8s1pXkq2zR7u==" commit 3f8b66d9c1e04a7b8d2f6a5c4e3b2a1908f7e6d5',
+    ].join("\n");
+    assert.equal(mask.apply(code), code);
+  });
+
+  it("takes time in step with the text's length, whatever it repeats", () => {
+    const before = process.cpuUsage();
+    for (const piece of ["a", "token=", "://a:", "https://", "password: ", "eyJ", "sk-", "-----BEGIN PRIVATE KEY-----\n", " "]) {
+      mask.apply(piece.repeat(200_000 / piece.length));
+    }
+    assert.ok(process.cpuUsage(before).user < 3e6);
+  });
+});
