@@ -20,7 +20,8 @@ function measure(name: string, folder: string): (string | number)[] {
   const sum = { files: 0, lines: 0, characters: 0, touched: 0, hidden: 0, ms: 0 };
   for (const entry of fs.readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const file = path.join(entry.parentPath, entry.name);
-    if (!entry.isFile() || file.includes("-packages") || !SOURCE.test(file) || fs.statSync(file).size > LARGEST_FILE) continue;
+    if (!entry.isFile() || file.includes("-packages") || !SOURCE.test(file) || fs.statSync(file).size > LARGEST_FILE)
+      continue;
     const text = fs.readFileSync(file, "utf8");
     const before = process.cpuUsage();
     const spans = mask.find(text);

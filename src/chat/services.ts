@@ -95,7 +95,9 @@ export function createServices({ mode, allCommands, settings: resolve, ...given 
   const writableFolder = (): string => settings().writableFolder;
   const formerRoots = (): string[] => [projectSpellings, pathsOf].flatMap((list) => list(home, roots[0] ?? ""));
   const workspace =
-    mode === "code" ? new Workspace({ roots, documents, ripgrepPaths, writableFolder, formerRoots, secrets }) : undefined;
+    mode === "code"
+      ? new Workspace({ roots, documents, ripgrepPaths, writableFolder, formerRoots, secrets })
+      : undefined;
   const raise = async (event: "beforeApply" | "afterApply", files: AppliedFile[]): Promise<void> => {
     for (const part of parts) await view.warnOnFailure(() => part[event]?.(files));
   };

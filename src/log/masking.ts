@@ -15,7 +15,8 @@ export function masked(body: RecordBody, mask: Masker): RecordBody {
       return { ...body, system: mask(body.system) };
     case "user": {
       const { typed = "", message } = body;
-      const afterTyped: Masker = (text) => (text.startsWith(typed) ? typed + mask(text.slice(typed.length)) : mask(text));
+      const afterTyped: Masker = (text) =>
+        text.startsWith(typed) ? typed + mask(text.slice(typed.length)) : mask(text);
       return { ...body, message: { ...message, content: maskedContent(message.content, afterTyped) } };
     }
     case "toolResult":

@@ -83,7 +83,8 @@ export class Requests {
       async beforeTool(name, args) {
         const [placeholder] = JSON.stringify(args).match(PLACEHOLDER) ?? [];
         const passesItOn = "command" in args || chat.tools.get(name)?.external;
-        if (placeholder && passesItOn) return `Not run: ${placeholder} only stands for a secret, and would be taken as it is.`;
+        if (placeholder && passesItOn)
+          return `Not run: ${placeholder} only stands for a secret, and would be taken as it is.`;
         return refusalOf(parts, name, args, signal);
       },
       async afterTool(name, args, output) {

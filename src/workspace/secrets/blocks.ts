@@ -43,7 +43,7 @@ export function secretsInBlocks(text: string): { spans: Span[]; opener?: string 
     const lead = text.slice(text.lastIndexOf("\n", index) + 1, index);
     if (names !== undefined && !(/^[|*/\\ ]*$/.test(lead) && names.split(/[" ]/).some(isSecretPath))) continue;
     const read = names === undefined ? inKey : inDiff(lead.length);
-    for (let start = index + opening.length; ; ) {
+    for (let start = index + opening.length; ;) {
       const end = text.indexOf("\n", start);
       const span = read(text.slice(start, end < 0 ? undefined : end));
       if (span && span[1] > span[0]) spans.push([start + span[0], start + span[1]]);

@@ -25,7 +25,12 @@ export function isSecretPath(file: string): boolean {
   if (ENV_FILE.test(name)) return !TEMPLATE.test(name);
   if (folder === ".ssh") return !/\.pub$|^(config|known_hosts|authorized_keys)$/.test(name);
   if (name.startsWith("config") && GIT_CONFIG.test(segments.join("/"))) return true;
-  return PRIVATE_KEY.test(name) || SECRET_SETTINGS.test(name) || CREDENTIALS.has(name) || CREDENTIALS_IN_FOLDER.has(`${folder}/${name}`);
+  return (
+    PRIVATE_KEY.test(name) ||
+    SECRET_SETTINGS.test(name) ||
+    CREDENTIALS.has(name) ||
+    CREDENTIALS_IN_FOLDER.has(`${folder}/${name}`)
+  );
 }
 
 const MAX_SCANNED_FOLDERS = 20_000;
@@ -110,7 +115,10 @@ export class SecretFiles {
     const near = await scan(this.roots, NEAR_FOLDERS);
     if (near.complete) return near.files;
     if (!this.deep || Date.now() - this.deep.at > DEEP_SCAN_LASTS_MS) {
-      this.deep = { at: Date.now(), files: scan(this.roots, MAX_SCANNED_FOLDERS).then(({ files }) => (this.lastDeep = files)) };
+      this.deep = {
+        at: Date.now(),
+        files: scan(this.roots, MAX_SCANNED_FOLDERS).then(({ files }) => (this.lastDeep = files)),
+      };
     }
     return [...new Set([...near.files, ...(waits ? await this.deep.files : this.lastDeep)])];
   }

@@ -15,6 +15,7 @@ let findings: Finding[] = [];
 
 /** The rules are run without @secretlint/core, which answers only later and keeps a profile of every call for good. */
 function scanned(text: string): Span[] {
+  // oxlint-disable-next-line typescript/no-require-imports -- a record is masked at once, so this cannot wait
   scanners ??= (require("./secretlint.vendor") as typeof import("./secretlint.vendor")).rules
     .filter(({ meta }) => !UNUSED_RULES.test(meta.id))
     .map((rule) => {
@@ -36,7 +37,8 @@ function scanned(text: string): Span[] {
 const COMMON_WORDS = String.raw`my|your|the|some|super|top|new|old|db|user|pass(word|wd|phrase)?|pwd?|secret|token|api|key|auth|change|me|it|here|admin|root|guest|test(ing)?|dev(elopment)?|local(host)?|default|postgres(ql)?|mysql|mariadb|mongo(db)?|redis|minio|rabbitmq|docker|foo|bar|baz|true|false|null|none|undefined|required|string|value|changeme|example`;
 const COMMON_WORD = new RegExp(`^(${COMMON_WORDS})$`, "i");
 const COMMON_PHRASE = new RegExp(`^(${COMMON_WORDS}|123|[_.-])+$`, "i");
-const STANDS_IN = /example|placeholder|redacted|your[_-]|\.\.\.|…|(.)\1{5}|\*\*\*|^[$%<{[(]|[$#%]\{|\{\{|\$\(|%\(?\w*\)?s$/i;
+const STANDS_IN =
+  /example|placeholder|redacted|your[_-]|\.\.\.|…|(.)\1{5}|\*\*\*|^[$%<{[(]|[$#%]\{|\{\{|\$\(|%\(?\w*\)?s$/i;
 
 export function isCommonWord(value: string): boolean {
   return COMMON_WORD.test(value);
@@ -98,15 +100,20 @@ const FORMS: [RegExp, (value: string, match: RegExpExecArray) => boolean][] = [
   ],
   // In code and settings a name is often given something else, so the value must look the part too.
   [
-    new RegExp(String.raw`(?:${PASSWORD})\\?["']?(?:[ \t]*(?:=>|:=|[:=])[ \t]*\\?["'\`]|>)([^\s"'\`\\<]{8,})(?=["'\`\\]|</)`, "gi"),
-    (value) => looksRandom(value, 8) || (/[a-z]/i.test(value) && /\d/.test(value) && !/^[a-z_.-]+\d{1,3}$/i.test(value)),
+    new RegExp(
+      String.raw`(?:${PASSWORD})\\?["']?(?:[ \t]*(?:=>|:=|[:=])[ \t]*\\?["'\`]|>)([^\s"'\`\\<]{8,})(?=["'\`\\]|</)`,
+      "gi",
+    ),
+    (value) =>
+      looksRandom(value, 8) || (/[a-z]/i.test(value) && /\d/.test(value) && !/^[a-z_.-]+\d{1,3}$/i.test(value)),
   ],
   [
     new RegExp(
       String.raw`(?:(${PASSWORD})|${CREDENTIAL})\\?["']?(?:[ \t]*(?:=>|:=|[:=])[ \t]*\\?["'\`]?|>)([\w+/~.!@#%^*-]{8,}=*)(?![\w([])`,
       "gi",
     ),
-    (value, [, isPassword]) => looksRandom(value, isPassword ? 8 : 16) && !/^[a-z_$]\w*(\.[a-z_]\w{0,24})+$/i.test(value),
+    (value, [, isPassword]) =>
+      looksRandom(value, isPassword ? 8 : 16) && !/^[a-z_$]\w*(\.[a-z_]\w{0,24})+$/i.test(value),
   ],
 ];
 

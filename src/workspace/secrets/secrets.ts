@@ -68,7 +68,8 @@ export class Secrets {
       }
       return found;
     };
-    return (text) => text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
+    return (text) =>
+      text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
   }
 
   private async learn(files: readonly (string | StoredFile)[]): Promise<Mask> {

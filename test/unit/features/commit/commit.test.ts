@@ -18,7 +18,7 @@ const warnings = (h) =>
 const only =
   (label) =>
   ({ files }) => ({ option: "yes", files: files.sets.find((set) => set.label === label).ids });
-const FAKE_TOKEN = `ghp_${"x".repeat(36)}`;
+const FAKE_TOKEN = `ghp_${"x7Q".repeat(12)}`;
 
 describe("/commit", () => {
   before(function () {
@@ -300,7 +300,7 @@ describe("the working tree's diff", () => {
     const diff = await workingTreeDiff(root, GIT_ENV);
     assert.match(
       diff,
-      /^\[Secret files left out: \.env, x\.key\][^]*\+uses \[masked\][^]*中\.txt\nnew file\n\+fresh\n$/,
+      /^\[Secret files left out: \.env, x\.key\][^]*\+uses \[masked:\w+\][^]*中\.txt\nnew file\n\+fresh\n$/,
     );
     assert.doesNotMatch(diff, /secret-value|private/);
   });

@@ -105,12 +105,12 @@ describe("@path", () => {
 
   it("says why a file is not attached, and still sends the message", async () => {
     const h = await startReview({
-      files: { big: "x".repeat(65_537), fits: "x".repeat(65_536), bin: Buffer.alloc(9), "../beside": "private" },
+      files: { big: "x".repeat(65_537), fits: "x".repeat(65_536), bin: Buffer.alloc(9), "../beside": "next-door" },
     });
     await h.send("@big @fits @bin @../beside @fits:5");
     assert.deepEqual(attached(h), ["fits"]);
     assert.match(h.noticesOf("not-attached"), /larger than 64 KB[^]*binary[^]*outside the workspace[^]*only 1 lines/);
-    assert.ok(!h.sent().includes("private"));
+    assert.ok(!h.sent().includes("next-door"));
   });
 
   it("asks before it inlines a secret, and refuses a dropped one", async () => {

@@ -138,7 +138,7 @@ describe("/review of what git has", () => {
       await inRepository(`echo API_TOKEN=latest-s3cr3t-value > .env; echo 'use latest-s3cr3t-value' > 'new 文.txt'
       printf '\\0\\1' > x.bin; echo '{}' > package-lock.json; git mv a.txt b.txt; ln -s .env link`);
     await reviewed(h);
-    assert.match(h.sent(), /## b\.txt \(move from a\.txt\)[^]*## new 文\.txt \(create\)\n1 \+use \[masked\]/);
+    assert.match(h.sent(), /## b\.txt \(move from a\.txt\)[^]*## new 文\.txt \(create\)\n1 \+use \[masked:\w+\]/);
     assert.doesNotMatch(h.sent(), /s3cr3t/);
     assert.match(card(h).rows.at(-1).detail, /secrets: \.env\n.*link, x\.bin\n.*package-lock\.json/);
   });

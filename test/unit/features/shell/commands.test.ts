@@ -230,6 +230,6 @@ describe("run_command", () => {
     await h.reopen();
     assert.match(h.items("tool")[0].text, /42/);
     await h.send("What came out?");
-    assert.match(h.sent(), /TOKEN=\[masked\]\n42/);
+    assert.match(h.sent(), /TOKEN=\[masked:\w+\]\n42/);
   });
 });

@@ -7,7 +7,11 @@ export function madeUp(seed: number) {
   const values: string[] = [];
   const chance = (length: number, letters = ALPHABET) => {
     const pick = () => letters[(state = (state * 48271) % 2147483647) % letters.length];
-    values.push(letters === ALPHABET ? `7q${Array.from({ length: length - 3 }, pick).join("")}X` : Array.from({ length }, pick).join(""));
+    values.push(
+      letters === ALPHABET
+        ? `7q${Array.from({ length: length - 3 }, pick).join("")}X`
+        : Array.from({ length }, pick).join(""),
+    );
     return values.at(-1)!;
   };
   const keyLines = () => [

@@ -6,7 +6,7 @@ import { madeUp } from "./made-up";
 
 const mask = new Mask();
 const seeds = fc.integer({ min: 1, max: 2 ** 30 });
-const check = (property) => fc.assert(property, { seed: 23, numRuns: 60 });
+const check = (property: fc.IProperty<unknown>) => fc.assert(property, { seed: 23, numRuns: 60 });
 
 describe("the mask", () => {
   it("hides every form whatever stands before its lines, keeps each line, and changes nothing the second time", () => {
@@ -63,7 +63,17 @@ describe("the mask", () => {
 
   it("takes time in step with the text's length, whatever it repeats", () => {
     const before = process.cpuUsage();
-    for (const piece of ["a", "token=", "://a:", "https://", "password: ", "eyJ", "sk-", "-----BEGIN PRIVATE KEY-----\n", " "]) {
+    for (const piece of [
+      "a",
+      "token=",
+      "://a:",
+      "https://",
+      "password: ",
+      "eyJ",
+      "sk-",
+      "-----BEGIN PRIVATE KEY-----\n",
+      " ",
+    ]) {
       mask.apply(piece.repeat(200_000 / piece.length));
     }
     assert.ok(process.cpuUsage(before).user < 3e6);

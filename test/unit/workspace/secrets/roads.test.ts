@@ -55,9 +55,17 @@ describe("secrets on their way to the model", function () {
       });
       await h.call(
         ...[read("key.txt", { offset: 3, limit: 2 }), read("read.txt"), read("long.txt"), read(".dev.vars")],
-        ...[search(".", { path: "search.txt" }), search("7q", { path: "key.txt" }), search("y y", { path: "long.txt" })],
+        ...[
+          search(".", { path: "search.txt" }),
+          search("7q", { path: "key.txt" }),
+          search("y y", { path: "long.txt" }),
+        ],
         ...[run("env"), run("cat -n command.txt"), run("grep -rni password ."), run("cat big.txt")],
-        ...[{ name: "outside", args: {} }, { name: "broken", args: {} }, { name: "run_skill", args: { name: "ship" } }],
+        ...[
+          { name: "outside", args: {} },
+          { name: "broken", args: {} },
+          { name: "run_skill", args: { name: "ship" } },
+        ],
       );
       await h.call({ name: "delete_file", args: { path: "read.txt" } });
       await h.call(edit("missed.txt", 'by-miss token = "other"', "x"));
@@ -70,7 +78,8 @@ describe("secrets on their way to the model", function () {
       await h.send("/compact summary");
 
       const sent = JSON.stringify(h.sim.requests.map(({ body }) => body));
-      const roads = "notes skill read search command mention user-command hook miss outside-tool error editor aside commit";
+      const roads =
+        "notes skill read search command mention user-command hook miss outside-tool error editor aside commit";
       assert.deepEqual(
         roads.split(" ").filter((road) => !sent.includes(`by-${road}`)),
         [],
@@ -151,6 +160,9 @@ describe("a file with masked secrets", () => {
     ]) {
       assert.match((await h.call(call))[0], /secret/);
     }
-    assert.deepEqual([h.read("a.yml"), h.state().pending, fs.existsSync(path.join(h.root, "b.yml"))], [before, [], false]);
+    assert.deepEqual(
+      [h.read("a.yml"), h.state().pending, fs.existsSync(path.join(h.root, "b.yml"))],
+      [before, [], false],
+    );
   });
 });
