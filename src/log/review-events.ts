@@ -13,6 +13,7 @@ export interface StoredEdit {
   operation: Operation;
   /** A move's source. */
   from?: string;
+  byCommand?: true;
   base: string;
   text: string;
   encoding: string;
@@ -86,7 +87,7 @@ export type DecisionStatus = "applied" | "undone" | "discarded" | "dropped" | "r
  */
 export interface StoredDecision extends Pick<
   StoredEdit,
-  "file" | "operation" | "from" | "cards" | "added" | "removed"
+  "file" | "operation" | "from" | "byCommand" | "cards" | "added" | "removed"
 > {
   status: DecisionStatus;
   /** The id of its batch. */

@@ -388,10 +388,13 @@ function stepOf({ history }: Decision): number {
   return history.at(-1)?.count ?? 0;
 }
 
-/** The folders that a move may have emptied, up to the root. */
-export function foldersLeftBy(workspace: Workspace, { from }: { from?: string }): string[] {
+/** The folders that a tool's move may have emptied, up to the root. */
+export function foldersLeftBy(
+  workspace: Workspace,
+  { from, byCommand }: { from?: string; byCommand?: true },
+): string[] {
   const root = from && workspace.rootOf(from);
-  if (!root) return [];
+  if (!root || byCommand) return [];
   const names = path.relative(root, from).split(path.sep);
   return names.slice(1).map((_name, index) => path.join(root, ...names.slice(0, index + 1)));
 }

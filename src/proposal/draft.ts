@@ -108,7 +108,15 @@ export class Draft extends Overlay {
         continue;
       if (!(await this.current(removal.file)) || this.isPending(removal.file)) continue;
       const { text, encoding } = await contentOf(before, "", (await this.current(removal.file))?.encoding);
-      this.set({ file: arrival.file, operation: "move", from: removal.file, base: text, text, encoding });
+      this.set({
+        file: arrival.file,
+        operation: "move",
+        from: removal.file,
+        byCommand: true,
+        base: text,
+        text,
+        encoding,
+      });
       left.delete(removal);
       left.delete(arrival);
     }
@@ -212,6 +220,7 @@ export class Draft extends Overlay {
       file,
       operation: !current || wasMissing ? "create" : source === file ? "edit" : "move",
       from: current && source !== file ? source : undefined,
+      byCommand: earlier?.byCommand,
       base: wasMissing ? "" : (base ?? ""),
       text: merged ?? next.text,
       encoding: next.encoding,
@@ -332,7 +341,7 @@ export class Draft extends Overlay {
     if (!current) await this.checkParents(file);
     if (!current) this.set({ ...entry, operation: "create", base: "" });
     else if (source === file) this.set({ ...entry, operation: "edit", base: current.text });
-    else this.set({ ...entry, operation: "move", from: source, base: current.text });
+    else this.set({ ...entry, operation: "move", from: source, byCommand: kept?.byCommand, base: current.text });
   }
 
   /** `seen` is what a command saw there, which the user may have changed since. */

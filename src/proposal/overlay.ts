@@ -28,6 +28,8 @@ export interface PendingEdit {
   operation: Operation;
   /** A move's source. */
   from?: string;
+  /** A command made the move, so the folders that it leaves empty stay, unless it removed them too. */
+  byCommand?: true;
   /** The text that the change started from. */
   base: string;
   text: string;

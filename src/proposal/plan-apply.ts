@@ -15,9 +15,9 @@ export function decisionOn(
   status: DecisionStatus,
   about: Partial<StoredDecision> = {},
 ): StoredDecision {
-  const { file, operation, from, cards, added, removed, begun: rest } = entry;
+  const { file, operation, from, byCommand, cards, added, removed, begun: rest } = entry;
   const kept = status === "applied" ? undefined : { ...entry, begun: undefined };
-  return { file, operation, from, cards, added, removed, status, rest, entry: kept, ...about };
+  return { file, operation, from, byCommand, cards, added, removed, status, rest, entry: kept, ...about };
 }
 
 /** An entry that no longer fits its file, so that nothing was applied. */

@@ -123,12 +123,12 @@ export class ProposalStore {
 
   /** Its contents are read when they are first used. */
   entry(stored: StoredEdit): PendingEdit {
-    const { file, operation, from, encoding, mode } = stored;
+    const { file, operation, from, byCommand, encoding, mode } = stored;
     const read = new Map<string, string>();
     const text = (blob: string): string => read.get(blob) ?? read.set(blob, this.text(blob, file)).get(blob) ?? "";
     const bytes = (): Buffer | undefined => (stored.bytes === undefined ? undefined : this.bytes(stored.bytes, file));
     const entry = this.loaded.get(stored) ?? {
-      ...{ file, operation, from, encoding, mode },
+      ...{ file, operation, from, byCommand, encoding, mode },
       get base() {
         return text(stored.base);
       },

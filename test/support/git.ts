@@ -32,7 +32,7 @@ export function scratchRepository(files = { "a.txt": "one\n" } as object, initOp
 export function gitView(top: string) {
   const questions = `git for-each-ref --format='%(refname) %(objectname) %(symref)'; git symbolic-ref -q HEAD
     git rev-parse -q --verify HEAD; git stash list --format='%H %gs'; git ls-files --stage -v
-    git status | grep -vE '^(HEAD detached|Your branch|$)'
+    git status | grep -vE '^(HEAD detached|Not currently on|Your branch|$)'
     git fsck --no-dangling --no-progress --connectivity-only`;
   const env = { ...GIT_ENV, GIT_OPTIONAL_LOCKS: "0" };
   const { stdout, stderr } = spawnSync("bash", ["--norc", "-c", questions], { cwd: top, env, encoding: "utf8" });

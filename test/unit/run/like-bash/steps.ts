@@ -26,7 +26,8 @@ export const USERS_WORK = [
   "git pack-refs --all; git repack -qad",
 ];
 
-export const END_HALF_WAY = "git merge --abort; git rebase --abort; git cherry-pick --abort; git revert --abort";
+export const END_HALF_WAY =
+  "for it in merge rebase cherry-pick revert; do git $it --abort || git $it --quit; done; git reset -q";
 
 export function chooser(random: () => number) {
   let count = 0;
