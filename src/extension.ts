@@ -61,6 +61,7 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
     settings: new ChosenSettings(),
     documents,
     handOverTyping: (chat) => reviewer.handOverTyping(chat),
+    hasTyping: (chat) => reviewer.buffers.hasTyping(chat),
     parts: [EditorMentions, ...registerLanguage(context, views, openDiff).parts],
     open: (chat, destination) => openDestination({ views, texts, openDiff, applied }, chat, destination),
   };

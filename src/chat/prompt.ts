@@ -14,7 +14,7 @@ exact lines, found once (empty for a new file)
 =======
 new lines
 >>>>>>> REPLACE
-Verify a change by running the code or its tests. Never claim a result you have not seen.
+Verify a change by running the code or its tests. Where it can have one, add a lasting test that fails without it. Never claim a result you have not seen.
 Make scratch files by command in the temp folder, not in the project. Commit only when asked.
 Call submit_plan only when the approach is unclear; otherwise do the work, to its end.`;
 

@@ -20,6 +20,7 @@ import { wrap } from "./terminal/layout";
 import { SILENT, streamOutput } from "./terminal/output";
 import { inert } from "./terminal/style";
 
+const CHECKS_FAILED = 2;
 const INTERRUPTED = 130;
 
 export function folderAt(given: string): string {
@@ -114,12 +115,15 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     // Piped text is often someone else's, such as an issue, and must not run as `!command`.
     await session.send(text, task === "-", attachments);
     const { failures, outcome: ofTurn = "done" } = session;
+    const { standing, kind, checks = [] } = session.chat.state().verdict ?? {};
+    const verdict = (standing === "current" && kind) || "untested";
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
     const leftOut = await reportLeftOut(session.chat, (delivered.branch ?? delivered.patch) !== undefined);
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
+    else if (verdict === "failed") process.exitCode = CHECKS_FAILED;
     if (!flags.json) return;
-    const { name, temporary, model, pending, git, shell } = session.chat.state();
+    const { name, temporary, model, pending, git } = session.chat.state();
     const { hit = null, miss = null } = cacheCounts(totals);
     const result = {
       outcome,
@@ -140,7 +144,13 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
       git: git.map(({ path = ".", commits, effects, blocked = null }) => ({ path, commits, effects, blocked })),
       branch: delivered.branch ?? null,
       patch: delivered.patch ?? null,
-      checks: shell.checks.map(({ command, outcome, summary = null, stale }) => ({ command, outcome, summary, stale })),
+      verdict,
+      checks: checks.map(({ command, outcome, summary = null }) => ({
+        command,
+        outcome,
+        summary,
+        stale: standing !== "current",
+      })),
       denied,
     };
     process.stdout.write(`${JSON.stringify(result)}\n`);

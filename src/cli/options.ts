@@ -11,6 +11,7 @@ export interface ChatFlags {
   enableThinking?: boolean;
   mcp?: string[];
   allow?: string[];
+  check?: string[];
   trust?: boolean;
   sandbox?: boolean;
   autoApply?: boolean;

@@ -4,7 +4,6 @@ import type { ChatEvent, ChatState } from "../protocol/state";
 import { t } from "../support/l10n";
 import {
   cardText,
-  checkText,
   fileText,
   gitText,
   ignoredText,
@@ -12,6 +11,7 @@ import {
   planText,
   toolFailureText,
   toolText,
+  verdictText,
 } from "./terminal/item-text";
 import { wrap } from "./terminal/layout";
 import type { Output } from "./terminal/output";
@@ -33,7 +33,7 @@ export class Printer {
   /** The call whose row was printed last, and so seems to own what is printed next. */
   private lastTool: string | undefined;
   private lastPlan = "";
-  private lastChecks = "";
+  private lastVerdict = "";
   private lastIgnored = "";
   /** The pending commits, as they were last printed. */
   private lastGit = "";
@@ -90,12 +90,10 @@ export class Printer {
   /** The work is done: its diffs, and how the checks stand where that has changed. */
   async showOutcome(): Promise<void> {
     const hasDiffs = await this.showDiffs();
-    const checks = this.chat
-      .state()
-      .shell.checks.map((check) => checkText(check, this.others.paint))
-      .join("\n");
-    if (checks && (hasDiffs || checks !== this.lastChecks)) this.print(checks);
-    this.lastChecks = checks;
+    const { verdict } = this.chat.state();
+    const said = verdict ? verdictText(verdict, this.others.paint) : "";
+    if (said && (hasDiffs || said !== this.lastVerdict)) this.print(said);
+    this.lastVerdict = said;
     const ignored = ignoredText(this.chat.state().shell.ignored, this.others.paint);
     if (ignored && ignored !== this.lastIgnored) this.print(ignored);
     this.lastIgnored = ignored;

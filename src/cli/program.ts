@@ -13,6 +13,11 @@ function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+function readCheck(value: string, earlier?: string[]): string[] {
+  if (value.trim()) return collect(value.trim(), earlier);
+  throw new InvalidArgumentError(t("The command is empty."));
+}
+
 function readBranches(value: string): number {
   const count = value === "off" ? 1 : Number(value);
   if (Number.isInteger(count) && count >= 1 && count <= MAX_BRANCHES) return count;
@@ -73,6 +78,11 @@ export function buildProgram(): Command {
     )
     .addOption(
       new Option("--patch <file>", t("Write the result as a patch, and leave the files alone")).conflicts("autoApply"),
+    )
+    .option(
+      "--check <command>",
+      t("Judge the result by this command, and not the project's own checks (repeatable)"),
+      readCheck,
     )
     .option("--json", t("Print one JSON object instead of the answer"))
     .action(async (task: string, dash: string | undefined, flags: ChatFlags) =>

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
+import { Mutex } from "async-mutex";
 import { recordTranscript } from "../cost/transcript-writer";
 import { ChatHost, type ChatRequest } from "../host/chat-host";
 import type { LogRecord, TurnOutcome } from "../log/records";
@@ -50,6 +51,8 @@ export class TerminalSession {
   readonly failures: string[] = [];
   private readonly errorsSeen = new Set<string>();
   private lastWarning = "";
+  private wasChecking = false;
+  private readonly showing = new Mutex();
   private readonly host: ChatHost;
   private printer!: Printer;
   private release: (() => void)[] = [];
@@ -107,6 +110,7 @@ export class TerminalSession {
     const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
       busy || offPeak.waiting.some(({ id }) => !earlier.has(id));
     if (via) await this.until(() => !isAtWork(chat.state()));
+    if (!this.console.attended) await chat.query({ kind: "verdict", wait: true });
     const { permitted, busy } = chat.state();
     const left = waiting().filter((change) => !before.has(JSON.stringify(change)));
     if (permitted.autoApply && this.outcome && !busy && left.length > 0) {
@@ -117,7 +121,8 @@ export class TerminalSession {
       );
     }
     if (this.outcome && !this.console.attended) await failOnDroppedWork(chat);
-    if (!this.exited && !this.chat.state().busy) await this.printer.showOutcome();
+    if (this.console.attended && !this.exited) await this.chat.query({ kind: "verdict" });
+    await this.showOutcome();
   }
 
   /** Gives each record that this process adds to the present chat. */
@@ -130,6 +135,12 @@ export class TerminalSession {
     for (const end of this.release.splice(0)) end();
     this.asked?.over.abort();
     this.asked = undefined;
+  }
+
+  private showOutcome(): Promise<void> {
+    return this.showing.runExclusive(async () => {
+      if (!this.exited && !this.chat.state().busy) await this.printer.showOutcome();
+    });
   }
 
   /** A terminal keeps no draft: what an earlier run left is shown once. */
@@ -168,6 +179,7 @@ export class TerminalSession {
     if (event.kind === "item") this.noteFailure(event.item);
     if (event.kind === "turnEnd") this.outcome = event.outcome;
     if (event.kind === "state") this.follow(event.state.question);
+    if (event.kind === "state" && this.console.attended) this.followChecks(event.state);
     this.events.emit(event);
   }
 
@@ -180,6 +192,14 @@ export class TerminalSession {
     // An earlier error comes again when its buttons are taken away.
     if (item.level === "error" && !this.errorsSeen.has(item.id)) this.failures.push(item.text);
     if (item.level === "error") this.errorsSeen.add(item.id);
+  }
+
+  /** A person has the prompt back while the checks run, and gets the verdict when it comes. */
+  private followChecks({ verdict, busy }: ChatState): void {
+    if (busy) return;
+    const isChecking = verdict?.standing === "running";
+    if (this.wasChecking && !isChecking) void this.showOutcome();
+    this.wasChecking = isChecking;
   }
 
   private follow(question: Question | undefined): void {
@@ -197,7 +217,7 @@ export class TerminalSession {
 
   private frontEnd(): FrontEnd {
     const { env } = process;
-    const { mcp, allow, trust, config, sandbox, offPeak } = this.flags;
+    const { mcp, check: checks, allow, trust, config, sandbox, offPeak } = this.flags;
     const home = defaultHome();
     const settings = { ...settingsFrom(this.flags), ...(sandbox !== undefined && { sandbox }) };
     return {
@@ -208,7 +228,16 @@ export class TerminalSession {
       secrets: secretsInHome(home),
       fetch: proxyFetch(env),
       ripgrepPaths: packagedRipgrep(),
-      flags: { mcp, allow, trust, sandbox, offPeak, scripted: !this.console.attended, noConfig: config === false },
+      flags: {
+        mcp,
+        checks,
+        allow,
+        trust,
+        sandbox,
+        offPeak,
+        scripted: !this.console.attended,
+        noConfig: config === false,
+      },
       settings: () => settings,
       settingsSource: () => t("The command line"),
       keys: () => [

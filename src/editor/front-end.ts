@@ -15,6 +15,7 @@ export interface EditorFeatures {
   settings: ChosenSettings;
   documents: OpenDocuments;
   handOverTyping(chat: Chat): Promise<void>;
+  hasTyping(chat: Chat): boolean;
   parts: readonly FrontEndPart[];
   open(chat: Chat, destination: Destination): Promise<void>;
 }
@@ -39,6 +40,7 @@ export function editorFrontEnd(context: vscode.ExtensionContext, features: Edito
     keys: () => [["Shift+Enter", t("Break the line")], ...defaultKeys(extension.packageJSON as KeyManifest)],
     documents: features.documents,
     handOverTyping: () => features.handOverTyping(chat()),
+    hasTyping: () => features.hasTyping(chat()),
     ripgrepPaths: ripgrepPaths(),
     parts: features.parts,
   };

@@ -7,6 +7,7 @@ import { setupCommands } from "../chat/commands/setup-commands";
 import { defineFeature, type Feature, type Services } from "../chat/feature";
 import { Resumption } from "../chat/turns/resumption";
 import type { CommandInfo } from "../protocol/intents";
+import { checksFeature } from "./checks";
 import { commitFeature } from "./commit";
 import { doctorFeature } from "./doctor";
 import { hooksFeature } from "./hooks";
@@ -37,6 +38,7 @@ export const FEATURES: readonly Feature[] = [
   secondReadingFeature,
   commitFeature,
   shellFeature,
+  checksFeature,
   neighboursFeature,
   defineFeature({ commands: [...modelCommands, ...contextCommands] }),
   projectFeature,

@@ -146,7 +146,8 @@ export class ChatHost {
     if (!entry) return;
     const isOutdated = !chat.temporary && entry.roots !== JSON.stringify(this.options.roots());
     if (!isOutdated && this.options.isInUse(chat)) return;
-    const { busy, question, offPeak } = chat.state();
+    const { busy, question, offPeak, verdict } = chat.state();
+    if (verdict?.standing === "running" && !isOutdated) return;
     if (busy || question || (offPeak.waiting.length > 0 && !isOutdated)) return;
     const closed = this.close(chat);
     if (isOutdated) this.outdated.emit(chat);

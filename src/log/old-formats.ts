@@ -3,6 +3,7 @@
 
 import path from "node:path";
 import { isObject } from "../support/user-files";
+import type { CheckResult, Finding } from "./finding";
 import type { FactBody, LogRecord } from "./records";
 import type {
   Amendment,
@@ -13,6 +14,7 @@ import type {
   StoredDecision,
   StoredEdit,
 } from "./review-events";
+import { VERDICT } from "./stored-verdict";
 
 /** `earlier` are the records before these, already lifted. */
 export function lift(format: number, records: LogRecord[], earlier: readonly LogRecord[]): LogRecord[] {
@@ -122,7 +124,15 @@ function fromFormat1(records: LogRecord[], earlier: readonly LogRecord[]): LogRe
 
 /** Release 0.2.0, whose one type of event told its kind only by which fields it had. */
 function fromFormat2(records: LogRecord[]): LogRecord[] {
+  const checks = new Map<string, CheckResult>();
   return records.map((record) => {
+    // It took whichever of the model's commands looked like a check, and knew only part of the tree that one saw.
+    if (record.type === "fact" && record.key === "check" && isObject(record.value)) {
+      const { command, outcome, summary } = record.value as unknown as CheckResult;
+      checks.set(command, { command, outcome, summary });
+      const finding: Finding = { kind: "untested", checks: [...checks.values()].slice(-6), weakenings: [] };
+      return { ...record, key: VERDICT, value: { key: "of no tree", finding } };
+    }
     // A kept notice had no code, and its text, which is in the user's language, cannot say which it would have now.
     if (record.type === "fact" && isObject(record.value) && record.value.kind === "notice")
       return { ...record, value: { code: "from-old-release", ...record.value } };

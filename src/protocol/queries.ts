@@ -1,5 +1,6 @@
 import type { Attachment } from "./message";
 import type { AppliedDiff, LineFinding, ReviewHunk, Sides } from "./review";
+import type { Verdict } from "./verdict";
 
 /** What a front end can ask about a chat's edits, each with its answer. Files are named by absolute path. */
 interface ReviewQueries {
@@ -30,8 +31,8 @@ interface FeatureQueries {
   leftOut: (query: object) => { ignored: string[]; dropped: string[] };
   /** Rejects where the sandbox does not work. */
   sandbox: (query: object) => void;
-  /** Marks those checks stale whose files the user has changed. */
-  checks: (query: object) => void;
+  /** Looks at the files again. With `wait`, also until the checks have ended, and any turn that they start. */
+  verdict: (query: { wait?: boolean }) => Verdict | undefined;
 }
 
 type Queries = ReviewQueries & FeatureQueries;

@@ -4,7 +4,7 @@ import type { Effort, ModelChoice } from "../deepseek/wire";
 import type { Config } from "../support/config";
 import { t } from "../support/l10n";
 import { unchecked, type PlaceInFile } from "../support/place";
-import { choice, flag, number, object, record, text, type Reader } from "../support/schema";
+import { choice, each, flag, number, object, record, text, type Reader } from "../support/schema";
 
 /** Each key is also the VS Code setting `reasonixPair.KEY`. Model, effort, harvest and branches seed a new chat. */
 export interface Settings {
@@ -27,6 +27,10 @@ export interface Settings {
   shell: string;
   sandbox: boolean;
   commandTimeoutSeconds: number;
+  /** Commands, in the place of those that the project's manifests declare. */
+  checks: string[];
+  /** For each run of a check; zero means that they run only when asked to. */
+  checkTimeoutSeconds: number;
   currency: Currency;
   prices: PriceOverrides;
   /** In `currency`; zero means no budget. */
@@ -55,6 +59,8 @@ export const DEFAULT_SETTINGS: Settings = {
   shell: "",
   sandbox: true,
   commandTimeoutSeconds: 120,
+  checks: [],
+  checkTimeoutSeconds: 600,
   currency: "USD",
   prices: {},
   turnBudget: 0,
@@ -107,6 +113,8 @@ const FIELDS: { [Key in keyof Settings]: Reader<Settings[Key]> } = {
   shell: text,
   sandbox: flag,
   commandTimeoutSeconds: number({ min: 0.001 }),
+  checks: each((value, place) => trimmed(value, place) || undefined),
+  checkTimeoutSeconds: number({ min: 0, max: 86_400 }),
   currency: choice(["USD", "CNY"]),
   prices: record(object({ USD: rates, CNY: rates })),
   turnBudget: amount,

@@ -1,4 +1,5 @@
 import type { FileChange, GitSummary, Item, Page } from "./items";
+import type { Verdict } from "./verdict";
 
 export interface QuestionOption {
   id: string;
@@ -73,19 +74,6 @@ export interface PlanState {
   steps: { id: string; title: string; done: boolean }[];
 }
 
-/** The last run of a test suite, a linter, a type checker or a build. */
-export interface CheckResult {
-  command: string;
-  /** `unknown`: its line hid its status, as `| grep` does. */
-  outcome: "passed" | "failed" | "unknown";
-  /** Its own count, such as "12 passed". */
-  summary?: string;
-  /** The edits have changed since it ran. */
-  stale: boolean;
-  /** /check can run it again. */
-  repeatable: boolean;
-}
-
 /** A message that waits for off-peak hours, or the rest of a task that the peak has paused. */
 export interface WaitingTask {
   id: string;
@@ -117,13 +105,13 @@ export interface ShellState {
   runningJobs: number;
   /** Apply leaves these out, unless they are kept. */
   ignored: IgnoredRow[];
-  checks: CheckResult[];
 }
 
 /** One slice for each feature that has state. Only that feature writes it, and only front ends read it. */
 export interface FeatureStates {
   plan: PlanState | undefined;
   shell: ShellState;
+  verdict: Verdict | undefined;
   /** The second reading whose findings stand, with the files that it cites. */
   reading: { id: string; files: string[]; ofChat: boolean } | undefined;
   offPeak: OffPeakState;

@@ -1,38 +1,7 @@
+import type { CheckResult, Finding, Reason, Weakening } from "../log/finding";
 import { t } from "../support/l10n";
 
-export interface CheckResult {
-  /** With its folder before it, where that is not the project's. */
-  command: string;
-  /** `unknown`: it could not run or finish, or its result says nothing of the change. */
-  outcome: "passed" | "failed" | "unknown";
-  /** Its own count, such as "12 passed". */
-  summary?: string;
-  /** The blob that holds what it printed. */
-  output?: string;
-}
-
-/** Why a change is not tested. */
-export interface Reason {
-  code: keyof ReturnType<typeof reasonTexts>;
-  /** The files, the command or the cause, as they are shown. */
-  about?: string;
-}
-
-/** A way in which the change makes the checks easier to pass. */
-export interface Weakening {
-  kind: "removes" | "skips" | "redefines";
-  path: string;
-}
-
-/** What the project's checks say of one tree. */
-export interface Finding {
-  kind: "proven" | "passed" | "failed" | "untested";
-  reason?: Reason;
-  /** How they went without the change, where that is known. */
-  without?: "passed" | "failed";
-  checks: CheckResult[];
-  weakenings: Weakening[];
-}
+export type { CheckResult, Finding, Reason, Weakening };
 
 export interface Verdict extends Finding {
   /** Unless it is `current`, the finding is of another tree than Apply would leave. */
@@ -43,8 +12,7 @@ export interface Verdict extends Finding {
   offers?: string[];
 }
 
-// oxlint-disable-next-line explicit-function-return-type -- its keys are the codes.
-function reasonTexts(about: string) {
+function reasonTexts(about: string): Record<Reason["code"], string> {
   return {
     "no-checks": t("The project declares no check for these files."),
     "not-run": t("The checks have not run on this change."),

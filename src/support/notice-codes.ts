@@ -3,7 +3,8 @@
 // oxfmt-ignore
 const CODES = {
   info: [
-    "auto-off", "auto-on", "back-in-input", "branch-made", "cleared", "comment", "commit-cancelled", "commit-gone",
+    "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back",
+    "cleared", "comment", "commit-cancelled", "commit-gone",
     "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
     "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",
     "imported", "jobs-stopped", "key-saved", "mcp-allowed", "mcp-login-needed", "mcp-revoked", "mcp-signed-out",
@@ -20,6 +21,7 @@ const CODES = {
     "edit-refused", "history-mended", "loop-stopped", "part-dropped", "reply-empty",
   ],
   warning: [
+    "applied-unchecked", "branch-switched",
     "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
     "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays",
     "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",
@@ -40,6 +42,7 @@ const CODES = {
     "newer-format", "no-answer", "no-balance", "no-branch", "no-findings", "no-git-identity", "no-key", "no-plan", "no-repository",
     "no-sandbox", "no-summary", "no-usable-reply", "no-vision", "not-a-release", "not-allowable", "not-found",
     "not-pending", "not-restored", "not-sent", "not-taken-back", "nothing-kept", "nothing-to-commit", "nothing-to-read",
+    "other-branch",
     "other-edits-pending", "pending-elsewhere", "read-only", "shell-not-found", "stale-edit", "unknown-command",
     "unsaved-typing", "untrusted", "usage", "work-dropped",
   ],

@@ -8,7 +8,15 @@ const { readFileSync } = require("node:fs");
 const processes = require("node:child_process");
 const [now, fork] = [Date.now, processes.fork];
 if (process.argv.includes("--type=extensionHost")) {
-  Date.now = () => now() + Number(readFileSync(__dirname + "/shift", "utf8"));
+  // The library that locks files asks the time whenever one is closed.
+  let [shift, isReading] = [0, false];
+  Date.now = () => {
+    if (isReading) return now() + shift;
+    isReading = true;
+    shift = Number(readFileSync(__dirname + "/shift", "utf8"));
+    isReading = false;
+    return now() + shift;
+  };
 } else {
   processes.fork = (file, args, options = {}) =>
     fork(file, args, { ...options, execArgv: [...(options.execArgv ?? process.execArgv), "-r", __filename] });

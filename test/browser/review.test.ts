@@ -210,21 +210,19 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the edit to be back", () => read("cart.ts") === cartWith(COUNT));
   });
 
-  it("ends a task with one card, whose check goes stale with a rejected change and can be run again", async () => {
+  it("ends a task with one card, whose verdict follows a rejected change", async () => {
     const run = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
     const makefile = String.raw`printf 'test:\n\t@grep -q item.count cart.ts && grep -q toFixed cart.ts && echo 1 passed\n' > Makefile`;
     await propose(COUNT, LABEL, run(`${makefile}; touch scratch.py`), run("make test"));
     const card = panel.locator(".edit-card").last();
-    await card.locator("[data-standing=passed]").waitFor();
+    await card.locator("[data-mark=proven]").waitFor();
     await panel.getByRole("button", { name: "Sandbox", exact: true }).waitFor();
     await code.screenshot("hands-off-passed");
     assert.equal(read("cart.ts"), CART);
     await openDiff("cart.ts");
     await lens("Reject").first().click();
-    await card.locator("[data-standing=stale]").waitFor();
-    await code.screenshot("hands-off-stale");
-    await card.getByRole("button", { name: "Run the checks again" }).click();
-    await card.locator("[data-standing=failed]").waitFor();
+    await card.locator("[data-mark=failed]").waitFor();
+    await code.screenshot("hands-off-failed");
     await card.getByRole("button", { name: "Discard the new files" }).click();
     await panel.getByRole("region", { name: "Pending edits" }).getByText("1 file pending").waitFor();
 

@@ -34,21 +34,30 @@ describe("the diff review", () => {
     assert.deepEqual(tabLabels(), []);
   });
 
-  for (const state of ["pending", "applied"]) {
-    it(`calls a check stale once the user types in a file whose edit is ${state}`, async function () {
-      if (process.platform !== "linux") this.skip();
-      host.write({ "a.txt": lines(), Makefile: "test:\n\t@grep -q one a.txt\n" });
-      const check = { name: "run_command", args: { command: "make test", cwd: host.folder } };
-      const [, result] = await host.call([host.edit("a.txt", "line 1.", "one"), check]);
-      assert.equal(result, "[exit 0]");
-      if (state === "applied") await host.command("apply");
-      const { document } = await host.show("a.txt");
-      await until("the editor to catch up", () => document.getText() === host.read("a.txt"));
-      assert.equal(host.chat.state().shell.checks![0].stale, false);
-      await type(document, 9, "typed ");
-      await until("the check to be stale", () => host.chat.state().shell.checks![0].stale);
+  it("follows typing on either side of a diff, and any other file, with its verdict", async function () {
+    if (process.platform !== "linux") this.skip();
+    host.write({
+      "a.txt": lines(),
+      "b.txt": "good\n",
+      Makefile: "test:\n\t@grep -q one a.txt && grep -q good b.txt\n",
     });
-  }
+    await host.call([host.edit("a.txt", "line 1.", "one")]);
+    const shows = (expected) =>
+      until(`the verdict to be ${expected}`, () => {
+        const { standing, reason, kind } = host.chat.state().verdict ?? {};
+        return (standing === "current" ? (reason?.code ?? kind) : standing) === expected;
+      });
+    await shows("proven");
+    host.write({ "b.txt": "bad\n" });
+    await shows("failed");
+    const { right } = await host.openDiff("a.txt");
+    await type(right, 5, "typed ");
+    await shows("stale");
+    await right.save();
+    await shows("failed");
+    await type((await host.show("a.txt")).document, 9, "typed ");
+    await shows("unsaved");
+  });
 
   it("accepts one hunk and rejects another, and tells the model", async () => {
     const { left, right } = await proposeTwoHunks();

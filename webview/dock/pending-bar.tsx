@@ -5,10 +5,10 @@ import type { ReviewIntent } from "../../src/protocol/review";
 import { t } from "../../src/support/l10n";
 import { Disclosure, IconButton } from "../controls/buttons";
 import { dispatch, openTarget } from "../host";
-import { Checks, ChecksMark } from "../items/checks";
 import { CommitList, describeGit } from "../items/commit-list";
 import { FileRow, LineCounts } from "../items/edit-card";
-import { focusInput, scrollToEnd } from "../store";
+import { VerdictBlock, VerdictMark } from "../items/verdict";
+import { chat, focusInput, scrollToEnd } from "../store";
 import { Button } from "../toolkit";
 
 function decide(intent: ReviewIntent): void {
@@ -25,6 +25,7 @@ interface PendingBarProps {
 
 export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
   const [open, setOpen] = useState(false);
+  const verdict = chat.value?.verdict;
   const blocked = git.find((it) => it.blocked)?.blocked;
   const parts = [
     files.length > 0 && (files.length === 1 ? t("1 file pending") : t("{0} files pending", files.length)),
@@ -38,7 +39,7 @@ export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
           <LineCounts files={files} />
         </Disclosure>
         <div class="icons end">
-          <ChecksMark />
+          {verdict && <VerdictMark verdict={verdict} />}
           {files.length > 0 && (
             <IconButton icon="diff-multiple" label={t("Review all")} onClick={() => openTarget({ kind: "diff" })} />
           )}
@@ -47,13 +48,13 @@ export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
       </div>
       {open && (
         <div class="scroll">
+          {verdict && <VerdictBlock verdict={verdict} />}
           {files.map((change) => (
             <FileRow key={change.file} change={change} compact />
           ))}
           {git.map((it) => (
             <CommitList key={it.path} git={it} />
           ))}
-          <Checks />
         </div>
       )}
       {blocked ? (

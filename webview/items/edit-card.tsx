@@ -8,11 +8,12 @@ import { dispatch, openTarget } from "../host";
 import { splitPath } from "../model/format";
 import { chat, transcript } from "../store";
 import { Button } from "../toolkit";
-import { Checks } from "./checks";
 import { CommitList } from "./commit-list";
 import { IgnoredFiles } from "./ignored-files";
+import { VerdictBlock } from "./verdict";
 
 export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsItem & { id: string } }): VNode | null {
+  const verdict = chat.value?.verdict;
   const isLast = transcript.lastCard.value === id;
   const ignored = (isLast && chat.value?.shell.ignored) || [];
   if (files.length + git.length + ignored.length === 0) return null;
@@ -53,6 +54,7 @@ export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsI
           {has("undone") && button({ kind: "redo", card }, "redo", t("Redo"), t("Apply these edits again"))}
         </div>
       </div>
+      {verdict?.card === card && <VerdictBlock verdict={verdict} />}
       {rows(files.filter((change) => !apart.includes(change)))}
       {apart.length > 0 && (
         <div class="file-row file-line muted small">
@@ -69,7 +71,6 @@ export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsI
         <CommitList key={index} git={it} card={card} />
       ))}
       <IgnoredFiles rows={ignored} />
-      {isLast && <Checks />}
     </div>
   );
 }

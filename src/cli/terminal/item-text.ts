@@ -1,6 +1,7 @@
 import type { Action } from "../../protocol/intents";
 import type { CardItem, Chart, FileChange, GitSummary, NoticeItem, ToolItem } from "../../protocol/items";
-import type { CheckResult, IgnoredRow, FileChoice, PlanState, Question } from "../../protocol/state";
+import type { IgnoredRow, FileChoice, PlanState, Question } from "../../protocol/state";
+import { describeVerdict, type Verdict } from "../../protocol/verdict";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { columns, widthOf, wrap } from "./layout";
@@ -124,16 +125,37 @@ export function filesText({ rows }: FileChoice, paint: Paint, chosen?: ReadonlyS
   return lines.join("\n");
 }
 
-export function checkText({ command, outcome, summary, stale }: CheckResult, paint: Paint): string {
-  const marks = {
-    passed: paint("green", t("Passed")),
-    failed: paint("red", t("Failed")),
-    unknown: paint("yellow", t("No status")),
-  };
-  const more = stale ? t("The edits have changed since it ran.") : summary;
-  return wrap(
-    `${stale ? paint("dim", t("Stale")) : marks[outcome]}  ${inert(command)}${more ? paint("dim", ` · ${inert(more)}`) : ""}`,
-  );
+export function verdictText(verdict: Verdict, paint: Paint): string {
+  const { mark, title, detail, caveats } = describeVerdict(verdict);
+  const colours = {
+    proven: "green",
+    passed: "green",
+    failed: "red",
+    untested: "yellow",
+    stale: "dim",
+    running: "dim",
+  } as const;
+  const words = { passed: t("Passed"), failed: t("Failed"), unknown: t("No result") };
+  const checks = verdict.standing === "current" ? verdict.checks : [];
+  const offers = verdict.offers?.map((command) => `/check add ${command}`);
+  const hints = [
+    mark === "failed" && t("/check output shows why."),
+    (mark === "stale" || /^(not-run|stopped|apply-first|needs-approval)$/.test(verdict.reason?.code ?? "")) &&
+      mark !== "running" &&
+      t("/check runs the checks."),
+    ...(offers?.length === 0 ? [t("/check add COMMAND names one.")] : (offers ?? [])),
+  ];
+  return [
+    `${paint(colours[mark], title)}  ${inert(detail)}`,
+    ...checks.map(
+      ({ command, outcome, summary }) =>
+        `  ${inert(command)} ${paint("dim", `· ${inert((outcome !== "unknown" && summary) || words[outcome])}`)}`,
+    ),
+    ...caveats.map((caveat) => `  ${paint("yellow", inert(caveat))}`),
+    ...hints.flatMap((hint) => (hint ? `  ${paint("dim", inert(hint))}` : [])),
+  ]
+    .map((line) => wrap(line))
+    .join("\n");
 }
 
 export function ignoredText(rows: readonly IgnoredRow[], paint: Paint): string {

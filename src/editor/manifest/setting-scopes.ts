@@ -1,6 +1,6 @@
 import type { Settings } from "../../protocol/settings";
 
-/** A workspace can set only those of `window` scope: how the model thinks, and a narrower folder to write in. */
+/** A workspace can set only those of `window` scope: how the model thinks, its checks, and a narrower folder to write in. */
 export const SETTING_SCOPES: Record<keyof Settings, "window" | "application" | "machine"> = {
   model: "window",
   effort: "window",
@@ -16,6 +16,8 @@ export const SETTING_SCOPES: Record<keyof Settings, "window" | "application" | "
   shell: "machine",
   sandbox: "machine",
   commandTimeoutSeconds: "application",
+  checks: "window",
+  checkTimeoutSeconds: "window",
   currency: "application",
   prices: "application",
   turnBudget: "application",

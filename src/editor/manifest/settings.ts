@@ -108,6 +108,20 @@ export const SETTING_ENTRIES: Record<keyof Settings, SettingEntry> = {
     ],
     schema: { minimum: 1 },
   },
+  checks: {
+    about: [
+      "The commands that check this project, such as `npm run ci`. Empty means those that its manifests declare.",
+      "用于检查此项目的命令，例如 `npm run ci`。留空表示使用项目清单中声明的命令。",
+    ],
+    schema: { type: "array", items: { type: "string" } },
+  },
+  checkTimeoutSeconds: {
+    about: [
+      "How long a check may run. 0 means that checks run only with `/check`.",
+      "一项检查最长可运行的秒数。0 表示只在使用 `/check` 时运行检查。",
+    ],
+    schema: { minimum: 0, maximum: 86_400 },
+  },
   currency: {
     about: [
       "The currency of costs and budgets. Each has its own DeepSeek price list; nothing is converted.",

@@ -19,6 +19,7 @@ import {
 } from "./diff-tabs";
 import { chatKey, chatOf, filesWithDiff, findProposed, isSide, proposedFiles, type ProposedFile } from "./proposals";
 import { SideBuffers } from "./side-buffers";
+import { watchVerdicts } from "./verdict-watch";
 
 const TYPING_PAUSE_MS = 200;
 const DOUBLE_CLICK_MS = 500;
@@ -57,6 +58,7 @@ export class Reviewer implements vscode.Disposable {
     );
     this.owned = vscode.Disposable.from(
       this.buffers,
+      watchVerdicts(chats),
       { dispose: chats.onOpen((chat) => this.follow(chat)) },
       { dispose: chats.onClose((chat) => this.drop(chat)) },
       vscode.window.tabGroups.onDidChangeTabs(() => this.publishContext()),
@@ -139,9 +141,7 @@ export class Reviewer implements vscode.Disposable {
   private lookAgain(): void {
     for (const chat of this.subscriptions.keys()) {
       const files = this.watched(chat).filter((file) => this.touched.has(path.basename(file)));
-      if (files.length === 0) continue;
-      chat.decide({ kind: "lookAgain", files }).catch(showFailure);
-      chat.query({ kind: "checks" }).catch(showFailure);
+      if (files.length > 0) chat.decide({ kind: "lookAgain", files }).catch(showFailure);
     }
     this.touched.clear();
   }
@@ -240,7 +240,7 @@ export class Reviewer implements vscode.Disposable {
     this.updateSoon(TYPING_PAUSE_MS);
   }
 
-  /** The files whose changes can make a card, a notice or a check untrue. */
+  /** The files whose changes can make a card or a notice untrue. */
   private watched(chat: Chat): string[] {
     return [...proposedFiles(chat).map(({ change }) => change.file), ...(this.applied.get(chat) ?? [])];
   }

@@ -60,6 +60,13 @@ export class SideBuffers implements SideSource, vscode.Disposable {
     return !file || file.chat.query({ kind: "isAmendable", file: file.change.file });
   }
 
+  hasTyping(chat: Chat): boolean {
+    return vscode.workspace.textDocuments.some((document) => {
+      const { isDirty, uri } = document;
+      return isDirty && sideIn(chat, uri) && toLf(document.getText()) !== this.agreed.get(uri.toString());
+    });
+  }
+
   /** Hands a chat's unsaved typing to its proposal. It throws for a refusal, so that nothing is decided without it. */
   async takeIn(chat: Chat): Promise<void> {
     const typedIn = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && sideIn(chat, uri));

@@ -11,7 +11,6 @@ import { Repository } from "../../workspace/git/repository";
 import { repositoryTop } from "../../workspace/ignore";
 import { existingRealPath } from "../../workspace/real-path";
 import { survey } from "../../workspace/walk";
-import { testCommands } from "./test-commands";
 
 type Needs = Services<"frontEnd" | "log" | "redact" | "workspace" | "programs">;
 
@@ -53,14 +52,13 @@ async function describeRoot(chat: Needs, root: string): Promise<string> {
   const shown = entries.filter(({ file, skipped }) => skipped !== "ignored" && !path.basename(file).startsWith("."));
   const named = (isFolder: boolean): string[] =>
     shown.filter((entry) => entry.isFolder === isFolder).map(({ file }) => short(path.basename(file)));
-  const [folders, files, tests] = [named(true), named(false), testCommands(root)];
+  const [folders, files] = [named(true), named(false)];
   const name = chat.workspace?.display(root);
   return [
     `Path: ${root}${name === "." ? "" : ` (as ${name}/ in paths)`}`,
     git,
     folders.length > 0 && `Folders: ${someOf(folders, MAX_FOLDERS)}`,
     files.length > 0 && `Files: ${someOf(files, MAX_FILES)}`,
-    tests.length > 0 && `Tests: ${tests.join("; ")}`,
   ]
     .filter(Boolean)
     .join("\n");

@@ -39,8 +39,8 @@ export interface CommandReport {
   /** What the model must know beside the output, such as the files that changed; one line each. */
   remarks: string[];
   changedFiles: boolean;
-  /** Some of what it changed in the project was dropped, so it ran on files that exist nowhere. */
-  lostChanges?: boolean;
+  /** The line that shows it to have met the wall. */
+  obstacle?: string;
 }
 
 export function commandSubject({ command, cwd }: CommandRequest): string {

@@ -9,7 +9,7 @@ import { revealInvisible } from "../../support/terminal-text";
 import { isUntracked, Repository } from "../../workspace/git/repository";
 import type { AssessedCommand } from "./command";
 import { commandQuestion } from "./command-question";
-import { decide, decideAgain, isAllowed } from "./decide";
+import { decide, decideCheck, isAllowed } from "./decide";
 import type { Ask, Decision, Option, Route, Situation } from "./decide";
 import type { Execution } from "./execution";
 import type { Assessment } from "./policy/judge";
@@ -52,15 +52,16 @@ export class Consent implements ChatPart {
     return this.carryOut(command, decide, (ask) => this.reasons(command, ask), signal);
   }
 
-  /** For a check that the user has asked to run again. Undefined where it takes an apply that they refuse. */
-  async routeAgain(command: AssessedCommand, was: Route, signal: AbortSignal): Promise<Route | undefined> {
+  /** Whether a check may run on the real files. With `asking`, the user is asked where no rule says so. */
+  async allowsCheck(command: AssessedCommand, asking?: AbortSignal): Promise<boolean> {
+    if (!asking) return "run" in decideCheck(await this.situation(command));
     const why = async (): Promise<string[]> => [
       t("It runs on the real files, so it sees only edits that are applied."),
     ];
     try {
-      return await this.carryOut(command, (situation) => decideAgain(situation, was), why, signal);
+      return (await this.carryOut(command, decideCheck, why, asking)) === "direct";
     } catch (error) {
-      if (error instanceof Refused) return undefined;
+      if (error instanceof Refused) return false;
       throw error;
     }
   }

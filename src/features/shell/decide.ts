@@ -94,10 +94,18 @@ export function decide(situation: Situation): Decision {
   return confined && privateTree ? inSandbox(situation) : onRealFiles(situation);
 }
 
-/** For a check that the user has asked to run again, as it ran before. */
-export function decideAgain(situation: Situation, was: Route): Decision {
-  const canRepeat = was === "direct" ? situation.pending.length === 0 : situation.runner.privateTree;
-  return canRepeat ? run(was) : askToRun(situation, []);
+/** For one of the project's checks, on the real files. It never applies edits unasked, nor runs without them. */
+export function decideCheck(situation: Situation): Run | Ask {
+  const { command, pending } = situation;
+  const { assessment } = command;
+  const isGranted =
+    assessment.readOnly || isAllowed(situation, ({ allows }) => allows === "run" || allows === "direct");
+  if (isGranted && pending.length === 0) return run("direct");
+  const asking = askToRun(situation, isGranted ? [] : grantsFor(assessment, actingSteps(assessment)), pending);
+  return {
+    ...asking,
+    ask: asking.ask.filter(({ id, applyFirst }) => id !== "task" && applyFirst === pending.length > 0),
+  };
 }
 
 function inSandbox(situation: Situation): Decision {
@@ -153,12 +161,11 @@ function onRealFiles(situation: Situation): Decision {
     if (mayBeInherited) return { confirmInherited: true };
     if (ungranted.length === 0 && pending.length === 0) return run("direct");
   }
-  return askToRun(situation, grantsFor(assessment, ungranted));
+  return askToRun(situation, grantsFor(assessment, ungranted), pending);
 }
 
-function askToRun(situation: Situation, grants: readonly Grant[]): Ask {
+function askToRun(situation: Situation, grants: readonly Grant[], pending: readonly FileChange[]): Ask {
   const { assessment } = situation.command;
-  const pending = pendingFor(situation);
   const yes = run("direct", pending.length > 0);
   const adds = grants.map((words): Rule => ({ source: "stored", allows: "run", words }));
   const always = (id: Option["id"]): Option[] => (adds.length > 0 ? [{ id, ...yes, adds }] : []);

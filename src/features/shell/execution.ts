@@ -11,7 +11,6 @@ import type { Changes, CommandResult, LeftOut, Obstacle, Runner, RunOptions } fr
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { unattended } from "../../workspace/processes/shells";
-import { statusPrefix } from "./checks";
 import type { AssessedCommand, CommandReport, Controls } from "./command";
 import type { Route } from "./decide";
 import type { Intake } from "./intake";
@@ -74,7 +73,7 @@ export class Execution implements ChatPart {
     // A search that names a secret file has been approved, so that file is not left out.
     const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
     const mask = await programs.mask([...named, ...secretFiles]);
-    const line = statusPrefix(command.command, shell) + (await harden(command.command, assessment.steps, around));
+    const line = await harden(command.command, assessment.steps, around);
     return (controls) => this.run(command, { shell, cwd, env, mask, command: line }, route, card, controls);
   }
 
@@ -119,7 +118,7 @@ export class Execution implements ChatPart {
       writes === "drop" && "plan mode: anything that it wrote was dropped",
     ];
     remarks.push(...taken.remarks, ...more.flatMap((remark) => remark || []));
-    return { ...taken, ending: result.ending, remarks };
+    return { ...taken, ending: result.ending, remarks, obstacle: result.obstacle?.evidence };
   }
 
   private async launch(

@@ -8,7 +8,7 @@ import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible, unfoldRedraws } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
-import { Checks } from "./checks";
+import { ChecksInShell } from "./check-runner";
 import { GitBashOffer, shellCommand } from "./choose-shell";
 import { Consent } from "./consent";
 import { Execution } from "./execution";
@@ -27,7 +27,7 @@ type Parts = {
   execution: Execution;
   shell: Commands;
   consent: Consent;
-  checks: Checks;
+  checks: ChecksInShell;
   installs: Installs;
   rules: Rules;
   offer: GitBashOffer;
@@ -97,25 +97,6 @@ const tryCommand: SlashCommand<Needs> = {
     const request = { command: args.trim() };
     const route = await chat.consent.routeInSandbox(await commands.assess(request));
     await commands.runForUser(request, route, MAX_TIMEOUT_SECONDS, signal);
-  },
-};
-
-const checkCommand: SlashCommand<Needs> = {
-  name: "check",
-  description: () => t("Run the checks again, on the edits that you have kept"),
-  needsWorkspace: true,
-  async run(chat, _args, signal) {
-    await reviewOf(chat).proposal.takeInTyping();
-    const checks = chat.checks.repeatable();
-    if (checks.length === 0)
-      return chat.view.notice("no-checks", t("No check has run in this chat. /try COMMAND runs one."));
-    const commands = chat.shell;
-    for (const { command, cwd, route: was } of checks) {
-      const route = await chat.consent.routeAgain(await commands.assess({ command, cwd }), was, signal);
-      if (!route) return;
-      await commands.runForUser({ command, cwd }, route, MAX_TIMEOUT_SECONDS, signal);
-      signal.throwIfAborted();
-    }
   },
 };
 
@@ -194,6 +175,7 @@ type PartNeeds = Services<
   | "config"
   | "questions"
   | "turns"
+  | "parts"
 >;
 
 function createParts(chat: PartNeeds): Parts {
@@ -202,31 +184,25 @@ function createParts(chat: PartNeeds): Parts {
   const intake = new Intake({ ...chat, runners });
   const execution = new Execution({ ...chat, runners, intake });
   const consent = new Consent({ ...chat, runners, rules, execution });
-  const checks = new Checks(chat);
-  const shell = new Commands({ ...chat, runners, intake, execution, consent, checks });
+  const checks = new ChecksInShell({
+    ...{ ...chat, runners, consent },
+    assess: ({ command, folder }) => shell.assess({ command, cwd: folder }),
+    runningJobs: () => shell.runningJobs(),
+  });
+  const shell: Commands = new Commands({ ...chat, runners, intake, execution, consent, checks });
   const [installs, offer] = [new Installs(chat), new GitBashOffer(chat)];
   return { runners, intake, execution, shell, consent, checks, installs, rules, offer };
 }
 
 export const shellFeature = defineFeature({
   create: createParts,
-  commands: [
-    tryCommand,
-    checkCommand,
-    installCommand,
-    keepCommand,
-    sandboxCommand,
-    shellCommand,
-    jobsCommand,
-    permissionsCommand,
-  ],
+  commands: [tryCommand, installCommand, keepCommand, sandboxCommand, shellCommand, jobsCommand, permissionsCommand],
   slice: {
     key: "shell",
-    read: ({ runners, intake, shell, checks }) => ({
+    read: ({ runners, intake, shell }) => ({
       runner: runners.state(),
       ignored: intake.rows(),
       runningJobs: shell.runningJobs(),
-      checks: checks.state(),
     }),
   },
   intents: {
@@ -240,7 +216,6 @@ export const shellFeature = defineFeature({
   },
   queries: {
     leftOut: ({ intake }) => intake.leftOut(),
-    checks: ({ checks }) => checks.refresh(),
     sandbox: ({ runners }) => runners.demandSandbox(),
   },
 });

@@ -138,7 +138,6 @@ export class Intake implements ChatPart {
     ];
     return {
       changedFiles: taken.changedFiles,
-      lostChanges: taken.lostChanges || lost.length > 0,
       remarks: [...taken.remarks, ...remarks.flatMap((remark) => (remark ? oneLine(remark, 1500) : []))],
     };
   }
@@ -175,8 +174,8 @@ export class Intake implements ChatPart {
       );
     }
     const step = { changes: await changesFor(runners.sandbox, files), ignored: [], leftOut: [] };
-    const { remarks, lostChanges } = await this.propose(step, { card: log.lastingFact(IGNORED)?.card ?? "" });
-    if (lostChanges) return view.notice("nothing-kept", t("Nothing was kept."));
+    const { remarks, isRefused } = await this.propose(step, { card: log.lastingFact(IGNORED)?.card ?? "" });
+    if (isRefused) return view.notice("nothing-kept", t("Nothing was kept."));
     log.setFact(KEPT, [...new Set([...(log.lastingFact(KEPT) ?? []), workspace.display(place)])]);
     briefing.tell(`The user kept ignored files; ${remarks.join(" ")}`);
     await this.refresh();
@@ -187,7 +186,7 @@ export class Intake implements ChatPart {
     await this.refreshing.waitForUnlock();
   }
 
-  private async propose(step: Step, { command, ...source }: Source): Promise<Taken> {
+  private async propose(step: Step, { command, ...source }: Source): Promise<Taken & { isRefused?: boolean }> {
     const earlier = step.ignored.length > 0 ? await this.pendingDeletions() : [];
     const halves = await this.otherHalves({ ...step, command, earlier });
     const changes = [...step.changes, ...(Array.isArray(halves) ? halves : [])];
@@ -197,7 +196,7 @@ export class Intake implements ChatPart {
       : { remarks: [this.explain(halves)], isWhole: false };
     for (const { file, before, after } of isWhole ? [] : changes)
       if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
-    return { remarks, changedFiles: isWhole, lostChanges: !isWhole };
+    return { remarks, changedFiles: isWhole, isRefused: !isWhole };
   }
 
   private otherHalves(step: Step): Promise<PathChange[] | MissingHalf> {

@@ -27,9 +27,9 @@ function diskOf(folder: string): string {
   return stats || folder === path.dirname(folder) ? `${stats?.dev}:${stats?.uid}` : diskOf(path.dirname(folder));
 }
 
-/** A chat's two runners, and whether its sandbox can be had. Each is made when it is first needed. */
+/** A chat's runners, and whether its sandbox can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
-  private made: { sandbox?: TreeRunner; realFiles?: RealFiles } = {};
+  private made: { sandbox?: TreeRunner; cleanTree?: Runner; realFiles?: RealFiles } = {};
   private probing: Promise<void> | undefined;
   private outcome: { problem?: RunnerProblem } | undefined;
 
@@ -45,7 +45,12 @@ export class Runners implements ChatPart {
     return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, chat && { chat })));
   }
 
-  get treeOptions(): TreeOptions {
+  /** Each of its commands starts from the user's files, and leaves nothing. */
+  get cleanTree(): Runner {
+    return (this.made.cleanTree ??= new TreeRunner(Object.assign(this.treeOptions, { forgets: true })));
+  }
+
+  private get treeOptions(): TreeOptions {
     const { programs, frontEnd, redact } = this.chat;
     const { home } = frontEnd;
     return {
@@ -157,7 +162,7 @@ export class Runners implements ChatPart {
 
   async close(): Promise<void> {
     await this.probing;
-    await Promise.all([this.made.sandbox?.dispose(), this.made.realFiles?.dispose()]);
+    await Promise.all(Object.values(this.made).map((runner) => runner.dispose()));
   }
 
   private async prepareTree(): Promise<void> {

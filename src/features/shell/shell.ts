@@ -1,5 +1,5 @@
 // A command's way: the policy assesses it; decide.ts gives its route, and `Consent` asks where it must; `Execution` gives
-// it to a runner and takes in what it changed; and if it was a check, `Checks` keeps its result.
+// it to a runner and takes in what it changed; and if it was one of the project's checks, its result may count.
 import { randomBytes } from "node:crypto";
 import path from "node:path";
 import type { Services } from "../../chat/feature";
@@ -11,7 +11,7 @@ import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
 import type { Access, Tool, ToolContext, ToolOutput } from "../../tools/tool";
 import { chooseShell, describeShell, type Shell } from "../../workspace/processes/shells";
-import type { Checks } from "./checks";
+import type { ChecksInShell } from "./check-runner";
 import { commandSubject, type AssessedCommand, type CommandRequest, type ReadyCommand } from "./command";
 import type { Consent } from "./consent";
 import type { Route } from "./decide";
@@ -25,7 +25,7 @@ import type { Runners } from "./runners";
 
 type Needs = Services<
   "frontEnd" | "log" | "settings" | "workspace" | "review" | "view" | "programs" | "briefing" | "permissions" | "turns"
-> & { runners: Runners; intake: Intake; execution: Execution; consent: Consent; checks: Checks };
+> & { runners: Runners; intake: Intake; execution: Execution; consent: Consent; checks: ChecksInShell };
 
 /** Windows takes 32,767 characters for a whole command line. */
 export const MAX_COMMAND_LENGTH = 30_000;

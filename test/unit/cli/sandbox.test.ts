@@ -63,7 +63,7 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
     ["applies its edits and keeps no chat", ["--no-session", "--auto-apply"], [write], [0, "done"]],
   ]) {
     it(`ends a task that ${work} as ${expected[1]}`, async () => {
-      const cli = await scratchCli({ files: FILES });
+      const cli = await scratchCli({ files: { "a.txt": "one\n" } });
       cli.sim.reply(...steps, "Done.");
       const { stdout, status } = await cli.run(["run", "--json", ...flags, "Go"]);
       const { outcome, error } = JSON.parse(stdout);
@@ -76,12 +76,46 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
     const leave = sh("touch real", { needs: "direct", reason: "To see" });
     cli.sim.reply(sh("make test"), sh("echo fixed > a.txt"), sh("make test 2>&1 | tail -1"), leave, "Done.");
     const { stdout, status } = await cli.run(["run", "--json", "Go"]);
-    const { checks, pending, denied } = JSON.parse(stdout);
+    const { verdict, checks, pending, denied } = JSON.parse(stdout);
+    assert.equal(verdict, "proven");
     assert.deepEqual(checks, [{ command: "make test", outcome: "passed", summary: "1 passed", stale: false }]);
     assert.deepEqual([status, pending, denied, cli.read("a.txt")], [0, ["a.txt"], ["touch real"], "broken\n"]);
     assert.match(toolResults(cli)[3], /nobody answered.*commands that stay in the sandbox/);
     assert.match(fs.readdirSync(path.join(cli.home, "pair/sandbox")).join(), /^chat-\w+$/);
   });
+
+  for (const [what, flags, steps, expected] of [
+    ["a failure", [], [write], [2, "failed", /Failed +The checks failed before this change too/]],
+    ["no change", [], [], [0, "untested", /^/]],
+    [
+      "no change, by --check",
+      ["--check", "true", "--check", "false"],
+      [],
+      [2, "failed", /true · Passed\n +false · Failed/],
+    ],
+    [
+      "a fix that it was asked for",
+      ["--check", "test ! -e b.txt"],
+      [write, "Done.", sh("rm b.txt; touch c")],
+      [0, "passed", /Passed/],
+    ],
+    ["real files that it may not use", ["--no-sandbox", "--auto-apply"], [write], [0, "untested", /Not tested/]],
+    [
+      "real files, by --check",
+      ["--no-sandbox", "--auto-apply", "--check", "test -e b.txt"],
+      [write],
+      [0, "passed", /Passed/],
+    ],
+  ]) {
+    it(`waits in run for the verdict on ${what}, whatever the reply says`, async () => {
+      const cli = await scratchCli({ files: FILES });
+      cli.sim.reply(...steps, "All tests pass.");
+      const { stdout, stderr, status } = await cli.run(["run", "--json", ...flags, "Go"]);
+      const { outcome, verdict } = JSON.parse(stdout);
+      assert.deepEqual([outcome, status, verdict], ["done", ...expected.slice(0, 2)]);
+      assert.match(stderr, expected[2]);
+    });
+  }
 
   it("keeps an allowed command from the real files with --sandbox, and lists a secret that was not read", async () => {
     const cli = await scratchCli({ files: { ".env": "TOKEN=hunter3hunter3\n" } });

@@ -21,7 +21,9 @@ function onTerminal(cli, args, env = {}) {
 function clock() {
   const folder = scratchFolder({
     passed: "0",
-    "clock.cjs": `const start = Date.now(); Date.now = () => start + Number(require("fs").readFileSync(__dirname + "/passed"));`,
+    // Through a handle that stays open, since the library that locks files asks the time whenever one is closed.
+    "clock.cjs": `const fs = require("fs"), start = Date.now(), file = fs.openSync(__dirname + "/passed"), bytes = Buffer.alloc(20);
+      Date.now = () => start + Number(bytes.toString("utf8", 0, fs.readSync(file, bytes, 0, 20, 0)));`,
   });
   const advance = (ms) => fs.writeFileSync(path.join(folder, "passed"), String(ms));
   return { env: { NODE_OPTIONS: `--require ${folder}/clock.cjs` }, advance };

@@ -55,7 +55,7 @@ describe("the manifest", () => {
     assert.deepEqual(Object.fromEntries(defaults), DEFAULT_SETTINGS);
   });
 
-  it("lets a workspace set only how the model thinks, and a narrower folder to write in", () => {
+  it("lets a workspace set only how the model thinks, its checks, and a narrower folder to write in", () => {
     const open = properties
       .filter(([, { scope }]) => scope !== "application" && scope !== "machine")
       .map(([id]) => id.replace("reasonixPair.", ""));
@@ -67,6 +67,8 @@ describe("the manifest", () => {
       "thinkBlocks",
       "harvest",
       "writableFolder",
+      "checks",
+      "checkTimeoutSeconds",
     ]);
   });
 

@@ -18,10 +18,7 @@ describe("the scripted demo", () => {
     const { h, lastReply } = await openDemo();
     await h.send(DEMO_PROMPT);
     assert.match(lastReply(), /one test failed.*both tests pass/);
-    assert.deepEqual(
-      h.state().shell.checks.map(({ outcome, stale }) => [outcome, stale]),
-      [["passed", false]],
-    );
+    assert.equal((await h.chat.query({ kind: "verdict", wait: true })).kind, "proven");
     await h.send(DEMO_PROMPT);
     assert.equal(lastReply(), "Both tests pass.");
     assert.deepEqual(h.sim.problems(), []);

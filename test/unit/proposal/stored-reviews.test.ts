@@ -141,12 +141,13 @@ describe("a review that 0.2.0 stored", () => {
 
   it("keeps comments, checks, unsent input and the waiting task", async () => {
     const h = await open();
-    const { shell, offPeak, boxes, permitted } = h.state();
+    const verdict = await h.chat.query({ kind: "verdict" });
+    const { offPeak, boxes, permitted } = h.state();
     assert.match(h.noticeAt(0, "comment"), / no\.txt: Not this one\.$/);
     assert.match(h.noticeAt(1, "comment"), / parts\.txt: Leave line 6\.$/);
     assert.deepEqual(
       [
-        shell.checks.map(({ command, outcome }) => `${command}: ${outcome}`),
+        verdict.checks.map(({ command, outcome }) => `${command}: ${outcome}`),
         offPeak.waiting.map(({ text }) => text),
         permitted.autoApply,
       ],

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { testCommands } from "../../../../src/features/project/test-commands";
 import { startChat } from "../../../support/chat";
 import { scratchFolder } from "../../../support/scratch";
 import { numbered, read, startReview } from "../../proposal/support";
@@ -17,7 +16,7 @@ describe("the note on the project", () => {
     const h = await startChat({ root });
     await h.send("hi");
     assert.ok(h.sent().includes(`Path: ${root}\nGit: branch topic; changed: A src/a.js`));
-    assert.match(h.sent(), /Folders: src\nFiles: package.json\nTests: npm test \(mocha\)/);
+    assert.match(h.sent(), /Checks, .*: npm test \(mocha\)[^]*Folders: src\nFiles: package.json/);
     assert.ok(!h.sim.requests[0].body.messages[0].content.includes(root));
     h.write("lib/b.js", "");
     await h.reopen();
@@ -35,16 +34,6 @@ describe("the note on the project", () => {
       const tokens = h.sim.requests[0].usage.prompt_tokens;
       assert.ok(tokens + EDITOR_TOOLS_TOKENS < 2200, `${tokens} tokens`);
     }
-  });
-
-  it("reads how tests are run from each kind of manifest", () => {
-    const cases = [
-      [{ "package.json": manifest, "pnpm-lock.yaml": "" }, ["pnpm test (mocha)"]],
-      [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, []],
-      [{ "package.json": "{", "go.mod": "module a\n", Makefile: "test:\n" }, ["make test", "go test ./..."]],
-      [{ "pyproject.toml": "[tool.pytest.ini_options]", "pytest.ini": "" }, ["pytest"]],
-    ];
-    for (const [files, commands] of cases) assert.deepEqual(testCommands(scratchFolder(files)), commands);
   });
 });
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { decide, decideAgain } from "../../../../src/features/shell/decide";
+import { decide, decideCheck } from "../../../../src/features/shell/decide";
 import { judge } from "../../../../src/features/shell/policy/judge";
 import { project } from "./support";
 
@@ -63,20 +63,20 @@ const TABLE = [
   [REAL, "touch $(x)", { rules: [task], pending: FLAGGED }, "run? apply: apply, direct | task: apply, direct+ | run: direct"],
   [REAL, "cat .env", { rules: [task, stored("run", "cat")], pending: EDIT }, "run? run: direct | task: direct+"],
   [REAL, "git reset --hard", { rules: [task, stored("run", "git")] }, "run? run: direct"],
-  [REAL, "npm test", { was: "direct" }, "direct"],
-  [SANDBOX, "npm test", { was: "network", pending: EDIT }, "network"],
-  [SANDBOX, "npm test", { was: "direct", pending: EDIT }, "run? apply: apply, direct | task: apply, direct+ | run: direct"],
-  [REAL, "npm test", { was: "sandbox" }, "run? run: direct | task: direct+"],
+  [REAL, "npm test", { check: true }, "run? run: direct | always: direct+"],
+  [REAL, "npm test", { check: true, rules: [stored("run")] }, "direct"],
+  [REAL, "npm test", { check: true, rules: [stored("run")], pending: EDIT }, "run? apply: apply, direct"],
+  [REAL, "cat a", { check: true, pending: EDIT }, "run? apply: apply, direct"],
 ];
 
 describe("a command's route", () => {
   it("follows from the command, the rules, the runner, what is pending and what is permitted", async () => {
     const root = project({ ".env": "A=1\n" });
-    for (const [runner, line, { needs, planMode = false, was, ...given }, expected] of TABLE) {
+    for (const [runner, line, { needs, planMode = false, check, ...given }, expected] of TABLE) {
       const command = { line, needs, assessment: await judge(line, "bash", [root]) };
       const situation = { command, runner, rules: [], pending: [], permitted: { planMode }, ...given };
-      const decision = was ? decideAgain(situation, was) : decide(situation);
-      assert.equal(show(decision), expected, JSON.stringify([runner, line, needs, planMode, was, given]));
+      const decision = check ? decideCheck(situation) : decide(situation);
+      assert.equal(show(decision), expected, JSON.stringify([runner, line, needs, planMode, check, given]));
     }
   });
 });

@@ -153,12 +153,10 @@ describe("commands on the real files", () => {
   it("count as a check only where they saw the edits", async () => {
     const h = await startOnRealFiles({ files: { ...FILES, Makefile: "test:\n\tgrep two a.txt\n" }, answer: "run" });
     await turn(h, edit("a.txt", "one", "two"), sh("make test"));
-    assert.deepEqual(h.state().shell.checks, []);
+    const verdict = async () => (await h.chat.query({ kind: "verdict", wait: true })).kind;
+    assert.equal(await verdict(), "untested");
     h.answer = "apply";
     await turn(h, sh("make test"));
-    assert.deepEqual(
-      h.state().shell.checks.map(({ outcome, stale }) => [outcome, stale]),
-      [["passed", false]],
-    );
+    assert.equal(await verdict(), "passed");
   });
 });

@@ -103,7 +103,7 @@ describeOnLinux("commands on the proposal", () => {
     const h = await start({ ".env": "TOKEN=abcdef0123456789abcdef\n" });
     assert.deepEqual(await h.turn(sh("cat .env")), ["The user denied this command."]);
     h.answer = "yes";
-    assert.match((await h.turn(sh("cat .env")))[0], /^TOKEN=\[masked\]/);
+    assert.match((await h.turn(sh("cat .env")))[0], /^TOKEN=\[masked:/);
     assert.deepEqual(
       h.questions[1].options.map(({ label }) => label),
       ["Run in the sandbox", "Deny"],
@@ -196,7 +196,7 @@ describeOnLinux("commands on the proposal", () => {
     assert.match(results[0], /^1 passed\n\[exit 0\]\n\[plan mode: anything that it wrote was dropped\]/);
     assert.equal(results[1], "one\n[exit 0]");
     assert.match(results[2], /plan mode is on/);
-    assert.deepEqual([h.pending(), h.questions, h.checks()], [[], [], []]);
+    assert.deepEqual([h.pending(), h.questions, await h.verdict()], [[], [], undefined]);
   });
 
   it("/try runs the user's command on the pending edits, and tells the model", async () => {
@@ -265,50 +265,6 @@ describeOnLinux("commands on the proposal", () => {
       const results = await h.turn(sh("touch x"), sh("touch y"));
       assert.match(results[0], /^Not run: the sandbox failed.*broken/);
       assert.deepEqual([results[1], fs.readdirSync(h.root)], ["The user denied this command.", []]);
-    });
-  });
-
-  describe("the checks", () => {
-    const files = { "a.txt": "broken\n1\n2\n3\n4\n5\n6\n7\nold\n", Makefile: MAKEFILE };
-
-    it("hold for exactly this proposal: an Apply keeps them, and a rejected hunk makes them stale", async () => {
-      const h = await start(files);
-      await h.turn(sh("make test 2>&1 | tail -3"), edit("a.txt", "broken", "fixed"), edit("a.txt", "old", "new"));
-      assert.deepEqual(h.checks(), ["make test: stale"]);
-      await h.send("/check");
-      assert.deepEqual([h.checks(), h.state().shell.checks[0].summary], [["make test: passed"], "1 passed"]);
-      const [fix] = await h.services.proposal.hunks("a.txt");
-      await h.services.proposal.decideHunk("a.txt", fix.id, false);
-      await h.until(() => h.checks()[0] === "make test: stale");
-      await h.send("/check");
-      assert.deepEqual(h.checks(), ["make test: failed"]);
-      await h.send("/apply");
-      await h.reopen();
-      assert.deepEqual(h.checks(), ["make test: failed"]);
-      await h.send("/undo");
-      await h.until(() => h.checks()[0] === "make test: stale");
-    });
-
-    for (const [line, shown] of [
-      ["make test | tail -1", "failed"],
-      ["make test | grep -c .", "unknown"],
-      ["make test || true", "unknown"],
-      ["sed -i s/broken/fixed/ a.txt && make test", "passed"],
-      ["make test; sed -i s/broken/fixed/ a.txt", "stale"],
-    ]) {
-      it(`show ${line} as ${shown}`, async () => {
-        const h = await start(files);
-        await h.turn(sh(line));
-        assert.deepEqual(h.checks(), [`make test: ${shown}`]);
-      });
-    }
-
-    it("run again without the edit that shared their line", async () => {
-      const h = await start(files);
-      await h.turn(sh("sed -i s/broken/fixed/ a.txt && make test"));
-      await h.send("/discard");
-      await h.send("/check");
-      assert.deepEqual([h.checks(), h.pending()], [["make test: failed"], []]);
     });
   });
 

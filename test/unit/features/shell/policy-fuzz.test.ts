@@ -3,7 +3,6 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { checkOf } from "../../../../src/features/shell/policy/checks";
 import { judge } from "../../../../src/features/shell/policy/judge";
 import { MAX_PARSED_LENGTH, parseScript } from "../../../../src/features/shell/policy/parse";
 import { chooseShell, shellArguments } from "../../../../src/workspace/processes/shells";
@@ -39,7 +38,6 @@ describe("command policy, fuzzed", () => {
     await fc.assert(
       fc.asyncProperty(text, fc.constantFrom("bash", "zsh", "powershell" as const), async (command, dialect) => {
         const { readOnly, steps } = await judge(command, dialect, [root]);
-        assert.ok(!readOnly || !checkOf(command, dialect));
         assert.ok(!readOnly || (steps.length > 0 && steps.every(({ reading }) => reading)));
       }),
       { seed: SEED, numRuns: 1000 },

@@ -16,8 +16,7 @@ export async function start(files = {}, options = {}) {
       return h.results().slice(-calls.length);
     },
     pending: () => h.state().pending.map(({ path, operation }) => `${operation} ${path}`),
-    checks: () =>
-      h.state().shell.checks.map(({ command, outcome, stale }) => `${command}: ${stale ? "stale" : outcome}`),
+    verdict: async () => (await h.chat.query({ kind: "verdict", wait: true }))?.kind,
     git: (...args) =>
       execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.invalid", ...args], {
         cwd: h.root,

@@ -100,13 +100,15 @@ describeOnLinux("the sandbox, while the user works too", () => {
   it("calls a check stale with the next message, once the user has changed an applied file", async () => {
     const h = await start({ "a.txt": "one\n", Makefile: MAKEFILE });
     await h.turn(edit("a.txt", "one", "fixed"), sh("make test"));
+    await h.verdict();
     await h.send("/apply");
+    await h.verdict();
     h.write("a.txt", "broken\n");
     const hold = holdAfter(1);
     h.sim.reply({ text: "Looking.", hold });
     void h.send("Go on");
     await hold.reached;
-    assert.deepEqual(h.checks(), ["make test: stale"]);
+    assert.equal(h.state().verdict.standing, "stale");
   });
 
   it("works on several roots", async () => {
@@ -135,7 +137,7 @@ describeOnLinux("the sandbox, while the user works too", () => {
     await h.turn(sh("make test", { cwd: real }));
     assert.deepEqual([h.pending(), h.questions, h.read("a.txt")], [["edit a.txt"], [], "broken\n"]);
     await h.send("/apply");
-    assert.deepEqual([h.read("a.txt"), h.state().shell.checks.map(({ stale }) => stale)], ["1\n2\nfixed\n", [false]]);
+    assert.deepEqual([h.read("a.txt"), await h.verdict()], ["1\n2\nfixed\n", "proven"]);
   });
 
   it("tells two chats of a shared file, however each has opened its folder", async () => {
@@ -150,25 +152,6 @@ describeOnLinux("the sandbox, while the user works too", () => {
     await one.turn(edit("web/a.txt", "one", "first"));
     assert.match(one.noticesOf("neighbour-edits"), /web\/a.txt/);
     await two.until(() => two.noticesOf("neighbour-edits").includes(" a.txt"));
-  });
-
-  it("calls a check stale that ran on changes which did not reach the proposal", async () => {
-    const files = { "a.txt": "broken\n", "src/keep": "", Makefile: MAKEFILE };
-    const h = await start(files, { settings: { writableFolder: "src" } });
-    await h.turn(sh("echo fixed > a.txt && make test"));
-    assert.deepEqual([h.pending(), h.checks()], [[], ["make test: stale"]]);
-  });
-
-  it("does not take a check of stashed or restored files for one of the proposal", async () => {
-    const h = await start({ "a.txt": "broken\n", Makefile: MAKEFILE });
-    h.git("init", "-q");
-    h.git("add", ".");
-    h.git("commit", "-qm", "First");
-    const stash = "git -c user.name=T -c user.email=t@example.invalid stash -q";
-    await h.turn(edit("a.txt", "broken", "fixed"), sh(`${stash} && make test; git stash pop -q`));
-    assert.deepEqual([h.pending(), h.checks()], [["edit a.txt"], ["make test: stale"]]);
-    await h.turn(sh("ls && make test; echo done"));
-    assert.deepEqual(h.checks(), ["make test: unknown"]);
   });
 
   it("never proposes half of a move that is too large", async () => {
@@ -188,20 +171,22 @@ describeOnLinux("real projects, through a chat", () => {
       "value.c": "int value(void) { return 1; }",
     });
     await h.turn(edit("value.c", "1", "0"), sh("make test"));
-    assert.deepEqual([h.checks(), h.pending()], [["make test: passed"], ["edit value.c"]]);
+    assert.deepEqual([await h.verdict(), h.pending()], ["proven", ["edit value.c"]]);
+    /** In the model's tree, and by the checks. */
+    const tested = async () => {
+      await h.send("/try make test");
+      await h.send("/check");
+      return `${h.items("tool").at(-1).status} ${h.state().verdict.checks[0].outcome}`;
+    };
     await h.send("/discard");
-    await h.send("/check");
-    assert.deepEqual(h.checks(), ["make test: failed"]);
+    assert.equal(await tested(), "failed failed");
     await h.send("/restore");
-    await h.send("/check");
-    assert.deepEqual(h.checks(), ["make test: passed"]);
+    assert.equal(await tested(), "done passed");
     await h.send("/apply");
     await h.send("/undo");
-    await h.send("/check");
-    assert.deepEqual(h.checks(), ["make test: failed"]);
+    assert.equal(await tested(), "failed failed");
     h.write("value.c", "int value(void) { return 0; }");
-    await h.send("/check");
-    assert.deepEqual([h.checks(), fs.existsSync(path.join(h.root, "app"))], [["make test: passed"], false]);
+    assert.deepEqual([await tested(), fs.existsSync(path.join(h.root, "app"))], ["done passed", false]);
   });
 
   itWith(["npm"], "npm workspaces test the pending edit, and are installed for real after Apply", async () => {
@@ -214,8 +199,7 @@ describeOnLinux("real projects, through a chat", () => {
     });
     const quiet = "--offline --no-audit --no-update-notifier";
     await h.turn(sh(`(cd . && npm install ${quiet})`), edit("packages/lib/index.js", "1", "0"));
-    await h.turn(sh(`npm test -w app ${quiet}`));
-    assert.deepEqual([h.state().shell.checks[0].outcome, h.questions], ["passed", []]);
+    assert.deepEqual([await h.verdict(), h.questions], ["proven", []]);
     await h.send("/apply");
     await h.send("/install");
     assert.equal(h.read("node_modules/lib/index.js"), "module.exports = 0");
@@ -229,9 +213,9 @@ describeOnLinux("real projects, through a chat", () => {
     const install = `/usr/bin/python3 -m venv --without-pip .venv && for d in .venv/lib/*/site-packages; do echo $PWD/src > $d/calc.pth; done`;
     await h.turn(sh(install), sh("sed -i s/1/2/ src/calc.py && . .venv/bin/activate && python test_calc.py"));
     const check = ". .venv/bin/activate && python test_calc.py";
-    assert.deepEqual([h.checks(), h.pending()], [[`${check}: passed`], ["edit src/calc.py"]]);
+    assert.deepEqual([h.items("tool").at(-1).status, h.pending()], ["done", ["edit src/calc.py"]]);
     await h.send("/discard");
-    await h.send("/check");
+    await h.send(`/try ${check}`);
     assert.match(h.items("tool").at(-1).text, /AssertionError/);
   });
 });

@@ -1,0 +1,39 @@
+import * as vscode from "vscode";
+import type { OpenChats } from "../open-chats";
+import { showFailure } from "../failures";
+import { isSide } from "./proposals";
+
+const PAUSE_MS = 150;
+/** These change all the time, and no verdict rests on them. */
+const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/[^/]+\/|__pycache__\/)|\.log$/;
+
+/** Has the chats that show a verdict look again when a file changes, or is typed in. */
+export function watchVerdicts(chats: OpenChats): vscode.Disposable {
+  let timer: NodeJS.Timeout | undefined;
+  let isDue = false;
+  const look = async (): Promise<void> => {
+    while (isDue) {
+      isDue = false;
+      const judged = chats.all().filter((chat) => chat.state().verdict);
+      await Promise.all(judged.map((chat) => chat.query({ kind: "verdict" }).catch(showFailure)));
+    }
+    timer = undefined;
+  };
+  const changed = (uri: vscode.Uri): void => {
+    if ((uri.scheme !== "file" && !isSide(uri)) || NOISE.test(uri.path)) return;
+    isDue = true;
+    timer ??= setTimeout(() => void look(), PAUSE_MS);
+  };
+  const typed = ({ document: { uri }, contentChanges }: vscode.TextDocumentChangeEvent): void => {
+    // An event without changes says that the file became dirty or clean, which is all that counts until it is saved.
+    if (contentChanges.length === 0) changed(uri);
+  };
+  const watcher = vscode.workspace.createFileSystemWatcher("**/*");
+  return vscode.Disposable.from(
+    watcher,
+    ...[watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete].map((on) => on(changed)),
+    vscode.workspace.onDidChangeTextDocument(typed),
+    vscode.workspace.onDidChangeConfiguration(() => changed(vscode.Uri.file("/"))),
+    { dispose: () => clearTimeout(timer) },
+  );
+}

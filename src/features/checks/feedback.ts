@@ -1,0 +1,107 @@
+// What the model hears of the checks, and what its own commands tell of them.
+import os from "node:os";
+import type { Check, CheckRun } from "../../chat/checking";
+import type { Services } from "../../chat/feature";
+import { factIn } from "../../log/chat-log";
+import { isByModel, REVIEW } from "../../log/review-events";
+import { noticeItem } from "../../protocol/items";
+import type { Finding } from "../../protocol/verdict";
+import { t } from "../../support/l10n";
+import { condense } from "../../support/terminal-text";
+import { capText } from "../../tools/output-cap";
+import type { DeclaredChecks } from "./declared";
+import type { Subject } from "./subject";
+
+type Needs = Services<"frontEnd" | "log" | "workspace" | "view" | "turns" | "briefing"> & { declared: DeclaredChecks };
+
+export const MAX_FOLLOW_UPS = 2;
+const OUTPUT_FOR_MODEL = 6000;
+const MAX_OFFERS = 3;
+const MAX_OFFER_LENGTH = 120;
+
+export class Feedback {
+  private commands: string[] = [];
+  private askedOn: string | undefined;
+  private sent: { finding: Finding; fingerprint: string } | undefined;
+
+  constructor(private readonly chat: Needs) {}
+
+  /** Starts a turn for a failure that the last one brought about. */
+  async sendBack(finding: Finding, fingerprint: string): Promise<void> {
+    const { turns, briefing, view } = this.chat;
+    if (finding.kind !== "failed" || finding.without === "failed" || fingerprint === this.sent?.fingerprint) return;
+    await turns.followUp(() => {
+      if (!this.mayFollowUp()) return false;
+      this.sent = { finding, fingerprint };
+      view.keep(noticeItem("check-sent-back", t("A check failed, so the model was asked to fix it.")));
+      briefing.tell(`${this.describe(finding)}\nFix the cause, and weaken no test. If you cannot, say why.`);
+      return true;
+    });
+  }
+
+  /** What costs no request goes with the user's next message. */
+  news(finding: Finding): string {
+    if (finding.reason?.code === "rests-on")
+      return `The checks pass only with what Apply will not write: ${finding.reason.about}`;
+    return finding.kind === "failed" && finding !== this.sent?.finding ? this.describe(finding) : "";
+  }
+
+  /** A command that passed and changed nothing may do for a check, unless it needs a scratch file. */
+  noteCommand({ command, folder }: Check, { ending }: CheckRun): void {
+    const isScratch = [os.tmpdir(), "/tmp/", "TMP", "TEMP"].some((name) => command.includes(name));
+    const isPlain = command.length <= MAX_OFFER_LENGTH && /^[ -~]+$/.test(command);
+    if (ending.kind !== "exit" || ending.code !== 0 || folder !== this.chat.workspace?.roots[0]) return;
+    if (isPlain && !isScratch) this.commands = [...new Set([command, ...this.commands])].slice(0, MAX_OFFERS);
+  }
+
+  /** Only the first card in a project that has no check asks for one. */
+  async askOnce({ card, obstacle }: Subject): Promise<void> {
+    const { declared, frontEnd } = this.chat;
+    if (obstacle?.code !== "no-checks" || this.askedOn !== undefined || !card || frontEnd.flags?.scripted) return;
+    const { askedOn } = declared.choices();
+    this.askedOn = askedOn ?? card;
+    // Where that cannot be stored, the next chat asks again.
+    if (askedOn === undefined) await declared.choose(() => ({ askedOn: card })).catch(() => {});
+  }
+
+  offers({ card, obstacle }: Subject): string[] | undefined {
+    return obstacle?.code === "no-checks" && card && card === this.askedOn ? this.commands : undefined;
+  }
+
+  /** The last turn made a change, the user has taken none of it back, and the message has follow-ups left. */
+  private mayFollowUp(): boolean {
+    const { path } = this.chat.log;
+    const since = path.slice(
+      Math.max(
+        0,
+        path.findLastIndex((record) => record.type === "user" && record.typed !== undefined),
+      ),
+    );
+    const lastTurn = since.slice(
+      Math.max(
+        0,
+        since.findLastIndex(({ type }) => type === "turnStart"),
+      ),
+    );
+    const events = lastTurn.flatMap((record) => factIn(record, REVIEW) ?? []);
+    const isDone = lastTurn.some((record) => record.type === "turnEnd" && record.outcome === "done");
+    const isIntact = !events.some(({ kind, told }) => !told && /^(discarded|amended|undone|reverted)$/.test(kind));
+    const followUps = since.filter((record) => record.type === "turnStart" && record.followsUp);
+    return isDone && isIntact && events.some(isByModel) && followUps.length < MAX_FOLLOW_UPS;
+  }
+
+  private describe({ checks, without }: Finding): string {
+    const failed = checks.filter(({ outcome }) => outcome === "failed");
+    const before = { passed: " They passed before it.", failed: " They failed before it too.", unknown: "" };
+    const outputs = failed.map(({ command, output: blob }) => {
+      const text = this.chat.log.blobs.get(blob ?? "")?.toString() ?? "";
+      const limit = OUTPUT_FOR_MODEL / failed.length;
+      const short = condense(text);
+      return `$ ${command}\n${short.length <= limit ? short : capText(text, { limit, keepEnd: true, blob })}`;
+    });
+    return [
+      `The project's checks fail on your change, as Apply would leave it.${before[without ?? "unknown"]}`,
+      ...outputs,
+    ].join("\n");
+  }
+}

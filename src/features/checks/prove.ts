@@ -1,0 +1,89 @@
+// From runs of the checks to a finding. Nothing here knows how or where a check runs.
+import type { Check } from "../../chat/checking";
+import { someOf } from "../../chat/questions";
+import type { Finding, Reason, Weakening } from "../../protocol/verdict";
+import { isSame } from "./declared";
+import type { Outcome } from "./outcome";
+
+/**
+ * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
+ * change's tests. `models` is where the model's commands run. With `formerTests`, those files have their tests back.
+ */
+export type Tree = "changed" | "again" | "unchanged" | "onlyTests" | "models" | { formerTests: string[] };
+
+export interface Trial {
+  checks: readonly Check[];
+  /** The checks that the project had before the change. */
+  former: readonly Check[];
+  weakenings: Weakening[];
+  /** The files whose existing tests the change alters. */
+  rewritten: string[];
+  /** Undefined where that tree cannot be had, or is no other than the changed one. */
+  run(check: Check, tree: Tree): Promise<Outcome | undefined>;
+  /** What the model's tree has, and Apply will not write. */
+  extras(): Promise<string[]>;
+  show(check: Check): string;
+}
+
+/** Each check's `output` is still the text itself. */
+export async function prove(trial: Trial): Promise<Finding> {
+  const results: (Outcome & Pick<Finding, "without"> & { command: string })[] = [];
+  for (const check of trial.checks) {
+    const run = (await trial.run(check, "changed")) ?? { outcome: "unknown", reason: { code: "not-run" }, output: "" };
+    results.push({
+      ...run,
+      command: trial.show(check),
+      ...(run.outcome === "failed" && (await explain(trial, check, run))),
+    });
+  }
+  const checks = results.map(({ command, outcome, summary, output }) => ({ command, outcome, summary, output }));
+  const found = { checks, weakenings: trial.weakenings };
+  const failed = results.filter(({ outcome }) => outcome === "failed").map(({ without }) => without);
+  if (failed.length > 0) {
+    const without = failed.includes("passed") ? "passed" : failed.includes(undefined) ? undefined : "failed";
+    return { ...found, kind: "failed", without };
+  }
+  const unknown = results.find(({ reason }) => reason);
+  if (unknown?.reason) return { ...found, kind: "untested", reason: { about: unknown.command, ...unknown.reason } };
+
+  const without = await withoutChange(trial);
+  // Tests that follow a proven change are meant to differ. Beside any other, they may have been bent to pass.
+  const suspects = [...trial.weakenings.map(({ path }) => path), ...(without === "failed" ? [] : trial.rewritten)];
+  const reason = await restsOnWeakening(trial, [...new Set(suspects)]);
+  if (reason) return { ...found, kind: "untested", reason };
+  return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
+}
+
+/** Whose fault a failure is. */
+async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partial<Outcome> & Pick<Finding, "without">> {
+  const before = trial.former.some((it) => isSame(it, check)) ? await trial.run(check, "unchanged") : undefined;
+  const isOld = before?.outcome === "failed" && (run.failures ?? 0) <= (before.failures ?? Infinity);
+  // A second run costs less than a request that hunts for a fault which is not there.
+  if (!isOld && (await trial.run(check, "again"))?.outcome === "passed")
+    return { outcome: "unknown", reason: { code: "flaky" } };
+  const extras = await trial.extras();
+  if (extras.length > 0 && (await trial.run(check, "models"))?.outcome === "passed")
+    return { outcome: "unknown", reason: { code: "rests-on", about: someOf(extras) } };
+  return { without: isOld ? "failed" : before?.outcome === "passed" ? "passed" : undefined };
+}
+
+async function withoutChange(trial: Trial): Promise<Finding["without"]> {
+  let without: Finding["without"] = "passed";
+  for (const check of trial.checks) {
+    const outcome = (await trial.run(check, "onlyTests"))?.outcome;
+    if (outcome === "failed") return "failed";
+    if (outcome !== "passed") without = undefined;
+  }
+  return without;
+}
+
+async function restsOnWeakening(trial: Trial, formerTests: string[]): Promise<Reason | undefined> {
+  const weakened = trial.weakenings.length > 0;
+  for (const check of formerTests.length > 0 ? trial.former : []) {
+    const run = await trial.run(check, { formerTests });
+    // Where that cannot be tried, what plainly weakens a check gets no benefit of the doubt.
+    const isDoubtful = run ? run.outcome === "unknown" && run.reason?.code !== "no-tests" : true;
+    if (run?.outcome === "failed" || (weakened && isDoubtful)) return { code: "weakened", about: someOf(formerTests) };
+  }
+  return undefined;
+}

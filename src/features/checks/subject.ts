@@ -1,0 +1,151 @@
+// What a verdict is about: the change, its checks, and the whole tree that Apply would leave.
+import { Mutex } from "async-mutex";
+import type { Check } from "../../chat/checking";
+import type { Services } from "../../chat/feature";
+import { allPending, proposalOf } from "../../chat/review";
+import { factIn } from "../../log/chat-log";
+import { isByModel, REVIEW } from "../../log/review-events";
+import { unsavedFiles } from "../../proposal/content";
+import { namesOf } from "../../proposal/store";
+import type { Reason } from "../../protocol/verdict";
+import { readState, sameState, type PathChange, type PathState } from "../../workspace/path-state";
+import type { Stamp } from "../../workspace/stamp";
+import type { DeclaredChecks } from "./declared";
+import { Disk, markOf } from "./disk";
+import { headsAfter } from "./head";
+import type { ChangedFile } from "./test-parts";
+
+type Needs = Services<"frontEnd" | "log" | "review"> & { declared: DeclaredChecks };
+type States = Map<string, PathState | undefined>;
+
+export interface Subject {
+  /** The latest card that has something pending or applied. */
+  card?: string;
+  /** All that is pending, and what was applied for the same message as that card. */
+  files: ChangedFile[];
+  checks: Check[];
+  /** Why no check can run. Then there is no tree. */
+  obstacle?: Reason;
+  tree?: Tree;
+}
+
+export interface Tree {
+  /** Stands for all of the subject, and is the same after Apply. */
+  key: string;
+  /** Of the tree that has each `after` in place. */
+  fingerprint(changes: readonly PathChange[]): string;
+  /** Each file, with a number that changes when it does. */
+  marks(withIgnored: boolean): Map<string, bigint>;
+  /** All that the key stands for, besides files. */
+  rest: string;
+  fresh: Stamp[];
+}
+
+export const statesOf = (files: readonly PathChange[], side: "before" | "after"): States =>
+  new Map(files.map((changed) => [changed.file, changed[side]]));
+
+export class Subjects {
+  private readonly looking = new Mutex();
+  private disk: Disk | undefined;
+
+  constructor(private readonly chat: Needs) {}
+
+  /** With `evenUnchanged`, it has a tree also where the chat has changed nothing. */
+  look(evenUnchanged: boolean): Promise<Subject> {
+    const proposal = proposalOf(this.chat);
+    return this.looking.runExclusive(async () => {
+      for (;;) {
+        const { version } = proposal;
+        const subject = await this.read(evenUnchanged);
+        if (version === proposal.version) return subject;
+      }
+    });
+  }
+
+  private async read(evenUnchanged: boolean): Promise<Subject> {
+    const { frontEnd, declared } = this.chat;
+    const proposal = proposalOf(this.chat);
+    const { workspace, applied, commits } = proposal;
+    const cards = this.cards();
+    if (cards.length === 0 && !evenUnchanged) return { files: [], checks: [] };
+
+    const overlay = proposal.overlay();
+    // Apply does not save what the user has typed into other files.
+    const pending: States = new Map(
+      [...(await overlay.layer())].filter(([file, state]) => !state || overlay.isPending(file)),
+    );
+    const [befores, written] = [await proposal.withoutApplied(cards), new Set(applied.files())];
+    const onDisk: States = new Map();
+    for (const file of new Set([...pending.keys(), ...befores.keys(), ...written]))
+      onDisk.set(file, await readState(file));
+    const files = [...new Set([...pending.keys(), ...befores.keys()])].sort().map((file) => ({
+      ...{ file, path: workspace.display(file) },
+      before: (befores.has(file) ? befores : onDisk).get(file),
+      after: (pending.has(file) ? pending : onDisk).get(file),
+    }));
+    const checks = declared.for(
+      files.map(({ file }) => file),
+      pending,
+    );
+    const subject = { card: cards.at(-1), files, checks };
+    const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
+    if (obstacle) return { ...subject, obstacle };
+
+    this.disk ??= new Disk(workspace.roots, frontEnd.env);
+    const [disk, heads] = await Promise.all([
+      this.disk.look(),
+      headsAfter(workspace.roots, frontEnd.env, commits.pending()),
+    ]);
+    // The chat's own files count by their content, since Apply gives them new stamps.
+    const ownMarks = (changes: readonly PathChange[]): [string, bigint][] =>
+      [...new Map([...onDisk, ...statesOf(changes, "after")])]
+        .filter(([file, state]) => written.has(file) || !sameState(state, onDisk.get(file)))
+        .map(([file, state]) => [file, state ? markOfState(workspace.display(file), state) : 0n]);
+    const fingerprint = (changes: readonly PathChange[]): string => {
+      const sum = ownMarks(changes).reduce((all, [file, mark]) => all ^ mark ^ (disk.marks.get(file) ?? 0n), disk.sum);
+      return markOf(heads, sum.toString(16)).toString(36);
+    };
+    const marks = (withIgnored: boolean): Map<string, bigint> =>
+      new Map([...[...disk.marks].filter(([file]) => withIgnored || !disk.ignored.has(file)), ...ownMarks(files)]);
+    const rest = JSON.stringify([heads, subject.card, checks.map((check) => declared.show(check))]);
+    const key = markOf(fingerprint(files), rest).toString(36);
+    return { ...subject, tree: { key, rest, fingerprint, marks, fresh: disk.fresh } };
+  }
+
+  private obstacle(pending: States): Reason | undefined {
+    const proposal = proposalOf(this.chat);
+    const { workspace } = proposal;
+    if (!this.chat.frontEnd.isTrusted()) return { code: "untrusted" };
+    const halfway = proposal.commits.obstacle();
+    if (halfway !== undefined) return { code: "other", about: halfway };
+    const misfits = proposal.pending().flatMap(({ file }) => (pending.has(file) ? [] : file));
+    if (misfits.length > 0) return { code: "conflict", about: namesOf(workspace, misfits) };
+    const typedIn = [...unsavedFiles(workspace).keys()];
+    const unsaved = typedIn.filter((file) => pending.has(file) || proposal.applied.unsaved().includes(file));
+    return unsaved.length > 0 ? { code: "unsaved", about: namesOf(workspace, unsaved) } : undefined;
+  }
+
+  /** Those of the latest message that has led to a change which still stands. */
+  private cards(): string[] {
+    const proposal = proposalOf(this.chat);
+    const stands = (card: string): boolean =>
+      [...proposal.card(card), ...proposal.commits.summaries(card)].some(({ status }) =>
+        /^(pending|applied)$/.test(status),
+      );
+    const [cards, seen] = [[] as string[], new Set<string>()];
+    for (const record of this.chat.log.records.toReversed()) {
+      if (record.type === "user" && record.typed !== undefined && cards.length > 0) break;
+      const event = factIn(record, REVIEW);
+      if (!event || !isByModel(event)) continue;
+      const card = ((event.kind === "proposed" && (event.pending[0] ?? event.git)) || event.decided[0])?.cards.at(-1);
+      if (card && !seen.has(card) && stands(card)) cards.unshift(card);
+      seen.add(card ?? "");
+    }
+    return cards.length > 0 || allPending(proposal).length === 0 ? cards : [""];
+  }
+}
+
+function markOfState(name: string, state: PathState): bigint {
+  if (state.kind === "file") return markOf(name, (state.mode ?? 0) & 0o100 ? "program" : "file", state.bytes);
+  return markOf(name, state.kind, state.kind === "link" ? state.target : "");
+}

@@ -1,0 +1,196 @@
+// Tells the part of a change that tests from the part that is tested, so that either can be tried without the other.
+// It goes by names and patterns. So it only chooses what else to run, and what to point out: the runs decide.
+import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Check } from "../../chat/checking";
+import type { Weakening } from "../../protocol/verdict";
+import { parseJson, type JsonObject } from "../../support/json";
+import { escapeRegex } from "../../support/text";
+import { isObject } from "../../support/user-files";
+import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
+import { textOf } from "./declared";
+import { scriptsIn, type ReadText } from "./manifests";
+
+export interface ChangedFile extends PathChange {
+  /** As it is shown, with forward slashes. */
+  path: string;
+}
+
+const TEST_FOLDER = /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots|mocks|fixtures)__|\w+\.Tests?)\//;
+const TEST_NAME = /^(tests?[._-]|conftest\.py$)|[._-](tests?|spec)\.[\w.]+$|\w(Tests?|Spec)\.\w+$|\.snap$/;
+const CODE = /\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|c|cc|cpp|php|exs|swift|sh|bats)$/;
+const RUNNER_SETTINGS =
+  /^((jest|vitest|playwright|ava|karma|cypress|eslint)\.(config|conf|workspace)\.\w+|\.(mocharc|eslintrc|oxlintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|tsconfig\.json|pytest\.ini|tox\.ini|noxfile\.py|\.rspec|phpunit\.xml(\.dist)?)$/;
+const PACKAGE_KEYS = ["jest", "mocha", "ava", "vitest", "eslintConfig"];
+
+/** The stretches of a manifest that say what its tests are. */
+const STRETCHES: [name: RegExp, stretch: RegExp][] = [
+  [/^(Makefile|justfile)$/, /^[\w-]*(test|check|lint)[\w -]*:(?!=).*\n?(^[\t ].*\n?)*/gm],
+  [/^(pyproject\.toml|setup\.cfg)$/, /^\[tool[.:](pytest|tox).*\n?(^(?!\[).*\n|^(?!\[).+)*/gm],
+  [/^Cargo\.toml$/, /^(autotests|test|doctest|harness) *=.*\n?/gm],
+  [/^CMakeLists\.txt$/, /^[ \t]*(add_test|set_tests_properties|gtest_discover_tests)\s*\([^)]*\)\n?/gim],
+  [/^pom\.xml$/, /<(skipTests|maven\.test\.[\w.]+|testFailureIgnore|excludes)>[^]*?<\/\1>/g],
+  [/^build\.gradle(\.kts)?$/, /^(tasks\.)?(test|named\(.test.\)|withType.Test.*) *\{[^]*?^\}\n?/gm],
+];
+const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{[^]*?^\}\n?/gm;
+
+const TEST =
+  /\b(it|test|specify)(\.each\b.*)?[ (]\s*["'`]|\bdef test|\bfunc Test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test)\]|\bTEST\w*\(/;
+const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
+const SKIP =
+  /\.(skip|only|todo|failing)\b|\b([xf](it|describe)|xtest)[ (]\s*["'`]|\b(skip|only|todo): *[^f\s]|\b(skip(if|If|Unless|Test)|xfail|expectedFailure|collect_ignore|pytest_(ignore_collect|collection_modifyitems))|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP|\/\/go:build ignore/;
+const COMMENT = /^(\/\/(?!go:)|#(?!\[)|\/?\*)/;
+
+type State = PathState | undefined;
+
+interface TestPart {
+  /** It says what a check runs, and holds no tests itself. */
+  defines: boolean;
+  /** The file `into`, with the testing part of `from` in the place of its own. */
+  graft(into: State, from: State): State;
+}
+
+const whole = (defines: boolean): TestPart => ({ defines, graft: (_into, from) => from });
+
+/** `splice` gives undefined where the two parts are the same. */
+function partly(defines: boolean, splice: (into: string, from: string) => string | undefined): TestPart {
+  return {
+    defines,
+    graft(into, from) {
+      // Without its manifest, a new project would fail for no fault of its code.
+      if (into?.kind !== "file") return defines && splice("", textOf(from) ?? "") !== undefined ? from : into;
+      const spliced = splice(into.bytes.toString(), textOf(from) ?? "");
+      return spliced === undefined ? into : { ...into, bytes: Buffer.from(spliced) };
+    },
+  };
+}
+
+function byStretch(defines: boolean, stretch: RegExp): TestPart {
+  return partly(defines, (into, from) => {
+    const [own, others] = [[...(into.match(stretch) ?? [])], [...(from.match(stretch) ?? [])]];
+    const trimmed = (texts: string[]): string[] => texts.map((text) => text.trim());
+    if (isDeepStrictEqual(trimmed(own), trimmed(others))) return undefined;
+    const replaced = into.replace(stretch, () => others.shift()?.replace(/\n?$/, "\n") ?? "");
+    return [replaced, ...others].join("\n");
+  });
+}
+
+function names(text: string, name: string): boolean {
+  return new RegExp(`(^|[\\s"'=;&|(]|\\./)${escapeRegex(name)}($|[\\s"';&|)])`).test(text);
+}
+
+/** The scripts that these commands lead to. */
+function scriptsReached(scripts: JsonObject, commands: readonly string[]): JsonObject {
+  const [reached, texts]: [JsonObject, string[]] = [{}, [...commands]];
+  for (const text of texts) {
+    for (const [name, script] of Object.entries(scripts)) {
+      if (name in reached || ![name, name.replace(/^(pre|post)/, "")].some((each) => names(text, each))) continue;
+      reached[name] = script;
+      texts.push(String(script));
+    }
+  }
+  return reached;
+}
+
+function packagePart(commands: readonly string[]): TestPart {
+  const fieldsOf = (text: string): JsonObject => {
+    const fields = parseJson(text);
+    return isObject(fields) ? fields : {};
+  };
+  const partOf = (text: string): JsonObject => ({
+    ...Object.fromEntries(PACKAGE_KEYS.map((key) => [key, fieldsOf(text)[key]])),
+    scripts: scriptsReached(scriptsIn(text), commands),
+  });
+  return partly(true, (into, from) => {
+    if (isDeepStrictEqual(partOf(into), partOf(from))) return undefined;
+    return JSON.stringify({ ...fieldsOf(into), ...partOf(from), scripts: scriptsIn(from) }, null, 2);
+  });
+}
+
+const linesOf = (state: State): string[] =>
+  (textOf(state) ?? "").split("\n").flatMap((line) => (COMMENT.test(line.trim()) ? [] : line.trim()));
+
+export class TestParts {
+  private readonly parts = new Map<ChangedFile, TestPart>();
+
+  /** `checks` are the project's before the change and after it, and `readBefore` reads the former tree. */
+  constructor(
+    private readonly files: readonly ChangedFile[],
+    checks: readonly Check[],
+    readBefore: ReadText,
+  ) {
+    const commands = checks.map(({ command }) => command);
+    const lines = checks.map(({ command, folder }) => {
+      const scripts = scriptsReached(scriptsIn(readBefore(path.join(folder, "package.json"))), [command]);
+      return { folder, text: [command, ...Object.values(scripts)].join("\n") };
+    });
+    for (const changed of files) {
+      const name = path.basename(changed.file);
+      const stretch = STRETCHES.find(([pattern]) => pattern.test(name))?.[1];
+      // Only a shell script: a source file that a check names may be the very thing that is tested.
+      const isRun =
+        /^[^.]+$|\.(sh|bash|ps1|cmd|bat)$|(^|[_-])(ci|check|run[_-]?tests?)\.\w+$/.test(name) &&
+        lines.some(({ folder, text }) => names(text, path.relative(folder, changed.file).replaceAll("\\", "/")));
+      const isTest = TEST_FOLDER.test(changed.path) || TEST_NAME.test(name);
+      if (RUNNER_SETTINGS.test(name) || (isRun && changed.before?.kind === "file"))
+        this.parts.set(changed, whole(true));
+      else if (isTest || isRun) this.parts.set(changed, whole(false));
+      else if (name === "package.json") this.parts.set(changed, packagePart(commands));
+      else if (stretch) this.parts.set(changed, byStretch(true, stretch));
+      else if (name.endsWith(".rs")) this.parts.set(changed, byStretch(false, RUST_TESTS));
+    }
+  }
+
+  /** The project as it was, with the change's tests, and with all of its changes to `kept`. */
+  onlyTests(kept: readonly string[]): ChangedFile[] {
+    return this.files.map((changed) => {
+      const part = kept.includes(changed.file) ? whole(false) : this.parts.get(changed);
+      return { ...changed, after: part ? part.graft(changed.before, changed.after) : changed.before };
+    });
+  }
+
+  /** The change, with the former tests of these files. */
+  withFormerTests(paths: readonly string[]): ChangedFile[] {
+    return this.files.map((changed) => {
+      const part = paths.includes(changed.path) ? this.parts.get(changed) : undefined;
+      return part
+        ? { ...changed, after: changed.after ? part.graft(changed.after, changed.before) : changed.before }
+        : changed;
+    });
+  }
+
+  /** The files that were there, and whose tests are no longer the same. */
+  rewritten(): string[] {
+    return this.altered().flatMap(([changed]) => (changed.before?.kind === "file" ? changed.path : []));
+  }
+
+  weakenings(): Weakening[] {
+    const altered = this.altered();
+    const count = (lines: readonly string[], pattern: RegExp): number =>
+      lines.filter((line) => pattern.test(line)).length;
+    const [had, have] = [new Map<string, number>(), new Map<string, number>()];
+    for (const [{ before, after }] of altered) {
+      for (const line of linesOf(before)) had.set(line, (had.get(line) ?? 0) + 1);
+      for (const line of linesOf(after)) have.set(line, (have.get(line) ?? 0) + 1);
+    }
+    // A line that has only moved to another test file is neither lost nor new.
+    const isLost = (line: string): boolean => (have.get(line) ?? 0) < (had.get(line) ?? 0);
+    const isNew = (line: string): boolean => (have.get(line) ?? 0) > (had.get(line) ?? 0);
+    return altered.flatMap(([changed, { defines }]): Weakening[] => {
+      const [before, after] = [linesOf(changed.before), linesOf(changed.after)];
+      const loses = (pattern: RegExp): boolean =>
+        count(after, pattern) < count(before, pattern) && count(before.filter(isLost), pattern) > 0;
+      const skips = count(after, SKIP) > count(before, SKIP) && count(after.filter(isNew), SKIP) > 0;
+      const isGone = !changed.after && before.some(isLost) && CODE.test(changed.path);
+      const removes = isGone || loses(TEST) || loses(ASSERTION);
+      const kind = defines ? "redefines" : skips ? "skips" : removes ? "removes" : undefined;
+      return kind ? [{ kind, path: changed.path }] : [];
+    });
+  }
+
+  private altered(): [ChangedFile, TestPart][] {
+    return [...this.parts].filter(([{ before, after }, { graft }]) => {
+      return [before, after].some((it) => it && it.kind !== "folder") && !sameState(graft(before, after), before);
+    });
+  }
+}

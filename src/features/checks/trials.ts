@@ -1,0 +1,106 @@
+// Gives `prove` its runs: each in the right tree, and none twice.
+import type { Check, CheckLimits, CheckRun, CheckRunner } from "../../chat/checking";
+import type { Services } from "../../chat/feature";
+import { allPending, proposalOf } from "../../chat/review";
+import type { Finding } from "../../protocol/verdict";
+import { needsFolder } from "../../support/errors";
+import type { DeclaredChecks } from "./declared";
+import { outcomeOf, type Outcome } from "./outcome";
+import { prove, type Trial } from "./prove";
+import { statesOf, type Subject, type Tree } from "./subject";
+import { TestParts, type ChangedFile } from "./test-parts";
+
+type Needs = Services<"review" | "parts" | "turns" | "permissions"> & { declared: DeclaredChecks };
+export type Site = "sandbox" | "real";
+export type Testable = Subject & { tree: Tree };
+
+const MAX_REMEMBERED = 64;
+
+export class Trials {
+  /** By site, tree and check. */
+  private readonly known = new Map<string, Outcome>();
+
+  constructor(private readonly chat: Needs) {}
+
+  get runner(): CheckRunner {
+    const runner = this.chat.parts.find((part) => part.checkRunner)?.checkRunner;
+    if (!runner) throw needsFolder();
+    return runner;
+  }
+
+  /** The model's own run of a check, on this very tree. */
+  takeRun(site: Site, { tree, files }: Testable, check: Check, run: CheckRun): void {
+    const outcome = outcomeOf(run);
+    const lacksInstall = site === "sandbox" && this.runner.needInstall(files).length > 0;
+    if (!outcome.reason && !lacksInstall) this.remember([[keyOf(site, tree.fingerprint(files), check), outcome]]);
+  }
+
+  remember(runs: Iterable<[string, Outcome]>): void {
+    for (const [key, outcome] of runs) this.known.set(key, outcome);
+    for (const key of [...this.known.keys()].slice(0, -MAX_REMEMBERED)) this.known.delete(key);
+  }
+
+  forget(): void {
+    this.known.clear();
+  }
+
+  /** Whether every check has run on the real files, or may. With `asking`, the user is asked. */
+  async canUseRealFiles({ checks, tree, files }: Testable, asking?: AbortSignal): Promise<boolean> {
+    const isApplied = (): boolean => allPending(proposalOf(this.chat)).length === 0;
+    if (!asking && (!isApplied() || this.chat.permissions.now().planMode)) return false;
+    for (const check of checks) {
+      const isKnown = this.known.has(keyOf("real", tree.fingerprint(files), check));
+      if (!isKnown && !(await this.runner.mayRunOnRealFiles(check, asking))) return false;
+    }
+    return isApplied();
+  }
+
+  /** Its `runs` are worth remembering only if the files have stayed as they were. */
+  async judge(
+    site: Site,
+    subject: Testable,
+    limits: CheckLimits,
+  ): Promise<{ finding: Finding; runs: Map<string, Outcome> }> {
+    const { runner, chat } = this;
+    const { files, checks, tree } = subject;
+    const befores = statesOf(files, "before");
+    const former = chat.declared.for([...befores.keys()], befores);
+    const parts = new TestParts(files, [...former, ...checks], chat.declared.reader(befores));
+    const [runs, changed] = [new Map<string, Outcome>(), tree.fingerprint(files)];
+    const filesIn = (wanted: Parameters<Trial["run"]>[1]): ChangedFile[] => {
+      if (typeof wanted !== "string") return parts.withFormerTests(wanted.formerTests);
+      // A test that lacks its packages fails for no fault of the old code.
+      if (wanted === "onlyTests") return parts.onlyTests(runner.needInstall(files));
+      return wanted === "unchanged" ? files.map((file) => ({ ...file, after: file.before })) : files;
+    };
+
+    const run: Trial["run"] = async (check, wanted) => {
+      limits.signal.throwIfAborted();
+      if (site === "real" && wanted !== "changed") return undefined;
+      if (wanted === "models")
+        return chat.turns.inTurn ? undefined : outcomeOf(await runner.inModelsTree(check, limits));
+      const layer = filesIn(wanted);
+      const fingerprint = tree.fingerprint(layer);
+      if (wanted === "onlyTests" && fingerprint === changed) return undefined;
+      const key = keyOf(site, fingerprint, check);
+      const known = wanted === "again" ? undefined : (runs.get(key) ?? this.known.get(key));
+      if (known) return known;
+      const outcome = outcomeOf(
+        await (site === "real" ? runner.onRealFiles(check, limits) : runner.inCleanTree(check, layer, limits)),
+      );
+      if (!outcome.reason && wanted !== "again") runs.set(key, outcome);
+      return outcome;
+    };
+    const finding = await prove({
+      ...{ checks, former, run, weakenings: parts.weakenings(), rewritten: parts.rewritten() },
+      extras: async () => (site === "real" ? [] : runner.extras()),
+      show: (check) => chat.declared.show(check),
+    });
+    limits.signal.throwIfAborted();
+    return { finding, runs };
+  }
+}
+
+function keyOf(site: Site, fingerprint: string, { folder, command }: Check): string {
+  return [site, fingerprint, folder, command].join("\0");
+}

@@ -1,0 +1,164 @@
+// Runs the project's checks, as they are written, for the feature that judges by them.
+import path from "node:path";
+import type { Check, CheckLimits, CheckRun, CheckRunner, StartingCommand } from "../../chat/checking";
+import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
+import { allPending, proposalOf } from "../../chat/review";
+import { unsavedFiles } from "../../proposal/content";
+import { isCachePath } from "../../run/cache-folders";
+import type { Layer, Runner, RunOptions } from "../../run/runner";
+import { t } from "../../support/l10n";
+import { pathWithin } from "../../workspace/boundary";
+import type { PathChange, PathState } from "../../workspace/path-state";
+import { OutputBuffer } from "../../workspace/processes/output";
+import { quoted, unattended } from "../../workspace/processes/shells";
+import type { AssessedCommand, CommandReport, Controls } from "./command";
+import type { Consent } from "./consent";
+import type { Route } from "./decide";
+import { installFor, namesDependencies, type Install } from "./dependencies";
+import { runInShell } from "./output";
+import type { Runners } from "./runners";
+
+type Needs = Services<"frontEnd" | "review" | "parts" | "programs"> & {
+  runners: Runners;
+  consent: Consent;
+  assess(check: Check): Promise<AssessedCommand>;
+  runningJobs(): number;
+};
+
+const KEPT_OUTPUT = 1_000_000;
+const INSTALL_FAILED = "reasonix-pair: the install failed";
+/** Behind the wall, retries would only wait for a network that is not there. */
+const NO_RETRIES = "npm_config_fetch_retries=0 npm_config_prefer_offline=true PIP_RETRIES=0 UV_HTTP_RETRIES=0";
+/** Among what `isCachePath` takes, these hold code that a check runs. */
+const PACKAGES =
+  /^(.*?(^|\/)(node_modules|bower_components|\.?venv|(site|dist)-packages|\.bundle|\.yarn|\.[tn]ox)(\/(@[^/]+\/)?[^/]+)?)/;
+const TOOL_CACHE =
+  /(^|\/)(__pycache__|\.cache|\.vite(-temp)?|\.vitest|node-compile-cache|\.npm\/_(logs|update-notifier[\w-]*))(\/|$)/;
+
+export class ChecksInShell implements ChatPart, CheckRunner {
+  readonly checkRunner = this;
+
+  constructor(private readonly chat: Needs) {}
+
+  hasSandbox(): Promise<boolean> {
+    return this.chat.runners.hasSandbox();
+  }
+
+  needInstall(changes: readonly PathChange[]): string[] {
+    const needsAny = this.installsFor(changes).length > 0;
+    return needsAny ? changes.map(({ file }) => file).filter(namesDependencies) : [];
+  }
+
+  async inCleanTree(check: Check, changes: readonly PathChange[], limits: CheckLimits): Promise<CheckRun> {
+    const installs = this.installsFor(changes);
+    const first = installs.map(({ cwd, command }) => {
+      return `(cd${quoted([cwd], "bash")} && export ${NO_RETRIES} && ${command}) || { echo "${INSTALL_FAILED}"; exit 1; }\n`;
+    });
+    const layer = new Map(changes.map(({ file, after }) => [file, after]));
+    const run = await this.run(this.chat.runners.cleanTree, check, layer, limits, first.join(""));
+    const hasFailed = installs.length > 0 && run.output.includes(INSTALL_FAILED);
+    return hasFailed ? { ...run, failedInstall: installs.map(({ command }) => command).join("; ") } : run;
+  }
+
+  async extras(): Promise<string[]> {
+    const { sandbox } = this.chat.runners;
+    const { workspace } = proposalOf(this.chat);
+    const written = [...(await sandbox.ignoredFiles()), ...(await sandbox.strayFiles())].map(({ file }) => file);
+    const names = written.flatMap((file) => {
+      const root = workspace.roots.find((each) => pathWithin(each, file) !== undefined);
+      const name = root ? workspace.display(file) : file;
+      if (TOOL_CACHE.test(name)) return [];
+      return PACKAGES.exec(name)?.[1] ?? (root && isCachePath(path.relative(root, file)) ? [] : name);
+    });
+    const typedIn = [...unsavedFiles(workspace).keys()].map((file) =>
+      t("the unsaved typing in {0}", workspace.display(file)),
+    );
+    const jobs = this.chat.runningJobs() > 0 ? [t("a command that runs in the background")] : [];
+    // What is in the project comes first, as the likelier cause.
+    const sorted = [...new Set(names)].sort((a, b) => Number(path.isAbsolute(a)) - Number(path.isAbsolute(b)));
+    return [...typedIn, ...jobs, ...sorted];
+  }
+
+  async inModelsTree(check: Check, limits: CheckLimits): Promise<CheckRun> {
+    return this.run(this.chat.runners.sandbox, check, await proposalOf(this.chat).overlay().layer(), limits);
+  }
+
+  async mayRunOnRealFiles(check: Check, asking?: AbortSignal): Promise<boolean> {
+    const { frontEnd, consent } = this.chat;
+    if (frontEnd.flags?.sandbox) return false;
+    const isGiven = frontEnd.flags?.checks?.includes(check.command) && allPending(proposalOf(this.chat)).length === 0;
+    return isGiven || consent.allowsCheck(await this.chat.assess(check), asking);
+  }
+
+  onRealFiles(check: Check, limits: CheckLimits): Promise<CheckRun> {
+    return this.run(this.chat.runners.realFiles, check, new Map(), limits);
+  }
+
+  /** Runs a command of the model's or the user's, which may happen to be a check. */
+  async watch(
+    assessed: AssessedCommand,
+    route: Route,
+    controls: Controls,
+    run: (controls: Controls) => Promise<CommandReport>,
+  ): Promise<CommandReport> {
+    if (assessed.background || assessed.assessment.readOnly) return run(controls);
+    const starting: StartingCommand = {
+      ...{ command: assessed.command.trim(), folder: assessed.folder },
+      seesOnlyTheChange: async () => {
+        if (route === "direct") return allPending(proposalOf(this.chat)).length === 0 ? "real" : undefined;
+        const isPlain = route === "sandbox" && !assessed.assessment.reach?.length;
+        return isPlain && (await this.extras()).length === 0 ? "sandbox" : undefined;
+      },
+    };
+    const after = await this.chat.parts.find((part) => part.beforeCommand)?.beforeCommand?.(starting);
+    const output = new OutputBuffer(KEPT_OUTPUT);
+    const onText = (text: string): void => {
+      output.add(text);
+      controls.onText(text);
+    };
+    const report = await run({ ...controls, onText });
+    if (!report.changedFiles)
+      await after?.({ ending: report.ending, output: output.text(), obstacle: report.obstacle });
+    return report;
+  }
+
+  private installsFor(changes: readonly PathChange[]): Install[] {
+    const { workspace } = proposalOf(this.chat);
+    const textOf = (state: PathState | undefined): string => (state?.kind === "file" ? state.bytes.toString() : "");
+    const installs = changes.flatMap(({ file, before, after }) => {
+      if (!namesDependencies(file)) return [];
+      const texts = { file, before: textOf(before), after: textOf(after) };
+      return installFor(texts, workspace.rootOf(file) ?? path.dirname(file), this.chat.frontEnd.env) ?? [];
+    });
+    return [...new Map(installs.map((install) => [`${install.cwd}\0${install.command}`, install])).values()];
+  }
+
+  private async run(runner: Runner, check: Check, layer: Layer, limits: CheckLimits, first = ""): Promise<CheckRun> {
+    const { programs, consent } = this.chat;
+    const assessed = await this.chat.assess(check);
+    const { privateTree } = runner.traits;
+    const options: Omit<RunOptions, "onData"> = {
+      // On the real files, what the user does meanwhile would pass for the check's doing.
+      writes: privateTree ? "drop" : "none",
+      git: proposalOf(this.chat).commits.pending(),
+      network: privateTree && (await consent.routeInSandbox(assessed)) === "network",
+    };
+    const env = unattended(programs.environment(), false);
+    const launch = {
+      shell: assessed.shell,
+      cwd: check.folder,
+      command: first + check.command,
+      env,
+      mask: await programs.mask(),
+    };
+    const output = new OutputBuffer(KEPT_OUTPUT);
+    const { ending, obstacle } = await runInShell(
+      launch,
+      { ...limits, onText: (text) => output.add(text) },
+      ({ file, args, cwd, env: variables, ...given }) =>
+        runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
+    );
+    return { ending, output: output.text(), obstacle: obstacle?.evidence };
+  }
+}

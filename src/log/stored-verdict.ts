@@ -1,0 +1,11 @@
+import { factKey } from "./chat-log";
+import type { Finding } from "./finding";
+
+export interface StoredVerdict {
+  /** Stands for the tree, the checks and the card that the finding is about. */
+  key: string;
+  card?: string;
+  finding: Finding;
+}
+
+export const VERDICT = factKey<StoredVerdict>("verdict");

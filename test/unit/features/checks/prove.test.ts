@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import { outcomeOf, tallyIn } from "../../../../src/features/checks/outcome";
+import { prove } from "../../../../src/features/checks/prove";
+import { inShort } from "./support";
+
+const exit = (code, output = "", more = {}) => ({ ending: { kind: "exit", code }, output, ...more });
+const [pass, fail, slow] = [exit(0), exit(1), { ending: { kind: "timeout" }, output: "" }];
+const SKIPS = { weakenings: [{ kind: "skips", path: "a.test.js" }] };
+
+describe("the finding from a check's runs", () => {
+  const check = { command: "npm test", folder: "/p" };
+  for (const [expected, runs, more] of [
+    ["proven", { changed: pass, onlyTests: fail }],
+    ["passed", { changed: pass, onlyTests: pass }],
+    ["passed", { changed: pass }],
+    ["passed", { changed: pass, onlyTests: slow }],
+    ["passed", { changed: pass, onlyTests: exit(1, "", { obstacle: "EAI_AGAIN" }) }],
+    ["failed", { changed: fail, unchanged: pass, again: fail }],
+    ["failed", { changed: fail }],
+    ["failed", { changed: fail, unchanged: fail }, { former: [] }],
+    ["failed", { changed: exit(1, "3 failed, 1 passed"), unchanged: exit(1, "1 failed, 3 passed") }],
+    ["failed", { changed: { ending: { kind: "signal", signal: "SIGSEGV" }, output: "" } }],
+    ["failed before", { changed: fail, unchanged: fail }],
+    ["untested: flaky", { changed: fail, unchanged: pass, again: pass }],
+    ["untested: rests-on", { changed: fail, unchanged: fail, models: pass }, { extras: async () => ["x.local"] }],
+    ["untested: too-long", { changed: slow }],
+    ["untested: not-installed", { changed: exit(127) }],
+    ["untested: not-installed", { changed: exit(1, "python: No module named pytest") }],
+    ["untested: walled", { changed: exit(1, "", { obstacle: "EAI_AGAIN" }) }],
+    ["untested: install-failed", { changed: exit(1, "", { failedInstall: "npm install" }) }],
+    ["untested: no-tests", { changed: exit(0, "# pass 0\n# fail 0\n") }],
+    ["untested: no-tests", { changed: exit(5, "===== no tests ran in 0.01s =====") }],
+    ["untested: no-tests", { changed: exit(0, "?   \tx\t[no test files]\n") }],
+    ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, SKIPS],
+    ["untested: weakened", { changed: pass, onlyTests: fail, formerTests: fail }, SKIPS],
+    ["untested: weakened", { changed: pass }, SKIPS],
+    ["proven", { changed: pass, onlyTests: fail, formerTests: pass }, SKIPS],
+    ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, { rewritten: ["a.test.js"] }],
+    ["proven", { changed: pass, onlyTests: fail, formerTests: fail }, { rewritten: ["a.test.js"] }],
+  ]) {
+    it(`is ${expected} for ${JSON.stringify({ ...runs, ...more }).replace(/"|ending|kind|output/g, "")}`, async () => {
+      const finding = await prove({
+        ...{
+          checks: [check],
+          former: [check],
+          weakenings: [],
+          rewritten: [],
+          extras: async () => [],
+          show: () => "it",
+        },
+        async run(_check, tree) {
+          const run = runs[typeof tree === "string" ? tree : "formerTests"];
+          return run && outcomeOf(run);
+        },
+        ...more,
+      });
+      assert.equal(inShort({ ...finding, standing: "current" }), expected);
+    });
+  }
+
+  it("has a run's own count", () => {
+    const cargo = "test result: ok. 2 passed; 0 failed; 0 ignored\ntest result: ok. 0 passed; 0 failed; 0 ignored\n";
+    const outputs = [
+      "# tests 2\n# pass 2\n# fail 0\n",
+      "ℹ pass 1\nℹ fail 3\n",
+      "x\n= 4 passed in 1s =\n",
+      cargo,
+      "# pass\n",
+    ];
+    assert.deepEqual(outputs.map(tallyIn), ["2 passed", "3 failed, 1 passed", "4 passed in 1s", "2 passed", undefined]);
+  });
+});

@@ -1,0 +1,134 @@
+// SEQUENCES=2000 npx mocha test/unit/features/checks/sequences.test.ts
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { pick, seeded } from "../../../../benchmarks/support/random";
+import { startChat } from "../../../support/chat";
+import { runCleanUps } from "../../../support/scratch";
+import { Buffers } from "../../proposal/buffers";
+import { describeOnLinux } from "../../run/tree/support";
+import { inShort, remove, sh, startChecked, write } from "./support";
+
+const COUNT = Number(process.env.SEQUENCES ?? 12);
+const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
+
+const SOURCES = ["a.txt", "b.txt", "src/c.txt"];
+const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js"];
+/** Two lines that lie far enough apart to be two hunks. Every text has the same size. */
+const text = (first, last) => `${first}\n1\n2\n3\n4\n5\n6\n7\n8\n${last}\n`;
+
+/** Plays one sequence, and gives the verdict that it ended with. */
+async function play(seed: number, story: string[]) {
+  const random = seeded(`verdict ${seed}`);
+  const word = () => (random() < 0.75 ? "ok" : "no");
+  const content = () => text(word(), word());
+  const condition = () =>
+    pick(random, [
+      () => `! grep -qs no ${pick(random, SOURCES)}`,
+      () => `head -1 ${pick(random, SOURCES)} | grep -q ok`,
+      () => `grep -qs ok ${pick(random, [...IGNORED, "/tmp/verdict-sequence-scratch"])}`,
+      () => `! grep -qs no ${pick(random, IGNORED)}`,
+    ])();
+  const documents = new Buffers();
+  const files = {
+    ...Object.fromEntries(SOURCES.map((name) => [name, content()])),
+    "tests/b.sh": "! grep -qs no b.txt\n",
+  };
+  const h = await startChecked(
+    { ...files, "node_modules/dep/index.js": "--\n" },
+    { frontEnd: { documents }, script: () => "Done.", answer: "yes" },
+  );
+  const at = (name) => path.join(h.root, name);
+  const tell = (what, value) => (story.push(`${what} ${JSON.stringify(value)}`), value);
+  const pending = () => pick(random, h.state().pending);
+  const decide = (intent) => h.chat.decide(tell("decide", intent)).catch(() => story.push("refused"));
+  const shellWrite = (name) => `mkdir -p $(dirname ${name}); printf '${content().replaceAll("\n", "\\n")}' > ${name}`;
+
+  const call = () =>
+    pick(random, [
+      () => write(pick(random, SOURCES), content()),
+      () => sh(shellWrite(pick(random, SOURCES))),
+      () => sh(shellWrite(pick(random, [...IGNORED, "/tmp/verdict-sequence-scratch"]))),
+      () => write(`tests/${pick(random, ["a", "b"])}.sh`, `${condition()}\n`),
+      () => write("tests/a.sh", `${condition()}\n`),
+      () => remove(pick(random, [...SOURCES, "tests/a.sh"])),
+      () => sh("make test"),
+      () => ({
+        name: "run_background",
+        args: { command: `${shellWrite(pick(random, [...SOURCES, ...IGNORED]))}; echo ready; sleep 600`, waitSec: 0.1 },
+      }),
+    ])();
+  const turn = async () => {
+    await h.until(() => !h.state().busy);
+    await h.turn(
+      ...tell("turn", [
+        call(),
+        call(),
+        ...(random() < 0.5 ? [call()] : []),
+        ...(random() < 0.4 ? [sh("make test")] : []),
+      ]),
+    );
+  };
+  const steps: (() => unknown)[] = [
+    turn,
+    turn,
+    () => h.write(...tell("save", [pick(random, [...SOURCES, "x.local.json"]), content()])),
+    () => {
+      const name = pick(
+        random,
+        SOURCES.filter((each) => fs.existsSync(at(each))),
+      );
+      if (name) documents.type(at(name), tell(`type in ${name}`, content()));
+    },
+    () => Promise.all(documents.unsaved().map((file) => documents.save(tell("save typing", file)))),
+    () => pending() && decide({ kind: "discard", files: [pending().file] }),
+    () => pending() && decide({ kind: "apply", files: [pending().file] }),
+    () => pending() && decide({ kind: "amend", file: pending().file, text: content() }),
+    async () => {
+      const file = pending()?.file;
+      const hunk = file && pick(random, await h.chat.query({ kind: "hunks", file }));
+      if (hunk) await decide({ kind: "decideHunk", file, hunk: hunk.id, accept: random() < 0.3 });
+    },
+    () => h.send(tell("send", pick(random, ["/undo", "/restore", "/keep x.local.json", "/keep out", "/check"]))),
+    async () => {
+      const other = await startChat({ root: h.root, home: h.home, settings: { checkTimeoutSeconds: 0 } });
+      other.sim.reply({ calls: [tell("another chat", write(pick(random, SOURCES), content()))] }, "Done.");
+      await other.send("Go.");
+      await other.send("/apply");
+    },
+    () => (story.push("reload"), h.reopen()),
+  ];
+
+  await turn();
+  for (let left = Math.floor(random() * 5); left > 0; left--) {
+    if (random() < 0.6) story.push(`settled: ${await h.settled()}`);
+    await pick(random, steps)();
+  }
+  if (random() < 0.7) await h.settled();
+  const verdict = await h.chat.query({ kind: "verdict" });
+  const said = inShort(verdict);
+  if (verdict?.standing !== "current" || verdict.kind === "untested") return said;
+
+  await h.chat.decide({ kind: "apply" });
+  const { status } = spawnSync("make", ["test"], { cwd: h.root });
+  assert.equal(status === 0, verdict.kind !== "failed", `It said ${said}, and the real files gave ${status}.`);
+  return said;
+}
+
+describeOnLinux("a verdict, after any sequence of steps", () => {
+  it("is what Apply and the same check on the real files give", async function () {
+    this.timeout(COUNT * 20_000);
+    const said: Record<string, number> = {};
+    for (let seed = FIRST; seed < FIRST + COUNT; seed++) {
+      const story: string[] = [];
+      const verdict = await play(seed, story).catch((error) => {
+        throw new Error(`FIRST_SEQUENCE=${seed}: ${error.message}\n${story.join("\n")}`, { cause: error });
+      });
+      said[verdict] = (said[verdict] ?? 0) + 1;
+      await runCleanUps();
+    }
+    if (process.env.SEQUENCES) console.log(said);
+    else assert.ok((said.proven || said.passed) && (said.failed || said["failed before"]), JSON.stringify(said));
+  });
+});

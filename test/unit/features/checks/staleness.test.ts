@@ -1,0 +1,152 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { startChat } from "../../../support/chat";
+import { Buffers } from "../../proposal/buffers";
+import { describeOnLinux } from "../../run/tree/support";
+import { BREAK, FIX, sh, startChecked, TEST } from "./support";
+
+async function inRepository(files = {}, options = {}) {
+  const h = await startChecked(files, options);
+  for (const args of [
+    ["init", "-qb", "main"],
+    ["add", "-A"],
+    ["commit", "-qm", "one"],
+  ])
+    h.git(...args);
+  return h;
+}
+
+describeOnLinux("a verdict and its tree", () => {
+  it("stays through Apply and a reload, with no further run, also with commits", async () => {
+    const h = await inRepository();
+    const commit = sh(
+      "git switch -qc fix; git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm two",
+    );
+    assert.equal(await h.judged(FIX, TEST, commit), "proven");
+    await h.send("/apply");
+    assert.deepEqual([await h.looked(), h.runs.length, h.noticesOf("applied-unchecked")], ["proven", 2, ""]);
+    await h.reopen();
+    assert.deepEqual([await h.looked(), h.git("branch", "--show-current")], ["proven", "fix\n"]);
+  });
+
+  for (const [what, change, then] of [
+    ["the user changes another file", (h) => h.write("b.txt", "bad!\n"), "failed before"],
+    ["an ignored setting appears", (h) => h.write("x.local.json", "{}"), "proven"],
+    ["the user switches branch", (h) => h.git("switch", "-qc", "other"), "proven"],
+    ["a file is rejected", (h) => h.send("/discard a.txt"), "failed"],
+    ["the checks are others", (h) => (h.settings.checks = ["false"]), "failed before"],
+    [
+      "the proposed side is changed",
+      (h) => h.chat.decide({ kind: "amend", file: path.join(h.root, "a.txt"), text: "typo\n" }),
+      "failed",
+    ],
+    [
+      "another chat applies an edit",
+      async ({ root, home }) => {
+        const other = await startChat({ root, home, settings: { autoApply: true, checkTimeoutSeconds: 0 } });
+        other.sim.reply({ calls: [BREAK] }, "Done.");
+        await other.send("Go.");
+      },
+      "failed before",
+    ],
+  ]) {
+    it(`is run again, at no request, when ${what}`, async () => {
+      const h = await inRepository();
+      await h.judged(FIX, TEST);
+      await change(h);
+      assert.notEqual(await h.looked(), "proven");
+      assert.deepEqual([await h.settled(), h.followUps()], [then, 0]);
+    });
+  }
+
+  it("is never shown green once an edit is rejected, and is back with the edit", async () => {
+    const h = await startChecked();
+    await h.judged(FIX, TEST);
+    await h.chat.decide({ kind: "discard", files: ["a.txt"] });
+    assert.notEqual(h.shown(), "proven");
+    await h.settled();
+    const runs = h.runs.length;
+    await h.send("/restore");
+    assert.deepEqual([await h.settled(), h.runs.length], ["proven", runs]);
+  });
+
+  it("is stale after a change of the same size and time, and once applied waits for /check", async () => {
+    const h = await startChecked();
+    const file = path.join(h.root, "b.txt");
+    fs.utimesSync(file, 1000, 1000);
+    await h.judged(FIX, TEST);
+    await h.send("/apply");
+    await h.settled();
+    h.write("b.txt", "evil\n");
+    fs.utimesSync(file, 1000, 1000);
+    await h.reopen();
+    assert.equal(await h.settled(), "stale");
+    await h.send("/check");
+    assert.equal(h.shown(), "failed before");
+  });
+
+  it("is not moved by logs and build output", async () => {
+    const h = await startChecked({ ".gitignore": "out/\n*.log\n" });
+    await h.judged(FIX, TEST);
+    for (const name of ["out/a.js", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
+    assert.equal(await h.looked(), "proven");
+  });
+
+  it("is not tested while an edit is in conflict", async () => {
+    const h = await startChecked();
+    await h.judged(FIX, TEST);
+    h.write("a.txt", "mine\n");
+    assert.equal(await h.settled(), "untested: conflict");
+  });
+
+  it("is of the disk, and not tested while an edit would only reach an unsaved buffer", async () => {
+    const documents = new Buffers();
+    let hasTyping = false;
+    const h = await startChecked(
+      { "a.txt": "broken\n1\n2\n3\n" },
+      { frontEnd: { documents, hasTyping: () => hasTyping } },
+    );
+    documents.type(path.join(h.root, "b.txt"), "bad\n");
+    assert.equal(await h.judged(FIX, TEST), "proven");
+    hasTyping = true;
+    assert.equal(await h.looked(), "stale");
+    hasTyping = false;
+    documents.type(path.join(h.root, "a.txt"), "broken\n1\n2\n3\nmine\n");
+    assert.equal(await h.settled(), "untested: unsaved");
+    await h.send("/apply");
+    assert.equal(await h.settled(), "untested: unsaved");
+  });
+
+  describe("when the user switches branch during a turn", () => {
+    async function switched(options) {
+      const h = await inRepository({}, options);
+      const stop = h.chat.onChange(({ record }) => {
+        if (record?.type !== "toolResult") return;
+        h.git("switch", "-qc", "other");
+        stop();
+      });
+      await h.judged({ name: "read_file", args: { path: "a.txt" } }, FIX);
+      return h;
+    }
+
+    it("both are told, and Apply asks", async () => {
+      const h = await switched({});
+      assert.match(h.sent(1), /switched from branch main to other/);
+      assert.match(h.noticesOf("branch-switched"), /other.*main/);
+      await h.send("/apply");
+      assert.deepEqual([h.read("a.txt"), h.questions.length], ["broken\n", 1]);
+      h.answer = "yes";
+      await h.send("/apply");
+      assert.deepEqual([h.read("a.txt"), h.noticesOf("branch-switched")], ["fixed\n", ""]);
+    });
+
+    it("auto-apply writes nothing there unasked, and back on the branch nothing is asked", async () => {
+      const h = await switched({ settings: { autoApply: true } });
+      assert.deepEqual([h.read("a.txt"), h.questions.length], ["broken\n", 1]);
+      h.git("switch", "-q", "main");
+      await h.send("/apply");
+      assert.deepEqual([h.read("a.txt"), h.questions.length], ["fixed\n", 1]);
+    });
+  });
+});
