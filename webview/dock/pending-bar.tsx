@@ -27,16 +27,12 @@ export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
   const [open, setOpen] = useState(false);
   const verdict = chat.value?.verdict;
   const blocked = git.find((it) => it.blocked)?.blocked;
-  const parts = [
-    files.length > 0 && (files.length === 1 ? t("1 file pending") : t("{0} files pending", files.length)),
-    git.length > 0 && !blocked && describeGit(git),
-  ];
+  const count = files.length === 1 ? t("1 file pending") : t("{0} files pending", files.length);
   return (
     <section class="box pending" aria-label={t("Pending edits")}>
       <div class="box-title">
         <Disclosure open={open} onToggle={setOpen}>
-          <span class="clip">{parts.filter(Boolean).join(" · ") || t("Changes in git")}</span>{" "}
-          <LineCounts files={files} />
+          <span class="clip">{files.length > 0 ? count : describeGit(git)}</span> <LineCounts files={files} />
         </Disclosure>
         <div class="icons end">
           {verdict && <VerdictMark verdict={verdict} />}
@@ -56,6 +52,9 @@ export function PendingBar({ files, git, busy }: PendingBarProps): VNode {
             <CommitList key={it.path} git={it} />
           ))}
         </div>
+      )}
+      {files.length > 0 && git.length > 0 && !blocked && !open && (
+        <p class="box-body muted small">+ {describeGit(git)}</p>
       )}
       {blocked ? (
         <p class="box-body muted small">{t("There is nothing to apply yet.")}</p>
