@@ -103,7 +103,7 @@ async function valueOf([first = "", ...rest]: readonly string[]): Promise<string
   const written = lines.join("\n").slice(0, MAX_FIELD_LENGTH).trim();
   const plain = written.replace(/\s+/g, (gap) => (gap.includes("\n") ? " " : gap));
   if (!NEEDS_YAML.test(written)) return plain;
-  const { parseYaml } = await import("./front-matter.vendor");
+  const { parseYaml } = await import("./yaml.vendor");
   try {
     const parsed: unknown = parseYaml(`value: ${written}`, { schema: "failsafe", logLevel: "error" });
     return isObject(parsed) && typeof parsed.value === "string" ? parsed.value.trim() : plain;

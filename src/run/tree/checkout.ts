@@ -5,6 +5,8 @@ import type { GitResult } from "../../workspace/git/git";
 import type { GitChange } from "../../workspace/git/change";
 import type { Ending } from "../../workspace/processes/child";
 import { isFolder, isWithin, look, makeFolderIn, namesIn, realPathIfPresent } from "../files";
+import { Gate, type GatePolicy } from "../gate/gate";
+import { toolSettings } from "../gate/settings";
 import { RunnerError, type Layer } from "../runner";
 import { Wall, type Program } from "../wall/confine";
 import { diagnose, THIS_MACHINE } from "../wall/failure";
@@ -37,6 +39,8 @@ export interface CheckoutOptions {
   redact?: (text: string) => string;
   /** As commands get it. bubblewrap, util-linux and git are found by it. */
   env: NodeJS.ProcessEnv;
+  /** Without it, nothing passes the wall's network. */
+  gate?: GatePolicy;
 }
 
 export class Checkout {
@@ -47,6 +51,7 @@ export class Checkout {
   /** What was dropped as stale, until the model has been told. */
   readonly dropped = new Set<string>();
   private wall!: Wall;
+  private gate: Gate | undefined;
   private readonly zones: Zone[];
   private readonly gitFolders: string[];
   readonly repositories: Repositories;
@@ -75,7 +80,7 @@ export class Checkout {
     this.surface = new Surface(folder, () => this.wall.mounts);
     this.repositories = new Repositories({
       ...{ env, roots, onHost: (file) => this.surface.view(file) },
-      runGit: (cwd, args, input) => this.runGit(cwd, args, input),
+      runGit: (cwd, args, input) => this.runInside(cwd, ["git", ...args], input),
       original: (objects) => {
         if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
         return originalOf(objects);
@@ -192,10 +197,27 @@ export class Checkout {
       .flatMap((file) => realPathIfPresent(file) ?? [])
       .filter((file) => hidden.some((folder) => isWithin(folder, file)) && !isWithin(state, file));
     // The project's own files have to stay editable.
-    const redacted = [...redactedFiles(env.HOME, redact)].filter(
+    const redacted = [...redactedFiles(env.HOME, redact), ...toolSettings(env, network).files].filter(
       ([file]) => !roots.some((root) => isWithin(root, file)),
     );
     return { network, hidden, revealed, redacted: new Map(redacted), originals: this.manifest.originals };
+  }
+
+  /** Gives a command the package tools' settings, and what it needs to pass the gate. `end` gives the model's notes. */
+  async admit(
+    program: Program,
+    confinement: Confinement,
+    isJob: boolean,
+  ): Promise<[Program, Confinement, end: () => string[]]> {
+    const { env } = toolSettings(program.env, confinement.network);
+    const visitor = { text: [program.file, ...program.args].join(" "), cwd: program.cwd, isJob };
+    const passage = await this.openGate()?.admit(visitor, env, confinement.network);
+    const redacted = new Map([...confinement.redacted, ...(passage?.files ?? [])]);
+    return [
+      { ...program, env: passage?.env ?? env },
+      { ...confinement, redacted, binds: passage?.binds },
+      passage?.end ?? (() => []),
+    ];
   }
 
   run(program: Program, confinement: Confinement): Promise<Ending> {
@@ -224,6 +246,7 @@ export class Checkout {
     try {
       this.save();
     } finally {
+      this.gate?.close();
       await this.takeDown(this.wall);
       await this.folder.settle();
       await this.namespaces.release();
@@ -242,6 +265,16 @@ export class Checkout {
     ).unref();
   }
 
+  private openGate(): Gate | undefined {
+    const { gate: policy, roots, env } = this.options;
+    if (!policy || this.gate) return this.gate;
+    const enter = [this.programs.nsenter, "-t", String(this.namespaces.pid), "-U", "-n", "--preserve-credentials"];
+    const runInside = async (cwd: string, words: string[]): Promise<string> =>
+      String((await this.runInside(cwd, words)).stdout);
+    const project = { roots, env, runInside, view: (file: string) => this.surface.view(file) };
+    return (this.gate = new Gate(policy, project, enter, this.folder.newFolder()));
+  }
+
   private kindsOf(root: string, copy: string): PathKinds {
     return new PathKinds(root, copy, this.options.env, (file) => this.repositories.tracked(file));
   }
@@ -257,14 +290,12 @@ export class Checkout {
     if (namesIn(wall.mounts.folder).length > 0) this.folder.discard(wall.mounts.folder);
   }
 
-  private async runGit(cwd: string, args: readonly string[], input?: Buffer): Promise<GitResult> {
+  private async runInside(cwd: string, [file = "", ...args]: string[], input?: Buffer): Promise<GitResult> {
     const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
-    const env = Object.fromEntries(
-      Object.entries(this.options.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
-    );
+    const { env } = toolSettings(this.options.env, false);
     const onData: Program["onData"] = (bytes, stream) => output[stream].push(bytes);
     const ending = await this.run(
-      { file: "git", args, cwd, env, input, onData, timeoutMs: GIT_TIMEOUT_MS },
+      { file, args, cwd, env, input, onData, timeoutMs: GIT_TIMEOUT_MS },
       this.confinement(),
     );
     const code = ending.kind === "exit" ? ending.code : 128;

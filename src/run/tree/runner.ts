@@ -176,7 +176,9 @@ export class TreeRunner implements Runner {
         },
       };
       const isApart = writes === "drop" && !this.options.forgets;
-      const ending = await (isApart ? checkout.runAndForget(program, confinement) : checkout.run(program, confinement));
+      const [admitted, within, leave] = await checkout.admit(program, confinement, options.background ?? false);
+      const running = isApart ? checkout.runAndForget(admitted, within) : checkout.run(admitted, within);
+      const ending = await running.finally(() => notes.push(...leave()));
       let obstacle = watch.find(hasFailed(ending));
       const taken = await this.turns.runExclusive(async () => {
         this.running.delete(options);

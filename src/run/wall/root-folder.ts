@@ -1,7 +1,6 @@
 // bubblewrap's words for a command's root folder: the mounts, with all that is hidden covered.
 import fs from "node:fs";
-import path from "node:path";
-import { isFolder, isWithin, look, namesIn, realPathIfPresent, textOf } from "../files";
+import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 import type { Mounts } from "./mounts";
 
 export interface Confinement {
@@ -13,6 +12,8 @@ export interface Confinement {
   redacted: ReadonlyMap<string, string>;
   /** Folders of the user's that are shown read-only at `originalOf`. */
   originals: readonly string[];
+  /** More that is shown read-only. A socket among them can be connected to. */
+  binds?: readonly (readonly [source: string, at: string])[];
 }
 
 export function originalOf(folder: string): string {
@@ -59,13 +60,9 @@ function exposedSockets({ plain, layout }: Mounts): string[] {
 }
 
 export function mountWords(mounts: Mounts, env: Record<string, string>, confinement: Confinement): string[] {
-  const { hidden, revealed, redacted, originals } = confinement;
+  const { hidden, revealed, redacted, originals, binds = [] } = confinement;
   const showAs = (file: string, text: string): Mount => readOnly(mounts.fileWith(text), file);
-  const blank = (file: string): Mount => {
-    // npm still has to find its registry.
-    const lines = path.basename(file) === ".npmrc" ? textOf(file).match(/^[\w@:-]*registry *=[^@?\n]*$/gm) : [];
-    return showAs(file, lines?.map((line) => `${line}\n`).join("") ?? "");
-  };
+  const blank = (file: string): Mount => showAs(file, redacted.get(file) ?? "");
   const zones = mounts.layout.zones.map(({ folder }) => folder);
   // What lies in a hidden folder is shown only when it is, or lies in, a zone of its own there.
   const isCovered = (file: string, by: string): boolean =>
@@ -92,6 +89,7 @@ export function mountWords(mounts: Mounts, env: Record<string, string>, confinem
     ...[...outermost.filter((file) => !folders.includes(file)), ...exposedSockets(mounts).filter(isShown)].map(blank),
     ...[...redacted].filter(([file]) => isShown(file)).map(([file, text]) => showAs(file, text)),
     ...revealed.map((file) => readOnly(isFolder(file) ? mounts.source(file) : file, file)),
+    ...binds.map(([source, at]) => readOnly(source, at)),
   ];
   return [
     ...all.sort(([a], [b]) => a.length - b.length).flatMap(([, ...words]) => words),

@@ -1,15 +1,21 @@
 // A system call filter for what namespaces do not part: the kernel's keyrings, sockets to a virtual machine's host,
-// and, on the real network, abstract Unix sockets such as X11's. A filter cannot read an address, so there it refuses
-// every Unix socket that could be given one.
-const CALLS: Partial<Record<string, { abi: number; socket: number; socketpair: number; keyrings: number[] }>> = {
-  x64: { abi: 0xc000003e, socket: 41, socketpair: 53, keyrings: [248, 249, 250] },
-  arm64: { abi: 0xc00000b7, socket: 198, socketpair: 199, keyrings: [217, 218, 219] },
+// and, on the real network, abstract Unix sockets such as X11's. A filter cannot read an address, only its length, so
+// there it lets a connection through only with the length of an internet address. Listening is harmless, and tsx needs it.
+import fs from "node:fs";
+
+const CALLS: Partial<
+  Record<string, { abi: number; socket: number; socketpair: number; connect: number; keyrings: number[] }>
+> = {
+  x64: { abi: 0xc000003e, socket: 41, socketpair: 53, connect: 42, keyrings: [248, 249, 250] },
+  arm64: { abi: 0xc00000b7, socket: 198, socketpair: 199, connect: 203, keyrings: [217, 218, 219] },
 };
 /** It can open sockets past the filter. */
 const IO_URING_SETUP = 425;
 const FIRST_X32_CALL = 0x40000000;
 const [AF_UNIX, AF_VSOCK, SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK] = [1, 40, 1, 5, 0xf];
-const FIELD = { call: 0, abi: 4, first: 16, second: 24 };
+/** Of IPv4, of IPv6, and of either in a `sockaddr_storage`. */
+const ADDRESS_LENGTHS = [16, 28, 128];
+const FIELD = { call: 0, abi: 4, first: 16, second: 24, third: 32 };
 const VERDICT = { allow: 0x7fff0000, noSuchCall: 0x50000 + 38, noSuchFamily: 0x50000 + 97 };
 
 type Instruction = readonly [code: number, skipIfTrue: number, skipIfFalse: number, value: number];
@@ -21,22 +27,33 @@ const when = (value: number, ...then: Instruction[]): Instruction[] => [[0x15, 0
 const unless = (value: number, then: Instruction): Instruction[] => [[0x15, 1, 0, value], then];
 const from = (value: number, then: Instruction): Instruction[] => [[0x35, 0, 1, value], then];
 
+/** Whether one of the host's abstract sockets has an address of such a length: its family, and its name with the @. */
+function hasLookalike(): boolean {
+  const names = fs.readFileSync("/proc/net/unix", "latin1").match(/(?<=\d )@.*/g) ?? [];
+  return names.some((name) => ADDRESS_LENGTHS.includes(2 + name.length));
+}
+
 /** A classic BPF program. Undefined on a processor whose call numbers we do not know. */
 export function systemCallFilter(network: boolean): Buffer | undefined {
   const calls = CALLS[process.arch];
   if (!calls) return undefined;
-  const families = network ? [AF_VSOCK, AF_UNIX] : [AF_VSOCK];
-  const refusedFamilies = families.flatMap((family) => when(family, give(VERDICT.noSuchFamily)));
-  const connectedPairs = [SOCK_STREAM, SOCK_SEQPACKET].flatMap((type) => when(type, give(VERDICT.allow)));
-  const pairs = [load(FIELD.second), mask(SOCK_TYPE_MASK), ...connectedPairs, give(VERDICT.noSuchFamily)];
+  const refuse = give(VERDICT.noSuchFamily);
+  const allowOnly = (values: number[]): Instruction[] => [
+    ...values.flatMap((it) => when(it, give(VERDICT.allow))),
+    refuse,
+  ];
+  // A datagram can be sent to any address, with no connection.
+  const connected = [load(FIELD.second), mask(SOCK_TYPE_MASK), ...allowOnly([SOCK_STREAM, SOCK_SEQPACKET])];
+  const unix = network ? when(AF_UNIX, ...(hasLookalike() ? [refuse] : connected)) : [];
   const program = [
     load(FIELD.abi),
     ...unless(calls.abi, give(VERDICT.noSuchCall)),
     load(FIELD.call),
     ...from(FIRST_X32_CALL, give(VERDICT.noSuchCall)),
     ...[IO_URING_SETUP, ...calls.keyrings].flatMap((call) => when(call, give(VERDICT.noSuchCall))),
-    ...when(calls.socket, load(FIELD.first), ...refusedFamilies, give(VERDICT.allow)),
-    ...(network ? when(calls.socketpair, ...pairs) : []),
+    ...when(calls.socket, load(FIELD.first), ...when(AF_VSOCK, refuse), ...unix, give(VERDICT.allow)),
+    ...(network ? when(calls.socketpair, ...connected) : []),
+    ...(network ? when(calls.connect, load(FIELD.third), ...allowOnly(ADDRESS_LENGTHS)) : []),
     give(VERDICT.allow),
   ];
   const bytes = Buffer.alloc(program.length * 8);

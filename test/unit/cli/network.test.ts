@@ -4,7 +4,7 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import tls from "node:tls";
-import { isExempt } from "../../../src/cli/no-proxy";
+import { isExempt } from "../../../src/support/proxies";
 import { proxyFetch } from "../../../src/cli/proxy";
 import { DeepSeekClient } from "../../../src/library/client";
 import { builtPackage, scratchCli } from "../../support/cli";

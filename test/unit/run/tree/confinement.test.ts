@@ -48,6 +48,11 @@ describeOnLinux("sandbox: confinement", () => {
     );
   });
 
+  it("runs tsx with the network allowed, although that listens on a Unix socket", async () => {
+    const p = project({ "a.ts": "console.log(1 as number)" });
+    assert.equal(await p.says(`'${process.execPath}' '${require.resolve("tsx/cli")}' a.ts`, { network: true }), "1");
+  });
+
   it("lets a command open its output by name", async () => {
     assert.equal(await project().says("echo a > /dev/stdout; echo a > /dev/stderr"), "a\na");
   });
@@ -92,7 +97,7 @@ describeOnLinux("sandbox: confinement", () => {
     fs.symlinkSync(path.join(p.home, ".ssh/id"), p.at("link"));
     assert.equal(
       await p.says(`grep -Rls secret ${p.base}; cat ~/.npmrc`),
-      `${p.home}/plain\nregistry=http://127.0.0.1/`,
+      `${p.home}/plain\nregistry=http://127.0.0.1/\n//x/:_authToken="masked"`,
     );
     assert.deepEqual((await p.run("cat ~/.ssh/id")).obstacle, { kind: "hidden", evidence: path.join(p.home, ".ssh") });
     assert.equal((await p.ok("cat $HOME/.netrc")).obstacle?.kind, "hidden");

@@ -1,0 +1,89 @@
+// This side of the proxy's process, which starts with the first connection, and again should it ever die.
+import { fork, type ChildProcess } from "node:child_process";
+import fs from "node:fs";
+import type net from "node:net";
+import path from "node:path";
+import { BUNDLE_VARIABLES } from "./certificates";
+import type { IndexKind } from "./links";
+import type { Endpoint } from "./service";
+
+const MOST_WAITING_CONNECTIONS = 256;
+
+/** How a registry is reached from the user's machine. */
+export interface Way {
+  proxy?: string;
+  caFile?: string;
+  insecure?: boolean;
+}
+
+export interface Passed extends Way {
+  authorization?: string;
+  /** It is a page of such an index. */
+  index?: IndexKind;
+}
+
+export interface Answered {
+  url: string;
+  method: string;
+  status: number;
+  /** Those from which the page offers files. */
+  origins: string[];
+  redirect?: string;
+}
+
+/** What the proxy asks and tells. */
+export interface Calls {
+  decide(method: string, url: string): Promise<Passed | { refusal: string }>;
+  answered(answer: Answered): Promise<void>;
+  failed(host: string, why: string): void;
+  sampled(url: string): void;
+}
+
+export type ToProxy =
+  | { kind: "filter"; identity?: { key: string; cert: string } }
+  | { kind: "tunnel"; to: Endpoint; proxy?: string }
+  | { kind: "sample"; url: string; passed: Passed }
+  | { kind: "result"; id: number; result: unknown };
+
+export class Relay {
+  private child: ChildProcess | undefined;
+  private waiting = 0;
+
+  constructor(
+    private readonly calls: Calls,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  send(message: ToProxy, socket?: net.Socket): void {
+    if (this.waiting >= MOST_WAITING_CONNECTIONS) return void socket?.destroy();
+    const child = this.child?.connected ? this.child : (this.child = this.start());
+    this.waiting++;
+    child.send(message, socket, (error) => {
+      this.waiting--;
+      if (error) socket?.destroy();
+    });
+  }
+
+  close(): void {
+    this.child?.kill();
+  }
+
+  private start(): ChildProcess {
+    const bundled = path.join(__dirname, "gate.js");
+    const [file, execArgv] = fs.existsSync(bundled)
+      ? [bundled, []]
+      : [path.join(__dirname, "proxy.ts"), ["--import", "tsx"]];
+    const env = Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, this.env[name]]));
+    // In a group of its own, Ctrl+C at the terminal leaves it alone.
+    const child = fork(file, { cwd: __dirname, execArgv, env, detached: true, stdio: "ignore" });
+    child.on("error", () => {}).unref();
+    child.channel?.unref();
+    this.waiting = 0;
+    return child.on("message", ({ id, name, args }: { id: number; name: keyof Calls; args: never[] }) => {
+      void Promise.resolve()
+        .then(() => (this.calls[name] as (...args: never[]) => unknown)(...args))
+        .catch((error: unknown) => ({ refusal: `failed: ${String(error)}` }))
+        .then((result) => child.send({ kind: "result", id, result }, () => {}));
+    });
+  }
+}
