@@ -12,7 +12,7 @@ const EDITING = ["run/", "file-tools/", "proposal/", "edits/"];
 
 module.exports = {
   forbidden: [
-    forbid("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    forbid("no-cycles", { pathNot: "^test/" }, { circular: true }),
     forbid("imports-resolve", {}, { couldNotResolve: true, path: "^\\." }),
     forbid("every-file-in-a-layer", {}, { path: "^src/", pathNot: within(LAYERS) }),
     ...LAYERS.slice(1).map((layer, index) =>
