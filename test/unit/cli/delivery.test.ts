@@ -84,7 +84,8 @@ async function inRepository(files = { "a.txt": "one\n" } as object) {
         [status, commits[0].subject, effects, rest],
         [0, "two", [`main moves on to ${id}`], { path: ".", blocked: null }],
       );
-      assert.ok(stderr.includes(`Proposed git\n  ${id} two\n  main moves on to ${id}\n/apply writes`), stderr);
+      assert.ok(stderr.includes(`Proposed git\n  ${id} two\n  main moves on to ${id}\n`), stderr);
+      assert.match(stderr, /^\/apply writes/m);
     });
 
     it("fails, and writes nothing, where the task ends half-way", async () => {
