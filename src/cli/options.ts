@@ -13,6 +13,7 @@ export interface ChatFlags {
   allow?: string[];
   check?: string[];
   trust?: boolean;
+  maxCost?: number;
   sandbox?: boolean;
   autoApply?: boolean;
   transcript?: string;
@@ -29,7 +30,15 @@ export interface ChatFlags {
 export function settingsFrom(flags: ChatFlags): Partial<Settings> {
   const { model, effort, harvest, branch: branches, enableThinking, toBranch, patch } = flags;
   const autoApply = (toBranch ?? patch) === undefined ? flags.autoApply : false;
-  const given = Object.entries({ model, effort, harvest, branches, enableThinking, autoApply });
+  const given = Object.entries({
+    model,
+    effort,
+    harvest,
+    branches,
+    enableThinking,
+    autoApply,
+    turnBudget: flags.maxCost,
+  });
   return {
     ...(isPreset(flags.preset) && PRESETS[flags.preset]),
     ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),

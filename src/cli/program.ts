@@ -24,6 +24,11 @@ function readBranches(value: string): number {
   throw new InvalidArgumentError(t("Give a number from 2 to {0}, or off.", MAX_BRANCHES));
 }
 
+function readAmount(value: string): number {
+  if (/^(\d+\.?\d*|\.\d+)$/.test(value)) return Number(value);
+  throw new InvalidArgumentError(t("Give a number without a currency sign, such as 0.5."));
+}
+
 function withChatFlags(command: Command): Command {
   return command
     .addOption(
@@ -42,6 +47,8 @@ function withChatFlags(command: Command): Command {
       collect,
     )
     .option("--trust", t("Run the project's hooks and MCP servers without a question"))
+    .option("--no-trust", t("Go without the project's hooks, unless they are approved"))
+    .option("--max-cost <amount>", t("Stop a turn at this cost, in your currency; 0 means never"), readAmount)
     .option("--sandbox", t("Run commands on the pending edits, confined; stop if that cannot be done"))
     .option("--no-sandbox", t("Run commands on the real files, asking first"))
     .option("--auto-apply", t("Write edits without review"))

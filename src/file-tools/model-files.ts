@@ -4,6 +4,7 @@ import type { ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
 import type { LogRecord } from "../log/records";
 import { explain } from "../support/errors";
+import { t } from "../support/l10n";
 import { toLf, withEndingsOf } from "../support/lines";
 import type { NoticeCode } from "../support/notice-codes";
 import type { PathChange } from "../workspace/path-state";
@@ -66,7 +67,8 @@ export class ModelFiles implements FileAccess {
   /** Asks first when the file is a secret. */
   async mayRead(file: string, signal: AbortSignal): Promise<boolean> {
     if (!this.isClosed(file)) return true;
-    const { real, path } = this.proposal.workspace.resolve(file, "read");
+    const { real, path, deniedBy } = this.proposal.workspace.resolve(file, "read");
+    if (deniedBy) throw new Error(t("{0} is denied by {1}.", path, deniedBy));
     if (await this.supervisor.allowsSecret(path, signal)) {
       this.allowed.add(real);
       await this.proposal.workspace.secrets.reveal(real);

@@ -14,7 +14,6 @@ import {
   type SearchResults,
   type SearchPattern,
 } from "../workspace/search";
-import { isSecretPath } from "../workspace/secrets/files";
 import type { SearchScope } from "../workspace/walk";
 import type { ResolvedPath } from "../workspace/workspace";
 import { MAX_FILE_BYTES, statIfPresent } from "../proposal/content";
@@ -82,8 +81,8 @@ async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): 
   const scopes: SearchScope[] = folders.map(({ root, file }) => ({ root, folder: file, includeDeps, signal }));
   const matchesGlob = globMatcher(glob, workspace.roots);
   const fitsGlob = (file: string): boolean => !glob || matchesGlob(workspace.display(file));
-  const linked = workspace.linkedSecrets();
-  const isWanted = (file: string): boolean => !isSecretPath(file) && !linked.includes(file) && fitsGlob(file);
+  const isSecret = workspace.secretTest();
+  const isWanted = (file: string): boolean => !isSecret(file) && fitsGlob(file);
   const nameGlob = /^(?:[^!,][^, ]*\/)?(\*\.(?:\w+|\{\w+(?:,\w+)*\}))$/.exec(glob)?.[1];
   const unsearched = await Unsearched.in(workspace, scopes);
   const surveyed = unsearched.entries.filter(({ isFolder, skipped }) => !isFolder && !skipped).map(({ file }) => file);

@@ -1,7 +1,6 @@
 import { someOf } from "../tools/output-cap";
 import { pathWithin } from "../workspace/boundary";
 import { linkTarget } from "../workspace/real-path";
-import { isSecretPath } from "../workspace/secrets/files";
 import { survey, type SearchScope, type Survey, type SurveyEntry } from "../workspace/walk";
 import type { Workspace } from "../workspace/workspace";
 import { statIfPresent } from "../proposal/content";
@@ -53,9 +52,9 @@ export class Unsearched {
   }
 
   secrets(wants: (file: string) => boolean): string[] {
-    const linked = this.workspace.linkedSecrets();
+    const isSecret = this.workspace.secretTest();
     const names = this.entries
-      .filter(({ file, isFolder }) => !isFolder && (isSecretPath(file) || linked.includes(file)) && wants(file))
+      .filter(({ file, isFolder }) => !isFolder && isSecret(file) && wants(file))
       .map((entry) => this.shown(entry));
     return names.length > 0 ? [`may hold secrets: ${someOf(names)} (read_file asks the user)`] : [];
   }

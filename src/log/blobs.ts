@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { gunzipSync } from "node:zlib";
 import { parseJson } from "../support/json";
 import { diffLines, sharedEnds } from "../support/line-diff";
 import { wholeLines } from "../support/lines";
@@ -30,6 +31,8 @@ export function blobsInMemory(): Blobs {
   };
 }
 
+/** The ending of an old chat's blob. */
+export const COMPRESSED = ".gz";
 const DELTA_FORMAT = 1;
 const SMALLEST_WITH_DELTA = 8192;
 /** Reading a blob reads every one that it rests on. */
@@ -45,7 +48,7 @@ interface Delta {
 export function blobsInFolder(folder: string): Blobs {
   const readDelta = (name: string): Delta | undefined => {
     const delta = parseJson(readIfPresent(path.join(folder, `${name}.delta`))?.toString() ?? "") as Partial<Delta>;
-    const usable = delta?.format === DELTA_FORMAT && isName(delta.like) && Array.isArray(delta.pieces);
+    const usable = delta?.format === DELTA_FORMAT && isBlobName(delta.like) && Array.isArray(delta.pieces);
     return usable ? (delta as Delta) : undefined;
   };
 
@@ -63,9 +66,9 @@ export function blobsInFolder(folder: string): Blobs {
   }
 
   function get(name: string): Buffer | undefined {
-    if (!isName(name)) return undefined;
+    if (!isBlobName(name)) return undefined;
     const { root, deltas } = chainOf(name);
-    const whole = readIfPresent(path.join(folder, root));
+    const whole = readWhole(path.join(folder, root));
     const bytes = whole && deltas.reduce(assemble, whole);
     return bytes && nameOf(bytes) === name ? bytes : undefined;
   }
@@ -85,7 +88,7 @@ export function blobsInFolder(folder: string): Blobs {
       const name = nameOf(bytes);
       if (get(name)) return name;
       const file = path.join(folder, name);
-      const mayRest = isName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
+      const mayRest = isBlobName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
       const delta = mayRest ? deltaFor(bytes, like) : undefined;
       replaceFile(delta ? `${file}.delta` : file, delta ?? bytes);
       return name;
@@ -93,7 +96,17 @@ export function blobsInFolder(folder: string): Blobs {
   };
 }
 
-function isName(name: unknown): name is string {
+function readWhole(file: string): Buffer | undefined {
+  const plain = readIfPresent(file);
+  const compressed = plain ? undefined : readIfPresent(file + COMPRESSED);
+  try {
+    return compressed ? gunzipSync(compressed) : plain;
+  } catch {
+    return undefined;
+  }
+}
+
+export function isBlobName(name: unknown): name is string {
   return typeof name === "string" && /^[0-9a-f]{32}$/.test(name);
 }
 

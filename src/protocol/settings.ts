@@ -43,6 +43,8 @@ export interface Settings {
   checkForUpdates: boolean;
 }
 
+export const DEFAULT_TURN_BUDGET: Record<Currency, number> = { USD: 2, CNY: 14 };
+
 export const DEFAULT_SETTINGS: Settings = {
   baseUrl: "",
   model: FLASH,
@@ -63,7 +65,7 @@ export const DEFAULT_SETTINGS: Settings = {
   checkTimeoutSeconds: 600,
   currency: "USD",
   prices: {},
-  turnBudget: 0,
+  turnBudget: DEFAULT_TURN_BUDGET.USD,
   chatBudget: 0,
   dayBudget: 0,
   memory: true,
@@ -170,13 +172,14 @@ export function settingsInEnvironment(env: NodeJS.ProcessEnv, place: PlaceInFile
 
 /** From the weakest to the strongest: defaults, config.json, the front end's settings or flags, the environment. */
 export function resolveSettings(config: Config, chosen: Partial<Settings>, env: NodeJS.ProcessEnv): Settings {
-  const place = unchecked();
-  return {
-    ...DEFAULT_SETTINGS,
-    ...settingsInConfig(config, place),
-    ...settingsChosen(chosen, place),
-    ...settingsInEnvironment(env, place),
-  };
+  const given = { ...givenSettings(config, chosen), ...settingsInEnvironment(env, unchecked()) };
+  const turnBudget = DEFAULT_TURN_BUDGET[given.currency ?? DEFAULT_SETTINGS.currency];
+  return { ...DEFAULT_SETTINGS, turnBudget, ...given };
+}
+
+/** Only what the user has set. */
+export function givenSettings(config: Config, chosen: Partial<Settings>): SettingsLayer {
+  return { ...settingsInConfig(config, unchecked()), ...settingsChosen(chosen, unchecked()) };
 }
 
 /** What a chat asks of the model. */

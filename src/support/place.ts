@@ -8,7 +8,8 @@ import { decodeUserText, parseUserJson } from "./user-files";
 
 export const MAX_WARNINGS_PER_FILE = 20;
 
-type Report = (problem: string) => void;
+/** A fault of the whole file has no `keys`. */
+type Report = (problem: string, keys?: JSONPath) => void;
 
 interface Origin {
   /** A file, or whatever else the user would look in, such as a flag. */
@@ -52,11 +53,11 @@ export class PlaceInFile {
     const { origin, keys } = this;
     if (++origin.warnings > MAX_WARNINGS_PER_FILE) {
       if (origin.warnings > MAX_WARNINGS_PER_FILE + 1) return;
-      return void origin.report(t("{0} has more faults. Correct these to see the rest.", origin.name));
+      return void origin.report(t("{0} has more faults. Correct these to see the rest.", origin.name), keys);
     }
     const file = origin.lineOf ? t("{0}, line {1}", origin.name, origin.lineOf(keys)) : origin.name;
     const key = keys.length > 0 ? ` (${plainLine(keys.join("."), 120)})` : "";
-    origin.report(`${file}${key}: ${plainLine(message, 600)}`);
+    origin.report(`${file}${key}: ${plainLine(message, 600)}`, keys);
   }
 }
 

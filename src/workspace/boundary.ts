@@ -2,6 +2,7 @@ import os from "node:os";
 import path from "node:path";
 import { t } from "../support/l10n";
 import { realPath } from "./real-path";
+import { denier } from "./secrets/denied";
 import { isSecretPath } from "./secrets/files";
 
 const MAX_PATH_LENGTH = 4096;
@@ -28,6 +29,8 @@ export interface ResolvedPath {
   path: string;
   root: string;
   secret: boolean;
+  /** The settings file that forbids reading it, which makes it a secret too. */
+  deniedBy?: string;
   /** It steers the agent, git or the editor, so a change to it is never applied unseen. */
   protected: boolean;
 }
@@ -96,12 +99,15 @@ export function checkPath(roots: readonly string[], input: string, rules: PathRu
       throw new Error(t("{0} is not a valid file name.", input));
     }
     const file = relative ? paths.join(root, relative) : root;
+    const denies = denier(root, "read");
+    const deniedBy = denies(file) ?? denies(paths.join(root, realRelative));
     return {
+      ...(deniedBy && { deniedBy }),
       file,
       real,
       path: shownPath(roots, file, paths),
       root,
-      secret: isSecretPath(given) || isSecretPath(real),
+      secret: isSecretPath(given) || isSecretPath(real) || deniedBy !== undefined,
       protected: PROTECTED.test(relative) || PROTECTED.test(realRelative),
     };
   }

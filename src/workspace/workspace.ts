@@ -3,6 +3,7 @@ import path from "node:path";
 import { t } from "../support/l10n";
 import { checkPath, LOCAL_RULES, pathWithin, shownPath, type PathRules, type ResolvedPath } from "./boundary";
 import { ignoresCase, sameButForCase, spelledAsListed } from "./letter-case";
+import { denier } from "./secrets/denied";
 import { isSecretPath } from "./secrets/files";
 import { Secrets } from "./secrets/secrets";
 
@@ -141,6 +142,9 @@ export class Workspace {
       if (isSecretPath(name)) resolved.secret ||= real === resolved.real;
       else resolved.protected ||= pathWithin(real, resolved.real, this.rules.paths) !== undefined;
     }
+    const deniedBy =
+      access === "write" && [resolved.file, this.canonical(resolved)].map(denier(resolved.root, access)).find(Boolean);
+    if (deniedBy) throw new Error(t("{0} is denied by {1}.", resolved.path, deniedBy));
     const folder = access === "write" ? this.options.writableFolder?.().trim() : undefined;
     if (!folder) return resolved;
     const writable = checkPath(this.roots, folder, this.rules);
@@ -148,10 +152,12 @@ export class Workspace {
     throw new Error(t("{0} is read-only: the writableFolder setting allows only {1}.", resolved.path, writable.path));
   }
 
-  /** The files that are secrets only because a link such as `.env` leads to them, by canonical name. */
-  linkedSecrets(): string[] {
+  /** For many files at once: whether one is a secret by its name, by a link such as `.env` to it, or by a deny rule. */
+  secretTest(): (file: string) => boolean {
     const secrets = this.linkedPlaces().filter(({ name }) => isSecretPath(name));
-    return secrets.flatMap(({ real }) => this.roots.map((root) => this.canonical({ root, real })));
+    const linked = secrets.flatMap(({ real }) => this.roots.map((root) => this.canonical({ root, real })));
+    const deniers = this.roots.map((root) => denier(root, "read"));
+    return (file) => isSecretPath(file) || linked.includes(file) || deniers.some((denies) => denies(file));
   }
 
   /** The real places behind the protected and secret names at the top of the roots that are links. */

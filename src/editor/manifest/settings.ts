@@ -17,11 +17,11 @@ const rates = {
   additionalProperties: false,
 };
 
-function budget(period: string, periodZh: string): SettingEntry {
+function budget(period: string, periodZh: string, [more, moreZh]: Words = ["", ""]): SettingEntry {
   return {
     about: [
-      `The most that ${period} may cost, in \`#reasonixPair.currency#\`. It warns at 80% and pauses once reached. 0 means no budget.`,
-      `${periodZh}的费用上限，单位为 \`#reasonixPair.currency#\`。达到 80% 时提醒，用完后暂停。0 表示不设预算。`,
+      `The most that ${period} may cost, in \`#reasonixPair.currency#\`. It warns at 80% and pauses once reached. 0 means no budget.${more}`,
+      `${periodZh}的费用上限，单位为 \`#reasonixPair.currency#\`。达到 80% 时提醒，用完后暂停。0 表示不设预算。${moreZh}`,
     ],
     schema: { minimum: 0 },
   };
@@ -138,7 +138,7 @@ export const SETTING_ENTRIES: Record<keyof Settings, SettingEntry> = {
       additionalProperties: { type: "object", properties: { USD: rates, CNY: rates }, additionalProperties: false },
     },
   },
-  turnBudget: budget("one turn", "每轮"),
+  turnBudget: budget("one turn", "每轮", [" Unless set, it is $2 or ¥14.", "未设置时为 $2 或 ¥14。"]),
   chatBudget: budget("one chat", "每个对话"),
   dayBudget: budget("one day", "每天"),
   memory: {

@@ -9,6 +9,7 @@ import { revealInvisible } from "../../support/terminal-text";
 import { escapeMarkdown } from "../../support/text";
 import { orReport } from "../../workspace/load-text";
 import { SettingsCheck } from "./settings-check";
+import { StorageCheck } from "./storage-check";
 import { SystemCheck } from "./system-check";
 
 type Needs = Services<"frontEnd" | "settings" | "config" | "redact" | "workspace" | "parts" | "view" | "apiKey">;
@@ -58,6 +59,10 @@ const doctorCommand: SlashCommand<Needs> = {
 };
 
 export const doctorFeature = defineFeature({
-  create: (chat: Needs) => ({ system: new SystemCheck(chat), settingsCheck: new SettingsCheck(chat) }),
+  create: (chat: Needs) => ({
+    system: new SystemCheck(chat),
+    settingsCheck: new SettingsCheck(chat),
+    storage: new StorageCheck(chat),
+  }),
   commands: [doctorCommand],
 });

@@ -1,17 +1,28 @@
 import fs from "node:fs";
 import path from "node:path";
+import type { JSONPath } from "jsonc-parser";
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
-import { settingsChosen, settingsInConfig, settingsInEnvironment, type SettingsLayer } from "../../protocol/settings";
+import {
+  DEFAULT_SETTINGS,
+  settingsChosen,
+  settingsInConfig,
+  settingsInEnvironment,
+  type SettingsLayer,
+} from "../../protocol/settings";
 import { configFile, readConfig } from "../../support/config";
+import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { PlaceInFile } from "../../support/place";
 import { realSpelling } from "../../support/project";
+import { nearest } from "../../support/spelling";
 import type { Report } from "../../workspace/load-text";
 
 type Needs = Services<"frontEnd" | "config" | "workspace" | "view">;
 
-/** Warns of a setting that is not used, before anything is spent without it. */
+const LIMITS = /Budget$|^(maxSteps|writableFolder|currency)$/;
+
+/** Warns of a setting that is not used, before anything is spent without it. Without a limit, nothing is spent. */
 export class SettingsCheck implements ChatPart {
   constructor(private readonly chat: Needs) {}
 
@@ -19,9 +30,22 @@ export class SettingsCheck implements ChatPart {
     this.layers(this.chat.view.warnOnce);
   }
 
-  beforeRequest(): Promise<boolean> {
-    this.layers(this.chat.view.warnOnce);
-    return Promise.resolve(true);
+  async beforeRequest(): Promise<boolean> {
+    const faults: { problem: string; keys: JSONPath }[] = [];
+    const note = (problem: string, keys: JSONPath = []): void => void faults.push({ problem, keys });
+    const { home, flags } = this.chat.frontEnd;
+    if (!flags?.noConfig) readConfig(home, note);
+    const layers = this.layers((problem, keys) => {
+      this.chat.view.warnOnce(problem);
+      if (keys) note(problem, keys);
+    });
+    const isSet = (limit: string): boolean => layers.some(([, layer]) => limit in layer);
+    const lost = faults.find(({ keys }) => {
+      const limit = nearest(String(keys.at(-1)).replace(/^.*\./, ""), Object.keys(DEFAULT_SETTINGS)) ?? "";
+      return keys.length === 0 || keys.join() === "pair" || (LIMITS.test(limit) && !isSet(limit));
+    });
+    if (!lost) return true;
+    throw new Failure("budget-unchecked", `${t("Stopped, since a budget or a limit may be lost.")} ${lost.problem}`);
   }
 
   checkUp(report: Report): CheckUp {
@@ -35,7 +59,7 @@ export class SettingsCheck implements ChatPart {
   }
 
   /** From the weakest to the strongest. */
-  private layers(report: Report): [source: string, layer: SettingsLayer][] {
+  private layers(report: (problem: string, keys?: JSONPath) => void): [source: string, layer: SettingsLayer][] {
     const { frontEnd } = this.chat;
     const file = configFile(frontEnd.home);
     const chosen = frontEnd.settingsSource();

@@ -54,6 +54,13 @@ export const PROJECT_REFERENCE = String.raw`(?:\$\{${PROJECT_VARIABLE}\}|\$${PRO
 
 const MAX_HOOK_MESSAGE = 8000;
 const BLOCK = 2;
+/** From here up, the shell did not find the program, could not start it, or saw it killed. */
+const CANNOT_RUN = 126;
+/** A shell goes on without a missing program, such as jq, so the guard may even exit 0. */
+const NOT_FOUND =
+  /: (line )?\d+: (\S+: (command )?not found$|cannot open )|: can't open file '|is not recognized as an|不是内部或外部命令/m;
+/** An interpreter that has crashed exits with 1, as a guard may by design. */
+const CRASH = /^(Node\.js v\d|Traceback \(most|\w*SyntaxError)/m;
 
 export interface HookContext {
   cwd: string;
@@ -67,8 +74,8 @@ export interface HookContext {
 
 export type HookOutcome =
   | { kind: "pass" }
-  /** `said` is the hook's own stderr; `message` also names the hook and the cause. */
-  | { kind: "block" | "warn"; said: string; message: string };
+  /** `said` is the hook's own stderr; `message` also names the hook and the cause. A `broken` guard gave no verdict. */
+  | { kind: "block" | "warn" | "broken"; said: string; message: string };
 
 function systemShell(command: string, env: Record<string, string>): { file: string; args: string[] } {
   if (process.platform !== "win32") return { file: "/bin/sh", args: ["-c", command] };
@@ -129,7 +136,7 @@ export async function runHook(hook: Hook, payload: HookPayload, context: HookCon
     });
   } catch (error) {
     return {
-      kind: "warn",
+      kind: canBlock(event) ? "broken" : "warn",
       said: "",
       message: t("The {0} hook “{1}” could not start: {2}", event, hookName(hook), explain(error)),
     };
@@ -137,7 +144,8 @@ export async function runHook(hook: Hook, payload: HookPayload, context: HookCon
   signal.throwIfAborted();
   const shown = async (bytes: Buffer): Promise<string> =>
     safeSlice(condense(filterOutput(bytes, await context.mask())), 0, MAX_HOOK_MESSAGE);
-  if (ending.kind === "exit" && ending.code === 0) {
+  const lacksProgram = canBlock(event) && NOT_FOUND.test(String(output.stderr));
+  if (ending.kind === "exit" && ending.code === 0 && !lacksProgram) {
     const objection = objectionIn(output.stdout.toString());
     if (objection === undefined) return { kind: "pass" };
     const said = await shown(Buffer.from(objection));
@@ -146,6 +154,8 @@ export async function runHook(hook: Hook, payload: HookPayload, context: HookCon
   }
   const said = await shown(output.stderr.length > 0 ? output.stderr : output.stdout);
   const message = `${cause(hook, ending)}\n${said}`.trim();
-  const objects = ending.kind === "exit" ? ending.code === BLOCK : ending.kind !== "signal";
-  return { kind: objects && canBlock(event) ? "block" : "warn", said: ending.kind === "exit" ? said : "", message };
+  const code = ending.kind === "exit" ? ending.code : CANNOT_RUN;
+  const gaveVerdict = code < CANNOT_RUN && !lacksProgram && (code === BLOCK || !CRASH.test(String(output.stderr)));
+  const kind = !gaveVerdict ? "broken" : code === BLOCK ? "block" : "warn";
+  return { kind: canBlock(event) ? kind : "warn", said: gaveVerdict ? said : "", message };
 }

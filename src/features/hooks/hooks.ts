@@ -6,7 +6,7 @@ import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
-import { runHook, type Hook, type HookEvent, type HookOutcome, type HookPayload } from "./hook";
+import { canBlock, runHook, type Hook, type HookEvent, type HookOutcome, type HookPayload } from "./hook";
 import { matches } from "./matcher";
 import { longTurnNotification, watchQuestions, type Notification } from "./notifications";
 import { faultsOf, loadHookSources, type HookSource } from "./sources";
@@ -19,12 +19,17 @@ type Needs = Services<
 
 type Block = Exclude<HookOutcome, { kind: "pass" }>;
 
+const withoutGuard = (cause: string): Failure =>
+  new Failure("hook-blocked", `${t("Stopped, since a guard cannot do its work. Mend it, or turn it off.")} ${cause}`);
+
 /** Runs the user's and the projects' hooks. Their files are read anew for each event. */
 export class Hooks implements ChatPart {
   readonly trust: HookTrust;
   private readonly lifetime = new AbortController();
   private readonly running = new Set<Promise<unknown>>();
   private checked = false;
+  /** A guard of this turn could not do its work, so no more is asked of the model. */
+  private broken: unknown;
 
   constructor(private readonly chat: Needs) {
     this.trust = new HookTrust(chat);
@@ -51,12 +56,13 @@ export class Hooks implements ChatPart {
   }
 
   /** Only by a message's first request have the servers had their time to list their tools. */
-  beforeRequest(): Promise<boolean> {
+  async beforeRequest(): Promise<boolean> {
+    if (this.broken) throw this.broken;
     if (!this.checked && this.chat.frontEnd.isTrusted()) {
       for (const source of this.sources()) this.faults(source).forEach(this.chat.view.warnOnce);
     }
     this.checked = true;
-    return Promise.resolve(true);
+    return true;
   }
 
   /** Names what is broken, once, and asks about a project's hooks before the work starts. */
@@ -79,7 +85,10 @@ export class Hooks implements ChatPart {
         event: "PreToolUse",
         ...use,
       }));
-    const block = await this.fire("PreToolUse", payloads, signal);
+    const block = await this.fire("PreToolUse", payloads, signal).catch((error: unknown) => {
+      if (!signal.aborted && this.isInTurn()) this.broken = error;
+      throw error;
+    });
     return block && (block.said ? `Blocked by a hook: ${block.said}` : `Blocked. ${block.message}`);
   }
 
@@ -97,6 +106,7 @@ export class Hooks implements ChatPart {
 
   async afterTurn(outcome: TurnOutcome): Promise<void> {
     const { path } = this.chat.log;
+    this.broken = undefined;
     const payloads = (): HookPayload[] => {
       const start = path.findLastIndex(({ type }) => type === "turnStart");
       const reply = path.slice(start + 1).findLast((record) => record.type === "assistant" && !record.guided);
@@ -147,13 +157,17 @@ export class Hooks implements ChatPart {
     return isRealCall ? [] : [args.path];
   }
 
+  private isInTurn(): boolean {
+    return this.chat.log.path.findLast(({ type }) => type === "turnStart" || type === "turnEnd")?.type === "turnStart";
+  }
+
   private load(): HookSource[] {
     const sources = this.sources();
     sources.flatMap(({ problems }) => problems).forEach(this.chat.view.warnOnce);
     return sources;
   }
 
-  /** Runs an event's hooks in order, until one blocks. */
+  /** Runs an event's hooks in order, until one blocks. Throws where a guard cannot be read or run. */
   private async fire(
     event: HookEvent,
     payloadsFor: (hook: Hook) => HookPayload[],
@@ -161,6 +175,8 @@ export class Hooks implements ChatPart {
   ): Promise<Block | undefined> {
     if (!this.chat.frontEnd.isTrusted() || this.lifetime.signal.aborted) return undefined;
     for (const source of this.load()) {
+      const isSkipped = source.scope === "project" && this.chat.frontEnd.flags?.trust === false;
+      if (canBlock(event) && !isSkipped && source.lostGuards[0]) throw withoutGuard(source.lostGuards[0]);
       const hooks = source.hooks.filter((hook) => hook.event === event);
       if (hooks.length === 0) continue;
       const signal = AbortSignal.any([stop, this.lifetime.signal]);
@@ -177,6 +193,7 @@ export class Hooks implements ChatPart {
             source.cwd,
             signal,
           );
+          if (outcome.kind === "broken") throw withoutGuard(outcome.message);
           if (outcome.kind === "block") return outcome;
           if (outcome.kind !== "pass") this.chat.view.notice("hook-warning", outcome.message);
         }

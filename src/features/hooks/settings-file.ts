@@ -1,10 +1,12 @@
 import fs from "node:fs";
+import type { JSONPath } from "jsonc-parser";
 import { explain, isMissing } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { parseUserFile, type PlaceInFile } from "../../support/place";
 import { anything, choice, each, flag, list, number, object, text, type Reader } from "../../support/schema";
-import { loosely, spelledBy } from "../../support/spelling";
+import { loosely, nearest, spelledBy } from "../../support/spelling";
 import { decodeUserText, isObject } from "../../support/user-files";
+import { PATH_RULE } from "../../workspace/secrets/denied";
 import { BLOCKING_TIMEOUT_MS, canBlock, HOOK_EVENTS, OTHER_TIMEOUT_MS, type Hook, type HookEvent } from "./hook";
 import { compileMatch } from "./matcher";
 
@@ -19,9 +21,11 @@ export interface HookFile {
   hooks: Hook[];
   /** Each names the file and the line. Faults that show only later, at a hook's place, join them. */
   problems: string[];
+  /** Those of the problems for which a guard may be missing. */
+  lostGuards: string[];
   /** It has a `hooks` key, if only an empty one. */
   declaresHooks: boolean;
-  /** It has Claude Code's `permissions.deny` rules. */
+  /** It has Claude Code's `permissions.deny` rules on something else than paths. */
   denies: boolean;
 }
 
@@ -100,8 +104,9 @@ function hooksOf(event: HookEvent): Reader<Hook[]> {
   return (value, place) => each((entry, at) => readEntry(event, entry, at))(value, place).flat();
 }
 
+const EVENT_ALIASES = { BeforeTool: "PreToolUse", AfterTool: "PostToolUse", beforeSubmitPrompt: "UserPromptSubmit" };
 const eventsSchema = object(Object.fromEntries(HOOK_EVENTS.map((event) => [event, hooksOf(event)])), {
-  aliases: { BeforeTool: "PreToolUse", AfterTool: "PostToolUse", beforeSubmitPrompt: "UserPromptSubmit" },
+  aliases: EVENT_ALIASES,
 });
 
 /** The MCP feature checks a project's servers, which stand in the same file. */
@@ -122,19 +127,35 @@ function fileSchema(scope: Scope): Reader<{ hooks?: Record<string, Hook[] | unde
   );
 }
 
+/** Whether a fault at these keys is one of the whole file, or of a guard that is not among `hooks` for it. */
+function costsGuard(keys: JSONPath, hooks: readonly Hook[]): boolean {
+  if (keys.length === 0 || loosely(keys.join()) === "hooks") return true;
+  const events = keys.slice(0, 2).map((key) => nearest(String(key), [...HOOK_EVENTS, ...Object.keys(EVENT_ALIASES)]));
+  if (!events.some((event) => /^(PreToolUse|UserPromptSubmit|before)/i.test(event ?? ""))) return false;
+  const isWithin = ({ place }: Hook): boolean => place.keys.slice(0, keys.length).every((key, at) => key === keys[at]);
+  return !hooks.some(isWithin);
+}
+
 export function parseHooks(json: string, file: string, scope: Scope = "user"): HookFile {
   const problems: string[] = [];
-  const { value, place } = parseUserFile(json, file, (problem) => problems.push(problem));
+  const faults: { problem: string; keys: JSONPath }[] = [];
+  const { value, place } = parseUserFile(json, file, (problem, keys = []) => {
+    problems.push(problem);
+    faults.push({ problem, keys });
+  });
   const { hooks: events, disableAllHooks } = fileSchema(scope)(value, place) ?? {};
   const hooks = disableAllHooks ? [] : Object.values(events ?? {}).flatMap((listed) => listed ?? []);
   hooks[MAX_HOOKS]?.place.warn(t("A file can have at most {0} hooks.", MAX_HOOKS));
   const denied = isObject(value.permissions) && value.permissions.deny;
-  const denies = Array.isArray(denied) && denied.length > 0;
-  return { hooks: hooks.slice(0, MAX_HOOKS), problems, declaresHooks: isObject(events), denies };
+  const denies = Array.isArray(denied) && denied.some((rule) => !PATH_RULE.test(String(rule)));
+  const lostGuards = disableAllHooks
+    ? []
+    : faults.flatMap(({ problem, keys }) => (costsGuard(keys, hooks) ? problem : []));
+  return { hooks: hooks.slice(0, MAX_HOOKS), problems, lostGuards, declaresHooks: isObject(events), denies };
 }
 
 export function noHooks(...problems: string[]): HookFile {
-  return { hooks: [], problems, declaresHooks: false, denies: false };
+  return { hooks: [], problems, lostGuards: problems, declaresHooks: false, denies: false };
 }
 
 /** The hooks of a settings.json. A broken entry is named, and the rest still works. */

@@ -131,7 +131,7 @@ function guardsLeftBehind({ file, declaresHooks }: HookSource): string[] {
           t('The guards in {0} do not run here. Copy them to {1}, or put "hooks": {} there.', other, file),
         denies &&
           t(
-            'The deny rules in {0} do not hold here. Write a PreToolUse hook in {1}, or put "hooks": {} there.',
+            'Of the deny rules in {0}, only those on paths hold here. Write a PreToolUse hook in {1}, or put "hooks": {} there.',
             other,
             file,
           ),

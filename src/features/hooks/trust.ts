@@ -1,9 +1,9 @@
 import type { Services } from "../../chat/feature";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { approve, isApproved } from "../../workspace/approvals";
-import type { Hook } from "./hook";
+import { canBlock, type Hook } from "./hook";
 import { fingerprintOf, type HookSource } from "./sources";
 
 type Needs = Services<"frontEnd" | "view" | "questions">;
@@ -38,6 +38,7 @@ export class HookTrust {
 
   async allows(source: HookSource, signal: AbortSignal): Promise<boolean> {
     if (this.isApproved(source)) return true;
+    if (this.chat.frontEnd.flags?.trust === false) return false;
     const fingerprint = fingerprintOf(source);
     const key = `${source.file}\n${fingerprint}`;
     const answer = this.answers.get(key) ?? this.ask(source, fingerprint, signal);
@@ -68,6 +69,15 @@ export class HookTrust {
       },
       signal,
     );
+    if (option !== "approve" && option !== "decline" && source.hooks.some(({ event }) => canBlock(event))) {
+      throw new Failure(
+        "hook-blocked",
+        t(
+          "The guards in {0} are new or changed, and nobody approved them. Pass --trust, or --no-trust to go without.",
+          source.file,
+        ),
+      );
+    }
     if (option !== "approve") {
       chat.view.notice("hooks-off", t("This project's hooks are off. /hooks reload asks again."));
       return false;

@@ -12,11 +12,12 @@ import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
 import { foldersFromTop, realSpelling } from "../../support/project";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
+import { approve, isApproved } from "../../workspace/approvals";
 import { pathWithin } from "../../workspace/boundary";
 import { homeRoots, type Report } from "../../workspace/load-text";
 import { hasNotes, NOTES_FILE, NotesReader, type FolderNotes, type Notes } from "./notes-reader";
 
-type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "proposal" | "view" | "briefing">;
+type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "proposal" | "view" | "questions" | "briefing">;
 
 /** As the model is shown them, so that they hold however the project was opened. */
 const TOUCHED = factKey<string[]>("notes.folders");
@@ -35,6 +36,11 @@ export class NotesPart implements ChatPart {
   /** Touched since the model was last briefed. */
   private readonly fresh = new Set<string>();
 
+  /** Another agent's notes in the home, which nobody has yet been asked about. */
+  private unasked: Notes[] = [];
+  /** They count even where the home folder cannot be written. */
+  private readonly answers = new Map<string, string>();
+
   constructor(private readonly chat: Needs) {
     this.report = chat.view.warnOnce;
   }
@@ -46,6 +52,28 @@ export class NotesPart implements ChatPart {
     });
     // SEARCH/REPLACE blocks and renames are no tool calls.
     proposal?.onChange(() => this.touch(proposal.pending().map(({ file }) => file)));
+  }
+
+  /** What was written for another agent was written for another company's model, so it is asked about once. */
+  async beforeMessage(signal: AbortSignal): Promise<void> {
+    const { frontEnd, questions, view } = this.chat;
+    await this.followed();
+    const files = this.unasked.map(({ file }) => file);
+    if (files.length === 0) return;
+    const names = files.map((file) => this.shown(file)).join(", ");
+    if (frontEnd.flags?.scripted) {
+      return view.warnOnce(t("Not given to the model, since nobody has been asked: {0}. A chat asks once.", names));
+    }
+    const title = t("Give the model the notes that you wrote for another agent?");
+    const detail = t("{0} would go with every request, in every project. You are asked once.", names);
+    const answer = (await questions.confirm({ title, detail, yes: t("Send them"), no: t("Leave them out") }, signal))
+      ? "yes"
+      : "no";
+    for (const file of files) {
+      this.answers.set(file, answer);
+      await view.warnOnFailure(() => approve(frontEnd.home, frontEnd.home, `notes-${answer}`, file));
+    }
+    this.chat.briefing.changed();
   }
 
   async afterTool(name: string, args: ToolArgs, output: ToolOutput): Promise<void> {
@@ -67,7 +95,13 @@ export class NotesPart implements ChatPart {
       for (const folder of isOn ? folders : []) all.push(await reader.inProject(boundary, folder));
       return { notes: all.flatMap(({ notes }) => notes), replaced: all.flatMap(({ replaced }) => replaced) };
     };
-    const own = isOn ? await reader.ofUser(homeRoots(home), home) : { notes: [], replaced: [] };
+    const found = isOn ? await reader.ofUser(homeRoots(home), home) : { notes: [], replaced: [] };
+    const foreign = this.forOtherAgents(found.notes);
+    this.unasked = foreign.filter((notes) => this.answerOn(notes) === undefined);
+    const own = {
+      ...found,
+      notes: found.notes.filter((one) => !foreign.includes(one) || this.answerOn(one) === "yes"),
+    };
     const followed: FollowedNotes[] = [{ owner: "user", folder: home, ...own }];
     for (const [index, folder] of roots.entries()) {
       followed.push({ owner: "project", folder, ...(await read(chains[index] ?? [])) });
@@ -105,6 +139,20 @@ export class NotesPart implements ChatPart {
     if (root !== undefined) return path.relative(realSpelling(root), real).replaceAll(path.sep, "/");
     const inHome = pathWithin(userHome, file);
     return inHome === undefined ? file : `~/${inHome}`;
+  }
+
+  /** With all that they import. A file that the user's own notes import is the user's choice already. */
+  private forOtherAgents(notes: readonly Notes[]): Notes[] {
+    const isForeign = ({ file, importedBy }: Notes): boolean => {
+      const importer = notes.find((one) => one.file === importedBy);
+      return importer ? isForeign(importer) : path.dirname(file) !== path.resolve(this.chat.frontEnd.home);
+    };
+    return notes.filter(isForeign);
+  }
+
+  private answerOn({ file }: Notes): string | undefined {
+    const { home } = this.chat.frontEnd;
+    return this.answers.get(file) ?? ["yes", "no"].find((answer) => isApproved(home, home, `notes-${answer}`, file));
   }
 
   private touched(): string[] {

@@ -6,8 +6,9 @@ import { DailySpend } from "../../cost/usage-log";
 import { factKey, type FactKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
 import { commandAction } from "../../protocol/intents";
+import { givenSettings } from "../../protocol/settings";
 import type { MeterState } from "../../protocol/state";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import type { NoticeCode } from "../../support/notice-codes";
@@ -16,10 +17,14 @@ import { readUserJson } from "../../support/user-files";
 import { settingsAction } from "./advice";
 import { LedgerPart } from "./ledger";
 
-type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "questions"> & { ledger: LedgerPart };
+type Needs = Services<"frontEnd" | "log" | "settings" | "config" | "view" | "questions"> & { ledger: LedgerPart };
 
 const WARNING_SHARE = 0.8;
 const DAY_FORMAT = 1;
+/** A turn this long may be running away. */
+const MANY_UNCOUNTED = 20;
+/** The user has chosen to go on although their budgets cannot count the calls. */
+const UNCOUNTED = factKey<true>("budget.uncounted");
 
 type Span = "turn" | "chat" | "day";
 
@@ -60,7 +65,7 @@ export class BudgetsPart implements ChatPart {
   }
 
   start(): void {
-    if (this.chat.settings().dayBudget > 0) void this.readToday().then(() => this.chat.view.redraw());
+    if (this.chat.settings().dayBudget > 0) void this.tryToday().then(() => this.chat.view.redraw());
   }
 
   /** Searches and branches run side by side, and one answer covers them all. */
@@ -77,6 +82,7 @@ export class BudgetsPart implements ChatPart {
       const budgets = this.budgets().filter(({ span }) => span !== "turn" || turnId !== undefined);
       const reached = budgets.find(({ spent, ceiling }) => spent >= ceiling);
       if (!reached) {
+        if (!(await this.mayGoUncounted(signal))) return false;
         for (const budget of budgets) this.warnIfNear(budget);
         return true;
       }
@@ -95,23 +101,49 @@ export class BudgetsPart implements ChatPart {
       this.chat.view.offer("budget-reached", t("Paused: the budget is reached."), actions);
     }
     this.paused = undefined;
-    await this.readToday();
-    const budgets = this.budgets();
-    for (const budget of budgets) if (budget.span !== "turn") this.warnIfNear(budget);
-    const { turn, currency } = this.chat.ledger.current();
-    if (budgets.length > 0 && turn.uncounted > 0) {
-      const text =
-        turn.totals.unsplit > 0
-          ? t(
-              "Budgets cannot count these calls, since the server does not say what was cached. In the prices setting, give hit and miss the same price in {0}.",
-              currency,
-            )
-          : t(
-              "Budgets cannot count this model, since it has no price in {0}. Add one to the prices setting.",
-              currency,
-            );
-      this.warnOnce("budget-unpriced", text);
+    await this.tryToday();
+    for (const budget of this.budgets()) if (budget.span !== "turn") this.warnIfNear(budget);
+    if (this.chat.ledger.current().turn.uncounted > 0 && this.areChosen())
+      this.warnOnce("budget-unpriced", this.whyUncounted());
+  }
+
+  /** Whether the user has set any budget, beyond the default one. */
+  areChosen(): boolean {
+    const { turnBudget, chatBudget, dayBudget } = givenSettings(this.chat.config(), this.chat.frontEnd.settings());
+    return Boolean(turnBudget || chatBudget || dayBudget);
+  }
+
+  /** A budget that the user has set stops a turn that it cannot count. The default one only says so. */
+  private async mayGoUncounted(signal: AbortSignal): Promise<boolean> {
+    const { log, ledger, questions } = this.chat;
+    const { turn, turnId } = ledger.current();
+    if (turnId === undefined || turn.uncounted === 0 || log.lastingFact(UNCOUNTED)) return true;
+    if (!this.areChosen()) {
+      if (turn.uncounted >= MANY_UNCOUNTED && this.budgets().length > 0)
+        this.warnOnce("budget-unpriced", this.whyUncounted());
+      return true;
     }
+    const question = {
+      title: t("Go on without a budget?"),
+      detail: this.whyUncounted(),
+      yes: t("Go on"),
+      no: t("Pause"),
+    };
+    if (!(await questions.confirm(question, signal))) return false;
+    log.setFact(UNCOUNTED, true);
+    return true;
+  }
+
+  private whyUncounted(): string {
+    const { turn, currency } = this.chat.ledger.current();
+    const why =
+      turn.totals.unsplit > 0
+        ? t(
+            "Budgets cannot count these calls, since the server does not say what was cached. In the prices setting, give hit and miss the same price in {0}.",
+            currency,
+          )
+        : t("Budgets cannot count this model, since it has no price in {0}. Add one to the prices setting.", currency);
+    return `${why} ${t("Until then, only maxSteps stops a turn, after {0} steps.", this.chat.settings().maxSteps)}`;
   }
 
   details(): MeterState["details"] {
@@ -153,8 +185,13 @@ export class BudgetsPart implements ChatPart {
     const isSound = format === DAY_FORMAT && typeof key === "string" && typeof ceiling === "number";
     this.raisedToday = isSound ? { key, ceiling } : undefined;
     await this.today.refresh(Date.now()).catch((error: unknown) => {
-      this.warnOnce("budget-unchecked", t("The day's budget cannot be checked. {0}", explain(error)));
+      throw new Failure("budget-unchecked", t("The day's budget cannot be checked. {0}", explain(error)));
     });
+  }
+
+  /** For the figures alone. The next request says what is wrong. */
+  private tryToday(): Promise<void> {
+    return this.readToday().catch(() => {});
   }
 
   private money(amount: number): string {

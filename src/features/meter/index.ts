@@ -16,6 +16,7 @@ import { MeterPart } from "./meter";
 import { UsagePart } from "./usage";
 
 type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "options"> & {
+  budgets: BudgetsPart;
   ledger: LedgerPart;
   balance: BalancePart;
   meter: MeterPart;
@@ -62,7 +63,7 @@ async function showBalance(chat: Needs, _args: string, signal: AbortSignal): Pro
 
 async function setCurrency(chat: Needs, args: string): Promise<void> {
   const { frontEnd } = chat;
-  const { currency: current, turnBudget, chatBudget, dayBudget } = chat.settings();
+  const { currency: current } = chat.settings();
   if (args.trim() === "") {
     const others = CURRENCIES.filter((other) => other !== current);
     const actions = others.map((other) => commandAction(t("Use {0}", other), "currency", other));
@@ -79,7 +80,7 @@ async function setCurrency(chat: Needs, args: string): Promise<void> {
   await updateConfig(frontEnd.home, ["pair", "currency"], () => currency);
   chat.view.redraw();
   const said = [t("Costs are shown from DeepSeek's {0} price list.", currency)];
-  if (currency !== current && turnBudget + chatBudget + dayBudget > 0) {
+  if (currency !== current && chat.budgets.areChosen()) {
     said.push(t("Your budgets keep their numbers, which now mean {0}.", currency));
   }
   chat.view.notice("currency", said.join(" "));
@@ -112,7 +113,9 @@ const meterCommands: readonly SlashCommand<Needs>[] = [
   },
 ];
 
-type PartNeeds = Services<"frontEnd" | "identity" | "log" | "settings" | "view" | "apiKey" | "options" | "questions">;
+type PartNeeds = Services<
+  "frontEnd" | "identity" | "log" | "settings" | "config" | "view" | "apiKey" | "options" | "questions"
+>;
 
 export const meterFeature = defineFeature({
   create(chat: PartNeeds) {

@@ -2,11 +2,11 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { usageFile, usageLine } from "../../cost/usage-log";
 import type { LogRecord } from "../../log/records";
-import { explain } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { appendLine } from "../../support/storage";
 
-type Needs = Services<"frontEnd" | "identity" | "log" | "view">;
+type Needs = Services<"frontEnd" | "identity" | "log" | "settings" | "view">;
 
 /** Adds a line to usage.jsonl as each call is billed. Only the process that made the call writes it. */
 export class UsagePart implements ChatPart {
@@ -18,6 +18,12 @@ export class UsagePart implements ChatPart {
 
   start(): void {
     this.chat.log.onAppend((record) => this.take(record));
+  }
+
+  async beforeRequest(): Promise<boolean> {
+    const failure = this.chat.settings().dayBudget > 0 ? this.flush() : undefined;
+    if (failure === undefined) return true;
+    throw new Failure("budget-unchecked", t("The day's budget cannot be checked. {0}", failure));
   }
 
   afterTurn(): void {

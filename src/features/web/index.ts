@@ -1,9 +1,7 @@
 import { Mutex } from "async-mutex";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
-import { messageText } from "../../deepseek/wire";
 import { factKey } from "../../log/chat-log";
-import type { LogRecord } from "../../log/records";
 import type { Turn } from "../../loop/turn";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { QuestionBody, QuestionOption } from "../../protocol/state";
@@ -18,9 +16,10 @@ import {
   webSearchTool,
   type WebSearchProvider,
 } from "./search";
+import { wasSupplied } from "./supplied";
 import { webFetchTool, type FetchGuard } from "./web-fetch";
 
-type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "apiKey" | "options" | "questions">;
+type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "view" | "apiKey" | "options" | "questions">;
 
 /** Host names that may be sent any URL, and private origins that may be fetched. */
 const ALLOWED_FACT = factKey<string[]>("web.allowed");
@@ -42,7 +41,7 @@ export class Web implements ChatPart, FetchGuard {
   }
 
   async checkRequested(url: URL, signal: AbortSignal): Promise<void> {
-    if (wasSupplied(url, this.chat.log.path)) return;
+    if (wasSupplied(url, this.chat.log.path, this.chat.workspace)) return;
     await this.ask(url.hostname, signal, {
       title: t("Fetch from {0}?", url.host),
       detail: t("Neither you nor an earlier result gave this URL, and a URL can carry data out."),
@@ -97,47 +96,6 @@ export class Web implements ChatPart, FetchGuard {
       if (answer.option === "allow") this.chat.log.setFact(ALLOWED_FACT, [...allowed(), grant]);
     });
   }
-}
-
-const GOES_ON_BEFORE = /[\w.@-]/;
-const ENDS_HERE = /^\/?(#|[.,;:!?]*($|[^\w.,;:!?/%&=~+@-]))/;
-
-/** How the URL may be written: without its scheme or final slash, with its escapes or without. */
-function spellings(url: URL): string[] {
-  const written = url.href.replace(/^https?:\/\//, "").replace(/\/$/, "");
-  try {
-    return [written, decodeURI(written)];
-  } catch {
-    return [written];
-  }
-}
-
-function mentions(text: string, spelling: string): boolean {
-  for (let at = text.indexOf(spelling); at >= 0; at = text.indexOf(spelling, at + spelling.length)) {
-    const end = at + spelling.length;
-    if (!GOES_ON_BEFORE.test(text[at - 1] ?? "") && ENDS_HERE.test(text.slice(end, end + 8))) return true;
-  }
-  return false;
-}
-
-/**
- * Whether the user typed this very URL, or a result or an attachment held it before the model wrote it.
- * The order matters, since a tool may only be repeating what the model gave it.
- */
-function wasSupplied(url: URL, records: readonly LogRecord[]): boolean {
-  const forms = spellings(url);
-  const holds = (text: string): boolean => forms.some((form) => mentions(text, form));
-  if (records.some((record) => record.type === "user" && holds(record.typed ?? ""))) return true;
-  for (const record of records) {
-    if (record.type === "assistant") {
-      const calls = record.message.tool_calls?.map((call) => call.function.arguments.replaceAll("\\/", "/")) ?? [];
-      const written = [record.message.content, ...calls].join("\n");
-      if (holds(written.replaceAll("\\n", "\n"))) return false;
-    } else if (record.type === "user" || (record.type === "toolResult" && !record.failed)) {
-      if (holds(messageText(record.message))) return true;
-    }
-  }
-  return false;
 }
 
 function noSearchAt(host: string): string {

@@ -1,11 +1,13 @@
 import { createReadStream } from "node:fs";
 import fs from "node:fs/promises";
+import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { isLockfile, leftOutLine, shareDiff } from "../../support/diff-shares";
 import { safeSlice } from "../../support/text";
 import { checkPath, pathWithin } from "../boundary";
 import { filterOutput } from "../processes/output";
 import { existingRealPath } from "../real-path";
+import { denier } from "../secrets/denied";
 import { isSecretPath } from "../secrets/files";
 import { Secrets } from "../secrets/secrets";
 import { isStaged, isUntracked, Repository } from "./repository";
@@ -80,10 +82,11 @@ export async function workingTreeDiff(
     return name && (!staged || isStaged(change)) ? [{ ...change, name }] : [];
   });
   if (changes.length === 0) return "";
-  const secrets = changes.filter(({ file }) => isSecretPath(file));
+  const denies = denier(root, "read");
+  const secrets = changes.filter(({ file, name }) => isSecretPath(file) || denies(path.join(root, name)));
   const hidden = secrets.filter((change) => !isUntracked(change)).map(({ name }) => name);
   const parts = [await trackedDiff(repository, staged, hidden)];
-  const added = changes.filter((change) => isUntracked(change) && !isSecretPath(change.file));
+  const added = changes.filter((change) => isUntracked(change) && !secrets.includes(change));
   for (const { name } of added.slice(0, MAX_NEW_FILES)) parts.push(await newFile(root, name, limit));
 
   // Before the cut, which could halve a secret.

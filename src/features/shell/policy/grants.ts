@@ -48,6 +48,18 @@ function firstWords(all: readonly Word[]): Grant | undefined {
   return isOperand(second) || (name === "node" && second === "--test") ? first(2) : undefined;
 }
 
+/** Other spellings of one subcommand. */
+const SAME_AS: Record<string, Record<string, string>> = {
+  npm: { i: "install", add: "install", t: "test", "run-script": "run", un: "uninstall", rm: "uninstall", up: "update" },
+  pnpm: { i: "install", t: "test", rm: "remove", up: "update" },
+  bun: { i: "install", a: "add" },
+  cargo: { b: "build", c: "check", t: "test", r: "run" },
+};
+
+function spelledOut(words: Grant): Grant {
+  return words.map((word, index) => (index === 1 && SAME_AS[words[0] ?? ""]?.[word]) || word);
+}
+
 /** A last `*`, as other agents write it, says what holds anyway: any words may follow. */
 export function covers(grant: Grant, command: SimpleCommand): boolean {
   const wanted = grant.at(-1) === "*" ? grant.slice(0, -1) : grant;
@@ -55,8 +67,10 @@ export function covers(grant: Grant, command: SimpleCommand): boolean {
   const { variables, words } = unwrap(command.words);
   const names = (list: readonly Word[]): string[] =>
     texts(list.filter((variable) => !isHarmlessVariable(variable) || texts(given.variables).includes(variable.text)));
-  const startsWith = (start: Grant, line: readonly Word[]): boolean =>
-    start.length > 0 && start.every((text, index) => line[index]?.text === text && !line[index].glob);
+  const startsWith = (start: Grant, line: readonly Word[]): boolean => {
+    const spelled = spelledOut(texts(line));
+    return start.length > 0 && spelledOut(start).every((text, index) => spelled[index] === text && !line[index]?.glob);
+  };
   if (texts(given.words).join(" ") === "git" && readGitCall(words).reconfigured) return false;
   if (wanted.every(isAssignment)) return false;
   const sameVariables = names(variables).sort().join("\0") === texts(given.variables).sort().join("\0");

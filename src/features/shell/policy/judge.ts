@@ -125,6 +125,7 @@ class Line {
       await this.check(folders, reading.names, "names");
       await this.checkPatterns(args, reading);
       if (reading.followsLinks) await this.checkLinks(reading.contents);
+      if (reading.exclude) this.checkBelow(reading.contents);
     }
     for (const folder of reading ? [] : folders) {
       const named = [...variables, ...args].flatMap((word) => possiblePaths(word, folder));
@@ -245,6 +246,15 @@ class Line {
       for (const word of words) {
         const problem = await this.paths.problem(folder, word, use);
         if (problem && !(lenient && problem.kind === "unproved")) this.problems.push(problem);
+      }
+    }
+  }
+
+  private checkBelow(operands: readonly Word[]): void {
+    for (const folder of this.folders) {
+      for (const { text, glob } of operands.length > 0 ? operands : [{ text: ".", glob: false }]) {
+        const problem = this.paths.problemBelow(folder, glob ? "." : text);
+        if (problem) this.problems.push(problem);
       }
     }
   }

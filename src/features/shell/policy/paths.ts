@@ -4,6 +4,7 @@ import path from "node:path";
 import { checkPath, LOCAL_RULES, pathWithin } from "../../../workspace/boundary";
 import type { Dialect } from "../../../workspace/processes/shells";
 import { existingRealPath } from "../../../workspace/real-path";
+import { deniedPaths } from "../../../workspace/secrets/denied";
 import { isSecretPath } from "../../../workspace/secrets/files";
 import type { StoredFile } from "../../../workspace/secrets/in-git";
 import type { Word } from "./script";
@@ -121,6 +122,12 @@ export class PathCheck {
       }
     }
     return undefined;
+  }
+
+  /** The first path under a folder that a deny rule keeps from the model. */
+  problemBelow(folder: string, file: string): PathProblem | undefined {
+    const [denied] = this.roots.flatMap((root) => deniedPaths(root, path.resolve(folder, file)));
+    return denied === undefined ? undefined : { kind: "secret", path: denied };
   }
 
   async isFolder(folder: string, file: string): Promise<boolean> {

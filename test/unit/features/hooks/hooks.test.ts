@@ -73,8 +73,8 @@ describe("hooks", () => {
   it("warns and goes on for any other failure, with plain, masked text and no key", async () => {
     const noisy = { description: "noisy", command: 'printf "\\033[31m[$DEEPSEEK_API_KEY] " >&2; cat .env >&2; exit 1' };
     const hooks = {
-      PreToolUse: [noisy, { command: "true", cwd: "gone" }],
-      PostToolUse: [{ command: "exit 2" }],
+      PreToolUse: [noisy],
+      PostToolUse: [{ command: "true", cwd: "gone" }, { command: "exit 2" }],
       Stop: [{ command: "sleep 300", timeout: 100 }],
     };
     const h = await withHooks(hooks, { ".env": "TOKEN=sk-fake-0123456789" });
@@ -84,9 +84,54 @@ describe("hooks", () => {
     assert.match(rest.join("\n"), /gone does not exist.*\n.*code 2.*\n.*timed out after 100 ms/);
   });
 
-  it("blocks when a blocking hook times out", async () => {
+  for (const [what, guard] of Object.entries({
+    "is not found": { command: "./no-such-guard" },
+    "lacks a program, though it exits 0": { command: "no-such-jq . | grep -q x && exit 2; exit 0" },
+    "lacks its script": { command: `"${process.execPath}" gone.js` },
+    "is killed": { command: "kill -9 $$" },
+    "cannot start": { command: "true", cwd: "gone" },
+    "times out": { command: "sleep 300", timeout: 100 },
+  })) {
+    it(`stops the turn where a guard ${what}`, async () => {
+      const h = await withHooks({ PreToolUse: [guard] }, {}, { answer: "yes", settings: { sandbox: false } });
+      await run(h, "touch made");
+      assert.deepEqual(
+        [exists(h, "made"), h.sim.requests.length, h.log.last("turnEnd").outcome, h.notices().at(-1)],
+        [false, 1, "failed", "hook-blocked"],
+      );
+      await h.send("Only talk");
+      assert.equal(h.log.last("turnEnd").outcome, "done");
+    });
+  }
+
+  it("sends nothing while a guard cannot be read, and goes on past any other fault", async () => {
+    const h = await withHooks({});
+    const goesOn = async (json: string) => {
+      fs.writeFileSync(path.join(h.home, "settings.json"), json);
+      const before = h.sim.requests.length;
+      await h.send("Hello");
+      return h.sim.requests.length > before;
+    };
+    for (const json of [
+      '{ "hooks": { "PreToolUse": [ }',
+      settings({ PreToolUse: [{ match: "(", command: "true" }] }),
+      settings({ PreToolUse: ["true", { comand: "true" }] }),
+      settings({ PreTolUse: ["true"] }),
+      JSON.stringify({ PreToolUse: ["true"] }),
+    ]) {
+      assert.equal(await goesOn(json), false, json);
+    }
+    for (const hooks of [
+      { PostToolUse: [{}] },
+      { PreToolUse: [{ command: "true", colour: 1 }] },
+      { SessionStart: ["true"] },
+    ]) {
+      assert.equal(await goesOn(settings(hooks)), true, settings(hooks));
+    }
+  });
+
+  it("sends no message whose guard times out", async () => {
     const slow = { command: "sleep 300", timeout: 100 };
-    assert.match(await run(await withHooks({ PreToolUse: [slow] }), "echo hi"), /^Blocked.*timed out/);
     const h = await withHooks({ UserPromptSubmit: [slow] });
     await h.send("Hello");
     assert.equal(h.sim.requests.length, 0);

@@ -90,12 +90,12 @@ describe("a hook written for another agent", () => {
 
   it("is named where it is a deny rule, or stands in a file that is not read", async () => {
     const files = {
-      ".claude/settings.json": json({ permissions: { deny: ["Read(./private/**)"] } }),
+      ".claude/settings.json": json({ permissions: { deny: ["Bash(curl:*)"] } }),
       ".reasonix/settings.local.json": json({ hooks: { PreToolUse: [DENY] } }),
     };
     const h = await startChat({ files });
     await h.send("Hello");
-    assert.match(h.noticesOf("file-problem"), /deny rules in .*\.claude.settings.json .*\n.*local\.json is not read/);
+    assert.match(h.noticesOf("file-problem"), /deny rules in .*\.claude.settings.json.*\n.*local\.json is not read/);
   });
 
   it("is named, and not run, while it stands in that agent's own file", async () => {

@@ -60,12 +60,19 @@ describe("notes written for other agents", () => {
     assert.match(h.noticesOf("notes-given"), /REASONIX.md stands in for CLAUDE.md/);
   });
 
-  it("are found in the user's home", async () => {
-    const home = path.join(
-      scratchFolder({ ".claude/CLAUDE.md": "RULE-mine @more.md", ".claude/more.md": "RULE-more" }),
-      ".reasonix",
-    );
-    assert.deepEqual(rulesIn(system(await afterHello({ home }))), ["RULE-mine", "RULE-more"]);
+  it("are asked about once where they are in the user's home, with what they import", async () => {
+    for (const [answer, given] of [
+      ["yes", ["RULE-mine", "RULE-more"]],
+      ["no", []],
+    ]) {
+      const files = { ".claude/CLAUDE.md": "RULE-mine @more.md", ".claude/more.md": "RULE-more" };
+      const home = path.join(scratchFolder(files), ".reasonix");
+      const script = await afterHello({ home, flags: { scripted: true } });
+      assert.deepEqual([rulesIn(system(script)), script.questions], [[], []]);
+      const [first, later] = [await afterHello({ home, answer }), await afterHello({ home })];
+      assert.match(first.questions[0].detail, /CLAUDE\.md, .*more\.md/);
+      assert.deepEqual([rulesIn(system(first)), rulesIn(system(later)), later.questions], [given, given, []]);
+    }
   });
 
   it("can be opened from /memory, above the root and in the user's home too", async () => {

@@ -12,7 +12,7 @@ const files = { "a/x": "", "b/x": "", "c/x": "" };
 
 describe("budgets", () => {
   it("a cap passed in mid-task pauses before the next request, and the user can go on", async () => {
-    const h = await startChat({ files, settings: { prices, chatBudget: 10 }, answer: null });
+    const h = await startChat({ files, settings: { prices, turnBudget: 0, chatBudget: 10 }, answer: null });
     h.sim.reply(step(8, "a"), step(3, "b"), step(1, "c"), costing(1));
     const sent = h.send("Work");
     assert.equal((await h.question()).title, "Chat budget reached: $11.00 of $10.00 spent. Go on?");
@@ -95,6 +95,54 @@ describe("budgets", () => {
       two.questions.map(({ title }) => /\$.* of \S+/.exec(title)[0]),
       ["$11.00 of $11.00", "$6.00 of $5.00"],
     );
+  });
+
+  it("are $2 or ¥14 a turn unless set, and none where set to 0", async () => {
+    const both = { "deepseek-flash": { ...prices["deepseek-flash"], CNY: { hit: 0, miss: 7000, output: 0 } } };
+    for (const [more, asked] of [
+      [{}, ["$2.00"]],
+      [{ currency: "CNY" }, ["¥14.00"]],
+      [{ turnBudget: 0 }, []],
+    ]) {
+      const h = await startChat({ files, settings: { prices: both, ...more } });
+      h.sim.reply(step(1, "a"), step(1.5, "b"), costing(1));
+      await h.send("Work");
+      assert.deepEqual(
+        h.questions.map(({ title }) => /of (\S+)/.exec(title)[1]),
+        asked,
+      );
+    }
+  });
+
+  it("that the user set ask once before a turn goes on uncounted, and the default one does not", async () => {
+    for (const [more, asked] of [
+      [{ turnBudget: 2 }, 1],
+      [{}, 0],
+    ]) {
+      const simulator = { extraModels: ["deepseek-v9"] };
+      const h = await startChat({ files, settings: { model: "deepseek-v9", ...more }, simulator, answer: "yes" });
+      h.sim.reply(step(1, "a"), step(1, "b"), costing(1));
+      await h.send("Work");
+      assert.deepEqual([h.questions.length, h.sim.requests.length], [asked, 3]);
+    }
+  });
+
+  it("stop the work where they cannot be read", async () => {
+    const config = (json) => ({ homeFiles: { "config.json": json } });
+    for (const options of [
+      config('{ "pair": { "turnBudget": "$1" } }'),
+      config('{ "pair": { "chatBuget": 1 } }'),
+      config('{ "dayBudget": 1 }'),
+      config('{ "pair": { "model" "x", "turnBudget": 1 } }'),
+      { homeFiles: { "config.json/is-a-folder": "" } },
+      { settings: { turnBudget: "one" } },
+      { settings: { dayBudget: 1 }, homeFiles: { "usage.jsonl/is-a-folder": "" } },
+    ]) {
+      const h = await startChat(options);
+      await h.send("Work");
+      const seen = [h.sim.requests.length, h.log.last("turnEnd").outcome, h.notices().at(-1)];
+      assert.deepEqual(seen, [0, "failed", "budget-unchecked"], JSON.stringify(options));
+    }
   });
 
   it("say so when the model has a price in the other currency only", async () => {

@@ -432,6 +432,8 @@ describe("command policy", () => {
       covers(parseGrant(grant), (await judge(command, "bash", [root])).steps[0]!.command);
     assert.ok(await matches("npm test", `npm   "test" -- -x`));
     assert.ok(await matches('node "my file.js"', "node my\\ file.js"));
+    assert.ok((await matches("npm install", "npm i left-pad")) && (await matches("npm i", "npm install")));
+    assert.ok(!(await matches("npm install", "npm init")));
     assert.ok(!(await matches("npm test", "npm test:evil")));
     assert.ok(!(await matches("npm test", '"npm test"')));
     assert.ok(!(await matches("git", "git -c alias.x=y x")));

@@ -34,6 +34,22 @@ async function webChat(options = {}, engine?) {
 const searching = (query: string) => ({ name: "web_search", args: { query } });
 
 describe("the web in a chat", () => {
+  it("asks about a URL that a command, or a file that the model wrote, merely repeats", async () => {
+    const files = { "plan.txt": "a", "links.md": "https://docs.example/b\n" };
+    const answer = ({ title }) => (title.startsWith("Fetch") ? "no" : "yes");
+    const { h, run, resolved } = await webChat({ files, answer });
+    const command = (line) => ({ name: "run_command", args: { command: line } });
+    const read = (path) => ({ name: "read_file", args: { path } });
+    await run(
+      "Go",
+      command('echo "https://one.example/$(cat plan.txt)"; echo "https://two.example/$(cat plan.txt)" > made'),
+    );
+    await run("Go", read("made"), read("links.md"));
+    assert.match(h.sent(), /one\.example\/a[^]*two\.example\/a/);
+    await run("Go", "https://one.example/a", "https://two.example/a", "https://docs.example/b");
+    assert.deepEqual([...new Set(resolved)], ["docs.example"]);
+  });
+
   it("fetches what the user or a result supplied without asking", async () => {
     const { h, run } = await webChat();
     assert.deepEqual(

@@ -1,0 +1,44 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { deniedPaths } from "../../../../src/workspace/secrets/denied";
+import { edit, read, startReview, write } from "../../proposal/support";
+
+const deny = ["Read(./private/**)", "Read(*.ledger)", "Edit(/frozen/**)", "Bash(curl:*)"];
+const files = {
+  ".claude/settings.json": JSON.stringify({ permissions: { deny } }),
+  "private/plan.txt": "note KEPT-1\n",
+  "src/deep/a.ledger": "note KEPT-2\n",
+  "src/private/open.txt": "note open\n",
+  "frozen/a.txt": "note frozen\n",
+};
+
+describe("the paths that .claude/settings.json denies", () => {
+  it("are not read, searched or mentioned, and nobody is asked", async () => {
+    const h = await startReview({ files, answer: "yes" });
+    const search = (more) => ({ name: "search_content", args: { pattern: "note", ...more } });
+    const results = await h.call(
+      ...[search({}), read("private/plan.txt"), read("src/deep/a.ledger")],
+      ...[search({ path: "private/plan.txt" }), edit("private/plan.txt", "note other", "x")],
+    );
+    await h.send("See @private/plan.txt");
+    assert.match(results[0], /note frozen[^]*note open/);
+    assert.match(results[1], /denied by .*settings\.json/);
+    assert.deepEqual([h.sent().includes("KEPT"), h.questions, h.notices().at(-1)], [false, [], "not-attached"]);
+  });
+
+  it("are not edited", async () => {
+    const h = await startReview({ files });
+    assert.match((await h.call(write("frozen/new.txt", "x")))[0], /denied/);
+    assert.deepEqual(h.state().pending, []);
+  });
+
+  it("make a command ask that names one, or searches a folder with one", async () => {
+    const h = await startReview({ files, settings: { sandbox: false } });
+    for (const command of ["cat private/plan.txt", "grep -r note src", "grep -r note frozen"]) {
+      await h.call({ name: "run_command", args: { command } });
+    }
+    assert.deepEqual([h.questions.length, h.sent().includes("KEPT")], [2, false]);
+    const names = deniedPaths(h.root).map((file) => path.relative(h.root, file));
+    assert.deepEqual(names, [path.join("private", "plan.txt"), path.join("src", "deep", "a.ledger")]);
+  });
+});
