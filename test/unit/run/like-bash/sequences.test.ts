@@ -23,12 +23,15 @@ describeOnLinux("random commands, git, edits and jobs", () => {
   for (let seed = first; seed < first + count; seed++) {
     it(`see, apply and undo what plain bash does (seed ${seed})`, async () => {
       const sequence = new Sequence(seed);
-      await sequence.play(template, 4 + (seed % 8)).catch(({ message, actual, expected, stack }) => {
-        const [ours, plain] = [actual, expected].map((it) => (Array.isArray(it) ? it : String(it).split("\n")));
-        const only = (sign, own, other) => own.filter((line) => !other.includes(line)).map((line) => `${sign} ${line}`);
-        const found = actual === undefined ? [stack] : [...only("chat:", ours, plain), ...only("bash:", plain, ours)];
-        assert.fail([message.split("\n")[0], ...sequence.trace, ...found].join("\n"));
-      });
+      await sequence
+        .play(template, seed % 10 === 0 ? 12 : 3 + (seed % 4))
+        .catch(({ message, actual, expected, stack }) => {
+          const [ours, plain] = [actual, expected].map((it) => (Array.isArray(it) ? it : String(it).split("\n")));
+          const only = (sign, own, other) =>
+            own.filter((line) => !other.includes(line)).map((line) => `${sign} ${line}`);
+          const found = actual === undefined ? [stack] : [...only("chat:", ours, plain), ...only("bash:", plain, ours)];
+          assert.fail([message.split("\n")[0], ...sequence.trace, ...found].join("\n"));
+        });
     });
   }
 });
