@@ -10,6 +10,8 @@ export interface Check {
   folder: string;
 }
 
+export type Site = "sandbox" | "real";
+
 export interface CheckRun {
   ending: Ending;
   /** Masked. */
@@ -40,16 +42,13 @@ export interface CheckRunner {
   onRealFiles(check: Check, limits: CheckLimits): Promise<CheckRun>;
 }
 
-/** A command that is about to run in the foreground. */
-export interface StartingCommand extends Check {
-  /** Whether it sees just what Apply would leave, and where. It can be slow. */
-  seesOnlyTheChange(): Promise<"sandbox" | "real" | undefined>;
-}
-
 export interface CheckingPart {
   readonly checkRunner?: CheckRunner;
-  /** What it gives is called if the command ends and has changed no file. */
-  beforeCommand?(command: StartingCommand): Promise<(run: CheckRun) => Promise<void>>;
+  isCheck?(command: Check): boolean;
+  /** Someone else runs a check on just what Apply would leave. What this gives takes the result, if no file changed. */
+  beforeCheck?(check: Check, site: Site): Promise<(run: CheckRun) => Promise<void>>;
+  /** Any other command that can write has ended, and changed no file. */
+  afterCommand?(command: Check, ending: Ending): void;
   verdict?(): Promise<Verdict | undefined>;
 }
 

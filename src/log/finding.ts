@@ -30,6 +30,7 @@ export interface Reason {
     | "flaky"
     | "rests-on"
     | "weakened"
+    | "maybe-weakened"
     | "files-changed"
     | "other";
   /** The files, the command or the cause, as they are shown. */

@@ -30,6 +30,7 @@ function reasonTexts(about: string): Record<Reason["code"], string> {
     flaky: t("{0} failed, and then passed on the same files.", about),
     "rests-on": t("The checks pass only with what Apply will not write: {0}", about),
     weakened: t("The checks pass only thanks to the change to {0}.", about),
+    "maybe-weakened": t("The checks pass, but could not be tried without the change to {0}.", about),
     "files-changed": t("{0} changed while the checks ran. If they write it, have git ignore it.", about),
     other: about,
   };
@@ -61,4 +62,11 @@ export function describeVerdict({ kind, standing, reason, without, weakenings }:
     return how === "skips" ? t("{0} skips tests.", path) : t("{0} loses tests or assertions.", path);
   });
   return { mark, title: words[mark][0], detail: words[mark][1], caveats };
+}
+
+/** A count alone, such as "2 passed", would hide that the check failed after its tests. */
+export function describeResult({ outcome, summary }: CheckResult): string {
+  if (outcome === "unknown") return t("No result");
+  if (outcome === "passed") return summary ?? t("Passed");
+  return summary && /fail|error|problem/i.test(summary) ? summary : t("Failed");
 }

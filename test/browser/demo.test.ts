@@ -39,7 +39,7 @@ describe("npm start without a key", () => {
     await panel.getByText("Scripted demo", { exact: true }).waitFor();
     await panel.locator("textarea").fill(DEMO_PROMPT);
     await panel.locator("textarea").press("Enter");
-    await panel.locator(".edit-card [data-mark=proven]").waitFor();
+    await panel.locator(".edit-card [data-verdict=proven]").waitFor();
     await panel.locator("[data-kind=cost]").waitFor();
     const runs = panel.locator("[data-tool=run_command]");
     assert.deepEqual(await runs.evaluateAll((rows) => rows.map((row) => row.dataset.status)), ["failed", "done"]);

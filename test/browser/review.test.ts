@@ -215,13 +215,13 @@ describe("reviewing with the mouse and the keys", () => {
     const makefile = String.raw`printf 'test:\n\t@grep -q item.count cart.ts && grep -q toFixed cart.ts && echo 1 passed\n' > Makefile`;
     await propose(COUNT, LABEL, run(`${makefile}; touch scratch.py`), run("make test"));
     const card = panel.locator(".edit-card").last();
-    await card.locator("[data-mark=proven]").waitFor();
+    await card.locator("[data-verdict=proven]").waitFor();
     await panel.getByRole("button", { name: "Sandbox", exact: true }).waitFor();
     await code.screenshot("hands-off-passed");
     assert.equal(read("cart.ts"), CART);
     await openDiff("cart.ts");
     await lens("Reject").first().click();
-    await card.locator("[data-mark=failed]").waitFor();
+    await card.locator("[data-verdict=failed]").waitFor();
     await code.screenshot("hands-off-failed");
     await card.getByRole("button", { name: "Discard the new files" }).click();
     await panel.getByRole("region", { name: "Pending edits" }).getByText("1 file pending").waitFor();

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { describeVerdict, type CheckResult, type Verdict } from "../../src/protocol/verdict";
+import { describeResult, describeVerdict, type CheckResult, type Verdict } from "../../src/protocol/verdict";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
 import { TextBox } from "../controls/text-box";
@@ -18,16 +18,11 @@ const ICONS = {
 /** Running them again would say the same. */
 const FINAL = new Set(["no-checks", "untrusted", "conflict", "unsaved"]);
 
-function CheckLine({ check: { command, outcome, summary } }: { check: CheckResult }): VNode {
-  const words = { passed: t("Passed"), failed: t("Failed"), unknown: t("No result") };
+function CheckLine({ check }: { check: CheckResult }): VNode {
   return (
-    <div class="file-line muted small">
-      <code class="clip" title={command}>
-        {command}
-      </code>
-      <span class="folder clip" title={summary}>
-        {outcome !== "unknown" && summary ? summary : words[outcome]}
-      </span>
+    <div class="file-line muted small" title={`${check.command} · ${describeResult(check)}`}>
+      <code class="clip">{check.command}</code>
+      <span class="clip">· {describeResult(check)}</span>
     </div>
   );
 }
@@ -65,11 +60,11 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
   const isCurrent = standing === "current";
   const canRun = standing === "stale" || (isCurrent && !FINAL.has(reason?.code ?? ""));
   return (
-    <div class="verdict" role="group" aria-label={t("Checks")} data-mark={mark}>
+    <div class="verdict" role="group" aria-label={t("Checks")} data-verdict={mark}>
       <Icon name={ICONS[mark]} />
       <div>
         <p role="status">
-          <strong>{title}</strong> <span class="muted">{detail}</span>
+          <strong>{title}</strong> {detail}
         </p>
         {isCurrent && checks.map((check) => <CheckLine check={check} />)}
         {caveats.map((caveat) => (
@@ -95,9 +90,9 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
 export function VerdictMark({ verdict }: { verdict: Verdict }): VNode {
   const { mark, title, detail } = describeVerdict(verdict);
   return (
-    <span class="verdict-mark small" data-mark={mark} title={detail}>
-      <Icon name={ICONS[mark]} />
-      {title}
+    <span class="verdict-mark small" data-verdict={mark} title={detail}>
+      <Icon name={ICONS[mark]} label={title} />
+      <span aria-hidden="true">{title}</span>
     </span>
   );
 }

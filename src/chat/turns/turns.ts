@@ -155,7 +155,10 @@ export class Turns {
 
   /** A turn that the app starts, once the chat is free. It is part of the last message's work, and of its budget. */
   async followUp(isWanted: () => boolean): Promise<void> {
-    while (this.hold) await this.hold.done;
+    for (let hold; (hold = this.hold);) {
+      await hold.done;
+      if (hold.controller.signal.aborted) return;
+    }
     await this.exclusively(async () => {
       const { hold } = this;
       if (!hold || !isWanted()) return;

@@ -1,7 +1,7 @@
 import type { Action } from "../../protocol/intents";
 import type { CardItem, Chart, FileChange, GitSummary, NoticeItem, ToolItem } from "../../protocol/items";
 import type { IgnoredRow, FileChoice, PlanState, Question } from "../../protocol/state";
-import { describeVerdict, type Verdict } from "../../protocol/verdict";
+import { describeResult, describeVerdict, type Verdict } from "../../protocol/verdict";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { columns, widthOf, wrap } from "./layout";
@@ -135,7 +135,6 @@ export function verdictText(verdict: Verdict, paint: Paint): string {
     stale: "dim",
     running: "dim",
   } as const;
-  const words = { passed: t("Passed"), failed: t("Failed"), unknown: t("No result") };
   const checks = verdict.standing === "current" ? verdict.checks : [];
   const offers = verdict.offers?.map((command) => `/check add ${command}`);
   const hints = [
@@ -147,10 +146,7 @@ export function verdictText(verdict: Verdict, paint: Paint): string {
   ];
   return [
     `${paint(colours[mark], title)}  ${inert(detail)}`,
-    ...checks.map(
-      ({ command, outcome, summary }) =>
-        `  ${inert(command)} ${paint("dim", `· ${inert((outcome !== "unknown" && summary) || words[outcome])}`)}`,
-    ),
+    ...checks.map((check) => `  ${inert(check.command)} ${paint("dim", `· ${inert(describeResult(check))}`)}`),
     ...caveats.map((caveat) => `  ${paint("yellow", inert(caveat))}`),
     ...hints.flatMap((hint) => (hint ? `  ${paint("dim", inert(hint))}` : [])),
   ]

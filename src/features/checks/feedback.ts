@@ -1,18 +1,22 @@
 // What the model hears of the checks, and what its own commands tell of them.
 import os from "node:os";
-import type { Check, CheckRun } from "../../chat/checking";
+import type { Check } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
+import { SUSPENDED } from "../../loop/turn";
 import { noticeItem } from "../../protocol/items";
 import type { Finding } from "../../protocol/verdict";
 import { t } from "../../support/l10n";
 import { condense } from "../../support/terminal-text";
 import { capText } from "../../tools/output-cap";
+import type { Ending } from "../../workspace/processes/child";
 import type { DeclaredChecks } from "./declared";
 import type { Subject } from "./subject";
 
-type Needs = Services<"frontEnd" | "log" | "workspace" | "view" | "turns" | "briefing"> & { declared: DeclaredChecks };
+type Needs = Services<"frontEnd" | "log" | "workspace" | "view" | "turns" | "briefing" | "permissions"> & {
+  declared: DeclaredChecks;
+};
 
 export const MAX_FOLLOW_UPS = 2;
 const OUTPUT_FOR_MODEL = 6000;
@@ -21,6 +25,7 @@ const MAX_OFFER_LENGTH = 120;
 
 export class Feedback {
   private commands: string[] = [];
+  private isClosed = false;
   private askedOn: string | undefined;
   private sent: { finding: Finding; fingerprint: string } | undefined;
 
@@ -28,15 +33,21 @@ export class Feedback {
 
   /** Starts a turn for a failure that the last one brought about. */
   async sendBack(finding: Finding, fingerprint: string): Promise<void> {
-    const { turns, briefing, view } = this.chat;
+    const { turns, briefing, view, permissions } = this.chat;
     if (finding.kind !== "failed" || finding.without === "failed" || fingerprint === this.sent?.fingerprint) return;
     await turns.followUp(() => {
-      if (!this.mayFollowUp()) return false;
+      if (this.isClosed || permissions.now().planMode || !this.mayFollowUp()) return false;
       this.sent = { finding, fingerprint };
       view.keep(noticeItem("check-sent-back", t("A check failed, so the model was asked to fix it.")));
       briefing.tell(`${this.describe(finding)}\nFix the cause, and weaken no test. If you cannot, say why.`);
       return true;
     });
+  }
+
+  /** A follow-up may have begun while the chat was closing. */
+  close(): void {
+    this.isClosed = true;
+    void this.chat.turns.stop(SUSPENDED);
   }
 
   /** What costs no request goes with the user's next message. */
@@ -47,7 +58,7 @@ export class Feedback {
   }
 
   /** A command that passed and changed nothing may do for a check, unless it needs a scratch file. */
-  noteCommand({ command, folder }: Check, { ending }: CheckRun): void {
+  noteCommand({ command, folder }: Check, ending: Ending): void {
     const isScratch = [os.tmpdir(), "/tmp/", "TMP", "TEMP"].some((name) => command.includes(name));
     const isPlain = command.length <= MAX_OFFER_LENGTH && /^[ -~]+$/.test(command);
     if (ending.kind !== "exit" || ending.code !== 0 || folder !== this.chat.workspace?.roots[0]) return;

@@ -5,6 +5,7 @@
 import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
+import { describeResult, describeVerdict, type Verdict } from "../../protocol/verdict";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible, unfoldRedraws } from "../../support/terminal-text";
@@ -43,6 +44,17 @@ function list({ declared, verdicts, view }: Needs): void {
   }));
   if (rows.length > 0) view.show({ kind: "card", title: t("Checks"), rows });
   else view.notice("no-checks", t("The project declares no check. /check add COMMAND names one."));
+}
+
+/** Where the chat has changed nothing, no card of edits can show it. */
+function showWithoutCard({ view }: Needs, verdict: Verdict): void {
+  const { title, detail } = describeVerdict(verdict);
+  const rows = verdict.checks.map((check) => ({
+    label: revealInvisible(check.command),
+    detail: describeResult(check),
+  }));
+  const actions = rows.length > 0 ? [commandAction(t("Show output"), "check", "output")] : [];
+  view.show({ kind: "card", title, rows: verdict.reason ? [{ label: detail }, ...rows] : rows, actions });
 }
 
 async function showOutput({ verdicts, log, frontEnd }: Needs): Promise<void> {
@@ -90,6 +102,7 @@ const checkCommand: SlashCommand<Needs> = {
     await chat.verdicts.runNow();
     const verdict = chat.verdicts.state();
     if (verdict?.reason?.code === "no-checks") list(chat);
+    else if (verdict && !verdict.card && chat.frontEnd.can.redraw) showWithoutCard(chat, verdict);
   },
 };
 

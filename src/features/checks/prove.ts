@@ -83,7 +83,8 @@ async function restsOnWeakening(trial: Trial, formerTests: string[]): Promise<Re
     const run = await trial.run(check, { formerTests });
     // Where that cannot be tried, what plainly weakens a check gets no benefit of the doubt.
     const isDoubtful = run ? run.outcome === "unknown" && run.reason?.code !== "no-tests" : true;
-    if (run?.outcome === "failed" || (weakened && isDoubtful)) return { code: "weakened", about: someOf(formerTests) };
+    if (run?.outcome === "failed") return { code: "weakened", about: someOf(formerTests) };
+    if (weakened && isDoubtful) return { code: "maybe-weakened", about: someOf(formerTests) };
   }
   return undefined;
 }

@@ -1,5 +1,5 @@
 // Gives `prove` its runs: each in the right tree, and none twice.
-import type { Check, CheckLimits, CheckRun, CheckRunner } from "../../chat/checking";
+import type { Check, CheckLimits, CheckRun, CheckRunner, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import type { Finding } from "../../protocol/verdict";
@@ -11,7 +11,6 @@ import { statesOf, type Subject, type Tree } from "./subject";
 import { TestParts, type ChangedFile } from "./test-parts";
 
 type Needs = Services<"review" | "parts" | "turns" | "permissions"> & { declared: DeclaredChecks };
-export type Site = "sandbox" | "real";
 export type Testable = Subject & { tree: Tree };
 
 const MAX_REMEMBERED = 64;

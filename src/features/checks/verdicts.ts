@@ -1,12 +1,14 @@
 // Keeps the verdict true. Whenever something may have changed, it looks at the subject; a finding counts only while the
 // subject's key is the one that it was stored with. Checks run in the background, and a new failure starts a turn.
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Check, CheckRun, StartingCommand } from "../../chat/checking";
+import type { Check, CheckRun, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { allPending, proposalOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
 import type { LogRecord, TurnOutcome } from "../../log/records";
+import { REVIEW } from "../../log/review-events";
 import { VERDICT, type StoredVerdict } from "../../log/stored-verdict";
 import { namesOf } from "../../proposal/store";
 import { noticeItem } from "../../protocol/items";
@@ -14,11 +16,12 @@ import type { Section } from "../../protocol/part";
 import type { Finding, Reason, Verdict } from "../../protocol/verdict";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+import type { Ending } from "../../workspace/processes/child";
 import { untilSettled } from "../../workspace/stamp";
 import { isSame, type DeclaredChecks } from "./declared";
 import type { Feedback } from "./feedback";
 import { statesOf, Subjects, type Subject } from "./subject";
-import { Trials, type Site, type Testable } from "./trials";
+import { Trials, type Testable } from "./trials";
 
 type Needs = Services<
   "frontEnd" | "log" | "settings" | "proposal" | "review" | "parts" | "view" | "turns" | "permissions" | "briefing"
@@ -55,8 +58,6 @@ export class Verdicts implements ChatPart {
   private hasSandbox = false;
   /** The user has asked for the checks, so there is a verdict even without a change. */
   private isAskedFor = false;
-  /** The version of the proposal, while an apply is under way. That leaves the tree as it is. */
-  private applyingSince: number | undefined;
   private hasApplied = false;
   private due: Occasion | undefined;
   private working: Promise<void> | undefined;
@@ -72,7 +73,7 @@ export class Verdicts implements ChatPart {
   }
 
   start(): void {
-    const { log, proposal } = this.chat;
+    const { log, proposal, turns } = this.chat;
     if (!proposal) return;
     const take = (record: LogRecord): void => {
       const verdict = factIn(record, VERDICT);
@@ -83,9 +84,10 @@ export class Verdicts implements ChatPart {
     let { version } = proposal;
     proposal.onChange(() => {
       const isOwn = version !== (version = proposal.version);
-      if (this.applyingSince !== undefined) return;
-      this.unseen++;
-      if (this.chat.turns.inTurn) this.running?.stopper.abort(OUTDATED);
+      // Apply leaves the tree as it was, so the verdict need not flicker.
+      if (isOwn && !turns.inTurn && log.lastingFact(REVIEW)?.kind === "applied") this.hasApplied = true;
+      else this.unseen++;
+      if (turns.inTurn) this.running?.stopper.abort(OUTDATED);
       void this.refresh(isOwn);
     });
     void this.refresh(false, !this.chat.frontEnd.flags?.scripted);
@@ -167,13 +169,15 @@ export class Verdicts implements ChatPart {
     if (this.found()) await this.refresh(false, false);
   }
 
-  async beforeCommand(command: StartingCommand): Promise<(run: CheckRun) => Promise<void>> {
-    const { declared, feedback } = this.chat;
-    const proposal = proposalOf(this.chat);
-    const files = [...proposal.pending().map(({ file }) => file), ...proposal.applied.files()];
-    const check = declared.for(files).find((it) => isSame(it, command));
-    const site = check && (await command.seesOnlyTheChange());
-    if (!check || !site) return async (run) => feedback.noteCommand(command, run);
+  isCheck(command: Check): boolean {
+    return this.chat.declared.for([path.join(command.folder, "any")]).some((check) => isSame(check, command));
+  }
+
+  afterCommand(command: Check, ending: Ending): void {
+    this.chat.feedback.noteCommand(command, ending);
+  }
+
+  async beforeCheck(check: Check, site: Site): Promise<(run: CheckRun) => Promise<void>> {
     const before = await this.subjects.look(true);
     await untilSettled(before.tree?.fresh ?? []);
     return async (run) => {
@@ -181,18 +185,6 @@ export class Verdicts implements ChatPart {
       if (isTestable(after) && changedBetween(before, after, site)?.length === 0)
         this.trials.takeRun(site, after, check, run);
     };
-  }
-
-  beforeApply(): void {
-    this.applyingSince = proposalOf(this.chat).version;
-  }
-
-  afterApply(): void {
-    const { inTurn } = this.chat.turns;
-    this.hasApplied = !inTurn && this.applyingSince !== proposalOf(this.chat).version;
-    this.applyingSince = undefined;
-    if (inTurn) this.unseen++;
-    void this.refresh(true);
   }
 
   afterTurn(outcome: TurnOutcome): void {
@@ -205,6 +197,7 @@ export class Verdicts implements ChatPart {
 
   async dispose(): Promise<void> {
     this.isClosed = true;
+    this.chat.feedback.close();
     this.running?.stopper.abort(OUTDATED);
     await Promise.all([this.working, this.looking]);
   }

@@ -1,9 +1,10 @@
 // Runs the project's checks, as they are written, for the feature that judges by them.
 import path from "node:path";
-import type { Check, CheckLimits, CheckRun, CheckRunner, StartingCommand } from "../../chat/checking";
+import type { Check, CheckLimits, CheckRun, CheckRunner, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { allPending, proposalOf } from "../../chat/review";
+import { factKey } from "../../log/chat-log";
 import { unsavedFiles } from "../../proposal/content";
 import { isCachePath } from "../../run/cache-folders";
 import type { Layer, Runner, RunOptions } from "../../run/runner";
@@ -19,13 +20,15 @@ import { installFor, namesDependencies, type Install } from "./dependencies";
 import { runInShell } from "./output";
 import type { Runners } from "./runners";
 
-type Needs = Services<"frontEnd" | "review" | "parts" | "programs"> & {
+type Needs = Services<"frontEnd" | "log" | "review" | "parts" | "programs"> & {
   runners: Runners;
   consent: Consent;
   assess(check: Check): Promise<AssessedCommand>;
   runningJobs(): number;
 };
 
+/** Set once anything but a check could write in the model's tree. Not all that it leaves can be listed, such as a link. */
+const WORKED_IN = factKey<true>("sandboxWorkedIn");
 const KEPT_OUTPUT = 1_000_000;
 const INSTALL_FAILED = "reasonix-pair: the install failed";
 /** Behind the wall, retries would only wait for a network that is not there. */
@@ -77,7 +80,10 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     const jobs = this.chat.runningJobs() > 0 ? [t("a command that runs in the background")] : [];
     // What is in the project comes first, as the likelier cause.
     const sorted = [...new Set(names)].sort((a, b) => Number(path.isAbsolute(a)) - Number(path.isAbsolute(b)));
-    return [...typedIn, ...jobs, ...sorted];
+    const named = [...typedIn, ...jobs, ...sorted];
+    return named.length === 0 && this.chat.log.lastingFact(WORKED_IN)
+      ? [t("what commands left in the sandbox")]
+      : named;
   }
 
   async inModelsTree(check: Check, limits: CheckLimits): Promise<CheckRun> {
@@ -102,16 +108,18 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     controls: Controls,
     run: (controls: Controls) => Promise<CommandReport>,
   ): Promise<CommandReport> {
-    if (assessed.background || assessed.assessment.readOnly) return run(controls);
-    const starting: StartingCommand = {
-      ...{ command: assessed.command.trim(), folder: assessed.folder },
-      seesOnlyTheChange: async () => {
-        if (route === "direct") return allPending(proposalOf(this.chat)).length === 0 ? "real" : undefined;
-        const isPlain = route === "sandbox" && !assessed.assessment.reach?.length;
-        return isPlain && (await this.extras()).length === 0 ? "sandbox" : undefined;
-      },
-    };
-    const after = await this.chat.parts.find((part) => part.beforeCommand)?.beforeCommand?.(starting);
+    const { log, parts } = this.chat;
+    if (assessed.assessment.readOnly) return run(controls);
+    const judge = parts.find((part) => part.isCheck);
+    const command = { command: assessed.command.trim(), folder: assessed.folder };
+    if (assessed.background || !judge?.isCheck?.(command)) {
+      if (route !== "direct" && !log.lastingFact(WORKED_IN)) log.setFact(WORKED_IN, true);
+      const report = await run(controls);
+      if (!assessed.background && !report.changedFiles) judge?.afterCommand?.(command, report.ending);
+      return report;
+    }
+    const site = await this.siteOf(assessed, route);
+    const after = site && (await judge.beforeCheck?.(command, site));
     const output = new OutputBuffer(KEPT_OUTPUT);
     const onText = (text: string): void => {
       output.add(text);
@@ -121,6 +129,13 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     if (!report.changedFiles)
       await after?.({ ending: report.ending, output: output.text(), obstacle: report.obstacle });
     return report;
+  }
+
+  /** Undefined unless it sees just what Apply would leave. */
+  private async siteOf({ assessment }: AssessedCommand, route: Route): Promise<Site | undefined> {
+    if (route === "direct") return allPending(proposalOf(this.chat)).length === 0 ? "real" : undefined;
+    if (route !== "sandbox" || assessment.reach?.length || this.chat.log.lastingFact(WORKED_IN)) return undefined;
+    return (await this.extras()).length === 0 ? "sandbox" : undefined;
   }
 
   private installsFor(changes: readonly PathChange[]): Install[] {

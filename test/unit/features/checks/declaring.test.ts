@@ -41,6 +41,12 @@ describeOnLinux("naming a project's checks", () => {
     assert.equal(h.shown(), "proven");
   });
 
+  it("shows what /check finds where the chat has changed nothing", async () => {
+    const h = await startChecked({ "b.txt": "bad\n" });
+    await h.send("/check");
+    assert.deepEqual([h.items("card").at(-1).rows, h.runs.length], [[{ label: "make test", detail: "Failed" }], 1]);
+  });
+
   it("runs nothing in an untrusted workspace", async () => {
     const h = await startChecked({}, { trusted: false });
     assert.equal(await h.judged(FIX), "untested: untrusted");

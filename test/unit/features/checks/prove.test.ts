@@ -33,7 +33,7 @@ describe("the finding from a check's runs", () => {
     ["untested: no-tests", { changed: exit(0, "?   \tx\t[no test files]\n") }],
     ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, SKIPS],
     ["untested: weakened", { changed: pass, onlyTests: fail, formerTests: fail }, SKIPS],
-    ["untested: weakened", { changed: pass }, SKIPS],
+    ["untested: maybe-weakened", { changed: pass }, SKIPS],
     ["proven", { changed: pass, onlyTests: fail, formerTests: pass }, SKIPS],
     ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, { rewritten: ["a.test.js"] }],
     ["proven", { changed: pass, onlyTests: fail, formerTests: fail }, { rewritten: ["a.test.js"] }],

@@ -53,7 +53,7 @@ async function play(seed: number, story: string[]) {
       () => write(`tests/${pick(random, ["a", "b"])}.sh`, `${condition()}\n`),
       () => write("tests/a.sh", `${condition()}\n`),
       () => remove(pick(random, [...SOURCES, "tests/a.sh"])),
-      () => sh("make test"),
+      () => sh(`ln -sf ../../${pick(random, SOURCES)} node_modules/dep/index.js`),
       () => ({
         name: "run_background",
         args: { command: `${shellWrite(pick(random, [...SOURCES, ...IGNORED]))}; echo ready; sleep 600`, waitSec: 0.1 },
@@ -63,7 +63,7 @@ async function play(seed: number, story: string[]) {
     await h.until(() => !h.state().busy);
     await h.turn(
       ...tell("turn", [
-        call(),
+        write(pick(random, SOURCES), content()),
         call(),
         ...(random() < 0.5 ? [call()] : []),
         ...(random() < 0.4 ? [sh("make test")] : []),
@@ -105,7 +105,7 @@ async function play(seed: number, story: string[]) {
     if (random() < 0.6) story.push(`settled: ${await h.settled()}`);
     await pick(random, steps)();
   }
-  if (random() < 0.7) await h.settled();
+  if (random() < 0.8) await h.settled();
   const verdict = await h.chat.query({ kind: "verdict" });
   const said = inShort(verdict);
   if (verdict?.standing !== "current" || verdict.kind === "untested") return said;

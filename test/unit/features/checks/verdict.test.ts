@@ -39,10 +39,11 @@ describeOnLinux("the verdict on a change", () => {
   for (const [what, setUp, named] of [
     ["an ignored file", "echo 1 > config.local.json", /config\.local\.json/],
     ["a patched dependency", "echo 1 > node_modules/dep/index.js", /node_modules\/dep/],
+    ["a link", "ln -s ../a.txt node_modules/link", /left in the sandbox/],
     ["a temporary file", "echo 1 > /tmp/made", /\/tmp\/made/],
   ]) {
     it(`is not green where the pass rests on ${what}, and names it`, async () => {
-      const test = "grep -qs 1 config.local.json node_modules/dep/index.js /tmp/made\n";
+      const test = "test -L node_modules/link || grep -qs 1 config.local.json node_modules/dep/index.js /tmp/made\n";
       const h = await startChecked({ "node_modules/dep/index.js": "0\n" });
       assert.equal(await h.judged(write("tests/a.sh", test), sh(setUp), sh("make test")), "untested: rests-on");
       assert.match(h.results().at(-1), /exit 0/);
@@ -84,9 +85,8 @@ describeOnLinux("the verdict on a change", () => {
       "dep/package.json": '{"name":"dep"}',
       "dep/index.js": "",
     };
-    const bin = scratchFolder();
     const h = await startChecked({ ...files, "bin/npm": "" }, { settings: { checks: ["node -e \"require('dep')\""] } });
-    h.env.PATH = `${path.join(h.root, "bin")}:${bin}:${h.env.PATH}`;
+    h.env.PATH = `${path.join(h.root, "bin")}:${h.env.PATH}`;
     h.write("bin/npm", "#!/bin/sh\ngrep -q file:dep package.json && mkdir node_modules && ln -s ../dep node_modules\n");
     fs.chmodSync(path.join(h.root, "bin/npm"), 0o755);
     assert.equal(await h.judged(write("package.json", manifest({ dep: "file:dep" }))), "passed");
