@@ -12,7 +12,7 @@ import { repositoryTop } from "../../workspace/ignore";
 import { existingRealPath } from "../../workspace/real-path";
 import { survey } from "../../workspace/walk";
 
-type Needs = Services<"frontEnd" | "log" | "redact" | "workspace" | "programs">;
+type Needs = Services<"frontEnd" | "log" | "workspace" | "programs">;
 
 const NOTE = factKey<string>("project");
 const MAX_FOLDERS = 12;
@@ -73,7 +73,7 @@ class ProjectNote implements ChatPart {
     if (chat.workspace && chat.log.fact(NOTE) === undefined && !chat.log.last("assistant")) {
       const roots = chat.workspace.roots.slice(0, MAX_ROOTS);
       const described = await Promise.all(roots.map((root) => describeRoot(chat, root)));
-      chat.log.setFact(NOTE, chat.redact(["The project, as this chat began:", ...described].join("\n")));
+      chat.log.setFact(NOTE, ["The project, as this chat began:", ...described].join("\n"));
     }
     return [{ key: "project", text: chat.log.fact(NOTE) ?? "" }];
   }

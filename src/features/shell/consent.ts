@@ -162,7 +162,7 @@ export class Consent implements ChatPart {
     const allowed =
       about === "run"
         ? `read-only commands${granted && `, and, while no edit is pending, those that start with: ${granted}`}`
-        : "commands that stay in the sandbox and name no secret";
+        : `commands that stay in the sandbox and name no secret${granted && `. The user has granted those that start with: ${granted}`}`;
     return `Not run: it needs approval, and nobody answered. Without approval you can run ${allowed}.`;
   }
 

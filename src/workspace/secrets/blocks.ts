@@ -1,6 +1,5 @@
 // Secrets that are known by the line above them: the body of any private key, and the lines of a secret file in a
 // git diff, whose old values are no longer on disk.
-import { isSecretPath } from "./files";
 import type { Span } from "./forms";
 
 /** What may follow a line of a key where it is a string in code. */
@@ -37,11 +36,14 @@ function inDiff(graphWidth: number): LineReader {
 }
 
 /** `opener` is the first line of a block that is still open after the last line break. */
-export function secretsInBlocks(text: string): { spans: Span[]; opener?: string } {
+export function secretsInBlocks(
+  text: string,
+  isSecretFile: (name: string) => boolean,
+): { spans: Span[]; opener?: string } {
   const spans: Span[] = [];
   for (const { 0: opening, 1: names, index } of text.matchAll(OPENER)) {
     const lead = text.slice(text.lastIndexOf("\n", index) + 1, index);
-    if (names !== undefined && !(/^[|*/\\ ]*$/.test(lead) && names.split(/[" ]/).some(isSecretPath))) continue;
+    if (names !== undefined && !(/^[|*/\\ ]*$/.test(lead) && names.split(/[" ]/).some(isSecretFile))) continue;
     const read = names === undefined ? inKey : inDiff(lead.length);
     for (let start = index + opening.length; ;) {
       const end = text.indexOf("\n", start);

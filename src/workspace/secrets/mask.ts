@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { escapeRegex } from "../../support/text";
 import { secretsInBlocks } from "./blocks";
+import { isSecretPath } from "./files";
 import { secretsByForm, type Span } from "./forms";
 
 /** Stands for a value that nothing will put back. */
@@ -34,10 +35,11 @@ export class Mask {
   private readonly sorted: string[];
   private readonly pattern: RegExp | undefined;
 
-  /** `isShown` names the values that the user has let the model see. */
+  /** `isShown` names the values that the user has let the model see, and `isSecretFile` the files whose diffs are hidden. */
   constructor(
     known: KnownSecrets = new Map(),
     private readonly isShown: (value: string) => boolean = () => false,
+    readonly isSecretFile: (name: string) => boolean = isSecretPath,
   ) {
     for (const [secret, kept] of [...known].slice(0, MAX_KNOWN)) {
       const size = Math.ceil(secret.length / Math.ceil(secret.length / PIECE));
@@ -56,7 +58,7 @@ export class Mask {
 
   /** In order and apart, whether the user has shown them or not. */
   find(text: string): Span[] {
-    const found = [...secretsByForm(text), ...secretsInBlocks(text).spans];
+    const found = [...secretsByForm(text), ...secretsInBlocks(text, this.isSecretFile).spans];
     for (const { 0: secret, index } of this.pattern ? text.matchAll(this.pattern) : []) {
       found.push([index + (this.known.get(secret) ?? 0), index + secret.replace(/\n$/, "").length]);
     }
@@ -117,7 +119,7 @@ export class MaskStream {
   write(chunk: string): string {
     const text = this.text + chunk;
     const lineStart = text.lastIndexOf("\n") + 1;
-    const { opener = "" } = secretsInBlocks(text);
+    const { opener = "" } = secretsInBlocks(text, this.mask.isSecretFile);
     const recent = Math.max(lineStart, text.length - REACH);
     const word = HARMLESS_END.test(text.slice(-40)) ? text.length : Math.max(recent, text.lastIndexOf(" ") + 1);
     let settled = opener ? recent : Math.min(word, this.mask.knownStart(text));

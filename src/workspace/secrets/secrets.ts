@@ -1,4 +1,6 @@
-import { SecretFiles } from "./files";
+import path from "node:path";
+import { denier } from "./denied";
+import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret } from "./forms";
 import type { StoredFile } from "./in-git";
 import { Mask, PLACEHOLDER, placeholderFor } from "./mask";
@@ -84,6 +86,10 @@ export class Secrets {
     const isShown = (value: string): boolean =>
       [...this.shown.values()].some((text) => text.includes(value)) && !this.keys.some((key) => value.includes(key));
     this.current = new Mask(new Map([...known].filter(([text]) => !text.endsWith("\n"))), isShown);
-    return (this.strict = new Mask(known, isShown));
+    const isDenied = (name: string): boolean =>
+      roots.some((root) =>
+        [name, name.replace(/^\w\//, "")].map((each) => path.join(root, each)).some(denier(root, "read")),
+      );
+    return (this.strict = new Mask(known, isShown, (name) => isSecretPath(name) || isDenied(name)));
   }
 }

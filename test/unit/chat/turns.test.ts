@@ -197,10 +197,10 @@ describe("the key", () => {
     );
   });
 
-  it("names a broken config's line, and works on", async () => {
+  it("names a broken config's line, and sends nothing, since it may hold a budget", async () => {
     const h = await startChat({ homeFiles: { "config.json": '{\n"preset": "max"\n"search": false}' } });
     await h.send("hi");
     assert.match(h.noticeAt(0, "file-problem"), /config\.json, line 3/);
-    assert.equal(h.sim.requests[0].status, 200);
+    assert.equal(h.sim.requests.length, 0);
   });
 });

@@ -75,12 +75,12 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
     const cli = await scratchCli({ files: FILES });
     const leave = sh("touch real", { needs: "direct", reason: "To see" });
     cli.sim.reply(sh("make test"), sh("echo fixed > a.txt"), sh("make test 2>&1 | tail -1"), leave, "Done.");
-    const { stdout, status } = await cli.run(["run", "--json", "Go"]);
+    const { stdout, status } = await cli.run(["run", "--json", "--allow", "npm ci", "Go"]);
     const { verdict, checks, pending, denied } = JSON.parse(stdout);
     assert.equal(verdict, "proven");
     assert.deepEqual(checks, [{ command: "make test", outcome: "passed", summary: "1 passed", stale: false }]);
     assert.deepEqual([status, pending, denied, cli.read("a.txt")], [0, ["a.txt"], ["touch real"], "broken\n"]);
-    assert.match(toolResults(cli)[3], /nobody answered.*commands that stay in the sandbox/);
+    assert.match(toolResults(cli)[3], /nobody answered.*commands that stay in the sandbox.*npm ci/);
     assert.match(fs.readdirSync(path.join(cli.home, "pair/sandbox")).join(), /^chat-\w+$/);
   });
 

@@ -101,6 +101,7 @@ describe("figures at a gateway", () => {
     assert.deepEqual(details(h), {
       "This turn": "unknown",
       "This chat": "unknown",
+      "Turn budget": "unknown of $2.00",
       "Input, cached or new": "1,000 tokens turn · 1,000 tokens chat",
       "Thinking and answer": "50 tokens turn · 50 tokens chat",
       "Least possible": "unknown",

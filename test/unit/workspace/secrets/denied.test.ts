@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { deniedPaths } from "../../../../src/workspace/secrets/denied";
+import { commitEverything, GIT_ENV } from "../../features/shell/support";
 import { edit, read, startReview, write } from "../../proposal/support";
 
 const deny = ["Read(./private/**)", "Read(*.ledger)", "Edit(/frozen/**)", "Bash(curl:*)"];
@@ -24,6 +25,13 @@ describe("the paths that .claude/settings.json denies", () => {
     assert.match(results[0], /note frozen[^]*note open/);
     assert.match(results[1], /denied by .*settings\.json/);
     assert.deepEqual([h.sent().includes("KEPT"), h.questions, h.notices().at(-1)], [false, [], "not-attached"]);
+  });
+
+  it("are hidden in git's diffs", async () => {
+    const h = await startReview({ files, env: GIT_ENV, settings: { sandbox: false } });
+    commitEverything(h.root);
+    const [shown] = await h.call({ name: "run_command", args: { command: "git show" } });
+    assert.deepEqual([shown.includes("note open"), shown.includes("KEPT")], [true, false]);
   });
 
   it("are not edited", async () => {
