@@ -31,6 +31,11 @@ export async function openDestination(places: Openers, chat: Chat, destination: 
       return places.openDiff(chat, destination.file, { line: destination.line });
     case "url":
       return openLink(destination.url);
+    case "preview": {
+      const outside = await vscode.env.asExternalUri(vscode.Uri.parse(destination.url));
+      // VS Code leads a loopback link through its tunnel by itself, and would take the tunnel's port for another.
+      return openLink(/^(localhost|127\.|\[::1\])/.test(outside.authority) ? destination.url : outside.toString(true));
+    }
     case "settings":
       return openSettings(destination.setting);
     case "folderPicker":

@@ -103,6 +103,8 @@ export interface ShellState {
   runner?: { kind: "sandbox" | "direct"; problem?: string };
   /** How many commands run in the background. */
   runningJobs: number;
+  /** The running jobs that listen on a port, each with the id of its tool row. */
+  previews: { job: number; row: string }[];
   /** Apply leaves these out, unless they are kept. */
   ignored: IgnoredRow[];
 }

@@ -29,6 +29,8 @@ export interface Command {
 export interface RunOptions {
   signal?: AbortSignal;
   timeoutMs?: number;
+  /** Gets the id of the process from which all of the command descends. */
+  onStart?: (pid: number) => void;
   onData(bytes: Buffer, stream: "stdout" | "stderr"): void;
   /** `drop` leaves a private tree as it was. `none` promises that the command only reads, so nothing is looked for. */
   writes?: "keep" | "drop" | "none";

@@ -3,7 +3,7 @@
 // oxfmt-ignore
 const CODES = {
   info: [
-    "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back",
+    "also-served", "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back",
     "cleared", "comment", "commit-cancelled", "commit-gone",
     "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
     "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",
@@ -40,7 +40,7 @@ const CODES = {
     "git-moved", "git-not-ready", "hook-blocked", "image-too-large", "input-late", "left-pending", "mcp-login-page",
     "mcp-login-refused", "memory-changed", "message-too-long", "name-a-server", "name-taken", "needs-folder",
     "newer-format", "no-answer", "no-balance", "no-branch", "no-findings", "no-git-identity", "no-key", "no-plan", "no-repository",
-    "no-sandbox", "no-summary", "no-usable-reply", "no-vision", "not-a-release", "not-allowable", "not-found",
+    "no-sandbox", "no-server", "no-summary", "no-usable-reply", "no-vision", "not-a-release", "not-allowable", "not-found",
     "not-pending", "not-restored", "not-sent", "not-taken-back", "nothing-kept", "nothing-to-commit", "nothing-to-read",
     "other-branch",
     "other-edits-pending", "pending-elsewhere", "read-only", "shell-not-found", "stale-edit", "unknown-command",

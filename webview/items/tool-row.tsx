@@ -1,10 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { commandAction } from "../../src/protocol/intents";
 import type { ToolItem } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
 import { CopyButton, Disclosure, IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
+import { ActionLink } from "../controls/link";
 import { dispatch } from "../host";
+import { chat } from "../store";
 
 /** A tool that is not listed here, such as an MCP server's, goes by its own name. */
 function describe(name: string): [icon: string, verb: string] {
@@ -65,6 +68,16 @@ function Progress({ done, total, message }: NonNullable<ToolItem["progress"]>): 
   );
 }
 
+function PreviewLink({ row }: { row: string }): VNode | null {
+  const job = chat.value?.shell.previews.find((preview) => preview.row === row)?.job;
+  if (job === undefined) return null;
+  return (
+    <div class="tool-progress">
+      <ActionLink {...commandAction(t("Open in the browser"), "preview", `${job}`)} />
+    </div>
+  );
+}
+
 export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
   const [chosen, setChosen] = useState<boolean>();
   const { name, subject, status, text } = item;
@@ -83,6 +96,7 @@ export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
         )}
         <span class="verb clip">{verb}</span> <span class="subject clip">{subject}</span>
       </Disclosure>
+      {name === "run_background" && <PreviewLink row={item.id} />}
       {running && item.progress && <Progress {...item.progress} />}
       {open && (
         <div class="code-block output">

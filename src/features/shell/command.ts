@@ -30,6 +30,7 @@ export interface ReadyCommand {
 export interface Controls {
   signal: AbortSignal;
   timeoutMs?: number;
+  onStart?: (pid: number) => void;
   /** Gets stdout and stderr as plain, masked text. */
   onText(text: string): void;
 }

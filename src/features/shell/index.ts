@@ -16,6 +16,7 @@ import { Installs } from "./installs";
 import { Intake } from "./intake";
 import type { Job } from "./jobs";
 import { permissionsCommand } from "./permissions-command";
+import { previewCommand, Previews } from "./preview";
 import { Rules } from "./rules";
 import { MAX_TIMEOUT_SECONDS } from "./run-command";
 import { Runners } from "./runners";
@@ -29,16 +30,24 @@ type Parts = {
   consent: Consent;
   checks: ChecksInShell;
   installs: Installs;
+  previews: Previews;
   rules: Rules;
   offer: GitBashOffer;
 };
 type Needs = Services<"frontEnd" | "review" | "view" | "briefing"> & Parts;
 
-function row({ id, command, ending }: Job): Row {
+function row({ id, command, ending }: Job, previews: Previews): Row {
   const output = commandAction(t("Show output"), "jobs", `output ${id}`);
+  const preview = previews
+    .state()
+    .flatMap(({ job }) => (job === id ? commandAction(t("Preview"), "preview", `${id}`) : []));
   const label = `${id}: ${revealInvisible(oneLine(command, 200))}`;
   if (!ending)
-    return { label, detail: t("Running"), actions: [output, commandAction(t("Stop"), "jobs", `stop ${id}`)] };
+    return {
+      label,
+      detail: t("Running"),
+      actions: [...preview, output, commandAction(t("Stop"), "jobs", `stop ${id}`)],
+    };
   return {
     label,
     detail: ending.kind === "exit" ? t("Exited with code {0}", ending.code) : t("Stopped"),
@@ -80,7 +89,11 @@ export const jobsCommand: SlashCommand<Needs> = {
     if (action === "stop") return stop(chat, id === "all" ? jobs.list() : [jobs.get(Number(id))]);
     if (args.trim()) throw badUsage("jobs", jobsCommand.usage);
     if (jobs.list().length === 0) return chat.view.notice("no-jobs", t("No command has run in the background."));
-    await jobCards.show(() => ({ kind: "card", title: t("Background commands"), rows: jobs.list().map(row) }));
+    await jobCards.show(() => ({
+      kind: "card",
+      title: t("Background commands"),
+      rows: jobs.list().map((job) => row(job, chat.previews)),
+    }));
   },
 };
 
@@ -191,17 +204,38 @@ function createParts(chat: PartNeeds): Parts {
   });
   const shell: Commands = new Commands({ ...chat, runners, intake, execution, consent, checks });
   const [installs, offer] = [new Installs(chat), new GitBashOffer(chat)];
-  return { runners, intake, execution, shell, consent, checks, installs, rules, offer };
+  return {
+    runners,
+    intake,
+    execution,
+    shell,
+    consent,
+    checks,
+    installs,
+    rules,
+    offer,
+    previews: new Previews({ ...chat, runners }, shell.jobs),
+  };
 }
 
 export const shellFeature = defineFeature({
   create: createParts,
-  commands: [tryCommand, installCommand, keepCommand, sandboxCommand, shellCommand, jobsCommand, permissionsCommand],
+  commands: [
+    tryCommand,
+    installCommand,
+    keepCommand,
+    sandboxCommand,
+    shellCommand,
+    jobsCommand,
+    previewCommand,
+    permissionsCommand,
+  ],
   slice: {
     key: "shell",
-    read: ({ runners, intake, shell }) => ({
+    read: ({ runners, previews, intake, shell }) => ({
       runner: runners.state(),
       ignored: intake.rows(),
+      previews: previews.state(),
       runningJobs: shell.runningJobs(),
     }),
   },

@@ -19,6 +19,7 @@ export class Job {
   /** Rejects when the shell cannot start. */
   readonly ended: Promise<void>;
   ending: Ending | undefined;
+  pid: number | undefined;
   /** How much of the output the model has seen. */
   readUpTo = 0;
   /** What its end brought, such as changed files, until the model has heard of it. */
@@ -31,6 +32,8 @@ export class Job {
     readonly id: number,
     readonly command: string,
     ready: ReadyCommand,
+    /** The id of the tool row that started it. */
+    readonly row: string,
   ) {
     this.ended = this.run(ready);
   }
@@ -46,7 +49,11 @@ export class Job {
       this.printed.emit(text);
     };
     try {
-      const { ending, remarks } = await ready.run({ signal: this.stopper.signal, onText });
+      const { ending, remarks } = await ready.run({
+        signal: this.stopper.signal,
+        onText,
+        onStart: (pid) => (this.pid = pid),
+      });
       this.remarks.push(...remarks);
       this.ending = ending;
     } finally {
@@ -78,10 +85,10 @@ export class Jobs {
     throw new Error(t("{0} jobs are running already. Stop one first.", MAX_RUNNING_JOBS));
   }
 
-  start(command: string, ready: ReadyCommand): Job {
+  start(command: string, ready: ReadyCommand, row: string): Job {
     this.checkRoom();
     const forgotten = this.jobs.filter((job) => job.ending).slice(0, -MAX_ENDED_JOBS);
-    const job = new Job(++this.lastId, command, ready);
+    const job = new Job(++this.lastId, command, ready, row);
     void job.ended.catch(() => {}).then(() => this.finished.emit(job));
     this.jobs = [...this.jobs.filter((other) => !forgotten.includes(other)), job];
     this.started.emit(job);
@@ -151,7 +158,7 @@ export function jobTools(gate: CommandGate, jobs: Jobs): Tool[] {
         jobs.checkRoom();
         const ready = await gate.prepare({ ...request, background: true }, context.signal);
         context.signal.throwIfAborted();
-        const job = jobs.start(commandSubject(request), ready);
+        const job = jobs.start(commandSubject(request), ready, `tool-${context.callId}`);
         await watch(job, waitSec, context, READY);
         if (context.signal.aborted) await job.stop();
         const output = { ...read(job), failed: hasFailed(job.ending) };

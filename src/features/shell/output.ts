@@ -21,7 +21,7 @@ export interface Launch {
 /** `spawn` runs the shell, confined or not. */
 export async function runInShell<Result>(
   { shell, command, cwd, env, mask }: Launch,
-  { signal, timeoutMs, onText }: Controls,
+  { signal, timeoutMs, onStart, onText }: Controls,
   spawn: (program: ChildOptions) => Promise<Result>,
 ): Promise<Result> {
   // It would run the command in the Windows folder instead.
@@ -35,6 +35,7 @@ export async function runInShell<Result>(
     cwd,
     signal,
     timeoutMs,
+    onStart,
     onData: (bytes, stream) => emit(filters[stream].write(bytes)),
   });
   emit(filters.stdout.end() + filters.stderr.end());

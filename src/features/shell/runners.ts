@@ -140,6 +140,12 @@ export class Runners implements ChatPart {
     if (name === "job_output" || name === "run_background") await this.made.sandbox?.catchUp();
   }
 
+  async writtenByCommands(file: string): Promise<Buffer | undefined> {
+    if (!this.chat.log.lastingFact(USED)) return undefined;
+    await this.prepareTree();
+    return this.made.sandbox?.written(file);
+  }
+
   async beforeApply(): Promise<void> {
     await this.made.realFiles?.pauseWatching();
   }

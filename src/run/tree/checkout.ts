@@ -9,6 +9,7 @@ import { Gate, type GatePolicy } from "../gate/gate";
 import { toolSettings } from "../gate/settings";
 import { RunnerError, type Layer } from "../runner";
 import { Wall, type Program } from "../wall/confine";
+import { Crossing } from "../wall/crossing";
 import { diagnose, THIS_MACHINE } from "../wall/failure";
 import { hiddenPaths, redactedFiles } from "../wall/hidden";
 import { findZones, planLayout, type Layout, type Zone } from "../wall/layout";
@@ -234,6 +235,10 @@ export class Checkout {
       await this.takeDown(wall);
       this.folder.discard(upper);
     }
+  }
+
+  crossing(): Crossing {
+    return new Crossing(this.programs.nsenter, this.namespaces.pid);
   }
 
   save(): void {

@@ -19,6 +19,7 @@ import type {
   RunOptions,
   UnproposedFile,
 } from "../runner";
+import type { Crossing } from "../wall/crossing";
 import { ObstacleWatch } from "../wall/obstacle";
 import { Checkout, type CheckoutOptions } from "./checkout";
 import { describeLeftOut } from "./collect";
@@ -141,6 +142,18 @@ export class TreeRunner implements Runner {
     return this.turns.runExclusive(async () => (await this.open()).surface.read(real).catch(() => undefined));
   }
 
+  /** A plain file that the tree itself holds, and does not borrow from the user. */
+  async written(file: string): Promise<Buffer | undefined> {
+    const held = this.checkout?.surface.held(respeller(this.options.roots, false)(file));
+    const state = held?.isFile() ? await this.read(file) : undefined;
+    return state?.kind === "file" ? state.bytes : undefined;
+  }
+
+  /** It leads into the network of the commands that run now. The caller closes it. */
+  crossing(): Promise<Crossing> {
+    return this.turns.runExclusive(async () => (await this.open()).crossing());
+  }
+
   async dispose(): Promise<void> {
     this.closing.abort();
     await Promise.all(this.calls);
@@ -168,7 +181,7 @@ export class TreeRunner implements Runner {
       const closed = confinement.hidden.filter((file) => !shown.some((it) => isWithin(file, it)));
       const watch = new ObstacleWatch(text, closed, realPathIfPresent(command.env.HOME ?? "/"), network);
       const program = {
-        ...{ ...command, signal: options.signal, timeoutMs: options.timeoutMs },
+        ...{ ...command, signal: options.signal, timeoutMs: options.timeoutMs, onStart: options.onStart },
         env: { ...pnpmStore(cwd, (file) => checkout.surface.view(file)), ...command.env },
         onData(bytes: Buffer, stream: "stdout" | "stderr"): void {
           watch.add(bytes);

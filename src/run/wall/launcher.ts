@@ -15,7 +15,7 @@ const KILL_AGAIN_MS = 200;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ["stdout", "stderr"] as const;
 
-export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onData">;
+export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData">;
 
 /**
  * A line of shell that ends all that a launcher has started, and sets `found` if there was anything. A chat's commands
@@ -87,6 +87,7 @@ export class Launcher {
     const { waiting } = this;
     if (!waiting) return { kind: "stopped" };
     this.waiting = undefined;
+    if (this.shell.outerPid) watching.onStart?.(this.shell.outerPid);
     let cut: { ending: Ending; killed: Promise<void> } | undefined;
     const end = (ending: Ending): void => void (cut ??= { ending, killed: this.killUntil(waiting.answer) });
     const stop = (): void => end({ kind: "stopped" });

@@ -28,6 +28,7 @@ export interface ChildOptions {
   leftoversUntil?: AbortSignal;
   /** It can open /dev/stdout and /dev/stderr, which costs one more process. */
   realPipes?: boolean;
+  onStart?: (pid: number) => void;
   onData(bytes: Buffer, stream: "stdout" | "stderr"): void;
 }
 
@@ -69,6 +70,7 @@ export async function followChild(
   const { input, timeoutMs, signal, maxBytes = MAX_OUTPUT_BYTES } = options;
   const { pid } = child;
   if (pid === undefined) throw startFailure(await new Promise((resolve) => child.once("error", resolve)), options);
+  options.onStart?.(pid);
   const release = options.brief ? undefined : killTreeWithHost(pid);
 
   let cut: { ending: Ending; killed: Promise<void> } | undefined;
