@@ -3,6 +3,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
+import type { Settings } from "../../src/protocol/settings";
 import type { Question } from "../../src/protocol/state";
 import type { Body } from "../../test/simulator";
 import { bareFrontEnd } from "../support/front-end";
@@ -23,7 +24,12 @@ export interface Step {
   result: string;
 }
 
-export async function startTimedChat(root: string, env: NodeJS.ProcessEnv, sandbox: boolean): Promise<TimedChat> {
+export async function startTimedChat(
+  root: string,
+  env: NodeJS.ProcessEnv,
+  sandbox: boolean,
+  more: Partial<Settings> = {},
+): Promise<TimedChat> {
   const model = fork(path.join(__dirname, "model.ts"), { execArgv: ["--import", "tsx"] });
   const ended = once(model, "exit");
   const heard = async (): Promise<NodeJS.ProcessEnv> => {
@@ -45,7 +51,7 @@ export async function startTimedChat(root: string, env: NodeJS.ProcessEnv, sandb
     repliedAt = performance.now();
     return new Response(reply, response);
   };
-  const settings = () => ({ checkForUpdates: false, maxSteps: 10_000, sandbox });
+  const settings = () => ({ checkForUpdates: false, maxSteps: 10_000, checkTimeoutSeconds: 0, ...more, sandbox });
   const home = path.join(env.HOME!, ".reasonix");
   const frontEnd = bareFrontEnd(home, { ...env, ...address }, { fetch: timedFetch, settings, flags: { sandbox } });
   const chat = await openChat({ frontEnd, roots: [root] });

@@ -45,7 +45,7 @@ function AskForCheck({ offers }: { offers: readonly string[] }): VNode {
       <TextBox
         value={typed}
         label={t("Which command checks this project?")}
-        placeholder={t("Which command checks this project?")}
+        placeholder={t("Name a check command")}
         onInput={setTyped}
         onSubmit={() => typed.trim() && runCommand("check", `add ${typed}`)}
       />

@@ -37,12 +37,8 @@ type PartNeeds = Services<
 const USAGE = "[add COMMAND | remove COMMAND | list | output | stop]";
 
 function list({ declared, verdicts, view }: Needs): void {
-  const { added } = declared.choices();
-  const rows = verdicts.checks().map((check) => ({
-    label: revealInvisible(declared.show(check)),
-    actions: added.includes(check.command) ? [commandAction(t("Remove"), "check", `remove ${check.command}`)] : [],
-  }));
-  if (rows.length > 0) view.show({ kind: "card", title: t("Checks"), rows });
+  const checks = verdicts.checks().map((check) => revealInvisible(declared.show(check)));
+  if (checks.length > 0) view.notice("checks", t("The checks are: {0}", checks.join("; ")));
   else view.notice("no-checks", t("The project declares no check. /check add COMMAND names one."));
 }
 

@@ -7,13 +7,13 @@ import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
 import { unsavedFiles } from "../../proposal/content";
 import { namesOf } from "../../proposal/store";
-import type { Reason } from "../../protocol/verdict";
+import type { Reason, Weakening } from "../../protocol/verdict";
 import { readState, sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import type { Stamp } from "../../workspace/stamp";
 import type { DeclaredChecks } from "./declared";
 import { Disk, markOf } from "./disk";
 import { headsAfter } from "./head";
-import type { ChangedFile } from "./test-parts";
+import { TestParts, type ChangedFile } from "./test-parts";
 
 type Needs = Services<"frontEnd" | "log" | "review"> & { declared: DeclaredChecks };
 type States = Map<string, PathState | undefined>;
@@ -24,6 +24,10 @@ export interface Subject {
   /** All that is pending, and what was applied for the same message as that card. */
   files: ChangedFile[];
   checks: Check[];
+  /** The checks that the project had before the change. */
+  former: Check[];
+  parts: TestParts;
+  weakenings: Weakening[];
   /** Why no check can run. Then there is no tree. */
   obstacle?: Reason;
   tree?: Tree;
@@ -43,6 +47,14 @@ export interface Tree {
 
 export const statesOf = (files: readonly PathChange[], side: "before" | "after"): States =>
   new Map(files.map((changed) => [changed.file, changed[side]]));
+
+export const NO_CHANGE: Subject = {
+  files: [],
+  checks: [],
+  former: [],
+  parts: new TestParts([], [], () => undefined),
+  weakenings: [],
+};
 
 export class Subjects {
   private readonly looking = new Mutex();
@@ -67,7 +79,7 @@ export class Subjects {
     const proposal = proposalOf(this.chat);
     const { workspace, applied, commits } = proposal;
     const cards = this.cards();
-    if (cards.length === 0 && !evenUnchanged) return { files: [], checks: [] };
+    if (cards.length === 0 && !evenUnchanged) return NO_CHANGE;
 
     const overlay = proposal.overlay();
     // Apply does not save what the user has typed into other files.
@@ -87,7 +99,10 @@ export class Subjects {
       files.map(({ file }) => file),
       pending,
     );
-    const subject = { card: cards.at(-1), files, checks };
+    const unchanged = statesOf(files, "before");
+    const former = declared.for([...unchanged.keys()], unchanged);
+    const parts = new TestParts(files, [...former, ...checks], declared.reader(unchanged));
+    const subject = { card: cards.at(-1), files, checks, former, parts, weakenings: parts.weakenings() };
     const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
     if (obstacle) return { ...subject, obstacle };
 

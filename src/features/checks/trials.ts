@@ -7,8 +7,8 @@ import { needsFolder } from "../../support/errors";
 import type { DeclaredChecks } from "./declared";
 import { outcomeOf, type Outcome } from "./outcome";
 import { prove, type Trial } from "./prove";
-import { statesOf, type Subject, type Tree } from "./subject";
-import { TestParts, type ChangedFile } from "./test-parts";
+import { type Subject, type Tree } from "./subject";
+import type { ChangedFile } from "./test-parts";
 
 type Needs = Services<"review" | "parts" | "turns" | "permissions"> & { declared: DeclaredChecks };
 export type Testable = Subject & { tree: Tree };
@@ -61,10 +61,7 @@ export class Trials {
     limits: CheckLimits,
   ): Promise<{ finding: Finding; runs: Map<string, Outcome> }> {
     const { runner, chat } = this;
-    const { files, checks, tree } = subject;
-    const befores = statesOf(files, "before");
-    const former = chat.declared.for([...befores.keys()], befores);
-    const parts = new TestParts(files, [...former, ...checks], chat.declared.reader(befores));
+    const { files, checks, former, parts, weakenings, tree } = subject;
     const [runs, changed] = [new Map<string, Outcome>(), tree.fingerprint(files)];
     const filesIn = (wanted: Parameters<Trial["run"]>[1]): ChangedFile[] => {
       if (typeof wanted !== "string") return parts.withFormerTests(wanted.formerTests);
@@ -91,7 +88,7 @@ export class Trials {
       return outcome;
     };
     const finding = await prove({
-      ...{ checks, former, run, weakenings: parts.weakenings(), rewritten: parts.rewritten() },
+      ...{ checks, former, run, weakenings, rewritten: parts.rewritten() },
       extras: async () => (site === "real" ? [] : runner.extras()),
       show: (check) => chat.declared.show(check),
     });

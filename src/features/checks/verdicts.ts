@@ -20,7 +20,7 @@ import type { Ending } from "../../workspace/processes/child";
 import { untilSettled } from "../../workspace/stamp";
 import { isSame, type DeclaredChecks } from "./declared";
 import type { Feedback } from "./feedback";
-import { statesOf, Subjects, type Subject } from "./subject";
+import { NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
 import { Trials, type Testable } from "./trials";
 
 type Needs = Services<
@@ -52,7 +52,7 @@ export class Verdicts implements ChatPart {
   private readonly stored = new Map<string, StoredVerdict>();
   private latest: StoredVerdict | undefined;
   /** As it was last looked at. */
-  private subject: Subject = { files: [], checks: [] };
+  private subject: Subject = NO_CHANGE;
   /** Counts the changes that the last look may have missed. */
   private unseen = 1;
   private hasSandbox = false;
@@ -94,19 +94,8 @@ export class Verdicts implements ChatPart {
   }
 
   state(): Verdict | undefined {
-    const { subject, latest, chat } = this;
-    const [{ card, obstacle }, found] = [subject, this.found()];
-    const earlier = latest && (latest.card ?? card) === card ? latest.finding : undefined;
-    if (this.working && !chat.turns.inTurn)
-      return { ...(earlier ?? untested({ code: "not-run" })), standing: "running", card };
-    if (card === undefined && !this.isAskedFor) return undefined;
-    if (obstacle) return { ...untested(obstacle), standing: "current", card, offers: chat.feedback.offers(subject) };
-    if (found)
-      return { ...found, standing: this.unseen > 0 || chat.frontEnd.hasTyping?.() ? "stale" : "current", card };
-    if (earlier) return { ...earlier, standing: "stale", card };
-    const isPending = allPending(proposalOf(chat)).length > 0;
-    const code = this.hasSandbox ? "not-run" : isPending ? "apply-first" : "needs-approval";
-    return { ...untested({ code }), standing: "current", card };
+    const verdict = this.judgement();
+    return verdict && { ...verdict, card: this.subject.card, weakenings: this.subject.weakenings };
   }
 
   checks(): Check[] {
@@ -200,6 +189,21 @@ export class Verdicts implements ChatPart {
     this.chat.feedback.close();
     this.running?.stopper.abort(OUTDATED);
     await Promise.all([this.working, this.looking]);
+  }
+
+  private judgement(): Verdict | undefined {
+    const { subject, latest, chat } = this;
+    const [{ card, obstacle }, found] = [subject, this.found()];
+    const earlier = latest && (latest.card ?? card) === card ? latest.finding : undefined;
+    if (this.working && !chat.turns.inTurn)
+      return { ...(earlier ?? untested({ code: "not-run" })), standing: "running" };
+    if (card === undefined && !this.isAskedFor) return undefined;
+    if (obstacle) return { ...untested(obstacle), standing: "current", offers: chat.feedback.offers(subject) };
+    if (found) return { ...found, standing: this.unseen > 0 || chat.frontEnd.hasTyping?.() ? "stale" : "current" };
+    if (earlier) return { ...earlier, standing: "stale" };
+    const isPending = allPending(proposalOf(chat)).length > 0;
+    const code = this.hasSandbox ? "not-run" : isPending ? "apply-first" : "needs-approval";
+    return { ...untested({ code }), standing: "current" };
   }
 
   private found(): Finding | undefined {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describeOnLinux } from "../../run/tree/support";
-import { FIX, sh, startChecked, TEST, write } from "./support";
+import { FIX, remove, sh, startChecked, TEST, write } from "./support";
 
 describeOnLinux("naming a project's checks", () => {
   it("is asked for once where none is known, with what the model ran, and holds for later chats", async () => {
@@ -71,6 +71,12 @@ describeOnLinux("naming a project's checks", () => {
         [await h.settled(), fs.existsSync(path.join(h.root, "ran"))],
         ["untested: needs-approval", false],
       );
+    });
+
+    it("still says what weakens a check", async () => {
+      const h = await start();
+      await h.judged(remove("tests/b.sh"));
+      assert.deepEqual(h.state().verdict.weakenings, [{ kind: "removes", path: "tests/b.sh" }]);
     });
 
     it("applies and runs with the user's word", async () => {
