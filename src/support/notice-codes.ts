@@ -3,7 +3,7 @@
 // oxfmt-ignore
 const CODES = {
   info: [
-    "also-served", "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back",
+    "also-served", "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back", "checks",
     "cleared", "comment", "commit-cancelled", "commit-gone",
     "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
     "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",

@@ -14,7 +14,11 @@ export function watchVerdicts(chats: OpenChats): vscode.Disposable {
   const look = async (): Promise<void> => {
     while (isDue) {
       isDue = false;
-      const judged = chats.all().filter((chat) => chat.state().verdict);
+      const judged = chats.all().filter((chat) => {
+        const { verdict, pending } = chat.state();
+        // One that is stale for good is not worth a look at every file, at every save.
+        return verdict && (verdict.standing !== "stale" || pending.length > 0);
+      });
       await Promise.all(judged.map((chat) => chat.query({ kind: "verdict" }).catch(showFailure)));
     }
     timer = undefined;

@@ -5,7 +5,8 @@ import { oneLine } from "../../support/text";
 
 const TALLY = /\b\d+ (passed|passing|failed|failing|errors?|problems?)\b|^(OK|FAILED)\b/;
 const NOT_FOUND = /No module named '?(pytest|tox)\b|is not recognized as (an internal|the name of|a name of)/;
-const NO_TESTS = /^(0 pass(ed|ing)|no tests ran)\b|^=+ no tests ran|^Ran 0 tests|^No tests? (files |were )?found/m;
+const NO_TESTS =
+  /^(0 pass(ed|ing)|no tests ran)\b|^=+ (no tests ran|\d+ skipped in)|^Ran 0 tests|^No tests? (files |were )?found/m;
 
 /** A run's own count of its results. Node's test runner gives each on a line of its own, and Cargo one for each target. */
 export function tallyIn(output: string): string | undefined {

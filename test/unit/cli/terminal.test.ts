@@ -57,6 +57,15 @@ describe("the CLI on a terminal", () => {
     assert.ok(direct.seen.stdout.includes("\x07"));
   });
 
+  it("gives the prompt back while the checks run, and prints the verdict when it comes", async () => {
+    const cli = await scratchCli({ files: { Makefile: "test:\n\t@sleep 0.3; test -e made\n" } });
+    cli.sim.reply({ calls: [{ name: "write_file", args: { path: "made", content: "" } }] }, "All done.");
+    const terminal = onTerminal(cli, "code");
+    await terminal.printed(/›/);
+    terminal.type("go\r");
+    await terminal.printed(/Checking….*\/apply writes.*Proven/s);
+  });
+
   it("rings when a long turn ends", async () => {
     const [cli, hold, { env, advance }] = [await scratchCli(), holdAfter(2), clock()];
     cli.sim.reply({ text: "That took a while.", hold });

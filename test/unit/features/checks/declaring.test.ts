@@ -54,6 +54,17 @@ describeOnLinux("naming a project's checks", () => {
     assert.deepEqual([h.notices().at(-1), h.runs], ["untrusted", []]);
   });
 
+  it("offers the real files to a check that the sandbox stops, once the edits are applied", async () => {
+    const h = await startChecked({}, { answer: "run" });
+    fs.mkdirSync(path.join(h.home, "outside"), { recursive: true });
+    h.settings.checks = [`test -e ${h.home}/outside || { echo "getaddrinfo EAI_AGAIN db"; exit 1; }`];
+    assert.deepEqual([await h.judged(FIX), h.followUps()], ["untested: walled", 0]);
+    await h.send("/apply");
+    assert.deepEqual([await h.settled(), h.questions], ["untested: walled", []]);
+    await h.send("/check");
+    assert.deepEqual([h.shown(), h.questions.length], ["passed", 1]);
+  });
+
   describe("without a sandbox", () => {
     const start = (settings = {}, more = {}) =>
       startChecked({}, { settings: { sandbox: false, ...settings }, ...more });
