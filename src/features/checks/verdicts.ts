@@ -288,9 +288,9 @@ export class Verdicts implements ChatPart {
         const site = (running.site = await this.siteFor(subject, byUser && isFirst ? signal : undefined, byUser));
         if (!site) return;
         const changed = await this.runOn(subject, site, signal);
-        if (!changed?.length || (site === "sandbox" && ++voided < MAX_VOID_RUNS)) continue;
-        const { workspace } = proposalOf(this.chat);
-        return this.store(untested({ code: "files-changed", about: namesOf(workspace, changed) }));
+        if (changed?.length === 0 || (site === "sandbox" && ++voided < MAX_VOID_RUNS)) continue;
+        const about = changed ? namesOf(proposalOf(this.chat).workspace, changed) : t("The project");
+        return this.store(untested({ code: "files-changed", about }));
       } catch (error) {
         if (signal.reason === OUTDATED && this.due === "user") return;
         if (signal.reason === OUTDATED) this.outdated++;
@@ -309,7 +309,8 @@ export class Verdicts implements ChatPart {
     await untilSettled(subject.tree.fresh);
     const timeoutMs = (this.chat.settings().checkTimeoutSeconds || MAX_SECONDS) * 1000;
     const { finding, runs } = await this.trials.judge(site, subject, { signal, timeoutMs });
-    const changed = changedBetween(subject, await this.look(), site);
+    const after = await this.look();
+    const changed = changedBetween(subject, after, site);
     if (changed?.length !== 0) return changed;
     this.outdated = 0;
     this.trials.remember(runs);
@@ -317,13 +318,12 @@ export class Verdicts implements ChatPart {
       ...check,
       output: output ? this.chat.log.blobs.put(output) : undefined,
     }));
-    this.store({ ...finding, checks });
+    this.store({ ...finding, checks }, after);
     return changed;
   }
 
-  private store(finding: Finding): void {
+  private store(finding: Finding, { tree, card } = this.subject): void {
     const { log, briefing } = this.chat;
-    const { tree, card } = this.subject;
     if (!tree || this.isClosed) return;
     log.setFact(VERDICT, { key: tree.key, card, finding });
     briefing.changed();

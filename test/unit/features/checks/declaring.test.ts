@@ -109,6 +109,13 @@ describeOnLinux("naming a project's checks", () => {
       assert.deepEqual([await h.judged(FIX, TEST, sh("make test")), h.runs], ["passed", []]);
     });
 
+    it("runs a check that moves the branch only once", async () => {
+      const checks = ["git -c user.name=T -c user.email=t@example.invalid commit -q --allow-empty -m again"];
+      const h = await start({ autoApply: true }, { flags: { checks } });
+      h.git("init", "-q");
+      assert.deepEqual([await h.judged(FIX), h.runs.length], ["untested: files-changed", 1]);
+    });
+
     it("is not tested by a check that changes the project's files", async () => {
       const checks = ["date +%N > stamp.txt; touch out.local.json"];
       const h = await start({ autoApply: true }, { flags: { checks } });
