@@ -14,6 +14,7 @@ import {
   history,
   images,
   inputHistory,
+  rowImages,
   openDraft,
   restorePlace,
   scrollToEnd,
@@ -40,6 +41,9 @@ export function receive(message: HostMessage): void {
         return;
       case "images":
         images.value = message.images;
+        return;
+      case "rowImage":
+        rowImages.value = { ...rowImages.value, [message.name]: message.url };
         return;
       case "attach":
         return addImageFiles(message.files);

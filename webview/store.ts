@@ -25,6 +25,8 @@ export const draft = signal("");
 /** Guided thinking for the next message, where the user chose otherwise than the setting. */
 export const guidedOnce = signal<boolean | undefined>(undefined);
 export const images = signal<readonly string[]>([]);
+/** The data URLs of the tool rows' images, by name. */
+export const rowImages = signal<Readonly<Record<string, string | undefined>>>({});
 export const inputHistory = new InputHistory();
 export const completer = new Completer((request, text) => post({ kind: "complete", request, text }));
 

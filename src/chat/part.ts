@@ -30,6 +30,8 @@ export interface ChatPart extends Part, CheckingPart {
   afterApply?(files: readonly AppliedFile[]): void | Promise<void>;
   /** Runs while the turn still holds the chat. */
   afterTurn?(outcome: TurnOutcome): void | Promise<void>;
+  /** A file that the chat's commands wrote in their private tree, as the next one would see it. */
+  writtenByCommands?(file: string): Promise<Buffer | undefined>;
   /** It will take up the unfinished turn itself, so the user is not offered that. */
   resumesTurn?(): boolean;
   /** What must survive a summary of the history, such as the plan or the pending edits. */

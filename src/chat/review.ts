@@ -1,3 +1,4 @@
+import { takesImages } from "../deepseek/models";
 import type { ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
 import { UndoConflict, type UndoResult } from "../proposal/applied";
@@ -63,6 +64,8 @@ export class Review implements ChatPart {
       allowsSecret: (path, signal) => this.allowsSecret(path, signal),
       refusal: ({ toolName, toolArgs }, signal) => refusalOf(parts, toolName, toolArgs, signal),
       autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,
+      takesImages: () => takesImages(history.choice?.model ?? ""),
+      written: async (file) => parts.find((part) => part.writtenByCommands)?.writtenByCommands?.(file),
       tell: (note) => chat.briefing.tell(note),
       warn: (code, text) => chat.view.notice(code, text),
     });

@@ -9,6 +9,9 @@ export interface FileAccess {
   overlay(): Overlay;
   /** Rejects when the file is a secret that the user keeps from the model. */
   allowRead(file: string, signal: AbortSignal): Promise<void>;
+  /** Undefined where that is no image. Rejects for one that cannot be sent. */
+  picture(input: string, signal: AbortSignal): Promise<{ path: string; url: string } | undefined>;
+  takesImages(): boolean;
   /** Whether the latest read of `subject` gave this text and is still in the request. */
   wasJustRead(subject: string, text: string): boolean;
   /** Notes the text that a read was taken from. */

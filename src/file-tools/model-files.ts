@@ -16,6 +16,7 @@ import { withDiff } from "../proposal/review-notes";
 import type { Overlay } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";
 import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
+import { readPicture, type Picture, type PictureSource } from "./pictures";
 import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
 import { namesOf } from "../proposal/store";
 import { locate, type FileAccess } from "./file-access";
@@ -31,6 +32,8 @@ export interface Supervisor {
   /** Why a call may not run now, for an edit that came as no tool call. */
   refusal(call: EditCall, signal: AbortSignal): Promise<string | undefined>;
   autoApplies(): boolean;
+  takesImages(): boolean;
+  written: PictureSource["written"];
   tell(note: string): void;
   warn(code: NoticeCode, text: string): void;
 }
@@ -80,6 +83,15 @@ export class ModelFiles implements FileAccess {
     if (await this.mayRead(file, signal)) return;
     const { path } = this.proposal.workspace.resolve(file, "read");
     throw new Error(`${path} may hold secrets, and no approval was given to read it. Do not try another way.`);
+  }
+
+  picture(input: string, signal: AbortSignal): Promise<Picture | undefined> {
+    const allowRead = (file: string): Promise<void> => this.allowRead(file, signal);
+    return readPicture({ overlay: this.overlay(), written: this.supervisor.written, allowRead }, input);
+  }
+
+  takesImages(): boolean {
+    return this.supervisor.takesImages();
   }
 
   wasJustRead(subject: string, text: string): boolean {

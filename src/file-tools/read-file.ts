@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import * as z from "zod/mini";
 import { safeSlice } from "../support/text";
@@ -88,6 +89,15 @@ function subject(request: Args): string {
 }
 
 async function read(files: FileAccess, request: Args, signal: AbortSignal): Promise<ToolOutput> {
+  const picture = await files.picture(request.path, signal);
+  if (picture) {
+    if (!files.takesImages()) throw new Error(`${picture.path} is an image, and this model takes none.`);
+    // The digest tells a new picture from the last, for the model and for the watch on loops.
+    const text = `[Image ${createHash("sha1").update(picture.url).digest("hex").slice(0, 8)}: the next message shows it]`;
+    return files.wasJustRead(subject(request), text)
+      ? { text: UNCHANGED, unchanged: true }
+      : { text, image: picture.url };
+  }
   const overlay = files.overlay();
   const located = locate(overlay, request.path);
   const { file, path, secret } = located;
@@ -120,7 +130,7 @@ export function readFileTool(files: FileAccess): Tool {
     name: "read_file",
     description:
       'Read a file, whole or in part. Each line comes as "N: text"; the number is not in the file. ' +
-      "A notebook comes as cells.",
+      "A notebook comes as cells. An image, such as a screenshot that you took, is shown to you.",
     args,
     unlisted: ["range", "head", "tail"],
     listing: "schema",

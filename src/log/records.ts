@@ -28,8 +28,8 @@ export interface UserBody {
   typed?: string;
   /** The labels of what was attached. */
   attached?: string[];
-  /** The message as the user gave it. `context` is the blob with the attachments that `labels` name. */
-  given?: { id: string; labels: string[]; context?: string; guided?: boolean };
+  /** The message as the user gave it. `context` is the blob with the attachments that `labels` name. The images of its mentions come last. */
+  given?: { id: string; labels: string[]; context?: string; guided?: boolean; mentionedImages?: number };
   /** It carries the `note` records that were waiting. */
   notes?: true;
 }
@@ -62,6 +62,8 @@ export interface ToolResultBody {
   external?: true;
   /** The blob with the whole output, where the message holds less. */
   blob?: string;
+  /** The blob with the data URL of an image, which the next notes carry. */
+  image?: string;
 }
 
 export type CallPurpose = "reply" | "branch" | "guided" | "harvest" | "summary" | "aside" | "search";

@@ -190,6 +190,7 @@ function appendResult(turn: Turn, job: PendingCall, output: ToolOutput): void {
     failed: output.failed || undefined,
     external: ("tool" in job && job.tool.external) || undefined,
     blob,
+    image: output.image && turn.log.blobs.put(output.image),
     message: { role: "tool", tool_call_id: job.id, content },
   });
 }

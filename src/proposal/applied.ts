@@ -316,7 +316,7 @@ export class AppliedEdits {
     return { files: [...new Set(named)], kept };
   }
 
-  private standing(card?: string): Decision[] {
+  standing(card?: string): Decision[] {
     return this.store.ledger.having("applied").filter((it) => card === undefined || cardOf(it) === card);
   }
 

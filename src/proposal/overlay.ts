@@ -122,6 +122,16 @@ export class Overlay {
     return { text: after, encoding: edited?.encoding ?? entry.encoding, uneditable: edited?.uneditable };
   }
 
+  /** For a file that is no text. */
+  async bytes(file: string): Promise<Buffer | undefined> {
+    if ((await this.kind(file)) !== "file") return undefined;
+    const entry = this.entries.get(file);
+    if (entry?.bytes) return entry.bytes;
+    return entry && entry.operation !== "move"
+      ? Buffer.from(entry.text)
+      : (await this.current(entry?.from ?? file))?.bytes;
+  }
+
   /** Carries an entry over to its file as that is now. */
   async place(entry: PendingEdit): Promise<PlacedEdit> {
     const { file, operation, base, text } = entry;

@@ -17,11 +17,11 @@ import { isText, stateOf } from "./content";
 import { Deciding, type AroundApply } from "./deciding";
 import { Draft } from "./draft";
 import type { FileChange, ReviewHunk } from "./file-change";
+import { byFile } from "./plan-undo";
 import { ReviewNotes } from "./review-notes";
 import { OutsideUndo } from "./outside-undo";
 import type { Overlay, PlacedEdit } from "./overlay";
 import { patchOf } from "./patch";
-import { byFile } from "./plan-undo";
 import { stepFor, type Proposed, type Proposing } from "./proposing";
 import { rewind, type Rewound } from "./rewind";
 import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
@@ -147,6 +147,15 @@ export class Proposal {
     const stored = this.find(file);
     const { before, after } = stored ? await this.place(stored) : { before: "", after: "" };
     return { before, after };
+  }
+
+  /** The same for a file that is no text. With `applied`, of what that card or the whole chat has applied. */
+  async bytes(file: string, applied?: { card?: string }): Promise<{ before?: Buffer; after?: Buffer }> {
+    const stored = applied ? undefined : this.find(file);
+    if (stored) return { before: (await this.place(stored)).current?.bytes, after: await this.overlay().bytes(file) };
+    const groups = applied ? byFile(this.applied.standing(applied.card)) : [];
+    const { before, after } = await this.applied.ends(groups.findLast((group) => group.at(-1)?.file === file) ?? []);
+    return { before: before?.bytes, after: after?.bytes };
   }
 
   /** With `typed`, those that it would have once that is its proposed side. */

@@ -39,6 +39,8 @@ export interface ToolItem {
   text: string;
   /** There is more: the `openOutput` intent shows it. */
   clipped: boolean;
+  /** What the model was shown, by the name that the `image` query takes. */
+  image?: string;
   progress?: { done: number; total?: number; message?: string };
 }
 

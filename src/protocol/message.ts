@@ -19,6 +19,8 @@ export const attachment = z.object({
   place: z.optional(z.string()),
   /** Where `text` is read again when the message is sent. */
   source: z.optional(z.object({ file: z.string(), excerpt: z.optional(excerpt) })),
+  /** A data URL, for a mention of an image. */
+  image: z.optional(z.string()),
   /** The front end adds it to every message, so it is not handed back with one. */
   implicit: z.optional(z.boolean()),
 });

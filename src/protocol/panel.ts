@@ -21,6 +21,7 @@ export const panelMessage = z.discriminatedUnion("kind", [
     returned: z.number(),
   }),
   z.object({ kind: z.literal("addImage"), url: z.string() }),
+  z.object({ kind: z.literal("rowImage"), name: z.string() }),
   z.object({ kind: z.literal("removeImage"), index: z.number() }),
   z.object({ kind: z.literal("removeChip"), key: z.string() }),
   z.object({ kind: z.literal("drop"), uris: z.array(z.string()) }),
@@ -62,6 +63,7 @@ export type HostMessage =
   | { kind: "completions"; request: number; completions: Completions }
   | { kind: "chips"; chips: Chip[] }
   | { kind: "images"; images: string[] }
+  | { kind: "rowImage"; name: string; url?: string }
   /** The user picked these in the editor. Only the page can scale them. */
   | { kind: "attach"; files: ImageFile[] }
   /** Shows the history view, with these chats. */

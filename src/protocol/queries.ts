@@ -7,6 +7,10 @@ interface ReviewQueries {
   sides: (query: { file: string }) => Sides;
   /** With `typed`, those that the file would have once that is its proposed side. */
   hunks: (query: { file: string; typed?: string }) => ReviewHunk[];
+  /** Both sides of a pending file that is no text, or of one that a card or the chat has applied. */
+  bytes: (query: { file: string; applied?: { card?: string } }) => { before?: Uint8Array; after?: Uint8Array };
+  /** A tool row's `image`, as a data URL. */
+  image: (query: { name: string }) => string | undefined;
   isAmendable: (query: { file: string }) => boolean;
   /** What one card or the whole chat has applied, to one file or to all. */
   appliedDiffs: (query: { card?: string; file?: string }) => AppliedDiff[];

@@ -14,16 +14,20 @@ function webpSides(bytes: Buffer): number[] {
   return [26, 28].map((at) => bytes.readUInt16LE(at) & 0x3fff);
 }
 
-/** In pixels, from the header of a PNG, JPEG, GIF or WebP data URL. Zero where it cannot be read. */
-export function longestSide(url: string): number {
-  const bytes = Buffer.from(url.slice(url.indexOf(",") + 1), "base64");
+/** The media type, width and height of a PNG, JPEG, GIF or WebP. */
+export function imageHeader(bytes: Buffer): { type: string; sides: number[] } | undefined {
   const start = bytes.toString("latin1", 0, 12);
   try {
-    if (start.startsWith("\x89PNG")) return Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20));
-    if (start.startsWith("GIF8")) return Math.max(bytes.readUInt16LE(6), bytes.readUInt16LE(8));
-    if (start.startsWith("\xff\xd8")) return Math.max(...jpegSides(bytes));
-    return start.endsWith("WEBP") ? Math.max(...webpSides(bytes)) : 0;
+    if (start.startsWith("\x89PNG")) return { type: "image/png", sides: [16, 20].map((at) => bytes.readUInt32BE(at)) };
+    if (start.startsWith("GIF8")) return { type: "image/gif", sides: [6, 8].map((at) => bytes.readUInt16LE(at)) };
+    if (start.startsWith("\xff\xd8")) return { type: "image/jpeg", sides: jpegSides(bytes) };
+    return start.endsWith("WEBP") ? { type: "image/webp", sides: webpSides(bytes) } : undefined;
   } catch {
-    return 0;
+    return undefined;
   }
+}
+
+/** In pixels, from a data URL. Zero where it cannot be read. */
+export function longestSide(url: string): number {
+  return Math.max(0, ...(imageHeader(Buffer.from(url.slice(url.indexOf(",") + 1), "base64"))?.sides ?? []));
 }

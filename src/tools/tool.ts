@@ -27,6 +27,8 @@ export interface ToolOutput {
   display?: string;
   /** `text` lacks lines that `display` has, so the model is told how to read them. */
   folded?: boolean;
+  /** A data URL. A chat shows it to the model in a user message, since few gateways take one in a result. */
+  image?: string;
   failed?: boolean;
   /** The cap keeps the end as well, where a command prints its errors. */
   keepEnd?: boolean;

@@ -3,9 +3,11 @@ import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
 import type { Services } from "../feature";
 import { proposalOf } from "../review";
 
-export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd">, ReviewQueryKind> = {
+export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd" | "log">, ReviewQueryKind> = {
   sides: (chat, { file }) => proposalOf(chat).sides(file),
   hunks: (chat, { file, typed }) => proposalOf(chat).hunks(file, typed),
+  bytes: (chat, { file, applied }) => proposalOf(chat).bytes(file, applied),
+  image: ({ log }, { name }) => log.blobs.get(name)?.toString(),
   isAmendable: (chat, { file }) => proposalOf(chat).isAmendable(file),
   appliedDiffs: ({ review }, { card, file }) => review?.proposal.applied.diffs(card, file) ?? [],
   appliedFiles(chat) {

@@ -14,6 +14,7 @@ import type { Workspace } from "../../workspace/workspace";
 import type { ChatPart } from "../part";
 import { CHAT_PROMPT, CODE_PROMPT } from "../prompt";
 import type { View } from "../view/view";
+import { withImages } from "./stored-images";
 
 interface Needs {
   log: ChatLog;
@@ -30,6 +31,7 @@ const toldKey = (section: string): FactKey<string> => factKey(`told:${section}`)
 /** Keeps Law 1 for the whole chat: what the model must know goes into the prefix once, and into notes after that. */
 export class Briefing {
   private waiting: string[] = [];
+  private images: { subject: string; blob: string }[] = [];
   private stale = true;
   private sectionKeys: string[] = [];
   private readonly readOutput: Tool;
@@ -44,7 +46,7 @@ export class Briefing {
   }
 
   get hasNotes(): boolean {
-    return this.waiting.length > 0;
+    return this.waiting.length + this.images.length > 0;
   }
 
   /** A part's sections, and perhaps its state, have changed. */
@@ -85,7 +87,15 @@ export class Briefing {
       for (const section of [this.toolSection(inPrefix), ...(await this.gather())]) this.tellChange(section);
     }
     if (!this.hasNotes) return;
-    const content = this.waiting.map(noteText).join("\n");
+    const images = this.images.map(({ subject, blob }) => ({ subject, url: log.blobs.get(blob)?.toString() }));
+    const captions = images.map(({ subject, url }) =>
+      url ? `Image: ${subject}` : `${subject} was lost. Read it again.`,
+    );
+    const text = [...this.waiting, ...captions.map((caption) => this.clean(caption))].map(noteText).join("\n");
+    const content = withImages(
+      text,
+      images.flatMap(({ url }) => url ?? []),
+    );
     log.append({ type: "user", notes: true, message: { role: "user", content } });
   }
 
@@ -104,13 +114,14 @@ export class Briefing {
 
   /** A note about what a rewind left behind, such as an apply that it took back, would mislead the model. */
   private rebuild(): void {
-    this.waiting = [];
+    [this.waiting, this.images] = [[], []];
     for (const record of this.chat.log.path) this.take(record);
   }
 
   private take(record: LogRecord): void {
     if (record.type === "note") this.waiting.push(record.text);
-    if (record.type === "user" && record.notes) this.waiting = [];
+    if (record.type === "toolResult" && record.image) this.images.push({ subject: record.subject, blob: record.image });
+    if (record.type === "user" && record.notes) [this.waiting, this.images] = [[], []];
   }
 
   private told(key: string): string {

@@ -1,5 +1,5 @@
 // Every request carries all images of the history, so one that DeepSeek refuses would end the chat for good.
-import { messageText, type HistoryMessage } from "../../deepseek/wire";
+import { messageText, type ContentPart, type HistoryMessage } from "../../deepseek/wire";
 import type { ChatLog } from "../../log/chat-log";
 import type { HistoryEntry, History } from "../../log/history";
 import { MAX_IMAGE_SIDE } from "../../protocol/images";
@@ -31,6 +31,11 @@ const measured = new WeakMap<HistoryMessage, Images>();
 
 export function imagesIn({ content }: HistoryMessage): string[] {
   return typeof content === "string" ? [] : content.flatMap((part) => ("image_url" in part ? part.image_url.url : []));
+}
+
+export function withImages(text: string, images: readonly string[]): string | ContentPart[] {
+  const parts = images.map((url): ContentPart => ({ type: "image_url", image_url: { url } }));
+  return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
 }
 
 function measure({ message }: HistoryEntry): Images {

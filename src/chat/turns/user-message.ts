@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import * as z from "zod/mini";
 import { takesImages } from "../../deepseek/models";
-import { messageText, type ContentPart } from "../../deepseek/wire";
+import { messageText } from "../../deepseek/wire";
 import { factKey, type FactKey, type ChatLog } from "../../log/chat-log";
 import type { RecordOf } from "../../log/records";
 import { imageMegabytes, MAX_IMAGES, MAX_TOTAL_IMAGE_MEGABYTES } from "../../protocol/images";
@@ -16,7 +16,8 @@ import type { ApiKey } from "../api-key";
 import type { ChatIdentity } from "../identity";
 import type { ModelOptions } from "../model-options";
 import type { ChatPart } from "../part";
-import { imagesIn, LARGEST_SIDE } from "./stored-images";
+import { userItem } from "../view/record-items";
+import { imagesIn, LARGEST_SIDE, withImages } from "./stored-images";
 import type { Outgoing, Unsent } from "./unsent";
 
 interface Needs {
@@ -39,6 +40,8 @@ const attachedKey = (name: string): FactKey<string> => factKey(`attached:${name}
 interface Prepared extends Outgoing {
   /** What its text asks for, such as mentions. */
   derived: Attachment[];
+  /** Its own images, and then those of its mentions. */
+  allImages: string[];
 }
 
 /** A message's way into the history: it is checked, its context is read, and it is logged. */
@@ -80,11 +83,13 @@ export class Messages {
     }
     signal.throwIfAborted();
     checkLength(distinct([...attachments, ...derived]).reduce((sum, { text }) => sum + text.length, input.text.length));
-    return { ...input, attachments, derived };
+    const allImages = [...input.images, ...derived.flatMap(({ image }) => image ?? [])];
+    checkImages(allImages, this.chat.options.current().model);
+    return { ...input, attachments, derived, allImages };
   }
 
   append(input: Prepared): void {
-    const { id, text, shown, images, attachments, derived, guided } = input;
+    const { id, text, shown, images, allImages, attachments, derived, guided } = input;
     const { log } = this.chat;
     const clean = (value: string): string => this.chat.redact(value).toWellFormed();
     const selectionsLast = (a: Attachment, b: Attachment): number =>
@@ -98,8 +103,14 @@ export class Messages {
       type: "user",
       typed: clean(shown ?? text),
       attached: sent.length > 0 ? sent.map((item) => item.label) : undefined,
-      given: { id, labels: attachments.map((item) => item.label), context, guided },
-      message: { role: "user", content: withImages(whole, images) },
+      given: {
+        id,
+        labels: attachments.map((item) => item.label),
+        context,
+        guided,
+        mentionedImages: allImages.length - images.length || undefined,
+      },
+      message: { role: "user", content: withImages(whole, allImages) },
     });
     this.chat.unsent.sent(input);
     for (const [name, value] of facts) log.setFact(attachedKey(name), value);
@@ -108,7 +119,7 @@ export class Messages {
   /** A sent message as the user gave it. */
   given(record: RecordOf<"user">): Message {
     const { typed = "", given, message } = record;
-    const whole = { text: typed, images: imagesIn(message), guided: given?.guided };
+    const whole = { text: typed, images: imagesIn(message).slice(0, userItem(record).images), guided: given?.guided };
     if (given?.labels.length === 0) return { ...whole, attachments: [] };
     const blob = this.chat.log.blobs.get(given?.context ?? "")?.toString() ?? "";
     return { ...whole, attachments: z.array(attachment).safeParse(parseJson(blob)).data ?? contextInText(record) };
@@ -161,15 +172,10 @@ function unpaid(log: ChatLog, attachments: readonly Attachment[]): { sent: Attac
     bodies.add(body);
     // The model may have seen or made another version since.
     if (isHeld && item.kind === "file") return { ...item, text: `${heading} (now exactly as it was last attached)` };
-    if (isCurrent && (isHeld || item.place === undefined)) return [];
+    if (isCurrent && !item.image && (isHeld || item.place === undefined)) return [];
     return isHeld || repeats ? { ...item, text: `${heading} (unchanged, as above)` } : item;
   });
   return { sent, facts };
-}
-
-export function withImages(text: string, images: readonly string[]): string | ContentPart[] {
-  const parts = images.map((url): ContentPart => ({ type: "image_url", image_url: { url } }));
-  return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
 }
 
 /** Without its blob, a message's context is still there as the end of its text. */

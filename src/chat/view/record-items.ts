@@ -12,19 +12,27 @@ import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
 export const PREVIEW_LENGTH = 4000;
 
 export function userItem({ typed = "", attached = [], given, message }: RecordOf<"user">): UserItem {
-  const images = typeof message.content === "string" ? 0 : message.content.length - 1;
+  const images = typeof message.content === "string" ? 0 : message.content.length - 1 - (given?.mentionedImages ?? 0);
   const context = given?.labels ?? [];
   return { kind: "user", text: typed, attached: [...new Set([...context, ...attached])], context, images };
 }
 
 export function toolItem(
-  { name, subject, failed }: { name: string; subject: string; failed?: boolean },
+  { name, subject, failed, image }: { name: string; subject: string; failed?: boolean; image?: string },
   output: string,
   hasMore: boolean,
 ): ToolItem {
   const clipped = output.length > PREVIEW_LENGTH;
   const text = clipped ? safeSlice(output, 0, PREVIEW_LENGTH) : output;
-  return { kind: "tool", name, subject, status: failed ? "failed" : "done", text, clipped: clipped || hasMore };
+  return {
+    kind: "tool",
+    name,
+    subject,
+    status: failed ? "failed" : "done",
+    text,
+    clipped: clipped || hasMore,
+    ...(image && { image }),
+  };
 }
 
 export function breakItem(record: BreakBody): NoticeItem {

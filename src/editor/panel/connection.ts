@@ -89,7 +89,7 @@ export class PanelConnection {
     const { chat } = this;
     if (!message || !chat) return;
     // A panel loads and scrolls by itself.
-    if (message.kind !== "ready" && message.kind !== "remember") this.host.used();
+    if (!["ready", "remember", "rowImage"].includes(message.kind)) this.host.used();
     try {
       await this.handle(chat, message);
     } catch (error) {
@@ -119,6 +119,8 @@ export class PanelConnection {
         return this.takeTyping(message);
       case "addImage":
         return chat.dispatch({ kind: "draft", images: [...new Set([...chat.draft().images, message.url])] });
+      case "rowImage":
+        return this.host.post({ ...message, url: await chat.query({ kind: "image", name: message.name }) });
       case "removeImage":
         return chat.dispatch({
           kind: "draft",

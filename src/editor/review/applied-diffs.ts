@@ -8,6 +8,7 @@ import { allTabs } from "./buffers";
 import { APPLIED_SCHEME, REVERT_CHANGE } from "./contributions";
 import { noteLens } from "./hunk-buttons";
 import { hiddenChanges } from "./hunks";
+import { isPicture, showPictures } from "./pictures";
 import { address, chatOf } from "./proposals";
 import type { Reviewer } from "./reviewer";
 
@@ -57,6 +58,8 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
       });
     const [first] = diffs;
     if (!first) return chat.notice("nothing-applied", t("No applied edits are there to show."));
+    const page = { name: JSON.stringify([chat.name, card, file]), title: t("Applied images"), file, applied: { card } };
+    if (diffs.every(({ change }) => isPicture(change))) return showPictures(chat, page);
     if (diffs.length === 1) {
       const title = t("{0} (applied edit)", path.basename(first.change.path));
       return vscode.commands.executeCommand("vscode.diff", ...sides(first), title, { preserveFocus: true });
@@ -66,6 +69,7 @@ export class AppliedDiffs implements vscode.TextDocumentContentProvider, vscode.
       return [after, diff.change.operation === "create" ? undefined : before, after];
     });
     await vscode.commands.executeCommand("vscode.changes", t("Applied by Reasonix"), rows);
+    if (diffs.some(({ change }) => isPicture(change))) await showPictures(chat, page, vscode.ViewColumn.Beside);
   }
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {

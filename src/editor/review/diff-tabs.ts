@@ -8,6 +8,7 @@ import { showFailure } from "../failures";
 import type { OpenChats } from "../open-chats";
 import { allTabs, findDocument, makeClean } from "./buffers";
 import { PROPOSED_SCHEME } from "./contributions";
+import { isPicture, PICTURE_VIEW, showPictures } from "./pictures";
 import { chatKey, chatOf, filesWithDiff, proposedFiles, type ProposedFile } from "./proposals";
 
 /** A tab that shows one proposed file. */
@@ -26,6 +27,8 @@ export interface Placement {
 /** VS Code also gives a plain tab to a side that is typed in inside the multi-file diff. */
 export function proposedIn(tab: vscode.Tab | undefined): vscode.Uri | undefined {
   const input = tab?.input;
+  const picture = input instanceof vscode.TabInputWebview ? input.viewType.split(PICTURE_VIEW)[1] : undefined;
+  if (picture?.startsWith(PROPOSED_SCHEME)) return vscode.Uri.parse(picture);
   const plain = input instanceof vscode.TabInputText ? input.uri : undefined;
   const uri = input instanceof vscode.TabInputTextDiff ? input.modified : plain;
   return uri?.scheme === PROPOSED_SCHEME ? uri : undefined;
@@ -52,7 +55,9 @@ export async function showFile(file: ProposedFile, placement: Placement = {}): P
     preview: false,
     selection: line === undefined ? undefined : new vscode.Range(line, 0, line, 0),
   };
-  await vscode.commands.executeCommand("vscode.diff", file.current, file.proposed, diffTitle(file.change), options);
+  const page = { name: `${file.proposed}`, title: diffTitle(file.change), file: file.change.file };
+  if (isPicture(file.change)) await showPictures(file.chat, page, options.viewColumn, options.preserveFocus);
+  else await vscode.commands.executeCommand("vscode.diff", file.current, file.proposed, page.title, options);
   await closeDiffs((other) => {
     const isSame = other.proposed.path === shown;
     return other.proposed.authority === authority && (isSame ? !shows(other, file) : !other.tab.isPinned);
@@ -185,6 +190,8 @@ export class AllFilesTab {
     } finally {
       keeping.dispose();
     }
+    const page = { name: chatKey(chat), title: t("Proposed images") };
+    if (chat.state().pending.some(isPicture)) await showPictures(chat, page, vscode.ViewColumn.Beside);
   }
 
   /** Closes without a question about saving, so typing must have been handed over. */

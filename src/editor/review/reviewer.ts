@@ -158,7 +158,7 @@ export class Reviewer implements vscode.Disposable {
         if (file && !shows(open, file)) await showFile(file, { column: open.tab.group.viewColumn, focus: focusEditor });
       }
       const inView = diffTabs(key).find(
-        ({ tab, proposed }) => tab.isActive && tab.input instanceof vscode.TabInputTextDiff && isDecided(proposed),
+        ({ tab, proposed }) => tab.isActive && !(tab.input instanceof vscode.TabInputText) && isDecided(proposed),
       );
       const next = inView && fileAfter(inView.proposed.path, this.order.get(key) ?? [], files);
       this.order.set(key, paths);

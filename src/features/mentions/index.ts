@@ -8,7 +8,7 @@ import { filesSeenIn, type ModelFiles } from "../../file-tools/model-files";
 import type { Overlay } from "../../proposal/overlay";
 import { firstLines, locate } from "../../file-tools/file-access";
 import { MAX_LISTED_NAMES } from "../../file-tools/listings";
-import { imageType } from "../../protocol/images";
+import type { Picture } from "../../file-tools/pictures";
 import type { Attachment } from "../../protocol/message";
 import type { Completion, Completions } from "../../protocol/state";
 import { explain, Failure } from "../../support/errors";
@@ -75,10 +75,22 @@ export class Mentions implements ChatPart {
     const attachments = new Map<string, Attachment>();
     const missing = new Set<string>();
     for (const readings of findMentions(text)) {
-      const mention = await firstThatExists(files.overlay(), readings);
-      const meant = mention ? undefined : await meantAsPath(files.overlay(), readings);
-      if (meant) missing.add(meant);
       try {
+        const picture = await firstPicture(files, readings, signal);
+        if (picture) {
+          const { path: label, url: image } = picture;
+          attachments.set(`file:${label}`, {
+            key: `file:${label}`,
+            kind: "file",
+            label,
+            text: `Image: ${label}`,
+            image,
+          });
+          continue;
+        }
+        const mention = await firstThatExists(files.overlay(), readings);
+        const meant = mention ? undefined : await meantAsPath(files.overlay(), readings);
+        if (meant) missing.add(meant);
         if (!mention || !(await files.mayRead(mention.path, signal))) continue;
         const attachment = await inline(files, mention);
         attachments.set(attachment.key, attachment);
@@ -146,6 +158,18 @@ function cut(
   return { text: lines.slice(from - 1, to).join("\n"), place: `${name}:${from === to ? from : `${from}-${to}`}` };
 }
 
+async function firstPicture(
+  files: ModelFiles,
+  readings: readonly Mention[],
+  signal: AbortSignal,
+): Promise<Picture | undefined> {
+  for (const reading of readings) {
+    const picture = await files.picture(reading.path, signal);
+    if (picture) return picture;
+  }
+  return undefined;
+}
+
 async function firstThatExists(overlay: Overlay, readings: readonly Mention[]): Promise<Mention | undefined> {
   for (const mention of readings) if (await exists(overlay, mention.path)) return mention;
   return undefined;
@@ -169,9 +193,6 @@ export async function inline(files: ModelFiles, mention: Mention, sending = true
   }
   const seen = await overlay.read(file);
   if (!seen) throw new Error(t("{0} does not exist.", path));
-  if (seen.encoding === BINARY && imageType(path)) {
-    throw new Error(t("{0} is an image. In VS Code, paste or drop it, or add it from the Explorer.", path));
-  }
   if (seen.encoding === BINARY) throw new Error(t("{0} is a binary file.", path));
   const whole = overlay.workspace.secrets.mask(toLf(seen.text)).replace(/\n$/, "");
   const { text, place } = mention.lines ? cut(whole, mention.lines, path) : { text: whole, place: path };

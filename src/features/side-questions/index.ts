@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { badUsage } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
-import { withImages } from "../../chat/turns/user-message";
+import { withImages } from "../../chat/turns/stored-images";
 import { addCall, emptyTotals, formatCost } from "../../cost/totals";
 import type { HistoryMessage } from "../../deepseek/wire";
 import { wellFormed } from "../../log/history";
@@ -64,11 +64,11 @@ class SideQuestions implements ChatPart {
     try {
       await chat.messages.check(question);
       // Prompt hooks guard it, and its context and mentions are read, as for any message.
-      const { attachments, derived } = await chat.messages.withContext({ ...question, id }, signal);
+      const { attachments, derived, allImages } = await chat.messages.withContext({ ...question, id }, signal);
       const texts = [question, ...distinct([...attachments, ...derived])].map(({ text }) => text);
       card.draw();
       const turn = { ...chat.requests.turn(signal), emit: (event: LoopEvent) => card.follow(event) };
-      const { text, footer } = await this.sample(turn, texts.join("\n\n"), question.images);
+      const { text, footer } = await this.sample(turn, texts.join("\n\n"), allImages);
       card.finish(text, footer);
     } catch (error) {
       if (signal.aborted) return card.finish(card.text, t("Stopped."));

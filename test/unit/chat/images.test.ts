@@ -116,12 +116,6 @@ describe("images", () => {
     assert.match(h.sent(), /look\n\nIts images are no longer shown/);
   });
 
-  it("that are mentioned say how to attach them", async () => {
-    const h = await startChat({ files: { "shot.PNG": Buffer.from(pngUrl(2).split(",")[1], "base64") } });
-    await h.send("see @shot.PNG");
-    assert.match(h.noticeAt(0, "not-attached"), /shot.PNG is an image.*paste or drop/);
-  });
-
   it("can be dropped where the API refuses them for a reason of its own", async () => {
     const h = await startChat();
     await h.chat.dispatch({ kind: "send", text: "look", images: [pngUrl(2)] });

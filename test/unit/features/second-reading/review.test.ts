@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { generateKeyPairSync } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { cardText } from "../../../../src/cli/terminal/item-text";
@@ -105,6 +106,13 @@ describe("/review of the chat's change", () => {
     assert.match(h.sent(), /a test\n---\nAnd thirty[^]*5 \+five[^]*30 \+thirty/);
   });
 
+  it("gives the verdict of the checks", async () => {
+    const h = await proposed({ settings: { checks: ["grep -q five a.txt"] } });
+    await h.chat.query({ kind: "verdict", wait: true });
+    await reviewed(h);
+    assert.match(h.sent(), /# Verdict\n\n\{"kind":"proven".*grep -q five/);
+  });
+
   it("asks nothing past the budget", async () => {
     const h = await proposed();
     h.settings.chatBudget = 1e-7;
@@ -141,6 +149,15 @@ describe("/review of what git has", () => {
     assert.match(h.sent(), /## b\.txt \(move from a\.txt\)[^]*## new 文\.txt \(create\)\n1 \+use \[masked:\w+\]/);
     assert.doesNotMatch(h.sent(), /s3cr3t/);
     assert.match(card(h).rows.at(-1).detail, /secrets: \.env\n.*link, x\.bin\n.*package-lock\.json/);
+  });
+
+  it("masks a private key, and keeps the numbers of the lines after it", async () => {
+    const h = await inRepository();
+    const pem = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" });
+    h.write("key.txt", `${pem}after\n`);
+    await reviewed(h);
+    assert.match(h.sent(), /\n6 \+after/);
+    assert.ok(!h.sent().includes(pem.split("\n")[2]));
   });
 
   it("reads the user's changes rather than the chat's with --mine", async () => {
