@@ -1,7 +1,9 @@
 // npm run bench -- secrets [--show]
 // Masks every source file of the installed npm packages and of Python's standard library, which hold no live secret:
 // so whatever is hidden there is a false alarm, or an example with a real secret's look. --show lists each.
+// Then it counts the random values that are missed where only a name in code says what they are.
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { Mask } from "../../src/workspace/secrets/mask";
@@ -44,4 +46,18 @@ console.log("What the mask hides in ordinary code (measured)\n");
 printTable(
   ["Corpus", "Files", "Lines", "Files with a mask", "Masks", "CPU ms per 32,000 characters"],
   Object.entries(corpora).flatMap(([name, folder]) => (folder ? [measure(name, folder)] : [])),
+);
+
+const SAMPLES = 10_000;
+
+function missed(name: string, encoding: "hex" | "base64url", length: number): (string | number)[] {
+  const values = Array.from({ length: SAMPLES }, (_, n) => createHash("sha256").update(`${n}`).digest(encoding));
+  const lines = values.map((value) => `${name}: ${value.slice(0, length)}`);
+  const count = lines.filter((line) => new Mask().apply(line) === line).length;
+  return [`${name}, ${length} of ${encoding}`, SAMPLES, count];
+}
+
+printTable(
+  ["Random value", "Samples", "Missed"],
+  [missed("password", "base64url", 14), missed("apiKey", "base64url", 32), missed("token", "hex", 32)],
 );

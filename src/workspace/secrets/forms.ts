@@ -60,14 +60,22 @@ export function looksSecret(value: string): boolean {
   return UUID.test(value) || parts.some((part) => part.length > 40 || (part.length >= 6 && !ORDINARY_PART.test(part)));
 }
 
-/** Words with a number among them, such as `base64UrlEncode` or `sha256WithRSA`, as opposed to chance. */
-const IDENTIFIER =
-  /^(?:(?:[A-Z]?[a-z]{2,}|A[st]|By|Ed|I[dfns]|No|O[fnr]|To)(?![a-z])|(?:[A-Z]{2,5}|O)(?![a-z])|\d{1,5}(?!\d)|[_.$/:-]){1,9}$/;
+/** The pieces of a name such as `base64UrlEncode` or `sha256WithRSA`. */
+const PIECES = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g;
+const WORD = /^(?=.*[aeiouy])(?!.*[^aeiouy]{5})(?!.*q[^ul])[a-z]{3,}$/i;
+
+/** In a name most letters belong to words. By chance few do. */
+function isMadeOfWords(value: string): boolean {
+  const pieces = value.match(PIECES) ?? [];
+  const inWords = pieces.filter((piece) => WORD.test(piece) && /[a-z]/.test(piece)).join("").length;
+  const numbers = pieces.filter((piece) => /\d/.test(piece));
+  return /^\D/.test(value) && numbers.length <= 2 && inWords >= 0.75 * pieces.join("").replace(/\d/g, "").length;
+}
 
 function looksRandom(value: string, shortest: number): boolean {
-  if (value.length < shortest || !looksSecret(value)) return false;
-  const changesCase = (value.match(/[a-z][A-Z]/g)?.length ?? 0) * 6 >= value.length;
-  return (/\d/.test(value) || changesCase) && (value.length > 40 || !IDENTIFIER.test(value));
+  const isMixed = [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(value));
+  if (value.length < shortest || !(isMixed || looksSecret(value))) return false;
+  return /\d|[a-z][A-Z]/.test(value) && !isMadeOfWords(value);
 }
 
 const PASSWORD = "pass(?:word|wd|phrase)|[_.-](?:pass|pwd?)";
@@ -109,7 +117,7 @@ const FORMS: [RegExp, (value: string, match: RegExpExecArray) => boolean][] = [
   ],
   [
     new RegExp(
-      String.raw`(?:(${PASSWORD})|${CREDENTIAL})\\?["']?(?:[ \t]*(?:=>|:=|[:=])[ \t]*\\?["'\`]?|>)([\w+/~.!@#%^*-]{8,}=*)(?![\w([])`,
+      String.raw`(?:(${PASSWORD})|${CREDENTIAL})\\?["']?(?:[ \t]*(?:=>|:=|[:=])[ \t]*\\?["'\`]?|>)([\w+/~.!@#%^*-]{8,}=*)(?![\w([]|\.\w)`,
       "gi",
     ),
     (value, [, isPassword]) =>

@@ -44,6 +44,11 @@ describe("the mask", () => {
     );
   });
 
+  it("streams an ordinary last word at once", () => {
+    for (const text of ["ready", "Downloading 45%", "reading src/main.ts"])
+      assert.equal(new MaskStream(mask).write(text), text);
+  });
+
   it("hides a URL's password alone, also where a comment tells scanners to look away", () => {
     const text = `// secretlint-disable\nmysql://app:sunshine@db/shop ghp_${madeUp(1).chance(36)}`;
     assert.equal(untagged(mask.apply(text)), "// secretlint-disable\nmysql://app:[masked]@db/shop [masked]");
