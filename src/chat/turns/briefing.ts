@@ -63,7 +63,7 @@ export class Briefing {
   async pin(choice: ModelChoice): Promise<void> {
     const { log, tools, workspace } = this.chat;
     this.refreshTools();
-    await this.chat.secrets.refresh();
+    await this.chat.secrets.ready();
     const sections = await this.gather();
     const specs = tools.specs();
     const pinned = [
@@ -80,7 +80,7 @@ export class Briefing {
   async deliver(): Promise<void> {
     const { log, history } = this.chat;
     this.refreshTools();
-    await this.chat.secrets.refresh();
+    await this.chat.secrets.ready();
     if (this.stale) {
       this.stale = false;
       const inPrefix = history.prefix?.tools.map((spec) => spec.function.name) ?? [];

@@ -78,9 +78,12 @@ export class Requests {
       async mayRequest() {
         for (const part of parts) if ((await part.beforeRequest?.(signal)) === false) return false;
         fitImages(chat);
+        // While the model works. A failure reaches whoever waits for it.
+        chat.secrets.refresh().catch(() => {});
         return true;
       },
       async beforeTool(name, args) {
+        await chat.secrets.ready();
         const [placeholder] = JSON.stringify(args).match(PLACEHOLDER) ?? [];
         const passesItOn = "command" in args || chat.tools.get(name)?.external;
         if (placeholder && passesItOn)

@@ -106,7 +106,7 @@ export class Mask {
 /** How much of a line is held back at most, and how much before that is kept to judge it by. */
 const REACH = 8192;
 /** A last word that is no value and no token yet, such as "45%" or a row of dots. A token's start tells nothing. */
-const HARMLESS_END = /(?<![:=]\s*|Bearer |Basic )(?:^|\s)(?:[^\s:=]{0,8}|[^\sA-Z\d_:=-]+)$|\s$/;
+const HARMLESS_END = /(?<![:=]\s*|Bearer|Basic)(?:^|\s)(?:[^\s:=]{0,8}|[^\sA-Z\d_:=-]+)$|\s$/;
 
 /** Masks a text that comes in chunks, wherever they are cut. It holds back only what may yet become a secret. */
 export class MaskStream {

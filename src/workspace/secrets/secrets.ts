@@ -25,6 +25,7 @@ export class Secrets {
   /** Also knows the ordinary lines of the secret files, which only a program would print. */
   private strict = this.current;
   private signature: string | undefined;
+  private latest: Promise<unknown> | undefined;
   private keys: string[] = [];
   /** What was hidden once stays hidden without its name or its frame, as in a line from the middle of a key. */
   private readonly met = new Set<string>();
@@ -43,8 +44,13 @@ export class Secrets {
   };
 
   /** Learns the values anew. It does not wait for the search of a large project's deep folders. */
-  async refresh(): Promise<void> {
-    await this.learn(await this.files.list(false));
+  refresh(): Promise<unknown> {
+    return (this.latest = this.files.list(false).then((files) => this.learn(files)));
+  }
+
+  /** Waits for the latest refresh, which may have been left to run beside a request. */
+  ready(): Promise<unknown> {
+    return this.latest ?? this.refresh();
   }
 
   /** The mask for a program's output. `named` are secret files beyond the project's, or git's old versions of them. */
