@@ -26,12 +26,7 @@ module.exports = {
     ...Object.entries(FRONT_ENDS).map(([name, own]) =>
       forbid(`${name}-stands-alone`, { path: within([own]) }, { path: within([LAYERS[0]]), pathNot: within([own]) }),
     ),
-    forbid(
-      "front-ends-speak-protocol",
-      { path: within([LAYERS[0]]) },
-      // The three-way merge knows only text.
-      { path: within(["chat/", ...EDITING]), pathNot: "^src/proposal/merge\\.ts" },
-    ),
+    forbid("front-ends-speak-protocol", { path: within([LAYERS[0]]) }, { path: within(["chat/", ...EDITING]) }),
     forbid(
       "protocol-is-data",
       { path: "^src/protocol/" },

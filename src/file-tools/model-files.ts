@@ -11,7 +11,7 @@ import type { PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import { takeChanges, type TakenChanges } from "./command-changes";
 import type { Draft } from "../proposal/draft";
-import { mergeCleanly } from "../proposal/merge";
+import { mergeCleanly } from "../support/merge";
 import { withDiff } from "../proposal/review-notes";
 import type { Overlay } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";

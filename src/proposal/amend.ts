@@ -2,7 +2,7 @@ import type { StoredEdit } from "../log/review-events";
 import { toLf, withEndingsOf } from "../support/lines";
 import { Comparison } from "./comparison";
 import { isText, withText } from "./content";
-import { merge, mergeCleanly } from "./merge";
+import { merge, mergeCleanly } from "../support/merge";
 import type { PlacedEdit } from "./overlay";
 import type { ProposalStore } from "./store";
 

@@ -24,7 +24,7 @@ import {
 } from "./content";
 import type { FileChange, ReviewHunk } from "./file-change";
 import type { Decision } from "./ledger";
-import { mergeCleanly } from "./merge";
+import { mergeCleanly } from "../support/merge";
 import { cardOf } from "./shares";
 import { changedSinceShown, newId, type NewEvent, type ProposalStore } from "./store";
 

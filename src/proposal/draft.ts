@@ -14,7 +14,7 @@ import {
   type Content,
   type CurrentFile,
 } from "./content";
-import { mergeCleanly } from "./merge";
+import { mergeCleanly } from "../support/merge";
 import { noSuchPath, resolveAnySpelling } from "./near-path";
 import { Overlay, type PendingEdits, type PendingEdit } from "./overlay";
 import { folderToRecase, spelledAsAsked } from "./recasing";

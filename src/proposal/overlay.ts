@@ -20,7 +20,7 @@ import {
   type Content,
   type CurrentFile,
 } from "./content";
-import { merge } from "./merge";
+import { merge } from "../support/merge";
 
 /** One file's pending change. Files are named by their canonical path. */
 export interface PendingEdit {

@@ -6,7 +6,7 @@ import { diskHash } from "./applied";
 import { completeBatch, describeBlock, type Batch, type FileWrite } from "./batch";
 import type { Commits, GitPlan } from "./commits";
 import { readCurrent, sameContent, withText, type Content } from "./content";
-import { mergeCleanly } from "./merge";
+import { mergeCleanly } from "../support/merge";
 import { cardOf, sharesOf, type Share } from "./shares";
 import { newId, type NewEvent, type ProposalStore } from "./store";
 

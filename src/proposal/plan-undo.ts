@@ -4,7 +4,7 @@ import type { AppliedChange } from "../log/review-events";
 import { completeBatch, type Batch, type FileWrite } from "./batch";
 import { contentOf, FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
 import type { Decision } from "./ledger";
-import { mergeCleanly } from "./merge";
+import { mergeCleanly } from "../support/merge";
 import type { ProposalStore } from "./store";
 
 export type Direction = "undo" | "redo";

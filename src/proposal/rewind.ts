@@ -8,7 +8,7 @@ import type { AppliedEdits } from "./applied";
 import type { Commits } from "./commits";
 import { Comparison } from "./comparison";
 import type { Decision } from "./ledger";
-import { merge, mergeCleanly } from "./merge";
+import { merge, mergeCleanly } from "../support/merge";
 import { decisionOn } from "./plan-apply";
 import type { ProposalStore } from "./store";
 

@@ -13,7 +13,7 @@ import type { AppliedEdits } from "./applied";
 import { byFile } from "./plan-undo";
 import type { Commits } from "./commits";
 import { readCurrent, withText, type Content } from "./content";
-import { mergeCleanly } from "./merge";
+import { mergeCleanly } from "../support/merge";
 import { rejectedIn } from "./rejected";
 import { realPlace, resultOf, storeVersions } from "./result";
 import { sharesOf } from "./shares";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { mergeCleanly } from "../../proposal/merge";
+import { mergeCleanly } from "../../support/merge";
 import type { Chat } from "../../protocol/chat";
 import { toLf } from "../../support/lines";
 import type { OpenChats } from "../open-chats";

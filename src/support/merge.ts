@@ -1,5 +1,5 @@
-import { diffLines, type LineChange } from "../support/line-diff";
-import { hasMixedEndings, spliceLines, splitLines, type Splice } from "../support/lines";
+import { diffLines, type LineChange } from "./line-diff";
+import { hasMixedEndings, spliceLines, splitLines, type Splice } from "./lines";
 
 export interface Merged {
   /** Without the changes that clash. */

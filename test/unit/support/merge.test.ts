@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Comparison } from "../../../src/proposal/comparison";
-import { merge, mergeCleanly } from "../../../src/proposal/merge";
+import { merge, mergeCleanly } from "../../../src/support/merge";
 import { check, rows, text } from "../../support/texts";
 
 describe("hunks", () => {
