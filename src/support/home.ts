@@ -16,3 +16,6 @@ export function ownPath(home: string, ...segments: string[]): string {
 export function projectHash(root: string): string {
   return createHash("sha1").update(path.resolve(root)).digest("hex").slice(0, 16);
 }
+
+/** The folders of other agents, each with `skills` in it, in a project and in the user's home. */
+export const OTHER_AGENTS = [".agents", ".claude", ".codex", ".cursor", ".github"];

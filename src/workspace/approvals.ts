@@ -22,7 +22,7 @@ const grant: Reader<string[]> = (value, place) => {
 const wayOut = object({ route: choice(["network", "direct"]), words: grant, line: text });
 const schema = object({
   ...{ version: anything, root: anything, seen: record(each(text)) },
-  ...{ grants: each(grant), waysOut: each(wayOut) },
+  ...{ grants: each(grant), waysOut: each(wayOut), shown: each(text) },
 });
 
 /** Lets commands go without a question: those that start with `words`, or exactly this `line`. */
@@ -37,6 +37,8 @@ interface Approvals {
   /** Hashes of what the user has seen, by kind. */
   seen: Record<string, string[]>;
   rules: StoredRule[];
+  /** Paths outside the project that the sandbox shows. */
+  shown: string[];
 }
 
 interface ApprovalsFile extends Approvals {
@@ -55,18 +57,18 @@ export function approvalsFile(home: string, root: string): string {
 
 /** A file that is not whole JSON, or is newer than we are, approves nothing. */
 function readFile(file: string): ApprovalsFile {
-  const nothing: ApprovalsFile = { file, problems: [], seen: {}, rules: [] };
+  const nothing: ApprovalsFile = { file, problems: [], seen: {}, rules: [], shown: [] };
   const { value, place } = readUserFile(file, (problem) => nothing.problems.push(problem));
   if (nothing.problems.length > 0) return nothing;
   if (Number(value.version) > APPROVALS_FORMAT) {
     return { ...nothing, problems: [t("{0} was written by a newer Reasonix Pair. Update to change it.", file)] };
   }
-  const { seen = {}, grants = [], waysOut = [] } = schema(value, place) ?? {};
+  const { seen = {}, grants = [], waysOut = [], shown = [] } = schema(value, place) ?? {};
   const rules = [
     ...grants.map((words): StoredRule => ({ allows: "run", words })),
     ...waysOut.flatMap(({ route, words, line }): StoredRule[] => (route ? [{ allows: route, words, line }] : [])),
   ];
-  return { ...nothing, seen, rules };
+  return { ...nothing, seen, rules, shown };
 }
 
 /** The project's own file, and then any under another spelling of its path. */
@@ -76,7 +78,12 @@ function read(home: string, root: string): Approvals & { files: ApprovalsFile[] 
   for (const [kind, hashes] of files.flatMap((file) => Object.entries(file.seen))) {
     seen[kind] = [...new Set([...hashes, ...(Object.hasOwn(seen, kind) ? (seen[kind] ?? []) : [])])];
   }
-  return { files, seen, rules: distinct(files.flatMap(({ rules }) => rules)) };
+  return {
+    files,
+    seen,
+    rules: distinct(files.flatMap(({ rules }) => rules)),
+    shown: distinct(files.flatMap(({ shown }) => shown)),
+  };
 }
 
 /** Gathers all into the project's own file, or a revoked grant would live on under another spelling. */
@@ -87,10 +94,10 @@ async function update(home: string, root: string, change: (approvals: Approvals)
     // Writing would drop what could not be read.
     const [problem] = files.flatMap(({ problems }) => problems);
     if (problem) throw new Error(problem);
-    const { seen, rules } = { ...approvals, ...change(approvals) };
+    const { seen, rules, shown } = { ...approvals, ...change(approvals) };
     const grants = rules.flatMap(({ allows, words }) => (allows === "run" ? [words] : []));
     const waysOut = rules.flatMap(({ allows: route, ...names }) => (route === "run" ? [] : { route, ...names }));
-    const next = { version: APPROVALS_FORMAT, root, seen, grants, waysOut };
+    const next = { version: APPROVALS_FORMAT, root, seen, grants, waysOut, ...(shown.length > 0 && { shown }) };
     await writePrivate(own, `${JSON.stringify(next, null, 2)}\n`);
     for (const { file } of files) if (file !== own) fs.rmSync(file, { force: true });
   });
@@ -120,6 +127,14 @@ export function approve(home: string, root: string, kind: string, content: strin
 export function readRules(home: string, root: string): { rules: StoredRule[]; problems: string[] } {
   const { rules, files } = read(home, root);
   return { rules, problems: files.flatMap(({ problems }) => problems) };
+}
+
+export function readShown(home: string, root: string): string[] {
+  return read(home, root).shown;
+}
+
+export function changeShown(home: string, root: string, change: (shown: string[]) => string[]): Promise<void> {
+  return update(home, root, ({ shown }) => ({ shown: change(shown) }));
 }
 
 export function changeRules(home: string, root: string, change: (rules: StoredRule[]) => StoredRule[]): Promise<void> {

@@ -1,5 +1,6 @@
 import path from "node:path";
 import { t } from "../../support/l10n";
+import { OTHER_AGENTS } from "../../support/home";
 import { foldersFromTop, realSpelling } from "../../support/project";
 import { checkPath } from "../../workspace/boundary";
 import { homeRoots, loadText, namesIn, orReport, statIfPresent, type Report } from "../../workspace/load-text";
@@ -7,8 +8,6 @@ import { parseSkill, type Skill, type SkillOrigin } from "./skill-file";
 
 const MAX_SKILLS_PER_FOLDER = 500;
 const MAX_GROUP_DEPTH = 3;
-/** Each has a `skills` folder, in a project and in the user's home. */
-const OTHER_AGENTS = [".agents", ".claude", ".codex", ".cursor", ".github"];
 const NO_SKILL = /^\.|^(readme|license|changelog|agents|claude)\.md$|^node_modules$/i;
 
 interface Source {

@@ -4,15 +4,15 @@ import path from "node:path";
 import type { GitResult } from "../../workspace/git/git";
 import type { GitChange } from "../../workspace/git/change";
 import type { Ending } from "../../workspace/processes/child";
-import { isFolder, isWithin, look, makeFolderIn, namesIn, realPathIfPresent } from "../files";
+import { isFolder, look, makeFolderIn, namesIn } from "../files";
 import { Gate, type GatePolicy } from "../gate/gate";
 import { toolSettings } from "../gate/settings";
 import { RunnerError, type Layer } from "../runner";
+import { Access, type AccessOptions } from "../wall/access";
 import { Wall, type Program } from "../wall/confine";
 import { Crossing } from "../wall/crossing";
 import { diagnose, THIS_MACHINE } from "../wall/failure";
-import { hiddenPaths, redactedFiles } from "../wall/hidden";
-import { findZones, planLayout, type Layout, type Zone } from "../wall/layout";
+import type { Layout } from "../wall/layout";
 import { Mounts } from "../wall/mounts";
 import { findPrograms, startNamespaces, type Holder, type Programs } from "../wall/namespaces";
 import { originalOf, type Confinement } from "../wall/root-folder";
@@ -31,15 +31,7 @@ const GIT_TIMEOUT_MS = 600_000;
 /** Vite renames folders in it as it starts. */
 const TOOL_FOLDERS = ["node_modules/.vite"];
 
-export interface CheckoutOptions {
-  /** Real paths, none within another. */
-  roots: readonly string[];
-  /** What commands may not read, besides the usual credentials. */
-  hidden: readonly string[];
-  /** Masks our key. */
-  redact?: (text: string) => string;
-  /** As commands get it. bubblewrap, util-linux and git are found by it. */
-  env: NodeJS.ProcessEnv;
+export interface CheckoutOptions extends AccessOptions {
   /** Without it, nothing passes the wall's network. */
   gate?: GatePolicy;
 }
@@ -53,10 +45,9 @@ export class Checkout {
   readonly dropped = new Set<string>();
   private wall!: Wall;
   private gate: Gate | undefined;
-  private readonly zones: Zone[];
+  private readonly access: Access;
   private readonly gitFolders: string[];
   readonly repositories: Repositories;
-  private readonly mentioned = new Set<string>();
   private mountedAs = "";
   private haveRulesChanged = false;
   private saving: NodeJS.Timeout | undefined;
@@ -73,10 +64,10 @@ export class Checkout {
     folder.tidy(!this.isNew);
     const around = repositoryFolders(roots).filter((it) => look(`${it}/.git`) ?? look(`${it}/HEAD`));
     this.gitFolders = around.map((it) => (look(`${it}/.git`) ? `${it}/.git` : it));
-    this.zones = findZones(
-      roots,
+    this.access = new Access(
+      options,
       this.gitFolders.map((it) => path.dirname(it)),
-      env,
+      path.dirname(folder.top),
     );
     this.surface = new Surface(folder, () => this.wall.mounts);
     this.repositories = new Repositories({
@@ -114,17 +105,15 @@ export class Checkout {
     return this.wall.mounts.isAlive && isFolder(this.folder.files);
   }
 
-  /** Mounts anew if the machine's mounts have changed, or `text` names a temp folder that is left out. Nothing may be running. */
-  async remountFor(text: string): Promise<void> {
-    const isMentioned = (file: string): boolean =>
-      this.mentioned.has(file) ||
-      ([text, ...this.options.roots].some((it) => it.includes(file)) && !!this.mentioned.add(file));
-    const layout = planLayout(this.zones, isMentioned, path.dirname(this.folder.top));
+  /** Mounts anew if what is shown has changed, unless something is running. `text` is the next command. */
+  async remountFor(text: string, isBusy = false): Promise<void> {
+    this.access.notePathsIn(text, (file) => this.surface.held(file) !== undefined);
+    const layout = this.access.layout();
     const copied = layout.pieces
       .flatMap(({ standIn = [] }) => standIn.map(look))
       .map((it) => it?.isFile() && it.ctimeMs);
     const key = JSON.stringify([layout, copied]);
-    if (key === this.mountedAs) return;
+    if (key === this.mountedAs || isBusy) return;
     if (this.mountedAs) await this.takeDown(this.wall);
     this.wall = await this.putUp(layout, this.folder.newFolder(), this.folder.files, [this.folder.owned]);
     this.mountedAs = key;
@@ -140,22 +129,24 @@ export class Checkout {
     const isFirst = manifest.syncedAt === 0;
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
-    await dropStaleOutside(surface, this.zones);
+    await dropStaleOutside(surface, this.access.zones);
     for (const file of isFirst ? this.gitFolders : []) {
       makeFolderIn(this.folder.files, path.dirname(file));
       await surface.hide(file);
     }
     const tools =
       isFirst || stale.isChanged ? this.options.roots.flatMap((root) => TOOL_FOLDERS.map((it) => `${root}/${it}`)) : [];
+    // The user's files are looked through meanwhile.
+    void surface.refresh();
     const sync = new Sync(surface, manifest, {
-      ...{ layer, isBusy, refreshed: surface.refresh() },
+      ...{ layer, isBusy },
       demanded: [...(more.demanded ?? []), ...tools].filter(isFolder),
       kindsOf: (root) => this.kindsOf(root, root),
     });
     await sync.run().finally(() => this.saveSoon());
-    this.haveRulesChanged ||= sync.wroteRules && !isFirst;
+    this.haveRulesChanged ||= sync.writer.wroteRules && !isFirst;
     // What the user has built lacks the edits, so they have to be newer.
-    if (!isFirst && (sync.sawBuild || stale.named.length > 0)) await sync.freshen();
+    if (!isFirst && (sync.sawBuild || stale.named.length > 0)) await sync.writer.freshen(manifest);
     if (more.git) {
       const tops: string[] = [];
       forEachEntry(
@@ -168,10 +159,10 @@ export class Checkout {
   }
 
   async collectFiles(): Promise<Collected> {
-    const kindsOf = (root: string): [PathKinds, PathKinds] => [
-      this.kindsOf(root, this.surface.view(root)),
-      this.kindsOf(root, root),
-    ];
+    const kindsOf = (root: string): Record<"tree" | "user", PathKinds> => ({
+      tree: this.kindsOf(root, this.surface.view(root)),
+      user: this.kindsOf(root, root),
+    });
     const collected = await new Collector(this.surface, this.manifest, kindsOf, this.haveRulesChanged).collect();
     this.haveRulesChanged = collected.changes.some(({ file }) => file.endsWith("/.gitignore"));
     this.saveSoon();
@@ -186,22 +177,16 @@ export class Checkout {
     const collected = await this.collectFiles();
     const made =
       collected.repositories.length > 0 ? await this.repositories.collect(collected.repositories) : undefined;
-    collected.leftOut.push(...(await writtenOutside(this.surface, this.zones, since)));
+    collected.leftOut.push(...(await writtenOutside(this.surface, this.access.zones, since)));
     return { ...collected, git: made?.changes ?? known.changes, notes: [...known.notes, ...(made?.notes ?? [])] };
   }
 
   confinement(network = false, reveal: readonly string[] = []): Confinement {
-    const { roots, env, redact = String } = this.options;
-    const state = path.dirname(this.folder.top);
-    const hidden = hiddenPaths([state, ...this.options.hidden], env);
-    const revealed = reveal
-      .flatMap((file) => realPathIfPresent(file) ?? [])
-      .filter((file) => hidden.some((folder) => isWithin(folder, file)) && !isWithin(state, file));
-    // The project's own files have to stay editable.
-    const redacted = [...redactedFiles(env.HOME, redact), ...toolSettings(env, network).files].filter(
-      ([file]) => !roots.some((root) => isWithin(root, file)),
-    );
-    return { network, hidden, revealed, redacted: new Map(redacted), originals: this.manifest.originals };
+    return { ...this.access.confinement(this.wall.mounts, network, reveal), originals: this.manifest.originals };
+  }
+
+  isKeptFrom(confinement: Confinement, file: string): boolean {
+    return this.access.isKeptFrom(this.wall.mounts, confinement, file);
   }
 
   /** Gives a command the package tools' settings, and what it needs to pass the gate. `end` gives the model's notes. */
@@ -286,7 +271,7 @@ export class Checkout {
 
   private async putUp(layout: Layout, folder: string, upper: string, between: string[]): Promise<Wall> {
     const mounts = new Mounts(folder, layout, this.programs, this.namespaces);
-    await mounts.mount({ upper, between }, this.confinement().hidden);
+    await mounts.mount({ upper, between }, this.access.covered());
     return new Wall(mounts);
   }
 

@@ -1,5 +1,9 @@
-// Finds what commands have written in a tree since it was last looked at, and sorts it into changes, ignored files and
-// what is neither. It reads only what the tree holds, and no dependencies, so its cost follows the owned part.
+// Finds what commands have written in a tree since it was last looked at. It reads only what the tree holds, and no
+// dependencies, so its cost follows the owned part. For each path whose stamp has changed:
+//   1. look into it, if it is or was a folder;
+//   2. pass over it, if it stands as it did;
+//   3. leave it out, if it is ignored, special or too large;
+//   4. take it as a change, unless the user has overtaken it.
 import type { Stats } from "node:fs";
 import path from "node:path";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
@@ -7,7 +11,7 @@ import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isWithin, look, pace } from "../files";
 import { CHANGE_LIMITS, type LeftOut, type UnproposedFile } from "../runner";
 import type { PathKinds } from "./kinds";
-import { borrowedFrom, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
+import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { stateAt, type Surface } from "./surface";
 
 /** A file system's clock moves in ticks, so a file that was just written can be written again under the same stamp. */
@@ -26,7 +30,7 @@ export interface Collected {
 /** What is known of the folder that holds a path. */
 interface Place {
   /** By the ignore files of the tree, and by the user's. */
-  kinds: [PathKinds, PathKinds];
+  kinds: { tree: PathKinds; user: PathKinds };
   exists: boolean;
   isChanged: boolean;
   /** The user has a folder here, and no link on the way to it. */
@@ -34,16 +38,20 @@ interface Place {
   /** It was borrowed, and the user has changed it meanwhile, so what it held is not known. */
   isUnknown: boolean;
   /** The outermost folder above that the command made. */
-  newFolder?: [string, Entry];
+  newFolder?: Write;
 }
 
-/** A change whose bytes have not been read yet. */
-interface Found {
+/** A path that a command may have written. */
+interface Write {
   file: string;
+  place: Place;
   entry: Entry;
-  before(): PathState | undefined;
-  bytes: number;
-  newFolder?: [string, Entry];
+  /** The entry as it was. */
+  old: Entry;
+  /** Missing where the path was deleted. */
+  held: Stats | undefined;
+  user: Stats | undefined;
+  wasFolder: boolean;
 }
 
 export function describeLeftOut(file: string, { shown, tree, user }: Entry): UnproposedFile {
@@ -51,8 +59,42 @@ export function describeLeftOut(file: string, { shown, tree, user }: Entry): Unp
   return { file, operation, size: tree?.size ?? 0 };
 }
 
+const sizeOf = (stats: Stats | undefined): number => (stats?.isFile() ? stats.size : 0);
+const isSpecial = (stats: Stats | undefined): boolean =>
+  !!stats && !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
+const isFolder = ({ held, wasFolder }: Write): boolean => held?.isDirectory() ?? wasFolder;
+
+/** What the command was given: the edit, or else the user's. */
+function stateBefore({ file, old, user }: Write): PathState | undefined {
+  return old.edited ? old.state : user && stateAt(file);
+}
+
+function sizeBefore({ old, user }: Write): number {
+  return !old.edited ? sizeOf(user) : old.state?.kind === "file" ? old.state.bytes.length : 0;
+}
+
+/** A deleted folder takes its ignore files with it, so the user's count too. */
+function ignoredUnitOf(write: Write): string | undefined {
+  const { file, held, place } = write;
+  return (
+    place.kinds.tree.unitOf(file, isFolder(write)) ??
+    (held ? undefined : place.kinds.user.unitOf(file, isFolder(write)))
+  );
+}
+
+function whyUnfit(write: Write): "special" | "large" | undefined {
+  if (isSpecial(write.held) || (!write.old.edited && isSpecial(write.user))) return "special";
+  return Math.max(sizeBefore(write), sizeOf(write.held)) > CHANGE_LIMITS.fileBytes ? "large" : undefined;
+}
+
+/** As a share of what one command may bring. */
+function loadOf(writes: readonly Write[]): number {
+  const bytes = writes.reduce((sum, write) => sum + sizeBefore(write) + sizeOf(write.held), 0);
+  return Math.max(writes.length / CHANGE_LIMITS.files, bytes / CHANGE_LIMITS.bytes);
+}
+
 export class Collector {
-  private found: Found[] = [];
+  private found: Write[] = [];
   private readonly result: Collected = { changes: [], leftOut: [], ignored: [], repositories: [], isRefused: false };
 
   /** With `judgeAgain`, what was ignored is looked at anew, since the rules have changed. */
@@ -71,17 +113,7 @@ export class Collector {
     }
     this.manifest.collectedAt = startedAt;
     this.holdToLimits();
-    for (const { file, entry, before } of this.found) {
-      await pace();
-      try {
-        if (this.result.isRefused) break;
-        const change = { file, before: before(), after: entry.shown ? await this.surface.read(file) : undefined };
-        entry.state = change.after;
-        this.result.changes.push(change);
-      } catch {
-        this.refuse(file, "special");
-      }
-    }
+    for (const write of this.found) if (!this.result.isRefused) await this.load(write);
     return this.result.isRefused ? { ...this.result, changes: [] } : this.result;
   }
 
@@ -95,110 +127,125 @@ export class Collector {
       if (!child.tree && !place.isChanged) continue;
       const file = `${folder}/${name}`;
       const held = place.exists ? this.surface.held(file) : undefined;
-      if (held && !held.isDirectory() && this.isAsRecorded(held, child) && !(this.judgeAgain && child.leftOut))
-        continue;
+      const isSame = held && this.isAsRecorded(held, child);
+      if (isSame && !held.isDirectory()) continue;
       await pace();
-      if (held || child.shown) children.set(name, child);
-      else if (name.includes("\ufffd")) this.result.leftOut.push({ file, reason: "special", kept: true });
-      if (held || (child.shown && !(place.exists && !child.tree && look(this.surface.view(file))))) {
+      if (isSame) {
+        const isReal = place.isReal && isFolderStamp(child.user);
+        await this.visitChildren(file, child, { ...place, isReal, isChanged: !!child.bulk, isUnknown: false });
+      } else if (held || this.isDeleted(file, child, place)) {
+        children.set(name, child);
         await this.visit(file, child, held, place);
-      }
+      } else if (!child.shown && name.includes("\ufffd"))
+        this.result.leftOut.push({ file, reason: "special", kept: true });
     }
   }
 
-  private isAsRecorded(held: Stats, { tree }: Entry): boolean {
+  private isAsRecorded(held: Stats, { tree, leftOut }: Entry): boolean {
+    if (this.judgeAgain && (leftOut || held.isDirectory())) return false;
     return sameStamp(held, tree) && held.mtimeMs < this.manifest.collectedAt - TICK_MS;
   }
 
-  /** `held` is missing where the path was deleted. */
-  private async visit(file: string, entry: Entry, held: Stats | undefined, place: Place): Promise<void> {
-    if (held?.isDirectory() && this.isAsRecorded(held, entry) && !this.judgeAgain) {
-      const isReal = place.isReal && isFolderStamp(entry.user);
-      return this.visitChildren(file, entry, { ...place, isReal, isChanged: !!entry.bulk, isUnknown: false });
-    }
-    const user = place.isReal ? look(file) : undefined;
-    const old = { ...entry };
-    const wasBorrowed = old.shown && !old.tree;
-    const changedAt = user?.isDirectory() ? user.birthtimeMs : user?.ctimeMs;
-    const isRaced = wasBorrowed
-      ? !user || (changedAt ?? 0) > this.manifest.syncedAt
-      : (place.isUnknown && !user) || (user?.isDirectory() ? !isFolderStamp(old.user) : !sameStamp(user, old.user));
-    Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
-    if (wasBorrowed && !isRaced && user) entry.user = stampOf(user);
-    if (path.basename(file) === ".git") {
-      if (held && !old.shown) this.result.repositories.push(path.dirname(file));
-      entry.bulk ??= { kind: "git", user: "", isWhole: !wasBorrowed || !held?.isDirectory() };
-      return;
-    }
-
-    const wasFolder = wasBorrowed ? user?.isDirectory() : isFolderStamp(old.tree);
-    const isFolder = held?.isDirectory() ?? wasFolder ?? false;
-    const [kinds, usersKinds] = place.kinds;
-    // A deleted folder takes its ignore files with it.
-    const unit = kinds.unitOf(file, isFolder) ?? (held ? undefined : usersKinds.unitOf(file, isFolder));
-    if (held?.isDirectory() || wasFolder) {
-      const isCache = isFolder && (held ? kinds : usersKinds).isCache(file, true);
-      if (isCache && !entry.bulk) entry.bulk = { kind: "cache", user: signatureOf(file), isWhole: !user };
-      else if (held && !isCache && old.bulk?.kind === "cache")
-        Object.assign(entry, { bulk: undefined, children: undefined });
-      const isListed = entry.children !== undefined || entry.bulk !== undefined;
-      if (!isListed && user?.isDirectory() && old.shown) entry.children = borrowedFrom(file);
-      if (held?.isDirectory() && (held.mode & 0o500) !== 0o500) await this.surface.unlock(file);
-      await this.visitChildren(file, entry, {
-        ...{ kinds: place.kinds, exists: held?.isDirectory() ?? false, isChanged: true },
-        isReal: user?.isDirectory() ?? false,
-        isUnknown: wasBorrowed ? !user || user.ctimeMs > this.manifest.syncedAt : place.isUnknown,
-        newFolder: place.newFolder ?? (old.shown || user ? undefined : [file, entry]),
-      });
-      if (!isFolder) entry.bulk = undefined;
-      if (entry.bulk && !old.edited) return;
-    }
-
-    const before = (): PathState | undefined => (old.edited ? old.state : user && stateAt(file));
-    const oldSize = old.edited ? (old.state?.kind === "file" ? old.state.bytes.length : 0) : sizeOf(user);
-    const size = Math.max(oldSize, sizeOf(held));
-    const isWritten = !held || !sameStamp(held, old.tree);
-    if (held?.isDirectory()) {
-      entry.leftOut = unit ? { reason: "ignored", unit } : undefined;
-      const existed = old.edited ? old.state !== undefined : user !== undefined;
-      if (old.edited ? wasFolder : user?.isDirectory() || (wasFolder && old.user)) return;
-      // A new folder goes without saying, unless it is empty.
-      if (!old.edited && (unit || (!existed && [...(entry.children?.values() ?? [])].some((it) => it.shown)))) return;
-    } else if (oldSize === sizeOf(held) && (await this.isAlike(file, held, user, before, size))) {
-      entry.leftOut = undefined;
-      return;
-    }
-
-    const isSpecial = [held, old.edited ? undefined : user].some((it) => it && !isPlain(it));
-    const reason = unit ? "ignored" : isSpecial ? "special" : size > CHANGE_LIMITS.fileBytes ? "large" : undefined;
-    if (reason && !old.edited) {
-      entry.leftOut = { reason, unit: unit ?? file };
-      if (!isWritten || held?.isSocket() || isFolder) return;
-      if (reason !== "ignored") this.result.leftOut.push({ file, reason, kept: true });
-      else if (!isSpecial && !kinds.isCache(file, false)) this.result.ignored.push(describeLeftOut(file, entry));
-      return;
-    }
-    if (isRaced && !isWritten && !old.edited) return;
-    Object.assign(entry, { edited: true, state: undefined, leftOut: undefined });
-    if (isSpecial || size > CHANGE_LIMITS.fileBytes) this.refuse(file, isSpecial ? "special" : "large");
-    // The change would take the user's back. Where they only saved over a pending edit, the proposal can merge.
-    else if (isRaced && !(old.edited && user)) this.refuse(file, "raced");
-    else this.found.push({ file, entry, before, bytes: oldSize + sizeOf(held), newFolder: place.newFolder });
+  private isDeleted(file: string, entry: Entry, place: Place): boolean {
+    return entry.shown && !(isBorrowed(entry) && place.exists && look(this.surface.view(file)));
   }
 
-  private async isAlike(
-    file: string,
-    held: Stats | undefined,
-    user: Stats | undefined,
-    before: Found["before"],
-    size: number,
-  ): Promise<boolean> {
-    if (held && !isPlain(held)) return false;
-    if (size > CHANGE_LIMITS.fileBytes) return held?.mtimeMs === user?.mtimeMs && held?.mode === user?.mode;
+  private async visit(file: string, entry: Entry, held: Stats | undefined, place: Place): Promise<void> {
+    const [old, user] = [{ ...entry }, place.isReal ? look(file) : undefined];
+    const wasFolder = isBorrowed(old) ? !!user?.isDirectory() : isFolderStamp(old.tree);
+    const write = { file, place, entry, old, held, user, wasFolder };
+    Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
+    if (isBorrowed(old) && user && !this.isRaced(write)) entry.user = stampOf(user);
+    if (file.endsWith("/.git")) return this.noteGit(write);
+    if (held?.isDirectory() || wasFolder) await this.enterFolder(write);
+    if (entry.bulk && !old.edited) return;
+
+    const unit = old.edited ? undefined : ignoredUnitOf(write);
+    if (held?.isDirectory()) entry.leftOut = unit ? { reason: "ignored", unit } : undefined;
+    if (held?.isDirectory() ? unit || this.goesWithoutSaying(write) : await this.standsAsBefore(write)) {
+      if (!held?.isDirectory()) entry.leftOut = undefined;
+      return;
+    }
+    const reason = unit ? "ignored" : whyUnfit(write);
+    if (reason && !old.edited) this.leaveOut(write, reason, unit ?? file);
+    else this.take(write);
+  }
+
+  /** What git does is for `Repositories` to read. */
+  private noteGit({ file, entry, old, held }: Write): void {
+    if (held && !old.shown) this.result.repositories.push(path.dirname(file));
+    entry.bulk ??= { kind: "git", user: "", isWhole: !isBorrowed(old) || !held?.isDirectory() };
+  }
+
+  private async enterFolder(write: Write): Promise<void> {
+    const { file, place, entry, old, held, user } = write;
+    const isCache = isFolder(write) && place.kinds[held ? "tree" : "user"].isCache(file, true);
+    if (isCache) entry.bulk ??= { kind: "cache", user: signatureOf(file), isWhole: !user };
+    else if (held && old.bulk?.kind === "cache") Object.assign(entry, { bulk: undefined, children: undefined });
+    if (!entry.bulk && old.shown && user?.isDirectory()) entry.children ??= borrowedFrom(file);
+    if (held?.isDirectory() && (held.mode & 0o500) !== 0o500) await this.surface.unlock(file);
+    await this.visitChildren(file, entry, {
+      ...{ kinds: place.kinds, exists: !!held?.isDirectory(), isChanged: true, isReal: !!user?.isDirectory() },
+      isUnknown: isBorrowed(old) ? !user || user.ctimeMs > this.manifest.syncedAt : place.isUnknown,
+      newFolder: place.newFolder ?? (old.shown || user ? undefined : write),
+    });
+    if (!isFolder(write)) entry.bulk = undefined;
+  }
+
+  /** A folder is a change only in the place of something else, or where it is new and empty. */
+  private goesWithoutSaying({ entry, old, user, wasFolder }: Write): boolean {
+    if (old.edited) return wasFolder;
+    if (user?.isDirectory() || (wasFolder && old.user)) return true;
+    return !user && [...(entry.children?.values() ?? [])].some(({ shown }) => shown);
+  }
+
+  private async standsAsBefore(write: Write): Promise<boolean> {
+    const { file, held, user } = write;
+    if (isSpecial(held) || sizeBefore(write) !== sizeOf(held)) return false;
+    if (whyUnfit(write) === "large") return held?.mtimeMs === user?.mtimeMs && held?.mode === user?.mode;
     try {
-      return sameState(before(), held && (await this.surface.read(file)));
+      return sameState(stateBefore(write), held && (await this.surface.read(file)));
     } catch {
       return false;
+    }
+  }
+
+  private leaveOut(write: Write, reason: LeftOut["reason"], unit: string): void {
+    const { file, entry, old, held, place } = write;
+    entry.leftOut = { reason, unit };
+    if ((held && sameStamp(held, old.tree)) || held?.isSocket() || isFolder(write)) return;
+    if (reason !== "ignored") this.result.leftOut.push({ file, reason, kept: true });
+    else if (!isSpecial(held) && !place.kinds.tree.isCache(file, false))
+      this.result.ignored.push(describeLeftOut(file, entry));
+  }
+
+  private take(write: Write): void {
+    const { file, entry, old, held, user } = write;
+    // Where the user has only saved under a pending edit, the proposal can merge.
+    const isRaced = this.isRaced(write) && !(old.edited && user);
+    if (isRaced && held && sameStamp(held, old.tree)) return;
+    Object.assign(entry, { edited: true, state: undefined, leftOut: undefined });
+    const refusal = whyUnfit(write) ?? (isRaced && "raced");
+    if (refusal) this.refuse(file, refusal);
+    else this.found.push(write);
+  }
+
+  /** Whether the user has saved, moved or deleted the path since the tree followed it. The change would undo that. */
+  private isRaced({ old, user, place }: Write): boolean {
+    if (isBorrowed(old))
+      return !user || (user.isDirectory() ? user.birthtimeMs : user.ctimeMs) > this.manifest.syncedAt;
+    if (place.isUnknown && !user) return true;
+    return user?.isDirectory() ? !isFolderStamp(old.user) : !sameStamp(user, old.user);
+  }
+
+  private async load(write: Write): Promise<void> {
+    const { file, entry } = write;
+    await pace();
+    try {
+      entry.state = entry.shown ? await this.surface.read(file) : undefined;
+      this.result.changes.push({ file, before: stateBefore(write), after: entry.state });
+    } catch {
+      this.refuse(file, "special");
     }
   }
 
@@ -209,36 +256,26 @@ export class Collector {
 
   /** The fullest new folders are set aside until the rest fits. If it does not, none is taken: half a change is worse. */
   private holdToLimits(): void {
-    const load = (found: readonly Found[]): number =>
-      Math.max(found.length / CHANGE_LIMITS.files, found.reduce((sum, it) => sum + it.bytes, 0) / CHANGE_LIMITS.bytes);
-    if (load(this.found) <= 1) return;
-    const groups = new Map<Found["newFolder"], Found[]>();
-    for (const found of this.found) if (!groups.get(found.newFolder)?.push(found)) groups.set(found.newFolder, [found]);
-    // To leave out where files were moved to would propose only their deletion.
-    const deleted = new Set(this.found.filter(({ entry }) => !entry.shown).map(({ file }) => path.basename(file)));
-    const spare = [...groups]
-      .flatMap(([folder, inside]) => (folder ? [{ folder, inside }] : []))
-      .filter(({ inside }) => !inside.some(({ file }) => deleted.has(path.basename(file))));
-    if (load(this.found.filter((found) => !spare.some(({ folder }) => folder === found.newFolder))) > 1) {
-      const roots = [...this.manifest.roots.keys()].filter((root) =>
-        this.found.some(({ file }) => isWithin(root, file)),
-      );
-      return roots.forEach((root) => this.refuse(root, "many"));
+    if (loadOf(this.found) <= 1) return;
+    const groups = new Map<Write, Write[]>();
+    for (const write of this.found) {
+      const { newFolder } = write.place;
+      if (newFolder && !groups.get(newFolder)?.push(write)) groups.set(newFolder, [write]);
     }
-    for (const { folder } of spare.sort((a, b) => load(b.inside) - load(a.inside))) {
-      if (load(this.found) <= 1) return;
-      const [file, entry] = folder;
-      this.found = this.found.filter(({ newFolder }) => newFolder !== folder);
-      Object.assign(entry, { children: undefined, bulk: { kind: "many", user: "", isWhole: true } });
-      this.result.leftOut.push({ file, reason: "many", kept: true });
+    // To leave out where files were moved to would propose only their deletion.
+    const deleted = new Set(this.found.filter(({ held }) => !held).map(({ file }) => path.basename(file)));
+    for (const [folder, inside] of groups)
+      if (inside.some(({ file }) => deleted.has(path.basename(file)))) groups.delete(folder);
+    if (loadOf(this.found.filter(({ place }) => !place.newFolder || !groups.has(place.newFolder))) > 1) {
+      for (const root of this.manifest.roots.keys())
+        if (this.found.some(({ file }) => isWithin(root, file))) this.refuse(root, "many");
+      return;
+    }
+    for (const [folder] of [...groups].sort(([, a], [, b]) => loadOf(b) - loadOf(a))) {
+      if (loadOf(this.found) <= 1) return;
+      this.found = this.found.filter(({ place }) => place.newFolder !== folder);
+      Object.assign(folder.entry, { children: undefined, bulk: { kind: "many", user: "", isWhole: true } });
+      this.result.leftOut.push({ file: folder.file, reason: "many", kept: true });
     }
   }
-}
-
-function sizeOf(stats: Stats | undefined): number {
-  return stats?.isFile() ? stats.size : 0;
-}
-
-function isPlain(stats: Stats): boolean {
-  return stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
 }

@@ -81,6 +81,10 @@ export function forEachEntry(
   }
 }
 
+export function isBorrowed({ shown, tree }: Entry): boolean {
+  return shown && !tree;
+}
+
 export function isFolderStamp(stamp: Stamp | undefined): boolean {
   return ((stamp?.mode ?? 0) & fs.constants.S_IFMT) === fs.constants.S_IFDIR;
 }

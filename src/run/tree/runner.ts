@@ -8,7 +8,7 @@ import type { GitChange } from "../../workspace/git/change";
 import type { PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
 import { isCachePath } from "../cache-folders";
-import { foldersAbove, isFolder, isWithin, look, pace, realPathIfPresent } from "../files";
+import { foldersAbove, isFolder, isWithin, look, pace } from "../files";
 import type {
   Changes,
   Command,
@@ -20,7 +20,7 @@ import type {
   UnproposedFile,
 } from "../runner";
 import type { Crossing } from "../wall/crossing";
-import { ObstacleWatch } from "../wall/obstacle";
+import { ObstacleWatch, pathsIn } from "../wall/obstacle";
 import { Checkout, type CheckoutOptions } from "./checkout";
 import { describeLeftOut } from "./collect";
 import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
@@ -169,7 +169,7 @@ export class TreeRunner implements Runner {
     const cwd = respeller(this.options.roots, false)(command.cwd);
     const opening = async (): Promise<Checkout> => {
       const checkout = await this.open();
-      if (this.running.size === 0) await checkout.remountFor([text, ...Object.values(command.env)].join("\n"));
+      await checkout.remountFor(text, this.running.size > 0);
       return checkout;
     };
     const demanded = MOVES.test(text) ? foldersNamedIn(text, cwd) : [];
@@ -177,12 +177,13 @@ export class TreeRunner implements Runner {
       const checkout = await this.step(layer, opening, { demanded, git: options.git ?? [], starts: options });
       const notes = this.notesBefore(checkout, writes === "keep");
       const confinement = checkout.confinement(network, options.reveal);
-      const shown = [...confinement.revealed, ...checkout.manifest.roots.keys()];
-      const closed = confinement.hidden.filter((file) => !shown.some((it) => isWithin(file, it)));
-      const watch = new ObstacleWatch(text, closed, realPathIfPresent(command.env.HOME ?? "/"), network);
+      const hiddenIn = (said: string): string | undefined =>
+        pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => checkout.isKeptFrom(confinement, file));
+      const watch = new ObstacleWatch(text, hiddenIn, network);
       const program = {
         ...{ ...command, signal: options.signal, timeoutMs: options.timeoutMs, onStart: options.onStart },
         env: { ...pnpmStore(cwd, (file) => checkout.surface.view(file)), ...command.env },
+        onCeiling: (ceiling: string) => void notes.push(`it was ended for taking ${ceiling}`),
         onData(bytes: Buffer, stream: "stdout" | "stderr"): void {
           watch.add(bytes);
           options.onData(bytes, stream);
@@ -295,7 +296,13 @@ export class TreeRunner implements Runner {
     if (this.checkout?.isAlive) return this.checkout;
     await this.letGo();
     const { stateFolder, roots } = this.options;
-    const checkout = (this.checkout = await Checkout.open(this.place, { ...this.options, roots: realRoots(roots) }));
+    // A root may be spelled through links, which commands then need.
+    const shown = (): string[] => [...roots, ...(this.options.shown?.() ?? [])];
+    const checkout = (this.checkout = await Checkout.open(this.place, {
+      ...this.options,
+      shown,
+      roots: realRoots(roots),
+    }));
     this.isLost ||= checkout.isNew;
     try {
       this.requests = fs

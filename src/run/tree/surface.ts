@@ -58,6 +58,9 @@ export function stateAt(file: string): PathState | undefined {
 }
 
 export class Surface {
+  /** Resolves once the last `refresh` is through. Only then does `view` show what lies beneath it now. */
+  refreshed = Promise.resolve();
+
   constructor(
     private readonly folder: TreeFolder,
     private readonly mounts: () => Mounts,
@@ -90,11 +93,12 @@ export class Surface {
   }
 
   refresh(): Promise<void> {
-    return this.mounts().refresh();
+    return (this.refreshed = this.mounts().refresh());
   }
 
   /** Works on a path as a command would, which also wakes the file watchers of jobs. */
-  at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
+  async at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
+    await this.refreshed;
     const top = this.mounts().pieceOf(file)?.folder ?? "/";
     return atEntry(this.view(top), file.slice(top.length), work);
   }

@@ -1,20 +1,31 @@
-// Brings a tree in step with the user's files and the layer on top of them. It writes only what differs, and gives it
-// the time that build tools need: whatever differs from what was last built is newer than that.
-import fs, { type Stats } from "node:fs";
+// Brings a tree in step with the user's files and the layer on top of them. For each path that the tree holds, that the
+// user has added beside one, or that leads to an edit:
+//   1. leave it, if it is borrowed or a command's own and no edit needs it;
+//   2. decide whether the user's version is copied or borrowed, if it is new to the tree;
+//   3. make it the folder or the file that is wanted, writing only what differs.
+// A folder in which nothing is borrowed then becomes the tree's own.
+import type { Stats } from "node:fs";
 import path from "node:path";
 import { errorCode } from "../../support/errors";
-import { sameState, type PathState } from "../../workspace/path-state";
 import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
-import { foldersAbove, isFolder, isWithin, look, namesIn, pace } from "../files";
+import { foldersAbove, isWithin, look, namesIn, pace } from "../files";
 import { CHANGE_LIMITS, type Layer } from "../runner";
 import type { PathKinds } from "./kinds";
-import { borrowedFrom, forEachEntry, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
+import {
+  borrowedFrom,
+  forEachEntry,
+  isBorrowed,
+  isFolderStamp,
+  signatureOf,
+  type Entry,
+  type Manifest,
+} from "./manifest";
 import { Room } from "./room";
-import { PERMISSIONS, stateAt, type Surface } from "./surface";
+import { stateAt, type Surface } from "./surface";
+import { Writer } from "./writer";
 
 const BUILD_FOLDER = /\/(build|dist|out|target|obj|bin)$/;
-/** Up to here, the thread pool costs more than the copy. */
-const COPIED_AT_ONCE = 2 ** 18;
+const NO_BUILD = /\.(log|db|sqlite3?)(-\w+)?$|\/\.env/;
 
 export interface SyncPlan {
   layer: Layer;
@@ -22,36 +33,40 @@ export interface SyncPlan {
   demanded: readonly string[];
   /** Commands are running, and may change any path under our hands. */
   isBusy: boolean;
-  /** Resolves once the overlay has forgotten what it knew. */
-  refreshed: Promise<void>;
   kindsOf(root: string): PathKinds;
 }
 
+/** What is known of the folder that holds a path. */
 interface Place {
   kinds: PathKinds;
   /** The user has a folder here, and no link on the way to it. */
   isReal: boolean;
-  /** What of the user's is copied in here: all, all but large ignored things, or only what is new and small. */
-  owns?: "all" | "sources";
+  /** What of the user's is copied in: all, or all but large ignored things. Otherwise only what is new and fits. */
+  copies?: "all" | "sources";
 }
 
+/** Whether the tree holds all that is at or below a path. */
+type Holding = "whole" | "borrowed";
+
 export class Sync {
+  readonly writer: Writer;
   /** Whether the user has built something, which then lacks the edits. */
   sawBuild = false;
-  wroteRules = false;
   private readonly room = new Room();
   /** For each folder, the names that lead to an edit or to a demanded folder. */
   private readonly ways = new Map<string, Set<string>>();
+  /** The folders in which the layer has something. */
   private readonly filled = new Set<string>();
-  private owned: string[] = [];
-  private isStale = false;
-  private failure: unknown;
+  private readonly owned: string[] = [];
+  private needsRefresh = false;
+  private failure: Error | undefined;
 
   constructor(
     private readonly surface: Surface,
     private readonly manifest: Manifest,
     private readonly plan: SyncPlan,
   ) {
+    this.writer = new Writer(surface);
     for (const file of [...plan.layer.keys(), ...plan.demanded]) {
       for (let each = file, folder; each !== (folder = path.dirname(each)); each = folder) {
         this.ways.set(folder, (this.ways.get(folder) ?? new Set<string>()).add(path.basename(each)));
@@ -63,310 +78,237 @@ export class Sync {
   async run(): Promise<void> {
     const startedAt = Date.now();
     for (const [root, entry] of this.manifest.roots) {
-      await this.visitChildren(root, entry, look(root), { kinds: this.plan.kindsOf(root), isReal: true });
+      await this.syncChildren(root, entry, look(root), { kinds: this.plan.kindsOf(root), isReal: true });
     }
-    await this.plan.refreshed;
+    await this.surface.refreshed;
     await this.setOwned(this.owned);
-    if (this.isStale) await this.surface.refresh();
+    if (this.needsRefresh) await this.surface.refresh();
     this.manifest.syncedAt = startedAt;
-    if (this.failure) throw this.failure as Error;
+    if (this.failure) throw this.failure;
   }
 
-  /** Gives the edited files the present time. */
-  async freshen(): Promise<void> {
-    const edited: [string, Entry][] = [];
-    forEachEntry(
-      this.manifest.roots,
-      (file, entry) => void (entry.state?.kind === "file" && edited.push([file, entry])),
-    );
-    const now = (Date.now() + 1) / 1000;
-    for (const [file, entry] of edited.filter(([it, { tree }]) => sameStamp(this.surface.held(it), tree))) {
-      await this.surface.at(file, (it) => fs.lutimesSync(it, now, now)).catch(() => {});
-      this.record(file, entry);
-    }
-  }
-
-  /** Says whether nothing in the folder is borrowed. */
-  private async visitChildren(folder: string, entry: Entry, user: Stats | undefined, place: Place): Promise<boolean> {
+  private async syncChildren(folder: string, entry: Entry, user: Stats | undefined, place: Place): Promise<Holding> {
     const children = (entry.children ??= new Map<string, Entry>());
     const ways = this.ways.get(folder);
-    const isListed = (!entry.bulk || place.owns === "all") && (!this.isFollowed(user, entry) || !!place.owns);
-    const usersNames = new Set(isListed && user ? namesIn(folder) : []);
+    const mustList = entry.bulk ? place.copies === "all" : !!place.copies || !this.isFollowed(user, entry);
+    const listed = mustList ? new Set(user ? namesIn(folder) : []) : undefined;
+    const names = listed || ways ? new Set([...children.keys(), ...(listed ?? []), ...(ways ?? [])]) : children.keys();
     entry.user = user && stampOf(user);
-    let isWhole = true;
+    let holding: Holding = "whole";
     await pace();
-    for (const name of isListed || ways
-      ? new Set([...children.keys(), ...usersNames, ...(ways ?? [])])
-      : children.keys()) {
+    for (const name of names) {
       const file = `${folder}/${name}`;
       let child = children.get(name);
-      if (child?.tree && !child.children && !child.edited && !ways?.has(name) && !child.bulk) {
-        if (child.leftOut || this.isFollowed(place.isReal ? look(file) : undefined, child)) continue;
-      }
+      if (child && !ways?.has(name) && this.isSettledFile(file, child, place)) continue;
       await pace();
-      const isNew = !child;
-      if (!child || (isListed && child.shown && !child.tree && !usersNames.has(name))) {
-        await this.plan.refreshed;
+      const isNew = !child && listed?.has(name) === true;
+      if (!child || (isBorrowed(child) && listed?.has(name) === false)) {
+        await this.surface.refreshed;
         children.set(name, (child = { shown: look(this.surface.view(file)) !== undefined }));
       }
-      try {
-        if (!(await this.visit(file, child, place, isNew && usersNames.has(name)))) isWhole = false;
-      } catch (error) {
-        // A file of the user's that cannot be copied stays borrowed, and a job's own doings come first.
-        const isFatal = /ENOSPC|EDQUOT/.test(errorCode(error) ?? "") || (ways?.has(name) && !this.plan.isBusy);
-        if (isFatal) this.failure ??= error;
-        isWhole = false;
-      }
-      if (!child.shown && !child.edited && !child.leftOut && !child.user && !child.bulk?.user && isWhole)
+      const held = await this.syncPath(file, child, place, isNew).catch((error: Error) => this.fail(file, error));
+      if (held === "borrowed") holding = held;
+      else if (!child.shown && !child.edited && !child.leftOut && !child.user && !child.bulk?.user)
         children.delete(name);
     }
-    return isWhole;
+    return holding;
+  }
+
+  private async syncPath(file: string, entry: Entry, place: Place, isNew: boolean): Promise<Holding> {
+    const { layer } = this.plan;
+    if (file.endsWith("/.git")) return this.hideGit(file, entry, place, isNew);
+    // A name that is not UTF-8 cannot be copied.
+    if (file.includes("\ufffd") && !look(file) && !entry.tree) return "borrowed";
+    this.watchForBuild(file, entry);
+    const isWanted = layer.has(file) || this.filled.has(file);
+    const isNeeded = layer.has(file) || this.ways.has(file) || this.plan.demanded.includes(file);
+    if (isBorrowed(entry) && !isNeeded && !isNew && !place.copies) return "borrowed";
+    const isCommands = (entry.leftOut ?? entry.bulk) && !entry.edited && !isBorrowed(entry);
+    if (isCommands && !isWanted && !isFolderStamp(entry.tree)) return "whole";
+
+    const user = place.isReal ? look(file) : undefined;
+    const copies = user && (await this.decideCopying(file, entry, user, place, isNew));
+    if (copies === "nothing" && !layer.has(file) && (await this.borrow(file, entry)) && !isNeeded) return "borrowed";
+
+    const isFolder = layer.get(file)
+      ? layer.get(file)?.kind === "folder"
+      : this.filled.has(file) || (!layer.has(file) && (user?.isDirectory() ?? isFolderStamp(entry.tree)));
+    if (!isFolder) return this.syncFile(file, entry, user, place);
+    const inner = {
+      kinds: place.kinds,
+      isReal: !!user?.isDirectory(),
+      copies: copies === "nothing" ? undefined : copies,
+    };
+    return this.syncFolder(file, entry, inner.isReal ? user : undefined, inner);
+  }
+
+  /** Room is asked for what arrives in the tree, and within a source folder for each ignored thing. */
+  private async decideCopying(
+    file: string,
+    entry: Entry,
+    user: Stats,
+    place: Place,
+    isNew: boolean,
+  ): Promise<Place["copies"] | "nothing"> {
+    const isFolder = user.isDirectory();
+    if (place.copies === "all" || (this.plan.demanded.includes(file) && (await this.room.demand(file)))) return "all";
+    const isIgnored = (): boolean => place.kinds.unitOf(file, isFolder) !== undefined;
+    const isMissing = isFolder ? !isBorrowed(entry) && !isFolderStamp(entry.tree) : !entry.shown;
+    const mustAsk = place.copies ? isIgnored() : isNew || (isMissing && !this.plan.layer.has(file));
+    if (!mustAsk || (entry.tree && !isMissing)) return place.copies;
+    if (isNew && isIgnored()) this.noteIgnored(file, isFolder, place);
+    if (!(await this.room.take(file, isFolder, place.kinds))) return "nothing";
+    return isIgnored() ? "all" : "sources";
+  }
+
+  private async syncFile(file: string, entry: Entry, user: Stats | undefined, place: Place): Promise<Holding> {
+    const { writer, plan } = this;
+    const held = this.surface.held(file);
+    // What a command has written is collected first.
+    if (!held?.isDirectory() && !sameStamp(held, entry.tree)) return "whole";
+    const [isEdited, state] = [plan.layer.has(file), plan.layer.get(file)];
+    if (!isEdited) await this.followUser(file, entry, user, place);
+    else if (!state) await writer.remove(file, entry);
+    else if (!(await writer.holds(file, entry, state))) await writer.write(file, entry, state);
+    else if (isBorrowed(entry)) await writer.copyUp(file, entry);
+    Object.assign(entry, { user: user && stampOf(user), edited: isEdited, state, leftOut: undefined, bulk: undefined });
+    return "whole";
+  }
+
+  private async followUser(file: string, entry: Entry, user: Stats | undefined, place: Place): Promise<void> {
+    const { writer } = this;
+    if (isBorrowed(entry)) return user && writer.copyUp(file, entry);
+    if (!user) return writer.remove(file, entry);
+    if (!user.isFile() && !user.isSymbolicLink()) return entry.edited ? writer.remove(file, entry) : undefined;
+    const isComparable = entry.tree?.size === user.size && user.size <= CHANGE_LIMITS.fileBytes;
+    if (isComparable && (await writer.holds(file, entry, stateAt(file)))) return;
+    const isIgnored = !entry.edited && place.kinds.unitOf(file, false) !== undefined;
+    if (isIgnored) this.noteIgnored(file, false, place);
+    // The user's own times say which of their files was built from which, unless a command may have built since.
+    const keepsTime = !entry.edited && (!entry.shown || isIgnored || user.mtimeMs > this.manifest.collectedAt);
+    await writer.copy(file, entry, user, keepsTime);
+  }
+
+  /** `place` is the folder itself. */
+  private async syncFolder(folder: string, entry: Entry, user: Stats | undefined, given: Place): Promise<Holding> {
+    const { layer } = this.plan;
+    const place = await this.makeFolder(folder, entry, given);
+    const [wasEdited, count, firstOwned] = [entry.edited, entry.children?.size ?? 0, this.owned.length];
+    let holding = await this.syncChildren(folder, entry, user, place);
+    Object.assign(entry, { edited: layer.has(folder), state: layer.has(folder) ? { kind: "folder" } : undefined });
+    if (entry.bulk) holding = this.foldUp(folder, entry, entry.bulk, place.copies === "all" ? holding : undefined);
+    const isCalledFor = user || entry.edited || entry.leftOut || entry.bulk || this.filled.has(folder);
+    if (!isCalledFor && this.isLeftOver(folder, entry, wasEdited || (entry.children?.size ?? 0) < count)) {
+      await this.writer.remove(folder, entry);
+      this.owned.length = firstOwned;
+      return "whole";
+    }
+    if (holding === "borrowed" || this.surface.isFixed(folder)) return "borrowed";
+    this.owned.splice(firstOwned, Infinity, ...(user ? [folder] : []));
+    return "whole";
+  }
+
+  /** Sees that the tree holds the folder, and gives the place for what is in it. */
+  private async makeFolder(folder: string, entry: Entry, place: Place): Promise<Place> {
+    if (isFolderStamp(entry.tree)) return place;
+    const wasBorrowed = isBorrowed(entry) && place.isReal;
+    if (wasBorrowed) await this.writer.copyUp(folder, entry);
+    else {
+      await this.writer.write(folder, entry, { kind: "folder" });
+      // It comes back whole, unless it is an ignored one that a command has emptied.
+      if (!entry.leftOut) Object.assign(entry, { children: undefined, bulk: undefined, user: undefined });
+    }
+    if (!entry.children && !entry.bulk && place.kinds.isCache(folder, true)) {
+      entry.bulk = { kind: "cache", user: signatureOf(folder), isWhole: !place.isReal };
+      return wasBorrowed ? place : { ...place, copies: "all" };
+    }
+    if (wasBorrowed && !entry.bulk && !place.copies) entry.children ??= borrowedFrom(folder);
+    return place;
+  }
+
+  /** Of a bulk folder only the ways to edits are remembered. `copied` is known where all in it was gone through. */
+  private foldUp(folder: string, entry: Entry, bulk: NonNullable<Entry["bulk"]>, copied: Holding | undefined): Holding {
+    if (copied) bulk.isWhole = copied === "whole";
+    for (const [name, child] of entry.children ?? []) {
+      const isKept = child.edited || this.ways.get(folder)?.has(name) || (child.bulk && !bulk.isWhole);
+      if (!isKept) entry.children?.delete(name);
+    }
+    return bulk.isWhole ? "whole" : "borrowed";
+  }
+
+  /** A folder that only an edit called for goes with it, caches and all. Ignored files and a `.git` keep it. */
+  private isLeftOver(folder: string, entry: Entry, hasLostSomething: boolean): boolean {
+    if (!hasLostSomething) return this.surface.heldNames(folder).length === 0;
+    return [...(entry.children?.values() ?? [])].every(({ shown, bulk }) => !shown || bulk?.kind === "cache");
+  }
+
+  /** The tree gets a git folder of its own, so the user's must not show. */
+  private async hideGit(file: string, entry: Entry, place: Place, isNew: boolean): Promise<Holding> {
+    if (entry.bulk) return entry.bulk.isWhole ? "whole" : "borrowed";
+    if (!place.isReal || !look(file)) return "whole";
+    if (!(isNew || place.copies) || place.kinds.unitOf(path.dirname(file), true)) return "borrowed";
+    await this.surface.hide(file);
+    this.needsRefresh = true;
+    Object.assign(entry, { shown: !!this.surface.held(file), bulk: { kind: "git", user: "present", isWhole: true } });
+    return "whole";
+  }
+
+  /** True of nearly every file, so it has to be quick. */
+  private isSettledFile(file: string, entry: Entry, { isReal }: Place): boolean {
+    if (!entry.tree || entry.children || entry.edited || entry.bulk) return false;
+    return entry.leftOut !== undefined || (isReal && this.isFollowed(look(file), entry));
   }
 
   private isFollowed(user: Stats | undefined, entry: Entry): boolean {
     return !!user && sameStamp(user, entry.user) && !mayBeWrittenSince(user, this.manifest.syncedAt);
   }
 
-  private async visit(file: string, entry: Entry, place: Place, isNew: boolean): Promise<boolean> {
-    const { layer, demanded } = this.plan;
-    if (file.endsWith("/.git")) return this.visitGit(file, entry, place, isNew);
-    if (file.includes("\ufffd") && !look(file) && !entry.tree) return false;
-    if (BUILD_FOLDER.test(file) && (entry.bulk || !entry.tree) && layer.size > 0) {
-      const built = signatureOf(file);
-      this.sawBuild ||= built !== (entry.built ?? "");
-      entry.built = built;
-    }
-    const isInTheWay = layer.has(file) || this.filled.has(file);
-    if ((entry.leftOut || entry.bulk) && !entry.edited && !isInTheWay && !isFolderStamp(entry.tree)) {
-      if (!entry.shown || entry.tree) return true;
-    }
-    const isBorrowed = entry.shown && !entry.tree;
-    const isNeeded = layer.has(file) || this.ways.has(file) || demanded.includes(file);
-    if (isBorrowed && !isNeeded && !isNew && !place.owns) return false;
-
-    const user = place.isReal ? look(file) : undefined;
-    let owns = demanded.includes(file) && user && (await this.room.demand(file)) ? "all" : place.owns;
-    const isArriving = isNew || (!entry.shown && !layer.has(file)) || user?.isDirectory() !== isFolderStamp(entry.tree);
-    const mustAsk = owns === "sources" ? user && place.kinds.unitOf(file, user.isDirectory()) : !owns && isArriving;
-    if (user && mustAsk && (isNew || owns || !isBorrowed) && (user.isDirectory() || !entry.tree)) {
-      const fits = await this.room.take(file, user.isDirectory(), place.kinds);
-      owns = !fits ? undefined : place.kinds.unitOf(file, user.isDirectory()) ? "all" : "sources";
-      if (isNew && place.kinds.unitOf(file, user.isDirectory())) this.noteIgnored(file, place);
-      if (!fits && !layer.has(file) && (isBorrowed || (await this.borrow(file, entry))) && !isNeeded) return false;
-    }
-
-    const state = layer.get(file);
-    const isUsers = !layer.has(file) && !this.filled.has(file);
-    const mayStay = isUsers && !user && isFolderStamp(entry.tree);
-    if (state ? state.kind === "folder" : this.filled.has(file) || (isUsers && user?.isDirectory()) || mayStay) {
-      return this.visitFolder(file, entry, user, { kinds: place.kinds, isReal: !!user?.isDirectory(), owns }, mayStay);
-    }
-    await this.plan.refreshed;
-    // What a command has written is collected first.
-    const held = this.surface.held(file);
-    if (!held?.isDirectory() && !sameStamp(held, entry.tree)) return true;
-    if (isUsers) await this.follow(file, entry, user, place);
-    else if (!(await this.holds(file, entry, state))) await this.write(file, entry, state);
-    else if (entry.shown && !entry.tree) await this.copyUp(file, entry);
-    Object.assign(entry, { user: user && stampOf(user), edited: !isUsers, state, leftOut: undefined, bulk: undefined });
-    return true;
+  /** Where the tree does not follow a build folder file by file, a sample has to tell. */
+  private watchForBuild(file: string, entry: Entry): void {
+    if (!BUILD_FOLDER.test(file) || (entry.tree && !entry.bulk) || this.plan.layer.size === 0) return;
+    const built = signatureOf(file);
+    this.sawBuild ||= built !== (entry.built ?? "");
+    entry.built = built;
   }
 
-  private async visitFolder(
-    file: string,
-    entry: Entry,
-    user: Stats | undefined,
-    place: Place,
-    mayGo: boolean,
-  ): Promise<boolean> {
-    const { surface, plan } = this;
-    const isBorrowed = entry.shown && !entry.tree && place.isReal;
-    if (!isBorrowed && !isFolderStamp(entry.tree)) {
-      await this.write(file, entry, undefined);
-      await surface.change(file, (it) => fs.mkdirSync(it, place.isReal ? (user?.mode ?? 0) | 0o700 : undefined));
-      if (!entry.leftOut) Object.assign(entry, { children: undefined, bulk: undefined, user: undefined });
-      this.record(file, entry);
-    } else if (isBorrowed) await this.copyUp(file, entry);
-    const isCache = !entry.children && !entry.bulk && place.kinds.isCache(file, true);
-    if (isCache) entry.bulk = { kind: "cache", user: signatureOf(file), isWhole: !place.isReal };
-    else if (isBorrowed && !entry.bulk && !place.owns) entry.children ??= borrowedFrom(file);
-    if (!isBorrowed && isCache) place = { ...place, owns: "all" };
-    const wasEdited = entry.edited;
-    const count = entry.children?.size ?? 0;
-    const firstOwned = this.owned.length;
-    let isWhole = await this.visitChildren(file, entry, place.isReal ? user : undefined, place);
-    entry.edited = plan.layer.has(file);
-    entry.state = entry.edited ? { kind: "folder" } : undefined;
-    if (entry.bulk) {
-      if (place.owns === "all") entry.bulk.isWhole = isWhole;
-      isWhole = entry.bulk.isWhole;
-      const isKept = ([name, it]: [string, Entry]): boolean =>
-        !!it.edited || !!this.ways.get(file)?.has(name) || (!isWhole && !!it.bulk);
-      entry.children = new Map([...(entry.children ?? [])].filter(isKept));
-    } else if (mayGo && !entry.leftOut) {
-      // A folder that only an edit called for goes with it, caches and all.
-      const left = [...(entry.children?.values() ?? [])].filter((it) => it.shown);
-      const isEmptied = wasEdited || (entry.children?.size ?? 0) < count;
-      if (isEmptied ? left.every((it) => it.bulk?.kind === "cache") : surface.heldNames(file).length === 0) {
-        this.owned.length = firstOwned;
-        await this.write(file, entry, undefined);
-        return true;
-      }
-    }
-    if (!isWhole || surface.isFixed(file)) return false;
-    this.owned.splice(firstOwned, Infinity, ...(place.isReal ? [file] : []));
-    return true;
+  private noteIgnored(file: string, isFolder: boolean, { kinds }: Place): void {
+    this.sawBuild ||= !NO_BUILD.test(file) && !kinds.isCache(file, isFolder);
   }
 
-  /** The tree gets a git folder of its own, so the user's must not show. */
-  private async visitGit(file: string, entry: Entry, place: Place, isNew: boolean): Promise<boolean> {
-    if (entry.bulk) return entry.bulk.isWhole;
-    if (!place.isReal || !look(file)) return true;
-    if (!(isNew || place.owns) || place.kinds.unitOf(path.dirname(file), true)) return false;
-    await this.surface.hide(file);
-    this.isStale = true;
-    Object.assign(entry, { shown: !!this.surface.held(file), bulk: { kind: "git", user: "present", isWhole: true } });
-    return true;
+  /** A file of the user's that cannot be copied stays borrowed, and a job's own doings come first. */
+  private fail(file: string, error: Error): Holding {
+    const isEdit = this.plan.layer.has(file) || this.filled.has(file);
+    if (/ENOSPC|EDQUOT/.test(errorCode(error) ?? "") || (isEdit && !this.plan.isBusy)) this.failure ??= error;
+    return "borrowed";
   }
 
-  private async follow(file: string, entry: Entry, user: Stats | undefined, place: Place): Promise<void> {
-    if (entry.shown && !entry.tree) return user && this.copyUp(file, entry);
-    if (!user?.isFile() && !user?.isSymbolicLink())
-      return user && !entry.edited ? undefined : this.write(file, entry, undefined);
-    const isComparable = entry.tree?.size === user.size && user.size <= CHANGE_LIMITS.fileBytes;
-    if (isComparable && (await this.holds(file, entry, stateAt(file)))) return;
-    const isIgnored = !entry.edited && place.kinds.unitOf(file, false) !== undefined;
-    if (isIgnored) this.noteIgnored(file, place);
-    // The user's own times say which of their files was built from which, unless a command has built since.
-    const isFirst = !entry.shown && !entry.edited;
-    const keepsTime = isFirst || isIgnored || (!entry.edited && user.mtimeMs > this.manifest.collectedAt);
-    await this.replace(file, entry, keepsTime ? user.mtimeMs : undefined, async (target) => {
-      const flags = fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE;
-      if (user.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), target);
-      else if (user.size > COPIED_AT_ONCE) await fs.promises.copyFile(file, target, flags);
-      else fs.copyFileSync(file, target, flags);
-    });
-  }
-
-  private noteIgnored(file: string, { kinds }: Place): void {
-    this.sawBuild ||= !/\.log$|\/\.env/.test(file) && !kinds.isCache(file, isFolder(file));
-  }
-
-  private async holds(file: string, entry: Entry, state: PathState | undefined): Promise<boolean> {
-    if (!entry.shown || !state) return !entry.shown && !state;
-    const size = (entry.tree ?? look(file))?.size;
-    if (state.kind === "file" && state.bytes.length !== size) return false;
-    const plain = state.kind === "file" && state.mode ? { ...state, mode: state.mode & PERMISSIONS } : state;
-    return entry.state === state || sameState(entry.state ?? (await this.surface.read(file)), plain);
-  }
-
-  /** Any change of its attributes makes the overlay copy a file in, with its times, by cloning where it can. */
-  private async copyUp(file: string, entry: Entry): Promise<void> {
-    await this.plan.refreshed;
-    const isLarge = (look(file)?.size ?? 0) > COPIED_AT_ONCE;
-    await this.surface.at(file, (it) => (isLarge ? fs.promises.lchown(it, -1, -1) : fs.lchownSync(it, -1, -1)));
-    this.record(file, entry);
-  }
-
-  private write(file: string, entry: Entry, state: PathState | undefined): Promise<void> {
-    if (!state || state.kind === "folder") return this.replace(file, entry);
-    return this.replace(file, entry, undefined, (target) => {
-      if (state.kind === "link") return fs.symlinkSync(state.target, target);
-      const handle = fs.openSync(target, "wx");
-      try {
-        fs.writeFileSync(handle, state.bytes);
-        if (state.mode !== undefined) fs.fchmodSync(handle, state.mode & PERMISSIONS);
-      } finally {
-        fs.closeSync(handle);
-      }
-    });
-  }
-
-  /** Removes what is there, and has `make` put something in its place. */
-  private async replace(
-    file: string,
-    entry: Entry,
-    time?: number,
-    make?: (target: string) => void | Promise<void>,
-  ): Promise<void> {
-    const { surface } = this;
-    await this.plan.refreshed;
-    if (entry.shown && isFolder(surface.view(file))) await this.removeFolder(file, entry);
-    else if (entry.shown) await surface.change(file, (it) => fs.rmSync(it, { force: true }));
-    Object.assign(entry, { shown: false, tree: undefined, state: undefined });
-    this.wroteRules ||= file.endsWith("/.gitignore");
-    if (!make) return;
-    await surface.change(file, async (target) => {
-      await make(target);
-      const seconds = (time ?? Date.now() + 1) / 1000;
-      fs.lutimesSync(target, seconds, seconds);
-    });
-    this.record(file, entry);
-    entry.children = undefined;
-    if (time === undefined && file.endsWith(".py")) await this.dropBytecode(file);
-  }
-
-  private async removeFolder(folder: string, entry: Entry): Promise<void> {
-    const { surface } = this;
-    for (const [name, child] of entry.children ?? []) await this.replace(`${folder}/${name}`, child);
-    entry.children = undefined;
-    if (
-      await surface.change(folder, fs.rmdirSync).then(
-        () => true,
-        () => false,
-      )
-    )
-      return;
-    await surface.forget(folder);
-    await surface.refresh();
-    if (!look(surface.view(folder))) return;
-    await surface.hide(folder);
-    await surface.refresh();
-  }
-
-  /** Python trusts its bytecode while the source has the same size and the same time in whole seconds. */
-  private async dropBytecode(source: string): Promise<void> {
-    const cache = `${path.dirname(source)}/__pycache__`;
-    for (const name of namesIn(this.surface.view(cache)).filter((it) => it.startsWith(path.basename(source, "py")))) {
-      await this.surface.change(`${cache}/${name}`, fs.unlinkSync).catch(() => {});
-    }
-  }
-
-  private record(file: string, entry: Entry): void {
-    const held = this.surface.held(file);
-    Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
-  }
-
-  /** Lets the user's show, which it cannot in a folder that a command has made anew. */
+  /** Lets the user's version show, and says whether it does. In a folder that a command has made anew, it cannot. */
   private async borrow(file: string, entry: Entry): Promise<boolean> {
-    await this.plan.refreshed;
-    await this.setOwned(this.manifest.owned.filter((folder) => !isWithin(folder, file)));
+    if (isBorrowed(entry)) return true;
+    await this.setOwned(this.manifest.owned.filter((folder) => !isWithin(folder, file) && !isWithin(file, folder)));
     await this.surface.forget(file);
     await this.surface.refresh();
-    const shown = look(this.surface.view(file)) !== undefined;
     for (const key of Object.keys(entry)) delete entry[key as keyof Entry];
-    return (entry.shown = shown);
+    return (entry.shown = look(this.surface.view(file)) !== undefined);
   }
 
-  private async setOwned(folders: string[]): Promise<void> {
+  private async setOwned(folders: readonly string[]): Promise<void> {
     const { surface, manifest } = this;
     const [before, now] = [new Set(manifest.owned), new Set(folders)];
-    const released = manifest.owned.filter((folder) => !now.has(folder));
-    // What was deleted in an owned folder has left no mark.
+    const released = new Set(manifest.owned.filter((folder) => !now.has(folder)));
+    // What was deleted in an owned folder has left no mark, and would show again.
     const deleted: string[] = [];
-    if (released.length > 0) forEachEntry(manifest.roots, (file, { shown }) => void (shown || deleted.push(file)));
+    if (released.size > 0) forEachEntry(manifest.roots, (file, { shown }) => void (shown || deleted.push(file)));
     for (const file of deleted) {
-      if (
-        released.some((folder) => isWithin(folder, file)) &&
-        look(file) &&
-        !foldersAbove(file).some((it) => now.has(it))
-      )
+      const above = foldersAbove(file);
+      if (above.some((it) => released.has(it)) && !above.some((it) => now.has(it)) && look(file))
         await surface.hide(file);
     }
     for (const folder of released) surface.setOwned(folder, false);
     // A mark alone would show as a file.
     manifest.owned = folders.filter((folder) => before.has(folder) || surface.held(folder)?.isDirectory());
-    for (const folder of manifest.owned) if (!before.has(folder)) surface.setOwned(folder, true);
-    this.isStale ||= released.length > 0 || folders.some((folder) => !before.has(folder));
+    const taken = manifest.owned.filter((folder) => !before.has(folder));
+    for (const folder of taken) surface.setOwned(folder, true);
+    this.needsRefresh ||= released.size + taken.length > 0;
   }
 }

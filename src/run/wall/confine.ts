@@ -2,6 +2,7 @@
 import type { ChildOptions, Ending } from "../../workspace/processes/child";
 import { quoted } from "../../workspace/processes/shells";
 import { NoSuchFolder, RunnerError } from "../runner";
+import { limitsFor } from "./ceilings";
 import { unknownProblem } from "./failure";
 import { maskTokens } from "./hidden";
 import { Launcher, type Watching } from "./launcher";
@@ -17,8 +18,9 @@ const PROXY = /^(https?|ftp|all)_proxy$/i;
 /** The bytes by which the confined shell tells on stderr how the start went. */
 const [STARTED, NO_FOLDER] = [1, 2];
 
-function scriptFor({ file, args, cwd, input }: Program, env: [string, string][]): string {
+function scriptFor({ file, args, cwd, input }: Program, env: [string, string][], limits: string): string {
   const steps = [
+    limits,
     "unset LC_ALL LIBMOUNT_FORCE_MOUNT2",
     ...env
       .filter(([name]) => EXPORTABLE.test(name))
@@ -55,9 +57,10 @@ export class Wall {
 
   /** With `isUsual`, the next program is expected to be confined in the same way. */
   async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Ending> {
-    const env = environmentOf(program, confinement.network);
+    const { network, ceilings } = confinement;
+    const env = environmentOf(program, network);
     const plan = this.planFor(env, confinement);
-    await this.spare;
+    await Promise.all([this.spare, this.mounts.makePlacesFor(confinement.revealed)]);
     const launcher = await this.launcherFor(plan);
 
     let mark: number | undefined;
@@ -70,7 +73,11 @@ export class Wall {
       }
       if (bytes.length > 0) program.onData(bytes, stream);
     };
-    const running = launcher.run(scriptFor(program, env), { ...program, onData });
+    const running = launcher.run(
+      scriptFor(program, env, limitsFor(this.mounts.folder, ceilings)),
+      { ...program, onData },
+      ceilings,
+    );
     const next = isUsual && this.launcherFor(plan).then((it) => this.idle.set(it, plan.kind));
     this.spare = Promise.allSettled([this.spare, next]).then(() => {});
     const ending = await running;

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_OUTPUT_BYTES, type ChildOptions, type Ending } from "../../workspace/processes/child";
 import { openPipe, type Pipe } from "../../workspace/processes/pipes";
 import { quoted } from "../../workspace/processes/shells";
+import { watchCeilings, type Ceilings } from "./ceilings";
 import type { Mounts } from "./mounts";
 import { Holder } from "./namespaces";
 
@@ -15,7 +16,10 @@ const KILL_AGAIN_MS = 200;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ["stdout", "stderr"] as const;
 
-export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData">;
+export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData"> & {
+  /** It is being ended, for taking this much. */
+  onCeiling?(ceiling: string): void;
+};
 
 /**
  * A line of shell that ends all that a launcher has started, and sets `found` if there was anything. A chat's commands
@@ -47,8 +51,9 @@ export class Launcher {
 
   /** `env` has the variables whose names no shell can export. */
   static async start(mounts: Mounts, network: boolean, env: Record<string, string>): Promise<Launcher> {
-    const { unshare, mkfifo } = mounts.programs;
-    const shell = await Holder.start([...mounts.enterWords(network), unshare, "-u"], "/", env);
+    const { nice, unshare, mkfifo } = mounts.programs;
+    // Commands yield to the user's own work.
+    const shell = await Holder.start([...mounts.enterWords(network), nice, "-n", "5", unshare, "-u"], "/", env);
     const pipes = mounts.scratchName();
     await shell.run(mkfifo, ...["script", ...STREAMS].map((name) => pipes.there + name));
     return new Launcher(mounts, shell, pipes);
@@ -82,7 +87,7 @@ export class Launcher {
   }
 
   /** Gives the waiting shell its script, and resolves once all that it started has ended. */
-  async run(script: string, watching: Watching): Promise<Ending> {
+  async run(script: string, watching: Watching, ceilings?: Ceilings): Promise<Ending> {
     const { input, signal, timeoutMs, maxBytes = MAX_OUTPUT_BYTES, onData } = watching;
     const { waiting } = this;
     if (!waiting) return { kind: "stopped" };
@@ -93,6 +98,12 @@ export class Launcher {
     const stop = (): void => end({ kind: "stopped" });
     const timer = timeoutMs && setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS), { kind: "timeout" });
     signal?.addEventListener("abort", stop);
+    const watched = { proc: this.mounts.proc, launcher: this.shell.pid, folder: this.mounts.folder };
+    const onPast = (ceiling: string): void => {
+      if (!cut) watching.onCeiling?.(ceiling);
+      end({ kind: "signal", signal: "SIGKILL" });
+    };
+    const stopWatching = ceilings && watchCeilings(watched, ceilings, onPast);
     let size = 0;
     const closed = waiting.output.map(({ reader }, index) => {
       reader.ref().on("data", (bytes: Buffer) => {
@@ -106,6 +117,7 @@ export class Launcher {
     else waiting.script.write(script);
 
     const [code, found] = (await waiting.answer)?.split(" ") ?? [];
+    stopWatching?.();
     clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
     waiting.script.destroy();

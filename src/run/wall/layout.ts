@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 
-/** A folder that a command may write to. */
+/** A folder that a command may write to. Of all but a project, it has only what is shown. */
 export interface Zone {
   folder: string;
   /** `repository` is what lies around a root that is a subfolder. `cache` is one that a variable names, outside the home. */
@@ -16,10 +16,12 @@ export interface Piece {
   folder: string;
   zone?: Zone;
   /**
-   * The kernel refuses a folder with a mount below it as a layer. So the folder is stood in for by a copy of these
-   * entries, and each subfolder is a piece of its own. A project's files are the tree's to copy.
+   * The folder is stood in for by a copy of these paths in it, and each folder among them is a piece of its own: where
+   * only they are shown, or where it has a mount below it, which the kernel refuses in a layer.
    */
   standIn?: string[];
+  /** What is not among them is absent. */
+  isPartial?: boolean;
 }
 
 export interface Layout {
@@ -35,10 +37,8 @@ const CACHE_VARIABLES = [
   ...["GOPATH", "GOCACHE", "GOMODCACHE", "GRADLE_USER_HOME", "npm_config_cache", "NPM_CONFIG_CACHE", "PNPM_HOME"],
   ...["PIP_CACHE_DIR", "UV_CACHE_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "CCACHE_DIR"],
 ];
-const MADE_ANEW = new Set(["/proc", "/dev", "/run"]);
 /** Every program is loaded from these, which an overlay would slow down. */
-const SYSTEM = /^\/(usr|etc|sys|s?bin|lib\w*|boot|snap)$/;
-const MOST_PIECES_IN_A_FOLDER = 32;
+const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap)$/;
 
 function mountPoints(): string[] {
   const lines = fs.readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n");
@@ -62,42 +62,43 @@ export function findZones(roots: readonly string[], around: readonly string[], e
   return zones;
 }
 
-/** `state` is where trees are stored. */
-export function planLayout(zones: Zone[], isMentioned: (file: string) => boolean, state: string): Layout {
+/** `shown` are real paths and links. `state` is where trees are stored. */
+export function planLayout(zones: Zone[], shown: readonly string[], state: string): Layout {
   const mounts = mountPoints();
   const hasMountBelow = (folder: string): boolean =>
     mounts.some((point) => point !== folder && isWithin(folder, point));
   const isApart = (folder: string): boolean => folder === state || zones.some((zone) => zone.folder === folder);
-  const childrenOf = (folder: string): string[] => namesIn(folder).map((name) => path.join(folder, name));
+  const innermostFirst = zones.toSorted((a, b) => b.folder.length - a.folder.length);
+  const zoneOf = (file: string): Zone | undefined => innermostFirst.find(({ folder }) => isWithin(folder, file));
+  const shownIn = (zone: Zone | undefined): string[] => {
+    const files = shown.filter((file) => zoneOf(file) === zone && !isWithin(state, file));
+    return files.filter((file) => !files.some((other) => other !== file && isWithin(other, file)));
+  };
 
-  const writable = (folder: string, zone: Zone): Piece[] => {
-    if (!hasMountBelow(folder)) return [{ folder, zone }];
-    // A temp folder can hold thousands of folders, too many to mount one by one.
-    const isNeeded = (child: string): boolean =>
-      zone.kind === "temp" ? isMentioned(child) : zone.kind !== "project" || isFolder(child);
-    const standIn = childrenOf(folder).filter(isNeeded);
+  const stoodIn = (folder: string, zone: Zone, standIn: string[], isPartial = false): Piece[] => {
     const subfolders = standIn.filter((child) => isFolder(child) && !isApart(child));
-    return [{ folder, zone, standIn }, ...subfolders.flatMap((child) => writable(child, zone))];
+    return [{ folder, zone, standIn, isPartial }, ...subfolders.flatMap((child) => whole(child, zone))];
+  };
+  const whole = (folder: string, zone: Zone): Piece[] => {
+    if (!hasMountBelow(folder)) return [{ folder, zone }];
+    const children = namesIn(folder).map((name) => path.join(folder, name));
+    // A project's files are the tree's to copy.
+    return stoodIn(folder, zone, zone.kind === "project" ? children.filter(isFolder) : children);
+  };
+  const writable = (zone: Zone): Piece[] => {
+    const { folder, kind } = zone;
+    if (kind === "project" || shown.includes(folder)) return whole(folder, zone);
+    // The way to a zone within has to be there already, or a command could put a link in its place.
+    const within = zones.filter((other) => other !== zone && zoneOf(path.dirname(other.folder)) === zone);
+    return stoodIn(folder, zone, [...shownIn(zone), ...within.map((other) => other.folder)], true);
   };
 
-  const readOnly = (file: string): (Piece | string)[] => {
-    const stats = look(file);
-    if (!stats || MADE_ANEW.has(file) || isApart(file)) return [];
-    if (!stats.isDirectory()) return stats.isFile() || stats.isSymbolicLink() ? [file] : [];
-    if (SYSTEM.test(file)) return [file];
-    if (!hasMountBelow(file)) return namesIn(file).length > 0 ? [{ folder: file }] : [];
-    const children = childrenOf(file);
-    return children.length > MOST_PIECES_IN_A_FOLDER ? [file] : children.flatMap(readOnly);
-  };
-
-  const rest = childrenOf("/").flatMap(readOnly);
+  const rest = shownIn(undefined).filter((file) => !look(file)?.isSocket());
+  const takesOverlay = (file: string): boolean => isFolder(file) && !WITHOUT_OVERLAY.test(file) && !hasMountBelow(file);
   return {
     zones,
-    pieces: [
-      ...zones.flatMap((zone) => writable(zone.folder, zone)),
-      ...rest.filter((part) => typeof part !== "string"),
-    ],
-    plain: rest.filter((part) => typeof part === "string"),
+    pieces: [...zones.flatMap(writable), ...rest.filter(takesOverlay).map((folder) => ({ folder }))],
+    plain: rest.filter((file) => !takesOverlay(file)),
     mounts,
   };
 }

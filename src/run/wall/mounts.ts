@@ -36,6 +36,7 @@ export class Mounts {
     "tmpfs m/shm tmpfs X-mount.mkdir",
   ];
   private readonly files = new Map<string, string>();
+  private readonly standIns = new Map<string, string>();
   private names = 0;
 
   /** `folder` is empty, and takes all that these mounts need on disk. */
@@ -113,6 +114,31 @@ export class Mounts {
     return this.pieces.find(({ folder }) => isWithin(folder, file));
   }
 
+  /** Whether the user's version of a path is among the mounts. */
+  shows(file: string): boolean {
+    const piece = this.pieceOf(file);
+    if (piece && !piece.isPartial) return true;
+    const isPlain = (it: string): boolean => isWithin(it, file) && (!piece || isWithin(piece.folder, it));
+    return this.plain.some(isPlain) || (piece?.standIn?.includes(file) ?? false);
+  }
+
+  /** Makes places to mount these on, which bubblewrap would otherwise leave in the tree. */
+  async makePlacesFor(files: readonly string[]): Promise<void> {
+    for (const file of files) {
+      const { folder = "" } = this.pieceOf(file) ?? {};
+      const place = `${this.standIns.get(folder)}${file.slice(folder.length)}`;
+      if (!this.standIns.has(folder) || look(place)) continue;
+      fs.mkdirSync(isFolder(file) ? place : path.dirname(place), { recursive: true });
+      if (!isFolder(file)) fs.writeFileSync(place, "");
+      await this.refresh();
+    }
+  }
+
+  /** Where this process finds the list of the commands' processes. */
+  get proc(): string {
+    return `/proc/${this.holder?.outerPid}/root/proc`;
+  }
+
   fileWith(content: string | Buffer): string {
     let file = this.files.get(content.toString("hex"));
     if (!file) fs.writeFileSync((file = path.join(this.folder, this.newName())), content);
@@ -139,7 +165,7 @@ export class Mounts {
   }
 
   private plan({ folder, zone, standIn }: Piece, { upper, between }: Stack, hidden: readonly string[]): string {
-    let disk = standIn ? this.copy(standIn, hidden) : this.alias(folder);
+    let disk = standIn ? this.copy(folder, standIn, hidden) : this.alias(folder);
     if (!zone) return this.overlay(["m/empty", disk]);
     // One layer may not lie within another, as ours do in the home. An overlay between them parts the two.
     const isStacked = !standIn && isWithin(folder, this.folder);
@@ -181,13 +207,15 @@ export class Mounts {
     return name;
   }
 
-  private copy(entries: readonly string[], hidden: readonly string[]): string {
+  private copy(folder: string, entries: readonly string[], hidden: readonly string[]): string {
     const name = this.newName();
     fs.mkdirSync(path.join(this.folder, name));
+    this.standIns.set(folder, path.join(this.folder, name));
     for (const file of entries) {
-      const copy = path.join(this.folder, name, path.basename(file));
+      const copy = path.join(this.folder, name, file.slice(folder.length));
+      fs.mkdirSync(path.dirname(copy), { recursive: true });
       const stats = look(file);
-      if (isFolder(file)) fs.mkdirSync(copy);
+      if (isFolder(file)) fs.mkdirSync(copy, { recursive: true });
       else if (stats?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), copy);
       else if (stats?.isFile() && (stats.size > LARGEST_STAND_IN || hidden.includes(file) || !tryCopy(file, copy))) {
         fs.writeFileSync(copy, "");

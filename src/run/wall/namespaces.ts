@@ -9,7 +9,7 @@ import { findProgram, quoted } from "../../workspace/processes/shells";
 import { RunnerError } from "../runner";
 import { diagnose, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
 
-const PROGRAMS = ["bwrap", "unshare", "nsenter", "mount", "flock", "mknod", "mkfifo"] as const;
+const PROGRAMS = ["bwrap", "unshare", "nsenter", "mount", "flock", "mknod", "mkfifo", "nice"] as const;
 export type Programs = Record<(typeof PROGRAMS)[number], string>;
 
 const LOCK_WAIT_SECONDS = 5;

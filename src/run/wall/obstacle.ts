@@ -1,9 +1,6 @@
 // Guesses from a command's output whether the sandbox was in its way. Programs tell that only in words.
-export interface Obstacle {
-  kind: "network" | "read-only" | "socket" | "hidden" | "rename" | "privilege";
-  /** The line of output that says so, or for `hidden` the path. */
-  evidence: string;
-}
+import path from "node:path";
+import type { Obstacle } from "../runner";
 
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 
@@ -39,6 +36,7 @@ const SIGNS: readonly (readonly [kind: Obstacle["kind"], sign: RegExp])[] = [
 ];
 
 const KEPT_CHARACTERS = 32_000;
+const MOST_PATHS = 200;
 const LONGEST_LINE = 400;
 
 export class ObstacleWatch {
@@ -47,8 +45,8 @@ export class ObstacleWatch {
 
   constructor(
     private readonly command: string,
-    private readonly hidden: readonly string[],
-    private readonly home: string | undefined,
+    /** The first path in a text that the wall keeps from the command. */
+    private readonly hiddenIn: (text: string) => string | undefined,
     private readonly network: boolean,
   ) {}
 
@@ -59,22 +57,28 @@ export class ObstacleWatch {
 
   find(failed: boolean): Obstacle | undefined {
     const output = this.head + this.tail;
-    const hidden = this.hidden.find((file) => this.names(this.command, file) || (failed && this.names(output, file)));
     // `pip install x | tail` fails with exit 0, so there the last lines count if they speak of an error.
     const all = output.split("\n").map((line) => line.slice(0, LONGEST_LINE).trim());
     const lines = failed
       ? all
       : all.slice(-12).filter((line) => /^(npm )?(error|fatal|curl|\w+: cannot)\b/i.test(line));
+    const hidden = this.hiddenIn([this.command, ...lines].join("\n"));
     for (const [kind, sign] of SIGNS) {
       const evidence = kind === "network" && this.network ? undefined : lines.find((line) => sign.test(line));
       if (evidence && !(hidden && kind === "read-only")) return { kind, evidence };
     }
     return hidden ? { kind: "hidden", evidence: hidden } : undefined;
   }
+}
 
-  private names(text: string, file: string): boolean {
-    const inHome = this.home && file.startsWith(`${this.home}/`) ? file.slice(this.home.length) : undefined;
-    const spellings = [file, ...(inHome ? ["~", "$HOME", "${HOME}", '$HOME"'].map((home) => home + inHome) : [])];
-    return spellings.some((spelling) => text.split(spelling).some((rest, index) => index > 0 && !/^[\w.-]/.test(rest)));
-  }
+/** The paths that a command or its output names, where they are absolute, from the home, or lead out of `cwd`. */
+export function pathsIn(text: string, cwd: string, home: string): string[] {
+  const names = text.match(/(?<![\w./~-])(~|\$HOME"?|\$\{HOME\}"?|\.\.)?\/[^\s"'`:,;|&()<>*?]+/g) ?? [];
+  const distinct = [...new Set(names)].slice(0, MOST_PATHS);
+  return distinct.map((name) =>
+    path.resolve(
+      cwd,
+      name.replace(/^(~|\$\{?HOME\}?"?)/, () => home),
+    ),
+  );
 }

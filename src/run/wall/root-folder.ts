@@ -1,12 +1,15 @@
-// bubblewrap's words for a command's root folder: the mounts, with all that is hidden covered.
+// bubblewrap's words for a command's root folder: the mounts, with the credentials in them covered.
 import fs from "node:fs";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
+import type { Ceilings } from "./ceilings";
 import type { Mounts } from "./mounts";
 
 export interface Confinement {
   network: boolean;
+  ceilings: Ceilings;
+  /** What is covered within the mounts. */
   hidden: readonly string[];
-  /** Hidden paths, or paths within them, that this command may read. */
+  /** What this command may read although it is covered, or not among the mounts. */
   revealed: readonly string[];
   /** Files that are shown with this text. */
   redacted: ReadonlyMap<string, string>;
@@ -50,9 +53,9 @@ function runFolder(env: Record<string, string>): Mount[] {
 }
 
 /** The sockets in folders that have no overlay. */
-function exposedSockets({ plain, layout }: Mounts): string[] {
+function exposedSockets({ plain, layout }: Mounts, revealed: readonly string[]): string[] {
   const bound = fs.readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [];
-  const isExposed = (file: string): boolean => plain.some((folder) => isWithin(folder, file));
+  const isExposed = (file: string): boolean => [...plain, ...revealed].some((folder) => isWithin(folder, file));
   return [...new Set([...bound, ...layout.mounts])]
     .filter((file) => isExposed(file) && look(file)?.isSocket())
     .flatMap((file) => realPathIfPresent(file) ?? [])
@@ -75,6 +78,7 @@ export function mountWords(mounts: Mounts, env: Record<string, string>, confinem
   );
   const folders = outermost.filter(isFolder);
   const isShown = (file: string): boolean => !masks.some((by) => isCovered(file, by));
+  const isReadable = (file: string): boolean => isShown(file) || revealed.some((shown) => isWithin(shown, file));
   const all: Mount[] = [
     ["/proc", "--proc", "/proc"],
     ["/dev", "--dev", "/dev"],
@@ -86,9 +90,12 @@ export function mountWords(mounts: Mounts, env: Record<string, string>, confinem
       .filter(({ folder }) => isShown(folder))
       .map(({ folder, zone }): Mount => [folder, zone ? "--bind" : "--ro-bind", mounts.source(folder), folder]),
     ...folders.map((folder): Mount => [folder, "--tmpfs", folder]),
-    ...[...outermost.filter((file) => !folders.includes(file)), ...exposedSockets(mounts).filter(isShown)].map(blank),
+    ...[
+      ...outermost.filter((file) => !folders.includes(file)),
+      ...exposedSockets(mounts, revealed).filter(isReadable),
+    ].map(blank),
     ...[...redacted].filter(([file]) => isShown(file)).map(([file, text]) => showAs(file, text)),
-    ...revealed.map((file) => readOnly(isFolder(file) ? mounts.source(file) : file, file)),
+    ...revealed.map((file) => readOnly(file, file)),
     ...binds.map(([source, at]) => readOnly(source, at)),
   ];
   return [

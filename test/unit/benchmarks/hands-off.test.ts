@@ -26,7 +26,10 @@ describeOnLinux("the hands-off benchmark", () => {
   });
 
   it("reports a question, a file that differs and a status that differs", async () => {
-    const { questions, unequal, otherStatus } = await play("cat .env", "git tag v1", "git tag > tags; grep v1 tags");
-    assert.deepEqual([questions, unequal, otherStatus.map(({ status }) => status)], [1, ["tags"], [0]]);
+    const { questions, unequal, otherStatus } = await play(
+      "cat .env",
+      '[ -z "$GIT_DISCOVERY_ACROSS_FILESYSTEM" ] && touch plain',
+    );
+    assert.deepEqual([questions, unequal, otherStatus.map(({ status }) => status)], [1, ["plain"], [0]]);
   });
 });

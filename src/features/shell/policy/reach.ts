@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { SYSTEM, toolchainFolders } from "../../../run/wall/shown";
 import { LOCAL_RULES, pathWithin } from "../../../workspace/boundary";
 import { isSecretPath } from "../../../workspace/secrets/files";
 import { PROGRAMS } from "./allowlist";
@@ -12,16 +13,8 @@ import { programOf, unwrap } from "./wrappers";
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
 
-const SYSTEM = list(`/bin /sbin /lib /lib32 /lib64 /usr /opt /etc /dev /proc /sys /nix /gnu /snap /tmp /var/tmp /var/lib
-  /var/cache /home/linuxbrew`);
+const PUBLIC = [...SYSTEM, ...list("/dev /proc /tmp /var/tmp")];
 const PRIVATE_IN_SYSTEM = list("/etc/shadow /etc/gshadow /etc/sudoers /etc/ssh /etc/ssl/private /var/lib/docker");
-const TOOLCHAINS_IN_HOME = list(`.asdf .bun .cabal .cargo/bin .cargo/git .cargo/registry .conda/envs .conda/pkgs .deno
-  .dotnet .fnm .gem/ruby .ghcup .gradle/caches .gradle/wrapper .local/bin .local/include .local/lib .m2/repository .npm
-  .nuget/packages .nvm .opam .pub-cache .pyenv .rbenv .rustup .rvm .sdkman .venv .virtualenvs .volta .yarn anaconda3 go/bin
-  go/pkg micromamba miniconda3 miniforge3 .cache/go-build .cache/ms-playwright .cache/node .cache/pip .cache/pre-commit
-  .cache/pypoetry .cache/uv .cache/yarn .local/share/fnm .local/share/mise .local/share/pipx .local/share/pnpm
-  .local/share/uv .local/share/virtualenvs`);
-const TOOLCHAIN_VARIABLES = list("VIRTUAL_ENV CONDA_PREFIX JAVA_HOME GOROOT GOMODCACHE RUSTUP_HOME NVM_DIR TMPDIR");
 
 /** Each lookup below a missing folder costs a step for each of its names. */
 const LONGEST_FOLDER = 260;
@@ -150,14 +143,11 @@ export class ReachFinder {
   /** The nearest folder that we know of decides, since a home can lie in /tmp, and a toolchain in the home. */
   private isPrivate(file: string): boolean {
     const place = (isPrivate: boolean) => (folder: string) => ({ folder: realPath(folder), private: isPrivate });
-    const ofToolchains = [
-      ...TOOLCHAINS_IN_HOME.map((name) => path.join(this.home, name)),
-      ...TOOLCHAIN_VARIABLES.map((name) => this.env[name] ?? ""),
-      ...(this.env.PATH ?? "").split(path.delimiter),
-    ];
     this.places ??= [
       ...[this.home, ...PRIVATE_IN_SYSTEM].map(place(true)),
-      ...[...SYSTEM, ...ofToolchains].filter((folder) => path.isAbsolute(folder)).map(place(false)),
+      ...[...PUBLIC, this.env.TMPDIR ?? "", ...toolchainFolders(this.env, this.home)]
+        .filter((folder) => path.isAbsolute(folder))
+        .map(place(false)),
     ].sort((a, b) => b.folder.length - a.folder.length);
     const real = realPath(file);
     return this.places.find(({ folder }) => pathWithin(folder, real) !== undefined)?.private ?? true;

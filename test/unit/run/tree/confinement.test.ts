@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
+import os from "node:os";
 import path from "node:path";
 import { afterTest, writeFiles } from "../../../support/scratch";
 import { describeOnLinux, node, project } from "./support";
@@ -13,6 +14,8 @@ async function listen(...address) {
   afterTest(() => new Promise((resolve) => server.close(resolve)));
   return server.address() as net.AddressInfo;
 }
+
+const showingHome = ({ home }) => ({ shown: () => [home] });
 
 const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
 
@@ -28,7 +31,7 @@ describeOnLinux("sandbox: confinement", () => {
   });
 
   it("reaches none of the host's Unix sockets, with or without the network", async () => {
-    const p = project();
+    const p = project({}, showingHome);
     const sockets = [p.root, p.home, p.base].map((folder) => path.join(folder, "s.sock"));
     sockets.push(`\0${p.base}`);
     for (const socket of sockets) await listen(socket);
@@ -50,6 +53,7 @@ describeOnLinux("sandbox: confinement", () => {
 
   it("runs tsx with the network allowed, although that listens on a Unix socket", async () => {
     const p = project({ "a.ts": "console.log(1 as number)" });
+    fs.symlinkSync(path.resolve("node_modules"), p.at("node_modules"));
     assert.equal(await p.says(`'${process.execPath}' '${require.resolve("tsx/cli")}' a.ts`, { network: true }), "1");
   });
 
@@ -58,7 +62,7 @@ describeOnLinux("sandbox: confinement", () => {
   });
 
   it("hides a credential that appears between two commands", async () => {
-    const p = project();
+    const p = project({}, showingHome);
     await p.ok("test ! -e ~/.aws");
     writeFiles(p.home, { ".aws/credentials": "secret" });
     assert.equal(await p.says("ls ~/.aws"), "");
@@ -79,28 +83,65 @@ describeOnLinux("sandbox: confinement", () => {
   });
 
   it("keeps its user, and has no capability with which to take a mount away", async () => {
-    const p = project();
+    const p = project({}, showingHome);
     writeFiles(p.home, { ".ssh/id": "secret" });
     const output = await p.says("id -u; grep CapEff /proc/self/status; umount ~/.ssh 2>&-; ls ~/.ssh");
     assert.equal(output, `${process.getuid!()}\nCapEff:\t0000000000000000`);
   });
 
-  it("hides our data and the usual credentials, however they are spelled", async () => {
-    const p = project({}, ({ base }) => ({ hidden: [path.join(base, "data"), path.join(base, "absent")] }));
+  it("shows nothing else of the home or the temp folder, however it is spelled", async () => {
+    const p = project({ "find.sh": 'grep -Rls secret "${HOME%/*}" .; true' });
+    writeFiles(p.base, { "other/.env": "secret" });
+    const names = [".ssh/id", "snap/firefox/logins.json", ".config/Cursor/state", "code/other/.env", ".cache/other/a"];
+    writeFiles(p.home, Object.fromEntries([...names, ".bashrc"].map((name) => [name, "secret"])));
+    fs.symlinkSync(path.join(p.home, ".ssh/id"), p.at("link"));
+    assert.equal(await p.says("sh find.sh"), `${p.at("find.sh")}\n./find.sh`);
+    assert.deepEqual((await p.run("cat ~/.ssh/id")).obstacle, {
+      kind: "hidden",
+      evidence: path.join(p.home, ".ssh/id"),
+    });
+    p.edit("read.sh", "cat $HOME/code/other/.env");
+    assert.equal((await p.run("sh read.sh")).obstacle?.evidence, path.join(p.home, "code/other/.env"));
+  });
+
+  it("covers our data and the usual credentials in a folder that is shown", async () => {
+    const p = project({}, ({ base, home }) => ({ shown: () => [home], hidden: [path.join(base, "data")] }));
     writeFiles(p.base, { "data/chat": "secret", "vault/credentials": "secret" });
     writeFiles(p.home, { ".ssh/id": "secret", ".netrc": "secret", ".config/gh/hosts.yml": "secret", plain: "secret" });
-    writeFiles(p.home, {
-      ".reasonix/config.json": "secret",
-      ".npmrc": "registry=http://127.0.0.1/\n//x/:_authToken=secret\n",
-    });
+    writeFiles(p.home, { ".reasonix/config.json": "secret" });
     fs.symlinkSync(path.join(p.base, "vault"), path.join(p.home, ".aws"));
-    fs.symlinkSync(path.join(p.home, ".ssh/id"), p.at("link"));
-    assert.equal(
-      await p.says(`grep -Rls secret ${p.base}; cat ~/.npmrc`),
-      `${p.home}/plain\nregistry=http://127.0.0.1/\n//x/:_authToken="masked"`,
+    assert.equal(await p.says(`grep -Rls secret ${p.base}; true`), `${p.home}/plain`);
+  });
+
+  it("shows the toolchains that PATH leads to, with their caches and settings less the credentials", async () => {
+    const p = project();
+    const tool = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/word"';
+    writeFiles(p.home, { "sdk/lib/word": "sdk ", "apps/x/lib/word": "linked ", ".cache/pip/word": "cache " });
+    writeFiles(p.home, { "sdk/bin/one": tool, "apps/x/bin/two": tool, "dotfiles/other": "secret" });
+    writeFiles(p.home, { "dotfiles/git": '[user]\nname=Me\n[url "https://me:secret@x/"]\ninsteadOf=x:\n' });
+    writeFiles(p.home, { ".npmrc": "save-exact=true\n//x/:_authToken=secret\n" });
+    p.real(
+      "cd; chmod +x sdk/bin/one apps/x/bin/two; mkdir bin; ln -s ../apps/x/bin/two bin; ln -sf dotfiles/git .gitconfig",
     );
-    assert.deepEqual((await p.run("cat ~/.ssh/id")).obstacle, { kind: "hidden", evidence: path.join(p.home, ".ssh") });
-    assert.equal((await p.ok("cat $HOME/.netrc")).obstacle?.kind, "hidden");
+    p.env.PATH = `${p.home}/sdk/bin:${p.home}/bin:${p.env.PATH}`;
+    const script = "one; two; cat ~/.cache/pip/word; git config user.name; head -1 ~/.npmrc; grep -Rls secret ~; true";
+    assert.equal(await p.says(script), "sdk linked cache Me\nsave-exact=true");
+  });
+
+  it("ends a command that takes too much memory, too many processes or the last of the disk, and yields the processor", async () => {
+    const p = project({}, () => ({ ceilings: { memoryBytes: 100 * 2 ** 20, processes: 30, reservedBytes: 0 } }));
+    const floods = {
+      memory: node("b = Buffer.alloc(2e8, 1); setTimeout(() => b, 6e4)"),
+      processes: "for i in $(seq 40); do sleep 60 & done; wait",
+    };
+    for (const [ceiling, script] of Object.entries(floods)) {
+      const { ending, notes } = await p.run(script);
+      assert.deepEqual(ending, { kind: "signal", signal: "SIGKILL" });
+      assert.match(notes.join(), new RegExp(`ended for taking.*${ceiling}`));
+    }
+    assert.equal(Number(await p.says("nice")), Math.min(os.getPriority() + 5, 19));
+    p.options.ceilings.reservedBytes = 2 ** 50;
+    assert.notEqual((await p.run("head -c 20M /dev/zero > /tmp/large")).code, 0);
   });
 
   it("lets one command read the hidden paths that it was granted, and no others", async () => {
@@ -108,7 +149,7 @@ describeOnLinux("sandbox: confinement", () => {
     writeFiles(p.home, { ".ssh/config": "1", ".ssh/id": "2", ".aws/credentials": "3", ".netrc": "4", ".pgpass": "5" });
     const read =
       "cd; cat .ssh/config .ssh/id .aws/credentials .netrc .pgpass 2>&-; ls .reasonix/pair/sandbox 2>&-; true";
-    const reveal = [".ssh/config", ".aws", ".netrc", ".reasonix", "."].map((name) => path.join(p.home, name));
+    const reveal = [".ssh/config", ".aws", ".netrc", ".reasonix"].map((name) => path.join(p.home, name));
     assert.equal(await p.says(read, { reveal }), "134");
     assert.equal(await p.says(read), "");
   });

@@ -49,12 +49,13 @@ describeOnLinux("tree: owned and borrowed folders", () => {
   for (const size of ["small", "large"]) {
     it(`follows what the user saves, adds, moves and removes in a ${size} project, and in the home`, async () => {
       const p = project({ "d/a": "old", "d/gone": "", "d/sub/b": "b", "d/turns": "" });
-      writeFiles(p.home, { "bin/tool": "old" });
+      writeFiles(p.home, { ".local/bin/tool": "old" });
       if (size === "large") tooLargeToCopy(p.at("d"));
-      const look = "find . ! -name large -printf '%p %y\\n' | sort; cat d/a d/new ~/bin/tool ~/bin/new 2>&1; true";
+      const look =
+        "find . ! -name large -printf '%p %y\\n' | sort; cat d/a d/new ~/.local/bin/tool ~/.local/bin/new 2>&1; true";
       await p.ok(look);
       p.real("echo new > t; mv t d/a; echo new > d/new; rm d/gone d/turns; mkdir d/turns; mv d/sub moved");
-      p.real("cd ~/bin; echo new > t; mv t tool; echo new > new");
+      p.real("cd ~/.local/bin; echo new > t; mv t tool; echo new > new");
       const { output, changes } = await p.ok(look);
       assert.deepEqual([output, changes], [p.real(look), []]);
     });

@@ -97,7 +97,7 @@ describeOnLinux("sandbox: this machine", () => {
       `cat pkg/node_modules/new ~/volume/v ${p.base}/t; git config user.name`,
     ];
     const { problem, results } = await drive(
-      { options: p.options, scripts, edits: { [p.at("src/a")]: "edit " } },
+      { options: p.options, scripts, edits: { [p.at("src/a")]: "edit " }, shown: [p.home] },
       setUp,
     ).report();
     assert.equal(problem, undefined);
@@ -121,7 +121,7 @@ describeOnLinux("sandbox: this machine", () => {
       'for (const s of ["/mnt/s.sock", "/opt/s.sock"]) net.connect(s).on("error", () => console.log("dead")).pipe(process.stdout)',
     );
     const scripts = ["cat /mnt/a /opt/1; touch /mnt/a /opt/1 2>&1 | grep -c Read-only", connect];
-    const { results } = await drive({ options: p.options, scripts }, setUp).report();
+    const { results } = await drive({ options: p.options, scripts, shown: ["/mnt"] }, setUp).report();
     assert.deepEqual(
       results.map(({ output }) => output),
       ["aa2\n", "dead\ndead\n"],

@@ -14,14 +14,14 @@ const BUILD = "make -s; cat out/app";
 describeOnLinux("sandbox: output that lasts", () => {
   it("keeps ignored output, the temp folder and the home from command to command, and nowhere else", async () => {
     const p = project({ ".gitignore": "out/", "out/real": "", "out/deleted": "" });
-    writeFiles(p.home, { ".cache/tool/real": "", "bin/tool": "#!/bin/sh\necho $1 >> ~/.cache/tool/log" });
+    writeFiles(p.home, { ".cache/pip/real": "", "bin/tool": "#!/bin/sh\necho $1 >> ~/.cache/pip/log" });
     fs.chmodSync(path.join(p.home, "bin/tool"), 0o755);
     const before = snapshot(p.base);
-    const env = { PATH: `${p.home}/bin:${p.env.PATH}` };
-    const first = await p.ok(`tool 1; touch out/new; rm out/deleted; echo t > ${p.base}/t`, { env });
+    p.env.PATH = `${p.home}/bin:${p.env.PATH}`;
+    const first = await p.ok(`tool 1; touch out/new; rm out/deleted; echo t > ${p.base}/t`);
     assert.deepEqual([first.changes, first.leftOut], [[], []]);
-    await p.ok("tool 2; mkdir -p ~/go/mod/x; touch ~/go/mod/x/f; chmod -R a-w ~/go/mod", { env });
-    assert.equal(await p.says(`ls out; cat ${p.base}/t ~/.cache/tool/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
+    await p.ok("tool 2; mkdir -p ~/go/mod/x; touch ~/go/mod/x/f; chmod -R a-w ~/go/mod");
+    assert.equal(await p.says(`ls out; cat ${p.base}/t ~/.cache/pip/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
     await p.ok("rm -r out; mkdir out; touch out/only");
     assert.equal(await p.says("ls out"), "only");
     await p.ok("rm -r out; mkdir out; touch out/real out/deleted");
@@ -33,10 +33,10 @@ describeOnLinux("sandbox: output that lasts", () => {
 
   it("drops a cache that the user has written over without a word", async () => {
     const p = project();
-    writeFiles(p.home, { ".npm/_logs/old.log": "" });
-    await p.ok("echo sandbox > ~/.npm/_logs/old.log");
-    writeFiles(p.home, { ".npm/_logs/old.log": "real" });
-    const { output, notes } = await p.ok("cat ~/.npm/_logs/old.log");
+    writeFiles(p.home, { ".npm/_cacache/old.log": "" });
+    await p.ok("echo sandbox > ~/.npm/_cacache/old.log");
+    writeFiles(p.home, { ".npm/_cacache/old.log": "real" });
+    const { output, notes } = await p.ok("cat ~/.npm/_cacache/old.log");
     assert.deepEqual([output, notes], ["real", []]);
   });
 

@@ -1,0 +1,126 @@
+// Changes one path of a tree, and its entry with it. What it writes gets the time that build tools need: whatever
+// differs from what was last built is newer than that.
+import fs, { type Stats } from "node:fs";
+import path from "node:path";
+import { sameState, type PathState } from "../../workspace/path-state";
+import { sameStamp, stampOf } from "../../workspace/stamp";
+import { isFolder, look, namesIn } from "../files";
+import { forEachEntry, type Entry, type Manifest } from "./manifest";
+import { PERMISSIONS, type Surface } from "./surface";
+
+/** Up to here, the thread pool costs more than the copy. */
+const COPIED_AT_ONCE = 2 ** 18;
+
+export class Writer {
+  /** Whether a .gitignore was among what it changed. */
+  wroteRules = false;
+
+  constructor(private readonly surface: Surface) {}
+
+  async holds(file: string, entry: Entry, state: PathState | undefined): Promise<boolean> {
+    if (!entry.shown || !state) return !entry.shown && !state;
+    if (state.kind === "file" && state.bytes.length !== (entry.tree ?? look(file))?.size) return false;
+    const plain = state.kind === "file" && state.mode ? { ...state, mode: state.mode & PERMISSIONS } : state;
+    return entry.state === state || sameState(entry.state ?? (await this.surface.read(file)), plain);
+  }
+
+  /** Any change of its attributes makes the overlay copy a borrowed path in, with its times, by cloning where it can. */
+  async copyUp(file: string, entry: Entry): Promise<void> {
+    const isLarge = (look(file)?.size ?? 0) > COPIED_AT_ONCE;
+    await this.surface.at(file, (it) => (isLarge ? fs.promises.lchown(it, -1, -1) : fs.lchownSync(it, -1, -1)));
+    this.record(file, entry);
+  }
+
+  /** Copies the user's file or link. */
+  copy(file: string, entry: Entry, user: Stats, keepsTime: boolean): Promise<void> {
+    return this.replace(file, entry, keepsTime ? user.mtimeMs : undefined, async (target) => {
+      const flags = fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE;
+      if (user.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), target);
+      else if (user.size > COPIED_AT_ONCE) await fs.promises.copyFile(file, target, flags);
+      else fs.copyFileSync(file, target, flags);
+    });
+  }
+
+  write(file: string, entry: Entry, state: PathState): Promise<void> {
+    return this.replace(file, entry, undefined, (target) => {
+      if (state.kind === "link") return fs.symlinkSync(state.target, target);
+      if (state.kind === "folder")
+        return fs.mkdirSync(target, isFolder(file) ? fs.statSync(file).mode | 0o700 : undefined);
+      const handle = fs.openSync(target, "wx");
+      try {
+        fs.writeFileSync(handle, state.bytes);
+        if (state.mode !== undefined) fs.fchmodSync(handle, state.mode & PERMISSIONS);
+      } finally {
+        fs.closeSync(handle);
+      }
+    });
+  }
+
+  async remove(file: string, entry: Entry): Promise<void> {
+    const { surface } = this;
+    if (!entry.shown) return;
+    await surface.refreshed;
+    if (isFolder(surface.view(file))) await this.removeFolder(file, entry);
+    else await surface.change(file, (it) => fs.rmSync(it, { force: true }));
+    Object.assign(entry, { shown: false, tree: undefined, state: undefined });
+    this.wroteRules ||= file.endsWith("/.gitignore");
+  }
+
+  /** Gives the edited files the present time. */
+  async freshen({ roots }: Manifest): Promise<void> {
+    const edited = new Map<string, Entry>();
+    forEachEntry(roots, (file, entry) => void (entry.state?.kind === "file" && edited.set(file, entry)));
+    for (const [file, entry] of edited) {
+      if (!sameStamp(this.surface.held(file), entry.tree)) continue;
+      await this.surface.at(file, (it) => setTime(it)).catch(() => {});
+      this.record(file, entry);
+    }
+  }
+
+  private async replace(
+    file: string,
+    entry: Entry,
+    time: number | undefined,
+    make: (target: string) => unknown,
+  ): Promise<void> {
+    await this.remove(file, entry);
+    await this.surface.change(file, async (target) => {
+      await make(target);
+      setTime(target, time);
+    });
+    this.record(file, entry);
+    this.wroteRules ||= file.endsWith("/.gitignore");
+    if (time === undefined && file.endsWith(".py")) await this.dropBytecode(file);
+  }
+
+  /** File by file, which wakes the watchers of jobs. Whatever else is in it goes at one stroke. */
+  private async removeFolder(folder: string, entry: Entry): Promise<void> {
+    const { surface } = this;
+    for (const [name, child] of entry.children ?? []) await this.remove(`${folder}/${name}`, child);
+    entry.children = undefined;
+    await surface.change(folder, fs.rmdirSync).catch(async () => {
+      await surface.forget(folder);
+      await surface.refresh();
+      if (look(surface.view(folder))) await surface.hide(folder);
+      await surface.refresh();
+    });
+  }
+
+  /** Python trusts its bytecode while the source has the same size and the same time in whole seconds. */
+  private async dropBytecode(source: string): Promise<void> {
+    const cache = `${path.dirname(source)}/__pycache__`;
+    for (const name of namesIn(this.surface.view(cache)).filter((it) => it.startsWith(path.basename(source, "py")))) {
+      await this.surface.change(`${cache}/${name}`, fs.unlinkSync).catch(() => {});
+    }
+  }
+
+  private record(file: string, entry: Entry): void {
+    const held = this.surface.held(file);
+    Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
+  }
+}
+
+/** The file system's own clock can be a tick behind. */
+function setTime(file: string, time = Date.now() + 1): void {
+  fs.lutimesSync(file, time / 1000, time / 1000);
+}

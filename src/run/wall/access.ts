@@ -1,0 +1,116 @@
+// What a tree's commands may see of the machine: what is mounted for all of them, and what is covered or added for one.
+import path from "node:path";
+import { isWithin, look, realPathIfPresent, textOf } from "../files";
+import { toolSettings, withoutCredentials } from "../gate/settings";
+import { TOOLS } from "../gate/tools";
+import { CEILINGS, type Ceilings } from "./ceilings";
+import { hiddenPaths, redactedFiles } from "./hidden";
+import { findZones, planLayout, type Layout, type Zone } from "./layout";
+import type { Mounts } from "./mounts";
+import { pathsIn } from "./obstacle";
+import type { Confinement } from "./root-folder";
+import { gitSettings, shownPaths } from "./shown";
+
+export interface AccessOptions {
+  /** Real paths, none within another. */
+  roots: readonly string[];
+  /** What commands are shown besides the system and the toolchains. It is asked before each. */
+  shown?(): readonly string[];
+  /** What stays covered where a folder around it is shown, besides the usual credentials. */
+  hidden: readonly string[];
+  /** Masks our key. */
+  redact?: (text: string) => string;
+  /** As commands get it. bubblewrap, util-linux and git are found by it. */
+  env: NodeJS.ProcessEnv;
+  ceilings?: Ceilings;
+}
+
+export class Access {
+  readonly zones: Zone[];
+  private named: string[] = [];
+  /** The entries of the user's temp folders that commands have named. */
+  private readonly mentioned = new Set<string>();
+
+  /** `around` are the folders outside the roots that git has to write to. `state` is where trees are stored. */
+  constructor(
+    private readonly options: AccessOptions,
+    private readonly around: readonly string[],
+    private readonly state: string,
+  ) {
+    this.zones = findZones(options.roots, around, options.env);
+  }
+
+  /** `isTrees` tells what the tree has made for itself, and so need not borrow. */
+  notePathsIn(text: string, isTrees: (file: string) => boolean): void {
+    for (const file of pathsIn(text, "/", "/")) {
+      const zone = this.zones
+        .filter(({ folder }) => isWithin(folder, file))
+        .sort((a, b) => b.folder.length - a.folder.length)[0];
+      if (zone?.kind !== "temp" || zone.folder === file) continue;
+      const entry = path.join(zone.folder, file.slice(zone.folder.length).split("/")[1] ?? "");
+      const stats = look(entry);
+      if (stats && !stats.isSymbolicLink() && !stats.isSocket() && !isTrees(file)) this.mentioned.add(entry);
+    }
+  }
+
+  layout(): Layout {
+    const { roots, env } = this.options;
+    const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
+    const tops = this.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
+    this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.mentioned];
+    const settings = TOOLS.flatMap((tool) => tool.files(env));
+    return planLayout(this.zones, shownPaths(env, roots, [...this.named, ...settings]), this.state);
+  }
+
+  /** The files that a stand-in must not hold as they are. */
+  covered(): string[] {
+    return [...this.hidden(), ...this.redacted(false).keys()];
+  }
+
+  confinement(mounts: Mounts, network: boolean, reveal: readonly string[]): Omit<Confinement, "originals"> {
+    const real = (files: readonly string[]): string[] => files.flatMap((file) => realPathIfPresent(file) ?? []);
+    const [named, hidden] = [real(this.named), this.hidden()];
+    const isInHidden = (file: string): boolean => hidden.some((folder) => isWithin(folder, file));
+    const isTemp = (file: string): boolean => this.zones.some(({ folder, kind }) => kind === "temp" && folder === file);
+    // While a job runs nothing is mounted anew, so what has been named since is shown as if for this command.
+    const revealed = [
+      ...real(reveal).filter((file) => (!mounts.shows(file) && !isTemp(file)) || isInHidden(file)),
+      ...named.filter((file) => !mounts.shows(file)),
+    ].filter((file) => !isWithin(this.state, file) && !/^\/((proc|dev|run)(\/|$)|$)/.test(file));
+    const isShown = (file: string): boolean => mounts.shows(file) || revealed.some((it) => isWithin(it, file));
+    return {
+      ...{ network, revealed, ceilings: this.options.ceilings ?? CEILINGS },
+      hidden: hidden.filter((file) => isShown(file) && !named.includes(file)),
+      redacted: new Map([...this.redacted(network)].filter(([file]) => isShown(file))),
+    };
+  }
+
+  /** Whether the user has something at this path that a command under this confinement does not find. */
+  isKeptFrom(mounts: Mounts, { hidden, revealed }: Confinement, file: string): boolean {
+    const real = realPathIfPresent(file);
+    if (!real || /^\/(proc|dev|run)\/|^\/[^/]*$/.test(real) || revealed.some((it) => isWithin(it, real))) return false;
+    if (
+      mounts.pieces.some(({ folder }) => isWithin(real, folder)) ||
+      this.options.roots.some((root) => isWithin(root, real))
+    )
+      return false;
+    return hidden.some((folder) => isWithin(folder, real)) || (!mounts.shows(real) && !look(mounts.view(real))?.size);
+  }
+
+  private hidden(): string[] {
+    return hiddenPaths([this.state, ...this.options.hidden], this.options.env);
+  }
+
+  private redacted(network: boolean): Map<string, string> {
+    const { roots, env, redact = String } = this.options;
+    const git = gitSettings(env).flatMap((name) => {
+      const file = look(name) && realPathIfPresent(name);
+      const text = file ? textOf(file) : "";
+      const shown = withoutCredentials(text).replace(/^\s*extraheader\s*=.*/gim, "");
+      return file && shown !== text ? [[file, shown] as const] : [];
+    });
+    const all = [...redactedFiles(env.HOME, redact), ...git, ...toolSettings(env, network).files];
+    // The project's own files have to stay editable.
+    return new Map(all.filter(([file]) => !roots.some((root) => isWithin(root, file))));
+  }
+}
