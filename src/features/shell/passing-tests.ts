@@ -5,7 +5,7 @@ import { texts } from "./policy/script";
 const SHORTEST_FOLDED_RUN = 6;
 /** A test runner, or a task named for tests, behind whatever starts it. */
 const RUNS_TESTS =
-  /^(\w+=\S* )*(timeout \S+ |(npx|bunx|uvx|\S+ (run|exec))( -\S+)* |\S*python[\d.]* -m )*(\S*\/)?(pytest|unittest|jest|vitest|mocha|ava|tap|rspec|phpunit|ctest|bats|tox|(node|tsx)( \S+)* --test|(npm|pnpm|yarn|bun|deno|go|cargo|make|just|mvnw?|gradlew?|dotnet|mix|swift)( \S+)*? test)(?=[ @:]|$)/;
+  /^(\w+=\S* )*(timeout \S+ |(npx|bunx|uvx|\S+ (run|exec))( -\S+)* |\S*python[\d.]* -m )*(\S*\/)?(pytest|unittest|jest|vitest|mocha|ava|tap|rspec|phpunit|ctest|bats|tox|(node|tsx)( \S+)* --test\S*|(npm|pnpm|yarn|bun|deno|go|cargo|make|just|mvnw?|gradlew?|dotnet|mix|swift)( \S+)*? test)(?=[ @:]|$)/;
 /** Not `grep`: whoever filters the output wants the lines that are left. */
 const BESIDE = /^(cd|export|source|\.|tail|head|cat|tee)( |$)/;
 const PASSED = /^\s*([✔✓√] |ok \d|PASS |--- PASS: )| \.\.\. ok$| PASSED( +\[ *\d+%\])?$/;

@@ -15,14 +15,14 @@ const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
 
 const SOURCES = ["a.txt", "b.txt", "src/c.txt"];
 const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js"];
-/** Two lines that lie far enough apart to be two hunks. Every text has the same size. */
-const text = (first, last) => `${first}\n1\n2\n3\n4\n5\n6\n7\n8\n${last}\n`;
+/** Two lines that tests read, far enough apart to be two hunks. Every text has the same size. */
+const text = (first, last, mark = 4) => `${first}\n1\n2\n3\n4\n5\n6\n7\n8\n${last}\n${mark}\n`;
 
 /** Plays one sequence, and gives the verdict that it ended with. */
 async function play(seed: number, story: string[]) {
   const random = seeded(`verdict ${seed}`);
   const word = () => (random() < 0.75 ? "ok" : "no");
-  const content = () => text(word(), word());
+  const content = () => text(word(), word(), Math.floor(random() * 10));
   const condition = () =>
     pick(random, [
       () => `! grep -qs no ${pick(random, SOURCES)}`,
@@ -105,7 +105,14 @@ async function play(seed: number, story: string[]) {
     if (random() < 0.6) story.push(`settled: ${await h.settled()}`);
     await pick(random, steps)();
   }
-  if (random() < 0.8) await h.settled();
+  if (random() < 0.5) {
+    // What a verdict must not miss: it is in, and then a file that a test reads says the opposite.
+    story.push(`settled: ${await h.settled()}`);
+    const name = pick(random, ["b.txt", "b.txt", "b.txt", "x.local.json", ...SOURCES]);
+    const was = fs.existsSync(at(name)) ? h.read(name) : "";
+    h.write(...tell("save", [name, was.includes("no") ? text("ok", "ok") : text("no", "ok")]));
+  }
+  if (random() < 0.9) await h.settled();
   const verdict = await h.chat.query({ kind: "verdict" });
   const said = inShort(verdict);
   if (verdict?.standing !== "current" || verdict.kind === "untested") return said;
