@@ -11,6 +11,7 @@ export interface ChatFlags {
   enableThinking?: boolean;
   mcp?: string[];
   allow?: string[];
+  reach?: string[];
   check?: string[];
   trust?: boolean;
   maxCost?: number;

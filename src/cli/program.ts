@@ -46,6 +46,7 @@ function withChatFlags(command: Command): Command {
       t("Let a command, such as 'npm test', or an MCP tool run without a question (repeatable)"),
       collect,
     )
+    .option("--reach <service>", t("Let sandboxed commands reach a port, a host or a socket (repeatable)"), collect)
     .option("--trust", t("Run the project's hooks and MCP servers without a question"))
     .option("--no-trust", t("Go without the project's hooks, unless they are approved"))
     .option("--max-cost <amount>", t("Stop a turn at this cost, in your currency; 0 means never"), readAmount)

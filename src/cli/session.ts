@@ -217,7 +217,7 @@ export class TerminalSession {
 
   private frontEnd(): FrontEnd {
     const { env } = process;
-    const { mcp, check: checks, allow, trust, config, sandbox, offPeak } = this.flags;
+    const { mcp, check: checks, allow, reach, trust, config, sandbox, offPeak } = this.flags;
     const home = defaultHome();
     const settings = { ...settingsFrom(this.flags), ...(sandbox !== undefined && { sandbox }) };
     return {
@@ -232,6 +232,7 @@ export class TerminalSession {
         mcp,
         checks,
         allow,
+        reach,
         trust,
         sandbox,
         offPeak,

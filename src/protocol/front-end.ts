@@ -79,6 +79,8 @@ export interface FrontEnd {
     mcp?: readonly string[];
     /** `--allow` grants, for this run only. */
     allow?: readonly string[];
+    /** `--reach` services, for this run only. */
+    reach?: readonly string[];
     /** `--check` commands, which may run on the real files. */
     checks?: readonly string[];
     /** `--trust`: the project's hooks and MCP servers run without a question. */

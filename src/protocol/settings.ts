@@ -26,6 +26,8 @@ export interface Settings {
   /** Empty means the user's own. */
   shell: string;
   sandbox: boolean;
+  /** Commands in the sandbox can download packages. */
+  downloads: boolean;
   commandTimeoutSeconds: number;
   /** Commands, in the place of those that the project's manifests declare. */
   checks: string[];
@@ -60,6 +62,7 @@ export const DEFAULT_SETTINGS: Settings = {
   writableFolder: "",
   shell: "",
   sandbox: true,
+  downloads: true,
   commandTimeoutSeconds: 120,
   checks: [],
   checkTimeoutSeconds: 600,
@@ -114,6 +117,7 @@ const FIELDS: { [Key in keyof Settings]: Reader<Settings[Key]> } = {
   writableFolder: text,
   shell: text,
   sandbox: flag,
+  downloads: flag,
   commandTimeoutSeconds: number({ min: 0.001 }),
   checks: each((value, place) => trimmed(value, place) || undefined),
   checkTimeoutSeconds: number({ min: 0, max: 86_400 }),

@@ -19,7 +19,12 @@ const grant: Reader<string[]> = (value, place) => {
   return place.warn(t('Expected the first words of a command, as in ["npm", "test"], so it is not used.'));
 };
 
-const wayOut = object({ route: choice(["network", "direct"]), words: grant, line: text });
+const wayOut = object({
+  route: choice(["network", "direct", "reach", "registry"]),
+  words: grant,
+  line: text,
+  place: text,
+});
 const schema = object({
   ...{ version: anything, root: anything, seen: record(each(text)) },
   ...{ grants: each(grant), waysOut: each(wayOut), shown: each(text) },
@@ -28,9 +33,11 @@ const schema = object({
 /** Lets commands go without a question: those that start with `words`, or exactly this `line`. */
 export interface StoredRule {
   /** `run` is on the real files while nothing is pending. The others are ways out of the sandbox. */
-  allows: "run" | "network" | "direct";
+  allows: "run" | "network" | "direct" | "reach" | "registry";
   words?: readonly string[];
   line?: string;
+  /** With `reach` a service, and with `registry` an origin. These hold for every command. */
+  place?: string;
 }
 
 interface Approvals {
@@ -66,7 +73,9 @@ function readFile(file: string): ApprovalsFile {
   const { seen = {}, grants = [], waysOut = [], shown = [] } = schema(value, place) ?? {};
   const rules = [
     ...grants.map((words): StoredRule => ({ allows: "run", words })),
-    ...waysOut.flatMap(({ route, words, line }): StoredRule[] => (route ? [{ allows: route, words, line }] : [])),
+    ...waysOut.flatMap(({ route, words, line, place }): StoredRule[] =>
+      route ? [{ allows: route, words, line, ...(place && { place }) }] : [],
+    ),
   ];
   return { ...nothing, seen, rules, shown };
 }

@@ -123,7 +123,8 @@ export async function startChat(options: Record<string, unknown> = {}) {
     flags,
     patience: { retry: QUICK_RETRY },
     secrets: { get: async (name) => secrets.get(name), set: async (name, value) => void secrets.set(name, value) },
-    settings: () => ({ ...h.settings }),
+    // No test may reach a real registry.
+    settings: () => ({ downloads: false, ...h.settings }),
     isTrusted: () => h.trusted,
     open: async (destination) => void h.opened.push(destination),
     editText: async (title, text, onChange) => void h.opened.push({ kind: "edit", title, text, onChange }),

@@ -15,6 +15,7 @@ export const SETTING_SCOPES: Record<keyof Settings, "window" | "application" | "
   writableFolder: "window",
   shell: "machine",
   sandbox: "machine",
+  downloads: "machine",
   commandTimeoutSeconds: "application",
   checks: "window",
   checkTimeoutSeconds: "window",

@@ -101,6 +101,12 @@ export const SETTING_ENTRIES: Record<keyof Settings, SettingEntry> = {
       "在 Linux 上，模型的命令无需询问即在沙箱中基于待处理的修改运行。关闭后，命令在真实文件上运行，并会先询问。",
     ],
   },
+  downloads: {
+    about: [
+      "Let commands in the sandbox download packages from your registries without a question.",
+      "允许沙箱中的命令无需询问即从你的软件包仓库下载软件包。",
+    ],
+  },
   commandTimeoutSeconds: {
     about: [
       "How long a command may run, unless the model asks for another limit.",

@@ -9,10 +9,11 @@ export const commandArgs = {
   command: z.string(),
   cwd: z.optional(z.string()),
   needs: z.optional(z.enum(["network", "direct"])),
+  reach: z.optional(z.string()),
   reason: z.optional(z.string()),
 };
 
-/** `needs` asks for a way out of the sandbox, and `reason` tells the user why. */
+/** `needs` asks for a way out of the sandbox, `reach` for one service, and `reason` tells the user why. */
 export type CommandRequest = z.output<z.ZodMiniObject<typeof commandArgs>> & { background?: boolean };
 
 export interface AssessedCommand extends CommandRequest {

@@ -13,8 +13,8 @@ export type Route = "sandbox" | "network" | "direct";
 
 /** What the user has allowed beforehand. The answer for a task allows any command, and so names none. */
 export type Rule =
-  | (StoredRule & { source: "stored" | "flag" | "inherited" })
-  | { source: "task"; allows?: undefined; words?: undefined; line?: undefined };
+  | (StoredRule & { source: "stored" | "flag" | "inherited" | "chat" })
+  | { source: "task"; allows?: undefined; words?: undefined; line?: undefined; place?: undefined };
 
 export interface Situation {
   /** `needs` is the model's request for a way out of the sandbox. */

@@ -29,9 +29,9 @@ const DIRECT = 'If the task requires it, run it again with needs: "direct" and a
 
 const WAYS_AROUND: Record<Obstacle["kind"], string> = {
   network:
-    'the sandbox has no network, and reaches only your own run_background servers. If the task requires more, run it again with needs: "network" and a reason',
+    'the sandbox reaches only package registries, what the user has granted, and your own run_background servers. If the task requires more, run it again with a reason and reach: "PORT" or "HOST[:PORT]", or failing that needs: "network"',
   "read-only": `the sandbox cannot write there. ${DIRECT}`,
-  socket: `the sandbox cannot reach the host's services. ${DIRECT}`,
+  socket: `the sandbox cannot reach the host's sockets, and with needs: "network" none at all. If the task requires one, run it again with a reason and reach: its path, without needs`,
   hidden: `the sandbox hides credentials and private folders. ${DIRECT}`,
   privilege: `the sandbox gives no privileges. ${DIRECT}`,
   rename: "the sandbox cannot rename a folder in place: use plain mv, which copies it",

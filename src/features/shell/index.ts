@@ -12,6 +12,7 @@ import { ChecksInShell } from "./check-runner";
 import { GitBashOffer, shellCommand } from "./choose-shell";
 import { Consent } from "./consent";
 import { Execution } from "./execution";
+import { Gatekeeper } from "./gatekeeper";
 import { Installs } from "./installs";
 import { Intake } from "./intake";
 import type { Job } from "./jobs";
@@ -32,6 +33,7 @@ type Parts = {
   installs: Installs;
   previews: Previews;
   rules: Rules;
+  gatekeeper: Gatekeeper;
   offer: GitBashOffer;
 };
 type Needs = Services<"frontEnd" | "review" | "view" | "briefing"> & Parts;
@@ -144,10 +146,15 @@ const keepCommand: SlashCommand<Needs> = {
 
 const sandboxCommand: SlashCommand<Needs> = {
   name: "sandbox",
+  usage: "[packages]",
   description: () => t("Say where commands run, and why"),
   needsWorkspace: true,
   whileBusy: true,
-  async run(chat) {
+  async run(chat, args) {
+    if (args.trim() === "packages") {
+      const text = [...chat.gatekeeper.packages].sort().join("\n") || t("Nothing has been downloaded.");
+      return chat.frontEnd.open({ kind: "text", title: t("Packages downloaded into the sandbox"), text });
+    }
     const setting = {
       label: t("Settings"),
       intent: { kind: "open", target: { kind: "settings", setting: "sandbox" } },
@@ -192,8 +199,9 @@ type PartNeeds = Services<
 >;
 
 function createParts(chat: PartNeeds): Parts {
-  const runners = new Runners(chat);
   const rules = new Rules(chat);
+  const gatekeeper = new Gatekeeper({ ...chat, rules });
+  const runners = new Runners({ ...chat, gatekeeper });
   const intake = new Intake({ ...chat, runners });
   const execution = new Execution({ ...chat, runners, intake });
   const consent = new Consent({ ...chat, runners, rules, execution });
@@ -202,7 +210,7 @@ function createParts(chat: PartNeeds): Parts {
     assess: ({ command, folder }) => shell.assess({ command, cwd: folder }),
     runningJobs: () => shell.runningJobs(),
   });
-  const shell: Commands = new Commands({ ...chat, runners, intake, execution, consent, checks });
+  const shell: Commands = new Commands({ ...chat, runners, intake, execution, consent, checks, gatekeeper });
   const [installs, offer] = [new Installs(chat), new GitBashOffer(chat)];
   return {
     runners,
@@ -213,6 +221,7 @@ function createParts(chat: PartNeeds): Parts {
     checks,
     installs,
     rules,
+    gatekeeper,
     offer,
     previews: new Previews({ ...chat, runners }, shell.jobs),
   };

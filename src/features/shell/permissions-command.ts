@@ -2,6 +2,7 @@ import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
+import { parseService } from "../../run/gate/service";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
@@ -11,18 +12,26 @@ import { formatGrant, parseGrant, type Grant } from "./policy/grants";
 import { formatRule, type Rules } from "./rules";
 import type { Runners } from "./runners";
 
-type Needs = Services<"view"> & { runners: Runners; rules: Rules; consent: Consent };
+type Needs = Services<"view" | "briefing"> & { runners: Runners; rules: Rules; consent: Consent };
 
 function rowFor(rule: Rule): Row[] {
   const label = revealInvisible(rule.line ?? formatRule(rule));
   switch (rule.source) {
+    case "chat":
     case "stored": {
-      const ways = { direct: t("Applies the edits, and runs for real"), network: t("Has the network in the sandbox") };
+      const ways = {
+        direct: t("Applies the edits, and runs for real"),
+        network: t("Has the network in the sandbox"),
+        reach: rule.source === "chat" ? t("Commands reach it, in this chat") : t("Commands reach it"),
+        registry: t("Packages download from it"),
+      };
       const actions = [commandAction(t("Revoke"), "permissions", `revoke ${formatRule(rule)}`)];
       return [{ label, ...(rule.allows !== "run" && { detail: ways[rule.allows] }), actions }];
     }
     case "flag":
-      return [{ label, detail: t("From --allow, for this run only") }];
+      return [
+        { label, detail: rule.place ? t("From --reach, for this run only") : t("From --allow, for this run only") },
+      ];
     case "inherited": {
       const actions = [commandAction(t("Review"), "permissions", "import")];
       return [{ label, detail: t("From Reasonix, not yet confirmed"), actions }];
@@ -33,7 +42,9 @@ function rowFor(rule: Rule): Row[] {
 }
 
 const storedIn = (rules: Rules): string[] => [
-  ...new Set(rules.list().flatMap((rule) => (rule.source === "stored" ? formatRule(rule) : []))),
+  ...new Set(
+    rules.list().flatMap((rule) => (rule.source === "stored" || rule.source === "chat" ? formatRule(rule) : [])),
+  ),
 ];
 
 function show(chat: Needs): void {
@@ -64,13 +75,13 @@ async function revoke(rules: Rules, grant: Grant): Promise<void> {
 
 export const permissionsCommand: SlashCommand<Needs> = {
   name: "permissions",
-  usage: "[allow WORDS | revoke WORDS | clear | import]",
+  usage: "[allow WORDS | reach SERVICE | revoke WORDS | clear | import]",
   description: () => t("List or revoke the commands that run without a question"),
   needsWorkspace: true,
   whileBusy: true,
   complete(chat, args) {
     const revocations = storedIn(chat.rules).map((shown) => `revoke ${shown}`);
-    return [...revocations, "allow", "clear", "import"]
+    return [...revocations, "allow", "reach", "clear", "import"]
       .filter((text) => text.startsWith(args))
       .map((text) => ({ insert: text, label: text, kind: "argument" }));
   },
@@ -81,10 +92,13 @@ export const permissionsCommand: SlashCommand<Needs> = {
     const grant = words.length === 1 && /^[^\s\\/]+\s/.test(words[0] ?? "") ? parseGrant(words[0] ?? "") : words;
     await rules.warnOfUselessFlags();
     if (action === "allow" && grant.length > 0) await allow(rules, grant);
+    else if (action === "reach" && words.length > 0)
+      await rules.add([{ source: "stored", allows: "reach", place: parseService(words.join(" ")) }]);
     else if (action === "revoke" && grant.length > 0) await revoke(rules, grant);
     else if (action === "clear") await rules.revoke(() => true);
     else if (action === "import") await rules.confirmInherited(signal);
     else if (action !== "list") throw badUsage("permissions", permissionsCommand.usage);
+    chat.briefing.changed();
     show(chat);
     chat.consent.warnOfAutoApply();
   },

@@ -1,6 +1,7 @@
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { projectSpellings } from "../../log/chat-folder";
+import { parseService } from "../../run/gate/service";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
@@ -17,13 +18,14 @@ const INHERITED = "reasonix-grant";
 const MCP_TOOLS = /^[\w-]+_(\*|[\w-]+)$/;
 
 /** As the user would type it. */
-export function formatRule({ words, line = "" }: Pick<Rule, "words" | "line">): string {
-  return formatGrant(words ?? parseGrant(line));
+export function formatRule({ words, line = "", place }: Pick<Rule, "words" | "line" | "place">): string {
+  return formatGrant(words ?? (place ? [place] : parseGrant(line)));
 }
 
 /** The one list of what may run in this project without a question, wherever each rule comes from. */
 export class Rules implements ChatPart {
   private readonly uselessFlags = new Set<string>();
+  private forChat: Rule[] = [];
 
   constructor(private readonly chat: Needs) {}
 
@@ -42,9 +44,15 @@ export class Rules implements ChatPart {
     return [
       ...rules.map((rule): Rule => ({ source: "stored", ...rule })),
       ...named("flag", frontEnd.flags?.allow?.filter((text) => !this.uselessFlags.has(text)) ?? []),
+      ...this.placesByFlag(),
+      ...this.forChat,
       ...named("inherited", inherited).filter((rule) => !isApproved(...this.place, INHERITED, formatRule(rule))),
       ...(permissions.now().runsTask ? [{ source: "task" as const }] : []),
     ];
+  }
+
+  places(kind: "reach" | "registry"): string[] {
+    return [...new Set(this.list().flatMap(({ allows, place }) => (allows === kind && place) || []))];
   }
 
   problems(): string[] {
@@ -60,16 +68,24 @@ export class Rules implements ChatPart {
 
   async add(rules: readonly Rule[]): Promise<void> {
     if (rules.some(({ source }) => source === "task")) this.chat.permissions.letTaskRun();
-    const lasting = rules.flatMap(({ allows, words, line }) => (allows ? { allows, words, line } : []));
+    this.forChat.push(...rules.filter(({ source }) => source === "chat"));
+    const lasting = rules.flatMap(({ source, allows, ...names }) =>
+      allows && source !== "chat" ? { allows, ...names } : [],
+    );
     if (lasting.length > 0) await changeRules(...this.place, (stored) => [...stored, ...lasting]);
   }
 
   /** A rule that cannot be stored must not cost the user the command that they just approved. */
   addOrWarn(rules: readonly Rule[]): Promise<void> {
-    return this.orWarn(this.add(rules));
+    const keep = (error: unknown): never => {
+      this.forChat.push(...rules.flatMap((rule): Rule[] => (rule.place ? [{ ...rule, source: "chat" }] : [])));
+      throw error;
+    };
+    return this.orWarn(this.add(rules).catch(keep));
   }
 
   revoke(matches: (shown: string) => boolean): Promise<void> {
+    this.forChat = this.forChat.filter((rule) => !matches(formatRule(rule)));
     return changeRules(...this.place, (stored) => stored.filter((rule) => !matches(formatRule(rule))));
   }
 
@@ -128,6 +144,17 @@ export class Rules implements ChatPart {
       if (why) report(`${file}: ${why}`);
     }
     return { title, lines };
+  }
+
+  private placesByFlag(): Rule[] {
+    return (this.chat.frontEnd.flags?.reach ?? []).flatMap((text): Rule[] => {
+      try {
+        return [{ source: "flag", allows: "reach", place: parseService(text) }];
+      } catch (error) {
+        this.chat.view.warnOnce(`--reach: ${explain(error)}`);
+        return [];
+      }
+    });
   }
 
   private async orWarn(storing: Promise<void>): Promise<void> {

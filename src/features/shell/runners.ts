@@ -4,6 +4,7 @@ import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import type { ShellState } from "../../protocol/state";
+import type { GatePolicy } from "../../run/gate/gate";
 import { RealFiles } from "../../run/real-files";
 import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
@@ -13,7 +14,7 @@ import { t } from "../../support/l10n";
 
 type Needs = Services<
   "frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing" | "identity" | "log" | "proposal"
->;
+> & { gatekeeper: GatePolicy };
 
 /** Set once a command may have left something in the chat's tree. */
 const USED = factKey<true>("sandboxUsed");
@@ -54,7 +55,13 @@ export class Runners implements ChatPart {
     const { programs, frontEnd, redact } = this.chat;
     const { home } = frontEnd;
     return {
-      ...{ roots: programs.roots(), stateFolder: treesFolder(home), hidden: [home], redact },
+      ...{
+        roots: programs.roots(),
+        stateFolder: treesFolder(home),
+        hidden: [home],
+        redact,
+        gate: this.chat.gatekeeper,
+      },
       get env() {
         return programs.environment();
       },

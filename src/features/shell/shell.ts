@@ -16,6 +16,7 @@ import { commandSubject, type AssessedCommand, type CommandRequest, type ReadyCo
 import type { Consent } from "./consent";
 import type { Route } from "./decide";
 import type { Execution } from "./execution";
+import type { Gatekeeper } from "./gatekeeper";
 import type { Intake } from "./intake";
 import { Jobs, jobTools } from "./jobs";
 import { isTestRun } from "./passing-tests";
@@ -25,14 +26,21 @@ import type { Runners } from "./runners";
 
 type Needs = Services<
   "frontEnd" | "log" | "settings" | "workspace" | "review" | "view" | "programs" | "briefing" | "permissions" | "turns"
-> & { runners: Runners; intake: Intake; execution: Execution; consent: Consent; checks: ChecksInShell };
+> & {
+  runners: Runners;
+  intake: Intake;
+  execution: Execution;
+  consent: Consent;
+  gatekeeper: Gatekeeper;
+  checks: ChecksInShell;
+};
 
 /** Windows takes 32,767 characters for a whole command line. */
 export const MAX_COMMAND_LENGTH = 30_000;
 export const USER_COMMAND_SECONDS = 60;
 
 const RUNNERS = {
-  sandbox: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files and /tmp last between commands. There is no network. If that blocks you, give a reason and needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
+  sandbox: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files and /tmp last between commands. Package managers can download; there is no other network. If that blocks you, give a reason and reach: one port, host, host:port or socket path; failing that needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
   direct: `Commands run on the real files. Read-only ones run at once, and do not see pending edits. Others need the user's approval, which applies your edits first.`,
 };
 
@@ -87,6 +95,7 @@ export class Commands implements ChatPart, CommandGate {
     return [
       ...this.shellSection(),
       { key: "runner", pin: "user", text: RUNNERS[confined ? "sandbox" : "direct"] },
+      confined ? this.chat.gatekeeper.section() : { key: "gate", text: "", change: () => "" },
       { key: "planCommands", text: planNote, change: () => planNote },
     ];
   }
@@ -102,6 +111,7 @@ export class Commands implements ChatPart, CommandGate {
   async prepare(request: CommandRequest, signal: AbortSignal): Promise<ReadyCommand> {
     const assessed = await this.assess(request);
     const route = await this.chat.consent.route(assessed, signal);
+    if (route === "sandbox") await this.chat.gatekeeper.grant(request, signal);
     return this.ready(assessed, route, currentCard(this.chat.log));
   }
 

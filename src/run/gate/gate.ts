@@ -14,7 +14,7 @@ import { Doors, NAME_SERVER } from "./doors";
 import { packageAt } from "./links";
 import { Registries, type Project, type Source, type Visitor } from "./registries";
 import { Relay, type Answered, type Calls, type Passed } from "./relay";
-import { endpointOf, endpointsOf, isLiteral, isLoopback, isSameHost, isSocket, type Endpoint } from "./service";
+import { endpointOf, endpointsOf, isLiteral, isLoopback, isSameEndpoint, isSocket, type Endpoint } from "./service";
 import { TOOLS } from "./tools";
 
 const INSIDE = "/run/pair/gate";
@@ -109,7 +109,7 @@ export class Gate implements Calls {
     };
     if (method !== "GET" && method !== "HEAD") return refuse(`allows only downloads, and refused ${method} to ${host}`);
     if (!source) return refuse(`refused ${host}, which is no package registry`);
-    if (source.needsConsent && !this.policy.trusts(origin)) {
+    if (source.needsConsent && !this.policy.trusts(origin) && !this.isGranted(endpointOf(url))) {
       const waiting = `the user is being asked about the registry ${origin}; run it again once you are told the answer`;
       if (this.policy.trusts(origin) === undefined) this.note(waiting);
       const isTrusted = await this.policy.askToTrust(origin);
@@ -152,8 +152,8 @@ export class Gate implements Calls {
       .flatMap(endpointsOf)
       .filter(({ host }) => host === name);
     const downloads = this.policy.allowsDownloads();
-    for (const visit of downloads && granted.length === 0 ? this.suspects() : []) {
-      if (!visit.lookups.has(name)) visit.lookups.set(name, this.search(name, visit));
+    for (const visit of downloads ? this.suspects() : []) {
+      if (!visit.lookups.has(name)) visit.lookups.set(name, this.search(name, visit, granted.length > 0));
       await visit.lookups.get(name);
     }
     const endpoints = [...granted, ...(downloads ? this.registries.at(name).map(({ url }) => endpointOf(url)) : [])];
@@ -167,11 +167,12 @@ export class Gate implements Calls {
   }
 
   /** From the cheapest step to the dearest, until the name is one that the user trusts. */
-  private async search(name: string, visit: Visit): Promise<void> {
+  private async search(name: string, visit: Visit, isGranted: boolean): Promise<void> {
     const { registries } = this;
     const isTrusted = (): boolean => registries.at(name).some(({ needsConsent }) => !needsConsent);
     const tools = registries.toolsOf(visit);
     const own = await registries.ask(tools);
+    if (isGranted) return tools.length > 0 ? registries.askProject(visit) : undefined;
     if (tools.length === 0 || !isTrusted()) await registries.ask(TOOLS);
     if (isTrusted()) return;
     await registries.askProject(visit);
@@ -190,6 +191,13 @@ export class Gate implements Calls {
       this.relay.send({ kind: "sample", url, passed: this.registries.wayTo(url, source) });
     }
     return Promise.resolve(sample?.done);
+  }
+
+  private isGranted(to: Endpoint): boolean {
+    return this.policy
+      .services()
+      .flatMap(endpointsOf)
+      .some((it) => isSameEndpoint(it, to));
   }
 
   /** A port that only the project names is left to the chat's own servers, unless the user has one there. */
@@ -212,10 +220,11 @@ export class Gate implements Calls {
 
   private onConnection(socket: net.Socket, to: Endpoint): void {
     socket.on("error", () => {});
-    const leadsThere = ({ host, port }: Endpoint): boolean => port === to.port && isSameHost(host, to.host);
     try {
-      const source = this.registries.all().find(({ url }) => leadsThere(endpointOf(url)));
-      if (this.policy.services().flatMap(endpointsOf).some(leadsThere)) {
+      const source = this.registries.all().find(({ url }) => isSameEndpoint(endpointOf(url), to));
+      // Only the filter can add a token.
+      const needsToken = source && this.policy.allowsDownloads() && this.registries.loginFor(new URL(source.url));
+      if (this.isGranted(to) && !needsToken) {
         const scheme = { 443: "https", 80: "http" }[to.port];
         const proxy = scheme && this.registries.proxyTo(new URL(`${scheme}://${to.host}`));
         this.relay.send({ kind: "tunnel", to, proxy }, socket);

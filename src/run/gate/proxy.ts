@@ -58,7 +58,7 @@ interface Download {
 async function download(url: URL, method: string, given: object, passed: Passed): Promise<Download> {
   const { authorization, index } = passed;
   // A page that the tool has in its cache would not be seen here.
-  const headers = without(given, HOP_BY_HOP, NOT_SENT, ...(index && index !== "npm" ? [/^if-/] : []));
+  const headers = without(given, HOP_BY_HOP, NOT_SENT, ...(index ? [/^if-/] : []));
   if (index && headers["accept-encoding"]) headers["accept-encoding"] = "gzip";
   if (authorization) headers.authorization = authorization;
   const dispatcher = await dispatcherFor(passed);

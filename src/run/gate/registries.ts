@@ -169,7 +169,7 @@ export class Registries {
   }
 
   /** A token often opens more than packages, so it goes only to the registry's pages and to packages' files. */
-  private loginFor(url: URL): string | undefined {
+  loginFor(url: URL): string | undefined {
     const { env, roots } = this.project;
     const own = npmLogins(
       roots.map((root) => textOf(`${root}/.npmrc`)),

@@ -12,7 +12,8 @@ const WEB_PORTS = [443, 80];
 export const isLoopback = (host: string): boolean => /^(localhost|127\.0\.0\.1|\[::1\])$/.test(host);
 /** No name server is asked for it, so its door has to be open before a command starts. */
 export const isLiteral = (host: string): boolean => isLoopback(host) || net.isIPv4(host);
-export const isSameHost = (a: string, b: string): boolean => a === b || (isLoopback(a) && isLoopback(b));
+export const isSameEndpoint = (a: Endpoint, b: Endpoint): boolean =>
+  a.port === b.port && (a.host === b.host || (isLoopback(a.host) && isLoopback(b.host)));
 export const isSocket = (service: string): boolean => service.startsWith("/");
 
 /** The one spelling of a service: `localhost:5432`, `db.example.com:5432`, `example.com`, or a socket's path. */

@@ -35,12 +35,14 @@ export function withoutCredentials(text: string): string {
 
 export function toolSettings(env: NodeJS.ProcessEnv, network: boolean): ToolSettings {
   const files = new Map<string, string>();
+  const npmrc = realPathIfPresent(`${env.HOME}/.npmrc`);
   const secretVariables = new Set<string>();
   for (const [file, text] of TOOLS.flatMap((tool) => settingsOf(tool.files(env)))) {
     const shown = withoutCredentials(text);
     for (const name of variablesIn(text)) if (!variablesIn(shown).includes(name)) secretVariables.add(name);
     const last = network ? shown : shown.replace(WAY_LINE, "");
-    if (last !== text) files.set(file, last);
+    // The wall hides ~/.npmrc, whatever it holds.
+    if (last !== text || file === npmrc) files.set(file, last);
   }
   const entries = Object.entries(env).flatMap(([name, value]) => {
     if (value === undefined) return [];

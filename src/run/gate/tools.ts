@@ -99,7 +99,7 @@ export function npmLogins(texts: readonly string[], env: Env): Login[] {
 }
 
 const npmFiles = (env: Env): string[] => [
-  ...["/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"],
+  ...["/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", env.NVM_BIN ? `${env.NVM_BIN}/../etc/npmrc` : ""],
   env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? home(env, ".npmrc"),
 ];
 

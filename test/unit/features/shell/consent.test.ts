@@ -77,7 +77,7 @@ describe("permission for commands", () => {
     const { items } = await h.chat.complete("/permissions re");
     assert.deepEqual(
       items.map(({ label }) => label),
-      ["revoke touch"],
+      ["revoke touch", "reach"],
     );
     await h.send("/permissions clear");
     assert.match(await run(h, "touch y"), /denied/);

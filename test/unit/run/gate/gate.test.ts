@@ -79,6 +79,17 @@ describeOnLinux("the gate", function () {
     assert.equal(await p.says(curl(`${registry.url}/left`)), "200");
   });
 
+  it("shows settings that hold no credential as they are", async () => {
+    assert.equal(await gated({}, { ".npmrc": "ignore-scripts=true" }).says("cat ~/.npmrc"), "ignore-scripts=true");
+  });
+
+  itWith(["curl", "python3", "ip"], "reaches a registry that has an IP address in place of a name", async () => {
+    // An address that is kept for examples, and that only the test's proxy is asked for.
+    const registry = await serveRegistry("python", { secure: false, isPublic: true });
+    const p = gated({}, {}, { ...registry.env, UV_DEFAULT_INDEX: "http://192.0.2.1:8081/simple" });
+    assert.equal(await p.says(curl("http://192.0.2.1:8081/simple/left/")), "200");
+  });
+
   it("leaves a port that the project names to the chat's own registry", async () => {
     const port = await closedPort();
     const p = gated({ ".npmrc": `registry=http://localhost:${port}/\n` });
@@ -130,6 +141,14 @@ describeOnLinux("the gate", function () {
     Object.assign(p.user, { services: ["registry.test"], downloads: false });
     assert.equal(await p.says(curl(`${registry.url}/left`, "-d data")), "200");
     assert.deepEqual(registry.proxy.asked, ["registry.test:443"]);
+  });
+
+  it("takes a granted host for the project's private registry, and adds its token", async () => {
+    const registry = await serveRegistry("npm");
+    const [named, login] = registry.npmrc.split("\n");
+    const p = gated({ ".npmrc": named }, { ".npmrc": login }, registry.env);
+    p.user.services = ["registry.test"];
+    assert.deepEqual([await p.says(`: npm; ${curl(`${registry.url}/left`)}`), p.user.asked], ["200", []]);
   });
 
   it("reaches one granted socket, and not the one beside it", async () => {
