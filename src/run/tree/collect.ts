@@ -95,6 +95,7 @@ function loadOf(writes: readonly Write[]): number {
 
 export class Collector {
   private found: Write[] = [];
+  private readonly setAside: Entry[] = [];
   private readonly result: Collected = { changes: [], leftOut: [], ignored: [], repositories: [], isRefused: false };
 
   /** With `judgeAgain`, what was ignored is looked at anew, since the rules have changed. */
@@ -114,7 +115,10 @@ export class Collector {
     this.manifest.collectedAt = startedAt;
     this.holdToLimits();
     for (const write of this.found) if (!this.result.isRefused) await this.load(write);
-    return this.result.isRefused ? { ...this.result, changes: [] } : this.result;
+    if (!this.result.isRefused) return this.result;
+    // The new half of a move goes back with the rest.
+    for (const entry of this.setAside) Object.assign(entry, { edited: true, leftOut: undefined });
+    return { ...this.result, changes: [], leftOut: this.result.leftOut.filter(({ kept }) => !kept) };
   }
 
   private async visitChildren(folder: string, entry: Entry, place: Place): Promise<void> {
@@ -167,7 +171,8 @@ export class Collector {
       return;
     }
     const reason = unit ? "ignored" : whyUnfit(write);
-    if (reason && !old.edited) this.leaveOut(write, reason, unit ?? file);
+    // To take the rest without a change to a large file of the user's would be half a change.
+    if (reason && !old.edited && !(reason === "large" && user)) this.leaveOut(write, reason, unit ?? file);
     else this.take(write);
   }
 
@@ -213,6 +218,7 @@ export class Collector {
   private leaveOut(write: Write, reason: LeftOut["reason"], unit: string): void {
     const { file, entry, old, held, place } = write;
     entry.leftOut = { reason, unit };
+    if (reason === "large" && !old.shown) this.setAside.push(entry);
     if ((held && sameStamp(held, old.tree)) || held?.isSocket() || isFolder(write)) return;
     if (reason !== "ignored") this.result.leftOut.push({ file, reason, kept: true });
     else if (!isSpecial(held) && !place.kinds.tree.isCache(file, false))

@@ -7,6 +7,7 @@ import { Mutex } from "async-mutex";
 import type { GitChange } from "../../workspace/git/change";
 import type { PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
+import { sameStamp } from "../../workspace/stamp";
 import { isCachePath } from "../cache-folders";
 import { foldersAbove, isFolder, isWithin, look, pace } from "../files";
 import type {
@@ -106,6 +107,8 @@ export class TreeRunner implements Runner {
     forEachEntry(manifest?.roots, (file, entry) => {
       if (entry.leftOut?.reason !== "ignored" || isFolderStamp(entry.tree ?? entry.user) || this.layer.has(file))
         return;
+      // The user has written it since, and the next step drops the tree's.
+      if (!sameStamp(look(file), entry.user)) return;
       const isOrdinary = !entry.tree || (entry.tree.mode & fs.constants.S_IFREG) !== 0;
       const root = roots.find((it) => isWithin(it, file)) ?? "/";
       if (isOrdinary && !isCachePath(file.slice(root.length + 1))) files.push(describeLeftOut(file, entry));

@@ -154,7 +154,8 @@ export class Sync {
     if (place.copies === "all" || (this.plan.demanded.includes(file) && (await this.room.demand(file)))) return "all";
     const isIgnored = (): boolean => place.kinds.unitOf(file, isFolder) !== undefined;
     const isMissing = isFolder ? !isBorrowed(entry) && !isFolderStamp(entry.tree) : !entry.shown;
-    const mustAsk = place.copies ? isIgnored() : isNew || (isMissing && !this.plan.layer.has(file));
+    const isRemade = this.plan.layer.has(file) || (entry.children !== undefined && this.ways.has(file));
+    const mustAsk = place.copies ? isIgnored() : isNew || (isMissing && !isRemade);
     if (!mustAsk || (entry.tree && !isMissing)) return place.copies;
     if (isNew && isIgnored()) this.noteIgnored(file, isFolder, place);
     if (!(await this.room.take(file, isFolder, place.kinds))) return "nothing";
@@ -215,8 +216,9 @@ export class Sync {
     if (wasBorrowed) await this.writer.copyUp(folder, entry);
     else {
       await this.writer.write(folder, entry, { kind: "folder" });
-      // It comes back whole, unless it is an ignored one that a command has emptied.
-      if (!entry.leftOut) Object.assign(entry, { children: undefined, bulk: undefined, user: undefined });
+      entry.user = undefined;
+      // Where its deletion is taken back whole, its ignored files come back too.
+      if (!this.ways.has(folder)) Object.assign(entry, { children: undefined, bulk: undefined, leftOut: undefined });
     }
     if (!entry.children && !entry.bulk && place.kinds.isCache(folder, true)) {
       entry.bulk = { kind: "cache", user: signatureOf(folder), isWhole: !place.isReal };

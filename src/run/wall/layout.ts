@@ -29,6 +29,8 @@ export interface Layout {
   pieces: Piece[];
   /** Files, links and folders that are shown read-only without an overlay. */
   plain: string[];
+  /** What is shown outside the zones, in whatever pieces. */
+  rest: string[];
   mounts: string[];
 }
 
@@ -39,6 +41,7 @@ const CACHE_VARIABLES = [
 ];
 /** Every program is loaded from these, which an overlay would slow down. */
 const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap)$/;
+const MOST_PIECES_IN_A_FOLDER = 32;
 
 function mountPoints(): string[] {
   const lines = fs.readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n");
@@ -93,12 +96,21 @@ export function planLayout(zones: Zone[], shown: readonly string[], state: strin
     return stoodIn(folder, zone, [...shownIn(zone), ...within.map((other) => other.folder)], true);
   };
 
-  const rest = shownIn(undefined).filter((file) => !look(file)?.isSocket());
-  const takesOverlay = (file: string): boolean => isFolder(file) && !WITHOUT_OVERLAY.test(file) && !hasMountBelow(file);
+  const readOnly = (file: string): (Piece | string)[] => {
+    if (look(file)?.isSocket() || isApart(file)) return [];
+    if (!isFolder(file) || WITHOUT_OVERLAY.test(file)) return [file];
+    if (!hasMountBelow(file)) return [{ folder: file }];
+    const children = namesIn(file).map((name) => path.join(file, name));
+    return children.length > MOST_PIECES_IN_A_FOLDER ? [file] : children.flatMap(readOnly);
+  };
+
+  const rest = shownIn(undefined);
+  const parts = rest.flatMap(readOnly);
   return {
     zones,
-    pieces: [...zones.flatMap(writable), ...rest.filter(takesOverlay).map((folder) => ({ folder }))],
-    plain: rest.filter((file) => !takesOverlay(file)),
+    pieces: [...zones.flatMap(writable), ...parts.filter((part) => typeof part !== "string")],
+    rest,
+    plain: parts.filter((part) => typeof part === "string"),
     mounts,
   };
 }

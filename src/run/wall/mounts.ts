@@ -117,9 +117,10 @@ export class Mounts {
   /** Whether the user's version of a path is among the mounts. */
   shows(file: string): boolean {
     const piece = this.pieceOf(file);
-    if (piece && !piece.isPartial) return true;
-    const isPlain = (it: string): boolean => isWithin(it, file) && (!piece || isWithin(piece.folder, it));
-    return this.plain.some(isPlain) || (piece?.standIn?.includes(file) ?? false);
+    if (!piece) return this.layout.rest.some((it) => isWithin(it, file));
+    if (!piece.isPartial) return true;
+    const isPlain = (it: string): boolean => isWithin(it, file) && isWithin(piece.folder, it);
+    return this.plain.some(isPlain) || (piece.standIn?.includes(file) ?? false);
   }
 
   /** Makes places to mount these on, which bubblewrap would otherwise leave in the tree. */

@@ -56,7 +56,14 @@ function runFolder(env: Record<string, string>): Mount[] {
 function exposedSockets({ plain, layout }: Mounts, revealed: readonly string[]): string[] {
   const bound = fs.readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [];
   const isExposed = (file: string): boolean => [...plain, ...revealed].some((folder) => isWithin(folder, file));
-  return [...new Set([...bound, ...layout.mounts])]
+  return [
+    ...new Set([
+      ...bound,
+      ...layout.mounts,
+      ...revealed,
+      ...revealed.flatMap((it) => namesIn(it).map((name) => `${it}/${name}`)),
+    ]),
+  ]
     .filter((file) => isExposed(file) && look(file)?.isSocket())
     .flatMap((file) => realPathIfPresent(file) ?? [])
     .filter(isExposed);

@@ -147,7 +147,7 @@ describe("a project under two spellings", () => {
 
   it("says that a command is not tracked, and how to mend that, where the editor refuses a link's share", async () => {
     const real = scratchFolder();
-    const h = await startReview({ root: linkTo(real), answer: "yes" });
+    const h = await startReview({ root: linkTo(real), answer: "yes", settings: { sandbox: false } });
     const refusal = Object.assign(new Error("UNC host 'nas' access is not allowed"), {
       code: "ERR_UNC_HOST_NOT_ALLOWED",
     });

@@ -166,18 +166,33 @@ describeOnLinux("sandbox: changes", () => {
     const p = project({ big: "", "old/a": "" });
     fs.truncateSync(p.at("big"), CHANGE_LIMITS.fileBytes + 1);
     const { changed, left } = await p.ok(
-      `rm big; truncate -s ${CHANGE_LIMITS.fileBytes + 1} huge; mkfifo pipe; touch "$(printf 'x\\377')"; ` +
+      `truncate -s ${CHANGE_LIMITS.fileBytes + 1} huge; mkfifo pipe; touch "$(printf 'x\\377')"; ` +
         "mkdir shut; printf s > shut/s; chmod 0 shut/s shut old",
     );
     assert.deepEqual(changed, { "shut/s": [none, "s (0)"] });
     assert.deepEqual(left, [
-      { name: "big", reason: "large", kept: true },
       { name: "huge", reason: "large", kept: true },
       { name: "pipe", reason: "special", kept: true },
       { name: "x\ufffd", reason: "special", kept: true },
     ]);
-    assert.equal(await p.says("ls; rm huge"), "huge\nold\npipe\nshut\nx\ufffd");
-    assert.equal(await p.says("ls"), "old\npipe\nshut\nx\ufffd");
+    assert.equal(await p.says("ls; rm huge"), "big\nhuge\nold\npipe\nshut\nx\ufffd");
+    assert.equal(await p.says("ls"), "big\nold\npipe\nshut\nx\ufffd");
+  });
+
+  it("refuses a command whole that moves a large file of the user's", async () => {
+    const p = project({ a: "a", big: "" });
+    fs.truncateSync(p.at("big"), CHANGE_LIMITS.fileBytes + 1);
+    const { changes, left } = await p.ok("mkdir assets; mv big assets; echo assets/big > a");
+    assert.deepEqual([changes, left.at(-1)], [[], { name: "big", reason: "large", kept: false }]);
+    assert.equal(await p.says("find * -type f; cat a"), "a\nbig\na");
+  });
+
+  it("keeps the ignored files of a deleted folder deleted when an edit makes it again", async () => {
+    const p = project({ ".gitignore": "*.db", "src/a": "", "src/dev.db": "" });
+    await p.ok("rm -r src");
+    p.layer.delete(p.at("src"));
+    p.edit("src/new", "");
+    assert.equal(await p.says("ls src"), "new");
   });
 
   it("sets a flood of new files aside by its folder, and takes nothing of any other flood", async () => {

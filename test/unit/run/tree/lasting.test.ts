@@ -25,11 +25,13 @@ describeOnLinux("tree: how long it lasts", () => {
     assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
   });
 
-  it("lasts for its ignored files, which are listed before any command", async () => {
+  it("lasts for its ignored files, which are listed before any command until the user writes them", async () => {
     const p = project({ ".gitignore": "out" });
     await p.ok("printf x > out");
     await p.sandbox.dispose();
     assert.deepEqual(await p.reopen().ignoredFiles(), [{ file: p.at("out"), operation: "create", size: 1 }]);
+    fs.writeFileSync(p.at("out"), "the user's");
+    assert.deepEqual(await p.reopen().ignoredFiles(), []);
   });
 
   it("passes back and forth between two runners of one chat", async () => {
