@@ -28,6 +28,7 @@ describe("the packages", () => {
     const loaded = [
       ...needed,
       ...vendors.map((file) => `dist/${file}`),
+      "dist/gate.js",
       ...built("dist/wasm"),
       ...built("media/walkthrough"),
       ...built("media/schemas"),
@@ -37,7 +38,7 @@ describe("the packages", () => {
       [],
     );
     assert.deepEqual(
-      files.filter((file) => /^(src|test|webview|benchmarks)\/|screenshot|cli\.js|undici/.test(file)),
+      files.filter((file) => /^(src|test|webview|benchmarks)\/|screenshot|cli\.js/.test(file)),
       [],
     );
   });
@@ -74,6 +75,7 @@ describe("the packages", () => {
       "dist/index.js",
       "dist/THIRD-PARTY-NOTICES.txt",
       ...built("dist/vendor"),
+      "dist/gate.js",
       ...built("dist/wasm"),
     ];
     assert.deepEqual(

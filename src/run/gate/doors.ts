@@ -1,28 +1,21 @@
-// Sockets that listen inside the wall's network, and are served from outside. A socket belongs to the network in which
-// it was made, so a short-lived process makes it there and hands it over. Each outside host has an address of its own
-// on the wall's loopback, which the wall's name server gives out: no program needs to know of a proxy.
-import { execFile, spawn } from "node:child_process";
+// Sockets that listen inside the wall's network, and are served from outside. Each outside host has an address of its
+// own on the wall's loopback, which the wall's name server gives out: no program needs to know of a proxy.
 import type dgram from "node:dgram";
 import net from "node:net";
-import { promisify } from "node:util";
 import { findProgram } from "../../workspace/processes/shells";
+import type { Crossing } from "../wall/crossing";
 import { isLoopback, type Endpoint } from "./service";
 
 export const NAME_SERVER = "127.77.0.1";
 const MOST_WAITING_LOOKUPS = 64;
 const [TYPE_A, NO_SUCH_NAME] = [1, 3];
 
-const LISTENER = `const [host, port, udp] = process.argv.slice(1);
-const made = udp ? require("dgram").createSocket("udp4").bind(+port, host) : require("net").createServer().listen(+port, host);
-made.on("listening", () => process.send("", made, () => process.exit())).on("error", ({ code }) => process.send(code, () => process.exit()));`;
-
 export class Doors {
   private readonly addresses = new Map<string, string>();
   private readonly doors = new Map<string, Promise<net.Server | dgram.Socket>>();
 
-  /** `enter` are the words that run a program in the wall's network. */
   constructor(
-    private readonly enter: readonly string[],
+    private readonly crossing: () => Crossing,
     private readonly onConnection: (socket: net.Socket, to: Endpoint) => void,
   ) {}
 
@@ -42,7 +35,7 @@ export class Doors {
   /** `resolve` says whether a name exists, and has opened its doors by then. */
   async serveNames(resolve: (name: string) => Promise<boolean>): Promise<void> {
     await this.once("names", async () => {
-      const socket = await this.listen<dgram.Socket>(NAME_SERVER, 53, "udp");
+      const socket = await this.listen<dgram.Socket>("udp", NAME_SERVER, 53);
       let waiting = 0;
       return socket.on("message", (query, from) => {
         const question = questionIn(query);
@@ -62,8 +55,7 @@ export class Doors {
     const address = this.addressOf(to.host);
     const openAt = (at: string): Promise<unknown> =>
       this.once(`${at} ${to.port}`, async () => {
-        if (net.isIPv4(at) && !at.startsWith("127.")) await this.adopt(at);
-        const server = await this.listen<net.Server>(at, to.port);
+        const server = await this.listen<net.Server>("tcp", at, to.port);
         return Object.assign(server, { pauseOnConnect: true }).on("connection", (it) => this.onConnection(it, to));
       });
     await Promise.all([openAt(address), to.host === "[::1]" && openAt("::1")]);
@@ -98,28 +90,19 @@ export class Doors {
     });
   }
 
-  private async adopt(address: string): Promise<void> {
-    const ip = findProgram("ip", { PATH: "/usr/sbin:/sbin:/usr/bin:/bin:/run/current-system/sw/bin" });
-    if (!ip) throw new Error("an IP address takes the program ip, of iproute2; use the host's name");
-    const [file = "", ...args] = this.enter;
-    await promisify(execFile)(file, [...args, ip, "address", "replace", `${address}/32`, "dev", "lo"]);
-  }
-
-  private listen<Door extends net.Server | dgram.Socket>(address: string, port: number, udp = ""): Promise<Door> {
-    const [file, ...args] = [...this.enter, process.execPath, "-e", LISTENER, address, String(port), udp];
-    const env = { ELECTRON_RUN_AS_NODE: "1" };
-    const child = spawn(file, args, { cwd: "/", env, stdio: ["ignore", "ignore", "ignore", "ipc"] });
-    return new Promise((resolve, reject) => {
-      let door: Door | undefined;
-      let problem = "it could not be opened";
-      child.on("error", reject).on("message", (code, handle) => {
-        door = handle as Door | undefined;
-        door?.unref().on("error", () => {});
-        if (code === "EADDRINUSE") problem = `a job of this chat listens on port ${port}`;
-      });
-      // Until it has ended, it could take a connection itself.
-      child.on("close", () => (door ? resolve(door) : reject(new Error(problem))));
-    });
+  private async listen<Door extends net.Server | dgram.Socket>(
+    kind: "tcp" | "udp",
+    at: string,
+    port: number,
+  ): Promise<Door> {
+    const isForeign = net.isIPv4(at) && !at.startsWith("127.");
+    const ip = isForeign
+      ? findProgram("ip", { PATH: "/usr/sbin:/sbin:/usr/bin:/bin:/run/current-system/sw/bin" })
+      : undefined;
+    if (isForeign && !ip) throw new Error("an IP address takes the program ip, of iproute2; use the host's name");
+    const door = await this.crossing().listen<Door>(kind, at, port, ip);
+    door.unref().on("error", () => {});
+    return door;
   }
 }
 

@@ -9,6 +9,7 @@ import type net from "node:net";
 import os from "node:os";
 import { explain } from "../../support/errors";
 import { look, realPathIfPresent, textOf } from "../files";
+import type { Crossing } from "../wall/crossing";
 import { Authority, BUNDLE_VARIABLES, javaTrustStore, trustedBy } from "./certificates";
 import { Doors, NAME_SERVER } from "./doors";
 import { packageAt } from "./links";
@@ -53,14 +54,14 @@ export class Gate implements Calls {
   private authority: Authority | undefined;
   private isClosed = false;
 
-  /** `enter` runs a program in the wall's network, and `folder` is empty and hidden from commands. */
+  /** `folder` is empty and hidden from commands. */
   constructor(
     private readonly policy: GatePolicy,
     private readonly project: Project,
-    enter: readonly string[],
+    crossing: () => Crossing,
     private readonly folder: string,
   ) {
-    this.doors = new Doors(enter, (socket, to) => this.onConnection(socket, to));
+    this.doors = new Doors(crossing, (socket, to) => this.onConnection(socket, to));
     this.relay = new Relay(this, project.env);
     this.registries = new Registries(project);
   }

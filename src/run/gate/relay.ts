@@ -73,7 +73,10 @@ export class Relay {
     const [file, execArgv] = fs.existsSync(bundled)
       ? [bundled, []]
       : [path.join(__dirname, "proxy.ts"), ["--import", "tsx"]];
-    const env = Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, this.env[name]]));
+    const env = {
+      ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, this.env[name]])),
+      ELECTRON_RUN_AS_NODE: "1",
+    };
     // In a group of its own, Ctrl+C at the terminal leaves it alone.
     const child = fork(file, { cwd: __dirname, execArgv, env, detached: true, stdio: "ignore" });
     child.on("error", () => {}).unref();

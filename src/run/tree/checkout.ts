@@ -258,11 +258,10 @@ export class Checkout {
   private openGate(): Gate | undefined {
     const { gate: policy, roots, env } = this.options;
     if (!policy || this.gate) return this.gate;
-    const enter = [this.programs.nsenter, "-t", String(this.namespaces.pid), "-U", "-n", "--preserve-credentials"];
     const runInside = async (cwd: string, words: string[]): Promise<string> =>
       String((await this.runInside(cwd, words)).stdout);
     const project = { roots, env, runInside, view: (file: string) => this.surface.view(file) };
-    return (this.gate = new Gate(policy, project, enter, this.folder.newFolder()));
+    return (this.gate = new Gate(policy, project, () => this.crossing(), this.folder.newFolder()));
   }
 
   private kindsOf(root: string, copy: string): PathKinds {

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { afterTest } from "../../../support/scratch";
 import { closedPort, listen } from "../../../support/servers";
-import { describeOnLinux, itWith, node } from "../tree/support";
+import { describeOnLinux, itWith, node, processesWith } from "../tree/support";
 import { serveRegistry, TOKEN } from "./registry";
 import { gated } from "./support";
 
@@ -117,6 +118,19 @@ describeOnLinux("the gate", function () {
     const udp = `const u = dgram.createSocket("udp4"); u.send("x", 53, dns.getServers()[0], () => u.close())`;
     await p.ok(`${node(udp)}; ${say(registry.port, "127.0.0.1")}; true`);
     assert.equal(await p.says(curl(`${registry.url}/simple/left/`)), "200");
+  });
+
+  it("serves many downloads at once, and goes on after its proxy has died", async () => {
+    const { p, registry } = await withIndex();
+    const many = `curl --no-progress-meter -Z --parallel-immediate '${registry.url}/simple/left/?[1-200]' | grep -o '</a>' | wc -l`;
+    assert.equal(await p.says(many), "200");
+    const children = fs.readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").split(" ");
+    const [proxy] = processesWith("gate/proxy.ts").filter((pid) => children.includes(pid));
+    process.kill(Number(proxy), "SIGKILL");
+    assert.equal(
+      await p.says(curl(`${registry.url}/simple/left/`, "--retry 2 --retry-all-errors --no-show-error")),
+      "200",
+    );
   });
 
   it("reaches one granted port beside the chat's own job, until it is revoked", async () => {
