@@ -61,6 +61,7 @@ export class Review implements ChatPart {
     this.files = new ModelFiles(this.proposal, {
       log,
       history,
+      env: chat.frontEnd.env,
       allowsSecret: (path, signal) => this.allowsSecret(path, signal),
       refusal: ({ toolName, toolArgs }, signal) => refusalOf(parts, toolName, toolArgs, signal),
       autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,

@@ -118,7 +118,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const { standing, kind, checks = [] } = session.chat.state().verdict ?? {};
     const verdict = (standing === "current" && kind) || "untested";
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
-    const leftOut = await reportLeftOut(session.chat, (delivered.branch ?? delivered.patch) !== undefined);
+    const leftOut = await reportLeftOut(session.chat, delivered);
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
     else if (verdict === "failed") process.exitCode = CHECKS_FAILED;

@@ -13,15 +13,18 @@ export async function failOnDroppedWork(chat: Chat): Promise<void> {
 }
 
 /** At the end of `run`. Gives the paths for `--json`. */
-export async function reportLeftOut(chat: Chat, isDelivered: boolean): Promise<string[]> {
+export async function reportLeftOut(chat: Chat, delivered: { branch?: string; patch?: string }): Promise<string[]> {
   const { ignored, dropped } = await chat.query({ kind: "leftOut" });
   const { temporary, name, pending, git } = chat.state();
   const waiting = [...pending.map(({ path }) => path), ...(git.length > 0 ? [t("the git history")] : [])];
-  if (temporary && !isDelivered && waiting.length > 0) {
-    const text = t(
-      "With --no-session nobody can apply the edits to {0}, so they are lost. Add --auto-apply, --to-branch or --patch, or keep the chat.",
-      some(waiting),
-    );
+  if (temporary && delivered.patch === undefined && waiting.length > 0) {
+    const text =
+      delivered.branch === undefined
+        ? t(
+            "With --no-session nobody can apply the edits to {0}, so they are lost. Add --auto-apply, --to-branch or --patch, or keep the chat.",
+            some(waiting),
+          )
+        : t("The edits to {0} are not on the branch, so they are lost. Add --patch, or keep the chat.", some(waiting));
     chat.notice("work-dropped", text);
   }
   if (ignored.length > 0) {

@@ -1,3 +1,4 @@
+import type { PathChange } from "../workspace/path-state";
 import type { ResolvedPath } from "../workspace/workspace";
 import type { Draft } from "../proposal/draft";
 import { noSuchPath, resolveAnySpelling } from "../proposal/near-path";
@@ -9,6 +10,8 @@ export interface FileAccess {
   overlay(): Overlay;
   /** Rejects when the file is a secret that the user keeps from the model. */
   allowRead(file: string, signal: AbortSignal): Promise<void>;
+  /** What commands made of a file that is no edit, such as an ignored one, where that is not what the user has. */
+  unproposed(file: string): Promise<PathChange | undefined>;
   /** Undefined where that is no image. Rejects for one that cannot be sent. */
   picture(input: string, signal: AbortSignal): Promise<{ path: string; url: string } | undefined>;
   takesImages(): boolean;

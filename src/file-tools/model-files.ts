@@ -7,9 +7,12 @@ import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { toLf, withEndingsOf } from "../support/lines";
 import type { NoticeCode } from "../support/notice-codes";
-import type { PathChange } from "../workspace/path-state";
+import { pathWithin } from "../workspace/boundary";
+import { IgnoreRules } from "../workspace/ignore";
+import { readState, sameState, type PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import { takeChanges, type TakenChanges } from "./command-changes";
+import { MAX_FILE_BYTES } from "../proposal/content";
 import type { Draft } from "../proposal/draft";
 import { mergeCleanly } from "../support/merge";
 import { withDiff } from "../proposal/review-notes";
@@ -27,6 +30,7 @@ import { Risks } from "./risks";
 export interface Supervisor {
   log: ChatLog;
   history: History;
+  env: NodeJS.ProcessEnv;
   /** Asks whether the model may see a secret file. */
   allowsSecret(path: string, signal: AbortSignal): Promise<boolean>;
   /** Why a call may not run now, for an edit that came as no tool call. */
@@ -90,6 +94,20 @@ export class ModelFiles implements FileAccess {
     return readPicture({ overlay: this.overlay(), written: this.supervisor.written, allowRead }, input);
   }
 
+  async unproposed(file: string): Promise<PathChange | undefined> {
+    const [overlay, root] = [this.overlay(), this.proposal.workspace.rootOf(file)];
+    const name = root && pathWithin(root, file);
+    if (!root || !name || overlay.differing().has(file)) return undefined;
+    const kind = await overlay.kind(file);
+    if (kind === "folder" || (kind && !IgnoreRules.at(root, this.supervisor).ignores(name, false))) return undefined;
+    // A sandbox that fails says so to the next command.
+    const bytes = await this.supervisor.written(file).catch(() => undefined);
+    if (!bytes) return undefined;
+    if (bytes.length > MAX_FILE_BYTES) throw new Error(`${name} is too large for this tool. Use a command.`);
+    const change = { file, before: await readState(file), after: { kind: "file", bytes } } as const;
+    return sameState(change.before, change.after) ? undefined : change;
+  }
+
   takesImages(): boolean {
     return this.supervisor.takesImages();
   }
@@ -122,7 +140,7 @@ export class ModelFiles implements FileAccess {
 
   async propose(call: EditCall, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string> {
     if (await this.isRepeat(call)) return "That edit is made already.";
-    const proposed = await this.draft(change, () => call, signal);
+    const proposed = await this.draft(await this.afterCommands([call], change), () => call, signal);
     this.made.add(identity(call));
     return this.settle(proposed);
   }
@@ -135,7 +153,8 @@ export class ModelFiles implements FileAccess {
     }
     if (blocks.length === 0) return false;
     const calls = await this.guard(blocks.filter(({ problem }) => !problem).map(callOf), signal);
-    await this.announce(await this.draft((draft) => draftBlocks(draft, blocks), calls, signal));
+    const change = await this.afterCommands(blocks.map(callOf), (draft) => draftBlocks(draft, blocks));
+    await this.announce(await this.draft(change, calls, signal));
     for (const block of blocks) this.made.add(identity(callOf(block)));
     return true;
   }
@@ -190,6 +209,18 @@ export class ModelFiles implements FileAccess {
       byFile.set(workspace.canonical(workspace.resolve(String(call.toolArgs.path), "write")), call);
     }
     return (file) => byFile.get(file) ?? { toolName: "edit_file", toolArgs: {} };
+  }
+
+  /** An edit builds on the file as the model reads it, so what commands made of that is proposed with it. */
+  private async afterCommands(calls: readonly EditCall[], change: Proposing["change"]): Promise<Proposing["change"]> {
+    const edits = calls.filter(({ toolName }) => toolName === "edit_file");
+    const earlier: PathChange[] = [];
+    for (const input of new Set(edits.map(({ toolArgs }) => String(toolArgs.path)))) {
+      // A bad path is for the edit itself to refuse.
+      const found = await (async () => this.unproposed(locate(this.overlay(), input).file))().catch(() => undefined);
+      if (found) earlier.push(found);
+    }
+    return (draft) => draft.take(earlier).then(() => change(draft));
   }
 
   private knows(file: string, text: string): boolean {

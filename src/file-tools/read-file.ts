@@ -4,7 +4,8 @@ import * as z from "zod/mini";
 import { safeSlice } from "../support/text";
 import { defineTool, type Tool, type ToolOutput } from "../tools/tool";
 import { textDespiteNuls } from "../workspace/search";
-import { BINARY } from "../proposal/content";
+import { BINARY, contentOf } from "../proposal/content";
+import type { SeenFile } from "../proposal/overlay";
 import { Notebook } from "../edits/notebook";
 import { locate, type FileAccess } from "./file-access";
 import { generatedKind } from "./generated";
@@ -104,12 +105,14 @@ async function read(files: FileAccess, request: Args, signal: AbortSignal): Prom
   if ((await overlay.kind(file)) === "folder") {
     return { text: `${path} is a folder. It holds:\n${await listFolder(overlay, request.path)}` };
   }
-  const seen = await overlay.read(file);
+  const [written, users] = [(await files.unproposed(file))?.after, await overlay.read(file)];
+  const seen: SeenFile | undefined = written ? await contentOf(written, path) : users;
   if (!seen) throw await noSuchPath(overlay, located);
   if (secret) await files.allowRead(request.path, signal);
-  const source = seen.encoding === BINARY ? await fs.readFile(file).then(textDespiteNuls, () => undefined) : seen.text;
+  const bytes = async (): Promise<Buffer> => (written?.kind === "file" ? written.bytes : fs.readFile(file));
+  const source = seen.encoding === BINARY ? await bytes().then(textDespiteNuls, () => undefined) : seen.text;
   if (source === undefined) return { text: `${path} is not text: ${seen.text.trim()}` };
-  files.noteRead(file, seen.text);
+  files.noteRead(file, (users ?? seen).text);
 
   const cells = Notebook.open(file, source)?.show();
   const text = [

@@ -23,6 +23,8 @@ export interface Step extends Pick<CommandResult, "changes" | "ignored" | "leftO
   command?: string;
   /** The deletions that are pending already, whose other halves may come only now. */
   earlier?: readonly PathChange[];
+  /** The user picked these from a list of all the ignored files, so no other is taken on a guess. */
+  isChosen?: boolean;
 }
 
 /** The other half that cannot be taken, so that neither may be. */
@@ -127,7 +129,7 @@ class Search {
     if (unplaced.length === 0) return undefined;
 
     const strays = await project.runner.strayFiles();
-    const suspects = this.suspects(unplaced);
+    const suspects = step.isChosen ? [] : this.suspects(unplaced);
     let inGit: ReadonlySet<string> | undefined;
     for (const removal of unplaced) {
       const isItsArchive = ({ file }: UnproposedFile): boolean =>

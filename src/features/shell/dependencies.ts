@@ -10,6 +10,8 @@ export interface AppliedText {
   file: string;
   before: string;
   after: string;
+  /** What was installed for it stays behind. */
+  isMoved?: boolean;
 }
 
 export interface Install {
@@ -193,7 +195,8 @@ function nearestLockfile(file: string, root: string, isPending?: (file: string) 
 
 /** Undefined where what is installed will do. */
 export function installFor(applied: AppliedText, root: string, env: NodeJS.ProcessEnv): Install | undefined {
-  const { file, before, after } = applied;
+  const { file, after } = applied;
+  const before = applied.isMoved ? "" : applied.before;
   const { ecosystem, read } = kindOf(file) ?? {};
   if (!ecosystem) return undefined;
   const folders = foldersOf(file, root);
@@ -207,7 +210,9 @@ export function installFor(applied: AppliedText, root: string, env: NodeJS.Proce
       : !locked.some((each) => each[0] === name && each[1] === version) && /^\d/.test(wanted);
   };
   const isBare = !read && locked.every(([name]) => ecosystem.installed(name, folders, env) === undefined);
-  const wanted = read ? newRequirements(applied) : locked.filter((each) => !lockedBefore.has(String(each)));
+  const wanted = read
+    ? newRequirements({ file, before, after })
+    : locked.filter((each) => !lockedBefore.has(String(each)));
   const packages = [...new Set(wanted.filter(isUnmet).map(([name]) => name))];
   if (packages.length === 0) return undefined;
   const lockfile = read ? nearestLockfile(file, root) : file;

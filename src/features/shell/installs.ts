@@ -113,7 +113,7 @@ export class Installs implements ChatPart {
     const diffs = await Promise.all(files.map(async (file) => this.chat.proposal?.applied.diffs(undefined, file)));
     return diffs
       .flatMap((each) => each ?? [])
-      .map(({ change, before, after }) => ({ file: change.file, before, after }));
+      .map(({ change, before, after }) => ({ file: change.file, before, after, isMoved: change.operation === "move" }));
   }
 
   private rootOf(file: string): string {

@@ -9,17 +9,18 @@ import { currentCard, reviewOf } from "../../chat/review";
 import { factIn, factKey } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
-import { namesOf } from "../../proposal/store";
+import { noticeItem } from "../../protocol/items";
 import type { IgnoredRow } from "../../protocol/state";
 import { changesFor, otherHalves, pastLimits, type MissingHalf, type Step } from "../../run/other-half";
-import { CHANGE_LIMITS, type Changes, type LeftOut, type UnproposedFile } from "../../run/runner";
+import { CHANGE_LIMITS, type Changes, type UnproposedFile } from "../../run/runner";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { pathWithin } from "../../workspace/boundary";
-import { readState, type PathChange } from "../../workspace/path-state";
+import { readState, sameState, type PathChange } from "../../workspace/path-state";
 import type { CommandReport } from "./command";
 import { describeIgnored, foldIgnored } from "./ignored-rows";
+import { isUsersWork, LEFT_OUT, warningsOf } from "./left-out";
 import type { Runners } from "./runners";
 
 type Needs = Services<"log" | "proposal" | "review" | "view" | "programs" | "briefing"> & { runners: Runners };
@@ -28,16 +29,6 @@ type Needs = Services<"log" | "proposal" | "review" | "view" | "programs" | "bri
 const IGNORED = factKey<{ card: string; rows: IgnoredRow[] }>("ignoredFiles");
 /** The shown paths that the user has kept. */
 const KEPT = factKey<string[]>("keptIgnored");
-
-const LEFT_OUT: Record<LeftOut["reason"], string> = {
-  large: "too large",
-  many: "too many files",
-  special: "no ordinary file",
-  outside: "outside the project",
-  raced: "the user saved it meanwhile",
-  overtaken: "a later edit clashes with it",
-  ignored: "it was ignored before",
-};
 
 interface Source {
   card: string;
@@ -51,6 +42,8 @@ type Taken = Omit<CommandReport, "ending">;
 export class Intake implements ChatPart {
   /** The files whose changes were dropped since the last message, and have not been made again. */
   private readonly dropped = new Set<string>();
+  /** Like those, but still in the tree, where a later command may take the change back. */
+  private readonly stranded = new Set<string>();
   private readonly refreshing = new Mutex();
   private runningJobs = 0;
   private isRefreshDue = false;
@@ -69,12 +62,13 @@ export class Intake implements ChatPart {
       if (event && isByModel(event))
         for (const { file } of event.kind === "proposed" ? event.pending : event.decided) this.dropped.delete(file);
     });
-    this.refreshSoon();
+    void this.chat.view.warnOnFailure(async () => void (await this.refreshAfterPause()));
   }
 
   async beforeMessage(): Promise<void> {
     this.dropped.clear();
-    await this.refreshIfListed();
+    this.stranded.clear();
+    await this.refreshAfterPause();
   }
 
   /** A deletion by the file tool can have its other half in the tree too. */
@@ -96,7 +90,8 @@ export class Intake implements ChatPart {
     if (!this.chat.proposal) return { ignored: [], dropped: [] };
     const shown = (files: string[]): string[] => files.map((file) => this.proposal.workspace.display(file)).sort();
     const ignored = await this.refreshIfListed();
-    return { ignored: shown(ignored.map(({ file }) => file)), dropped: shown([...this.dropped]) };
+    const dropped = new Set([...this.dropped, ...(await this.stillStranded())]);
+    return { ignored: shown(ignored.map(({ file }) => file)), dropped: shown([...dropped]) };
   }
 
   /** For as long as a job runs, the tree follows each change of the proposal. */
@@ -119,16 +114,10 @@ export class Intake implements ChatPart {
     const listed = isQuiet ? [] : await this.refresh(written.size > 0 ? source.card : undefined);
     const ignored = describeIgnored(this.fold(listed.filter(({ file }) => written.has(file))));
 
-    const inProject = leftOut.filter(({ reason }) => reason !== "outside").map(({ file }) => file);
-    if (inProject.length > 0) {
-      const text = t(
-        "A command wrote to {0}, which could not join the proposal. Its row says why.",
-        namesOf(workspace, inProject),
-      );
-      this.chat.view.notice("left-out-of-proposal", text);
-    }
-    const lost = leftOut.filter(({ reason, kept }) => reason !== "special" && !(reason === "outside" && kept));
-    for (const { file } of lost) this.dropped.add(file);
+    const lost = leftOut.filter((each) => each.reason !== "outside" || isUsersWork(each.file, this.chat.programs));
+    for (const text of warningsOf(lost, workspace)) this.chat.view.notice("left-out-of-proposal", text);
+    for (const { file, reason, kept } of lost)
+      if (reason !== "special") (kept ? this.stranded : this.dropped).add(file);
     const left = leftOut.slice(0, 10).map(({ file, reason, kept }) => {
       return `${workspace.display(file)} (${LEFT_OUT[reason]}; ${kept ? "in the sandbox only" : "dropped"})`;
     });
@@ -147,7 +136,7 @@ export class Intake implements ChatPart {
     const { log, view, runners, briefing } = this.chat;
     const { workspace } = this.proposal;
     await this.proposal.takeInTyping();
-    const listed = await this.refreshIfListed();
+    const listed = await this.refreshAfterPause();
     if (listed.length === 0) throw new Failure("nothing-kept", t("No command has left an ignored file to keep."));
     const place = workspace.canonical(workspace.resolve(given, "read"));
     const files = listed.filter(({ file }) => isAtOrUnder(place, file));
@@ -173,7 +162,7 @@ export class Intake implements ChatPart {
             ),
       );
     }
-    const step = { changes: await changesFor(runners.sandbox, files), ignored: [], leftOut: [] };
+    const step = { changes: await changesFor(runners.sandbox, files), ignored: [], leftOut: [], isChosen: true };
     const { remarks, isRefused } = await this.propose(step, { card: log.lastingFact(IGNORED)?.card ?? "" });
     if (isRefused) return view.notice("nothing-kept", t("Nothing was kept."));
     log.setFact(KEPT, [...new Set([...(log.lastingFact(KEPT) ?? []), workspace.display(place)])]);
@@ -216,12 +205,24 @@ export class Intake implements ChatPart {
             place,
           )
         : t(
-            "A command's changes were dropped: it deleted {0}, and {1}, which may hold it, is too much to propose.",
+            "A command's changes were dropped: it deleted {0}, and {1}, which has to go with that, is too much to propose.",
             name,
             place,
           );
     this.chat.view.notice("changes-dropped", text);
     return `all its changes were dropped: to apply them would lose ${name}, since ${place} cannot be proposed (${LEFT_OUT[reason]}). If the deletion alone is meant, remove that first. Otherwise run it again with needs: "direct" and a reason`;
+  }
+
+  private async stillStranded(): Promise<string[]> {
+    const { sandbox } = this.chat.runners;
+    const strays = this.stranded.size > 0 ? await sandbox.strayFiles() : [];
+    const files: string[] = [];
+    for (const file of this.stranded) {
+      if (this.proposal.overlay().isPending(file)) continue;
+      const isLarge = strays.some((stray) => stray.file === file && stray.size > CHANGE_LIMITS.fileBytes);
+      if (isLarge || !sameState(await sandbox.read(file), await readState(file))) files.push(file);
+    }
+    return files;
   }
 
   private async pendingDeletions(): Promise<PathChange[]> {
@@ -257,6 +258,27 @@ export class Intake implements ChatPart {
 
   private async refreshIfListed(): Promise<UnproposedFile[]> {
     return this.rows().length > 0 || this.runningJobs > 0 ? this.refresh() : [];
+  }
+
+  /** No command has run since the list was made, so the user is told of what has left it. */
+  private async refreshAfterPause(): Promise<UnproposedFile[]> {
+    const before = this.rows();
+    const files = await this.refreshIfListed();
+    if (before.length === 0 || this.isClosed || this.runningJobs > 0) return files;
+    const { workspace, applied } = this.proposal;
+    const held = [...[...files, ...this.proposal.pending()].map(({ file }) => file), ...applied.files()];
+    const names = held.map((file) => workspace.display(file));
+    const holds = (row: string): boolean =>
+      row === "./" || names.some((name) => (row.endsWith("/") ? name.startsWith(row) : name === row));
+    const gone = before.filter(({ path }) => !holds(path));
+    if (gone.length > 0) {
+      const text = t(
+        "What commands did to {0} can no longer be kept: you have written there since, or the sandbox is new.",
+        someOf(gone.map(({ path }) => path)),
+      );
+      this.chat.view.show(noticeItem("ignored-gone", text), "ignored-gone");
+    }
+    return files;
   }
 
   /** Shows the tree the proposal as it is now, and lists its ignored files. With `card`, they are new on that one. */

@@ -55,6 +55,28 @@ async function inRepository(files = { "a.txt": "one\n" } as object) {
   });
 
   describeOnLinux("in the sandbox", () => {
+    it("fails where an edit is not on the branch, and no chat keeps it", async () => {
+      const cli = await inRepository({ ".gitignore": "*.gz\n", "a.txt": "one\n" });
+      cli.sim.reply(sh("gzip a.txt"), "Done.");
+      const { status, stderr } = await cli.run(["run", "--no-session", "--to-branch", "x", "Go"], [], GIT_ENV);
+      assert.deepEqual([status, /a\.txt\.gz are not on the branch/.test(stderr)], [1, true], stderr);
+    });
+
+    it("fails where a command changed the repository outside the folder, but not for what that ignores", async () => {
+      const cli = await inRepository({ ".gitignore": "dist/\n", lock: "1\n", "web/a.txt": "one\n" });
+      cli.sim.reply(sh("echo 2 > ../lock; mkdir ../dist; touch ../dist/a; echo two > a.txt"), "Done.");
+      const { child, ended } = cli.spawnIn("sh", [
+        "-c",
+        'cd web; "$0" "$1" run --json Go',
+        process.execPath,
+        cli.script,
+      ]);
+      child.stdin.end();
+      const { status, stdout, stderr } = await ended;
+      assert.deepEqual([status, JSON.parse(stdout).leftOut], [1, [path.join(cli.root, "lock")]]);
+      assert.match(stderr, /outside the project\. Open a folder/);
+    });
+
     it("writes a patch that makes the same files as the commands", async () => {
       const cli = await inRepository({
         ...{ "crlf.txt": "a\r\nb\r\n", "bin.dat": "\0\x01", "run.sh": "true\n", gone: "x\n", "old name": "moved\n" },

@@ -57,6 +57,8 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
   const REFUSED = sh("echo b > b.txt; mv a.txt /tmp/");
   for (const [work, flags, steps, expected] of [
     ["changes too many files", [], [sh("touch $(seq 1001)")], [1, "failed"]],
+    ["makes a file that is too large", [], [sh("truncate -s 17M big")], [1, "failed"]],
+    ["removes such a file again", [], [sh("truncate -s 17M big"), sh("rm big")], [0, "done"]],
     ["has its changes refused", [], [REFUSED], [1, "failed"]],
     ["makes refused changes again", [], [REFUSED, write, sh("rm /tmp/a.txt a.txt")], [0, "done"]],
     ["leaves edits that nobody can apply", ["--no-session"], [write], [1, "failed"]],

@@ -91,6 +91,38 @@ describeOnLinux("ignored files that a command writes", () => {
     assert.deepEqual([h.pending(), listed(h)], [[], ["edit dev.db 1"]]);
   });
 
+  it("are read and edited by the file tools as commands left them", async () => {
+    const h = await start(FILES);
+    const read = (path) => ({ name: "read_file", args: { path } });
+    const made = "mkdir -p lib node_modules/x; echo one > lib/a.js; echo doc > node_modules/x/README; echo 2 >> dev.db";
+    await h.turn(sh(made));
+    await h.reopen();
+    const results = await h.turn(read("lib/a.js"), read("node_modules/x/README"), read("dev.db"), read("old/a"));
+    assert.deepEqual([results, h.pending()], [["1: one", "1: doc", "1: 12", "1: a"], []]);
+    await h.turn(edit("lib/a.js", "none", "two"), edit("dev.db", "12", "13"));
+    assert.deepEqual(h.pending(), ["edit dev.db"]);
+    h.sim.reply("lib/a.js\n<<<<<<< SEARCH\none\n=======\ntwo\n>>>>>>> REPLACE");
+    await h.send("Go.");
+    await h.send("/apply");
+    assert.deepEqual([h.read("lib/a.js"), h.read("dev.db")], ["two\n", "13\n"]);
+  });
+
+  it("are kept one by one, so a deletion brings no unrelated file along", async () => {
+    const h = await start(FILES);
+    await h.turn(sh(`${BUILD}; rm dev.db`));
+    await h.send("/keep dev.db");
+    assert.deepEqual([h.pending(), listed(h)], [["delete dev.db"], ["create dist/ 2"]]);
+  });
+
+  it("give way to what the user has written since, also after a reload, and the user is told", async () => {
+    const h = await start(FILES);
+    await h.turn(sh("echo model >> dev.db"));
+    await h.reopen();
+    h.write("dev.db", "the user's rows");
+    await h.send("/keep dev.db");
+    assert.deepEqual([h.pending(), h.notices()], [[], ["ignored-gone", "nothing-kept"]]);
+  });
+
   it("are refused by name where they cannot be kept, and stay listed", async () => {
     const h = await start(FILES);
     await h.send("/keep dist");

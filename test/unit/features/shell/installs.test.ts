@@ -90,6 +90,13 @@ describeOnLinux("the offer to install", () => {
     assert.deepEqual([offer(h), h.items("tool").length], [undefined, 1]);
   });
 
+  it("is made for a manifest that has moved away from its packages", async () => {
+    const h = await start({ "app/package.json": needs({ a: "1" }), "app/node_modules/a/package.json": "{}" });
+    await h.turn(sh("mv app web"));
+    await h.send("/apply");
+    assert.match(offer(h).text, /not installed: a\. .*npm install/);
+  });
+
   it("says that a manifest was applied without its lockfile, until that follows", async () => {
     const h = await start({ ...files, "package-lock.json": "" });
     await h.turn(sh(`echo '${needs({ a: "1" })}' > package.json`), write("package-lock.json", npmLock("1.0.0")));
