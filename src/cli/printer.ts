@@ -117,6 +117,8 @@ export class Printer {
   }
 
   private show(item: Item): void {
+    // A stream can break off, and whoever takes the answers alone would not hear that its start was dropped.
+    if (item.kind === "reply" && item.streaming && this.answers.isRedirected && this.answers !== this.others) return;
     const before = this.shown.get(item.id);
     const entry = { item, text: before?.text ?? "" };
     const { paint } = this.others;

@@ -3,6 +3,8 @@ import { painterFor, type Paint } from "./style";
 /** Somewhere to print, which knows whether its last line is finished. */
 export interface Output {
   readonly paint: Paint;
+  /** A program or a file takes it, and not a person. */
+  readonly isRedirected?: boolean;
   /** Unpainted text that goes on where the last left off. */
   stream(text: string, kind: "markdown" | "verbatim"): void;
   /** Finishes the streamed text, and then prints whole lines. */
@@ -13,6 +15,7 @@ export function streamOutput(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv)
   let midLine = false;
   return {
     paint: painterFor(stream, env),
+    isRedirected: !stream.isTTY,
     stream(text) {
       if (!text) return;
       stream.write(text);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { holdAfter } from "../../simulator";
 import { startChat } from "../../support/chat";
 import { builtPackage, scratchCli } from "../../support/cli";
@@ -108,12 +109,26 @@ describe("the CLI with piped input", () => {
     assert.doesNotMatch(await status("--preset", "smart", "--no-harvest"), /harvest/);
   });
 
-  it("run streams the answer to stdout and all else to stderr", async () => {
+  it("run prints the answer to stdout and all else to stderr", async () => {
     const cli = await scratchCli({ files });
     cli.sim.reply({ reasoning: "Hm.", calls: [{ name: "read_file", args: { path: "a.txt" } }] }, "It says one.");
     const { stdout, stderr, status } = await cli.run(["run", "what is in a.txt?"]);
     assert.deepEqual([stdout, status], ["It says one.\n", 0]);
     assert.match(stderr, /read_file a\.txt.*\$0\.\d+/s);
+  });
+
+  it("run leaves no part of a stream that broke off in stdout", async () => {
+    const cli = await scratchCli({ files });
+    const hold = holdAfter(20);
+    cli.sim.reply(
+      { text: "A first try, which the network then cuts short.", fault: "cut", faultAfter: 30, hold },
+      "Whole.",
+    );
+    const running = cli.run(["run", "say something"]);
+    // Long enough for a frame of the reply to be drawn.
+    await hold.reached.then(() => sleep(200));
+    hold.release();
+    assert.equal((await running).stdout, "Whole.\n");
   });
 
   it("run --json gives one object, and a failure is non-zero", async () => {
