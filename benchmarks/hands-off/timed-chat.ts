@@ -51,7 +51,14 @@ export async function startTimedChat(
     repliedAt = performance.now();
     return new Response(reply, response);
   };
-  const settings = () => ({ checkForUpdates: false, maxSteps: 10_000, checkTimeoutSeconds: 0, ...more, sandbox });
+  const settings = () => ({
+    checkForUpdates: false,
+    maxSteps: 10_000,
+    checkTimeoutSeconds: 0,
+    downloads: false,
+    ...more,
+    sandbox,
+  });
   const home = path.join(env.HOME!, ".reasonix");
   const frontEnd = bareFrontEnd(home, { ...env, ...address }, { fetch: timedFetch, settings, flags: { sandbox } });
   const chat = await openChat({ frontEnd, roots: [root] });
