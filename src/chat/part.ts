@@ -4,6 +4,7 @@ import type { AppliedFile } from "../proposal/deciding";
 import type { Attachment } from "../protocol/message";
 import type { Part } from "../protocol/part";
 import type { ToolArgs } from "../tools/tool";
+import type { FileState } from "../workspace/path-state";
 import type { CheckingPart } from "./checking";
 
 /** Set once text from the web or from a server has entered the chat other than as a tool's result. */
@@ -31,7 +32,7 @@ export interface ChatPart extends Part, CheckingPart {
   /** Runs while the turn still holds the chat. */
   afterTurn?(outcome: TurnOutcome): void | Promise<void>;
   /** A file that the chat's commands wrote in their private tree, as the next one would see it. */
-  writtenByCommands?(file: string): Promise<Buffer | undefined>;
+  writtenByCommands?(file: string): Promise<FileState | undefined>;
   /** It will take up the unfinished turn itself, so the user is not offered that. */
   resumesTurn?(): boolean;
   /** What must survive a summary of the history, such as the plan or the pending edits. */

@@ -101,11 +101,11 @@ export class ModelFiles implements FileAccess {
     const kind = await overlay.kind(file);
     if (kind === "folder" || (kind && !IgnoreRules.at(root, this.supervisor).ignores(name, false))) return undefined;
     // A sandbox that fails says so to the next command.
-    const bytes = await this.supervisor.written(file).catch(() => undefined);
-    if (!bytes) return undefined;
-    if (bytes.length > MAX_FILE_BYTES) throw new Error(`${name} is too large for this tool. Use a command.`);
-    const change = { file, before: await readState(file), after: { kind: "file", bytes } } as const;
-    return sameState(change.before, change.after) ? undefined : change;
+    const after = await this.supervisor.written(file).catch(() => undefined);
+    if (!after) return undefined;
+    if (after.bytes.length > MAX_FILE_BYTES) throw new Error(`${name} is too large for this tool. Use a command.`);
+    const before = await readState(file);
+    return sameState(before, after) ? undefined : { file, before, after };
   }
 
   takesImages(): boolean {

@@ -4,6 +4,7 @@ import type { Overlay } from "../proposal/overlay";
 import { Failure } from "../support/errors";
 import { imageHeader } from "../support/image-size";
 import { t } from "../support/l10n";
+import type { FileState } from "../workspace/path-state";
 import { locate } from "./file-access";
 
 /** Nothing scales a file, and every later request carries it again. */
@@ -21,7 +22,7 @@ export interface PictureSource {
   overlay: Overlay;
   allowRead(file: string): Promise<void>;
   /** A file that the chat's commands wrote in their private tree. */
-  written(file: string): Promise<Buffer | undefined>;
+  written(file: string): Promise<FileState | undefined>;
 }
 
 async function bytesAt(source: PictureSource, input: string): Promise<[shown: string, Buffer | undefined]> {
@@ -32,11 +33,11 @@ async function bytesAt(source: PictureSource, input: string): Promise<[shown: st
   } catch (error) {
     const outside = path.isAbsolute(input) ? await source.written(path.resolve(input)) : undefined;
     if (!outside) throw error;
-    return [input, outside];
+    return [input, outside.bytes];
   }
   if (located.secret) await source.allowRead(input);
   const written = overlay.isPending(located.file) ? undefined : await source.written(located.file);
-  return [located.path, written ?? (await overlay.bytes(located.file))];
+  return [located.path, written?.bytes ?? (await overlay.bytes(located.file))];
 }
 
 /** Undefined where that is no image, or is not there. */

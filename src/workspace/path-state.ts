@@ -5,11 +5,14 @@ import { isMissing } from "../support/errors";
 /** Up to here, the thread pool costs many times what the call does, and each command reads every pending file. */
 const READ_AT_ONCE = 64 * 1024;
 
+export interface FileState {
+  kind: "file";
+  bytes: Buffer;
+  mode?: number;
+}
+
 /** Exactly what stands at a path. Where nothing does, the state is undefined. */
-export type PathState =
-  | { kind: "file"; bytes: Buffer; mode?: number }
-  | { kind: "link"; target: string }
-  | { kind: "folder" };
+export type PathState = FileState | { kind: "link"; target: string } | { kind: "folder" };
 
 /** What a command did to one path. */
 export interface PathChange {

@@ -11,6 +11,7 @@ import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
+import type { FileState } from "../../workspace/path-state";
 
 type Needs = Services<
   "frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing" | "identity" | "log" | "proposal"
@@ -147,7 +148,7 @@ export class Runners implements ChatPart {
     if (name === "job_output" || name === "run_background") await this.made.sandbox?.catchUp();
   }
 
-  async writtenByCommands(file: string): Promise<Buffer | undefined> {
+  async writtenByCommands(file: string): Promise<FileState | undefined> {
     if (!this.chat.log.lastingFact(USED)) return undefined;
     await this.prepareTree();
     return this.made.sandbox?.written(file);

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
 import type { GitChange } from "../../workspace/git/change";
-import type { PathChange, PathState } from "../../workspace/path-state";
+import type { FileState, PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
 import { sameStamp } from "../../workspace/stamp";
 import { isCachePath } from "../cache-folders";
@@ -146,10 +146,10 @@ export class TreeRunner implements Runner {
   }
 
   /** A plain file that the tree itself holds, and does not borrow from the user. */
-  async written(file: string): Promise<Buffer | undefined> {
+  async written(file: string): Promise<FileState | undefined> {
     const held = this.checkout?.surface.held(respeller(this.options.roots, false)(file));
     const state = held?.isFile() ? await this.read(file) : undefined;
-    return state?.kind === "file" ? state.bytes : undefined;
+    return state?.kind === "file" ? state : undefined;
   }
 
   /** It leads into the network of the commands that run now. The caller closes it. */

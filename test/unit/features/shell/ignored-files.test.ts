@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { foldIgnored } from "../../../../src/features/shell/ignored-rows";
 import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { edit, sh, start } from "./sandbox-chat";
@@ -95,7 +96,7 @@ describeOnLinux("ignored files that a command writes", () => {
     const h = await start(FILES);
     const read = (path) => ({ name: "read_file", args: { path } });
     const made = "mkdir -p lib node_modules/x; echo one > lib/a.js; echo doc > node_modules/x/README; echo 2 >> dev.db";
-    await h.turn(sh(made));
+    await h.turn(sh(made), sh("chmod +x lib/a.js"));
     await h.reopen();
     const results = await h.turn(read("lib/a.js"), read("node_modules/x/README"), read("dev.db"), read("old/a"));
     assert.deepEqual([results, h.pending()], [["1: one", "1: doc", "1: 12", "1: a"], []]);
@@ -105,6 +106,7 @@ describeOnLinux("ignored files that a command writes", () => {
     await h.send("Go.");
     await h.send("/apply");
     assert.deepEqual([h.read("lib/a.js"), h.read("dev.db")], ["two\n", "13\n"]);
+    assert.ok(fs.statSync(`${h.root}/lib/a.js`).mode & 0o100);
   });
 
   it("are kept one by one, so a deletion brings no unrelated file along", async () => {
