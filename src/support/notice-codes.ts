@@ -12,7 +12,7 @@ const CODES = {
     "no-checks", "no-jobs", "no-memories", "no-off-peak-price", "no-reasoning", "no-release-source", "no-task-waiting",
     "notes-given", "nothing-applied", "nothing-changed", "nothing-discarded", "nothing-pending", "nothing-sent",
     "nothing-to-install", "nothing-to-redo", "nothing-to-shorten", "nothing-to-undo", "off-peak-saved", "patch-written",
-    "pending-again", "plan-mode", "prefix-refreshed", "redone", "reverted", "sandbox-on", "setup-done", "shell",
+    "pending-again", "plan-mode", "prefix-refreshed", "redone", "reverted", "not-shown", "sandbox-on", "setup-done", "shell",
     "shortened", "starts-now", "stopped", "summarised", "task-paused", "task-replaced", "task-waiting",
     "thinking-changed", "undone", "up-to-date",
   ],

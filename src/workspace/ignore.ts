@@ -2,10 +2,12 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import ignore, { type Ignore } from "ignore";
-import { askGitSync } from "./git/git";
+import { askGitSync, INERT_OPTIONS, runGit } from "./git/git";
 import { sameStamp, statOf, type Stamp } from "./stamp";
 
+const LISTED_AT_ONCE = 10_000;
 const MAX_IGNORE_FILE_BYTES = 1024 * 1024;
 
 /** Patterns for a name. They are ignored wherever no rule takes them in. */
@@ -41,6 +43,13 @@ function readPatterns(file: string, stats = statOf(file)): string {
   } catch {
     return "";
   }
+}
+
+function addWithFolders(names: Set<string>, files: readonly string[]): Set<string> {
+  for (let name of files.filter(Boolean)) {
+    for (; !names.has(name); name = name.slice(0, Math.max(0, name.lastIndexOf("/")))) names.add(name);
+  }
+  return names;
 }
 
 /** What only git knows of the part of a repository that is in `folder`. */
@@ -99,14 +108,19 @@ class GitFacts {
     return this.index.names.has(this.spelled(name));
   }
 
+  /** Lists the index ahead of `tracks`, which would stop this process for that. */
+  async loadIndex(): Promise<void> {
+    const stamp = statOf(this.indexFile);
+    if (this.index && sameStamp(this.index.stamp, stamp)) return;
+    const listing = await runGit(this.folder, this.env, [...INERT_OPTIONS, "ls-files", "-z"]).catch(() => undefined);
+    if (listing?.code !== 0) return;
+    const [files, names] = [this.spelled(listing.stdout.toString()).split("\0"), new Set<string>()];
+    while (files.length > 0) await nextTurn(addWithFolders(names, files.splice(-LISTED_AT_ONCE)));
+    this.index = { stamp, names };
+  }
+
   private listIndex(): Set<string> {
-    const names = new Set<string>();
-    for (let name of this.spelled(askGitSync(this.folder, this.env, ["ls-files", "-z"]))
-      .split("\0")
-      .filter(Boolean)) {
-      for (; !names.has(name); name = name.slice(0, Math.max(0, name.lastIndexOf("/")))) names.add(name);
-    }
-    return names;
+    return addWithFolders(new Set(), this.spelled(askGitSync(this.folder, this.env, ["ls-files", "-z"])).split("\0"));
   }
 
   private spelled(name: string): string {
@@ -165,6 +179,12 @@ export class IgnoreRules {
 
   get isInRepository(): boolean {
     return this.git !== undefined;
+  }
+
+  /** Afterwards, no question has to wait for git's list of tracked files. */
+  async load(): Promise<this> {
+    await this.git?.facts.loadIndex();
+    return this;
   }
 
   /** As git decides. `relative` is a name in this folder, or a path from it with forward slashes. */

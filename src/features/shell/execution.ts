@@ -6,6 +6,7 @@ import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
 import { describeChanges } from "../../file-tools/command-changes";
 import { nearestFolders } from "../../proposal/near-path";
+import { commandAction } from "../../protocol/intents";
 import { CHANGE_LIMITS, NoSuchFolder, RunnerError } from "../../run/runner";
 import type { Changes, CommandResult, LeftOut, Obstacle, Runner, RunOptions } from "../../run/runner";
 import { t } from "../../support/l10n";
@@ -32,7 +33,8 @@ const WAYS_AROUND: Record<Obstacle["kind"], string> = {
     'the sandbox reaches only package registries, what the user has granted, and your own run_background servers. If the task requires more, run it again with a reason and reach: "PORT" or "HOST[:PORT]", or failing that needs: "network"',
   "read-only": `the sandbox cannot write there. ${DIRECT}`,
   socket: `the sandbox cannot reach the host's sockets, and with needs: "network" none at all. If the task requires one, run it again with a reason and reach: its path, without needs`,
-  hidden: `the sandbox hides credentials and private folders. ${DIRECT}`,
+  hidden:
+    "the sandbox does not show that. If the task requires it, ask the user to /show it, or name it in a command, which asks them",
   privilege: `the sandbox gives no privileges. ${DIRECT}`,
   rename: "the sandbox cannot rename a folder in place: use plain mv, which copies it",
 };
@@ -98,7 +100,12 @@ export class Execution implements ChatPart {
     let settle = (): void => {};
     const options: Omit<RunOptions, "onData"> = {
       ...{ git: proposal.commits.pending(), taken: new Promise((resolve) => (settle = resolve)) },
-      ...{ writes, background, network: route === "network", reveal: assessment.reach?.map(({ path }) => path) },
+      ...{
+        writes,
+        background,
+        network: route === "network",
+        reveal: assessment.reach?.flatMap((it) => (it.private ? it.path : [])),
+      },
       async onChanges(changes) {
         const early = await take(changes);
         if (background) for (const remark of early.remarks) briefing.tell(`A job that is still running: ${remark}`);
@@ -113,12 +120,24 @@ export class Execution implements ChatPart {
       privateTree && !background && outline(command.command, shell.dialect).some(({ joint }) => joint === "&");
     const more = [
       ...result.notes.map((note) => oneLine(note, 1500)),
-      result.obstacle && WAYS_AROUND[result.obstacle.kind],
+      result.obstacle && this.explain(result.obstacle),
       leftRunning && "what it put in the background has ended with it; use run_background for a server",
       writes === "drop" && "plan mode: anything that it wrote was dropped",
     ];
     remarks.push(...taken.remarks, ...more.flatMap((remark) => remark || []));
     return { ...taken, ending: result.ending, remarks, obstacle: result.obstacle?.evidence };
+  }
+
+  /** Gives what the model is told. What is hidden, the user can show in one step. */
+  private explain({ kind, evidence }: Obstacle): string {
+    if (kind !== "hidden") return WAYS_AROUND[kind];
+    const actions = [commandAction(t("Show it"), "show", evidence)];
+    this.chat.view.notice(
+      "not-shown",
+      t("A command looked for {0}, which the sandbox does not show.", evidence),
+      actions,
+    );
+    return `${evidence}: ${WAYS_AROUND[kind]}`;
   }
 
   private async launch(

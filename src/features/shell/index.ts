@@ -21,6 +21,7 @@ import { previewCommand, Previews } from "./preview";
 import { Rules } from "./rules";
 import { MAX_TIMEOUT_SECONDS } from "./run-command";
 import { Runners } from "./runners";
+import { showCommand } from "./show";
 import { Commands, USER_COMMAND_SECONDS } from "./shell";
 
 type Parts = {
@@ -238,6 +239,7 @@ export const shellFeature = defineFeature({
     jobsCommand,
     previewCommand,
     permissionsCommand,
+    showCommand,
   ],
   slice: {
     key: "shell",

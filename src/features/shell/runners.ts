@@ -11,6 +11,7 @@ import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
+import { shownFolders } from "./show";
 import type { FileState } from "../../workspace/path-state";
 
 type Needs = Services<
@@ -63,6 +64,7 @@ export class Runners implements ChatPart {
         redact,
         gate: this.chat.gatekeeper,
       },
+      shown: () => shownFolders(this.chat),
       get env() {
         return programs.environment();
       },

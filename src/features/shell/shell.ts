@@ -23,6 +23,7 @@ import { isTestRun } from "./passing-tests";
 import { judge } from "./policy/judge";
 import { Foreground, runCommandTool, type CommandGate } from "./run-command";
 import type { Runners } from "./runners";
+import { acceptShown } from "./show";
 
 type Needs = Services<
   "frontEnd" | "log" | "settings" | "workspace" | "review" | "view" | "programs" | "briefing" | "permissions" | "turns"
@@ -156,6 +157,7 @@ export class Commands implements ChatPart, CommandGate {
     const [shell, roots] = [this.shell(), programs.roots()];
     const folder = this.folderOf(request.cwd?.trim() || ".");
     const assessment = await judge(request.command, shell.dialect, roots, frontEnd.env, folder);
+    acceptShown(this.chat, assessment.reach ?? [], folder);
     return { ...request, shell, folder, assessment };
   }
 

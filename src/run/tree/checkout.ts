@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { GitResult } from "../../workspace/git/git";
 import type { GitChange } from "../../workspace/git/change";
+import { IgnoreRules } from "../../workspace/ignore";
 import type { Ending } from "../../workspace/processes/child";
 import { isFolder, look, makeFolderIn, namesIn } from "../files";
 import { Gate, type GatePolicy } from "../gate/gate";
@@ -127,6 +128,7 @@ export class Checkout {
   ): Promise<void> {
     const { surface, manifest } = this;
     const isFirst = manifest.syncedAt === 0;
+    if (isFirst) for (const root of this.options.roots) await IgnoreRules.at(root, this.options).load();
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
     await dropStaleOutside(surface, this.access.zones);

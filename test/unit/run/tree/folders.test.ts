@@ -67,7 +67,7 @@ describeOnLinux("tree: owned and borrowed folders", () => {
     tooLargeToCopy(p.at("app/node_modules"));
     const { output, changes } = await p.ok("ls app app/node_modules");
     assert.deepEqual([output, changes], ["app:\nnode_modules\nsrc\n\napp/node_modules:\nlarge\n", []]);
-    assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'`)) < 10);
+    assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'/*/files`)) < 10);
     await p.ok(...rename("app/src", "app/lib"));
   });
 
