@@ -191,9 +191,19 @@ export class ProposalStore {
     plan: () => Promise<Plan>,
   ): Promise<Plan> {
     const { workspace, home, owner } = this.options;
+    const lastDecision = (): ReviewEvent | undefined =>
+      [...this.ledger.events.values()].findLast(({ kind }) => /^(applied|discarded|undone|redone)$/.test(kind));
+    const known = lastDecision();
     return this.writing.runExclusive(() =>
       withFileLock(ownPath(home, "journal", "apply"), async () => {
         if (this.closed) throw new Error(t("The chat was closed, so no file was changed."));
+        // The wait may have been for another window on this very chat.
+        this.log.catchUp();
+        if (lastDecision() !== known)
+          throw new Failure(
+            "changed-meanwhile",
+            t("Another window or terminal has just decided on these edits, so this one changed no file."),
+          );
         await this.recover();
         const planned = await plan();
         const { writes, git = [], step } = planned;

@@ -282,6 +282,18 @@ describe("review", () => {
     assert.match((await two.review().sides(two.file("a.ts"))).after, /yours/);
   });
 
+  it("applies an edit once when two windows on one chat ask at once", async () => {
+    const one = await startReview({ name: "shared", files: { "a.ts": numbered(5) } });
+    await one.call(edit("a.ts", "line 2", "two"));
+    const two = await startReview({ name: "shared", root: one.root, home: one.home });
+    await Promise.all([one.send("/apply"), two.send("/apply")]);
+    await one.reopen();
+    assert.deepEqual(
+      one.items("edits")[0].files.map(({ status, added }) => [status, added]),
+      [["applied", 1]],
+    );
+  });
+
   it("finds, mentions and creates files in a second root", async () => {
     const base = scratchFolder({ "web/a.ts": "first\n", "服务 端/src/用户.ts": "second\n" });
     const h = await startReview({ roots: [path.join(base, "web"), path.join(base, "服务 端")] });
