@@ -2,14 +2,19 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { isCachePath } from "../../run/cache-folders";
 import { IGNORED, Pace, Root, Scan, type Known, type TrackedPath } from "../../run/tracking/scan";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
 
 const NO_LIMITS = { fileBytes: 0, paths: Infinity, totalBytes: Infinity, changedBytes: Infinity };
 const NOT_READ: Known = { kind: "unknown", reason: "large" };
-/** Ignored files that a check may well read. Logs, databases and build folders change all the time, and are left out. */
+/** Ignored files that a check may well read. Logs, databases and caches change all the time, and are left out. */
 const SETTINGS_OR_SOURCE = /^\.env|\.local\b|\.(json|ya?ml|toml|ini|cfg|conf|properties|py|[cm]?[jt]s|rb|php|h)$/;
+/** For each ignored folder, from the top down. */
+const MAX_IGNORED_ENTRIES = 200;
+/** Editors, language servers and running programs keep writing there. */
+const BUSY_FOLDERS = /^(\..*|target|obj|coverage|logs?|te?mp|data)$/;
 const INSTALL_RECORDS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
 
 /** A number for each file. Those of a tree are joined by exclusive or, so that one can be swapped for another. */
@@ -75,5 +80,30 @@ export class Disk {
 function worthKnowing({ location, listedAs }: TrackedPath): string[] {
   const [file, name] = [location.toString(), path.basename(location.toString())];
   if (name === "node_modules") return INSTALL_RECORDS.map((record) => path.join(file, record));
-  return listedAs !== "folder" && SETTINGS_OR_SOURCE.test(name) ? [file] : [];
+  if (listedAs === "folder") return isCachePath(name) || BUSY_FOLDERS.test(name) ? [] : worthKnowingIn(file);
+  return SETTINGS_OR_SOURCE.test(name) ? [file] : [];
+}
+
+/** Such as generated sources, or a build that the tests import. */
+function worthKnowingIn(top: string): string[] {
+  const [folders, files] = [[top], [] as string[]];
+  let left = MAX_IGNORED_ENTRIES;
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
+      if (--left < 0) return files;
+      if (isCachePath(entry.name)) continue;
+      if (entry.isDirectory()) folders.push(path.join(folder, entry.name));
+      else if (SETTINGS_OR_SOURCE.test(entry.name)) files.push(path.join(folder, entry.name));
+    }
+  }
+  return files;
+}
+
+function entriesOf(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // What cannot be listed, no check can read either.
+    return [];
+  }
 }

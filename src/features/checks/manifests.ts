@@ -25,6 +25,8 @@ const ALL_PACKAGES: Record<string, string[]> = {
   pnpm: ["pnpm -r test"],
   bun: ["bun run --filter '*' test"],
 };
+/** A script that runs nothing, such as the one that `npm init` writes. */
+const PLACEHOLDER = /^(echo\b("[^"]*"|'[^']*'|[^"';&|\n])*(;|&&|$))?\s*(true|:|exit \d+)?\s*$/;
 const IS_WINDOWS = process.platform === "win32";
 
 export function scriptsIn(text: string | undefined): Record<string, unknown> {
@@ -36,7 +38,7 @@ function node(place: Place): string[] {
   const scripts = scriptsIn(place.read("package.json"));
   const first = (...names: string[]): string[] => {
     const isCheck = (script: unknown): boolean =>
-      typeof script === "string" && !/no test specified|--(fix|write|watch(All)?)(?![\w=-])/.test(script);
+      typeof script === "string" && !PLACEHOLDER.test(script) && !/--(fix|write|watch(All)?)(?![\w=-])/.test(script);
     return names.filter((name) => isCheck(scripts[name])).slice(0, 1);
   };
   const names = [...first("test", "ci", "check"), ...first("typecheck", "type-check", "check-types"), ...first("lint")];

@@ -3,7 +3,7 @@ import type { Check } from "../../chat/checking";
 import { someOf } from "../../chat/questions";
 import type { Finding, Reason, Weakening } from "../../protocol/verdict";
 import { isSame } from "./declared";
-import type { Outcome } from "./outcome";
+import { failsAsBefore, type Outcome } from "./outcome";
 
 /**
  * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
@@ -16,7 +16,7 @@ export interface Trial {
   /** The checks that the project had before the change. */
   former: readonly Check[];
   weakenings: Weakening[];
-  /** The files whose existing tests the change alters. */
+  /** Where the change alters existing tests: each file whose tests it alters or adds. */
   rewritten: string[];
   /** Undefined where that tree cannot be had, or is no other than the changed one. */
   run(check: Check, tree: Tree): Promise<Outcome | undefined>;
@@ -48,8 +48,10 @@ export async function prove(trial: Trial): Promise<Finding> {
 
   const without = await withoutChange(trial);
   // Tests that follow a proven change are meant to differ. Beside any other, they may have been bent to pass.
-  const suspects = [...trial.weakenings.map(({ path }) => path), ...(without === "failed" ? [] : trial.rewritten)];
-  const reason = await restsOnWeakening(trial, [...new Set(suspects)]);
+  const weakened = trial.weakenings.map(({ path }) => path);
+  const reason =
+    (await restsOn(trial, weakened, true)) ??
+    (without === "failed" ? undefined : await restsOn(trial, trial.rewritten, false));
   if (reason) return { ...found, kind: "untested", reason };
   return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
 }
@@ -57,7 +59,7 @@ export async function prove(trial: Trial): Promise<Finding> {
 /** Whose fault a failure is. */
 async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partial<Outcome> & Pick<Finding, "without">> {
   const before = trial.former.some((it) => isSame(it, check)) ? await trial.run(check, "unchanged") : undefined;
-  const isOld = before?.outcome === "failed" && (run.failures ?? 0) <= (before.failures ?? Infinity);
+  const isOld = before && failsAsBefore(run, before);
   // A second run costs less than a request that hunts for a fault which is not there.
   if (!isOld && (await trial.run(check, "again"))?.outcome === "passed")
     return { outcome: "unknown", reason: { code: "flaky" } };
@@ -77,8 +79,7 @@ async function withoutChange(trial: Trial): Promise<Finding["without"]> {
   return without;
 }
 
-async function restsOnWeakening(trial: Trial, formerTests: string[]): Promise<Reason | undefined> {
-  const weakened = trial.weakenings.length > 0;
+async function restsOn(trial: Trial, formerTests: string[], weakened: boolean): Promise<Reason | undefined> {
   for (const check of formerTests.length > 0 ? trial.former : []) {
     const run = await trial.run(check, { formerTests });
     // Where that cannot be tried, what plainly weakens a check gets no benefit of the doubt.

@@ -18,19 +18,29 @@ export interface ChangedFile extends PathChange {
 
 const TEST_FOLDER = /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots|mocks|fixtures)__|\w+\.Tests?)\//;
 const TEST_NAME = /^(tests?[._-]|conftest\.py$)|[._-](tests?|spec)\.[\w.]+$|\w(Tests?|Spec)\.\w+$|\.snap$/;
+/** Such names are also given to sources, so only a new file counts. A test that lacks its helper proves nothing. */
+const HELPER = /(^|[/._-])(fixtures?|mocks?|testing|test[_-]?(utils?|helpers?|data|support))[/._-]/i;
 const CODE = /\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|c|cc|cpp|php|exs|swift|sh|bats)$/;
 const RUNNER_SETTINGS =
-  /^((jest|vitest|playwright|ava|karma|cypress|eslint)\.(config|conf|workspace)\.\w+|\.(mocharc|eslintrc|oxlintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|tsconfig\.json|pytest\.ini|tox\.ini|noxfile\.py|\.rspec|phpunit\.xml(\.dist)?)$/;
+  /^((jest|vitest|playwright|ava|karma|cypress|eslint)\.(config|conf|workspace)\.\w+|\.(mocharc|eslintrc|oxlintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|(jest|vitest)\.setup\.\w+|tsconfig(\.\w+)?\.json|biome\.jsonc?|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.rspec|phpunit\.xml(\.dist)?)$/;
 const PACKAGE_KEYS = ["jest", "mocha", "ava", "vitest", "eslintConfig"];
 
 /** The stretches of a manifest that say what its tests are. */
 const STRETCHES: [name: RegExp, stretch: RegExp][] = [
-  [/^(Makefile|justfile)$/, /^[\w-]*(test|check|lint)[\w -]*:(?!=).*\n?(^[\t ].*\n?)*/gm],
+  [
+    /^(Makefile|justfile)$/,
+    /^([\w-]*(test|check|lint|unit|spec)[\w -]*:(?!=)|\w*TEST\w* *[:+?]?=).*\n?(^[\t ].*\n?)*/gm,
+  ],
   [/^(pyproject\.toml|setup\.cfg)$/, /^\[tool[.:](pytest|tox).*\n?(^(?!\[).*\n|^(?!\[).+)*/gm],
   [/^Cargo\.toml$/, /^(autotests|test|doctest|harness) *=.*\n?/gm],
   [/^CMakeLists\.txt$/, /^[ \t]*(add_test|set_tests_properties|gtest_discover_tests)\s*\([^)]*\)\n?/gim],
   [/^pom\.xml$/, /<(skipTests|maven\.test\.[\w.]+|testFailureIgnore|excludes)>[^]*?<\/\1>/g],
   [/^build\.gradle(\.kts)?$/, /^(tasks\.)?(test|named\(.test.\)|withType.Test.*) *\{[^]*?^\}\n?/gm],
+];
+/** The same, where a stretch cannot be put into another text. */
+const SECTIONS: [name: RegExp, section: RegExp][] = [
+  [/^vite\.config\.\w+$/, /^([ \t]+)test: *\{(.*\},?\s*$|[^]*?^\1\})|\btest: .*/gm],
+  [/^(deno|composer)\.json$/, /"test" *: *(\[[^\]]*\]|"(\\.|[^"\\])*"|\{[^}]*\})/g],
 ];
 const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{[^]*?^\}\n?/gm;
 
@@ -73,6 +83,10 @@ function byStretch(defines: boolean, stretch: RegExp): TestPart {
     const replaced = into.replace(stretch, () => others.shift()?.replace(/\n?$/, "\n") ?? "");
     return [replaced, ...others].join("\n");
   });
+}
+
+function bySection(section: RegExp): TestPart {
+  return partly(true, (into, from) => (into.match(section)?.join() === from.match(section)?.join() ? undefined : from));
 }
 
 function names(text: string, name: string): boolean {
@@ -127,16 +141,19 @@ export class TestParts {
     for (const changed of files) {
       const name = path.basename(changed.file);
       const stretch = STRETCHES.find(([pattern]) => pattern.test(name))?.[1];
+      const section = SECTIONS.find(([pattern]) => pattern.test(name))?.[1];
       // Only a shell script: a source file that a check names may be the very thing that is tested.
       const isRun =
         /^[^.]+$|\.(sh|bash|ps1|cmd|bat)$|(^|[_-])(ci|check|run[_-]?tests?)\.\w+$/.test(name) &&
         lines.some(({ folder, text }) => names(text, path.relative(folder, changed.file).replaceAll("\\", "/")));
-      const isTest = TEST_FOLDER.test(changed.path) || TEST_NAME.test(name);
+      const isTest =
+        TEST_FOLDER.test(changed.path) || TEST_NAME.test(name) || (!changed.before && HELPER.test(changed.path));
       if (RUNNER_SETTINGS.test(name) || (isRun && changed.before?.kind === "file"))
         this.parts.set(changed, whole(true));
       else if (isTest || isRun) this.parts.set(changed, whole(false));
       else if (name === "package.json") this.parts.set(changed, packagePart(commands));
       else if (stretch) this.parts.set(changed, byStretch(true, stretch));
+      else if (section) this.parts.set(changed, bySection(section));
       else if (name.endsWith(".rs")) this.parts.set(changed, byStretch(false, RUST_TESTS));
     }
   }
@@ -159,9 +176,11 @@ export class TestParts {
     });
   }
 
-  /** The files that were there, and whose tests are no longer the same. */
+  /** The files that bear on the former tests. New tests come after those, since they may need what was added there. */
   rewritten(): string[] {
-    return this.altered().flatMap(([changed]) => (changed.before?.kind === "file" ? changed.path : []));
+    const tests = this.altered().flatMap(([changed, { defines }]) => (defines ? [] : changed));
+    const old = tests.filter(({ before, file }) => before?.kind === "file" || path.basename(file) === "conftest.py");
+    return old.length > 0 ? [...new Set([...old, ...tests])].map((changed) => changed.path) : [];
   }
 
   weakenings(): Weakening[] {

@@ -26,6 +26,8 @@ describe("the checks that manifests declare", () => {
       [{ "package.json": TESTED, "bun.lock": "" }, "bun run test"],
       [{ "package.json": scripts({ test: "a" }, { packageManager: "yarn@4" }) }, "yarn test"],
       [{ "package.json": scripts({ test: 'echo "Error: no test specified"' }) }, ""],
+      [{ "package.json": scripts({ test: "echo 'None yet' && exit 0", ci: "true", lint: "echo ok" }) }, ""],
+      [{ "package.json": scripts({ test: "echo 'Testing' && mocha" }) }, "npm test"],
       [{ "package.json": "{", "go.mod": "module a\n" }, "go test ./..."],
       [{ "go.mod": "module a\n", Makefile: "test: all\n" }, "make test"],
       [{ Makefile: "test := 1\n" }, ""],

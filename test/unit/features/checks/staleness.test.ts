@@ -33,6 +33,7 @@ describeOnLinux("a verdict and its tree", () => {
   for (const [what, change, then] of [
     ["the user changes another file", (h) => h.write("b.txt", "bad!\n"), "failed before"],
     ["an ignored setting appears", (h) => h.write("x.local.json", "{}"), "proven"],
+    ["a source appears in an ignored folder", (h) => h.write("out/lib/a.js", ""), "proven"],
     ["the user switches branch", (h) => h.git("switch", "-qc", "other"), "proven"],
     ["a file is rejected", (h) => h.send("/discard a.txt"), "failed"],
     ["the checks are others", (h) => (h.settings.checks = ["false"]), "failed before"],

@@ -27,6 +27,22 @@ describe("the part of a change that tests", () => {
     assert.equal(kept.map(({ path }) => path).join(" "), tests);
   });
 
+  it("has a new helper or fixture wherever it lies, but no source that is named like one", () => {
+    const added = ["fixtures/a.json", "src/testUtils.ts", "internal/testutil/a.go", "src/a.mock.ts"];
+    const changes = {
+      ...Object.fromEntries(added.map((name) => [name, [undefined, "new"]])),
+      "testing/a.py": ["old", "new"],
+    };
+    assert.deepEqual(texts(partsOf(changes).onlyTests([])), ["new", "new", "new", "new", "old"]);
+  });
+
+  it("is taken back whole to see whether a test was bent, also by a new conftest.py", () => {
+    const added = { "test_b.py": [undefined, "b"] };
+    assert.deepEqual(partsOf(added).rewritten(), []);
+    assert.deepEqual(partsOf({ ...added, "tests/help.py": ["a", "b"] }).rewritten(), ["tests/help.py", "test_b.py"]);
+    assert.deepEqual(partsOf({ "conftest.py": [undefined, "a"] }).rewritten(), ["conftest.py"]);
+  });
+
   it("is only a stretch of a Rust file, a Makefile or a package.json", () => {
     const tests = (body) => `#[cfg(test)]\nmod tests {\n    ${body}\n}\n`;
     const parts = partsOf({
@@ -66,6 +82,10 @@ describe("the part of a change that tests", () => {
       ["redefines", { "pyproject.toml": ["[project]\n", "[project]\n[tool.pytest.ini_options]\naddopts = '-k a'\n"] }],
       ["redefines", { "scripts/ci.sh": ["mocha", "exit 0"] }, "npm test", viaScript],
       ["redefines", { "scripts/ci.sh": ["mocha", "exit 0"] }, "./scripts/ci.sh"],
+      ["redefines", { "vite.config.ts": ["{\n  test: {\n  },\n}", "{\n  test: {\n    exclude: ['a'],\n  },\n}"] }],
+      ["redefines", { "deno.json": ['{"tasks":{"test":"deno test"}}', '{"tasks":{"test":"true"}}'] }],
+      ["redefines", { Makefile: ["TESTS = a b\ntest:\n\tone\n", "TESTS = a\ntest:\n\tone\n"] }],
+      ["", { "vite.config.ts": ["{\n  test: {\n  },\n  base: 1,\n}", "{\n  test: {\n  },\n  base: 2,\n}"] }],
       ["", { "a.test.js": [ONE, ONE + TWO] }],
       ["", { "a.test.js": [ONE + TWO, ONE], "b.test.js": [undefined, TWO] }],
       [

@@ -76,6 +76,12 @@ describeOnLinux("the verdict on a change", () => {
     });
   }
 
+  it("is passed where a new test only needs what was added to a helper", async () => {
+    const h = await startChecked({ "tests/helper": "A=1\n" });
+    const test = write("tests/a.sh", '. tests/helper; test "$B" = 2\n');
+    assert.equal(await h.judged(edit("tests/helper", "A=1", "A=1 B=2"), test), "passed");
+  });
+
   it("gets the install that the change needs, or says that it could not", async () => {
     const manifest = (dependencies) =>
       JSON.stringify({ scripts: { test: "node -e \"require('dep')\"" }, dependencies });
