@@ -159,7 +159,11 @@ describe("review", () => {
   });
 
   it("auto-applies only when asked, and never a protected or secret file", async () => {
-    const h = await startReview({ files: { "AGENTS.md": "rule\n" }, flags: { allow: ["npm test"] } });
+    const h = await startReview({
+      files: { "AGENTS.md": "rule\n" },
+      flags: { allow: ["npm test"] },
+      settings: { sandbox: false },
+    });
     assert.equal(h.state().permitted.autoApply, false);
     await h.send("/auto-apply on");
     assert.match(h.noticeAt(-1, "runs-unseen"), /: npm test/);
