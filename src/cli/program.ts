@@ -1,6 +1,7 @@
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { MAX_BRANCHES } from "../loop/branches";
 import { PRESETS } from "../protocol/settings";
+import { parseService } from "../run/gate/service";
 import { t } from "../support/l10n";
 import { VERSION } from "../support/version";
 import type { ChatFlags } from "./options";
@@ -16,6 +17,14 @@ function collect(value: string, earlier: string[] = []): string[] {
 function readCheck(value: string, earlier?: string[]): string[] {
   if (value.trim()) return collect(value.trim(), earlier);
   throw new InvalidArgumentError(t("The command is empty."));
+}
+
+function readService(value: string, earlier?: string[]): string[] {
+  try {
+    return collect(parseService(value), earlier);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
 }
 
 function readBranches(value: string): number {
@@ -46,7 +55,7 @@ function withChatFlags(command: Command): Command {
       t("Let a command, such as 'npm test', or an MCP tool run without a question (repeatable)"),
       collect,
     )
-    .option("--reach <service>", t("Let sandboxed commands reach a port, a host or a socket (repeatable)"), collect)
+    .option("--reach <service>", t("Let sandboxed commands reach a port, a host or a socket (repeatable)"), readService)
     .option("--trust", t("Run the project's hooks and MCP servers without a question"))
     .option("--no-trust", t("Go without the project's hooks, unless they are approved"))
     .option("--max-cost <amount>", t("Stop a turn at this cost, in your currency; 0 means never"), readAmount)

@@ -6,6 +6,7 @@ import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
+import { lostDenials } from "../../workspace/secrets/denied";
 import { canBlock, runHook, type Hook, type HookEvent, type HookOutcome, type HookPayload } from "./hook";
 import { matches } from "./matcher";
 import { longTurnNotification, watchQuestions, type Notification } from "./notifications";
@@ -173,6 +174,8 @@ export class Hooks implements ChatPart {
     payloadsFor: (hook: Hook) => HookPayload[],
     stop: AbortSignal,
   ): Promise<Block | undefined> {
+    const [lost] = canBlock(event) ? (this.chat.workspace?.roots ?? []).flatMap(lostDenials) : [];
+    if (lost) throw withoutGuard(lost);
     if (!this.chat.frontEnd.isTrusted() || this.lifetime.signal.aborted) return undefined;
     for (const source of this.load()) {
       const isSkipped = source.scope === "project" && this.chat.frontEnd.flags?.trust === false;

@@ -147,14 +147,11 @@ export class Rules implements ChatPart {
   }
 
   private placesByFlag(): Rule[] {
-    return (this.chat.frontEnd.flags?.reach ?? []).flatMap((text): Rule[] => {
-      try {
-        return [{ source: "flag", allows: "reach", place: parseService(text) }];
-      } catch (error) {
-        this.chat.view.warnOnce(`--reach: ${explain(error)}`);
-        return [];
-      }
-    });
+    return (this.chat.frontEnd.flags?.reach ?? []).map((text) => ({
+      source: "flag",
+      allows: "reach",
+      place: parseService(text),
+    }));
   }
 
   private async orWarn(storing: Promise<void>): Promise<void> {

@@ -56,3 +56,14 @@ export function secretsInBlocks(
   }
   return { spans };
 }
+
+/** What a search prints after the name of such a file, as in `NAME:7:TEXT`. */
+export function matchesIn(text: string, isWanted: (name: string) => boolean): Span[] {
+  const judged = new Map<string, boolean>();
+  return [...text.matchAll(/^([^\s:\0][^\n:\0]{0,250}):(?:\d+:)*(?!\d*$)(.+)/dgm)].flatMap(
+    ({ 1: name = "", indices }) => {
+      if (!judged.has(name)) judged.set(name, /[./]/.test(name) && isWanted(name));
+      return judged.get(name) && indices?.[2] ? [indices[2]] : [];
+    },
+  );
+}

@@ -3,11 +3,17 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { isObject, readUserJson } from "../../support/user-files";
+import { decodeUserText, isObject, readUserJson } from "../../support/user-files";
 import { sameStamp, stampOf, statOf, type Stamp } from "../stamp";
+import { isSecretPath } from "./files";
+import { readSmall } from "./values";
 
 export const PATH_RULE = /^(Read|Edit|Write)\((.+)\)$/;
 const MAX_FOLDERS = 20_000;
+const MAX_READ = 500;
+const SHORTEST_LINE = 8;
+/** These are denied to save tokens, and repeat lines of the sources. */
+const GENERATED = /^(build|dist|out|target|coverage|vendor|\.?venv|\.next)$|[.-]lock(\.\w+)?$/;
 
 interface Rule {
   /** The settings that hold it. */
@@ -18,12 +24,26 @@ interface Rule {
   pattern: Ignore;
 }
 
-const known = new Map<string, { stamp: Stamp; rules: Rule[] }>();
+interface Settings {
+  rules: Rule[];
+  /** Why some may be missing. */
+  problem: string | undefined;
+}
 
-function parse(source: string, root: string): Rule[] {
-  const { permissions } = readUserJson(source).value;
-  const denied: unknown[] = isObject(permissions) && Array.isArray(permissions.deny) ? permissions.deny : [];
-  return denied.flatMap((entry) => {
+const known = new Map<string, Settings & { stamp: Stamp }>();
+
+function mayDenyPaths(source: string): boolean {
+  try {
+    return /deny[^]*(Read|Edit|Write)\(/.test(decodeUserText(fs.readFileSync(source)));
+  } catch {
+    return true;
+  }
+}
+
+function parse(source: string, root: string): Settings {
+  const { value, problem } = readUserJson(source);
+  const denied: unknown[] = isObject(value.permissions) ? [value.permissions.deny].flat() : [];
+  const rules = denied.flatMap((entry) => {
     const [, tool, given] = PATH_RULE.exec(String(entry).trim()) ?? [];
     if (given === undefined) return [];
     const start = /^(\/\/|~\/|\.?\/)?/.exec(given)?.[0] ?? "";
@@ -31,18 +51,26 @@ function parse(source: string, root: string): Rule[] {
     const pattern = ignore({ allowRelativePaths: true }).add(`${start && "/"}${given.slice(start.length)}`);
     return { source, onlyWrites: tool !== "Read", base, pattern };
   });
+  return { rules, problem: problem && mayDenyPaths(source) ? problem : undefined };
 }
 
-function rulesFor(root: string): Rule[] {
+function settingsFor(root: string): Settings[] {
   const own = ["settings.json", "settings.local.json"].map((name) => path.join(root, ".claude", name));
   return [...own, path.join(os.homedir(), ".claude", "settings.json")].flatMap((source) => {
     const [stats, key] = [statOf(source), `${root}\n${source}`];
     if (!stats) return [];
     const kept = known.get(key);
-    const rules = kept && sameStamp(kept.stamp, stats) ? kept.rules : parse(source, root);
-    known.set(key, { stamp: stampOf(stats), rules });
-    return rules;
+    const settings = kept && sameStamp(kept.stamp, stats) ? kept : parse(source, root);
+    known.set(key, { ...settings, stamp: stampOf(stats) });
+    return settings;
   });
+}
+
+const rulesFor = (root: string): Rule[] => settingsFor(root).flatMap(({ rules }) => rules);
+
+/** What keeps a settings file's rules from being read, with its name and line. */
+export function lostDenials(root: string): string[] {
+  return settingsFor(root).flatMap(({ problem }) => problem ?? []);
 }
 
 function ruleAgainst(rules: readonly Rule[], file: string): Rule | undefined {
@@ -77,4 +105,19 @@ export function deniedPaths(root: string, start: string = root): string[] {
     }
   }
   return found;
+}
+
+/** The lines of the files that may not be read, each with its line break. A build may need them, so no wall hides them. */
+export async function deniedLines(root: string): Promise<string[]> {
+  const paths = deniedPaths(root);
+  const texts: string[] = [];
+  for (let at = 0; at < Math.min(paths.length, MAX_READ); at++) {
+    const file = paths[at] ?? "";
+    if (GENERATED.test(path.basename(file)) || isSecretPath(file)) continue;
+    const names = await fs.promises.readdir(file).catch(() => undefined);
+    if (names) paths.push(...names.slice(0, MAX_READ).map((name) => path.join(file, name)));
+    else texts.push(await readSmall(file));
+  }
+  const lines = texts.flatMap((text) => (text.includes("\0") ? [] : text.split("\n")));
+  return lines.flatMap((line) => (line.trim().length >= SHORTEST_LINE ? `${line.trimStart()}\n` : []));
 }

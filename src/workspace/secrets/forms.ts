@@ -98,6 +98,22 @@ const FORMS: [RegExp, (value: string, match: RegExpExecArray) => boolean][] = [
   ],
   [/\b(?:Bearer|Basic) ([\w.~+/-]{16,}=*)/g, (value) => looksRandom(value, 16)],
   [/PRIVATE KEY(?: BLOCK)?-----(?:\\+[nr]| )+([A-Za-z\d+/]{32}(?:[A-Za-z\d+/= ]|\\+[nr/])*)/g, () => true],
+  // Connection strings: Go's for MySQL, JDBC's, and libpq's.
+  [/(?<![\w.-])[\w.-]{1,64}:([^\s"'`@]{6,200})(?=@(?:tcp|unix)\()/g, (value) => !/[{}]/.test(value)],
+  [
+    /(?:\w[?&]|\b(?:host|port|user|dbname)=[\w.-]{1,99} |-D[\w.]{0,99})[pP]assword=([\w!@#%^*+/~-]{6,})(?=[\s&"'`]|$)/g,
+    () => true,
+  ],
+  // PHP's constants, as in wp-config.php.
+  [
+    /define\( ?["']\w{0,64}(?:PASSWORD|SECRET|TOKEN|_KEY|_SALT)["'], ?["']([^"'\n]{8,200})(?=["'])/g,
+    (value) => /\d/.test(value) && looksRandom(value, 8),
+  ],
+  // A whole value in YAML or a properties file, with whatever signs.
+  [
+    new RegExp(String.raw`(?:${PASSWORD})(?:: |=)([^\s"'\`()[\]{}<>,;.=]{8,200})$`, "gim"),
+    (value) => /\d/.test(value) && looksRandom(value, 8),
+  ],
   // A line of `env` or of a shell script, where the name is enough.
   [
     new RegExp(
@@ -121,7 +137,7 @@ const FORMS: [RegExp, (value: string, match: RegExpExecArray) => boolean][] = [
       "gi",
     ),
     (value, [, isPassword]) =>
-      looksRandom(value, isPassword ? 8 : 16) && !/^[a-z_$]\w*(\.[a-z_]\w{0,24})+$/i.test(value),
+      looksRandom(value, isPassword ? 8 : 16) && !/^(~|\.\.?)\/|^[a-z_$]\w*(\.[a-z_]\w{0,24})+$/i.test(value),
   ],
 ];
 

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import { escapeRegex } from "../../support/text";
-import { secretsInBlocks } from "./blocks";
+import { matchesIn, secretsInBlocks } from "./blocks";
 import { isSecretPath } from "./files";
 import { secretsByForm, type Span } from "./forms";
 
@@ -35,11 +35,15 @@ export class Mask {
   private readonly sorted: string[];
   private readonly pattern: RegExp | undefined;
 
-  /** `isShown` names the values that the user has let the model see, and `isSecretFile` the files whose diffs are hidden. */
+  /**
+   * `isShown` names the values that the user has let the model see, `isSecretFile` the files whose diffs are hidden,
+   * and `isDenied` those whose lines are, where a search prints them.
+   */
   constructor(
     known: KnownSecrets = new Map(),
     private readonly isShown: (value: string) => boolean = () => false,
     readonly isSecretFile: (name: string) => boolean = isSecretPath,
+    private readonly isDenied?: (name: string) => boolean,
   ) {
     for (const [secret, kept] of [...known].slice(0, MAX_KNOWN)) {
       const size = Math.ceil(secret.length / Math.ceil(secret.length / PIECE));
@@ -59,6 +63,7 @@ export class Mask {
   /** In order and apart, whether the user has shown them or not. */
   find(text: string): Span[] {
     const found = [...secretsByForm(text), ...secretsInBlocks(text, this.isSecretFile).spans];
+    if (this.isDenied) for (const span of matchesIn(text, this.isDenied)) found.push(span);
     for (const { 0: secret, index } of this.pattern ? text.matchAll(this.pattern) : []) {
       found.push([index + (this.known.get(secret) ?? 0), index + secret.replace(/\n$/, "").length]);
     }

@@ -1,5 +1,6 @@
 import path from "node:path";
-import { denier } from "./denied";
+import { statOf } from "../stamp";
+import { deniedLines, denier } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret } from "./forms";
 import type { StoredFile } from "./in-git";
@@ -16,6 +17,7 @@ interface Sources {
 
 const MAX_MET = 1000;
 const SHORTEST_MET = 10;
+const DENIED_LAST_MS = 60_000;
 const NO_SOURCES: Sources = { roots: [], env: {}, keys: async () => [], mayRunGit: () => false };
 
 /** One chat's mask: it follows the project's secret files, and what the user has let the model see of them. */
@@ -30,6 +32,7 @@ export class Secrets {
   /** What was hidden once stays hidden without its name or its frame, as in a line from the middle of a key. */
   private readonly met = new Set<string>();
   private readonly shown = new Map<string, string>();
+  private denied: { at: number; lines: Promise<string[][]> } | undefined;
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
@@ -86,6 +89,10 @@ export class Secrets {
     const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
     const known = await knownSecrets(files, env, [...this.keys, ...inGit]);
     for (const value of this.met) if (!known.has(value)) known.set(value, 0);
+    if (!this.denied || Date.now() - this.denied.at > DENIED_LAST_MS)
+      this.denied = { at: Date.now(), lines: Promise.all(roots.map(deniedLines)) };
+    // They come last, since a mask knows only so many.
+    for (const line of (await this.denied.lines).flat()) if (!known.has(line)) known.set(line, 0);
     const signature = [...known.keys()].join("\0");
     if (signature === this.signature) return this.strict;
     this.signature = signature;
@@ -94,8 +101,11 @@ export class Secrets {
     this.current = new Mask(new Map([...known].filter(([text]) => !text.endsWith("\n"))), isShown);
     const isDenied = (name: string): boolean =>
       roots.some((root) =>
-        [name, name.replace(/^\w\//, "")].map((each) => path.join(root, each)).some(denier(root, "read")),
+        [name, name.replace(/^\w\//, "")].map((each) => path.resolve(root, each)).some(denier(root, "read")),
       );
-    return (this.strict = new Mask(known, isShown, (name) => isSecretPath(name) || isDenied(name)));
+    const isDeniedFile = (name: string): boolean =>
+      !isSecretPath(name) && roots.some((root) => statOf(path.resolve(root, name))?.isFile()) && isDenied(name);
+    const isSecretFile = (name: string): boolean => isSecretPath(name) || isDenied(name);
+    return (this.strict = new Mask(known, isShown, isSecretFile, isDeniedFile));
   }
 }

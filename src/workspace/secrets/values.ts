@@ -11,7 +11,7 @@ const SHORTEST_VALUE = 8;
 const SHORTEST_KEY_LINE = 16;
 
 const SECRET_NAME =
-  /(key|token|secret|password|passwd|passphrase|pass|credentials?|auth|(^|_)(pwd?|pin|salt|pepper|seed|mnemonic))(_|\d*$)/i;
+  /(key|token|secret|password|passwd|passphrase|pass|credentials?|auth|(^|_)(pwd?|pat|jwt|pin|salt|pepper|seed|mnemonic))(_|\d*$)/i;
 /** `AUTH_URL` and `TOKEN_TTL` say something about a secret, and are none. */
 const ABOUT_A_SECRET =
   /_(ur[il]|host|port|domain|endpoint|path|file|dir|sock|name|user(name)?|type|mode|method|provider|driver|algorithm|header|prefix|issuer|audience|region|enabled|ttl|timeout|lifetime|length|expir[a-z]*(_[a-z]+)?)$|^(old)?pwd$/i;
@@ -96,7 +96,7 @@ export async function knownSecrets(
   for (const key of keys) if (key.length >= SHORTEST_PASSWORD) secrets.set(key, 0);
   for (const [name, value = ""] of Object.entries(env)) {
     hide(secrets, URL_PASSWORD.exec(value)?.[1], SHORTEST_VALUE);
-    const isSecret = isSecretName(name) || (SECRET_NAME.test(name) && looksSecret(value));
+    const isSecret = isSecretName(name) || ((SECRET_NAME.test(name) || /cookie/i.test(name)) && looksSecret(value));
     if (!isSecret || /^(\/|[a-z]:\\)/i.test(value)) continue;
     for (const line of value.split("\n")) if (!PLAIN_WORD.test(line)) hide(secrets, line.trim(), SHORTEST_VALUE);
   }

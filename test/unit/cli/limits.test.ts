@@ -9,6 +9,8 @@ describe("a script's limits", () => {
     const { status, stdout } = await cli.run(["run", "Work", "--max-cost", "0.001", "--json"]);
     assert.deepEqual([status, JSON.parse(stdout).outcome, cli.sim.requests.length], [1, "paused", 1]);
     assert.match((await cli.run(["run", "Work", "--max-cost", "$1"])).stderr, /--max-cost/);
+    const refused = await cli.run(["run", "Work", "--reach", "99999"]);
+    assert.deepEqual([refused.status, /--reach/.test(refused.stderr), cli.sim.requests.length], [1, true, 1]);
   });
 
   it("a budget that cannot be read ends the run before it spends", async () => {

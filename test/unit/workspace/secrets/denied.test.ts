@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { deniedPaths } from "../../../../src/workspace/secrets/denied";
+import { writeFiles } from "../../../support/scratch";
 import { commitEverything, GIT_ENV } from "../../features/shell/support";
 import { edit, read, startReview, write } from "../../proposal/support";
 
@@ -32,6 +33,25 @@ describe("the paths that .claude/settings.json denies", () => {
     commitEverything(h.root);
     const [shown] = await h.call({ name: "run_command", args: { command: "git show" } });
     assert.deepEqual([shown.includes("note open"), shown.includes("KEPT")], [true, false]);
+  });
+
+  it("are hidden in what a script or a search prints of them, however large", async () => {
+    const more = { "private/big.csv": `${"a,b\n".repeat(99_000)}note,KEPT-3\n`, "print.sh": "cat private/plan.txt" };
+    const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV, answer: "run" });
+    commitEverything(h.root);
+    const [printed] = await h.call({ name: "run_command", args: { command: "sh print.sh; git grep -n note" } });
+    assert.match(printed, /^\[masked[^]*big\.csv:99001:\[masked[^]*note open/);
+    assert.ok(!h.sent().includes("KEPT"));
+  });
+
+  it("stop the work while a slip in that file may have lost one", async () => {
+    const broken = (rules) => ({ ".claude/settings.json": `{"permissions": {"allow": ["a", "deny": [${rules}]}}` });
+    const h = await startReview({ files: { ...files, ...broken('"Read(./private/**)"') } });
+    await h.send("See @private/plan.txt");
+    assert.deepEqual([h.sim.requests.length, h.notices().at(-1)], [0, "hook-blocked"]);
+    writeFiles(h.root, broken(""));
+    assert.match((await h.call(read("frozen/a.txt")))[0], /note frozen/);
+    assert.ok(!h.sent().includes("KEPT"));
   });
 
   it("are not edited", async () => {

@@ -54,12 +54,27 @@ describe("the mask", () => {
     assert.equal(untagged(mask.apply(text)), "// secretlint-disable\nmysql://app:[masked]@db/shop [masked]");
   });
 
+  it("hides the passwords of connection strings and of frameworks' settings", () => {
+    for (const line of [
+      "root:[masked]@tcp(db:3306)/shop",
+      "jdbc:postgresql://db/shop?user=app&password=[masked]&ssl=true",
+      "host=db user=app password=[masked] dbname=shop",
+      "java -Dhttp.proxyPassword=[masked] -jar a.jar",
+      "define( 'DB_PASSWORD', '[masked]' );",
+    ]) {
+      assert.equal(untagged(mask.apply(line.replace("[masked]", "q7Zk2xw9Rt"))), line);
+    }
+    assert.equal(untagged(mask.apply("  password: q7&Zk2$xw9Rt\n")), "  password: [masked]\n");
+  });
+
   it("leaves ordinary code, examples and test data alone", () => {
     const code = [
       "const token = base64UrlEncode(bytes), privateKey = secretOrPrivateKey;",
       'login({ password: "password123", token: "test-token", apiKey: process.env.API_KEY_2 });',
       "postgres://postgres:postgres@localhost:5432/test https://user:${password}@example.com",
       "API_KEY=your-key-here DB_PASSWORD=$PASSWORD TOKEN=<token> POSTGRES_PASSWORD=changeme",
+      "signingkey = ~/.ssh/id_ed25519.pub",
+      'fmt.Sprintf("%s:%s@tcp(%s)/db"), connect(host=host, password=db_password), "?user=a&password=" + password',
       'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) {\n  return parsePrivateKeyFromPem',
       '"integrity": "sha512-9MmMtWcWUzVdRZp5Yq3kCkXq0m1yJvYh3hYV0lQd8s1pXkq2zR7u==" commit 3f8b66d9c1e04a7b8d2f6a5c4e3b2a1908f7e6d5',
     ].join("\n");
