@@ -1,7 +1,7 @@
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { MAX_BRANCHES } from "../loop/branches";
 import { PRESETS } from "../protocol/settings";
-import { parseService } from "../run/gate/service";
+import { parseService } from "../support/endpoints";
 import { t } from "../support/l10n";
 import { VERSION } from "../support/version";
 import type { ChatFlags } from "./options";

@@ -81,7 +81,7 @@ export interface UnproposedFile {
 
 /** What stood in a command's way, as far as its output tells. */
 export interface Obstacle {
-  kind: "network" | "read-only" | "socket" | "hidden" | "rename" | "privilege";
+  kind: "network" | "read-only" | "socket" | "hidden" | "rename" | "privilege" | "signing";
   /** The line of output that says so, or for `hidden` the path. */
   evidence: string;
 }

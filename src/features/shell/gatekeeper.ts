@@ -7,7 +7,7 @@ import { commandAction } from "../../protocol/intents";
 import type { Section } from "../../protocol/part";
 import { realPathIfPresent } from "../../run/files";
 import type { GatePolicy } from "../../run/gate/gate";
-import { isSocket, parseService } from "../../run/gate/service";
+import { isSocket, parseService } from "../../support/endpoints";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";

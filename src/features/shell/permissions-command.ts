@@ -2,7 +2,7 @@ import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
-import { parseService } from "../../run/gate/service";
+import { parseService } from "../../support/endpoints";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";

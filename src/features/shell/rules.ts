@@ -1,7 +1,7 @@
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { projectSpellings } from "../../log/chat-folder";
-import { parseService } from "../../run/gate/service";
+import { parseService } from "../../support/endpoints";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";

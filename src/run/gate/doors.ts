@@ -4,7 +4,7 @@ import type dgram from "node:dgram";
 import net from "node:net";
 import { findProgram } from "../../workspace/processes/shells";
 import type { Crossing } from "../wall/crossing";
-import { isLoopback, type Endpoint } from "./service";
+import { isLoopback, type Endpoint } from "../../support/endpoints";
 
 export const NAME_SERVER = "127.77.0.1";
 const MOST_WAITING_LOOKUPS = 64;

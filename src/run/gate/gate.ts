@@ -15,7 +15,15 @@ import { Doors, NAME_SERVER } from "./doors";
 import { packageAt } from "./links";
 import { Registries, type Project, type Source, type Visitor } from "./registries";
 import { Relay, type Answered, type Calls, type Passed } from "./relay";
-import { endpointOf, endpointsOf, isLiteral, isLoopback, isSameEndpoint, isSocket, type Endpoint } from "./service";
+import {
+  endpointOf,
+  endpointsOf,
+  isLiteral,
+  isLoopback,
+  isSameEndpoint,
+  isSocket,
+  type Endpoint,
+} from "../../support/endpoints";
 import { TOOLS } from "./tools";
 
 const INSIDE = "/run/pair/gate";

@@ -14,7 +14,7 @@ import { rootCause } from "../../support/terminal-text";
 import { trustedBy } from "./certificates";
 import { fileOrigins, webUrl } from "./links";
 import type { Calls, Passed, ToProxy } from "./relay";
-import type { Endpoint } from "./service";
+import type { Endpoint } from "../../support/endpoints";
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;
 /** A download has no body, and cannot be turned into anything else. */

@@ -8,7 +8,7 @@ import { findProgram } from "../../workspace/processes/shells";
 import { foldersAbove, isWithin, textOf } from "../files";
 import { packageAt, type IndexKind } from "./links";
 import type { Answered, Passed } from "./relay";
-import { endpointOf, isLiteral, isLoopback } from "./service";
+import { endpointOf, isLiteral, isLoopback } from "../../support/endpoints";
 import { settingsOf } from "./settings";
 import { askNpm, mavenRepositories, netrcLogin, npmLogins, registry, TOOLS } from "./tools";
 import type { Env, Finding, Login, Registry, Tool } from "./tools";

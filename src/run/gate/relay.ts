@@ -5,7 +5,7 @@ import type net from "node:net";
 import path from "node:path";
 import { BUNDLE_VARIABLES } from "./certificates";
 import type { IndexKind } from "./links";
-import type { Endpoint } from "./service";
+import type { Endpoint } from "../../support/endpoints";
 
 const MOST_WAITING_CONNECTIONS = 256;
 

@@ -5,6 +5,7 @@ import type { Obstacle } from "../runner";
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 
 const SIGNS: readonly (readonly [kind: Obstacle["kind"], sign: RegExp])[] = [
+  ["signing", anyOf("failed to sign the data", "Couldn't load public key", "unable to sign the tag")],
   [
     "rename",
     anyOf(

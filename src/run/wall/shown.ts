@@ -56,7 +56,7 @@ export function gitSettings({ HOME: home = "/", XDG_CONFIG_HOME, GIT_CONFIG_GLOB
   for (const file of files) {
     const text = look(file) ? textOf(realPathIfPresent(file) ?? file) : "";
     for (const [, name = ""] of text.matchAll(
-      /^\s*(?:path|excludesfile|attributesfile|template)\s*=\s*"?([^"\n]+)/gim,
+      /^\s*(?:path|excludesfile|attributesfile|hookspath|template(?:dir)?)\s*=\s*"?([^"\n]+)/gim,
     )) {
       files.add(path.resolve(path.dirname(file), name.trim().replace(/^~/, home)));
     }

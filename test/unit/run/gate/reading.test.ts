@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { questionIn } from "../../../../src/run/gate/doors";
 import { fileOrigins, packageAt } from "../../../../src/run/gate/links";
-import { parseService } from "../../../../src/run/gate/service";
+import { parseService } from "../../../../src/support/endpoints";
 import { toolSettings, withoutCredentials } from "../../../../src/run/gate/settings";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 

@@ -128,6 +128,16 @@ describeOnLinux("sandbox: confinement", () => {
     assert.equal(await p.says(script), "sdk linked cache Me\nsave-exact=true");
   });
 
+  it("runs the hooks that the user's git settings name, and says that it cannot sign a commit", async () => {
+    const p = project();
+    const signs = "[commit]\ngpgsign=true\n[gpg]\nformat=ssh\n[user]\nsigningkey=~/.ssh/id.pub\nname=Me\nemail=me@x\n";
+    writeFiles(p.home, { ".gitconfig": `${signs}[core]\nhooksPath=~/hooks\n`, ".ssh/id.pub": "key" });
+    writeFiles(p.home, { "hooks/pre-commit": "#!/bin/sh\necho ran > /tmp/hook" });
+    p.real("chmod +x ~/hooks/pre-commit");
+    const { obstacle } = await p.run("git init -q /tmp/made-here; cd /tmp/made-here; git commit --allow-empty -m a");
+    assert.deepEqual([obstacle?.kind, await p.says("cat /tmp/hook")], ["signing", "ran"]);
+  });
+
   it("ends a command that takes too much memory, too many processes or the last of the disk, and yields the processor", async () => {
     const p = project({}, () => ({ ceilings: { memoryBytes: 100 * 2 ** 20, processes: 30, reservedBytes: 0 } }));
     const floods = {

@@ -1,6 +1,6 @@
 // One thing outside the wall that commands may connect to.
 import net from "node:net";
-import { t } from "../../support/l10n";
+import { t } from "./l10n";
 
 export interface Endpoint {
   host: string;
