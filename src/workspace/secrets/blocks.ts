@@ -57,13 +57,13 @@ export function secretsInBlocks(
   return { spans };
 }
 
-/** What a search prints after the name of such a file, as in `NAME:7:TEXT`. */
+const SEARCH_LINES = [/^([^\s:\0][^\n:\0]{0,250}):(?:\d+:)*(?!\d*$)(.+)/dgm, /^([^\s:\0]{1,250}?)-\d+-(.+)/dgm];
+
+/** What a search prints after the name of such a file, as in `NAME:7:TEXT` and `NAME-8-TEXT`. */
 export function matchesIn(text: string, isWanted: (name: string) => boolean): Span[] {
   const judged = new Map<string, boolean>();
-  return [...text.matchAll(/^([^\s:\0][^\n:\0]{0,250}):(?:\d+:)*(?!\d*$)(.+)/dgm)].flatMap(
-    ({ 1: name = "", indices }) => {
-      if (!judged.has(name)) judged.set(name, /[./]/.test(name) && isWanted(name));
-      return judged.get(name) && indices?.[2] ? [indices[2]] : [];
-    },
-  );
+  return SEARCH_LINES.flatMap((form) => [...text.matchAll(form)]).flatMap(({ 1: name = "", indices }) => {
+    if (!judged.has(name)) judged.set(name, /[./]/.test(name) && isWanted(name));
+    return judged.get(name) && indices?.[2] ? [indices[2]] : [];
+  });
 }

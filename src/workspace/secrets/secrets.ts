@@ -1,4 +1,6 @@
+import os from "node:os";
 import path from "node:path";
+import { foldersFromTop } from "../../support/project";
 import { statOf } from "../stamp";
 import { deniedLines, denier } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
@@ -23,6 +25,8 @@ const NO_SOURCES: Sources = { roots: [], env: {}, keys: async () => [], mayRunGi
 /** One chat's mask: it follows the project's secret files, and what the user has let the model see of them. */
 export class Secrets {
   readonly files: SecretFiles;
+  /** In the rest of a root's repository, which commands can read. */
+  private readonly around: SecretFiles;
   private current = new Mask();
   /** Also knows the ordinary lines of the secret files, which only a program would print. */
   private strict = this.current;
@@ -36,6 +40,8 @@ export class Secrets {
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
+    const tops = sources.roots.map((root) => foldersFromTop(root, os.homedir())[0]);
+    this.around = new SecretFiles(tops.filter((top) => !sources.roots.includes(top)));
   }
 
   readonly mask = (text: string): string => {
@@ -87,7 +93,8 @@ export class Secrets {
     const { roots, env } = this.sources;
     this.keys = await this.sources.keys();
     const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
-    const known = await knownSecrets(files, env, [...this.keys, ...inGit]);
+    const all = new Set([...files, ...(await this.around.list(false))]);
+    const known = await knownSecrets([...all], env, [...this.keys, ...inGit]);
     for (const value of this.met) if (!known.has(value)) known.set(value, 0);
     if (!this.denied || Date.now() - this.denied.at > DENIED_LAST_MS)
       this.denied = { at: Date.now(), lines: Promise.all(roots.map(deniedLines)) };

@@ -14,7 +14,7 @@ const SECRET_NAME =
   /(key|token|secret|password|passwd|passphrase|pass|credentials?|auth|(^|_)(pwd?|pat|jwt|pin|salt|pepper|seed|mnemonic))(_|\d*$)/i;
 /** `AUTH_URL` and `TOKEN_TTL` say something about a secret, and are none. */
 const ABOUT_A_SECRET =
-  /_(ur[il]|host|port|domain|endpoint|path|file|dir|sock|name|user(name)?|type|mode|method|provider|driver|algorithm|header|prefix|issuer|audience|region|enabled|ttl|timeout|lifetime|length|expir[a-z]*(_[a-z]+)?)$|^(old)?pwd$/i;
+  /_(ur[il]|host|port|domain|endpoint|path|file|dir|sock|name|user(name)?|type|mode|method|provider|driver|algorithm|header|prefix|issuer|audience|region|enabled|ttl|timeout|lifetime|length|expir[a-z]*(_[a-z]+)?)$|^(old)?pwd$|(cache|partition|sort|primary|foreign|routing|project|queue)_key$/i;
 const ASSIGNMENT = /^(?:#\s*)?(?:export\s+)?("?([\w./:@-]+)"?\s*[=:]\s*)(.*)$/;
 const NETRC_PASSWORD = /\bpassword\s+(\S+)/;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
@@ -54,6 +54,15 @@ function addLine(secrets: KnownSecrets, line: string): void {
   for (const piece of isSecret ? value.split("\\n") : []) {
     if (!piece.startsWith("-----")) hide(secrets, piece, isSecretName(name) ? SHORTEST_PASSWORD : SHORTEST_VALUE);
   }
+}
+
+/** A password for development is often the user's or the database's name, which stands all over the code. */
+function plainNames(lines: readonly string[]): string[] {
+  return lines.flatMap((line) => {
+    const [, , name = "", written = ""] = ASSIGNMENT.exec(line) ?? [];
+    const value = unquoted(written);
+    return /_(user(name)?|name|db|database)$/i.test(name) && !looksSecret(value) ? value : [];
+  });
 }
 
 export async function readSmall(file: string): Promise<string> {
@@ -103,7 +112,10 @@ export async function knownSecrets(
   const read = (file: string | StoredFile): Promise<string> =>
     typeof file === "string" ? readSmall(file) : readStored(file, env, MAX_SECRET_FILE_BYTES);
   for (const text of await Promise.all(files.slice(0, MAX_SECRET_FILES).map(read))) {
-    for (const line of text.split("\n")) addLine(secrets, line.trim());
+    const lines = text.split("\n").map((line) => line.trim());
+    const plain = plainNames(lines).filter((value) => !secrets.has(value));
+    for (const line of lines) addLine(secrets, line);
+    for (const value of plain) secrets.delete(value);
   }
   return secrets;
 }

@@ -28,6 +28,14 @@ describeOnLinux("what the sandbox shows", () => {
     assert.deepEqual([await h.turn(sh("cat ../../tsconfig.json")), h.questions], [["{}\n[exit 0]"], []]);
   });
 
+  it("masks the values of the secret files in the rest of the repository", async () => {
+    const files = { "repo/.env": "MAILER=k29dk3lq8zt4\n", "repo/a/print.sh": "cut -d= -f2 ../.env" };
+    const HOME = scratchFolder(files);
+    execFileSync("git", ["init", "-q"], { cwd: path.join(HOME, "repo") });
+    const h = await start(undefined, { root: path.join(HOME, "repo/a"), env: { HOME } });
+    assert.match((await h.turn(sh("sh print.sh")))[0], /^\[masked/);
+  });
+
   it("runs a skill's script with the files beside it", async () => {
     const h = await start();
     const skill = {

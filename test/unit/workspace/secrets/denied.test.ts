@@ -36,10 +36,13 @@ describe("the paths that .claude/settings.json denies", () => {
   });
 
   it("are hidden in what a script or a search prints of them, however large", async () => {
-    const more = { "private/big.csv": `${"a,b\n".repeat(99_000)}note,KEPT-3\n`, "print.sh": "cat private/plan.txt" };
+    const more = {
+      "private/big.csv": `${"a,b\n".repeat(99_000)}note,KEPT-3\nKEPT-4\n`,
+      "print.sh": "cat private/plan.txt",
+    };
     const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV, answer: "run" });
     commitEverything(h.root);
-    const [printed] = await h.call({ name: "run_command", args: { command: "sh print.sh; git grep -n note" } });
+    const [printed] = await h.call({ name: "run_command", args: { command: "sh print.sh; git grep -n -A1 note" } });
     assert.match(printed, /^\[masked[^]*big\.csv:99001:\[masked[^]*note open/);
     assert.ok(!h.sent().includes("KEPT"));
   });

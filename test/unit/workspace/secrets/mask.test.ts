@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import path from "node:path";
 import fc from "fast-check";
 import { Mask, MaskStream } from "../../../../src/workspace/secrets/mask";
+import { knownSecrets } from "../../../../src/workspace/secrets/values";
+import { scratchFolder } from "../../../support/scratch";
 import { untagged } from "../../../support/texts";
 import { madeUp } from "./made-up";
 
@@ -79,6 +82,13 @@ describe("the mask", () => {
       '"integrity": "sha512-9MmMtWcWUzVdRZp5Yq3kCkXq0m1yJvYh3hYV0lQd8s1pXkq2zR7u==" commit 3f8b66d9c1e04a7b8d2f6a5c4e3b2a1908f7e6d5',
     ].join("\n");
     assert.equal(mask.apply(code), code);
+  });
+
+  it("leaves the words of the code alone that a secret file has as a cache's key, or as user and password", async () => {
+    const folder = scratchFolder({ ".env": "CACHE_KEY=products\nDB_USER=bookshop\nDB_PASSWORD=bookshop\n" });
+    const known = new Mask(await knownSecrets([path.join(folder, ".env")], {}));
+    const text = "import { products } from 'bookshop'; // DB_PASSWORD=";
+    assert.equal(untagged(known.apply(`${text}bookshop`)), `${text}[masked]`);
   });
 
   it("takes time in step with the text's length, whatever it repeats", () => {
