@@ -51,6 +51,7 @@ export class Checkout {
   readonly repositories: Repositories;
   private mountedAs = "";
   private haveRulesChanged = false;
+  private isRefreshing = false;
   private saving: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -108,6 +109,9 @@ export class Checkout {
 
   /** Mounts anew if what is shown has changed, unless something is running. `text` is the next command. */
   async remountFor(text: string, isBusy = false): Promise<void> {
+    // The overlay is refreshed meanwhile, for the `sync` that follows.
+    this.isRefreshing = text !== "";
+    if (this.isRefreshing) void this.surface.refresh();
     this.access.notePathsIn(text, (file) => this.surface.held(file) !== undefined);
     const layout = this.access.layout();
     const copied = layout.pieces
@@ -131,7 +135,7 @@ export class Checkout {
     if (isFirst) for (const root of this.options.roots) await IgnoreRules.at(root, this.options).load();
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
-    await dropStaleOutside(surface, this.access.zones);
+    const hasDropped = (await dropStaleOutside(surface, this.access.zones)) || stale.isChanged;
     for (const file of isFirst ? this.gitFolders : []) {
       makeFolderIn(this.folder.files, path.dirname(file));
       await surface.hide(file);
@@ -139,9 +143,10 @@ export class Checkout {
     const tools =
       isFirst || stale.isChanged ? this.options.roots.flatMap((root) => TOOL_FOLDERS.map((it) => `${root}/${it}`)) : [];
     // The user's files are looked through meanwhile.
-    void surface.refresh();
+    if (isFirst || hasDropped || !this.isRefreshing) void surface.refresh();
+    this.isRefreshing = false;
     const sync = new Sync(surface, manifest, {
-      ...{ layer, isBusy },
+      ...{ layer, isBusy, hidden: this.access.hidden() },
       demanded: [...(more.demanded ?? []), ...tools].filter(isFolder),
       kindsOf: (root) => this.kindsOf(root, root),
     });

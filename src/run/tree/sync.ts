@@ -31,6 +31,8 @@ export interface SyncPlan {
   layer: Layer;
   /** Folders to own whole, since they are about to be moved. */
   demanded: readonly string[];
+  /** Credentials and the trees themselves, which a project can hold, and which are never copied. */
+  hidden: readonly string[];
   /** Commands are running, and may change any path under our hands. */
   isBusy: boolean;
   kindsOf(root: string): PathKinds;
@@ -123,6 +125,7 @@ export class Sync {
     const isWanted = layer.has(file) || this.filled.has(file);
     const isNeeded = layer.has(file) || this.ways.has(file) || this.plan.demanded.includes(file);
     if (isBorrowed(entry) && !isNeeded && !isNew && !place.copies) return "borrowed";
+    if (this.plan.hidden.includes(file) && !isNeeded) return this.borrow(file, entry).then(() => "borrowed");
     const isCommands = (entry.leftOut ?? entry.bulk) && !entry.edited && !isBorrowed(entry);
     if (isCommands && !isWanted && !isFolderStamp(entry.tree)) return "whole";
 

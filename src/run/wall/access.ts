@@ -97,7 +97,7 @@ export class Access {
     return hidden.some((folder) => isWithin(folder, real)) || (!mounts.shows(real) && !look(mounts.view(real))?.size);
   }
 
-  private hidden(): string[] {
+  hidden(): string[] {
     return hiddenPaths([this.state, ...this.options.hidden], this.options.env);
   }
 

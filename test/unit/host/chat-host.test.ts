@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { treePath, treesFolder } from "../../../src/run/tree/store";
 import { mock } from "node:test";
 import { ChatHost } from "../../../src/host/chat-host";
 import { waitingChats } from "../../../src/host/summaries";
@@ -36,7 +37,10 @@ describe("the host", () => {
     await chat.dispatch({ kind: "send", text: "Hello" });
     await host.rename("work", "Greeting");
     assert.deepEqual([chat.state().title, (await host.list()).map(({ title }) => title)], ["Greeting", ["Greeting"]]);
+    const tree = treePath(treesFolder(h.home), h.services.identity.file.replace(/[^\\/]+$/, "work.jsonl"));
+    if (process.platform === "linux") fs.mkdirSync(tree, { recursive: true });
     await host.delete("work");
+    assert.equal(fs.existsSync(tree), false);
     assert.deepEqual([host.all(), fs.readdirSync(path.dirname(h.services.identity.file))], [[], []]);
   });
 

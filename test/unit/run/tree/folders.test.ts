@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { namesIn } from "../../../../src/run/files";
 import { writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, node, project, tooLargeToCopy } from "./support";
 
@@ -69,6 +70,35 @@ describeOnLinux("tree: owned and borrowed folders", () => {
     assert.deepEqual([output, changes], ["app:\nnode_modules\nsrc\n\napp/node_modules:\nlarge\n", []]);
     assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'/*/files`)) < 10);
     await p.ok(...rename("app/src", "app/lib"));
+  });
+
+  it("takes back the deletion of more borrowed files than can be proposed", async () => {
+    const p = project(Object.fromEntries(Array.from({ length: 1001 }, (_, n) => [`src/d/${n}`, ""])));
+    tooLargeToCopy(p.at("src"));
+    assert.deepEqual((await p.ok("rm -r src/d")).left, [{ name: "", reason: "many", kept: false }]);
+    const { output, changes } = await p.ok("ls src/d | wc -l");
+    assert.deepEqual([output, changes], ["1001\n", []]);
+  });
+
+  it("works on a project that is the home, and so holds the tree", async () => {
+    const p = project({}, ({ home }) => ({ roots: [home] }));
+    writeFiles(p.home, { ".ssh/id": "secret", a: "old" });
+    assert.deepEqual((await p.ok("cat a .ssh/* .reasonix/* > b 2>&-; true")).changed, { b: [undefined, "old"] });
+    p.real("echo new > t; mv t a", p.home);
+    assert.equal(await p.says("cat a"), "new");
+    assert.deepEqual(
+      fs
+        .readdirSync(p.options.stateFolder)
+        .flatMap((tree) => namesIn(`${p.options.stateFolder}/${tree}/files${p.home}/.reasonix/pair`)),
+      [],
+    );
+  });
+
+  it("tells pnpm the store that the project was installed from", async () => {
+    const p = project({
+      "node_modules/.modules.yaml": '{\n  "packageManager": "pnpm@12.1.0",\n  "storeDir": "/a/store/v11"\n}',
+    });
+    assert.equal(await p.says("echo $pnpm_config_store_dir"), "/a/store");
   });
 
   it("keeps the times of the user's files", async () => {

@@ -4,6 +4,7 @@ import path from "node:path";
 import { removeFolder } from "../../../../src/run/files";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { pruneTrees, storedTrees } from "../../../../src/run/tree/store";
+import { itAtLength } from "../../../support/at-length";
 import { afterTest, writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, project } from "./support";
 
@@ -40,6 +41,12 @@ describeOnLinux("tree: how long it lasts", () => {
     await p.ok(INSTALL);
     await p.ok("echo other >> node_modules/a", { runner });
     assert.equal(await p.says("cat node_modules/a"), "installed\nother");
+  });
+
+  itAtLength("is not taken from a runner whose job is running", async () => {
+    const p = project();
+    await p.start("echo up; sleep 60", { background: true }).prints("up");
+    await assert.rejects(p.run("true", { runner: p.reopen() }), /Another window or terminal/);
   });
 
   for (const [loss, lose] of Object.entries({
