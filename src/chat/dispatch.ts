@@ -11,6 +11,7 @@ import { decideInChat } from "./review/decisions";
 import { resend } from "./turns/rewind";
 
 type Needs = Services<
+  | "parts"
   | "frontEnd"
   | "identity"
   | "title"

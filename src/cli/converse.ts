@@ -107,17 +107,20 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const attachments = piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
     const totals = emptyTotals();
     let reply = "";
+    let isBranchUntested = false;
     session.onRecord((record) => void (record.type === "call" && addCall(totals, record)));
     session.onEvent((event) => {
       if (event.kind !== "item") return;
       if (event.item.kind === "reply" && !event.item.streaming) reply = event.item.text;
+      if (event.item.kind === "notice" && event.item.code === "branch-untested") isBranchUntested = true;
     });
     // Piped text is often someone else's, such as an issue, and must not run as `!command`.
     await session.send(text, task === "-", attachments);
     const { failures, outcome: ofTurn = "done" } = session;
     const { standing, kind, checks = [] } = session.chat.state().verdict ?? {};
-    const verdict = (standing === "current" && kind) || "untested";
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
+    const holds = standing === "current" && (kind === "failed" || !isBranchUntested);
+    const verdict = (holds && kind) || "untested";
     const leftOut = await reportLeftOut(session.chat, delivered);
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;

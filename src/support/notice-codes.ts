@@ -21,7 +21,7 @@ const CODES = {
     "edit-refused", "history-mended", "loop-stopped", "part-dropped", "reply-empty",
   ],
   warning: [
-    "applied-unchecked", "branch-switched",
+    "applied-unchecked", "branch-switched", "branch-untested",
     "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
     "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays",
     "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",

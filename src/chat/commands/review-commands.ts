@@ -16,7 +16,7 @@ import { chosen, decide, decideInChat, redo, revert, undo } from "../review/deci
 import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash";
 
 type Needs = Services<
-  "frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "title" | "turns"
+  "parts" | "frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "title" | "turns"
 >;
 
 const MAX_SHOWN_DIFF = 200_000;

@@ -17,7 +17,7 @@ import { someOf } from "../questions";
 import { describeUndo, proposalOf, reviewOf } from "../review";
 import { applyToBranch } from "./to-branch";
 
-type Needs = Services<"frontEnd" | "otherChats" | "review" | "view" | "questions" | "title" | "turns">;
+type Needs = Services<"parts" | "frontEnd" | "otherChats" | "review" | "view" | "questions" | "title" | "turns">;
 type IntentOf<Kind> = Omit<Extract<ReviewIntent, { kind: Kind }>, "kind">;
 
 /** Rejects with the reason. */

@@ -85,7 +85,9 @@ export class Verdicts implements ChatPart {
     proposal.onChange(() => {
       const isOwn = version !== (version = proposal.version);
       // Apply leaves the tree as it was, so the verdict need not flicker.
-      if (isOwn && !turns.inTurn && log.lastingFact(REVIEW)?.kind === "applied") this.hasApplied = true;
+      const event = log.lastingFact(REVIEW);
+      const isApply = event?.kind === "applied" && !event.decided.some(({ branch }) => branch);
+      if (isOwn && !turns.inTurn && isApply) this.hasApplied = true;
       else this.unseen++;
       if (turns.inTurn) this.running?.stopper.abort(OUTDATED);
       void this.refresh(isOwn);

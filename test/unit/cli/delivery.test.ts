@@ -55,6 +55,21 @@ async function inRepository(files = { "a.txt": "one\n" } as object) {
   });
 
   describeOnLinux("in the sandbox", () => {
+    it("calls a branch untested that lacks uncommitted work which the checks saw", async () => {
+      const cli = await inRepository();
+      for (const [name, text, verdict] of [
+        ["result.json", "", "proven"],
+        ["mine.txt", "needed", "untested"],
+      ]) {
+        fs.writeFileSync(path.join(cli.root, name), text);
+        cli.sim.reply(EDIT, "Done.");
+        const args = ["run", "--json", "--check", "grep -q two a.txt", "--to-branch", verdict, "Go"];
+        const { status, stdout, stderr } = await cli.run(args, [], GIT_ENV);
+        assert.deepEqual([status, JSON.parse(stdout).verdict], [0, verdict], stderr);
+        assert.doesNotMatch(stderr, /had not run/);
+      }
+    });
+
     it("fails where an edit is not on the branch, and no chat keeps it", async () => {
       const cli = await inRepository({ ".gitignore": "*.gz\n", "a.txt": "one\n" });
       cli.sim.reply(sh("gzip a.txt"), "Done.");
