@@ -19,6 +19,8 @@ interface Watch {
   onChanges: RunOptions["onChanges"];
   /** What nobody has taken yet. */
   found: Changes;
+  /** The command's result waits for what is still being taken. */
+  taking?: Promise<unknown>;
 }
 
 const REASONS = { large: "large", total: "many", unreadable: "special", name: "special", ignored: "ignored" } as const;
@@ -40,6 +42,7 @@ export class RealFiles implements Runner {
     if (!fs.statSync(command.cwd, { throwIfNoEntry: false })?.isDirectory()) throw new NoSuchFolder(command.cwd);
     const watch = options.writes === "none" ? undefined : await this.watch(options);
     const ending = await runChild({ ...command, ...options, realPipes: true }).finally(() => this.finish(watch));
+    await watch?.taking;
     return { ending, changes: [], leftOut: [], ignored: [], notes: [], ...watch?.found };
   }
 
@@ -50,7 +53,7 @@ export class RealFiles implements Runner {
     this.pause = await this.tracker.begin();
     this.note(this.pause.earlier, running);
     // The caller may hold a lock that taking them needs.
-    void this.handOver(running);
+    running.taking = Promise.allSettled([running.taking, this.handOver(running)]);
   }
 
   async resumeWatching(): Promise<void> {
