@@ -51,7 +51,10 @@ export function engine({ name = "Reasonix Pair", settings = {}, isOffPeak = fals
   return {
     name,
     now: isOffPeak ? () => Date.now() : undefined,
-    configure() {},
+    configure({ env, shell }) {
+      // The stand-in reads the files beside it, and the sandbox shows what is on the path.
+      if (shell) env.PATH = `${env.PATH}${path.delimiter}${path.dirname(shell)}`;
+    },
     call: pairCall,
 
     async session({ project, home, env, shell }, chatName, prompts) {

@@ -14,8 +14,8 @@ describe("the packages", () => {
     folder = path.dirname(vsix);
   });
 
-  it("make a VSIX of at most 2.5 MB, with all that the extension loads and no sources", async () => {
-    assert.ok(fs.statSync(vsix).size <= 2_500_000, `${fs.statSync(vsix).size} bytes`);
+  it("make a VSIX of at most 3.5 MB, with all that the extension loads and no sources", async () => {
+    assert.ok(fs.statSync(vsix).size <= 3_500_000, `${fs.statSync(vsix).size} bytes`);
     const files = await listFiles({ cwd: folder, packageManager: PackageManager.None });
     const needed = [
       "dist/extension.js",

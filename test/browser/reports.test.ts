@@ -16,7 +16,7 @@ describe("costs, reports and links in the sidebar", () => {
       settings: {
         "reasonixPair.summarizeAtTokens": 12_000,
         "reasonixPair.turnBudget": "0.5",
-        "reasonixPair.dayBuget": 3,
+        "reasonixPair.thinkBloks": "show",
       },
       files: {
         "CLAUDE.md": "@docs/style.md",
@@ -57,7 +57,7 @@ describe("costs, reports and links in the sidebar", () => {
     const text = await card.innerText();
     for (const expected of [
       /turnBudget: 0.5/,
-      /Did you mean dayBudget\?/,
+      /Did you mean thinkBlocks\?/,
       /workspace.autoapply/,
       /Did you mean Bash\?/,
       /style.md/,

@@ -10,7 +10,7 @@ export function scratchHome(files: Record<string, string | Buffer> = {}): string
 
 /** Skips the test where the shared samples are absent. */
 export function shared(test: Mocha.Context, name: string): string {
-  const folder = path.resolve(__dirname, "../../../../shared", name);
+  const folder = path.resolve(__dirname, "../../../shared", name);
   if (fs.existsSync(folder)) return folder;
   console.log(`Skipped "${test.test?.title}": ../shared/${name} is absent.`);
   return test.skip();

@@ -43,8 +43,8 @@ describe("the CLI on Windows", () => {
     const cli = await scratchCli({ files: { "a.txt": "a\n", "b.txt": "b\n" } });
     const h = await startOnWindows({ root: cli.root.toLowerCase(), home: cli.home, sim: cli.sim, name: "crash" });
     await h.call(edit("a.txt", "a", "A"), edit("b.txt", "b", "B"), write("new/c.txt", "C\n"));
-    const crash = `const fs = require("fs/promises"), { rename } = fs;
-      fs.rename = (from, to) => (to.endsWith("b.txt") ? process.kill(process.pid) : rename(from, to));`;
+    const crash = `const fs = require("fs/promises"), { writeFile } = fs;
+      fs.writeFile = (to, ...rest) => (to.endsWith("b.txt") ? process.kill(process.pid) : writeFile(to, ...rest));`;
     const preload = path.join(scratchFolder({ "crash.cjs": crash }), "crash.cjs");
     const run = cli.spawnIn(process.execPath, ["-r", preload, cli.script, "code", "--session", "crash"]);
     run.child.stdin.end("/apply\n");

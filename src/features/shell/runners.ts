@@ -54,7 +54,7 @@ export class Runners implements ChatPart {
   }
 
   private get treeOptions(): TreeOptions {
-    const { programs, frontEnd, redact } = this.chat;
+    const { programs, frontEnd, redact, settings } = this.chat;
     const { home } = frontEnd;
     return {
       ...{
@@ -64,7 +64,7 @@ export class Runners implements ChatPart {
         redact,
         gate: this.chat.gatekeeper,
       },
-      shown: () => shownFolders(this.chat),
+      shown: () => [...shownFolders(this.chat), ...[settings().shell].filter(path.isAbsolute)],
       get env() {
         return programs.environment();
       },

@@ -64,11 +64,14 @@ export class Checkout {
     const stored = isFolder(folder.files) ? loadManifest(folder.manifest, roots) : undefined;
     [this.manifest, this.isNew] = [stored ?? newManifest(roots), !stored];
     folder.tidy(!this.isNew);
-    const around = repositoryFolders(roots).filter((it) => look(`${it}/.git`) ?? look(`${it}/HEAD`));
+    const needed = repositoryFolders(roots);
+    const around = needed.filter((it) => look(`${it}/.git`) ?? look(`${it}/HEAD`));
+    // git follows the user's own list of borrowed objects, and complains of each folder that it does not find.
+    const borrowed = needed.filter((it) => !around.includes(it));
     this.gitFolders = around.map((it) => (look(`${it}/.git`) ? `${it}/.git` : it));
     this.access = new Access(
       options,
-      this.gitFolders.map((it) => path.dirname(it)),
+      { around: this.gitFolders.map((it) => path.dirname(it)), borrowed },
       path.dirname(folder.top),
     );
     this.surface = new Surface(folder, () => this.wall.mounts);

@@ -31,13 +31,13 @@ export class Access {
   /** The entries of the user's temp folders that commands have named. */
   private readonly mentioned = new Set<string>();
 
-  /** `around` are the folders outside the roots that git has to write to. `state` is where trees are stored. */
+  /** Outside the roots, git writes to the folders `around` and reads the `borrowed`. `state` is where trees are stored. */
   constructor(
     private readonly options: AccessOptions,
-    private readonly around: readonly string[],
+    private readonly git: { around: readonly string[]; borrowed: readonly string[] },
     private readonly state: string,
   ) {
-    this.zones = findZones(options.roots, around, options.env);
+    this.zones = findZones(options.roots, git.around, options.env);
   }
 
   /** `isTrees` tells what the tree has made for itself, and so need not borrow. */
@@ -56,8 +56,8 @@ export class Access {
   layout(): Layout {
     const { roots, env } = this.options;
     const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
-    const tops = this.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
-    this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.mentioned];
+    const tops = this.git.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
+    this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.git.borrowed, ...this.mentioned];
     const settings = TOOLS.flatMap((tool) => tool.files(env));
     return planLayout(this.zones, shownPaths(env, roots, [...this.named, ...settings]), this.state);
   }

@@ -4,6 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { decodeUserText } from "../../support/user-files";
 import { runGit } from "../git/git";
+import { statOf } from "../stamp";
 import { isSecretPath, nearRepositories } from "./files";
 
 const MAX_REVISIONS = 16;
@@ -48,8 +49,7 @@ export async function storedSecretFiles(
 /** The settings files of a repository and of its submodules, by its `.git`. */
 async function settingsFiles(dotGit: string): Promise<string[]> {
   const pointer = async (file: string, from: string): Promise<string | undefined> => {
-    const isFile = (await fs.stat(file).catch(() => undefined))?.isFile();
-    const text = isFile ? await fs.readFile(file, "utf8").catch(() => "") : "";
+    const text = statOf(file)?.isFile() ? await fs.readFile(file, "utf8").catch(() => "") : "";
     return text ? path.resolve(from, text.replace(/^gitdir:/, "").trim()) : undefined;
   };
   const own = (await pointer(dotGit, path.dirname(dotGit))) ?? dotGit;
@@ -62,16 +62,16 @@ async function settingsFiles(dotGit: string): Promise<string[]> {
   const folders = [path.join(own, "modules")];
   for (let index = 0; index < Math.min(folders.length, MAX_MODULE_FOLDERS); index++) {
     const folder = folders[index] ?? "";
-    const names = await fs.readdir(folder).catch((): string[] => []);
+    const names = statOf(folder)?.isDirectory() ? await fs.readdir(folder).catch((): string[] => []) : [];
     if (names.includes("HEAD")) files.push(path.join(folder, "config"));
     folders.push(...(names.includes("HEAD") ? ["modules"] : names).map((name) => path.join(folder, name)));
   }
   return files;
 }
 
-async function stampOf(files: readonly string[]): Promise<string> {
-  const stats = await Promise.all(files.map((file) => fs.stat(file, { bigint: true }).catch(() => undefined)));
-  return stats.map((each) => `${each?.ino} ${each?.size} ${each?.ctimeNs}`).join();
+function stampOf(files: readonly string[]): string {
+  const stats = files.map((file) => statOf(file));
+  return stats.map((each) => `${each?.ino} ${each?.size} ${each?.ctimeMs}`).join();
 }
 
 const lastListings = new Map<string, { key: string; text: string; files: string[]; stamp: string; at: number }>();
@@ -87,11 +87,11 @@ async function listSettings(root: string, env: NodeJS.ProcessEnv, known: readonl
   const key = JSON.stringify([root, usual, Object.entries(env).filter(([name]) => name.startsWith("GIT_"))]);
   const kept = lastListings.get(root);
   const isRecent = kept?.key === key && Date.now() - kept.at < LISTING_LASTS_MS;
-  if (isRecent && kept.stamp === (await stampOf(kept.files))) return kept.text;
-  const before = await stampOf(usual);
+  if (isRecent && kept.stamp === stampOf(kept.files)) return kept.text;
+  const before = stampOf(usual);
   const text = String(await ask(root, env, ["config", "--list", "--show-origin", "-z"]));
   const origins = [...new Set(text.match(/(?<=(^|\0)file:)[^\0]+/g))].map((file) => path.resolve(root, file));
-  const stamp = [before, ...(origins.length > 0 ? [await stampOf(origins)] : [])].join();
+  const stamp = [before, ...(origins.length > 0 ? [stampOf(origins)] : [])].join();
   lastListings.set(root, { key, text, files: [...usual, ...origins], stamp, at: Date.now() });
   return text;
 }

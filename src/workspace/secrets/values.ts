@@ -1,5 +1,6 @@
 import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
+import { statOf } from "../stamp";
 import { isCommonWord, looksSecret } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
 import type { KnownSecrets } from "./mask";
@@ -67,8 +68,8 @@ function plainNames(lines: readonly string[]): string[] {
 
 export async function readSmall(file: string): Promise<string> {
   try {
-    const stats = await fs.stat(file);
-    if (!stats.isFile() || stats.size > MAX_SECRET_FILE_BYTES) return "";
+    const stats = statOf(file);
+    if (!stats?.isFile() || stats.size > MAX_SECRET_FILE_BYTES) return "";
     const text = decodeUserText(await fs.readFile(file));
     const onlyCertificates =
       text.includes("-----BEGIN CERTIFICATE") && /\.pem$/i.test(file) && !text.includes("PRIVATE");

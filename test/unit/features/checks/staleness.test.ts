@@ -87,11 +87,13 @@ describeOnLinux("a verdict and its tree", () => {
     assert.equal(h.shown(), "failed before");
   });
 
-  it("is not moved by logs and build output", async () => {
+  it("is not moved by logs and caches, but by a build that the tests may import", async () => {
     const h = await startChecked({ ".gitignore": "out/\n*.log\n" });
     await h.judged(FIX, TEST);
-    for (const name of ["out/a.js", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
+    for (const name of ["out/a.o", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
     assert.equal(await h.looked(), "proven");
+    h.write("out/a.js", "1");
+    assert.equal(await h.looked(), "running");
   });
 
   it("is not tested while an edit is in conflict", async () => {

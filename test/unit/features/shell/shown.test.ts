@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import path from "node:path";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 import { describeOnLinux } from "../../run/tree/support";
@@ -19,6 +20,14 @@ describeOnLinux("what the sandbox shows", () => {
     assert.deepEqual(h.questions, []);
     await h.send("/show revoke ~/data");
     assert.match((await h.turn(sh("sh read.sh")))[0], /No such file/);
+  });
+
+  it("shows the shell that the user has chosen, and nothing beside it", async () => {
+    const HOME = scratchFolder({ "tools/notes.txt": "mine\n" });
+    const shell = path.join(HOME, "tools/bash");
+    fs.copyFileSync("/bin/bash", shell);
+    const h = await start({ "list.sh": "ls ~/tools" }, { env: { HOME }, settings: { shell } });
+    assert.deepEqual(await h.turn(sh("sh list.sh")), ["bash\n[exit 0]"]);
   });
 
   it("shows the rest of the repository without a question", async () => {
