@@ -68,7 +68,8 @@ export function writeFiles(folder, files = {}) {
 
 export function scratchFolder(files = {}) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "pair-test-")));
-  afterTest(() => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  // Windows keeps a file while it is open, and a read that is under way needs the event loop to end.
+  afterTest(() => fs.promises.rm(folder, { recursive: true, force: true, maxRetries: 5 }));
   writeFiles(folder, files);
   return folder;
 }
