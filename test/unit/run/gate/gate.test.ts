@@ -128,7 +128,7 @@ describeOnLinux("the gate", function () {
     const [proxy] = processesWith("gate/proxy.ts").filter((pid) => children.includes(pid));
     process.kill(Number(proxy), "SIGKILL");
     assert.equal(
-      await p.says(curl(`${registry.url}/simple/left/`, "--retry 2 --retry-all-errors --no-show-error")),
+      await p.says(curl(`${registry.url}/simple/left/`, "-m 5 --retry 2 --retry-all-errors --no-show-error")),
       "200",
     );
   });
