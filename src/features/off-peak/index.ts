@@ -5,7 +5,7 @@ import type { Row } from "../../protocol/items";
 import { laterBox, messageOf } from "../../protocol/message";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
-import { Schedule } from "./schedule";
+import { Schedule, type ScheduleNeeds } from "./schedule";
 
 type Needs = Services<"frontEnd" | "otherChats" | "view" | "unsent"> & { schedule: Schedule };
 
@@ -70,24 +70,8 @@ const waiting: SlashCommand<Needs> = {
   },
 };
 
-type PartNeeds = Services<
-  | "frontEnd"
-  | "identity"
-  | "log"
-  | "history"
-  | "settings"
-  | "redact"
-  | "view"
-  | "options"
-  | "title"
-  | "unsent"
-  | "messages"
-  | "turns"
-  | "commands"
->;
-
 export const offPeakFeature = defineFeature({
-  create: (chat: PartNeeds) => ({ schedule: new Schedule(chat) }),
+  create: (chat: ScheduleNeeds) => ({ schedule: new Schedule(chat) }),
   commands: [later, waiting],
   intents: { editWaiting: edit, startWaiting: ({ schedule }, { id }) => schedule.startNow(id) },
   slice: { key: "offPeak", read: ({ schedule }) => schedule.state() },

@@ -17,7 +17,7 @@ import type { OffPeakState, WaitingTask } from "../../protocol/state";
 import { codeOf, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 
-type Needs = Services<
+export type ScheduleNeeds = Services<
   | "frontEnd"
   | "identity"
   | "log"
@@ -57,7 +57,7 @@ interface Running {
 
 const WAITING = factKey<Task[]>("offPeakTasks");
 
-function waitingText(chat: Needs, tasks: readonly Task[], startsAt: number | undefined): string | undefined {
+function waitingText(chat: ScheduleNeeds, tasks: readonly Task[], startsAt: number | undefined): string | undefined {
   const [first] = tasks;
   if (!first || startsAt === undefined) return undefined;
   const time = formatClock(startsAt);
@@ -74,7 +74,7 @@ function waitingText(chat: Needs, tasks: readonly Task[], startsAt: number | und
 }
 
 /** A task goes to the model as it stands, so a command in its place would never run. */
-function refuseCommand(chat: Needs, text: string): void {
+function refuseCommand(chat: ScheduleNeeds, text: string): void {
   const name = splitCommand(text.trim())?.name;
   if (chat.commands.named(name ?? ""))
     throw new Error(t("Only a message can wait for off-peak hours, and this is a command."));
@@ -91,7 +91,7 @@ export class Schedule implements ChatPart {
   private timer: NodeJS.Timeout | undefined;
   private isClosed = false;
 
-  constructor(private readonly chat: Needs) {}
+  constructor(private readonly chat: ScheduleNeeds) {}
 
   get tasks(): Task[] {
     return this.chat.log.lastingFact(WAITING) ?? [];
