@@ -41,6 +41,7 @@ export function editorFrontEnd(context: vscode.ExtensionContext, features: Edito
     documents: features.documents,
     handOverTyping: () => features.handOverTyping(chat()),
     hasTyping: () => features.hasTyping(chat()),
+    proxies: editorProxies,
     ripgrepPaths: ripgrepPaths(),
     parts: features.parts,
   };
@@ -62,4 +63,11 @@ export function workspaceRoots(): string[] {
   return (vscode.workspace.workspaceFolders ?? [])
     .filter((folder) => folder.uri.scheme === "file")
     .map((folder) => folder.uri.fsPath);
+}
+
+export function editorProxies(): Record<string, string> | undefined {
+  const http = vscode.workspace.getConfiguration("http");
+  const [proxy, exempt] = [http.get<string>("proxy")?.trim(), http.get<string[]>("noProxy")?.join()];
+  if (!proxy || http.get("proxySupport") === "off") return undefined;
+  return { https_proxy: proxy, http_proxy: proxy, ...(exempt && { no_proxy: exempt }) };
 }

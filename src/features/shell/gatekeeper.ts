@@ -14,7 +14,7 @@ import { oneLine } from "../../support/text";
 import type { CommandRequest } from "./command";
 import type { Rules } from "./rules";
 
-type Needs = Services<"settings" | "view" | "briefing" | "questions"> & { rules: Rules };
+type Needs = Services<"frontEnd" | "settings" | "view" | "briefing" | "questions"> & { rules: Rules };
 
 const LISTED_PACKAGES = 12;
 
@@ -31,6 +31,10 @@ export class Gatekeeper implements ChatPart, GatePolicy {
 
   allowsDownloads(): boolean {
     return this.chat.settings().downloads;
+  }
+
+  proxies(): NodeJS.ProcessEnv | undefined {
+    return this.chat.frontEnd.proxies?.();
   }
 
   services(): string[] {

@@ -39,6 +39,8 @@ export interface GatePolicy {
   trusts(origin: string): boolean | undefined;
   askToTrust(origin: string): Promise<boolean>;
   onDownload(name: string): void;
+  /** The proxy that the user has set elsewhere than in the environment, as variables. */
+  proxies?(): NodeJS.ProcessEnv | undefined;
 }
 
 /** What one command needs in order to pass. */
@@ -71,7 +73,7 @@ export class Gate implements Calls {
   ) {
     this.doors = new Doors(crossing, (socket, to) => this.onConnection(socket, to));
     this.relay = new Relay(this, project.env);
-    this.registries = new Registries(project);
+    this.registries = new Registries(project, () => policy.proxies?.());
   }
 
   /** A command that has the whole `network` does not come by the gate. */

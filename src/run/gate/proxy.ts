@@ -1,5 +1,6 @@
 // The process that carries bytes through the wall, so that nothing which a command sends can crash or hold up the
 // editor. It is handed each connection, and decides nothing: it asks about every request. esbuild makes it dist/gate.js.
+import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
@@ -35,13 +36,15 @@ function call<Name extends keyof Calls>(
 const without = (headers: object, ...names: RegExp[]): Record<string, string> =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !names.some((it) => it.test(name))));
 
-async function dispatcherFor({ proxy, caFile, insecure }: Passed): Promise<Dispatcher> {
+async function dispatcherFor({ proxy, caFile, insecure, certFile, keyFile }: Passed): Promise<Dispatcher> {
   const { Agent, proxyAgent } = await import("../../support/undici.vendor");
-  const key = JSON.stringify([proxy, caFile, insecure]);
+  const key = JSON.stringify([proxy, caFile, insecure, certFile, keyFile]);
   const make = (): Dispatcher => {
-    const secureContext = tls.createSecureContext({ ca: trustedBy(process.env, caFile) });
-    const connect = { secureContext, rejectUnauthorized: !insecure };
-    return proxy ? proxyAgent(new URL(proxy), { requestTls: connect, proxyTls: connect }) : new Agent({ connect });
+    const ca = trustedBy(process.env, caFile);
+    const client = certFile && { cert: fs.readFileSync(certFile), key: fs.readFileSync(keyFile ?? certFile) };
+    const proxyTls = { secureContext: tls.createSecureContext({ ca }), rejectUnauthorized: !insecure };
+    const connect = client ? { ...proxyTls, secureContext: tls.createSecureContext({ ca, ...client }) } : proxyTls;
+    return proxy ? proxyAgent(new URL(proxy), { requestTls: connect, proxyTls }) : new Agent({ connect });
   };
   const dispatcher = dispatchers.get(key) ?? make();
   dispatchers.set(key, dispatcher);
@@ -137,6 +140,7 @@ const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (re
 
 process.on("message", (message: ToProxy, handle) => {
   const socket = (handle as net.Socket | undefined)?.on("error", () => {}).setNoDelay();
+  if (message.kind === "tunnel" || message.kind === "filter") process.send?.("taken");
   if (message.kind === "result") {
     waiting.get(message.id)?.(message.result as never);
     waiting.delete(message.id);

@@ -7,7 +7,7 @@ import { proxyFor, unusableProxy } from "../../support/proxies";
 import { findProgram } from "../../workspace/processes/shells";
 import { foldersAbove, isWithin, textOf } from "../files";
 import { packageAt, type IndexKind } from "./links";
-import type { Answered, Passed } from "./relay";
+import type { Answered, Credentials, Passed } from "./relay";
 import { endpointOf, isLiteral, isLoopback } from "../../support/endpoints";
 import { settingsOf } from "./settings";
 import { askNpm, mavenRepositories, netrcLogin, npmLogins, registry, TOOLS } from "./tools";
@@ -70,7 +70,11 @@ export class Registries {
   private readonly followed = new Map<string, Source>();
   private readonly redirects = new Map<string, Source>();
 
-  constructor(private readonly project: Project) {}
+  /** `proxies` are variables that outrank the project's. */
+  constructor(
+    private readonly project: Project,
+    private readonly proxies: () => Env | undefined = () => undefined,
+  ) {}
 
   /** Those that are known so far, the user's own first. */
   all(): Source[] {
@@ -137,13 +141,13 @@ export class Registries {
         ? url.pathname.endsWith("/config.json")
         : !/\/-\/|\.(whl|gz|zip|bz2|tgz|metadata)$/.test(url.pathname);
     return {
-      ...{ caFile, insecure, index: isPage ? kind : undefined, authorization: this.loginFor(url) },
+      ...{ caFile, insecure, index: isPage ? kind : undefined, ...this.loginFor(url) },
       proxy: this.proxyTo(url, proxy),
     };
   }
 
   proxyTo(url: URL, own?: string): string | undefined {
-    const { env } = this.project;
+    const env = { ...this.project.env, ...this.proxies() };
     if (isLoopback(url.hostname)) return undefined;
     const chosen = proxyFor(own ? { ...env, https_proxy: own, http_proxy: own } : env, url);
     if (chosen && !chosen.proxy) throw new Error(unusableProxy(chosen.variable));
@@ -169,25 +173,27 @@ export class Registries {
   }
 
   /** A token often opens more than packages, so it goes only to the registry's pages and to packages' files. */
-  loginFor(url: URL): string | undefined {
+  loginFor(url: URL): Credentials | undefined {
     const { env, roots } = this.project;
     const own = npmLogins(
       roots.map((root) => textOf(`${root}/.npmrc`)),
       env,
-    );
+    ).filter(({ certFile }) => !certFile); // A project has no say over which of the user's keys is used.
     const logins = [...own, ...[...this.fromTools.values()].flat().filter((it): it is Login => !isRegistry(it))]
       .filter(({ prefix }) => prefix.startsWith(`//${url.host}/`))
       .sort((a, b) => b.prefix.length - a.prefix.length);
     const place = `//${url.host}${url.pathname}`;
     if (/(\.|%2e){2}|\/-\/(npm\/v1\/(tokens|user)|user|whoami|org|team)\b/i.test(place)) return undefined;
     const isFile = packageAt(new URL(url.href.replace(/\.metadata$/, ""))) !== undefined;
-    const login = logins.find(({ prefix }) => place.startsWith(prefix)) ?? (isFile ? logins[0] : undefined);
+    const fitting = [...logins.filter(({ prefix }) => place.startsWith(prefix)), ...(isFile ? logins : [])];
     const named = [...this.fromTools.values()].flat().filter(isRegistry);
     const mayUseNetrc = named.some(
       (it) => it.kind !== "npm" && (isFile ? originOf(it.url) === url.origin : url.href.startsWith(it.url)),
     );
     const netrc = settingsOf(mayUseNetrc ? [env.NETRC ?? `${env.HOME}/.netrc`] : [])[0]?.[1] ?? "";
-    return login?.authorization ?? netrcLogin(netrc, url.hostname);
+    const authorization = fitting.find((it) => it.authorization)?.authorization ?? netrcLogin(netrc, url.hostname);
+    const { certFile, keyFile } = fitting.find((it) => it.certFile) ?? {};
+    return authorization || certFile ? { authorization, certFile, keyFile } : undefined;
   }
 
   private inputOf(tool: Tool): { key: string; texts: string[] } {

@@ -16,8 +16,15 @@ export interface Way {
   insecure?: boolean;
 }
 
-export interface Passed extends Way {
+/** How the user shows a registry who they are. */
+export interface Credentials {
   authorization?: string;
+  /** A client certificate, which may have its key in the same file. */
+  certFile?: string;
+  keyFile?: string;
+}
+
+export interface Passed extends Way, Credentials {
   /** It is a page of such an index. */
   index?: IndexKind;
 }
@@ -45,9 +52,12 @@ export type ToProxy =
   | { kind: "sample"; url: string; passed: Passed }
   | { kind: "result"; id: number; result: unknown };
 
+type FromProxy = "taken" | { id: number; name: keyof Calls; args: never[] };
+
 export class Relay {
   private child: ChildProcess | undefined;
-  private waiting = 0;
+  /** The connections that each process has been sent, and has yet to take, in order. */
+  private readonly untaken = new WeakMap<ChildProcess, net.Socket[]>();
 
   constructor(
     private readonly calls: Calls,
@@ -55,13 +65,12 @@ export class Relay {
   ) {}
 
   send(message: ToProxy, socket?: net.Socket): void {
-    if (this.waiting >= MOST_WAITING_CONNECTIONS) return void socket?.destroy();
     const child = this.child?.connected ? this.child : (this.child = this.start());
-    this.waiting++;
-    child.send(message, socket, (error) => {
-      this.waiting--;
-      if (error) socket?.destroy();
-    });
+    const untaken = this.untaken.get(child) ?? [];
+    if (untaken.length >= MOST_WAITING_CONNECTIONS) return void socket?.destroy();
+    if (socket) untaken.push(socket);
+    // Node would close it for us, but never does where the process dies first, and the tool then waits for good.
+    child.send(message, socket, { keepOpen: true }, () => {});
   }
 
   close(): void {
@@ -79,10 +88,14 @@ export class Relay {
     };
     // In a group of its own, Ctrl+C at the terminal leaves it alone.
     const child = fork(file, { cwd: __dirname, execArgv, env, detached: true, stdio: "ignore" });
-    child.on("error", () => {}).unref();
+    const untaken: net.Socket[] = [];
+    const letGo = (): void => untaken.splice(0).forEach((socket) => socket.destroy());
+    this.untaken.set(child, untaken);
+    child.on("error", letGo).on("exit", letGo).unref();
     child.channel?.unref();
-    this.waiting = 0;
-    return child.on("message", ({ id, name, args }: { id: number; name: keyof Calls; args: never[] }) => {
+    return child.on("message", (message: FromProxy) => {
+      if (message === "taken") return void untaken.shift()?.destroy();
+      const { id, name, args } = message;
       void Promise.resolve()
         .then(() => (this.calls[name] as (...args: never[]) => unknown)(...args))
         .catch((error: unknown) => ({ refusal: `failed: ${String(error)}` }))

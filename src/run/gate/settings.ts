@@ -17,8 +17,8 @@ const SECRET_ELEMENT = /(<(password|passphrase|httpHeaders|[\w.-]*(?:token|secre
 const SECRET_VARIABLE = /token|password|_auth(_ident)?$/i;
 /** Behind the gate, these would lead a tool past it, or make it distrust it. */
 const WAY_LINE =
-  /^[ \t]*((https?-?)?proxy|cafile|cainfo|cert|ca(\[\])?|(httpsCa|ca)FilePath)[ \t=:].*\n?|<proxies>[^]*?<\/proxies>/gim;
-const WAY_VARIABLE = /^(npm_config|yarn|pip|cargo)_(https?_)?(proxy|ca|cafile|ca_file_path)$/i;
+  /^[ \t]*((https?-?)?proxy|cafile|cainfo|(client-)?cert|ca(\[\])?|(https(Ca|Cert|Key)|ca)FilePath|\/\/\S*:(cert|key)file)[ \t=:].*\n?|<proxies>[^]*?<\/proxies>/gim;
+const WAY_VARIABLE = /^(npm_config|yarn|pip|cargo)_(https?_)?(proxy|ca|cafile|ca_file_path)$|^(pip|ssl)_client_cert$/i;
 
 export interface ToolSettings {
   /** By real path, those that differ from the user's. */

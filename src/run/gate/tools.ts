@@ -3,7 +3,7 @@
 import path from "node:path";
 import { unescape } from "node:querystring";
 import { webUrl, type IndexKind } from "./links";
-import type { Way } from "./relay";
+import type { Credentials, Way } from "./relay";
 
 export type Env = Record<string, string | undefined>;
 
@@ -15,9 +15,8 @@ export interface Registry extends Way {
 }
 
 /** For the addresses that start with `prefix`, which has no scheme. */
-export interface Login {
+export interface Login extends Credentials {
   prefix: string;
-  authorization: string;
 }
 
 export type Finding = Registry | Login;
@@ -60,12 +59,20 @@ function json(text: string): Fields {
 }
 
 /** With its login, be that in the address or given. */
-export function registry(address: unknown, more: Omit<Registry, "url"> = {}, authorization?: string): Finding[] {
+export function registry(
+  address: unknown,
+  { certFile, keyFile, ...more }: Omit<Registry, "url"> & Credentials = {},
+  authorization?: string,
+): Finding[] {
   const url = webUrl(string(address)?.replace(/^sparse\+/, ""));
   if (!url) return [];
   const prefix = `//${url.host}${url.pathname.replace(/\/?$/, "/")}`;
   authorization ??= url.username ? basic(unescape(`${url.username}:${url.password}`)) : undefined;
-  return [{ ...more, url: url.protocol + prefix }, ...(authorization ? [{ prefix, authorization }] : [])];
+  const logins = [
+    ...(authorization ? [{ prefix, authorization }] : []),
+    ...(certFile ? [{ prefix, certFile, keyFile }] : []),
+  ];
+  return [{ ...more, url: url.protocol + prefix }, ...logins];
 }
 
 /** From the settings of npm, pnpm or yarn 1. */
@@ -89,12 +96,14 @@ export function npmLogins(texts: readonly string[], env: Env): Login[] {
     ...lines.map(([, key = "", value = ""]) => [key, value.trim()] as const),
     ...Object.entries(env).map(([name, value]) => [name.replace(/^npm_config_/i, ""), value] as const),
   ]);
-  return [...values].flatMap(([key, value]) => {
-    const [, place, kind] = /^(\/\/.*):(_authToken|_auth|_password)$/.exec(key) ?? [];
+  return [...values].flatMap(([key, value]): Login | [] => {
+    const [, place, kind] = /^(\/\/.*):(_authToken|_auth|_password|certfile)$/.exec(key) ?? [];
     if (!place || !value) return [];
+    const prefix = place.replace(/\/?$/, "/");
+    if (kind === "certfile") return { prefix, certFile: value, keyFile: values.get(`${place}:keyfile`) };
     const login = basic(`${values.get(`${place}:username`)}:${Buffer.from(value, "base64").toString()}`);
     const authorization = kind === "_password" ? login : `${kind === "_auth" ? "Basic" : "Bearer"} ${value}`;
-    return { prefix: place.replace(/\/?$/, "/"), authorization };
+    return { prefix, authorization };
   });
 }
 
@@ -155,7 +164,8 @@ const YARN_BERRY: Tool = {
     return entries.flatMap(({ npmRegistryServer: url, npmAuthToken, npmAuthIdent }) => {
       const [token, ident] = [string(npmAuthToken), string(npmAuthIdent)];
       const login = token ? `Bearer ${token}` : ident && (ident.includes(":") ? basic(ident) : `Basic ${ident}`);
-      return registry(url, { kind: "npm", proxy, caFile, insecure: all.enableStrictSsl === false }, login);
+      const client = { certFile: string(all.httpsCertFilePath), keyFile: string(all.httpsKeyFilePath) };
+      return registry(url, { kind: "npm", proxy, caFile, insecure: all.enableStrictSsl === false, ...client }, login);
     });
   },
 };
@@ -179,7 +189,12 @@ const PIP: Tool = {
       [...texts, ...fromEnv.filter((_, at) => PIP.variables.test(Object.keys(env)[at] ?? ""))].join("\n");
     const values = (key: string): string[] => found(said, new RegExp(`^(?:.*?\\.)?${key} *= *'?([^'\\n]*)`, "gim"));
     const indexes = values("index-url").length > 0 ? values("index-url") : [PYPI];
-    const way = { kind: "python", proxy: values("proxy")[0], caFile: values("cert")[0] } as const;
+    const way = {
+      kind: "python",
+      proxy: values("proxy")[0],
+      caFile: values("cert")[0],
+      certFile: values("client-cert")[0],
+    } as const;
     const unchecked = values("trusted-host").flatMap((hosts) => hosts.split(/\s+|\\n/));
     return urlsIn([...indexes, ...values("(?:extra-index-url|find-links)")].join(" ")).flatMap((url) => {
       const { host = "", hostname = "" } = webUrl(url) ?? {};
@@ -190,7 +205,7 @@ const PIP: Tool = {
 
 const UV: Tool = {
   words: /\buvx?\b/,
-  variables: /^UV_/,
+  variables: /^UV_|^SSL_CLIENT_CERT$/,
   files: (env) => ["/etc/uv/uv.toml", config(env, "uv/uv.toml"), env.UV_CONFIG_FILE ?? ""],
   ask({ env, texts }) {
     const text = texts.join("\n").replace(/^\s*#.*/gm, "");
@@ -198,7 +213,7 @@ const UV: Tool = {
       const variable = `UV_INDEX_${name?.toUpperCase().replace(/\W/g, "_")}`;
       const password = env[`${variable}_PASSWORD`];
       const login = password && basic(`${env[`${variable}_USERNAME`] ?? ""}:${password}`);
-      return registry(url, { kind: "python", sample: "pip/" }, login);
+      return registry(url, { kind: "python", sample: "pip/", certFile: env.SSL_CLIENT_CERT }, login);
     };
     const given = ["DEFAULT_INDEX", "INDEX", "INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS"].map((it) => env[`UV_${it}`]);
     const hasDefault = env.UV_DEFAULT_INDEX ?? env.UV_INDEX_URL ?? /default *= *true|^index-url/m.test(text);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
+import { Authority } from "../../../../src/run/gate/certificates";
 import { afterTest } from "../../../support/scratch";
 import { closedPort, listen } from "../../../support/servers";
 import { describeOnLinux, itWith, node, processesWith } from "../tree/support";
@@ -126,11 +127,34 @@ describeOnLinux("the gate", function () {
     assert.equal(await p.says(many), "200");
     const children = fs.readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").split(" ");
     const [proxy] = processesWith("gate/proxy.ts").filter((pid) => children.includes(pid));
+    // Stopped, it is handed a connection that it never takes.
+    process.kill(Number(proxy), "SIGSTOP");
+    const waiting = p.start(curl(`${registry.url}/simple/left/`, "-v"));
+    await waiting.prints("Client hello");
     process.kill(Number(proxy), "SIGKILL");
-    assert.equal(
-      await p.says(curl(`${registry.url}/simple/left/`, "-m 5 --retry 2 --retry-all-errors --no-show-error")),
-      "200",
-    );
+    await waiting.done;
+    assert.equal(await p.says(curl(`${registry.url}/simple/left/`)), "200");
+  });
+
+  it("goes through the proxy that is set in the editor", async () => {
+    const { p, registry } = await withIndex();
+    delete p.env.HTTPS_PROXY;
+    p.user.proxies = { https_proxy: registry.proxy.url };
+    assert.equal(await p.says(curl(`${registry.url}/simple/left/`)), "200");
+  });
+
+  itWith(["curl", "python3", "npm"], "shows a registry the user's certificate, whose key stays outside", async () => {
+    const { cert, key } = new Authority().issue(["me.test"]);
+    const npm = await serveRegistry("npm", { wantsCertificate: true });
+    const npmrc = `registry=${npm.url}/\n//${npm.host}/:certfile=\${HOME}/me.crt\n//${npm.host}/:keyfile=\${HOME}/me.key\n`;
+    const node = gated({}, { ".npmrc": npmrc, "me.crt": cert, "me.key": key }, npm.env);
+    assert.equal(await node.says("npm view left version; grep -rl PRIVATE ~; true"), "1.2.3");
+
+    const index = await serveRegistry("python", { wantsCertificate: true });
+    const python = gated({}, { "me.pem": cert + key }, { ...index.env, UV_DEFAULT_INDEX: `${index.url}/simple` });
+    python.env.SSL_CLIENT_CERT = `${python.home}/me.pem`;
+    const tries = ["/simple/left/", "/api/user"].map((place) => curl(index.url + place));
+    assert.equal(await python.says(`${tries.join(";")}; echo $SSL_CLIENT_CERT`), "200 401");
   });
 
   it("reaches one granted port beside the chat's own job, until it is revoked", async () => {

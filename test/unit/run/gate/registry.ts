@@ -70,20 +70,28 @@ const CONTENTS = {
 };
 
 /** With `named`, the index is registry.test, and its files are on files.test, which wants no token. */
-export async function serveRegistry(kind, { secure = true, named = true, isPublic = false } = {}) {
+export async function serveRegistry(
+  kind,
+  { secure = true, named = true, isPublic = false, wantsCertificate = false } = {},
+) {
   const requests: { method: string; url: string; authorization?: string }[] = [];
   const authority = new Authority();
   const serve = (request, response) => {
     const { method, headers } = request;
     requests.push({ method, url: `${headers.host}${request.url}`, authorization: headers.authorization });
     const content = contents[request.url.split("?")[0]];
-    const isOpen = isPublic || headers.host === "files.test" || LOGINS.includes(headers.authorization);
+    const isKnown = wantsCertificate && request.socket.getPeerCertificate().subjectaltname === "DNS:me.test";
+    const isOpen = isPublic || isKnown || headers.host === "files.test" || LOGINS.includes(headers.authorization);
     if (!isOpen || !content) response.writeHead(isOpen ? 404 : 401).end();
     else if (content instanceof URL) response.writeHead(302, { location: content.href }).end();
     else response.setHeader("content-type", /^</.test(content) ? "text/html" : "application/json").end(content);
   };
   const identity = authority.issue(["registry.test", "files.test", "localhost", "127.0.0.1"]);
-  const port = await listen(secure ? https.createServer(identity, serve) : http.createServer(serve));
+  const port = await listen(
+    secure
+      ? https.createServer({ ...identity, requestCert: wantsCertificate, rejectUnauthorized: false }, serve)
+      : http.createServer(serve),
+  );
   const host = named ? "registry.test" : `127.0.0.1:${port}`;
   const url = `${secure ? "https" : "http"}://${host}`;
   const files = url.replace("registry", "files");

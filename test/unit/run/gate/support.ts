@@ -14,6 +14,7 @@ export function gated(files = {}, homeFiles = {}, env = {}) {
       user.asked.push(origin);
       return user.trusted.set(origin, user.answer).get(origin);
     },
+    proxies: () => user.proxies,
     onDownload: (name) => user.downloaded.push(name),
   };
   const p = project(files, () => ({ gate }));
