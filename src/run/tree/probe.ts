@@ -5,14 +5,15 @@ import { t } from "../../support/l10n";
 import { look, textOf } from "../files";
 import { RunnerError, type RunnerProblem } from "../runner";
 import { unknownProblem } from "../wall/failure";
-import { Checkout, type CheckoutOptions } from "./checkout";
+import type { WallOptions } from "../wall/wall";
+import { Checkout } from "./checkout";
 import { realRoots } from "./spelling";
 import { removeTree, treePath } from "./store";
 
 const TIMEOUT_MS = 20_000;
 
 /** Runs a command on these very roots, which must see a pending edit and leave the disk alone. Undefined if it did. */
-export async function probeTree(stateFolder: string, options: CheckoutOptions): Promise<RunnerProblem | undefined> {
+export async function probeTree(stateFolder: string, options: WallOptions): Promise<RunnerProblem | undefined> {
   // Without its capabilities, root could change none of another user's files.
   const foreign = process.getuid?.() === 0 && options.roots.find((root) => look(`${root}/.`)?.uid);
   if (foreign) {
@@ -30,9 +31,9 @@ export async function probeTree(stateFolder: string, options: CheckoutOptions): 
     await checkout.surface.change(file, (entry) => fs.writeFileSync(entry, "edit\n", { flag: "wx" }));
     const args = ["-c", 'read -r word < "$0" && echo "$word seen" > "$0"', file];
     const onData = (bytes: Buffer): string => (said += bytes.toString());
-    const ending = await checkout.run(
+    const { ending } = await checkout.wall.run(
       { file: "/bin/sh", args, cwd, env: {}, timeoutMs: TIMEOUT_MS, onData },
-      checkout.confinement(),
+      { isOurs: true },
     );
     const works = textOf(checkout.surface.view(file)) === "edit seen\n" && !look(file);
     return works ? undefined : unknownProblem(said.trim() || ending.kind);

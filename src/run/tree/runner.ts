@@ -22,7 +22,8 @@ import type {
 } from "../runner";
 import type { Crossing } from "../wall/crossing";
 import { ObstacleWatch, pathsIn } from "../wall/obstacle";
-import { Checkout, type CheckoutOptions } from "./checkout";
+import type { WallOptions } from "../wall/wall";
+import { Checkout } from "./checkout";
 import { describeLeftOut } from "./collect";
 import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
 import { pnpmStore } from "./pnpm";
@@ -35,7 +36,7 @@ const MOVES = /\b(mv|rename|move)/i;
 const IS_NEW =
   "the sandbox is new since your last command: its temp files, ignored files, builds and installs are gone";
 
-export interface TreeOptions extends CheckoutOptions {
+export interface TreeOptions extends WallOptions {
   /** Where trees are stored. Every chat and process is given the same one. */
   stateFolder: string;
   /** Without it, the tree ends with this runner. */
@@ -154,7 +155,7 @@ export class TreeRunner implements Runner {
 
   /** It leads into the network of the commands that run now. The caller closes it. */
   crossing(): Promise<Crossing> {
-    return this.turns.runExclusive(async () => (await this.open()).crossing());
+    return this.turns.runExclusive(async () => (await this.open()).wall.crossing());
   }
 
   async dispose(): Promise<void> {
@@ -179,24 +180,24 @@ export class TreeRunner implements Runner {
     try {
       const checkout = await this.step(layer, opening, { demanded, git: options.git ?? [], starts: options });
       const notes = this.notesBefore(checkout, writes === "keep");
-      const confinement = checkout.confinement(network, options.reveal);
-      const hiddenIn = (said: string): string | undefined =>
-        pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => checkout.isKeptFrom(confinement, file));
-      const watch = new ObstacleWatch(text, hiddenIn, network);
+      const watch = new ObstacleWatch(text, network);
       const program = {
         ...{ ...command, signal: options.signal, timeoutMs: options.timeoutMs, onStart: options.onStart },
         env: { ...pnpmStore(cwd, (file) => checkout.surface.view(file)), ...command.env },
-        onCeiling: (ceiling: string) => void notes.push(`it was ended for taking ${ceiling}`),
         onData(bytes: Buffer, stream: "stdout" | "stderr"): void {
           watch.add(bytes);
           options.onData(bytes, stream);
         },
       };
       const isApart = writes === "drop" && !this.options.forgets;
-      const [admitted, within, leave] = await checkout.admit(program, confinement, options.background ?? false);
-      const running = isApart ? checkout.runAndForget(admitted, within) : checkout.run(admitted, within);
-      const ending = await running.finally(() => notes.push(...leave()));
-      let obstacle = watch.find(hasFailed(ending));
+      const { wall } = checkout;
+      const allowance = { network, reveal: options.reveal, isJob: options.background };
+      const outcome = await (isApart ? wall.runAndForget(program, allowance) : wall.run(program, allowance));
+      const { ending } = outcome;
+      notes.push(...outcome.notes);
+      const hiddenIn = (said: string): string | undefined =>
+        pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
+      let obstacle = watch.find(hasFailed(ending), hiddenIn);
       const taken = await this.turns.runExclusive(async () => {
         this.running.delete(options);
         if (writes !== "keep" || !checkout.isAlive) return nothing();

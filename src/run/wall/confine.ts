@@ -10,7 +10,7 @@ import type { Mounts } from "./mounts";
 import { mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
 
-export type Program = Watching & Pick<ChildOptions, "file" | "args" | "cwd" | "env">;
+type Program = Watching & Pick<ChildOptions, "file" | "args" | "cwd" | "env">;
 
 const MOST_IDLE = 4;
 const EXPORTABLE = /^[A-Za-z_]\w*$/;
@@ -49,7 +49,7 @@ interface Plan {
   words: string;
 }
 
-export class Wall {
+export class Confiner {
   private readonly idle = new Map<Launcher, Plan["kind"]>();
   private spare: Promise<unknown> | undefined;
 

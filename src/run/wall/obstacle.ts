@@ -46,8 +46,6 @@ export class ObstacleWatch {
 
   constructor(
     private readonly command: string,
-    /** The first path in a text that the wall keeps from the command. */
-    private readonly hiddenIn: (text: string) => string | undefined,
     private readonly network: boolean,
   ) {}
 
@@ -56,14 +54,15 @@ export class ObstacleWatch {
     else this.tail = (this.tail + bytes.subarray(-KEPT_CHARACTERS).toString()).slice(-KEPT_CHARACTERS);
   }
 
-  find(failed: boolean): Obstacle | undefined {
+  /** `hiddenIn` gives the first path in a text that the wall kept from the command. */
+  find(failed: boolean, hiddenIn: (text: string) => string | undefined): Obstacle | undefined {
     const output = this.head + this.tail;
     // `pip install x | tail` fails with exit 0, so there the last lines count if they speak of an error.
     const all = output.split("\n").map((line) => line.slice(0, LONGEST_LINE).trim());
     const lines = failed
       ? all
       : all.slice(-12).filter((line) => /^(npm )?(error|fatal|curl|\w+: cannot)\b/i.test(line));
-    const hidden = this.hiddenIn([this.command, ...lines].join("\n"));
+    const hidden = hiddenIn([this.command, ...lines].join("\n"));
     for (const [kind, sign] of SIGNS) {
       const evidence = kind === "network" && this.network ? undefined : lines.find((line) => sign.test(line));
       if (evidence && !(hidden && kind === "read-only")) return { kind, evidence };
