@@ -6,11 +6,11 @@ import ignore, { type Ignore } from "ignore";
 import { decodeUserText, isObject, readUserJson } from "../../support/user-files";
 import { sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 import { isSecretPath } from "./files";
-import { readSmall } from "./values";
+import { MAX_SECRET_FILE_BYTES, readSmall } from "./values";
 
 export const PATH_RULE = /^(Read|Edit|Write)\((.+)\)$/;
 const MAX_FOLDERS = 20_000;
-const MAX_READ = 500;
+const MAX_READ = 5000;
 const SHORTEST_LINE = 8;
 /** These are denied to save tokens, and repeat lines of the sources. */
 const GENERATED = /^(build|dist|out|target|coverage|vendor|\.?venv|\.next)$|[.-]lock(\.\w+)?$/;
@@ -111,12 +111,13 @@ export function deniedPaths(root: string, start: string = root): string[] {
 export async function deniedLines(root: string): Promise<string[]> {
   const paths = deniedPaths(root);
   const texts: string[] = [];
-  for (let at = 0; at < Math.min(paths.length, MAX_READ); at++) {
+  for (let at = 0, read = 0; at < Math.min(paths.length, MAX_READ) && read < MAX_SECRET_FILE_BYTES; at++) {
     const file = paths[at] ?? "";
     if (GENERATED.test(path.basename(file)) || isSecretPath(file)) continue;
     const names = await fs.promises.readdir(file).catch(() => undefined);
     if (names) paths.push(...names.slice(0, MAX_READ).map((name) => path.join(file, name)));
     else texts.push(await readSmall(file));
+    read += names ? 0 : (texts.at(-1)?.length ?? 0);
   }
   const lines = texts.flatMap((text) => (text.includes("\0") ? [] : text.split("\n")));
   return lines.flatMap((line) => (line.trim().length >= SHORTEST_LINE ? `${line.trimStart()}\n` : []));

@@ -1,17 +1,16 @@
 import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
-import { escapeRegex } from "../../support/text";
 import { matchesIn, secretsInBlocks } from "./blocks";
 import { isSecretPath } from "./files";
 import { secretsByForm, type Span } from "./forms";
+import { Literals } from "./literals";
 
 /** Stands for a value that nothing will put back. */
 export const MASK = "[masked]";
 /** Stands for one value, the same each time, so that an edit can put that value back. */
 export const PLACEHOLDER = /\[masked:[\da-f]{6}\]/g;
 const ANY_MASK = /\[masked(:[\da-f]{6})?\]/g;
-const MAX_KNOWN = 10_000;
 /** A longer secret is looked for in pieces. */
 const PIECE = 1000;
 
@@ -32,8 +31,7 @@ export type KnownSecrets = Map<string, number>;
 /** Hides secrets that are known by value, by form or by their surroundings. Every line break stays where it is. */
 export class Mask {
   private readonly known: KnownSecrets = new Map();
-  private readonly sorted: string[];
-  private readonly pattern: RegExp | undefined;
+  private readonly literals: Literals;
 
   /**
    * `isShown` names the values that the user has let the model see, `isSecretFile` the files whose diffs are hidden,
@@ -45,14 +43,11 @@ export class Mask {
     readonly isSecretFile: (name: string) => boolean = isSecretPath,
     private readonly isDenied?: (name: string) => boolean,
   ) {
-    for (const [secret, kept] of [...known].slice(0, MAX_KNOWN)) {
+    for (const [secret, kept] of known) {
       const size = Math.ceil(secret.length / Math.ceil(secret.length / PIECE));
       for (let at = 0; at < secret.length; at += size) this.known.set(secret.slice(at, at + size), at ? 0 : kept);
     }
-    this.sorted = [...this.known.keys()].sort();
-    // In reverse order, a secret comes before any other that it starts with.
-    const literals = this.sorted.toReversed().map(escapeRegex);
-    this.pattern = literals.length > 0 ? new RegExp(literals.join("|"), "g") : undefined;
+    this.literals = new Literals(this.known.keys());
   }
 
   /** A second pass changes nothing. */
@@ -64,7 +59,7 @@ export class Mask {
   find(text: string): Span[] {
     const found = [...secretsByForm(text), ...secretsInBlocks(text, this.isSecretFile).spans];
     if (this.isDenied) for (const span of matchesIn(text, this.isDenied)) found.push(span);
-    for (const { 0: secret, index } of this.pattern ? text.matchAll(this.pattern) : []) {
+    for (const [index, secret] of this.literals.in(text)) {
       found.push([index + (this.known.get(secret) ?? 0), index + secret.replace(/\n$/, "").length]);
     }
     const masked = new Uint8Array(found.length > 0 ? text.length : 0);
@@ -92,19 +87,9 @@ export class Mask {
 
   /** Where the end of `text` may be the start of a known secret, or else its length. */
   knownStart(text: string): number {
-    let at = this.pattern ? Math.max(text.lastIndexOf("\n") + 1, text.length - PIECE) : text.length;
-    while (at < text.length && !this.startsKnown(text.slice(at))) at++;
+    let at = this.known.size > 0 ? Math.max(text.lastIndexOf("\n") + 1, text.length - PIECE) : text.length;
+    while (at < text.length && !this.literals.someStartsWith(text.slice(at))) at++;
     return at;
-  }
-
-  private startsKnown(text: string): boolean {
-    let low = 0;
-    for (let high = this.sorted.length; low < high;) {
-      const middle = (low + high) >>> 1;
-      if ((this.sorted[middle] ?? "") < text) low = middle + 1;
-      else high = middle;
-    }
-    return this.sorted[low]?.startsWith(text) ?? false;
   }
 }
 

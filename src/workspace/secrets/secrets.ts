@@ -6,8 +6,8 @@ import { deniedLines, denier } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret } from "./forms";
 import type { StoredFile } from "./in-git";
-import { Mask, PLACEHOLDER, placeholderFor } from "./mask";
-import { knownSecrets, readSmall, remotePasswords } from "./values";
+import { Mask, PLACEHOLDER, placeholderFor, type KnownSecrets } from "./mask";
+import { readSmall, remotePasswords, secretsInEnvironment, SecretValues } from "./values";
 
 interface Sources {
   roots: readonly string[];
@@ -30,13 +30,15 @@ export class Secrets {
   private current = new Mask();
   /** Also knows the ordinary lines of the secret files, which only a program would print. */
   private strict = this.current;
-  private signature: string | undefined;
+  private readonly values = new SecretValues();
+  /** What the masks were made from. */
+  private learnt: readonly unknown[] = [];
   private latest: Promise<unknown> | undefined;
   private keys: string[] = [];
   /** What was hidden once stays hidden without its name or its frame, as in a line from the middle of a key. */
   private readonly met = new Set<string>();
   private readonly shown = new Map<string, string>();
-  private denied: { at: number; lines: Promise<string[][]> } | undefined;
+  private denied: { at: number; lines: Promise<string> } | undefined;
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
@@ -94,15 +96,16 @@ export class Secrets {
     this.keys = await this.sources.keys();
     const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
     const all = new Set([...files, ...(await this.around.list(false))]);
-    const known = await knownSecrets([...all], env, [...this.keys, ...inGit]);
-    for (const value of this.met) if (!known.has(value)) known.set(value, 0);
+    const inFiles = await this.values.of([...all], env);
+    const loose = secretsInEnvironment(env, [...this.keys, ...inGit]);
     if (!this.denied || Date.now() - this.denied.at > DENIED_LAST_MS)
-      this.denied = { at: Date.now(), lines: Promise.all(roots.map(deniedLines)) };
-    // They come last, since a mask knows only so many.
-    for (const line of (await this.denied.lines).flat()) if (!known.has(line)) known.set(line, 0);
-    const signature = [...known.keys()].join("\0");
-    if (signature === this.signature) return this.strict;
-    this.signature = signature;
+      this.denied = { at: Date.now(), lines: Promise.all(roots.map(deniedLines)).then((it) => it.flat().join("")) };
+    const denied = await this.denied.lines;
+    const sources = [[...loose.keys()].join("\0"), this.met.size, denied, ...inFiles];
+    if (sources.length === this.learnt.length && sources.every((it, at) => it === this.learnt[at])) return this.strict;
+    this.learnt = sources;
+    const known: KnownSecrets = new Map([loose, ...inFiles].flatMap((it) => [...it]));
+    for (const text of [...this.met, ...(denied.match(/[^\n]*\n/g) ?? [])]) if (!known.has(text)) known.set(text, 0);
     const isShown = (value: string): boolean =>
       [...this.shown.values()].some((text) => text.includes(value)) && !this.keys.some((key) => value.includes(key));
     this.current = new Mask(new Map([...known].filter(([text]) => !text.endsWith("\n"))), isShown);

@@ -1,12 +1,12 @@
 import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
-import { statOf } from "../stamp";
+import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 import { isCommonWord, looksSecret } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
 import type { KnownSecrets } from "./mask";
 
-const MAX_SECRET_FILE_BYTES = 256 * 1024;
-const MAX_SECRET_FILES = 500;
+export const MAX_SECRET_FILE_BYTES = 16 * 2 ** 20;
+const FILES_AT_ONCE = 64;
 const SHORTEST_PASSWORD = 6;
 const SHORTEST_VALUE = 8;
 const SHORTEST_KEY_LINE = 16;
@@ -26,7 +26,23 @@ function isSecretName(name: string): boolean {
 }
 
 function hide(secrets: KnownSecrets, value: string | undefined, shortest: number): void {
-  if (value !== undefined && value.length >= shortest && !isCommonWord(value)) secrets.set(value, 0);
+  if (value === undefined || value.length < shortest || isCommonWord(value)) return;
+  secrets.set(value, 0);
+  // A key's lines are Base64 already.
+  if (value.length >= SHORTEST_VALUE && shortest < SHORTEST_KEY_LINE)
+    for (const it of encodings(value)) secrets.set(it, 0);
+}
+
+/** As programs print a value: in a URL, JSON, XML, hex, and Base64, where it can start at any of three offsets. */
+function encodings(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const inBase64 = [0, 1, 2].flatMap((skipped) => {
+    const whole = bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3));
+    return [whole.toString("base64"), whole.toString("base64url")];
+  });
+  const inXml = value.replace(/[&<>"]/g, (sign) => `&${{ "&": "amp", "<": "lt", ">": "gt" }[sign] ?? "quot"};`);
+  const inUrl = [encodeURIComponent(String(bytes)), String(new URLSearchParams({ "": value })).slice(1)];
+  return [...inUrl, JSON.stringify(value).slice(1, -1), inXml, bytes.toString("hex"), ...inBase64];
 }
 
 function unquoted(value: string): string {
@@ -96,27 +112,45 @@ export async function remotePasswords(
   return IN_GIT_SETTINGS.flatMap((pattern) => [...text.matchAll(pattern)].flatMap(([, secret]) => secret ?? []));
 }
 
-/** The values in secret files, on disk or as git has stored them, the tokens in `env`, and `keys`. */
-export async function knownSecrets(
-  files: readonly (string | StoredFile)[],
-  env: NodeJS.ProcessEnv,
-  keys: readonly string[] = [],
-): Promise<KnownSecrets> {
+/** The tokens in `env`, and `keys`. */
+export function secretsInEnvironment(env: NodeJS.ProcessEnv, keys: readonly string[] = []): KnownSecrets {
   const secrets: KnownSecrets = new Map();
-  for (const key of keys) if (key.length >= SHORTEST_PASSWORD) secrets.set(key, 0);
+  for (const key of keys) hide(secrets, key, SHORTEST_PASSWORD);
   for (const [name, value = ""] of Object.entries(env)) {
     hide(secrets, URL_PASSWORD.exec(value)?.[1], SHORTEST_VALUE);
     const isSecret = isSecretName(name) || ((SECRET_NAME.test(name) || /cookie/i.test(name)) && looksSecret(value));
     if (!isSecret || /^(\/|[a-z]:\\)/i.test(value)) continue;
     for (const line of value.split("\n")) if (!PLAIN_WORD.test(line)) hide(secrets, line.trim(), SHORTEST_VALUE);
   }
-  const read = (file: string | StoredFile): Promise<string> =>
-    typeof file === "string" ? readSmall(file) : readStored(file, env, MAX_SECRET_FILE_BYTES);
-  for (const text of await Promise.all(files.slice(0, MAX_SECRET_FILES).map(read))) {
-    const lines = text.split("\n").map((line) => line.trim());
-    const plain = plainNames(lines).filter((value) => !secrets.has(value));
-    for (const line of lines) addLine(secrets, line);
-    for (const value of plain) secrets.delete(value);
-  }
   return secrets;
+}
+
+function secretsInText(text: string): KnownSecrets {
+  const secrets: KnownSecrets = new Map();
+  const lines = text.split("\n").map((line) => line.trim());
+  for (const line of lines) addLine(secrets, line);
+  for (const value of plainNames(lines)) secrets.delete(value);
+  return secrets;
+}
+
+/** Reads secret files, on disk or as git has stored them. An unchanged file gives the very same map again. */
+export class SecretValues {
+  private readonly read = new Map<string, { stamp: Stamp; secrets: KnownSecrets }>();
+
+  async of(files: readonly (string | StoredFile)[], env: NodeJS.ProcessEnv): Promise<KnownSecrets[]> {
+    const one = (file: string | StoredFile): Promise<KnownSecrets> =>
+      typeof file === "string" ? this.onDisk(file) : readStored(file, env, MAX_SECRET_FILE_BYTES).then(secretsInText);
+    const all: KnownSecrets[] = [];
+    for (let at = 0; at < files.length; at += FILES_AT_ONCE)
+      all.push(...(await Promise.all(files.slice(at, at + FILES_AT_ONCE).map(one))));
+    return all.filter(({ size }) => size > 0);
+  }
+
+  private async onDisk(file: string): Promise<KnownSecrets> {
+    const [stats, known, now] = [statOf(file), this.read.get(file), Date.now()];
+    if (known && sameStamp(known.stamp, stats)) return known.secrets;
+    const secrets = secretsInText(await readSmall(file));
+    if (stats && !mayBeWrittenSince(stats, now)) this.read.set(file, { stamp: stampOf(stats), secrets });
+    return secrets;
+  }
 }

@@ -6,11 +6,11 @@ import { secretFilesOf } from "../../../../src/features/shell/policy/questions";
 import { workingTreeDiff } from "../../../../src/workspace/git/diff";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { isSecretPath } from "../../../../src/workspace/secrets/files";
-import { Mask } from "../../../../src/workspace/secrets/mask";
-import { knownSecrets, remotePasswords } from "../../../../src/workspace/secrets/values";
+import { remotePasswords } from "../../../../src/workspace/secrets/values";
 import { untagged } from "../../../support/texts";
 import { startOnRealFiles } from "../../../support/chat";
 import { writeFiles } from "../../../support/scratch";
+import { maskIn } from "../../workspace/secrets/support";
 import { call, commitEverything, git, GIT_ENV, posixOnly, project, run, turn } from "./support";
 
 describe("secrets in a repository", () => {
@@ -108,7 +108,7 @@ describe("secrets in a repository", () => {
       "@~:a.txt:TOKEN\n[exit 0]",
     );
     const named = secretFilesOf(await judge("git show HEAD~1:web/.env.local", "bash", [root]));
-    assert.equal(untagged(new Mask(await knownSecrets(named, GIT_ENV)).apply("is old-fake-1")), "is [masked]");
+    assert.equal(untagged((await maskIn([], GIT_ENV, named)).apply("is old-fake-1")), "is [masked]");
   });
 
   it("shows the other files of a working tree's diff beside a lockfile and a huge file", async () => {

@@ -10,14 +10,13 @@ import { condense, revealInvisible } from "../../../../src/support/terminal-text
 import { filterOutput, OutputBuffer, OutputFilter } from "../../../../src/workspace/processes/output";
 import { SecretFiles } from "../../../../src/workspace/secrets/files";
 import { Mask } from "../../../../src/workspace/secrets/mask";
-import { knownSecrets } from "../../../../src/workspace/secrets/values";
 import { until } from "../../../harness/system.mjs";
 import { untagged } from "../../../support/texts";
+import { maskIn } from "../../workspace/secrets/support";
 import { project, writeScripts } from "./support";
 
 const plain = (text: string | Buffer, mask = new Mask()) => untagged(filterOutput(Buffer.from(text), mask));
-const maskFor = async (files: Record<string, string>, env = {}) =>
-  new Mask(await knownSecrets(await new SecretFiles([project(files)]).list(), env));
+const maskFor = async (files: Record<string, string>, env = {}) => maskIn([project(files)], env);
 const newKey = () =>
   generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 

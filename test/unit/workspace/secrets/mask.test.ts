@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import path from "node:path";
 import fc from "fast-check";
+import { Literals } from "../../../../src/workspace/secrets/literals";
 import { Mask, MaskStream } from "../../../../src/workspace/secrets/mask";
-import { knownSecrets } from "../../../../src/workspace/secrets/values";
 import { scratchFolder } from "../../../support/scratch";
 import { untagged } from "../../../support/texts";
 import { madeUp } from "./made-up";
+import { maskIn } from "./support";
 
 const mask = new Mask();
 const seeds = fc.integer({ min: 1, max: 2 ** 30 });
@@ -86,9 +86,47 @@ describe("the mask", () => {
 
   it("leaves the words of the code alone that a secret file has as a cache's key, or as user and password", async () => {
     const folder = scratchFolder({ ".env": "CACHE_KEY=products\nDB_USER=bookshop\nDB_PASSWORD=bookshop\n" });
-    const known = new Mask(await knownSecrets([path.join(folder, ".env")], {}));
+    const known = await maskIn([folder]);
     const text = "import { products } from 'bookshop'; // DB_PASSWORD=";
     assert.equal(untagged(known.apply(`${text}bookshop`)), `${text}[masked]`);
+  });
+
+  it("knows the last value of a large secret file, and of the last of many", async () => {
+    const lines = Array.from({ length: 12_000 }, (_, n) => `TOKEN_${n}=made-up-value-${n}-x\n`);
+    const many = lines.slice(0, 600).map((line, n) => [`z/${n}.env`, line.replace("value", "other")]);
+    const known = await maskIn([scratchFolder({ ".env": lines.join(""), ...Object.fromEntries(many) })]);
+    const values = ["made-up-value-11999-x", ...many.map((_, n) => `made-up-other-${n}-x`)];
+    assert.equal(untagged(known.apply(values.join(" "))), values.map(() => "[masked]").join(" "));
+  });
+
+  it("knows a value that a program has encoded", async () => {
+    const value = 'plum/tree &"sky>?~~~';
+    const known = await maskIn([], { DB_PASSWORD: value });
+    const inBase64 = ["", "a", "ab"].flatMap((lead) =>
+      ["base64", "base64url"].map((kind) => Buffer.from(`${lead}${value}!`).toString(kind)),
+    );
+    const others = [encodeURIComponent(value), JSON.stringify(value), Buffer.from(value).toString("hex")];
+    for (const text of [
+      ...inBase64,
+      ...others,
+      "plum/tree &amp;&quot;sky&gt;?~~~",
+      "plum%2Ftree+%26%22sky%3E%3F%7E%7E%7E",
+    ])
+      assert.match(untagged(known.apply(text)), /^.{0,4}\[masked\].{0,4}$/, text);
+  });
+
+  it("finds the longest known text at each place", () => {
+    const letters = (minLength, maxLength) => fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength });
+    check(
+      fc.property(fc.array(letters(4, 7)), letters(0, 40), (known, text) => {
+        const longestFirst = known.toSorted((a, b) => b.length - a.length);
+        const expected = [...text].map((_, at) => [at, longestFirst.find((it) => text.startsWith(it, at))]);
+        assert.deepEqual(
+          [...new Literals(known).in(text)],
+          expected.filter(([, found]) => found),
+        );
+      }),
+    );
   });
 
   it("takes time in step with the text's length, whatever it repeats", () => {
