@@ -1,13 +1,15 @@
 import { Mutex } from "async-mutex";
 import { lastChatName, locateChat } from "../log/chat-folder";
-import { deleteChat, exportChat, listChats, renameChat } from "../log/stored-chats";
+import { deleteChat, exportChat, renameChat } from "../log/stored-chats";
 import type { Chat, ChatOptions } from "../protocol/chat";
 import type { FrontEnd } from "../protocol/front-end";
 import type { ChatEvent, ChatSummary } from "../protocol/state";
+import type { Tasks } from "../protocol/tasks";
 import { removeTree, treePath, treesFolder } from "../run/tree/store";
 import { Emitter, type Unsubscribe } from "../support/emitter";
-import { openChat } from "./open-chat";
-import { waitingChats } from "./summaries";
+import { Inbox } from "./inbox";
+import { openChat, projectTasks } from "./open-chat";
+import { settingsOf, waitingChats } from "./summaries";
 
 /** Another window or a terminal may have left one. */
 const LOOK_FOR_WAITING_MS = 60_000;
@@ -43,7 +45,18 @@ export class ChatHost {
   readonly onOutdated = this.outdated.subscribe;
   readonly onEvent = this.events.subscribe;
 
-  constructor(private readonly options: HostOptions) {}
+  private readonly inbox: Inbox;
+  /** The list may have changed, by the doing of any process. */
+  readonly onListChange: Inbox["watch"];
+
+  constructor(private readonly options: HostOptions) {
+    this.inbox = new Inbox(options.home, options.roots, () => settingsOf(this.frontEnd()));
+    this.onListChange = (listener) => this.inbox.watch(listener);
+  }
+
+  get tasks(): Tasks {
+    return projectTasks(this.frontEnd(), this.options.roots());
+  }
 
   all(): Chat[] {
     return [...this.live.keys()];
@@ -90,8 +103,9 @@ export class ChatHost {
     return () => timers.forEach(clearTimeout);
   }
 
+  /** Newest first. */
   list(query = ""): Promise<ChatSummary[]> {
-    return listChats(...this.project, query);
+    return this.inbox.list(query);
   }
 
   latest(): string | undefined {
@@ -102,6 +116,7 @@ export class ChatHost {
     const open = this.find(name);
     await (open?.dispatch({ kind: "command", name: "rename", args: title }) ??
       renameChat(...this.project, name, title));
+    this.inbox.forget(name);
   }
 
   async delete(name: string): Promise<void> {
@@ -109,6 +124,7 @@ export class ChatHost {
     if (open) await this.close(open);
     const tree = treePath(treesFolder(this.project[0]), locateChat(...this.project, name));
     await deleteChat(...this.project, name);
+    this.inbox.forget(name);
     await removeTree(tree);
   }
 
@@ -118,6 +134,13 @@ export class ChatHost {
 
   private get project(): [home: string, roots: readonly string[]] {
     return [this.options.home, this.options.roots()];
+  }
+
+  /** For what is done outside any chat. */
+  private frontEnd(): FrontEnd {
+    return this.options.frontEndFor(() => {
+      throw new Error("No chat is open here.");
+    });
   }
 
   private async create(request: ChatRequest): Promise<Chat> {

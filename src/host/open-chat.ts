@@ -4,14 +4,17 @@ import { defineFeature, type Feature, type Services } from "../chat/feature";
 import type { ChatServices } from "../chat/services";
 import { FEATURES } from "../features";
 import { PLAN } from "../features/plan/planning";
+import { TaskControl } from "../features/tasks/control";
 import { ChatFile, newHeader } from "../log/chat-file";
 import { locateChat, newChatName, safeChatName } from "../log/chat-folder";
 import { ChatLog, factKey } from "../log/chat-log";
 import { readReasonixChat, type ReasonixChat } from "../log/reasonix-chats";
 import type { Chat, ChatOptions } from "../protocol/chat";
+import type { FrontEnd } from "../protocol/front-end";
 import type { ChatState } from "../protocol/state";
 import { t } from "../support/l10n";
 import { copyReasonixChat, pendingAsBlocks } from "./import-chat";
+import { LogTally } from "./log-tally";
 import { Summaries } from "./summaries";
 
 const BEGUN = factKey<true>("begun");
@@ -46,19 +49,28 @@ export async function openChat(options: ChatOptions): Promise<Chat> {
   return chat;
 }
 
+/** A project's tasks, for a front end with no chat at hand. Its key and settings are those that a new chat would have. */
+export function projectTasks(frontEnd: FrontEnd, roots: readonly string[]): TaskControl {
+  const identity = { name: "", roots, file: undefined };
+  const empty = { identity, log: new ChatLog(), otherChats: new Summaries(frontEnd, identity), features: [] };
+  const { services } = new ChatSession({ ...empty, frontEnd: { ...frontEnd, parts: [] }, mode: "chat" });
+  return new TaskControl(services);
+}
+
 /** It comes last, so that it sees what the others leave as they close. */
 function keepingSummary(summaries: Summaries): Feature {
   return defineFeature({
-    create: ({ view, state }: ChatServices) => ({
-      summary: {
-        start() {
-          const update = (now: ChatState): void => void view.warnOnFailure(() => summaries.update(now, true));
-          view.onEvent((event) => event.kind === "state" && update(event.state));
-          update(state());
-        },
-        dispose: () => summaries.update(state(), false),
-      },
-    }),
+    create({ view, state, log, settings }: ChatServices) {
+      const tally = new LogTally();
+      const update = (now: ChatState, isOpen: boolean): void =>
+        summaries.update(now, tally.read(log.records, settings()), isOpen);
+      const follow = (now: ChatState): void => void view.warnOnFailure(() => update(now, true));
+      const start = (): void => {
+        view.onEvent((event) => event.kind === "state" && follow(event.state));
+        follow(state());
+      };
+      return { summary: { start, dispose: () => update(state(), false) } };
+    },
   });
 }
 

@@ -9,12 +9,15 @@ import { chatsIn, foldersFor, readTitle } from "../log/chat-folder";
 import { readSummary, writeSummary, type Summary } from "../log/summary";
 import { Ledger } from "../proposal/ledger";
 import type { FrontEnd } from "../protocol/front-end";
+import { resolveSettings, type Settings } from "../protocol/settings";
 import type { ChatState } from "../protocol/state";
+import { readConfig } from "../support/config";
 import type { Unsubscribe } from "../support/emitter";
 import { ownPath, projectHash } from "../support/home";
 import { isAlive } from "../support/processes";
 import { realSpelling } from "../support/project";
-import { pathWithin } from "../workspace/boundary";
+import { pathWithin, shownPath } from "../workspace/boundary";
+import { LogTally, type LogFacts } from "./log-tally";
 
 /** Edits that a closed chat has left for longer are taken for abandoned. */
 const LEFT_FOR_MS = 24 * 3_600_000;
@@ -30,14 +33,30 @@ function hasWaitingTask(home: string, file: string): boolean {
   return fs.existsSync(oldMark(home, file)) || readSummary(file)?.waiting === true;
 }
 
-function hasPending(file: string): boolean {
-  const summary = readSummary(file);
-  if (summary) return summary.pending.length > 0 || summary.commits === true;
+export function settingsOf({ home, env, settings }: FrontEnd): Settings {
+  return resolveSettings(readConfig(home), settings(), env);
+}
+
+/** A chat that has none, as one of an older release, is read whole, once. */
+export function summaryOf(file: string, roots: readonly string[], settings: () => Settings): Summary | undefined {
+  const stored = readSummary(file);
+  if (stored || !fs.existsSync(file)) return stored;
   try {
-    return new Ledger(new ChatFile(file, newHeader("", [], "code")).readNew(), (name) => name).pending.size > 0;
+    const records = new ChatFile(file, newHeader("", [], "code")).readNew();
+    const ledger = new Ledger(records, (name) => name);
+    const pending = [...ledger.pending.keys()];
+    const shown = pending.map((name) => shownPath(roots, name));
+    const facts = new LogTally().read(records, settings());
+    const summary = { pending, shown, commits: ledger.git && true, ...facts, waiting: false, reopens: false };
+    writeSummary(file, summary);
+    return summary;
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+export function hasPending(summary: Summary | undefined): boolean {
+  return summary !== undefined && (summary.pending.length > 0 || summary.commits === true);
 }
 
 /** The names of a folder's chats that have a waiting task. */
@@ -64,12 +83,16 @@ export class Summaries implements OtherChats {
   }
 
   /** Throws where it cannot be written and a waiting task depends on that. */
-  update({ pending, git, offPeak }: Pick<ChatState, "pending" | "git" | "offPeak">, isOpen: boolean): void {
+  update({ pending, git, offPeak, verdict, question }: ChatState, facts: LogFacts, isOpen: boolean): void {
     const { home, can, flags } = this.frontEnd;
     const { file } = this.identity;
     if (!file) return;
     const summary: Summary = {
       pending: pending.map((change) => this.real(change.file)),
+      shown: pending.map((change) => change.path),
+      verdict: verdict && (verdict.standing === "current" ? verdict.kind : "stale"),
+      ...facts,
+      asking: facts.asking || (isOpen && question !== undefined),
       ...(git.length > 0 && { commits: true }),
       // The task of `run --off-peak` ends with its process, so no host may take it up.
       waiting: flags?.offPeak ? hasWaitingTask(home, file) : offPeak.waiting.length > 0,
@@ -94,7 +117,8 @@ export class Summaries implements OtherChats {
 
   latestWithPending(): OtherChat | undefined {
     const recent = this.othersIn(foldersFor(this.frontEnd.home, this.identity.roots)).slice(0, RECENT_CHATS);
-    const found = recent.find(({ file }) => hasPending(file));
+    const settings = (): Settings => settingsOf(this.frontEnd);
+    const found = recent.find(({ file }) => hasPending(summaryOf(file, this.identity.roots, settings)));
     return found && described(found);
   }
 

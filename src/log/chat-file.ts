@@ -116,7 +116,9 @@ function parseLine(line: string): unknown {
 }
 
 /** What stands beside a chat's file. */
-export function companion(file: string, kind: "blobs" | "lock" | "summary" | "title" | "unsent"): string {
+export const COMPANIONS = ["task", "title", "summary", "blobs", "unsent", "lock", "running"] as const;
+
+export function companion(file: string, kind: (typeof COMPANIONS)[number]): string {
   return file.replace(/\.jsonl$/, `.${kind}`);
 }
 

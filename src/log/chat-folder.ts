@@ -8,9 +8,9 @@ import { realSpelling, withDriveCases } from "../support/project";
 import { readIfPresent, writePrivate } from "../support/storage";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
-import { companion } from "./chat-file";
+import { companion, COMPANIONS } from "./chat-file";
 import { pathsOf } from "./moved-project";
-import { isLocked } from "./turn-lock";
+import { isAtWork } from "./turn-lock";
 import { unsentSummary } from "./unsent-file";
 
 const TITLE_LENGTH = 80;
@@ -152,9 +152,8 @@ export function writeTitle(file: string, title: string): Promise<void> {
 }
 
 export function removeChat(file: string): void {
-  if (isLocked(file)) throw new Error(t("That chat is in the middle of a turn. Stop it first."));
-  const companions = (["title", "summary", "blobs", "unsent", "lock"] as const).map((kind) => companion(file, kind));
-  for (const target of [file, ...companions]) {
+  if (isAtWork(file)) throw new Error(t("That chat is in the middle of a turn. Stop it first."));
+  for (const target of [file, ...COMPANIONS.map((kind) => companion(file, kind))]) {
     fs.rmSync(target, { force: true, recursive: true });
   }
 }

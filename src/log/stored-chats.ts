@@ -17,15 +17,15 @@ import { ChatLog } from "./chat-log";
 import { listReasonixChats, readReasonixChat, reasonixChatName } from "./reasonix-chats";
 import type { LogRecord } from "./records";
 
-type ListedChat = Omit<StoredChat, "file"> & { source: "pair" | "reasonix" };
+export type ListedChat = Omit<StoredChat, "file"> & { file?: string; source: "pair" | "reasonix" };
 
 /** This folder's chats and Reasonix's, newest first. `query` is looked for in titles and in what was said. */
 export async function listChats(home: string, roots: readonly string[], query = ""): Promise<ListedChat[]> {
   const wanted = query.trim().toLowerCase();
   const stored = [...storedChats(home, roots), ...draftChats(home, roots)];
   const chats: ListedChat[] = [];
-  for (const { file, ...chat } of stored) {
-    const found = chat.title.toLowerCase().includes(wanted) || (await mentions(file, wanted));
+  for (const chat of stored) {
+    const found = chat.title.toLowerCase().includes(wanted) || (await mentions(chat.file, wanted));
     if (found) chats.push({ ...chat, source: "pair" });
   }
   const ownCodeChats = roots.flatMap((root) => projectSpellings(home, root)).map(reasonixChatName);

@@ -14,6 +14,17 @@ const summary = z.object({
   commits: z.optional(z.boolean()),
   /** It has a task that waits, and that any host may start. */
   waiting: z.boolean(),
+  /** The same files as they are shown. */
+  shown: z.array(z.string()),
+  verdict: z.optional(z.enum(["proven", "passed", "failed", "untested", "stale"])),
+  costUsd: z.nullable(z.number()),
+  cost: z.optional(z.string()),
+  saved: z.optional(z.string()),
+  isTask: z.boolean(),
+  /** Its last turn failed, paused or was cut short. */
+  unfinished: z.boolean(),
+  /** Its last turn stands at a question. */
+  asking: z.boolean(),
   /** The process that has it open. */
   openIn: z.optional(z.number()),
   /** Its front end brings it back after a restart, so being closed does not mean that it was left. */

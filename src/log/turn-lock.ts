@@ -14,9 +14,18 @@ const STALE_MS = 60_000;
 /** A lock is empty between its creation and its first write. */
 const EMPTY_STALE_MS = 2000;
 
-/** Whether a living process is in the middle of a turn. A dead one's lock counts for nothing, at once. */
+/** Whether a living process is in the middle of a turn. */
 export function isLocked(chatFile: string): boolean {
-  const file = companion(chatFile, "lock");
+  return isHeld(companion(chatFile, "lock"));
+}
+
+/** The same, or it is running the chat's task, whose checks come after the turn. */
+export function isAtWork(chatFile: string): boolean {
+  return isLocked(chatFile) || isHeld(companion(chatFile, "running"));
+}
+
+/** A dead process's lock counts for nothing, at once. */
+export function isHeld(file: string): boolean {
   if (!fs.existsSync(file)) return false;
   const age = Date.now() - (fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0);
   if (age > STALE_MS) return false;
@@ -36,22 +45,26 @@ function claim(file: string): boolean {
   }
 }
 
-/** Holds a chat for one turn, and resolves to the function that lets it go. */
-export async function lockForTurn(chatFile: string): Promise<() => void> {
-  const file = companion(chatFile, "lock");
+/** Resolves to the function that lets the lock go, or to nothing where another holds it. */
+export async function tryLock(file: string): Promise<(() => void) | undefined> {
   ensureFolder(path.dirname(file));
   const takeOver = (): boolean => {
-    if (isLocked(chatFile)) return false;
+    if (isHeld(file)) return false;
     fs.rmSync(file, { force: true });
     return claim(file);
   };
-  if (!claim(file) && (isLocked(chatFile) || !(await withFileLock(file, takeOver)))) {
-    const text = t("This chat is busy in another window or terminal. Wait for that turn to end, or start a /new one.");
-    throw new Failure("busy-elsewhere", text);
-  }
+  if (!claim(file) && (isHeld(file) || !(await withFileLock(file, takeOver)))) return undefined;
   const heartbeat = setInterval(() => fs.utimes(file, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
   return () => {
     clearInterval(heartbeat);
     fs.rmSync(file, { force: true });
   };
+}
+
+/** Holds a chat for one turn, and resolves to the function that lets it go. */
+export async function lockForTurn(chatFile: string): Promise<() => void> {
+  const unlock = await tryLock(companion(chatFile, "lock"));
+  if (unlock) return unlock;
+  const text = t("This chat is busy in another window or terminal. Wait for that turn to end, or start a /new one.");
+  throw new Failure("busy-elsewhere", text);
 }

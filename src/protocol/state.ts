@@ -1,4 +1,5 @@
 import type { FileChange, GitSummary, Item, Page } from "./items";
+import type { ChatStage, OpenTask } from "./tasks";
 import type { Verdict } from "./verdict";
 
 export interface QuestionOption {
@@ -204,4 +205,17 @@ export interface ChatSummary {
   updatedAt: number;
   /** A Reasonix chat, which is copied when opened. */
   source: "pair" | "reasonix";
+  state: ChatStage;
+  /** As it stood when the chat was last open. */
+  verdict?: Verdict["kind"] | "stale";
+  /** The files with pending edits, as shown. */
+  pending: string[];
+  /** Null where a price is unknown. */
+  costUsd: number | null;
+  /** Formatted in the user's currency, and missing where nothing was spent, or saved by waiting. */
+  cost?: string;
+  saved?: string;
+  /** It was given a task, now or earlier. */
+  isTask: boolean;
+  task?: OpenTask;
 }
