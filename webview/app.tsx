@@ -5,15 +5,16 @@ import { Composer } from "./composer/composer";
 import { StatusLine } from "./composer/status-line";
 import { isComposing } from "./controls/keys";
 import { KeyForm } from "./dock/key-form";
-import { PendingBar } from "./dock/pending-bar";
 import { PlanChecklist } from "./dock/plan-checklist";
 import { QuestionCard } from "./dock/question-card";
 import { Queue, WaitingTasks } from "./dock/queue";
 import { dispatch } from "./host";
+import { hasPending, ReviewBox } from "./review/review-box";
 import { chat, history } from "./store";
 import { Announcer } from "./views/announcer";
 import { Conversation } from "./views/conversation";
 import { HistoryView } from "./views/history-view";
+import { TitleBar } from "./views/title-bar";
 
 /** Pickers and text boxes that use Esc themselves keep it from getting here. */
 function stopOnEscape(event: KeyboardEvent): void {
@@ -42,15 +43,14 @@ export function App(): VNode | null {
     <main class={dropping ? "dropping" : undefined}>
       <h1 class="visually-hidden">Reasonix Pair</h1>
       <div class="chat" inert={history.value !== undefined}>
+        <TitleBar key={state.name} title={state.title} />
         <Conversation state={state} />
         <div class="dock">
           {state.key.status !== "present" && <KeyForm status={state.key} />}
           {state.plan && <PlanChecklist plan={state.plan} asking={state.question !== undefined} />}
           <WaitingTasks state={state} />
           {state.queued.length > 0 && <Queue messages={state.queued} />}
-          {state.pending.length + state.git.length > 0 && (
-            <PendingBar files={state.pending} git={state.git} busy={state.busy} />
-          )}
+          {(hasPending(state) || state.shell.ignored.length > 0) && <ReviewBox key={state.name} state={state} />}
           {state.question && <QuestionCard key={state.question.id} question={state.question} />}
         </div>
         <Composer state={state} />

@@ -11,6 +11,7 @@ import "./styles/controls.css";
 import "./styles/dock.css";
 import "./styles/items.css";
 import "./styles/markdown.css";
+import "./styles/review.css";
 import "./styles/views.css";
 
 useTranslations(JSON.parse(document.getElementById("translations")?.textContent || "{}") as Translations);

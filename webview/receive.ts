@@ -6,10 +6,10 @@ import { addImageFiles } from "./composer/attachments";
 import { markChat } from "./host";
 import { itemAnnouncement, questionAnnouncement } from "./model/announcements";
 import {
+  addToDraft,
   chat,
   chips,
   completer,
-  draft,
   focusInput,
   history,
   images,
@@ -18,7 +18,6 @@ import {
   openDraft,
   restorePlace,
   scrollToEnd,
-  setDraft,
   takeBack,
   transcript,
   wantedPlace,
@@ -56,13 +55,6 @@ export function receive(message: HostMessage): void {
         return focusInput();
     }
   });
-}
-
-/** A command goes in front, where it is one; anything else at the end. */
-function addToDraft(text: string): void {
-  const typed = draft.value;
-  setDraft(text.startsWith("/") ? text + typed : typed + (/\S$/.test(typed) ? " " : "") + text);
-  completer.update(draft.value);
 }
 
 function showChat(message: Extract<HostMessage, { kind: "open" }>): void {

@@ -59,6 +59,13 @@ export function setDraft(text: string, guided = guidedOnce.peek()): void {
   post({ kind: "typed", chat: chat.peek()?.name ?? "", text, guided, returned });
 }
 
+/** A command goes in front, where it is one; anything else at the end. */
+export function addToDraft(text: string): void {
+  const typed = draft.value;
+  setDraft(text.startsWith("/") ? text + typed : typed + (/\S$/.test(typed) ? " " : "") + text);
+  completer.update(draft.value);
+}
+
 export function openDraft(text: string, guided: boolean | undefined): void {
   draft.value = text;
   guidedOnce.value = guided;

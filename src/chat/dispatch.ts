@@ -1,14 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { splitCommand, type FeatureIntent, type Intent, type Target } from "../protocol/intents";
-import { distinct, messageOf, type Attachment, type Message } from "../protocol/message";
+import { distinct, messageOf, queuedBox, type Attachment, type Message } from "../protocol/message";
 import { isReviewIntent } from "../protocol/review";
 import { needsFolder } from "../support/errors";
 import { t } from "../support/l10n";
 import { listFiles } from "../workspace/ripgrep";
 import type { Services } from "./feature";
 import { decideInChat } from "./review/decisions";
-import { resend } from "./turns/rewind";
+import { goBack, resend } from "./turns/rewind";
 
 type Needs = Services<
   | "parts"
@@ -60,8 +60,12 @@ export async function carryOut(
       return chat.questions.answer(intent.question, intent.answer);
     case "resend":
       return resend(chat, intent, closing);
+    case "goBack":
+      return turns.exclusively((signal) => goBack(chat, intent.item, signal));
     case "write":
       chat.unsent.write(intent.box, intent.text);
+      // Its message may have been sent while this was on its way. The holder of a busy chat sweeps as it ends.
+      if (!turns.busy && intent.box.startsWith(queuedBox(""))) chat.unsent.sweep();
       return turns.sendQueued();
     case "editQueued":
       chat.unsent.editQueued(intent.id, intent.text);

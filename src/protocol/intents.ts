@@ -67,6 +67,8 @@ export const intent = z.discriminatedUnion("kind", [
     without: z.optional(z.array(z.string())),
     withoutImages: z.optional(z.boolean()),
   }),
+  /** Asks, and then takes the chat back to before this message, which returns to the input. */
+  z.object({ kind: z.literal("goBack"), item: z.string() }),
   /** Changes these parts of the message in the input, at once, and also after the chat has closed. */
   z.extend(z.partial(message), { kind: z.literal("draft") }),
   /** What stands in a text box other than the input. Without `text`, the box was closed. */

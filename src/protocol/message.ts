@@ -60,3 +60,6 @@ export const SEE_NEXT_MESSAGE = "(see the next message)";
 export const resendBox = (item: string): string => `resend:${item}`;
 export const queuedBox = (id: string): string => `queued:${id}`;
 export const laterBox = (id: string): string => `later:${id}`;
+
+/** What the `image` query calls an image of a sent message. */
+export const sentImage = (item: string, index: number): string => `${item}:${index}`;

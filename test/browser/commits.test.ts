@@ -3,8 +3,8 @@ import { startVsCode, until } from "../harness/vscode.mjs";
 import { startSimulator } from "../simulator";
 import { bash } from "../support/git";
 import { describeOnLinux } from "../unit/run/tree/support";
-import { button, freshChat, photographFailure, replied, send } from "./editor-steps";
-import { assertAccessible, painted } from "./panel-steps";
+import { freshChat, photographFailure, replied, send } from "./editor-steps";
+import { assertAccessible, lastCard, mainButton, painted, review, unfold } from "./panel-steps";
 
 describeOnLinux("the model's commits in the panel", () => {
   let sim, code, panel;
@@ -41,7 +41,8 @@ describeOnLinux("the model's commits in the panel", () => {
     await code.screenshot("commits-half-way");
 
     await run("echo both > a.ts; git commit -qa --no-edit", "Merged.");
-    await panel.getByRole("group", { name: "3 commits" }).last().waitFor();
+    await unfold(review(panel));
+    await review(panel).getByRole("group", { name: "3 commits" }).waitFor();
     await code.screenshot("commits-dark");
     await assertAccessible(panel, "commits");
     await code.setTheme("light");
@@ -53,7 +54,8 @@ describeOnLinux("the model's commits in the panel", () => {
     await painted(panel);
     await code.screenshot("commits-light-narrow");
 
-    await button(panel, "Apply all").click();
+    await mainButton(panel).click();
+    await unfold(lastCard(panel));
     await panel.locator(".commits[data-status=applied]").waitFor();
     assert.equal(bash(code.folder, "git status -sb"), "## fix/login");
     await code.screenshot("commits-applied");

@@ -7,6 +7,7 @@ import { DEMO_PROMPT } from "../harness/demo";
 import { ROOT, scratchEnvironment, scratchFolder } from "../harness/system.mjs";
 import { openBrowser, until, Workbench } from "../harness/vscode.mjs";
 import { itAtLength } from "../support/at-length";
+import { mainButton, review } from "./panel-steps";
 
 describe("npm start without a key", () => {
   let start, closed, browser;
@@ -39,7 +40,7 @@ describe("npm start without a key", () => {
     await panel.getByText("Scripted demo", { exact: true }).waitFor();
     await panel.locator("textarea").fill(DEMO_PROMPT);
     await panel.locator("textarea").press("Enter");
-    await panel.locator(".edit-card [data-verdict=proven]").waitFor();
+    await review(panel).locator("[data-verdict=proven]").waitFor();
     await panel.locator("[data-kind=cost]").waitFor();
     const runs = panel.locator("[data-tool=run_command]");
     assert.deepEqual(await runs.evaluateAll((rows) => rows.map((row) => row.dataset.status)), ["failed", "done"]);
@@ -48,7 +49,7 @@ describe("npm start without a key", () => {
     await page.locator(".monaco-diff-editor .line-insert").first().waitFor();
     await code.widenSidebar(panel);
     await code.screenshot("demo");
-    await panel.getByRole("button", { name: "Apply edit" }).click();
+    await mainButton(panel).click();
     await until("the fix", () => fs.readFileSync(path.join(project, "users.ts"), "utf8").includes("toLowerCase"));
 
     start.kill("SIGINT");

@@ -6,6 +6,7 @@ import { itAtLength } from "../support/at-length";
 import {
   ask,
   button,
+  choose,
   conversation,
   freshChat,
   input,
@@ -198,14 +199,14 @@ describe("chats in the sidebar and in tabs", () => {
         await code.page.locator(".quick-input-list .label-name", { hasText: `Reasonix: ${name}:` }).click();
       };
       await fromPalette("/plan");
-      await panel.getByRole("button", { name: "Plan mode", pressed: true }).waitFor();
+      await button(panel, "Mode: Plan").waitFor();
       await titleButton(/More Actions/).click();
       await code.screenshot("editor-menu");
       await code.page.keyboard.press("Escape");
     });
 
     it("shows auto-apply in the status bar, where a click turns it off", async () => {
-      await button(panel, "Auto-apply").click();
+      await choose(panel, "Mode:", "Auto-apply");
       const question = panel.getByRole("region", { name: "Question" });
       await until("auto-apply", async () => {
         if (await question.isVisible()) await question.getByRole("button").first().click();
@@ -213,7 +214,7 @@ describe("chats in the sidebar and in tabs", () => {
       });
       await code.screenshot("editor-auto-apply");
       await code.page.locator(".statusbar-item", { hasText: "Auto-apply" }).click();
-      await panel.getByRole("button", { name: "Auto-apply", pressed: false }).waitFor();
+      await panel.getByRole("button", { name: /^Mode:.*Auto-apply/ }).waitFor({ state: "detached" });
       await statusItem(code, /^Reasonix$/);
     });
 

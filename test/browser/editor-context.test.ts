@@ -17,6 +17,7 @@ import {
   selectLine,
   send,
 } from "./editor-steps";
+import { mainButton } from "./panel-steps";
 
 const FILES = {
   "api/users.ts":
@@ -90,7 +91,7 @@ describe("context from the editor, in a workspace of two roots", () => {
   it("takes the settings that were set, and none from a workspace that would widen permissions", async () => {
     const { body } = await ask(panel, sim, "Hello");
     assert.deepEqual([body.model, body.reasoning_effort], ["deepseek-v4-pro", "high"]);
-    assert.equal(await button(panel, "Auto-apply").getAttribute("aria-pressed"), "false");
+    assert.ok(await button(panel, "Mode: Review").isVisible());
   });
 
   it("mentions and creates a file in the second root, on the remote machine", async () => {
@@ -100,7 +101,7 @@ describe("context from the editor, in a workspace of two roots", () => {
     await button(panel, "Send").click();
     await replied(panel, "Created.");
     assert.match(sim.requests.at(-2).lastText, /text of the second root/);
-    await button(panel, "Apply all").click();
+    await mainButton(panel).click();
     await conversation(panel).locator("[data-status=applied]").waitFor();
     assert.equal(fs.readFileSync(file("网站 site/new.txt"), "utf8"), "made\n");
     assert.deepEqual(fs.readdirSync(file("api")).sort(), [".env", ".git", "notes.txt", "users.ts"]);

@@ -11,6 +11,15 @@ export async function send(panel: Frame, text: string): Promise<void> {
   await button(panel, "Send").click();
 }
 
+/** Opens the menu whose button's name starts with `menu`, and chooses an item by the start of its name. */
+export async function choose(panel: Frame, menu: string, item: string): Promise<void> {
+  await panel
+    .getByRole("button", { name: new RegExp(`^${menu}`) })
+    .and(panel.locator("[aria-haspopup]"))
+    .click();
+  await panel.locator("[role^=menuitem]", { hasText: new RegExp(`^${item}`) }).click();
+}
+
 /** Waits for a reply with this text, and for its turn to end. */
 export async function replied(panel: Frame, text: string): Promise<void> {
   await conversation(panel).locator("[data-kind=reply]", { hasText: text }).last().waitFor();
@@ -22,10 +31,11 @@ export async function freshChat(code, sim): Promise<Frame> {
   sim.queued.length = 0;
   await code.page.keyboard.press("Escape");
   const panel: Frame = await code.openPanel("#message, [type=search]");
-  for (const name of ["Back to the chat", "Stop", "Discard all"]) {
-    if (!(await button(panel, name).isVisible())) continue;
-    await button(panel, name).click();
-    await button(panel, name).waitFor({ state: "detached" });
+  // Looking and clicking are one step in the page, since a button may be about to go by itself.
+  for (const name of ["Back to the chat", "Stop", /^Discard( all)?$/]) {
+    const found = panel.getByRole("button", { name, exact: true });
+    await found.evaluateAll((all: HTMLElement[]) => all.forEach((each) => each.click()));
+    await found.waitFor({ state: "detached" });
   }
   await input(panel).fill("left behind");
   await code.page.locator(".sidebar .title-actions").getByRole("button", { name: "New Chat" }).click();
@@ -50,7 +60,7 @@ export function statusItem(code, pattern: RegExp): Promise<string> {
 }
 
 /** Call it from `afterEach`. */
-export async function photographFailure(test: Mocha.Test | undefined, code): Promise<void> {
+export async function photographFailure(test: { state?: string; title: string } | undefined, code): Promise<void> {
   if (test?.state === "failed") await code.screenshot(`failed-${test.title.slice(0, 40).replace(/\W+/g, "-")}`);
 }
 

@@ -8,7 +8,7 @@ import { holdAfter, startSimulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { pngUrl } from "../support/images";
 import { button, chips, freshChat, input, photographFailure, replied, selectLine, send } from "./editor-steps";
-import { assertAccessible, draftIs, editOf, idle, items, notice, question } from "./panel-steps";
+import { assertAccessible, draftIs, editOf, idle, items, mainButton, notice, question } from "./panel-steps";
 
 const FILES = { "a.ts": "export const first = 1;\nexport const second = 2;\n", "overrides.ts": "export {};\n" };
 const PLAN = "## Findings\n1. It is slow\n\n## Steps\n1. Measure\n2. Cache\n\n## Questions\n1. How large?\n";
@@ -79,6 +79,7 @@ describe("what the user gives", () => {
     await send(panel, "And this");
     await button(panel, "Edit queued message").click();
     await box("Queued message").fill("And this picture");
+    await panel.getByText("Waits until you save or cancel").waitFor();
     hold.release();
     await replied(panel, "It is a constant.");
     await button(panel, "Edit and resend").click();
@@ -172,7 +173,7 @@ describe("what the user gives", () => {
     sim.reply(`${editOf("a.ts", "export const first = 1;", "export const first = 11;")}\nChanged.`, "Raise first");
     await send(panel, "Change it");
     await replied(panel, "Changed.");
-    await button(panel, "Apply all").click();
+    await mainButton(panel).click();
     await panel.locator("[data-status=applied]").waitFor();
     await idle(panel);
     await code.command("Reasonix: /commit");

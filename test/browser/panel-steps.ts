@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import type { Frame } from "playwright-core";
+import type { Frame, Locator } from "playwright-core";
 import { until } from "../harness/vscode.mjs";
 import { button, conversation, input } from "./editor-steps";
 
@@ -8,6 +8,24 @@ export const items = (panel: Frame, kind: string) => conversation(panel).locator
 export const notice = (panel: Frame, code: string) => conversation(panel).locator(`[data-code=${code}]`);
 export const question = (panel: Frame) => panel.getByRole("region", { name: "Question", exact: true });
 export const idle = (panel: Frame) => button(panel, "Stop").waitFor({ state: "detached" });
+
+export const review = (panel: Frame) => panel.getByRole("region", { name: "Pending edits" });
+export const fileRow = (panel: Frame, path: string) => review(panel).getByRole("group", { name: path, exact: true });
+export const mainButton = (panel: Frame) => review(panel).getByRole("button", { name: /^Apply (edit|all)$/ });
+export const discardButton = (panel: Frame) => review(panel).getByRole("button", { name: /^Discard( all)?$/ });
+export const lastCard = (panel: Frame) => panel.locator(".edit-card").last();
+
+/** A row shows its buttons while it is pointed at. */
+export async function rowButton(panel: Frame, path: string, name: string): Promise<Locator> {
+  await fileRow(panel, path).hover();
+  return fileRow(panel, path).getByRole("button", { name, exact: true });
+}
+
+/** Unfolds the review or a card. */
+export async function unfold(box: Locator): Promise<void> {
+  const toggle = box.locator(".box-title > .disclosure");
+  if ((await toggle.getAttribute("aria-expanded")) === "false") await toggle.click();
+}
 
 export const editOf = (path: string, search: string, replace: string) =>
   `${path}\n<<<<<<< SEARCH\n${search}\n=======\n${replace}\n>>>>>>> REPLACE\n`;

@@ -4,8 +4,34 @@ import path from "node:path";
 import { writeFiles } from "../harness/system.mjs";
 import { startVsCode, until } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
-import { ask, button, chips, conversation, freshChat, input, photographFailure, replied, send } from "./editor-steps";
-import { confirmComposition, draftIs, editOf, idle, items, painted, question } from "./panel-steps";
+import {
+  ask,
+  button,
+  chips,
+  choose,
+  conversation,
+  freshChat,
+  input,
+  photographFailure,
+  replied,
+  send,
+} from "./editor-steps";
+import {
+  confirmComposition,
+  draftIs,
+  discardButton,
+  editOf,
+  fileRow,
+  idle,
+  items,
+  lastCard,
+  mainButton,
+  painted,
+  question,
+  review,
+  rowButton,
+  unfold,
+} from "./panel-steps";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 const FILES = { "src/a.ts": "// a\nconst one = 1;\nconst two = 2;\n", "b.txt": "old\n", "empty.txt": "" };
@@ -14,7 +40,6 @@ describe("the panel", () => {
   let sim, code, panel, keyboard;
   const onDisk = (file) => fs.readFileSync(path.join(code.folder, file), "utf8");
   const runs = (command) => ({ calls: [{ name: "run_command", args: { command } }] });
-  const fileRow = (name) => items(panel, "edits").last().getByRole("group", { name });
   const options = () => panel.getByRole("listbox", { name: "Suggestions" }).getByRole("option");
 
   before(async () => {
@@ -59,7 +84,7 @@ describe("the panel", () => {
     });
 
     it("chooses the model by keyboard", async () => {
-      await input(panel).press("Tab");
+      for (let stop = 0; stop < 3; stop++) await keyboard.press("Tab");
       await keyboard.press("Enter");
       await panel.getByRole("menu", { name: "Model" }).waitFor();
       await keyboard.press("ArrowDown");
@@ -222,27 +247,91 @@ describe("the panel", () => {
       );
       await send(panel, "Change both");
       await replied(panel, "Both.");
-      await panel.getByRole("region", { name: "Pending edits" }).getByText("2 files pending").waitFor();
-      await fileRow("src/a.ts").getByRole("button", { name: "Apply edit" }).click();
-      await fileRow("src/a.ts").getByText("Applied").waitFor();
+      await review(panel).getByText("2 files pending").waitFor();
+      await unfold(lastCard(panel));
+      const outcome = (path, text) => lastCard(panel).getByRole("group", { name: path }).getByText(text).waitFor();
+      await (await rowButton(panel, "src/a.ts", "Apply this file")).click();
+      await outcome("src/a.ts", "Applied");
       assert.match(onDisk("src/a.ts"), /one = 11/);
 
-      await fileRow("b.txt").getByRole("button", { name: "Reject with a comment" }).click();
+      await (await rowButton(panel, "b.txt", "Reject with a comment")).click();
       await question(panel).locator("input:focus").waitFor();
       await keyboard.type("Keep it old");
       await keyboard.press("Enter");
-      await fileRow("b.txt").getByText("Discarded").waitFor();
+      await outcome("b.txt", "Discarded");
 
       await button(panel, "Undo").click();
-      await fileRow("src/a.ts").getByText("Undone").waitFor();
+      await outcome("src/a.ts", "Undone");
       assert.equal(onDisk("src/a.ts"), FILES["src/a.ts"]);
       assert.match((await ask(panel, sim, "Well?")).raw, /Keep it old/);
+    });
+
+    it("has one main button and one short list for 200 files of two turns, which the keys go through", async () => {
+      const created = Array.from({ length: 199 }, (_, index) => editOf(`made/${899 - index}.txt`, "", "new"));
+      sim.reply(
+        `One.\n\n${editOf("src/a.ts", "// a", "// A")}`,
+        `Many.\n\n${created.join("\n").replaceAll("SEARCH\n\n", "SEARCH\n")}`,
+      );
+      await send(panel, "Change one");
+      await replied(panel, "One.");
+      await send(panel, "Make many");
+      await replied(panel, "Many.");
+      await review(panel).getByText("200 files pending").waitFor();
+      assert.deepEqual(await panel.locator("vscode-button[appearance=primary]").allTextContents(), ["Apply all"]);
+      assert.equal(await panel.locator(".file").count(), 0);
+      await code.screenshot("review-many-folded");
+
+      await lastCard(panel).getByRole("button", { name: "Review", exact: true }).click();
+      await fileRow(panel, "src/a.ts").waitFor();
+      for (const key of ["Tab", "Tab", "ArrowDown", "Tab", "Tab", "Enter"]) await keyboard.press(key);
+      await fileRow(panel, "made/702.txt").waitFor({ state: "detached" });
+      await fileRow(panel, "made/703.txt").locator(".file:focus").waitFor();
+      await code.screenshot("review-many");
+      assert.ok((await review(panel).boundingBox()).height < 450);
+      for (const key of ["End", "Tab", "Enter"]) await keyboard.press(key);
+      await review(panel).getByText("198 files pending").waitFor();
+      assert.match(onDisk("src/a.ts"), /\/\/ A/);
+    });
+
+    it("goes back to before a message, with its files, and renames the chat", async () => {
+      await ask(panel, sim, "Look around");
+      sim.reply(`Changed.\n\n${editOf("b.txt", "old", "regretted")}`);
+      await send(panel, "Change it");
+      await replied(panel, "Changed.");
+      await mainButton(panel).click();
+      await button(panel, "Undo").waitFor();
+      await button(panel, "Go back to before this message").last().click();
+      await question(panel).waitFor();
+      await code.screenshot("go-back");
+      await button(panel, "Go back and restore files").click();
+      await draftIs(panel, "Change it");
+      assert.deepEqual([onDisk("b.txt"), await items(panel, "user").count()], ["old\n", 1]);
+
+      await button(panel, "Rename Look around").click();
+      await panel.getByRole("textbox", { name: "Title" }).fill("A tour");
+      await keyboard.press("Enter");
+      await button(panel, "Rename A tour").waitFor();
+    });
+
+    it("attaches a file and an image from the menu, and shows the image in the sent message", async () => {
+      await choose(panel, "Attach", "File");
+      await options().filter({ hasText: "b.txt" }).click();
+      const chooser = code.page.waitForEvent("filechooser");
+      await choose(panel, "Attach", "Image");
+      await (await chooser).setFiles({ name: "a.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
+      await chips(panel).filter({ hasText: "Image 1" }).waitFor();
+      await button(panel, "Attach or add").click();
+      await code.screenshot("attach");
+      await input(panel).press("Enter");
+      await replied(panel, "OK.");
+      assert.match(await items(panel, "user").getByRole("img", { name: "Image 1" }).getAttribute("src"), /^data:image/);
+      assert.match(sim.requests.at(-1).raw, /@b\.txt/);
     });
 
     it("applies and continues, then resends the message with the files restored, and retries", async () => {
       sim.reply(`Again.\n\n${editOf("b.txt", "old", "newer")}`, "Carried on.", "Sampled once.", "Sampled twice.");
       await send(panel, "First wording");
-      await button(panel, "Apply and continue").click();
+      await choose(panel, "More decisions", "Apply and continue");
       await replied(panel, "Carried on.");
       assert.equal(onDisk("b.txt"), "newer\n");
 
@@ -284,16 +373,15 @@ describe("the panel", () => {
       await panel.getByRole("button", { name: /^Run without applying/ }).click();
       await replied(panel, "Copied.");
       assert.equal(onDisk("seen.txt"), "old\n");
-      await button(panel, "Discard all").click();
+      await discardButton(panel).click();
+      await review(panel).waitFor({ state: "detached" });
     });
 
     it("shows a plan to approve, and ticks its steps", async () => {
-      const toggled = (name, pressed) => panel.getByRole("button", { name, exact: true, pressed }).waitFor();
-      for (const name of ["Plan mode", "Auto-apply"]) {
-        await button(panel, name).click();
-        await toggled(name, true);
-        assert.equal(await button(panel, name).innerText(), name);
-      }
+      await choose(panel, "Mode:", "Plan mode");
+      await button(panel, "Mode: Plan").waitFor();
+      await choose(panel, "Mode:", "Auto-apply");
+      await button(panel, "Mode: Plan · Auto-apply").waitFor();
       sim.reply(
         { calls: [{ name: "submit_plan", args: { plan: "# Tidy up\n\n1. Sweep\n2. Mop" } }] },
         { calls: [{ name: "mark_step_complete", args: { stepId: "1" } }] },
@@ -306,18 +394,18 @@ describe("the panel", () => {
       const steps = panel.getByRole("region", { name: "Plan", exact: true }).getByRole("listitem");
       await steps.filter({ hasText: "Sweep" }).getByRole("img", { name: "Done" }).waitFor();
       await steps.filter({ hasText: "Mop" }).getByRole("img", { name: "To do" }).waitFor();
-      await toggled("Plan mode", false);
+      await button(panel, "Mode: Auto-apply").waitFor();
     });
 
     it("turns guided thinking on for one message", async () => {
-      await button(panel, "Guided thinking").click();
+      await choose(panel, "Mode:", "Guided thinking");
       sim.reply("No guideline applies.", "Guided.");
       await send(panel, "Think first");
       await replied(panel, "Guided.");
       await items(panel, "think")
         .getByRole("button", { name: /^Guided thinking/ })
         .waitFor();
-      assert.equal(await button(panel, "Guided thinking").getAttribute("aria-pressed"), "false");
+      await button(panel, "Mode: Review").waitFor();
     });
 
     it("takes a pasted image and a dropped file", async () => {

@@ -5,7 +5,8 @@ import type { Frame } from "playwright-core";
 import { startVsCode, until } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator, type ScriptedCall, type Simulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
-import { photographFailure } from "./editor-steps";
+import { choose, photographFailure } from "./editor-steps";
+import { discardButton, fileRow, lastCard, mainButton, review, rowButton, unfold } from "./panel-steps";
 
 const CART = `import { rate } from "./tax";
 
@@ -64,9 +65,8 @@ describe("reviewing with the mouse and the keys", () => {
     await send("Fix the cart.");
   }
   async function openDiff(name: string) {
-    await panel
+    await review(panel)
       .getByRole("button", { name: `Open diff of ${name}` })
-      .last()
       .click();
     await showsTabs(`${name} (proposed edit)`);
   }
@@ -87,8 +87,8 @@ describe("reviewing with the mouse and the keys", () => {
   });
   afterEach(async function () {
     await photographFailure(this.currentTest, code);
-    const discard = panel.getByRole("button", { name: "Discard all", exact: true });
-    await discard.evaluateAll((buttons: HTMLElement[]) => buttons.forEach((button) => button.click()));
+    await discardButton(panel).evaluateAll((buttons: HTMLElement[]) => buttons.forEach((button) => button.click()));
+    await discardButton(panel).waitFor({ state: "detached" });
     await until("the diffs to close", async () => !/proposed/i.test(`${await tabs()}`));
     if ((await tabs()).length > 0) await code.command("View: Close All Editors");
   });
@@ -153,9 +153,9 @@ describe("reviewing with the mouse and the keys", () => {
     const typing = code.page.keyboard.type(text, { delay: 60 });
     await clickWithoutFocus("Open diff of tax.ts");
     await showsTabs("old.md", "tax.ts (proposed edit)");
-    await clickWithoutFocus("Apply edit");
+    await (await rowButton(panel, "tax.ts", "Apply this file")).dispatchEvent("click");
     await showsTabs("old.md", "cart.ts (proposed edit)");
-    await clickWithoutFocus("Apply all");
+    await clickWithoutFocus("Apply edit");
     await showsTabs("old.md");
     await typing;
     await code.page.keyboard.type(" nine");
@@ -172,7 +172,7 @@ describe("reviewing with the mouse and the keys", () => {
     await code.setTheme("light");
     await code.screenshot("review-all-light");
     await lens("Reject").first().click();
-    await until("one file less", async () => (await panel.locator("[data-status=pending]").count()) === 3);
+    await review(panel).getByText("3 files pending").waitFor();
     await until("its buttons to go", async () => (await lens("Reject").count()) === 2);
     await code.page.locator(".multiDiffEditor .editor.modified").getByText("New notes.").click();
     await press("End");
@@ -192,14 +192,17 @@ describe("reviewing with the mouse and the keys", () => {
     await panel.getByRole("button", { name: "Review all", exact: true }).click();
     await code.page.locator(".multiDiffEditor").getByRole("button", { name: "Open File" }).first().click();
     await showsTabs("Proposed by Reasonix (3 files)", "cart.ts");
-    const card = panel.locator(".edit-card").last();
-    await card.getByRole("button", { name: "Discard", exact: true }).first().dblclick({ delay: 100 });
-    await card.locator("[data-status=discarded]").waitFor();
-    await card.getByRole("button", { name: "Discard", exact: true }).first().click();
-    await until("two to be discarded", async () => (await card.locator("[data-status=discarded]").count()) === 2);
+    const card = lastCard(panel);
+    await unfold(card);
+    const pending = (text: string) => review(panel).getByText(text).waitFor();
+    // The list grows upwards, so the row above takes the place of the one that goes.
+    await (await rowButton(panel, "tax.ts", "Discard this file")).dblclick({ delay: 100 });
+    await pending("2 files pending");
+    await (await rowButton(panel, "extra.md", "Discard this file")).click();
+    await pending("1 file pending");
     await card.getByRole("button", { name: "Bring back" }).first().click();
-    await until("one to be back", async () => (await card.locator("[data-status=pending]").count()) === 2);
-    await panel.getByRole("button", { name: "Apply all", exact: true }).click();
+    await pending("2 files pending");
+    await mainButton(panel).click();
     await card.getByRole("button", { name: "Review the applied edits" }).click();
     await Promise.all([lens("Revert").waitFor(), lens("Revert this file").waitFor()]);
     await code.screenshot("review-applied");
@@ -210,11 +213,11 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the edit to be back", () => read("cart.ts") === cartWith(COUNT));
   });
 
-  it("ends a task with one card, whose verdict follows a rejected change", async () => {
+  it("ends a task with one review, whose verdict follows a rejected change", async () => {
     const run = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
     const makefile = String.raw`printf 'test:\n\t@grep -q item.count cart.ts && grep -q toFixed cart.ts && echo 1 passed\n' > Makefile`;
     await propose(COUNT, LABEL, run(`${makefile}; touch scratch.py`), run("make test"));
-    const card = panel.locator(".edit-card").last();
+    const card = review(panel);
     await card.locator("[data-verdict=proven]").waitFor();
     await panel.getByRole("button", { name: "Sandbox", exact: true }).waitFor();
     await code.screenshot("hands-off-passed");
@@ -223,8 +226,8 @@ describe("reviewing with the mouse and the keys", () => {
     await lens("Reject").first().click();
     await card.locator("[data-verdict=failed]").waitFor();
     await code.screenshot("hands-off-failed");
-    await card.getByRole("button", { name: "Discard the new files" }).click();
-    await panel.getByRole("region", { name: "Pending edits" }).getByText("1 file pending").waitFor();
+    await choose(panel, "More decisions", "Discard the new files");
+    await card.getByText("1 file pending").waitFor();
 
     sim.reply({ calls: [run("make deps", { needs: "network", reason: "The tests need a package." })] }, "Fine.");
     await message().fill("Install it.");
@@ -244,14 +247,14 @@ describe("reviewing with the mouse and the keys", () => {
     sim.reply({ calls: [{ name: "run_command", args: { command } }] }, "Built.");
     await message().fill("Build it.");
     await message().press("Enter");
-    const card = panel.locator(".edit-card").last();
+    const card = review(panel);
     const keep = card.getByRole("button", { name: "Keep dist/" });
     await keep.waitFor();
     await code.screenshot("ignored-files");
     await keep.click();
-    await card.getByRole("group", { name: "dist/b.js" }).waitFor();
+    await fileRow(panel, "dist/b.js").waitFor();
     await keep.waitFor({ state: "detached" });
-    await panel.getByRole("button", { name: "Apply all" }).click();
+    await mainButton(panel).click();
     await until("the kept files", () => fs.existsSync(path.join(code.folder, "dist/b.js")));
   });
 
@@ -319,7 +322,7 @@ describe("reviewing with the mouse and the keys", () => {
     await panel.getByRole("button", { name: "Stop", exact: true }).waitFor({ state: "detached" });
 
     await propose(edit("cart.ts", "item.price, 0", "item.cost, 0"));
-    await panel.getByRole("button", { name: "Apply all", exact: true }).click();
+    await mainButton(panel).click();
     const fix = panel.getByRole("button", { name: "Fix these" });
     await fix.waitFor();
     await code.screenshot("review-new-errors");

@@ -4,6 +4,7 @@ import path from "node:path";
 import { startVsCode, until } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
 import { ask, button, conversation, input, photographFailure, replied, send, statusItem } from "./editor-steps";
+import { mainButton, review } from "./panel-steps";
 
 const TASK = "findByEmail in users.ts is case-sensitive, fix it";
 const SEARCH = "  return users.find((user) => user.email === email);";
@@ -141,13 +142,13 @@ describe("the main job, from the packaged VSIX", function () {
     await reload();
     await sim.requests.at(-1).closed;
 
-    await panel.getByRole("region", { name: "Pending edits" }).waitFor();
+    await review(panel).waitFor();
     await code.screenshot("story-mid-turn");
     assert.equal(onDisk(), applied);
     sim.reply("I reworded the error.");
     await button(panel, "Continue").click();
     await replied(panel, "I reworded the error.");
-    await button(panel, "Apply all").click();
+    await mainButton(panel).click();
     await until("the edit on disk", () => onDisk() === applied.replace(args.search, args.replace));
   });
 

@@ -6,7 +6,7 @@ import { startSimulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { describeOnLinux } from "../unit/run/tree/support";
 import { button, freshChat, replied, send } from "./editor-steps";
-import { assertAccessible, painted } from "./panel-steps";
+import { assertAccessible, painted, review } from "./panel-steps";
 
 describeOnLinux("the verdict in the panel", () => {
   const TEST =
@@ -20,7 +20,7 @@ describeOnLinux("the verdict in the panel", () => {
     });
     try {
       const panel = await freshChat(code, sim);
-      const card = panel.locator(".edit-card");
+      const card = review(panel);
       const save = (name, text) => fs.writeFileSync(path.join(code.folder, name), text);
       const shows = async (mark, name = mark) => {
         await card.locator(`[data-verdict=${mark}]`).waitFor();

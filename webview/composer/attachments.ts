@@ -86,6 +86,14 @@ function addImages(files: readonly File[]): void {
   attaching = added;
 }
 
+/** The browser's own dialog, so that the image comes from the user's machine in a remote window too. */
+export function pickImages(): void {
+  const picker = Object.assign(document.createElement("input"), { type: "file", multiple: true });
+  picker.accept = [...IMAGE_TYPES].join();
+  picker.onchange = () => addImages([...(picker.files ?? [])]);
+  picker.click();
+}
+
 export function addImageFiles(files: readonly ImageFile[]): void {
   const bytesOf = (base64: string): Uint8Array<ArrayBuffer> =>
     Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));

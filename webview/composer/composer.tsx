@@ -4,38 +4,15 @@ import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
-import { dispatch, post, runCommand } from "../host";
+import { dispatch, post } from "../host";
 import { formatTokens } from "../model/format";
-import { chips, draft, focusInput, guidedOnce, images, setDraft } from "../store";
+import { chips, draft, focusInput, images } from "../store";
+import { AddMenu } from "./add-menu";
 import { attachmentProblem } from "./attachments";
 import { MessageBox } from "./message-box";
+import { ModePicker } from "./mode-picker";
 import { ModelPicker } from "./model-picker";
 import { canSend, sendDraft } from "./send";
-
-interface ToggleProps {
-  icon: string;
-  label: string;
-  hint: string;
-  on: boolean;
-  onChange(on: boolean): void;
-}
-
-/** An icon while off; while on, it says so in words. */
-function Toggle({ icon, label, hint, on, onChange }: ToggleProps): VNode {
-  return (
-    <button
-      type="button"
-      class={on ? "quiet toggle" : "quiet toggle icon-only"}
-      aria-label={label}
-      aria-pressed={on}
-      title={t("{0}: {1}", label, hint)}
-      onClick={() => onChange(!on)}
-    >
-      <Icon name={icon} />
-      {on && label}
-    </button>
-  );
-}
 
 function placeholderFor({ busy, permitted, mode, question }: ChatState): string {
   const asked = question?.options.find(({ takesMessage }) => takesMessage)?.asksText;
@@ -94,32 +71,9 @@ export function Composer({ state }: { state: ChatState }): VNode {
       <MessageBox placeholder={placeholderFor(state)} />
       <div class="composer-tools">
         <div class="modes">
+          <AddMenu state={state} />
+          <ModePicker state={state} />
           <ModelPicker state={state} />
-          {state.mode === "code" && (
-            <>
-              <Toggle
-                icon="checklist"
-                label={t("Plan mode")}
-                hint={t("nothing changes until you approve a plan")}
-                on={state.permitted.planMode}
-                onChange={(on) => runCommand("plan", on ? "on" : "off")}
-              />
-              <Toggle
-                icon="check-all"
-                label={t("Auto-apply")}
-                hint={t("edits are written without your review")}
-                on={state.permitted.autoApply}
-                onChange={(on) => runCommand("auto-apply", on ? "on" : "off")}
-              />
-            </>
-          )}
-          <Toggle
-            icon="compass"
-            label={t("Guided thinking")}
-            hint={t("one extra call works out which guidelines apply to the next message")}
-            on={guidedOnce.value ?? state.guided}
-            onChange={(on) => setDraft(draft.value, on)}
-          />
         </div>
         <SendButtons busy={state.busy} />
       </div>
@@ -155,9 +109,9 @@ function ChipList(): VNode | null {
       {images.value.map((url, index) => {
         const label = t("Image {0}", index + 1);
         return (
-          <li class="chip">
+          <li class="thumbnail" title={label}>
             <img src={url} alt="" />
-            {label}
+            <span class="visually-hidden">{label}</span>
             <IconButton icon="close" label={t("Remove {0}", label)} onClick={() => removeImage(index)} />
           </li>
         );

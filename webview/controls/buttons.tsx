@@ -45,17 +45,21 @@ export function CopyButton({ label, text }: { label: string; text(): string }): 
 
 interface DisclosureProps {
   open: boolean;
+  /** The arrow comes first, as in a tree. */
+  leading?: boolean;
   title?: string;
   onToggle(open: boolean): void;
   children: ComponentChildren;
 }
 
 /** The row that folds and unfolds what follows it. */
-export function Disclosure({ open, title, onToggle, children }: DisclosureProps): VNode {
+export function Disclosure({ open, leading, title, onToggle, children }: DisclosureProps): VNode {
+  const arrow = <Icon name={open ? "chevron-down" : "chevron-right"} />;
   return (
     <button type="button" class="disclosure" aria-expanded={open} title={title} onClick={() => onToggle(!open)}>
+      {leading && arrow}
       {children}
-      <Icon name={open ? "chevron-down" : "chevron-right"} />
+      {!leading && arrow}
     </button>
   );
 }

@@ -5,6 +5,7 @@ import type { Question, QuestionOption } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { useBox } from "../controls/box";
 import { Disclosure } from "../controls/buttons";
+import { Caution } from "../controls/caution";
 import { Icon } from "../controls/icon";
 import { consume, hasModifier } from "../controls/keys";
 import { TextBox } from "../controls/text-box";
@@ -22,15 +23,6 @@ const ICONS = {
   trust: "shield",
   confirm: "question",
 };
-
-function Caution({ text, small }: { text: string; small?: boolean }): VNode {
-  return (
-    <span class={small ? "caution small" : "caution"}>
-      <Icon name="warning" label={t("Warning")} />
-      <span class="literal">{text}</span>
-    </span>
-  );
-}
 
 function QuestionText({ question }: { question: Question }): VNode | null {
   const { detail, code, document, warning } = question;

@@ -8,7 +8,7 @@ import { Icon } from "../controls/icon";
 import { TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
 import { imagesLabel } from "../model/format";
-import { focusInput } from "../store";
+import { chat, focusInput } from "../store";
 
 interface RowProps extends Pick<WaitingTask, "text" | "attached" | "images"> {
   box: string;
@@ -49,7 +49,8 @@ function UnsentRow(props: RowProps): VNode {
           onSubmit={save}
           onCancel={close}
         />
-        <span class="muted small">{t("Waits until you save or cancel")}</span>
+        {/* True only once the host has heard of the edit. */}
+        <span class="muted small">{box in (chat.value?.boxes ?? {}) && t("Waits until you save or cancel")}</span>
         <IconButton icon="check" label={t("Save")} onClick={save} />
         <IconButton icon="discard" label={t("Cancel")} onClick={close} />
       </li>

@@ -1,197 +1,118 @@
+// One line for what a turn changed. What is pending is decided in the review; what was applied is undone here.
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
-import type { Intent, Target } from "../../src/protocol/intents";
-import type { EditsItem, FileChange } from "../../src/protocol/items";
+import { useState } from "preact/hooks";
+import type { EditsItem } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
-import { IconButton } from "../controls/buttons";
+import { Disclosure, IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { dispatch, openTarget } from "../host";
+import { cardFiles, stands, type CardFile } from "../model/card-files";
 import { splitPath } from "../model/format";
-import { chat, transcript } from "../store";
-import { Button } from "../toolkit";
-import { CommitList } from "./commit-list";
-import { IgnoredFiles } from "./ignored-files";
-import { VerdictBlock } from "./verdict";
+import { CommitList, describeGit } from "../review/commit-list";
+import { FileList, filesLabel, LineCounts, statusLabel } from "../review/file-list";
+import { hasPending, showReview } from "../review/review-box";
+import { VerdictBlock } from "../review/verdict";
+import { chat } from "../store";
 
-export function EditCard({ item: { id, files, card, git = [] } }: { item: EditsItem & { id: string } }): VNode | null {
-  const verdict = chat.value?.verdict;
-  const isLast = transcript.lastCard.value === id;
-  const ignored = (isLast && chat.value?.shell.ignored) || [];
-  if (files.length + git.length + ignored.length === 0) return null;
-  const count = new Set(files.map(({ file }) => file)).size;
-  const having = (...statuses: FileChange["status"][]): FileChange[] =>
-    files.filter(({ status }) => statuses.includes(status));
-  const has = (status: FileChange["status"]): boolean => [...files, ...git].some((it) => it.status === status);
-  const title =
-    count === 0 ? t("No file differs") : count === 1 ? t("Changes to 1 file") : t("Changes to {0} files", count);
-  const button = (intent: Intent, icon: string, label: string, title: string): VNode => (
-    <button type="button" class="quiet" title={title} onClick={() => dispatch(intent)}>
+const isGone = (status: CardFile["status"]): boolean => status === "discarded" || status === "dropped";
+
+function Outcome({ change: { file, status, branch, partly }, card }: { change: CardFile; card: string }): VNode {
+  const words = [branch ? t("On {0}", branch) : statusLabel(status), ...partly.map(statusLabel)];
+  return (
+    <>
+      <span class="outcome muted small clip" title={words.join(", ")}>
+        {partly.length > 0 ? t("{0} in part", words[0] ?? "") : words[0]}
+      </span>
+      {[status, ...partly].some(isGone) && (
+        <IconButton icon="history" label={t("Bring back")} onClick={() => dispatch({ kind: "restore", card, file })} />
+      )}
+    </>
+  );
+}
+
+function CardButton({ icon, label, onClick }: { icon: string; label: string; onClick(): void }): VNode {
+  return (
+    <button type="button" class="quiet" onClick={onClick}>
       <Icon name={icon} />
       {label}
     </button>
   );
-  const created = files.filter(({ operation }) => operation === "create" || operation === "folder");
-  const apart = created.length < files.length ? created : [];
-  const scratch = apart.filter(({ status }) => status === "pending").map(({ file }) => file);
-  const rows = (changes: FileChange[]): VNode[] =>
-    changes.map((change) => (
-      <FileRow key={`${change.status} ${change.file}`} change={change} card={card} compact={count > 2} />
-    ));
+}
+
+export function EditCard({ item: { files: rows, card, git = [] } }: { item: EditsItem }): VNode | null {
+  const [open, setOpen] = useState(false);
+  // While anything is pending, the verdict stands beside the button that applies it.
+  const verdict = useComputed(() => {
+    const state = chat.value;
+    return state?.verdict?.card === card && !hasPending(state) ? state.verdict : undefined;
+  }).value;
+  if (rows.length + git.length === 0) return null;
+  const files = cardFiles(rows);
+  const [status = "pending", ...others] = new Set([...files, ...git].map((it) => it.status));
+  const has = (wanted: CardFile["status"]): boolean => [...rows, ...git].some((it) => it.status === wanted);
+  const [first, ...more] = files;
+  const subject = !first ? describeGit(git) : more.length > 0 ? filesLabel(files.length) : splitPath(first.path).name;
+  const branch = files.find((it) => it.branch)?.branch;
+  const outcome = others.length > 0 ? t("Changed") : branch ? t("On {0}", branch) : statusLabel(status);
+  const pending = rows.flatMap((it) => (it.status === "pending" ? it.file : []));
+  const undo = (
+    <CardButton icon="discard" label={t("Undo")} onClick={() => dispatch({ kind: "undo", scope: { card } })} />
+  );
   return (
-    <div class="box edit-card">
+    <div class="box edit-card" data-status={others.length > 0 ? "mixed" : status}>
       <div class="box-title">
-        <span class="clip muted">{files.length + git.length === 0 ? t("Nothing to apply yet") : title}</span>
-        {files.length > 1 && <LineCounts files={having("pending", "applied")} />}
-        <div class="icons end">
-          {having("applied").length > 1 && (
+        <Disclosure leading open={open} title={`${outcome} ${subject}`} onToggle={setOpen}>
+          <span class="outcome muted clip">{outcome}</span> <span class="clip">{subject}</span>{" "}
+          <LineCounts files={rows.filter(stands)} />
+        </Disclosure>
+        {has("pending") ? (
+          <CardButton icon="arrow-down" label={t("Review")} onClick={showReview} />
+        ) : has("applied") ? (
+          undo
+        ) : has("undone") ? (
+          <CardButton icon="redo" label={t("Redo")} onClick={() => dispatch({ kind: "redo", card })} />
+        ) : (
+          [...rows, ...git].some((it) => isGone(it.status)) && (
             <IconButton
-              icon="diff-multiple"
-              label={t("Review the applied edits")}
-              onClick={() => openTarget({ kind: "applied", card })}
+              icon="history"
+              label={t("Bring all back")}
+              onClick={() => dispatch({ kind: "restore", card })}
             />
-          )}
-          {has("applied") &&
-            button({ kind: "undo", scope: { card } }, "discard", t("Undo"), t("Take back these edits"))}
-          {has("undone") && button({ kind: "redo", card }, "redo", t("Redo"), t("Apply these edits again"))}
-        </div>
-      </div>
-      {verdict?.card === card && <VerdictBlock verdict={verdict} />}
-      {rows(files.filter((change) => !apart.includes(change)))}
-      {apart.length > 0 && (
-        <div class="file-row file-line muted small">
-          <span class="folder clip">{t("New files")}</span>
-          {scratch.length > 1 && (
-            <button type="button" class="text-link" onClick={() => dispatch({ kind: "discard", files: scratch })}>
-              {t("Discard the new files")}
-            </button>
-          )}
-        </div>
-      )}
-      {rows(apart)}
-      {git.map((it, index) => (
-        <CommitList key={index} git={it} card={card} />
-      ))}
-      <IgnoredFiles rows={ignored} />
-    </div>
-  );
-}
-
-const ICONS = { edit: "file", create: "new-file", delete: "diff-removed", move: "arrow-right", folder: "new-folder" };
-
-export function LineCounts({ files }: { files: readonly FileChange[] }): VNode {
-  const added = files.reduce((sum, file) => sum + file.added, 0);
-  const removed = files.reduce((sum, file) => sum + file.removed, 0);
-  return (
-    <span class="counts small">
-      {added > 0 && <span class="added">+{added}</span>} {removed > 0 && <span class="removed">−{removed}</span>}
-    </span>
-  );
-}
-
-function describeOperation({ operation, movedFrom = "" }: FileChange): string | undefined {
-  const words = { create: t("new"), delete: t("deleted"), move: t("from {0}", movedFrom), folder: t("new folder") };
-  return operation === "edit" ? undefined : words[operation];
-}
-
-/** A file that is no longer changed opens as itself, where it is still there. */
-function targetOf({ file, operation, status }: FileChange, card: string | undefined): Target | undefined {
-  if (operation === "folder") return undefined;
-  if (status === "pending") return { kind: "diff", file };
-  if (status === "applied") return { kind: "applied", card, file };
-  return operation === "edit" || operation === "delete" ? { kind: "file", path: file } : undefined;
-}
-
-function Decision({ file, card, compact }: { file: string; card?: string; compact: boolean }): VNode {
-  const apply = (): void => dispatch({ kind: "apply", files: [file], card });
-  const canApply = !chat.value?.git.some(({ blocked }) => blocked);
-  const discard = (): void => dispatch({ kind: "discard", files: [file], card });
-  const reject = (
-    <IconButton
-      icon="comment"
-      label={t("Reject with a comment")}
-      onClick={() => dispatch({ kind: "reject", files: [file], card })}
-    />
-  );
-  return compact ? (
-    <div class="icons">
-      {canApply && <IconButton icon="check" label={t("Apply edit")} onClick={apply} />}
-      <IconButton icon="trash" label={t("Discard")} onClick={discard} />
-      {reject}
-    </div>
-  ) : (
-    <div class="buttons">
-      {canApply && (
-        <Button primary onClick={apply}>
-          {t("Apply edit")}
-        </Button>
-      )}
-      <Button onClick={discard}>{t("Discard")}</Button>
-      {reject}
-    </div>
-  );
-}
-
-interface FileRowProps {
-  change: FileChange;
-  card?: string;
-  /** Keeps a long list to one line a file. */
-  compact: boolean;
-}
-
-export function FileRow({ change, card, compact }: FileRowProps): VNode {
-  const { file, path, operation, status, warning } = change;
-  const { name, folder } = splitPath(path);
-  const pending = status === "pending";
-  const target = targetOf(change, card);
-  const outcomes = {
-    applied: t("Applied"),
-    discarded: t("Discarded"),
-    undone: t("Undone"),
-    dropped: t("Dropped"),
-    reverted: t("Reverted"),
-  };
-  const facts = [describeOperation(change), change.detail, folder].filter(Boolean).join(" · ");
-  const label = pending
-    ? t("Open diff of {0}", path)
-    : status === "applied"
-      ? t("Review the applied edit to {0}", path)
-      : t("Open {0}", path);
-  return (
-    <div class="file-row" role="group" aria-label={path} data-status={status}>
-      <div class="file-line">
-        <button
-          type="button"
-          class="file"
-          aria-label={label}
-          title={target ? label : path}
-          disabled={!target}
-          onClick={() => target && openTarget(target)}
-        >
-          <Icon name={ICONS[operation]} />
-          <span class="name clip">{name}</span>
-        </button>
-        <span class="folder clip muted small" title={facts}>
-          {facts}
-        </span>
-        <LineCounts files={[change]} />
-        {pending && compact && <Decision file={file} card={card} compact />}
-        {!pending && (
-          <span class="muted small clip">{change.branch ? t("On {0}", change.branch) : outcomes[status]}</span>
-        )}
-        {(status === "discarded" || status === "dropped") && (
-          <IconButton
-            icon="history"
-            label={t("Bring back")}
-            onClick={() => dispatch({ kind: "restore", card, file })}
-          />
+          )
         )}
       </div>
-      {pending && !compact && <Decision file={file} card={card} compact={false} />}
-      {warning && (
-        <p class="caution small">
-          <Icon name="warning" label={t("Warning")} />
-          <span>{warning}</span>
-        </p>
+      {open && (
+        <>
+          <div class="scroll changes">
+            <FileList files={files} card={card} end={(change) => <Outcome change={change} card={card} />} />
+            {git.map((it, index) => (
+              <CommitList key={index} git={it} card={card} />
+            ))}
+          </div>
+          <div class="card-buttons">
+            {rows.some((it) => it.status === "applied") && (
+              <CardButton
+                icon="diff-multiple"
+                label={t("Review the applied edits")}
+                onClick={() => openTarget({ kind: "applied", card })}
+              />
+            )}
+            {has("pending") && has("applied") && undo}
+            {has("undone") && (has("pending") || has("applied")) && (
+              <CardButton icon="redo" label={t("Redo")} onClick={() => dispatch({ kind: "redo", card })} />
+            )}
+            {pending.length > 0 && (
+              <CardButton
+                icon="trash"
+                label={t("Discard this turn's edits")}
+                onClick={() => dispatch({ kind: "discard", files: pending, card })}
+              />
+            )}
+          </div>
+        </>
       )}
+      {verdict && <VerdictBlock verdict={verdict} />}
     </div>
   );
 }

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { commandAction } from "../../src/protocol/intents";
 import type { ToolItem } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
 import { CopyButton, Disclosure, IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { ActionLink } from "../controls/link";
-import { dispatch, post } from "../host";
-import { chat, rowImages } from "../store";
+import { StoredImage } from "../controls/stored-image";
+import { dispatch } from "../host";
+import { chat } from "../store";
 
 /** A tool that is not listed here, such as an MCP server's, goes by its own name. */
 function describe(name: string): [icon: string, verb: string] {
@@ -78,24 +79,6 @@ function PreviewLink({ row }: { row: string }): VNode | null {
   );
 }
 
-/** An image is heavy, so it comes apart from its row. A click shows it at its full size. */
-function RowImage({ name, label }: { name: string; label: string }): VNode {
-  const [isWhole, setWhole] = useState(false);
-  useEffect(() => (rowImages.peek()[name] ? undefined : post({ kind: "rowImage", name })), [name]);
-  const url = rowImages.value[name];
-  return (
-    <button
-      type="button"
-      class="row-image"
-      aria-pressed={isWhole}
-      title={t("Full size")}
-      onClick={() => setWhole(!isWhole)}
-    >
-      {url && <img src={url} alt={label} />}
-    </button>
-  );
-}
-
 export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
   const [chosen, setChosen] = useState<boolean>();
   const { name, subject, status, text } = item;
@@ -116,7 +99,7 @@ export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
       </Disclosure>
       {name === "run_background" && <PreviewLink row={item.id} />}
       {running && item.progress && <Progress {...item.progress} />}
-      {open && item.image && <RowImage name={item.image} label={subject} />}
+      {open && item.image && <StoredImage name={item.image} label={subject} />}
       {open && !item.image && (
         <div class="code-block output">
           <div class="hover-actions">

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { UserItem } from "../../src/protocol/items";
-import { resendBox } from "../../src/protocol/message";
+import { resendBox, sentImage } from "../../src/protocol/message";
 import { t } from "../../src/support/l10n";
 import { useBox, type Box } from "../controls/box";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
+import { StoredImage } from "../controls/stored-image";
 import { TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
 import { imagesLabel } from "../model/format";
@@ -96,6 +97,11 @@ export function UserMessage({ item }: Props): VNode {
     <div class="user-message">
       <h2 class="visually-hidden">{t("Your message")}</h2>
       <div class="user-line">
+        <IconButton
+          icon="discard"
+          label={t("Go back to before this message")}
+          onClick={() => dispatch({ kind: "goBack", item: item.id })}
+        />
         <IconButton icon="edit" label={t("Edit and resend")} onClick={() => box.write(item.text)} />
         {item.text && (
           <p class={long ? "bubble literal scroll" : "bubble literal"} tabIndex={long ? 0 : undefined}>
@@ -103,13 +109,19 @@ export function UserMessage({ item }: Props): VNode {
           </p>
         )}
       </div>
-      {(item.attached.length > 0 || item.images > 0) && (
+      {item.attached.length > 0 && (
         <ul class="chips" aria-label={t("Sent with it")}>
           {item.attached.map((label) => (
             <Chip icon="attach" label={label} />
           ))}
-          {item.images > 0 && <Chip icon="file-media" label={imagesLabel(item.images)} />}
         </ul>
+      )}
+      {item.images > 0 && (
+        <div class="thumbnails">
+          {Array.from({ length: item.images }, (_, index) => (
+            <StoredImage name={sentImage(item.id, index)} label={t("Image {0}", index + 1)} />
+          ))}
+        </div>
       )}
     </div>
   );

@@ -28,8 +28,7 @@ export class Transcript {
     return last?.kind === "cost" ? last.id : undefined;
   });
 
-  /** The edit card that shows the checks. */
-  readonly lastCard = computed(() => this.entries.value.findLast(({ kind }) => kind === "edits")?.id);
+  readonly isEmpty = computed(() => !this.entries.value.some(({ kind }) => kind === "user") && !this.hasOlder.value);
 
   get(id: string): Item | undefined {
     return this.byId.get(id)?.item.peek();

@@ -57,7 +57,7 @@ export class ScrollKeeper {
     const { view } = this;
     if (!view) return;
     const anchor = place.anchor === undefined ? null : view.querySelector(`[data-id="${CSS.escape(place.anchor)}"]`);
-    view.scrollTop = anchor ? view.scrollTop + anchor.getBoundingClientRect().top + place.offset : view.scrollHeight;
+    view.scrollTop = anchor ? view.scrollTop + topIn(view, anchor) + place.offset : view.scrollHeight;
     this.settle(view, gapBelow(view) <= 1);
   }
 
@@ -93,14 +93,18 @@ export class ScrollKeeper {
   }
 }
 
-/** The view starts at the top of the page, so an element's own coordinates say where it is in it. */
-function firstInSight(parent: Element | null | undefined): HTMLElement | undefined {
-  return ([...(parent?.children ?? [])] as HTMLElement[]).find((child) => child.getBoundingClientRect().bottom > 0);
+function topIn(view: Element, element: Element): number {
+  return element.getBoundingClientRect().top - view.getBoundingClientRect().top;
+}
+
+function firstInSight(view: Element, parent: Element | null | undefined): HTMLElement | undefined {
+  const { top } = view.getBoundingClientRect();
+  return ([...(parent?.children ?? [])] as HTMLElement[]).find((child) => child.getBoundingClientRect().bottom > top);
 }
 
 function currentPlace(view: HTMLElement): ScrollPosition {
-  const item = firstInSight(firstInSight(view.querySelector(".items")));
-  return item ? { anchor: item.dataset.id, offset: Math.round(-item.getBoundingClientRect().top) } : { offset: 0 };
+  const item = firstInSight(view, firstInSight(view, view.querySelector(".items")));
+  return item ? { anchor: item.dataset.id, offset: Math.round(-topIn(view, item)) } : { offset: 0 };
 }
 
 function gapBelow(view: HTMLElement): number {

@@ -2,12 +2,18 @@ import { checkBranchName } from "../../proposal/to-branch";
 import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
 import type { Services } from "../feature";
 import { proposalOf } from "../review";
+import { imagesIn } from "../turns/stored-images";
 
 export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd" | "log">, ReviewQueryKind> = {
   sides: (chat, { file }) => proposalOf(chat).sides(file),
   hunks: (chat, { file, typed }) => proposalOf(chat).hunks(file, typed),
   bytes: (chat, { file, applied }) => proposalOf(chat).bytes(file, applied),
-  image: ({ log }, { name }) => log.blobs.get(name)?.toString(),
+  image({ log }, { name }) {
+    const [item, index] = name.split(":");
+    if (index === undefined) return log.blobs.get(name)?.toString();
+    const sent = log.last("user", ({ id }) => id === item);
+    return sent && imagesIn(sent.message)[Number(index)];
+  },
   isAmendable: (chat, { file }) => proposalOf(chat).isAmendable(file),
   appliedDiffs: ({ review }, { card, file }) => review?.proposal.applied.diffs(card, file) ?? [],
   appliedFiles(chat) {

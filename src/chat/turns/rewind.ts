@@ -2,10 +2,12 @@ import { messageText } from "../../deepseek/wire";
 import type { RecordOf } from "../../log/records";
 import { splitCommand, type Intent } from "../../protocol/intents";
 import { messageOf, resendBox } from "../../protocol/message";
+import type { QuestionOption } from "../../protocol/state";
 import { t } from "../../support/l10n";
+import { oneLine } from "../../support/text";
 import type { Services } from "../feature";
 
-type Needs = Services<"log" | "history" | "review" | "unsent" | "messages" | "turns" | "commands">;
+type Needs = Services<"log" | "history" | "review" | "unsent" | "messages" | "questions" | "turns" | "commands">;
 
 const DROPPED = "[Dropped, since the API refused it.]";
 
@@ -17,6 +19,8 @@ async function rewind(chat: Needs, id: string | null, restoreFiles: boolean): Pr
 function lastTyped(chat: Needs): RecordOf<"user"> | undefined {
   return chat.log.last("user", (record) => record.typed !== undefined);
 }
+
+const messageGone = (): Error => new Error(t("That message is no longer part of this chat."));
 
 /** Drops the last answer and asks again. The request is one that DeepSeek has cached. */
 export async function retry(chat: Needs): Promise<void> {
@@ -47,7 +51,7 @@ export async function resend(
   try {
     await turns.exclusively(async () => {
       const record = find();
-      if (!record) throw new Error(t("That message is no longer part of this chat."));
+      if (!record) throw messageGone();
       await chat.messages.check(message);
       await rewind(chat, log.path[log.path.indexOf(record) - 1]?.id ?? null, restoreFiles);
       rewound = true;
@@ -60,6 +64,35 @@ export async function resend(
     if (remakes || unsent.isSending(message)) unsent.giveBack(message);
     throw error;
   }
+}
+
+/** For the holder of the chat. Nothing is sent: the message goes back into the input, whole. */
+export async function goBack(chat: Needs, item: string, signal: AbortSignal): Promise<void> {
+  const { log } = chat;
+  const record = log.last("user", ({ id }) => id === item);
+  if (!record) throw messageGone();
+  const hasApplied = Boolean(chat.review?.proposal.applied.files().length);
+  const options: QuestionOption[] = [
+    { id: "restore", label: hasApplied ? t("Go back and restore files") : t("Go back"), role: "yes" },
+    ...(hasApplied ? [{ id: "keep", label: t("Go back, keep files") }] : []),
+    { id: "cancel", label: t("Cancel"), role: "no" },
+  ];
+  const title = t("Go back to before “{0}”?", oneLine(record.typed ?? "", 60));
+  const detail = t(
+    "It returns to the input. All that came after it leaves the chat, with the edits still pending from it.",
+  );
+  const { option } = await chat.questions.ask({ topic: "confirm", title, detail, options }, signal);
+  if (option !== "restore" && option !== "keep") return;
+  const before = log.path.slice(0, log.path.indexOf(record));
+  const start = before.findLastIndex(({ type }) => type === "turnStart");
+  const joinedTurn = before.slice(start + 1).some(({ type }) => type === "assistant");
+  await rewind(
+    chat,
+    (joinedTurn || start < 0 ? before : before.slice(0, start)).at(-1)?.id ?? null,
+    option === "restore",
+  );
+  if (joinedTurn && start >= 0) log.append({ type: "turnEnd", outcome: "stopped" });
+  chat.unsent.giveBack(chat.messages.given(record));
 }
 
 /** Blanks all that the model has not answered yet, so that a message that the API refuses cannot end the chat. */

@@ -5,6 +5,7 @@ import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { dispatch } from "../host";
+import { statusLabel } from "./file-list";
 
 const FOLDED_COMMITS = 5;
 
@@ -19,12 +20,11 @@ export function describeGit(git: readonly GitSummary[]): string {
 
 /** What git commands did to one repository: its new commits, and the rest in plain words. */
 export function CommitList({ git, card }: { git: GitSummary; card?: string }): VNode {
-  const { file, path, commits, effects, status, blocked, warning } = git;
+  const { file, path, commits, effects, status, blocked } = git;
   const [open, setOpen] = useState(false);
   const shown = blocked ? [] : open ? commits : commits.slice(0, FOLDED_COMMITS);
   const hidden = blocked ? 0 : countCommits([git]) - shown.length;
   const title = blocked ? t("Changes in git") : describeGit([git]);
-  const outcomes = { applied: t("Applied"), discarded: t("Discarded"), undone: t("Undone"), dropped: t("Dropped") };
   return (
     <div class="file-row commits" role="group" aria-label={title} data-status={status}>
       <div class="file-line">
@@ -33,16 +33,13 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
         <span class="folder clip muted small" title={path}>
           {path}
         </span>
-        {status === "pending" ? (
-          <div class="icons">
-            <IconButton
-              icon="trash"
-              label={blocked ? t("Discard all") : t("Discard what git did, and keep the edits")}
-              onClick={() => dispatch({ kind: "discard", files: blocked ? undefined : [], git: true })}
-            />
-          </div>
-        ) : (
-          <span class="muted small">{outcomes[status]}</span>
+        {card !== undefined && <span class="muted small">{statusLabel(status)}</span>}
+        {card === undefined && !blocked && (
+          <IconButton
+            icon="trash"
+            label={t("Discard what git did, and keep the edits")}
+            onClick={() => dispatch({ kind: "discard", files: [], git: true })}
+          />
         )}
         {(status === "discarded" || status === "dropped") && (
           <IconButton
@@ -72,12 +69,6 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
           </li>
         ))}
       </ul>
-      {(blocked ?? warning) && (
-        <p class="caution small">
-          <Icon name="warning" label={t("Warning")} />
-          <span>{blocked ?? warning}</span>
-        </p>
-      )}
     </div>
   );
 }

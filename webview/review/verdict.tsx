@@ -2,6 +2,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { describeResult, describeVerdict, type CheckResult, type Verdict } from "../../src/protocol/verdict";
 import { t } from "../../src/support/l10n";
+import { IconButton } from "../controls/buttons";
+import { Caution } from "../controls/caution";
 import { Icon } from "../controls/icon";
 import { TextBox } from "../controls/text-box";
 import { runCommand } from "../host";
@@ -15,24 +17,21 @@ const ICONS = {
   stale: "history",
   running: "loading",
 };
+const MOST_CAVEATS = 3;
 /** Running them again would say the same. */
 const FINAL = new Set(["no-checks", "untrusted", "conflict", "unsaved"]);
 
 function CheckLine({ check }: { check: CheckResult }): VNode {
   return (
-    <div class="file-line muted small" title={`${check.command} · ${describeResult(check)}`}>
+    <span class="check muted small clip" title={`${check.command} · ${describeResult(check)}`}>
       <code class="clip">{check.command}</code>
-      <span class="clip">· {describeResult(check)}</span>
-    </div>
+      <span>· {describeResult(check)}</span>
+    </span>
   );
 }
 
-function Link({ label, args }: { label: string; args?: string }): VNode {
-  return (
-    <button type="button" class="text-link small" onClick={() => runCommand("check", args)}>
-      {label}
-    </button>
-  );
+function CheckButton({ icon, label, args }: { icon: string; label: string; args?: string }): VNode {
+  return <IconButton icon={icon} label={label} onClick={() => runCommand("check", args)} />;
 }
 
 function AskForCheck({ offers }: { offers: readonly string[] }): VNode {
@@ -40,7 +39,9 @@ function AskForCheck({ offers }: { offers: readonly string[] }): VNode {
   return (
     <div class="ask">
       {offers.map((command) => (
-        <Link label={t("Use {0}", command)} args={`add ${command}`} />
+        <button type="button" class="text-link small" onClick={() => runCommand("check", `add ${command}`)}>
+          {t("Use {0}", command)}
+        </button>
       ))}
       <TextBox
         value={typed}
@@ -61,38 +62,38 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
   const canRun = standing === "stale" || (isCurrent && !FINAL.has(reason?.code ?? ""));
   return (
     <div class="verdict" role="group" aria-label={t("Checks")} data-verdict={mark}>
-      <Icon name={ICONS[mark]} />
-      <div>
-        <p role="status">
-          <strong>{title}</strong> {detail}
-        </p>
-        {isCurrent && checks.map((check) => <CheckLine check={check} />)}
-        {caveats.map((caveat) => (
-          <p class="caution small">
-            <Icon name="warning" label={t("Warning")} />
-            <span>{caveat}</span>
-          </p>
-        ))}
-        {offers && <AskForCheck offers={offers} />}
-        <div class="links">
-          {mark === "running" && <Link label={t("Stop the checks")} args="stop" />}
-          {isCurrent && checks.some(({ output }) => output) && <Link label={t("Show output")} args="output" />}
-          {canRun && !busy.value && (
-            <Link label={checks.length > 0 ? t("Run the checks again") : t("Run the checks")} />
+      <div class="file-line">
+        <Icon name={ICONS[mark]} />
+        <strong role="status">{title}</strong>
+        <div class="icons end">
+          {mark === "running" && <CheckButton icon="debug-stop" label={t("Stop the checks")} args="stop" />}
+          {isCurrent && checks.some(({ output }) => output) && (
+            <CheckButton icon="output" label={t("Show output")} args="output" />
+          )}
+          {canRun && !busy.value && checks.length > 0 && (
+            <CheckButton icon="refresh" label={t("Run the checks again")} />
+          )}
+          {canRun && !busy.value && checks.length === 0 && (
+            <button type="button" class="quiet" onClick={() => runCommand("check")}>
+              <Icon name="play" />
+              {t("Run the checks")}
+            </button>
           )}
         </div>
       </div>
+      <div class="why">
+        <p class="muted small">{detail}</p>
+        {isCurrent && checks.map((check) => <CheckLine check={check} />)}
+        {caveats.slice(0, MOST_CAVEATS).map((caveat) => (
+          <Caution text={caveat} small />
+        ))}
+        {caveats.length > MOST_CAVEATS && (
+          <p class="muted small" title={caveats.slice(MOST_CAVEATS).join("\n")}>
+            {t("{0} more", caveats.length - MOST_CAVEATS)}
+          </p>
+        )}
+        {offers && <AskForCheck offers={offers} />}
+      </div>
     </div>
-  );
-}
-
-/** Beside the button that applies. */
-export function VerdictMark({ verdict }: { verdict: Verdict }): VNode {
-  const { mark, title, detail } = describeVerdict(verdict);
-  return (
-    <span class="verdict-mark small" data-verdict={mark} title={detail}>
-      <Icon name={ICONS[mark]} label={title} />
-      <span aria-hidden="true">{title}</span>
-    </span>
   );
 }

@@ -1,0 +1,76 @@
+import type { VNode } from "preact";
+import type { ReviewIntent } from "../../src/protocol/review";
+import type { ChatState } from "../../src/protocol/state";
+import { t } from "../../src/support/l10n";
+import { IconButton } from "../controls/buttons";
+import { Menu, MenuItem } from "../controls/menu";
+import { dispatch } from "../host";
+import { focusInput, scrollToEnd } from "../store";
+import { Button } from "../toolkit";
+
+function decide(intent: ReviewIntent): void {
+  dispatch(intent);
+  focusInput();
+  if (intent.kind === "apply" && intent.andContinue) scrollToEnd();
+}
+
+/** The panel's one main button, and the other ways to decide on all that is pending. */
+export function Decision({ state: { pending, git, busy } }: { state: ChatState }): VNode {
+  const canApply = !git.some(({ blocked }) => blocked);
+  const isOne = pending.length === 1 && git.length === 0;
+  const created = pending.flatMap(({ file, operation }) => (["create", "folder"].includes(operation) ? file : []));
+  return (
+    <div class="buttons decision">
+      {canApply && (
+        <Button primary onClick={() => decide({ kind: "apply" })}>
+          {isOne ? t("Apply edit") : t("Apply all")}
+        </Button>
+      )}
+      <Button onClick={() => decide({ kind: "discard" })}>{isOne ? t("Discard") : t("Discard all")}</Button>
+      {canApply && (
+        <Menu label={t("More decisions")} icon="ellipsis">
+          {!busy && (
+            <MenuItem
+              icon="debug-continue"
+              label={t("Apply and continue")}
+              onChoose={() => decide({ kind: "apply", andContinue: true })}
+            />
+          )}
+          <MenuItem icon="comment" label={t("Reject with a comment…")} onChoose={() => decide({ kind: "reject" })} />
+          {created.length > 0 && created.length < pending.length && (
+            <MenuItem
+              icon="trash"
+              label={t("Discard the new files")}
+              onChoose={() => decide({ kind: "discard", files: created })}
+            />
+          )}
+        </Menu>
+      )}
+    </div>
+  );
+}
+
+/** The row goes once it is decided, so the keys move on to its neighbour. */
+function decideFile(kind: "apply" | "discard", file: string): void {
+  dispatch({ kind, files: [file] });
+  const row = document.activeElement?.closest(".file-row");
+  if (!row) return;
+  const neighbour = (row.nextElementSibling ?? row.previousElementSibling)?.querySelector<HTMLElement>(".file");
+  if (neighbour) neighbour.focus();
+  else focusInput();
+}
+
+/** Shown on the row that is pointed at or has the focus, as in Source Control. */
+export function FileDecision({ file, canApply }: { file: string; canApply: boolean }): VNode {
+  return (
+    <div class="icons on-row">
+      {canApply && <IconButton icon="check" label={t("Apply this file")} onClick={() => decideFile("apply", file)} />}
+      <IconButton icon="trash" label={t("Discard this file")} onClick={() => decideFile("discard", file)} />
+      <IconButton
+        icon="comment"
+        label={t("Reject with a comment")}
+        onClick={() => dispatch({ kind: "reject", files: [file] })}
+      />
+    </div>
+  );
+}
