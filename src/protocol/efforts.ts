@@ -1,5 +1,5 @@
 // What the picker and /effort say of the choices. The figures are from DeepSeek's report on V4.1-Flash, but for the
-// size of a step at max effort, which is from a public run of 111 tasks. docs/models.md has the sources.
+// size of a step at max effort, which is from a public run of 111 tasks. docs/cost.md has the sources.
 import type { Effort } from "../deepseek/wire";
 import { t } from "../support/l10n";
 

@@ -108,11 +108,21 @@ describe("the docs", () => {
   });
 
   it("link only to what exists, and the README to every page", () => {
-    for (const page of pages) {
-      for (const [, target] of read(page)
-        .replace(/`[^`\n]*`/g, "")
-        .matchAll(/\]\((?!https?:|#)([^)#]+)/g)) {
-        assert.ok(fs.existsSync(path.join(path.dirname(page), target)), `${page} links to ${target}`);
+    const anchorsOf = (file) =>
+      [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\p{L}\d -]/gu, "")
+          .replaceAll(" ", "-"),
+      );
+    for (const page of [...pages, "test/README.md", "benchmarks/README.md"]) {
+      const text = read(page).replace(/`[^`\n]*`/g, "");
+      for (const [, name, anchor] of text.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)/g)) {
+        const target = name ? path.join(path.dirname(page), name) : page;
+        assert.ok(
+          fs.existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)),
+          `${page}: ${name}#${anchor}`,
+        );
       }
     }
     for (const readme of pages.slice(0, 2))

@@ -14,7 +14,7 @@ export function cliCommands(parent = buildProgram(), prefix = "") {
 
 /** The names that the user docs show and the product has. Hook envelopes are pinned with the hooks' own tests. */
 export function documentedNames() {
-  const [reference, libraryPage] = ["reference", "library"].map((page) => fs.readFileSync(`docs/${page}.md`, "utf8"));
+  const [reference, libraryPage] = ["reference", "cli"].map((page) => fs.readFileSync(`docs/${page}.md`, "utf8"));
   const shownIn = (text) => (name) => new RegExp(`\`${name.replace(/[.?]/g, "\\$&")}[\`( ]`).test(text);
   const rowOf = (name) => libraryPage.split("\n").find((line) => line.startsWith(`| \`${name}(`)) ?? "";
   const members = (name) => Object.getOwnPropertyNames(library[name].prototype ?? {}).filter(shownIn(rowOf(name)));
