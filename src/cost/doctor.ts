@@ -42,7 +42,7 @@ export class Bill {
   readonly totals: Totals = emptyTotals();
   readonly misses = noMisses();
   readonly breakReasons = new Set<BreakReason>();
-  readonly money = { ...noMisses(), cached: 0, unsplitInput: 0, reasoning: 0, reply: 0, unsplitOutput: 0 };
+  readonly money = { ...noMisses(), cached: 0, unsplitInput: 0, reasoning: 0, reply: 0, unsplitOutput: 0, searches: 0 };
   readonly byPurpose = new Map<CallPurpose, number>();
   reasoningTokens = 0;
   /** The output of calls that did not say how much of it was thinking. */
@@ -80,6 +80,10 @@ export class Bill {
     if (!rates) {
       this.unrated++;
       return this;
+    }
+    if (purpose === "search" && usage.hit + usage.miss === 0) {
+      this.money.searches += paid ?? 0;
+      this.floor += paid ?? 0;
     }
     for (const cause of MISS_CAUSES) this.money[cause] += (misses[cause] * rates.miss) / 1e6;
     this.money.cached += (usage.hit * rates.hit) / 1e6;

@@ -67,6 +67,13 @@ export function chargeFor(
   return Object.keys(charge.total).length > 0 ? charge : undefined;
 }
 
+/** One web search that found something: $0.75 or ¥5 for 1,000, at all hours. It has no tokens to price. */
+export const SEARCH_CHARGE: Charge = {
+  total: { USD: 0.00075, CNY: 0.005 },
+  rates: { USD: rates(0, 0, 0), CNY: rates(0, 0, 0) },
+  peak: false,
+};
+
 /** The same token counts at Claude Sonnet 4.6's list price, in USD. */
 export function claudeEquivalent(usage: Tokens): number {
   return costAt(CLAUDE_RATES.plain, usage);

@@ -6,13 +6,15 @@ import { DEEPSEEK_KEY, dialectOf, Endpoint, type ApiDialect, type ModelInfo, typ
 import { cutOff, DeepSeekError, fromConnection, fromRefusal, missingKey, webPageFrom } from "./errors";
 import { currentModel, FLASH } from "./models";
 import { addChunk, emptyReply, type Delta, type Reply, type WireChunk } from "./reply";
-import { requestBody, type CompletionRequest } from "./request-body";
+import { blamedField, requestBody, type CompletionRequest, type OptionalField } from "./request-body";
 import { DEFAULT_RETRY, type RetryPolicy } from "./retry";
-import { readSearchReply, SEARCH_PATH, searchBody, type SearchReply } from "./search";
+import { readSearchReply, SEARCH_PATH, searchBody, type SearchHit } from "./search";
 
 const SILENCE_LIMIT_MS = 90_000;
+/** Ollama sends nothing while it loads a model, which it allows five minutes, or while the model writes a call. */
+const GATEWAY_SILENCE_LIMIT_MS = 300_000;
 const LOOKUP_LIMIT_MS = 15_000;
-const SEARCH_LIMIT_MS = 120_000;
+const SEARCH_LIMIT_MS = 30_000;
 const GIVEN_UP = new Set(["insufficient_system_resource", "aborted", "abort", "repetition", "error"]);
 const OPENROUTER_KEY = /^sk-or-/;
 
@@ -39,6 +41,10 @@ export interface AttemptOptions {
   reply?: Reply;
   onDelta?(delta: Delta): void;
   onSlow?(): void;
+  /** What this server is known to refuse. */
+  leftOut?: readonly OptionalField[];
+  /** It took the request only without these, which are more than was known. */
+  onLeftOut?(fields: OptionalField[]): void;
 }
 
 export interface Balance {
@@ -50,7 +56,6 @@ export interface Balance {
 interface ExchangeOptions {
   dialect?: ApiDialect;
   baseUrl?: string;
-  init?: Pick<RequestInit, "redirect"> & { headers?: Record<string, string> };
   watch?(response: Response): Response;
 }
 
@@ -101,23 +106,52 @@ export class DeepSeekClient {
 
   /** One attempt. Throws a `DeepSeekError`, or the signal's reason. */
   async complete(request: CompletionRequest, attempt: AttemptOptions = {}): Promise<Reply> {
-    const { reply = emptyReply(), onDelta = () => {}, onSlow = () => {} } = attempt;
     const route = await this.route(request.choice.model, attempt.signal);
+    const known = attempt.leftOut ?? [];
+    // A strict server names a field that it does not take. That is believed once the request passes without it.
+    for (const refused = [...known]; ;) {
+      try {
+        const reply = await this.receive(request, route, refused, attempt);
+        if (refused.length > known.length) attempt.onLeftOut?.(refused);
+        return reply;
+      } catch (error) {
+        const { status, said } = error instanceof DeepSeekError && error.kind === "request" ? error.details : {};
+        const mayBeStrict = !this.endpoint.official && (status === 400 || status === 422);
+        const field = mayBeStrict && said && blamedField(said, request, route, refused);
+        if (!field) throw error;
+        refused.push(field);
+      }
+    }
+  }
+
+  private async receive(
+    request: CompletionRequest,
+    route: ModelRoute,
+    refused: readonly OptionalField[],
+    attempt: AttemptOptions,
+  ): Promise<Reply> {
+    const { reply = emptyReply(), onDelta = () => {}, onSlow = () => {} } = attempt;
+    const streamMs = route.dialect === "deepseek" ? SILENCE_LIMIT_MS : GATEWAY_SILENCE_LIMIT_MS;
     const queueMs = this.options.queueTimeoutMs ?? QUEUE_LIMIT_MS;
     // An unstreamed reply is rightly silent while it is written.
-    const silenceMs = this.options.timeoutMs ?? (request.stream ? SILENCE_LIMIT_MS : queueMs);
+    const silenceMs = this.options.timeoutMs ?? (request.stream ? streamMs : queueMs);
     const watchdog = new Watchdog(silenceMs, queueMs, onSlow);
     const signal = AbortSignal.any([watchdog.signal, ...(attempt.signal ? [attempt.signal] : [])]);
     try {
       await this.exchange({ dialect: route.dialect, watch: (response) => watchdog.watch(response) }, async (api) => {
-        const options = { body: requestBody(request, route), stream: request.stream, signal };
+        const options = { body: requestBody(request, route, refused), stream: request.stream, signal };
+        let isWhole = false;
         for await (const chunk of this.chunksOf(api, options, watchdog)) {
           signal.throwIfAborted();
           const error = chunk.error ?? chunk.choices?.[0]?.error ?? (chunk.message && chunk);
           if (error) throw this.refusal(route.dialect, error);
           watchdog.sawData();
           addChunk(reply, chunk, onDelta);
+          isWhole ||= chunk.choices?.[0]?.message !== undefined && !chunk.choices[0].delta;
         }
+        // Some servers give no reason for the end, which a whole body or `[DONE]` marks as well.
+        const answered = reply.calls.length > 0 ? "tool_calls" : reply.text ? "stop" : undefined;
+        if (isWhole || watchdog.sawDone) reply.finish ??= answered;
       });
     } catch (error) {
       // A connection lost after the last chunk has cost us nothing.
@@ -132,15 +166,10 @@ export class DeepSeekClient {
   }
 
   /** One attempt at DeepSeek's own web search, which no gateway has. */
-  async search(query: string, signal?: AbortSignal): Promise<SearchReply> {
-    const headers = { "x-api-key": this.apiKey, "anthropic-version": "2023-06-01" };
-    // `fetch` would carry this header through a redirect to another host.
-    const exchange: ExchangeOptions = {
-      baseUrl: this.baseUrl.replace(/\/(v1|beta)$/, ""),
-      init: { headers, redirect: "manual" },
-    };
-    const options = { body: searchBody(query.toWellFormed()), signal, timeout: SEARCH_LIMIT_MS };
-    return readSearchReply(await this.exchange(exchange, (api) => api.post(SEARCH_PATH, options), signal));
+  async search(query: string, count: number, signal?: AbortSignal): Promise<SearchHit[]> {
+    const baseUrl = this.baseUrl.replace(/\/(v1|beta)$/, "");
+    const options = { body: searchBody(query, count), signal, timeout: SEARCH_LIMIT_MS };
+    return readSearchReply(await this.exchange({ baseUrl }, (api) => api.post(SEARCH_PATH, options), signal));
   }
 
   async listModels(signal?: AbortSignal): Promise<{ data: ModelInfo[] }> {
@@ -201,20 +230,19 @@ export class DeepSeekClient {
 
   /** Runs `work` against the API, and turns whatever goes wrong into a `DeepSeekError`. */
   private async exchange<Result>(
-    { dialect, baseUrl = this.baseUrl, init, watch = (response) => response }: ExchangeOptions,
+    { dialect, baseUrl = this.baseUrl, watch = (response) => response }: ExchangeOptions,
     work: (api: OpenAI) => Promise<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
     const { OpenAI } = await import("./openai.vendor");
     // Our own headers only: `openai` would add the user's OPENAI_* variables, which are not DeepSeek's business.
-    const headers = { authorization: `Bearer ${this.apiKey}`, "content-type": "application/json", ...init?.headers };
+    const headers = { authorization: `Bearer ${this.apiKey}`, "content-type": "application/json" };
     // Kept aside, since `openai` drops some causes, and the body of an error that has no `error` key.
     let failure: unknown;
     const send: typeof fetch = async (url, asked) => {
       try {
         const response = await (this.options.fetch ?? fetch)(`${url as string}${this.endpoint.query}`, {
           ...asked,
-          ...init,
           headers,
         });
         if (response.ok) return watch(response);
@@ -258,6 +286,8 @@ function keyInEnvironment(endpoint: Endpoint, namedAsGateway = false): string {
 /** DeepSeek itself closes a request that has been queued for ten minutes. */
 const QUEUE_LIMIT_MS = 11 * 60_000;
 
+const TAIL_BYTES = 32;
+
 /** Ends a request that has gone silent, or that brings nothing but keep-alives. A slow but live one goes on. */
 class Watchdog {
   private readonly controller = new AbortController();
@@ -265,6 +295,7 @@ class Watchdog {
   private readonly queue: NodeJS.Timeout;
   private readonly slow: NodeJS.Timeout;
   private early: Uint8Array[] | undefined = [];
+  private tail = "";
   readonly signal: AbortSignal = this.controller.signal;
 
   constructor(silenceMs: number, queueMs: number, onSlow: () => void) {
@@ -286,10 +317,16 @@ class Watchdog {
       transform: (bytes, controller) => {
         this.silence.refresh();
         this.early?.push(bytes);
+        this.tail = (this.tail + String.fromCharCode(...bytes.subarray(-TAIL_BYTES))).slice(-TAIL_BYTES);
         controller.enqueue(bytes);
       },
     });
     return new Response(response.body.pipeThrough(watcher), response);
+  }
+
+  /** `openai` keeps the stream's last event to itself. */
+  get sawDone(): boolean {
+    return /\ndata: ?\[DONE\]\s*$/.test(this.tail);
   }
 
   /** All that has come, as long as none of it was a chunk of a reply. */

@@ -6,7 +6,7 @@ const DEFAULT_BASE_URL = "https://api.deepseek.com";
 export const DEEPSEEK_KEY = /^sk-[0-9a-f]{32}$/;
 
 /** A wire format. `relay` is any other gateway, which is sent DeepSeek's own fields. */
-export type ApiDialect = "deepseek" | "openrouter" | "siliconflow" | "vllm" | "relay";
+export type ApiDialect = "deepseek" | "openrouter" | "siliconflow" | "vllm" | "ollama" | "relay";
 
 /** How to ask for one model at one address. Any dialect but `deepseek` is a gateway's. */
 export interface ModelRoute {
@@ -71,6 +71,8 @@ export class Endpoint {
 /** Who stands behind an address, by the owners in its list of models. */
 export function dialectOf(models: readonly ModelInfo[]): ApiDialect {
   if (models.some(({ owned_by: owner }) => owner === "vllm")) return "vllm";
+  // Ollama's owner is whoever published the model, but each of its ids ends in a tag.
+  if (models.length > 0 && models.every(({ id }) => /:[\w.-]+$/.test(id))) return "ollama";
   const isDeepSeek = models.some(({ id }) => id === FLASH) && models.every((model) => model.owned_by === "deepseek");
   return isDeepSeek ? "deepseek" : "relay";
 }

@@ -29,6 +29,8 @@ export interface FailureDetails {
   unreachable?: boolean;
   /** The host of the gateway that refused, where it was not DeepSeek. */
   gateway?: string;
+  /** The server's own words. */
+  said?: string;
 }
 
 /** A failed request. Its message is for the user, and names the way out. */
@@ -97,7 +99,8 @@ const OVERFLOW = anyOf(
   // vLLM's default is the room that the prompt leaves.
   /max_tokens must be at least 1, got [-0]/,
 );
-const UNKNOWN_MODEL = /supported API model names|not a valid model|model_not_found|model\b.{0,120}\bnot exist/i;
+const UNKNOWN_MODEL =
+  /supported API model names|not a valid model|model_not_found|model\b.{0,120}\bnot exist|model ['"].{1,120}['"] not found/i;
 const MODERATED = /Content Exists Risk|input was flagged/i;
 const NO_BALANCE = /balance is insufficient|insufficient[ _](?:balance|credits|user_quota)/i;
 /** OpenRouter's 404 where no provider takes the request, as with images. The address is right. */
@@ -122,7 +125,7 @@ export function fromRefusal({ status: given, body, retryAfter, gateway, apiKey }
   const said = oneLine(whole.replaceAll(apiKey, "[key]"), 400);
   const window = kind === "overflow" ? windowIn(whole) : undefined;
   const text = gateway ? gatewayAdvice(kind, status, said, gateway) : advice(kind, status, said);
-  return new DeepSeekError(kind, text, { status, gateway, window, retryAfterMs: waitFor(retryAfter) });
+  return new DeepSeekError(kind, text, { status, gateway, said, window, retryAfterMs: waitFor(retryAfter) });
 }
 
 function windowIn(said: string): number | undefined {

@@ -1,4 +1,5 @@
 import { amountIn } from "../support/json";
+import { addPiece, type CallPiece } from "./call-pieces";
 import type { ToolCall, Usage } from "./wire";
 
 export interface Reply {
@@ -33,9 +34,9 @@ interface WireUsage {
 interface WirePiece {
   content?: string | null;
   reasoning_content?: string | null;
-  /** OpenRouter's and vLLM's name for it. Some servers send both. */
+  /** OpenRouter's, vLLM's and Ollama's name for it. Some servers send both. */
   reasoning?: string | null;
-  tool_calls?: { index?: number; id?: string; function?: { name?: string; arguments?: string } }[] | null;
+  tool_calls?: CallPiece[] | null;
 }
 
 /** A streamed chunk, or a whole unstreamed response. */
@@ -67,14 +68,8 @@ export function addChunk(reply: Reply, chunk: WireChunk, report: (delta: Delta) 
     report({ kind: "text", text: piece.content });
   }
   for (const part of piece.tool_calls ?? []) {
-    const latest = reply.calls.at(-1);
-    // Without an index, only a new id or a name starts another call.
-    const goesOn = latest && !part.function?.name && (!part.id || part.id === latest.id);
-    const index = Math.min(part.index ?? reply.calls.length - (goesOn ? 1 : 0), reply.calls.length);
-    const call = (reply.calls[index] ??= { id: "", type: "function", function: { name: "", arguments: "" } });
-    call.id ||= part.id ?? "";
-    call.function.name ||= part.function?.name ?? "";
-    call.function.arguments += part.function?.arguments ?? "";
+    const call = addPiece(reply.calls, part);
+    const index = reply.calls.lastIndexOf(call);
     report({ kind: "call", index, name: call.function.name, size: call.function.arguments.length });
   }
 }

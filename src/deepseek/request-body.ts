@@ -14,19 +14,42 @@ export interface CompletionRequest {
 const COMMA = Buffer.from(",");
 const END = Buffer.from("]}");
 
-/** Every request repeats the whole history, so each message is encoded only once. */
-const encoded = { plain: new WeakMap<Message, Buffer>(), vllm: new WeakMap<Message, Buffer>() };
+/** What a request can do without. `max` is that effort, for which `high` then stands. */
+const OPTIONAL = [
+  "max",
+  "thinking",
+  "enable_thinking",
+  "chat_template_kwargs",
+  "reasoning",
+  "reasoning_effort",
+  "reasoning_content",
+  "stream_options",
+  "response_format",
+] as const;
+export type OptionalField = (typeof OPTIONAL)[number];
 
-function encode(message: Message, dialect: ApiDialect): Buffer {
-  const known = dialect === "vllm" ? encoded.vllm : encoded.plain;
-  const bytes = known.get(message) ?? Buffer.from(JSON.stringify(dialect === "vllm" ? forVllm(message) : message));
-  known.set(message, bytes);
-  return bytes;
+/** Every request repeats the whole history, so each message is encoded only once for each way to name its reasoning. */
+const encoded = new Map<string, WeakMap<Message, Buffer>>();
+
+function encodeAll(messages: readonly Message[], names: readonly string[]): Buffer[] {
+  const known = encoded.get(names.join()) ?? new WeakMap<Message, Buffer>();
+  encoded.set(names.join(), known);
+  return messages.flatMap((message) => {
+    const bytes = known.get(message) ?? Buffer.from(JSON.stringify(withReasoningAs(names, message)));
+    known.set(message, bytes);
+    return [COMMA, bytes];
+  });
 }
 
-/** vLLM renamed the field, and some of its versions drop the old name in silence. */
-function forVllm(message: Message): object {
-  return message.role === "assistant" ? { ...message, reasoning: message.reasoning_content } : message;
+function withReasoningAs(names: readonly string[], message: Message): object {
+  if (message.role !== "assistant") return message;
+  const named = Object.fromEntries(names.map((name) => [name, message.reasoning_content]));
+  return { ...message, reasoning_content: undefined, ...named };
+}
+
+/** Ollama and some versions of vLLM drop DeepSeek's name for it in silence. */
+function reasoningNames(dialect: ApiDialect): OptionalField[] {
+  return dialect === "vllm" || dialect === "ollama" ? ["reasoning_content", "reasoning"] : ["reasoning_content"];
 }
 
 /** Each server has its own switch for thinking, and ignores the others'. */
@@ -40,25 +63,49 @@ function thinkingFields({ thinking, effort }: ModelChoice, dialect: ApiDialect):
     case "vllm":
       // Not at the top level, where some versions refuse "max".
       return { chat_template_kwargs: { thinking, reasoning_effort: level } };
-    case "deepseek":
+    case "ollama":
+      return { reasoning_effort: level ?? "none" };
     case "relay":
+      return { thinking: { type: thinking ? "enabled" : "disabled" }, reasoning_effort: level ?? "none" };
+    case "deepseek":
       return { thinking: { type: thinking ? "enabled" : "disabled" }, reasoning_effort: level };
   }
 }
 
 /** The messages come last, so that a request's bytes begin with its parent's. */
-export function requestBody(request: CompletionRequest, { dialect, model }: ModelRoute): Uint8Array {
+export function requestBody(
+  request: CompletionRequest,
+  { dialect, model }: ModelRoute,
+  refused: readonly OptionalField[] = [],
+): Uint8Array {
   const { choice, messages, tools, stream, json, maxTokens } = request;
+  const effort = choice.effort === "max" && refused.includes("max") ? "high" : choice.effort;
   const start = JSON.stringify({
     model,
-    ...thinkingFields(choice, dialect),
+    ...thinkingFields({ ...choice, effort }, dialect),
     stream,
     stream_options: stream ? { include_usage: true } : undefined,
     max_tokens: maxTokens,
     response_format: json ? { type: "json_object" } : undefined,
     tools: tools?.length ? tools : undefined,
+    ...Object.fromEntries(refused.map((field) => [field, undefined])),
     messages: [],
   });
-  const list = messages.flatMap((message) => [COMMA, encode(message, dialect)]).slice(1);
-  return Buffer.concat([Buffer.from(start.slice(0, -END.length)), ...list, END]);
+  const names = reasoningNames(dialect).filter((name) => !refused.includes(name));
+  return Buffer.concat([Buffer.from(start.slice(0, -END.length)), ...encodeAll(messages, names).slice(1), END]);
+}
+
+/** The field that a refusal blames, of those that the request still has and can do without. */
+export function blamedField(
+  said: string,
+  request: CompletionRequest,
+  route: ModelRoute,
+  refused: readonly OptionalField[],
+): OptionalField | undefined {
+  if (/must be passed back|missing|required/i.test(said)) return undefined;
+  const size = (left: readonly OptionalField[]): number => requestBody(request, route, left).length;
+  const named = OPTIONAL.filter((field) => new RegExp(field === "max" ? "['\"`]max\\b" : `\\b${field}\\b`).test(said));
+  // Ollama says that the model "does not support thinking", whichever field asked for it.
+  if (named.includes("thinking")) named.push("reasoning_effort");
+  return named.find((field) => size([...refused, field]) !== size(refused));
 }

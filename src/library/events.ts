@@ -108,6 +108,10 @@ export class EventTranslator {
     if (facts.sideCallFailed) {
       this.send({ role: "warning" }, `The ${facts.sideCallFailed.purpose} call failed: ${facts.sideCallFailed.cause}`);
     }
+    if (facts.fieldsLeftOut) {
+      this.send({ role: "warning" }, `The server refuses ${facts.fieldsLeftOut.fields.join(", ")}: left out.`);
+    }
+    if (facts.historyDropped) this.send({ role: "warning" }, "The server seems to drop the oldest messages.");
     if (facts.summaryFailed) {
       this.send({ role: "warning" }, `Excerpts stand in for a summary of the history: ${facts.summaryFailed.cause}`);
     }

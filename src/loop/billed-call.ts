@@ -1,18 +1,21 @@
-import { chargeFor } from "../cost/prices";
+import { chargeFor, SEARCH_CHARGE } from "../cost/prices";
+import type { AttemptOptions } from "../deepseek/client";
 import type { CompletionRequest } from "../deepseek/request-body";
 import type { ModelRoute } from "../deepseek/endpoint";
 import { DeepSeekError } from "../deepseek/errors";
 import { CHEAPEST } from "../deepseek/models";
 import { emptyReply, type Delta, type Reply } from "../deepseek/reply";
 import { withRetry } from "../deepseek/retry";
-import { SEARCH_MODEL, type SearchReply } from "../deepseek/search";
+import { SEARCH_SERVICE, type SearchHit } from "../deepseek/search";
 import { CACHE_BLOCK, estimateMessage, estimateTokens } from "../deepseek/tokens";
 import type { ContentPart, HistoryMessage, Message, Usage } from "../deepseek/wire";
+import { factKey } from "../log/chat-log";
 import { hashPrefix, wellFormed } from "../log/history";
 import { maskedContent } from "../log/masking";
 import type { CallBody, CallPurpose, Lineage } from "../log/records";
 import type { ToolContext } from "../tools/tool";
-import type { Turn } from "./turn";
+import type { LoopFacts } from "./events";
+import { recordFact, type Turn } from "./turn";
 
 export interface PreparedCall {
   purpose: CallPurpose;
@@ -96,7 +99,13 @@ export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}):
       const reply = emptyReply();
       const onSlow = (): void => (request.stream ? turn.emit({ kind: "phase", phase: "slow" }) : undefined);
       try {
-        await turn.client.complete(request, { signal, reply, onDelta: watcher.onDelta, onSlow });
+        await turn.client.complete(request, {
+          signal,
+          reply,
+          onDelta: watcher.onDelta,
+          onSlow,
+          ...refusals(turn, route),
+        });
         return { reply, bill: billFor(turn, call, route, reply, startedAt) };
       } catch (error) {
         watcher.onDiscard?.();
@@ -106,6 +115,16 @@ export function send(turn: Turn, call: PreparedCall, watcher: CallWatcher = {}):
       }
     },
   );
+}
+
+/** The log remembers which fields a server refuses for a model. */
+function refusals(turn: Turn, { model }: ModelRoute): Pick<AttemptOptions, "leftOut" | "onLeftOut"> {
+  const { host } = turn.client.endpoint;
+  const known = turn.log.lastingFact(factKey<LoopFacts["fieldsLeftOut"]>("fieldsLeftOut"));
+  return {
+    leftOut: known?.host === host && known.model === model ? known.fields : [],
+    onLeftOut: (fields) => recordFact(turn, "fieldsLeftOut", { host, model, fields }),
+  };
 }
 
 /** The route of the model that the user chose, which is the only one that a gateway is known to serve. */
@@ -118,35 +137,37 @@ async function routeOf(turn: Turn, { request, lineage }: PreparedCall, signal: A
   return chats && chats.dialect !== "deepseek" ? chats : turn.client.route(request.choice.model, signal);
 }
 
-/** DeepSeek's own web search, which it bills as a call of the model. */
-export function sendSearch(turn: Turn, query: string, signal: AbortSignal): Promise<SearchReply> {
-  const call: Billable = {
-    purpose: "search",
-    prefixHash: hashPrefix("", []),
-    lineage: { kind: "standalone" },
-    promptTokens: estimateTokens(query),
-  };
-  const route: ModelRoute = { dialect: "deepseek", model: SEARCH_MODEL };
-  const attempt = async (): Promise<SearchReply> => {
+/** DeepSeek's own web search. It charges for each one that finds something, as one that was stopped may have. */
+export function sendSearch(turn: Turn, query: string, count: number, signal: AbortSignal): Promise<SearchHit[]> {
+  const attempt = async (): Promise<SearchHit[]> => {
     signal.throwIfAborted();
     const startedAt = Date.now();
-    const bill = (usage?: Usage): unknown =>
-      turn.log.append(billFor(turn, call, route, { ...emptyReply(), usage }, startedAt));
-    const reply = await turn.client.search(query, signal).catch((error: unknown) => {
-      if (signal.aborted) bill();
+    const bill = (estimated?: true): unknown =>
+      turn.log.append({
+        type: "call",
+        purpose: "search",
+        model: SEARCH_SERVICE,
+        startedAt,
+        ms: Date.now() - startedAt,
+        usage: { hit: 0, miss: 0, output: 0, reasoning: 0 },
+        estimated,
+        charge: SEARCH_CHARGE,
+        prefixHash: hashPrefix("", []),
+        lineage: { kind: "standalone" },
+      });
+    const hits = await turn.client.search(query, count, signal).catch((error: unknown) => {
+      if (signal.aborted) bill(true);
       throw error;
     });
-    bill(reply.usage);
-    return reply;
+    if (hits.length > 0) bill();
+    return hits;
   };
   return withRetry(turn.client.retry, signal, (wait) => turn.emit({ kind: "retry", ...wait }), attempt);
 }
 
-type Billable = Omit<PreparedCall, "request">;
-
 function billFor(
   turn: Turn,
-  call: Billable,
+  call: PreparedCall,
   { dialect, model }: ModelRoute,
   reply: Reply,
   startedAt: number,
@@ -174,7 +195,7 @@ function billFor(
   };
 }
 
-function estimateUsage({ lineage, promptTokens }: Billable, reply: Reply, gateway: boolean): Usage {
+function estimateUsage({ lineage, promptTokens }: PreparedCall, reply: Reply, gateway: boolean): Usage {
   const reasoning = estimateTokens(reply.reasoning);
   const written = estimateTokens(reply.text + reply.calls.map((call) => call.function.arguments).join(""));
   const output = reasoning + written;

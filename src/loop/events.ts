@@ -1,4 +1,5 @@
 import type { Delta } from "../deepseek/reply";
+import type { OptionalField } from "../deepseek/request-body";
 import type { RetryWait } from "../deepseek/retry";
 import type { ToolProgress } from "../tools/tool";
 
@@ -41,4 +42,6 @@ export interface LoopFacts {
   paused: PauseReason;
   sideCallFailed: { purpose: "guided" | "harvest"; cause: string };
   summaryFailed: { cause: string };
+  fieldsLeftOut: { host: string; model: string; fields: OptionalField[] };
+  historyDropped: { host: string; tokens: number };
 }

@@ -5,6 +5,7 @@ import { t } from "../support/l10n";
 import { extendChat } from "./billed-call";
 import { sampleBranches } from "./branches";
 import { droppedImagesFor, makeRoom, promptRoom, recoverFromOverflow } from "./compaction";
+import { noticeDroppedHistory } from "./dropped-history";
 import type { PauseReason } from "./events";
 import { thinkGuided } from "./guided";
 import { harvest } from "./harvest";
@@ -91,6 +92,7 @@ const OVERFLOWS = 3;
 async function requestReply(turn: Turn, branching: boolean): Promise<Sample> {
   for (let empty = 1; ; empty++) {
     const sample = await sampleWithRoom(turn, branching && empty === 1);
+    noticeDroppedHistory(turn, sample.bill);
     turn.log.append({ ...sample.bill, history: turn.history.mark() });
     const filtered = sample.reply.finish === "content_filter";
     if (!sample.unusable && !filtered) {

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../deepseek/wire";
 import { explain } from "../support/errors";
+import { parseJson } from "../support/json";
 import { nearestNames } from "../support/spelling";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
@@ -26,11 +27,12 @@ export interface AnsweredCall {
 
 /** Finds the tool that a call means, also through `use_tool` or by another agent's name, and gives it valid arguments. */
 export function resolveCall(call: ToolCall["function"], tools: ToolRegistry): RunnableCall | AnsweredCall {
-  const outer = argumentsIn(call.arguments);
+  const sent = argumentsIn(call.arguments);
   const shownName = toolNamed(call.name, tools)?.name ?? call.name;
-  if (!outer) return failure(shownName, {}, "Not run: the arguments were not a whole JSON object.");
-  if (call.name !== USE_TOOL || tools.has(USE_TOOL)) return resolveDirect(call.name, outer, tools);
+  if (!sent) return failure(shownName, {}, "Not run: the arguments were not a whole JSON object.");
+  if (call.name !== USE_TOOL || tools.has(USE_TOOL)) return resolveDirect(call.name, sent, tools);
 
+  const outer = "name" in sent ? sent : unwrapped(sent, call.name, []);
   const { name, args: nested, arguments: spelledOut, ...beside } = outer;
   if (typeof name !== "string") return failure(USE_TOOL, outer, `Not run: ${USE_TOOL} needs the tool's name, as name.`);
   const tool = toolNamed(name, tools);
@@ -51,16 +53,29 @@ export function resolveCall(call: ToolCall["function"], tools: ToolRegistry): Ru
 
 function resolveDirect(name: string, given: ToolArgs, tools: ToolRegistry): RunnableCall | AnsweredCall {
   try {
-    const translated = translate(name, given, tools);
-    return translated ? validated(...translated, tools) : unknownTool(name, given, tools);
+    const own = toolNamed(name, tools)?.parameters.properties;
+    // A tool that lists no arguments may take any.
+    const args = isObject(own) ? unwrapped(given, name, Object.keys(own)) : given;
+    const translated = translate(name, args, tools);
+    if (!translated) return unknownTool(name, given, tools);
+    return validated(...translated, tools, args === given ? [] : [{ kind: "arguments", tool: translated[0].name }]);
   } catch (error) {
     return failure(toolNamed(name, tools, given)?.name ?? name, given, `Not run: ${explain(error)}`);
   }
 }
 
-function validated(tool: Tool, given: ToolArgs, tools: ToolRegistry): RunnableCall | AnsweredCall {
+const WRAPPERS = ["arguments", "args", "input", "parameters", "params"];
+
+/** Models and gateways put the arguments inside one more object, at times as text, or beside the tool's name. */
+function unwrapped(given: ToolArgs, tool: string, own: readonly string[]): ToolArgs {
+  const [key = "", ...others] = Object.keys(given).filter((one) => one !== "name" || given.name !== tool);
+  if (others.length > 0 || !WRAPPERS.includes(key) || own.includes(key)) return given;
+  const inner = typeof given[key] === "string" ? parseJson(given[key]) : given[key];
+  return isObject(inner) ? unwrapped(inner, tool, own) : given;
+}
+
+function validated(tool: Tool, given: ToolArgs, tools: ToolRegistry, repairs: Repair[]): RunnableCall | AnsweredCall {
   const { name, parameters } = tool;
-  const repairs: Repair[] = [];
   const flat = tools.flattened(tool);
   let args = flat?.nest(given) ?? given;
   if (flat && Object.keys(given).some((key) => !(key in args))) repairs.push({ kind: "flatten", tool: name });

@@ -23,7 +23,7 @@ const CODES = {
   warning: [
     "applied-unchecked", "branch-switched", "branch-untested",
     "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
-    "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays",
+    "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays", "field-left-out", "history-dropped",
     "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",
     "ignored-left-out", "image-gone", "images-dropped", "import-stale", "install-needed", "key-lost", "last-chat-lost",
     "left-out-of-proposal", "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits",

@@ -79,12 +79,18 @@ export class Completions {
 
   private admit(request: SimulatedRequest, beta: boolean): Prompt {
     const { gateway } = this;
+    const extra = this.options.refusedFields?.find((field) => request.raw.includes(`"${field}":`));
+    if (extra) throw new Refusal(400, `Unrecognized request argument supplied: ${extra}`);
     request.invalid = true;
     const body = (request.body = gateway ? throughGateway(gateway, request.body, FLASH) : request.body);
     validate(body, this.models, beta);
     request.invalid = false;
     request.lastText = textOf(body.messages.at(-1));
-    const prompt = renderPrompt(body);
+    let prompt = renderPrompt(body);
+    while (gateway && !gateway.overflow && lengthOf(prompt.input) > this.contextWindow && body.messages.length > 2) {
+      body.messages.splice(1, 1);
+      prompt = renderPrompt(body);
+    }
     checkWindow(lengthOf(prompt.input) + lengthOf(prompt.opening), body, this.contextWindow, gateway);
     if (this.options.balance && this.options.balance.total <= 0) throw new Refusal(402);
     if (this.options.moderate && request.raw.search(this.options.moderate) >= 0) throw new Refusal(400, MODERATED);

@@ -19,7 +19,12 @@ export function breakPoint(reply: ScriptedReply, output: Output): number | undef
 }
 
 /** The deltas of an output, each with the count of characters sent before it. One always begins at `boundary`. */
-function* deltas(output: Output, reply: ScriptedReply, boundary: number): Generator<[object, number]> {
+function* deltas(
+  output: Output,
+  reply: ScriptedReply,
+  boundary: number,
+  wholeCalls = false,
+): Generator<[object, number]> {
   let sent = 0;
   function* pieces(text: string, wrap: (piece: string) => object): Generator<[object, number]> {
     for (let at = 0; at < text.length;) {
@@ -35,6 +40,10 @@ function* deltas(output: Output, reply: ScriptedReply, boundary: number): Genera
   if (reply.callsInOneChunk)
     return yield [{ tool_calls: output.calls.map((call, index) => ({ index, ...call })) }, sent];
   for (const [index, call] of output.calls.entries()) {
+    if (wholeCalls) {
+      yield [{ tool_calls: [{ index: 0, ...call }] }, sent];
+      continue;
+    }
     yield [{ tool_calls: [{ index, ...call, function: { name: call.function.name, arguments: "" } }] }, sent];
     yield* pieces(call.function.arguments, (piece) => ({ tool_calls: [{ index, function: { arguments: piece } }] }));
   }
@@ -77,7 +86,11 @@ export class Transmission {
   /** DeepSeek's usage rides on the last delta. A gateway's has a chunk of its own. */
   private async endStream({ finish }: Output, usage?: object): Promise<void> {
     const { gateway, request } = this;
-    await this.chunk({ content: "", reasoning_content: null }, finish, gateway ? undefined : usage);
+    await this.chunk(
+      { content: "", reasoning_content: null },
+      this.reply.noFinishReason ? null : finish,
+      gateway ? undefined : usage,
+    );
     if (gateway && usage && (!gateway.usageOnRequest || request.body.stream_options?.include_usage)) {
       await this.write(
         `data: ${JSON.stringify({ ...this.envelope("chat.completion.chunk", {}, usage), choices: [] })}\n\n`,
@@ -96,7 +109,7 @@ export class Transmission {
     const opening = isThinking(request.body) ? { content: null, reasoning_content: "" } : { content: "" };
     await this.chunk({ role: "assistant", ...opening });
     const holdAt = reply.hold?.after ?? Infinity;
-    for (const [delta, sent] of deltas(output, reply, holdAt)) {
+    for (const [delta, sent] of deltas(output, reply, holdAt, this.gateway?.wholeCalls)) {
       if (sent >= holdAt) await this.hold();
       if (response.destroyed) return;
       await this.chunk(delta);
@@ -134,7 +147,8 @@ export class Transmission {
       reasoning_content: isThinking(this.request.body) ? reasoning : undefined,
       tool_calls: calls.length > 0 ? calls.map((call, index) => ({ index, ...call })) : undefined,
     };
-    return this.envelope("chat.completion", { message: this.named(message), finish_reason: finish }, usage);
+    const reason = this.reply.noFinishReason ? null : finish;
+    return this.envelope("chat.completion", { message: this.named(message), finish_reason: reason }, usage);
   }
 
   private envelope(object: string, choice: object, usage?: object): object {

@@ -5,7 +5,7 @@
 import { Refusal } from "./refusal";
 import type { Body, WireMessage, WireUsage } from "./types";
 
-export type GatewayName = "openrouter" | "siliconflow" | "vllm" | "relay";
+export type GatewayName = "openrouter" | "siliconflow" | "vllm" | "ollama" | "relay";
 
 /** The fields that gateways add to a request. */
 interface Asked extends Body {
@@ -31,7 +31,10 @@ export interface Gateway {
   usageOnRequest: boolean;
   usage(usage: WireUsage): object;
   unknownModel(id: string): Refusal;
-  overflow(prompt: number, window: number): Refusal;
+  /** Without it, the oldest messages are dropped until the rest fit, and nobody is told. */
+  overflow?(prompt: number, window: number): Refusal;
+  /** Each call comes whole, in a delta of its own, and all at index 0. */
+  wholeCalls?: boolean;
   error(refusal: Refusal): { status: number; body: unknown };
 }
 
@@ -122,6 +125,27 @@ const vllm: Gateway = {
   }),
 };
 
+/** Its listing, errors and fields follow `openai/openai.go`. */
+const ollama: Gateway = {
+  path: "/v1",
+  model: "deepseek-v4-flash:latest",
+  listing: [{ id: "deepseek-v4-flash:latest", object: "model", owned_by: "library" }],
+  effort({ reasoning_effort: effort = "high" }) {
+    if (["high", "medium", "low", "max", "none"].includes(effort)) return effort;
+    throw new Refusal(400, `invalid reasoning value: '${effort}' (must be "high", "medium", "low", "max", or "none")`);
+  },
+  writes: "reasoning",
+  reads: ["reasoning"],
+  usageOnRequest: true,
+  wholeCalls: true,
+  usage: counts,
+  unknownModel: (id) => new Refusal(404, `model '${id}' not found`),
+  error: ({ status, message }) => ({
+    status,
+    body: { error: { message, type: "api_error", param: null, code: null } },
+  }),
+};
+
 /** The least that a reseller may offer: DeepSeek's request, a retired id, no list of models and bare counts. */
 const relay: Gateway = {
   path: "/v1",
@@ -136,7 +160,7 @@ const relay: Gateway = {
   error: ({ status, message }) => ({ status, body: { object: "error", message, code: status } }),
 };
 
-export const GATEWAYS: Record<GatewayName, Gateway> = { openrouter, siliconflow, vllm, relay };
+export const GATEWAYS: Record<GatewayName, Gateway> = { openrouter, siliconflow, vllm, ollama, relay };
 
 /** The request that reaches the model behind a gateway. */
 export function throughGateway(gateway: Gateway, body: Asked, model: string): Body {

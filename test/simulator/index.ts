@@ -7,7 +7,7 @@
  *   sim.reply({ text: dsml([{ name: "add", args: {} }]) });    // a leaked call
  *   const hold = holdAfter(5);
  *   sim.reply({ text: "Hello, world", hold });                 // await hold.reached; hold.release();
- *   sim.search({ hits: [{ url, title, cited }] });             // the next web search; see sim.searches
+ *   sim.search({ hits: [{ url, title, summary }] });            // the next web search; see sim.searches
  *   sim.options.gateway = "vllm";                              // sim.baseUrl, GATEWAYS.vllm.model
  *   sim.options.contextWindow = 4000;
  *   assert.deepEqual(sim.problems(), []);
@@ -137,9 +137,10 @@ export class Simulator {
     const route = `${incoming.method} ${gateway ? within(gateway.path, path) : path.replace(/^\/(v1|beta)\//, "/")}`;
     let request: SimulatedRequest | undefined;
     try {
-      if (!gateway && `${incoming.method} ${path}` === "POST /anthropic/v1/messages") {
+      if (!gateway && `${incoming.method} ${path}` === "POST /v1/tools/search") {
+        this.authenticate(incoming);
         const [raw, closed] = [String(await buffer(incoming)), once(response, "close")];
-        return sendJson(response, 200, await this.searching.answer(raw, incoming.headers, this.apiKey, closed));
+        return sendJson(response, 200, await this.searching.answer(raw, incoming.headers, closed));
       }
       if (route !== "POST /chat/completions") return sendJson(response, 200, this.get(route, path, incoming));
       const bytes = await buffer(incoming);

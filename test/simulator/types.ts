@@ -107,6 +107,8 @@ export interface ScriptedReply extends Delivery {
   keepAlives?: number;
   /** Sends all calls, whole, in one delta. */
   callsInOneChunk?: boolean;
+  /** Ends as usual, but with no finish reason. */
+  noFinishReason?: boolean;
   hold?: Hold;
   /** Bills these counts in place of the real ones. */
   usage?: { hit: number; miss: number; output: number };
@@ -155,10 +157,9 @@ export interface SimulatedRequest {
 }
 
 export interface ScriptedSearch {
-  /** `cited` is the passage that the model quotes from it. */
-  hits?: { url: string; title: string; age?: string; cited?: string }[];
-  /** An HTTP status; the search tool's own error; or an answer for which the model did not search. */
-  fault?: number | "unavailable" | "no-search";
+  hits?: { url: string; title: string; date?: string; snippet?: string; summary?: string }[];
+  /** An HTTP status, or 200 with no list of results. */
+  fault?: number | "no-list";
   message?: string;
   hold?: Hold;
 }
@@ -166,7 +167,7 @@ export interface ScriptedSearch {
 export interface SimulatedSearch {
   raw: string;
   headers: IncomingHttpHeaders;
-  /** The user message. */
+  /** The query. */
   text: string;
   /** The rule that it broke. */
   invalid?: string;
@@ -176,6 +177,8 @@ export interface SimulatedSearch {
 export interface SimulatorOptions extends Delivery {
   /** Speaks as this gateway, which has neither DeepSeek's search nor its balance. */
   gateway?: GatewayName;
+  /** Fields that a strict gateway answers with 400, wherever they stand. */
+  refusedFields?: string[];
   /** Answers when the queue is empty. */
   script?: Script;
   apiKey?: string;

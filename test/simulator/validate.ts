@@ -159,7 +159,8 @@ export function validate(body: Body, models: string[], beta: boolean): void {
 
 export function checkWindow(prompt: number, body: Body, window: number, gateway?: Gateway): void {
   const completion = body.max_tokens ?? 0;
-  if (gateway && prompt + completion > window) throw gateway.overflow(prompt, window);
+  if (gateway && !gateway.overflow) return;
+  if (gateway?.overflow && prompt + completion > window) throw gateway.overflow(prompt, window);
   need(
     prompt + completion <= window,
     `This model's maximum context length is ${window} tokens. However, you requested ${prompt + completion} tokens (${prompt} in the messages, ${completion} in the completion). Please reduce the length of the messages or completion.`,

@@ -74,6 +74,24 @@ const FACT_ITEMS: { [Key in keyof LoopFacts]: (value: LoopFacts[Key]) => ItemBod
     purpose === "guided"
       ? noticeItem("guided-failed", t("Guided thinking failed, and the turn goes on without it: {0}", cause))
       : noticeItem("harvest-failed", t("The harvest failed; the answer is not affected: {0}", cause)),
+  fieldsLeftOut: ({ host, fields }) =>
+    noticeItem(
+      "field-left-out",
+      t(
+        "{0} refuses {1}, so requests now go without that, and the server's own default applies.",
+        host,
+        fields.join(", "),
+      ),
+    ),
+  historyDropped: ({ host, tokens }) =>
+    noticeItem(
+      "history-dropped",
+      t(
+        "{0} seems to drop this chat's oldest messages: its count stopped growing at {1} tokens. The model may have lost the task. Give the server a larger context (in Ollama, OLLAMA_CONTEXT_LENGTH), or run /compact.",
+        host,
+        tokens,
+      ),
+    ),
   summaryFailed: ({ cause }) =>
     noticeItem(
       "summary-from-excerpts",

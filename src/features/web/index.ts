@@ -1,6 +1,8 @@
 import { Mutex } from "async-mutex";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
+import { formatMoney } from "../../cost/format";
+import { SEARCH_CHARGE } from "../../cost/prices";
 import { factKey } from "../../log/chat-log";
 import type { Turn } from "../../loop/turn";
 import { commandAction, type Action } from "../../protocol/intents";
@@ -108,7 +110,7 @@ function settingsActions(chat: Needs, setting: string): Action[] {
 }
 
 function webStatus(chat: Needs): { title: string; markdown?: string; actions: Action[] } {
-  const { web, searxngUrl } = chat.settings();
+  const { web, searxngUrl, currency } = chat.settings();
   const actions = settingsActions(chat, "web");
   if (!web) {
     const markdown = t(
@@ -121,7 +123,10 @@ function webStatus(chat: Needs): { title: string; markdown?: string; actions: Ac
     const markdown = escapeMarkdown(noSearchAt(chat.apiKey.endpoint().host));
     return { title: t("Web search is not set up"), markdown, actions: settingsActions(chat, "searxngUrl") };
   }
-  const markdown = t("Each search is billed as a call of the model, and counts towards your budgets.");
+  const markdown = t(
+    "A search that finds something costs {0}, and counts towards your budgets.",
+    formatMoney(SEARCH_CHARGE.total[currency], currency),
+  );
   return { title: t("Web search is on, through {0}", "DeepSeek"), markdown, actions };
 }
 

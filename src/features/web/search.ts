@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { DeepSeekClient } from "../../deepseek/client";
 import { DeepSeekError } from "../../deepseek/errors";
+import { FLASH } from "../../deepseek/models";
 import { withRetry } from "../../deepseek/retry";
-import { SEARCH_MODEL, type SearchReply } from "../../deepseek/search";
 import { chatRoute, sendSearch, type TurnContext } from "../../loop/billed-call";
 import type { Turn } from "../../loop/turn";
 import { parseJson } from "../../support/json";
@@ -39,11 +39,11 @@ export class SearchUnavailable extends Error {
  */
 export function meteredSearch(turn: Turn): WebSearchProvider {
   return {
-    async search(query, { signal }) {
+    async search(query, { topK, signal }) {
       const { host } = turn.client.endpoint;
       if ((await chatRoute(turn, signal)).dialect !== "deepseek") throw new SearchUnavailable(host);
       if ((await turn.guards.mayRequest?.()) === false) throw new Error("Not searched: the user's budget is reached.");
-      return hitsOf(sendSearch(turn, query, signal), host);
+      return hitsOf(sendSearch(turn, query, topK, signal), host);
     },
   };
 }
@@ -54,10 +54,10 @@ export function meteredSearch(turn: Turn): WebSearchProvider {
  */
 export function directSearch(client: DeepSeekClient): WebSearchProvider {
   return {
-    async search(query, { signal }) {
+    async search(query, { topK, signal }) {
       const { host } = client.endpoint;
-      if ((await client.route(SEARCH_MODEL, signal)).dialect !== "deepseek") throw new SearchUnavailable(host);
-      const attempt = (): Promise<SearchReply> => client.search(query, signal);
+      if ((await client.route(FLASH, signal)).dialect !== "deepseek") throw new SearchUnavailable(host);
+      const attempt = (): Promise<SearchResult[]> => client.search(query, topK, signal);
       return hitsOf(
         withRetry(client.retry, signal, () => {}, attempt),
         host,
@@ -66,15 +66,13 @@ export function directSearch(client: DeepSeekClient): WebSearchProvider {
   };
 }
 
-async function hitsOf(asked: Promise<SearchReply>, host: string): Promise<SearchResult[]> {
-  const reply = await asked.catch((error: unknown) => {
+function hitsOf(asked: Promise<SearchResult[]>, host: string): Promise<SearchResult[]> {
+  return asked.catch((error: unknown) => {
     if (!(error instanceof DeepSeekError)) throw error;
     // A proxy may pass on nothing but the chat.
     if (error.details.status === 404 || error.details.status === 405) throw new SearchUnavailable(host);
     throw error.kind === "moderation" ? new Error("DeepSeek's content filter refused this search.") : error;
   });
-  if ("hits" in reply) return reply.hits;
-  throw new Error(`DeepSeek's search failed: ${plainLine(reply.failure, 100)}.`);
 }
 
 async function askEngine(url: URL, signal: AbortSignal, get?: typeof fetch): Promise<{ status: number; text: string }> {

@@ -79,6 +79,7 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
       h.sim.reply({ text: "Half of it", fault: "error", faultAfter: 4 }, "Whole. ".repeat(3000));
       await h.send("One");
       await h.send("And?");
+      if (!GATEWAYS[name].overflow) return assert.equal(outcome(h), "done");
       h.sim.options.contextWindow = h.sim.requests[1].usage.total_tokens - 100;
       await h.send("Two");
       assert.deepEqual([outcome(h), h.log.last("break")?.reason], ["done", "compaction"]);

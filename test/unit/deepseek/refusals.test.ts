@@ -171,8 +171,7 @@ describe("a refusal", () => {
     }));
     const property = fc.property(value, (body) => {
       assert.doesNotMatch(fromRefusal({ status: 400, body, apiKey: "secret" }).message, /undefined|\[object/);
-      const reply = readSearchReply(body);
-      assert.ok(reply.failure || reply.hits.every(({ url }) => url));
+      assert.ok(readSearchReply({ results: [body].flat() }).every(({ url }) => url));
     });
     fc.assert(property, { seed: 16, numRuns: 300 });
   });

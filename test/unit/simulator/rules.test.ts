@@ -57,7 +57,7 @@ describe("the simulator as a gateway", () => {
       const balance = await fetch(`${sim.baseUrl}/user/balance`, {
         headers: { authorization: `Bearer ${sim.apiKey}` },
       });
-      const search = await post(sim, {}, "/anthropic/v1/messages");
+      const search = await post(sim, {}, "/v1/tools/search");
       const chat = await post(sim, { model: "deepseek-flash", messages });
       assert.deepEqual([balance.status, search.status, chat.ok], [404, 404, false]);
     }
@@ -80,15 +80,12 @@ describe("the simulator as a gateway", () => {
 });
 
 describe("the simulator's search", () => {
-  it("needs the key in x-api-key, the version, a limit and the tool", async () => {
+  it("needs the key, a query of up to 128 characters and a count of up to 50", async () => {
     const sim = await scratchSimulator();
-    const tools = [{ type: "web_search_20250305", name: "web_search" }];
-    const body = { model: "deepseek-flash", max_tokens: 9, tools, messages: [{ role: "user", content: "x" }] };
-    const headers = { "x-api-key": sim.apiKey, "anthropic-version": "2023-06-01" };
-    const status = async (inBody, inHeaders = {}) =>
-      (await post(sim, { ...body, ...inBody }, "/anthropic/v1/messages", { ...headers, ...inHeaders })).status;
-    assert.deepEqual([await status({}), await status({}, { "x-api-key": "" })], [200, 401]);
-    const broken = [status({}, { "anthropic-version": "" }), status({ max_tokens: undefined }), status({ tools: [] })];
+    const status = async (body, headers?) =>
+      (await post(sim, { query: "😀".repeat(128), ...body }, "/v1/tools/search", headers)).status;
+    assert.deepEqual([await status({}), await status({}, { authorization: "" })], [200, 401]);
+    const broken = [status({ query: "" }), status({ query: "x".repeat(129) }), status({ count: 51 })];
     assert.deepEqual([await Promise.all(broken), sim.problems().length], [[400, 400, 400], 3]);
   });
 });

@@ -18,7 +18,7 @@ async function search(options: WebToolsOptions, args: object = { query: "a & b" 
 
 const HITS = [
   { url: "https://one.example/a", title: "First" },
-  { url: "https://two.example/b", title: "Second", age: "2 days ago", cited: "About two things" },
+  { url: "https://two.example/b", title: "Second", date: "2 days ago", snippet: "About", summary: "About two things" },
   { url: "https://one.example/a", title: "First again" },
 ];
 const LISTED = "1. First\nhttps://one.example/a\n\n2. Second\nhttps://two.example/b\n2 days ago: About two things";
@@ -52,21 +52,22 @@ describe("DeepSeek's own search", () => {
       ["reply first", "search standalone", "reply extends"],
     );
     const lines = h.read(`${h.home}/usage.jsonl`).trim().split("\n");
-    assert.ok(h.sim.searches[0].costUsd > 0);
+    assert.deepEqual([h.sim.searches[0].costUsd, JSON.parse(lines[1]).costCny], [0.00075, 0.005]);
     assert.ok(Math.abs(JSON.parse(lines[1]).costUsd - h.sim.searches[0].costUsd) < 1e-12);
     await h.send("/web");
     assert.equal(h.items("card").at(-1).title, "Web search is on, through DeepSeek");
   });
 
-  it("tells an empty search from a failed one, retries a busy one, and bills what ran", async () => {
+  it("tells an empty search from a failed one, retries a busy one, and bills none of them", async () => {
     const h = await startChat();
     const moderated = { fault: 400, message: "Content Exists Risk" };
-    h.sim.search({ fault: 503 }, {}, { fault: "unavailable" }, { fault: "no-search" }, moderated, { fault: 404 });
-    h.sim.reply(..."abcde".split("").map((query) => searching(query)), "Done.");
+    h.sim.search({ fault: 503 }, {}, { fault: "no-list" }, moderated, { fault: 404 });
+    h.sim.reply(...["a", "b", "x".repeat(129), "d", "e"].map((query) => searching(query)), "Done.");
     await h.send("Look");
-    const expected = [/^No results/, /failed: unavailable/, /no search was run/, /refused this search/, /searxngUrl/];
+    const expected = [/^No results/, /no list of results/, /may have 128/, /refused this search/, /searxngUrl/];
     expected.forEach((pattern, at) => assert.match(h.results()[at], pattern));
-    assert.equal(calls(h).filter(({ purpose }) => purpose === "search").length, 3);
+    assert.equal(calls(h).filter(({ purpose }) => purpose === "search").length, 0);
+    assert.deepEqual(h.sim.problems(), []);
   });
 
   for (const [answer, searches, outcome] of [
@@ -115,11 +116,14 @@ describe("DeepSeek's own search", () => {
     assert.deepEqual([...new Set(asked)], [`${h.sim.baseUrl}/models`, `${h.sim.baseUrl}/chat/completions`]);
   });
 
-  it("does not follow a redirect with the key", async () => {
-    const elsewhere = await startSite({});
-    const site = await startSite({ "/anthropic/v1/messages": redirect(elsewhere.url) });
-    await assert.rejects(new DeepSeekClient({ apiKey: "secret", baseUrl: `${site.url}/v1/` }).search("x"), /HTTP 302/);
-    assert.deepEqual(elsewhere.seen, []);
+  it("does not take the key along a redirect to another server", async () => {
+    const keys = [];
+    const elsewhere = await startSite({
+      "/found": (response, request) => (keys.push(request.headers.authorization), response.end("{}")),
+    });
+    const site = await startSite({ "/v1/tools/search": redirect(`${elsewhere.url}/found`) });
+    await assert.rejects(new DeepSeekClient({ apiKey: "secret", baseUrl: `${site.url}/v1/` }).search("x", 5));
+    assert.deepEqual(keys, [undefined]);
   });
 
   it("uses the loop's own client in the library, and the environment's outside a loop", async () => {
@@ -129,6 +133,7 @@ describe("DeepSeek's own search", () => {
     registerWebTools(tools);
     const client = new DeepSeekClient({ apiKey: own.apiKey, baseUrl: own.url });
     const loop = new CacheFirstLoop({ client, tools, prefix: new ImmutablePrefix({ system: "Be brief." }) });
+    own.search({ hits: HITS });
     own.reply(searching("x"), "Done.");
     await loop.run("Look");
     assert.deepEqual([own.searches.length, other.searches.length, loop.stats.summary().turns], [1, 0, 3]);
