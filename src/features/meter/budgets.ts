@@ -2,7 +2,9 @@ import { Mutex } from "async-mutex";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { formatDay, formatMoney } from "../../cost/format";
+import { chargeFor } from "../../cost/prices";
 import { DailySpend } from "../../cost/usage-log";
+import { FLASH } from "../../deepseek/models";
 import { factKey, type FactKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
 import { commandAction } from "../../protocol/intents";
@@ -21,8 +23,6 @@ type Needs = Services<"frontEnd" | "log" | "settings" | "config" | "view" | "que
 
 const WARNING_SHARE = 0.8;
 const DAY_FORMAT = 1;
-/** A turn this long may be running away. */
-const MANY_UNCOUNTED = 20;
 /** The user has chosen to go on although their budgets cannot count the calls. */
 const UNCOUNTED = factKey<true>("budget.uncounted");
 
@@ -113,16 +113,12 @@ export class BudgetsPart implements ChatPart {
     return Boolean(turnBudget || chatBudget || dayBudget);
   }
 
-  /** A budget that the user has set stops a turn that it cannot count. The default one only says so. */
+  /** A budget that the user has set stops a turn that it cannot count. The default one does once it may be spent. */
   private async mayGoUncounted(signal: AbortSignal): Promise<boolean> {
     const { log, ledger, questions } = this.chat;
     const { turn, turnId } = ledger.current();
     if (turnId === undefined || turn.uncounted === 0 || log.lastingFact(UNCOUNTED)) return true;
-    if (!this.areChosen()) {
-      if (turn.uncounted >= MANY_UNCOUNTED && this.budgets().length > 0)
-        this.warnOnce("budget-unpriced", this.whyUncounted());
-      return true;
-    }
+    if (!this.areChosen() && !this.mayBeSpent()) return true;
     const question = {
       title: t("Go on without a budget?"),
       detail: this.whyUncounted(),
@@ -132,6 +128,14 @@ export class BudgetsPart implements ChatPart {
     if (!(await questions.confirm(question, signal))) return false;
     log.setFact(UNCOUNTED, true);
     return true;
+  }
+
+  /** At DeepSeek's own price for flash, and with a prompt that the server did not split taken as cached. */
+  private mayBeSpent(): boolean {
+    const { turnBudget, currency } = this.chat.settings();
+    const { hit, miss, unsplit, output } = this.chat.ledger.current().turn.totals;
+    const guess = chargeFor(FLASH, { hit: hit + unsplit, miss: miss - unsplit, output }, Date.now())?.total[currency];
+    return turnBudget > 0 && (guess ?? 0) >= turnBudget;
   }
 
   private whyUncounted(): string {

@@ -114,14 +114,16 @@ describe("budgets", () => {
     }
   });
 
-  it("that the user set ask once before a turn goes on uncounted, and the default one does not", async () => {
-    for (const [more, asked] of [
+  it("that the user set ask once before a turn goes on uncounted, and the default one where it may be spent", async () => {
+    for (const [more, asked, output = 0] of [
       [{ turnBudget: 2 }, 1],
       [{}, 0],
+      [{}, 1, 4_000_000],
+      [{ turnBudget: 0 }, 0, 4_000_000],
     ]) {
       const simulator = { extraModels: ["deepseek-v9"] };
       const h = await startChat({ files, settings: { model: "deepseek-v9", ...more }, simulator, answer: "yes" });
-      h.sim.reply(step(1, "a"), step(1, "b"), costing(1));
+      h.sim.reply(step(1, "a"), { ...step(1, "b"), usage: { hit: 0, miss: 1000, output } }, costing(1));
       await h.send("Work");
       assert.deepEqual([h.questions.length, h.sim.requests.length], [asked, 3]);
     }
