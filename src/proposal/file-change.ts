@@ -16,6 +16,8 @@ export interface FileChange {
   detail?: string;
   /** Why it deserves a close look, or why it cannot be applied. */
   warning?: string;
+  /** It no longer fits its file, as `warning` says. With `mergeable`, its proposed side holds both versions. */
+  clash?: "mergeable" | "whole";
 }
 
 export interface ReviewHunk {
