@@ -1,6 +1,6 @@
 // What features share of the project's checks. One part judges a change by them, another runs them, and any can read
 // the verdict.
-import type { Verdict } from "../protocol/verdict";
+import type { Finding, Verdict } from "../protocol/verdict";
 import type { PathChange } from "../workspace/path-state";
 import type { Ending } from "../workspace/processes/child";
 
@@ -50,6 +50,8 @@ export interface CheckingPart {
   /** Any other command that can write has ended, and changed no file. */
   afterCommand?(command: Check, ending: Ending): void;
   verdict?(): Promise<Verdict | undefined>;
+  /** What the checks say of some other change to the user's files. Nothing of it is kept. */
+  tryChange?(changes: readonly PathChange[]): Promise<Finding>;
 }
 
 /** Looks at the files again. Undefined where the chat has changed nothing. */

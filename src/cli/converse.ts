@@ -4,6 +4,7 @@ import { addCall, cacheCounts, emptyTotals, hitRate } from "../cost/totals";
 import { lastChatName } from "../log/chat-folder";
 import { splitCommand } from "../protocol/intents";
 import { describeOptions } from "../protocol/settings";
+import { describeVerdict } from "../protocol/verdict";
 import { readConfig } from "../support/config";
 import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
@@ -107,20 +108,21 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const attachments = piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
     const totals = emptyTotals();
     let reply = "";
-    let isBranchUntested = false;
+    const noticed = new Set<string>();
     session.onRecord((record) => void (record.type === "call" && addCall(totals, record)));
     session.onEvent((event) => {
       if (event.kind !== "item") return;
       if (event.item.kind === "reply" && !event.item.streaming) reply = event.item.text;
-      if (event.item.kind === "notice" && event.item.code === "branch-untested") isBranchUntested = true;
+      if (event.item.kind === "notice") noticed.add(event.item.code);
     });
     // Piped text is often someone else's, such as an issue, and must not run as `!command`.
     await session.send(text, task === "-", attachments);
     const { failures, outcome: ofTurn = "done" } = session;
-    const { standing, kind, checks = [] } = session.chat.state().verdict ?? {};
+    const found = session.chat.state().verdict;
+    const { standing, kind, checks = [] } = found ?? {};
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
-    const holds = standing === "current" && (kind === "failed" || !isBranchUntested);
-    const verdict = (holds && kind) || "untested";
+    const ofDelivery = (["untested", "passed"] as const).find((each) => noticed.has(`delivery-${each}`));
+    const verdict = (standing === "current" && (ofDelivery ?? kind)) || "untested";
     const leftOut = await reportLeftOut(session.chat, delivered);
     const outcome = ofTurn === "done" && failures.length > 0 ? "failed" : ofTurn;
     if (outcome !== "done") process.exitCode = 1;
@@ -148,6 +150,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
       branch: delivered.branch ?? null,
       patch: delivered.patch ?? null,
       verdict,
+      caveats: found ? describeVerdict(found).caveats : [],
       checks: checks.map(({ command, outcome, summary = null }) => ({
         command,
         outcome,

@@ -49,6 +49,10 @@ export interface Finding {
   reason?: Reason;
   /** How they went without the change, where that is known. */
   without?: "passed" | "failed";
+  /** The tests that were rewritten to ask for the new behaviour, as they are shown. The former ones fail. */
+  reexpects?: string;
+  /** The ignored paths whose changes do not make it stale, as they are shown. */
+  unfollowed?: string;
   checks: CheckResult[];
   weakenings: Weakening[];
 }

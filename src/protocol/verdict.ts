@@ -37,7 +37,7 @@ function reasonTexts(about: string): Record<Reason["code"], string> {
 }
 
 /** In plain words, and the same in every front end. `mark` is what to paint it as. */
-export function describeVerdict({ kind, standing, reason, without, weakenings }: Verdict): {
+export function describeVerdict({ kind, standing, reason, without, weakenings, reexpects, unfollowed }: Verdict): {
   mark: Finding["kind"] | "stale" | "running";
   title: string;
   detail: string;
@@ -61,6 +61,10 @@ export function describeVerdict({ kind, standing, reason, without, weakenings }:
     if (how === "redefines") return t("{0} changes what a check runs.", path);
     return how === "skips" ? t("{0} skips tests.", path) : t("{0} loses tests or assertions.", path);
   });
+  if (reexpects && standing === "current")
+    caveats.push(t("The former tests fail with this change. Read what it now expects in {0}.", reexpects));
+  if (unfollowed && standing === "current")
+    caveats.push(t("Changes in {0} are not followed: it never rests, or is too large.", unfollowed));
   return { mark, title: words[mark][0], detail: words[mark][1], caveats };
 }
 

@@ -3,7 +3,8 @@
 // oxfmt-ignore
 const CODES = {
   info: [
-    "also-served", "auto-off", "auto-on", "back-in-input", "branch-made", "check-sent-back", "checks",
+    "also-served", "auto-off", "auto-on", "back-in-input", "branch-made",
+    "delivery-checking", "delivery-passed", "delivery-proven", "check-sent-back", "checks",
     "cleared", "comment", "commit-cancelled", "commit-gone",
     "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
     "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",
@@ -21,7 +22,7 @@ const CODES = {
     "edit-refused", "history-mended", "loop-stopped", "part-dropped", "reply-empty",
   ],
   warning: [
-    "applied-unchecked", "branch-switched", "branch-untested",
+    "applied-unchecked", "branch-switched", "delivery-untested",
     "budget-near", "budget-reached", "budget-unchecked", "budget-unpriced", "call-loop", "cannot-test",
     "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays", "field-left-out", "history-dropped",
     "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",

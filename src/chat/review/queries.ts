@@ -2,9 +2,13 @@ import { checkBranchName } from "../../proposal/to-branch";
 import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
 import type { Services } from "../feature";
 import { proposalOf } from "../review";
+import { beforeDelivery } from "./delivered";
 import { imagesIn } from "../turns/stored-images";
 
-export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd" | "log">, ReviewQueryKind> = {
+export const reviewQueries: QueryHandlers<
+  Services<"review" | "frontEnd" | "log" | "view" | "parts">,
+  ReviewQueryKind
+> = {
   sides: (chat, { file }) => proposalOf(chat).sides(file),
   hunks: (chat, { file, typed }) => proposalOf(chat).hunks(file, typed),
   bytes: (chat, { file, applied }) => proposalOf(chat).bytes(file, applied),
@@ -20,7 +24,11 @@ export const reviewQueries: QueryHandlers<Services<"review" | "frontEnd" | "log"
     const { applied } = proposalOf(chat);
     return [...applied.files(), ...applied.unsaved()];
   },
-  patch: (chat) => proposalOf(chat).patch(),
+  async patch(chat) {
+    const [tryDelivered, patch] = [await beforeDelivery(chat), await proposalOf(chat).patch()];
+    await tryDelivered();
+    return patch;
+  },
   checkBranchName: (chat, { name }) =>
     checkBranchName(proposalOf(chat).workspace.roots[0] ?? "", chat.frontEnd.env, name),
   movedTo(chat, { file }) {

@@ -1,10 +1,8 @@
-import fs from "node:fs";
 import { namesOf } from "../../proposal/store";
 import { t } from "../../support/l10n";
-import { Repository } from "../../workspace/git/repository";
-import { verdictOf } from "../checking";
 import type { Services } from "../feature";
 import { proposalOf } from "../review";
+import { beforeDelivery } from "./delivered";
 
 type Needs = Services<"frontEnd" | "review" | "title" | "view" | "parts">;
 
@@ -13,7 +11,7 @@ export async function applyToBranch(chat: Needs, name: string): Promise<void> {
   // Storing a file runs the repository's own filters, as `git add` does.
   if (!chat.frontEnd.isTrusted()) throw new Error(t("Making a branch needs a trusted workspace."));
   const proposal = proposalOf(chat);
-  const wasChecked = (await verdictOf(chat.parts))?.checks.some(({ outcome }) => outcome === "passed");
+  const tryDelivered = await beforeDelivery(chat);
   const { commits, ignored, mixed, withheld, leftRefs } = await proposal.toBranch(name, chat.title.current());
   const names = (files: string[]): string => namesOf(proposal.workspace, files);
   const made =
@@ -32,24 +30,5 @@ export async function applyToBranch(chat: Needs, name: string): Promise<void> {
     leftRefs && t("What the chat did to the stash and to other refs is not on the branch. /restore brings it back."),
   ];
   for (const warning of warnings) if (warning) chat.view.notice("not-on-branch", warning);
-  const lacking = wasChecked ? [...(await usersWork(chat)), ...ignored] : [];
-  if (lacking.length > 0)
-    chat.view.notice(
-      "branch-untested",
-      t("The branch is not tested: it lacks what the checks saw in {0}.", names(lacking)),
-    );
-}
-
-/** What is uncommitted and not the chat's, apart from where a script collects the output of this very run. */
-async function usersWork(chat: Needs): Promise<string[]> {
-  const { workspace, applied } = proposalOf(chat);
-  const opened = await Promise.allSettled(workspace.roots.map((root) => Repository.open(root, chat.frontEnd.env)));
-  const changes = await Promise.all(
-    opened.filter((it) => it.status === "fulfilled").map(({ value }) => value.changes()),
-  );
-  const isOutput = (file: string): boolean =>
-    /\.(patch|diff|log)$/.test(file) || fs.lstatSync(file, { throwIfNoEntry: false })?.size === 0;
-  const own = new Set(applied.files());
-  const others = changes.flat().filter(({ file, status }) => !own.has(file) && !(status === "??" && isOutput(file)));
-  return [...new Set(others.map(({ file }) => file))];
+  await tryDelivered(name);
 }

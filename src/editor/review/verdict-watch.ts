@@ -5,7 +5,7 @@ import { isSide } from "./proposals";
 
 const PAUSE_MS = 150;
 /** These change all the time, and no verdict rests on them. */
-const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/[^/]+\/|__pycache__\/)|\.log$/;
+const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/\.(cache|vite)|__pycache__\/)|\.log$/;
 
 /** Has the chats that show a verdict look again when a file changes, or is typed in. */
 export function watchVerdicts(chats: OpenChats): vscode.Disposable {

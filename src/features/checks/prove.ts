@@ -7,9 +7,17 @@ import { failsAsBefore, type Outcome } from "./outcome";
 
 /**
  * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
- * change's tests. `models` is where the model's commands run. With `formerTests`, those files have their tests back.
+ * change's tests, and `onlyRewrites` with only what it does to the tests that were there. `models` is where the model's
+ * commands run. With `formerTests`, those files have their tests back.
  */
-export type Tree = "changed" | "again" | "unchanged" | "onlyTests" | "models" | { formerTests: string[] };
+export type Tree =
+  | "changed"
+  | "again"
+  | "unchanged"
+  | "onlyTests"
+  | "onlyRewrites"
+  | "models"
+  | { formerTests: string[] };
 
 export interface Trial {
   checks: readonly Check[];
@@ -46,14 +54,16 @@ export async function prove(trial: Trial): Promise<Finding> {
   const unknown = results.find(({ reason }) => reason);
   if (unknown?.reason) return { ...found, kind: "untested", reason: { about: unknown.command, ...unknown.reason } };
 
-  const without = await withoutChange(trial);
-  // Tests that follow a proven change are meant to differ. Beside any other, they may have been bent to pass.
+  const without = await withoutChange(trial, "onlyTests");
   const weakened = trial.weakenings.map(({ path }) => path);
-  const reason =
-    (await restsOn(trial, weakened, true)) ??
-    (without === "failed" ? undefined : await restsOn(trial, trial.rewritten, false));
-  if (reason) return { ...found, kind: "untested", reason };
-  return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
+  const plainly = await restsOn(trial, weakened, true);
+  if (plainly) return { ...found, kind: "untested", reason: plainly };
+  const reason = await restsOn(trial, trial.rewritten, without === "failed");
+  if (!reason) return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
+  // The former tests fail. Rewritten ones that the old code fails ask for the new behaviour; others only ask for less.
+  const isMeant =
+    reason.code === "weakened" && without === "failed" && (await withoutChange(trial, "onlyRewrites")) === "failed";
+  return isMeant ? { ...found, kind: "proven", reexpects: reason.about } : { ...found, kind: "untested", reason };
 }
 
 /** Whose fault a failure is. */
@@ -69,10 +79,10 @@ async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partia
   return { without: isOld ? "failed" : before?.outcome === "passed" ? "passed" : undefined };
 }
 
-async function withoutChange(trial: Trial): Promise<Finding["without"]> {
+async function withoutChange(trial: Trial, tree: Tree): Promise<Finding["without"]> {
   let without: Finding["without"] = "passed";
   for (const check of trial.checks) {
-    const outcome = (await trial.run(check, "onlyTests"))?.outcome;
+    const outcome = (await trial.run(check, tree))?.outcome;
     if (outcome === "failed") return "failed";
     if (outcome !== "passed") without = undefined;
   }

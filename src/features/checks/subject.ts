@@ -1,6 +1,7 @@
 // What a verdict is about: the change, its checks, and the whole tree that Apply would leave.
+import { randomUUID } from "node:crypto";
 import { Mutex } from "async-mutex";
-import type { Check } from "../../chat/checking";
+import type { Check, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
@@ -40,10 +41,17 @@ export interface Tree {
   fingerprint(changes: readonly PathChange[]): string;
   /** Each file, with a number that changes when it does. */
   marks(withIgnored: boolean): Map<string, bigint>;
+  isIgnored(file: string): boolean;
+  /** The ignored paths that it does not stand for. */
+  unfollowed: string[];
   /** All that the key stands for, besides files. */
   rest: string;
   fresh: Stamp[];
 }
+
+export const MAX_VOID_RUNS = 3;
+
+export type Triable = Omit<Subject, "tree"> & { tree: Pick<Tree, "fingerprint"> };
 
 export const statesOf = (files: readonly PathChange[], side: "before" | "after"): States =>
   new Map(files.map((changed) => [changed.file, changed[side]]));
@@ -74,6 +82,56 @@ export class Subjects {
     });
   }
 
+  /** The first look is the long one, so it is taken while the model still works. */
+  warmUp(): void {
+    if (!this.disk && !this.looking.isLocked()) this.look(false).catch(() => {});
+  }
+
+  /** Whether the last look passed over a large ignored folder. */
+  get needsSweep(): boolean {
+    return this.disk?.folders.needsSweep ?? false;
+  }
+
+  /** Says whether such a folder has changed, which the next look then shows. */
+  async sweep(signal: AbortSignal): Promise<boolean> {
+    return (await this.disk?.folders.sweep(signal)) ?? false;
+  }
+
+  /**
+   * An ignored path that has cut three runs in a row short, such as a running database's, would let none finish. It
+   * stops counting, which the verdict then says. `tried` are those runs' subjects, and the next.
+   */
+  unfollowRestless(tried: readonly Subject[]): boolean {
+    if (tried.length <= MAX_VOID_RUNS) return false;
+    const changes = tried.slice(1).map((next, at) => changedBetween(tried[at] ?? next, next, "sandbox") ?? []);
+    const isRestless = (file: string): boolean =>
+      tried.some(({ tree }) => tree?.isIgnored(file)) && changes.every((files) => files.includes(file));
+    const restless = (changes[0] ?? []).filter(isRestless);
+    for (const file of restless) this.disk?.restless.add(file);
+    return restless.length > 0;
+  }
+
+  /** A change other than the chat's own. It is tried once, so its fingerprints need not stand for the disk. */
+  other(changes: readonly PathChange[]): Triable {
+    const salt = randomUUID();
+    const fingerprint = (files: readonly PathChange[]): string =>
+      markOf(salt, ...files.map(({ file, after }) => (after ? markOfState(file, after).toString(36) : ""))).toString(
+        36,
+      );
+    return { ...this.describe(changes, statesOf(changes, "after")), tree: { fingerprint } };
+  }
+
+  private describe(changes: readonly PathChange[], changed: States): Subject {
+    const { declared } = this.chat;
+    const { workspace } = proposalOf(this.chat);
+    const files = changes.map((change) => ({ ...change, path: workspace.display(change.file) }));
+    const unchanged = statesOf(files, "before");
+    const checks = declared.for([...unchanged.keys()], changed);
+    const former = declared.for([...unchanged.keys()], unchanged);
+    const parts = new TestParts(files, [...former, ...checks], declared.reader(unchanged));
+    return { files, checks, former, parts, weakenings: parts.weakenings() };
+  }
+
   private async read(evenUnchanged: boolean): Promise<Subject> {
     const { frontEnd, declared } = this.chat;
     const proposal = proposalOf(this.chat);
@@ -90,25 +148,19 @@ export class Subjects {
     const onDisk: States = new Map();
     for (const file of new Set([...pending.keys(), ...befores.keys(), ...written]))
       onDisk.set(file, await readState(file));
-    const files = [...new Set([...pending.keys(), ...befores.keys()])].sort().map((file) => ({
-      ...{ file, path: workspace.display(file) },
+    const ends = [...new Set([...pending.keys(), ...befores.keys()])].sort().map((file) => ({
+      file,
       before: (befores.has(file) ? befores : onDisk).get(file),
       after: (pending.has(file) ? pending : onDisk).get(file),
     }));
-    const checks = declared.for(
-      files.map(({ file }) => file),
-      pending,
-    );
-    const unchanged = statesOf(files, "before");
-    const former = declared.for([...unchanged.keys()], unchanged);
-    const parts = new TestParts(files, [...former, ...checks], declared.reader(unchanged));
-    const subject = { card: cards.at(-1), files, checks, former, parts, weakenings: parts.weakenings() };
+    const subject = { ...this.describe(ends, pending), card: cards.at(-1) };
+    const { files, checks } = subject;
     const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
     if (obstacle) return { ...subject, obstacle };
 
     this.disk ??= new Disk(workspace.roots, frontEnd.env);
     const [disk, heads] = await Promise.all([
-      this.disk.look(),
+      this.disk.look([...onDisk.keys()]),
       headsAfter(workspace.roots, frontEnd.env, commits.pending()),
     ]);
     // The chat's own files count by their content, since Apply gives them new stamps.
@@ -124,7 +176,9 @@ export class Subjects {
       new Map([...[...disk.marks].filter(([file]) => withIgnored || !disk.ignored.has(file)), ...ownMarks(files)]);
     const rest = JSON.stringify([heads, subject.card, checks.map((check) => declared.show(check))]);
     const key = markOf(fingerprint(files), rest).toString(36);
-    return { ...subject, tree: { key, rest, fingerprint, marks, fresh: disk.fresh } };
+    const { fresh, unfollowed, ignored } = disk;
+    const isIgnored = (file: string): boolean => ignored.has(file);
+    return { ...subject, tree: { key, rest, fingerprint, marks, isIgnored, unfollowed, fresh } };
   }
 
   private obstacle(pending: States): Reason | undefined {
@@ -161,6 +215,20 @@ export class Subjects {
 }
 
 function markOfState(name: string, state: PathState): bigint {
-  if (state.kind === "file") return markOf(name, (state.mode ?? 0) & 0o100 ? "program" : "file", state.bytes);
+  if (state.kind === "file")
+    return markOf(
+      name,
+      (state.mode ?? 0) & 0o100 ? "program" : "file",
+      Buffer.isBuffer(state.bytes) ? state.bytes : String(state.bytes),
+    );
   return markOf(name, state.kind, state.kind === "link" ? state.target : "");
+}
+
+/** Undefined where it is more than files that changed. On the real files, what is ignored may be the checks' own work. */
+export function changedBetween(before: Subject, after: Subject, site: Site): string[] | undefined {
+  if (!before.tree || !after.tree) return undefined;
+  if (before.tree.key === after.tree.key) return [];
+  const [then, now] = [before.tree.marks(site === "sandbox"), after.tree.marks(site === "sandbox")];
+  const changed = [...new Set([...then.keys(), ...now.keys()])].filter((file) => then.get(file) !== now.get(file));
+  return changed.length > 0 || (site === "real" && before.tree.rest === after.tree.rest) ? changed : undefined;
 }

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Check } from "../../chat/checking";
 import type { Weakening } from "../../protocol/verdict";
 import { parseJson, type JsonObject } from "../../support/json";
+import { diffLines } from "../../support/line-diff";
 import { escapeRegex } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
@@ -49,6 +50,7 @@ const TEST =
 const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
 const SKIP =
   /\.(skip|only|todo|failing)\b|\b([xf](it|describe)|xtest)[ (]\s*["'`]|\b(skip|only|todo): *[^f\s]|\b(skip(if|If|Unless|Test)|xfail|expectedFailure|collect_ignore|pytest_(ignore_collect|collection_modifyitems))|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP|\/\/go:build ignore/;
+const IMPORT = /^\s*(import|from|use|using|#include)\b|\brequire\(/;
 const COMMENT = /^(\/\/(?!go:)|#(?!\[)|\/?\*)/;
 
 type State = PathState | undefined;
@@ -124,6 +126,21 @@ function packagePart(commands: readonly string[]): TestPart {
 const linesOf = (state: State): string[] =>
   (textOf(state) ?? "").split("\n").flatMap((line) => (COMMENT.test(line.trim()) ? [] : line.trim()));
 
+/** A file of tests as it was rewritten, less the new tests and what is imported for them. */
+function withoutNewTests(before: State, after: State): State {
+  if (before?.kind !== "file" || after?.kind !== "file") return before && after;
+  const [old = [], lines = []] = [before, after].map(({ bytes }) => bytes.toString("latin1").split("\n"));
+  const wordsIn = (texts: readonly string[]): string[] => texts.join(" ").match(/\w+/g) ?? [];
+  for (const { start, end, newStart, newEnd } of diffLines(old, lines).toReversed()) {
+    const [gone, come] = [old.slice(start, end), lines.slice(newStart, newEnd)];
+    const keepsAll = wordsIn(gone).every((word) => wordsIn(come).includes(word));
+    if (keepsAll && come.every((line) => IMPORT.test(line) || !line.trim()))
+      lines.splice(newStart, come.length, ...gone);
+    else if (gone.length === 0 && come.some((line) => TEST.test(line))) lines.splice(newStart, come.length);
+  }
+  return { ...after, bytes: Buffer.from(lines.join("\n"), "latin1") };
+}
+
 export class TestParts {
   private readonly parts = new Map<ChangedFile, TestPart>();
 
@@ -164,6 +181,11 @@ export class TestParts {
       const part = kept.includes(changed.file) ? whole(false) : this.parts.get(changed);
       return { ...changed, after: part ? part.graft(changed.before, changed.after) : changed.before };
     });
+  }
+
+  /** The project as it was, with what the change does to the tests that it had. */
+  onlyRewrites(): ChangedFile[] {
+    return this.onlyTests([]).map((changed) => ({ ...changed, after: withoutNewTests(changed.before, changed.after) }));
   }
 
   /** The change, with the former tests of these files. */

@@ -7,7 +7,7 @@ import { needsFolder } from "../../support/errors";
 import type { DeclaredChecks } from "./declared";
 import { outcomeOf, type Outcome } from "./outcome";
 import { prove, type Trial } from "./prove";
-import { type Subject, type Tree } from "./subject";
+import { type Subject, type Tree, type Triable } from "./subject";
 import type { ChangedFile } from "./test-parts";
 
 type Needs = Services<"review" | "parts" | "turns" | "permissions"> & { declared: DeclaredChecks };
@@ -57,8 +57,9 @@ export class Trials {
   /** Its `runs` are worth remembering only if the files have stayed as they were. */
   async judge(
     site: Site,
-    subject: Testable,
+    subject: Triable,
     limits: CheckLimits,
+    isOwn = true,
   ): Promise<{ finding: Finding; runs: Map<string, Outcome> }> {
     const { runner, chat } = this;
     const { files, checks, former, parts, weakenings, tree } = subject;
@@ -67,6 +68,7 @@ export class Trials {
       if (typeof wanted !== "string") return parts.withFormerTests(wanted.formerTests);
       // A test that lacks its packages fails for no fault of the old code.
       if (wanted === "onlyTests") return parts.onlyTests(runner.needInstall(files));
+      if (wanted === "onlyRewrites") return parts.onlyRewrites();
       return wanted === "unchanged" ? files.map((file) => ({ ...file, after: file.before })) : files;
     };
 
@@ -89,7 +91,7 @@ export class Trials {
     };
     const finding = await prove({
       ...{ checks, former, run, weakenings, rewritten: parts.rewritten() },
-      extras: async () => (site === "real" ? [] : runner.extras()),
+      extras: async () => (site === "real" || !isOwn ? [] : runner.extras()),
       show: (check) => chat.declared.show(check),
     });
     limits.signal.throwIfAborted();

@@ -2,7 +2,7 @@
 // subject's key is the one that it was stored with. Checks run in the background, and a new failure starts a turn.
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Check, CheckRun, Site } from "../../chat/checking";
+import type { Check, CheckLimits, CheckRun, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { allPending, proposalOf } from "../../chat/review";
@@ -16,11 +16,13 @@ import type { Section } from "../../protocol/part";
 import type { Finding, Reason, Verdict } from "../../protocol/verdict";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+import type { PathChange } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
 import { untilSettled } from "../../workspace/stamp";
 import { isSame, type DeclaredChecks } from "./declared";
 import type { Feedback } from "./feedback";
-import { NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
+import { changedBetween, MAX_VOID_RUNS, NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
+import { Sweeps } from "./sweeps";
 import { Trials, type Testable } from "./trials";
 
 type Needs = Services<
@@ -33,13 +35,12 @@ type Occasion = (typeof OCCASIONS)[number];
 
 interface Running {
   stopper: AbortController;
-  key?: string;
+  subject?: Testable;
   site?: Site;
 }
 
 const MAX_SECONDS = 3600;
 const MAX_PAUSE_MS = 30_000;
-const MAX_VOID_RUNS = 3;
 const OUTDATED = new Error("The files have changed.");
 const STOPPED = new Error("The checks were stopped.");
 
@@ -49,6 +50,7 @@ const isTestable = (subject: Subject): subject is Testable => subject.tree !== u
 export class Verdicts implements ChatPart {
   private readonly subjects: Subjects;
   private readonly trials: Trials;
+  private readonly sweeps: Sweeps;
   private readonly stored = new Map<string, StoredVerdict>();
   private latest: StoredVerdict | undefined;
   /** As it was last looked at. */
@@ -65,11 +67,14 @@ export class Verdicts implements ChatPart {
   private running: Running | undefined;
   /** Runs in a row that a change has cut short. */
   private outdated = 0;
+  /** Ends the runs of `tryChange`. */
+  private others = new AbortController();
   private isClosed = false;
 
   constructor(private readonly chat: Needs) {
     this.subjects = new Subjects(chat);
     this.trials = new Trials(chat);
+    this.sweeps = new Sweeps(this.subjects, () => this.refresh());
   }
 
   start(): void {
@@ -90,6 +95,7 @@ export class Verdicts implements ChatPart {
       if (isOwn && !turns.inTurn && isApply) this.hasApplied = true;
       else this.unseen++;
       if (turns.inTurn) this.running?.stopper.abort(OUTDATED);
+      if (turns.inTurn) this.subjects.warmUp();
       void this.refresh(isOwn);
     });
     void this.refresh(false, !this.chat.frontEnd.flags?.scripted);
@@ -122,8 +128,24 @@ export class Verdicts implements ChatPart {
   async settled(): Promise<Verdict | undefined> {
     await this.looking;
     if (!this.working) await this.refresh();
-    while (this.working) await this.working;
+    const untilIdle = async (): Promise<void> => {
+      while (this.working) await this.working;
+    };
+    await untilIdle();
+    await this.sweeps.now();
+    await untilIdle();
     return this.state();
+  }
+
+  async tryChange(changes: readonly PathChange[]): Promise<Finding> {
+    const subject = this.subjects.other(changes);
+    if (subject.checks.length === 0) return untested({ code: "no-checks" });
+    if (!(await this.trials.runner.hasSandbox())) return untested({ code: "apply-first" });
+    const { signal } = this.others;
+    return this.trials.judge("sandbox", subject, this.limits(signal), false).then(
+      ({ finding }) => finding,
+      (error) => untested(signal.aborted ? { code: "stopped" } : { code: "other", about: explain(error) }),
+    );
   }
 
   /** What the user asks for is run afresh, and may ask for the real files. */
@@ -135,6 +157,8 @@ export class Verdicts implements ChatPart {
 
   async stop(): Promise<void> {
     this.due = undefined;
+    this.others.abort(STOPPED);
+    this.others = new AbortController();
     this.running?.stopper.abort(STOPPED);
     if (!this.chat.turns.inTurn) await this.working;
   }
@@ -146,10 +170,12 @@ export class Verdicts implements ChatPart {
     const isMoot = chat.turns.inTurn && (this.unseen > 0 || !this.found());
     if (!chat.proposal || isMoot || this.isClosed) return Promise.resolve();
     return (this.looking = chat.view.warnOnFailure(async () => {
+      if (this.hasApplied) await this.sweeps.walk();
       const subject = await this.look();
       const { running } = this;
       // On the real files, what has changed may be the checks' own doing.
-      if (running?.site === "sandbox" && running.key !== subject.tree?.key) running.stopper.abort(OUTDATED);
+      if (running?.site === "sandbox" && running.subject?.tree.key !== subject.tree?.key)
+        running.stopper.abort(OUTDATED);
       if (this.hasApplied) this.warnOfApply();
       const isWanted = mayRun && !chat.turns.inTurn && (isOwn || allPending(proposalOf(chat)).length > 0);
       if (isWanted && isTestable(subject) && (await this.siteFor(subject))) void this.request("change");
@@ -189,6 +215,8 @@ export class Verdicts implements ChatPart {
   async dispose(): Promise<void> {
     this.isClosed = true;
     this.chat.feedback.close();
+    this.sweeps.close();
+    this.others.abort(STOPPED);
     this.running?.stopper.abort(OUTDATED);
     await Promise.all([this.working, this.looking]);
   }
@@ -224,6 +252,7 @@ export class Verdicts implements ChatPart {
       this.subject = { ...this.subject, tree: undefined, obstacle: { code: "other", about: explain(error) } };
     }
     if (unseen === this.unseen) this.unseen = 0;
+    if (this.subject.tree) this.sweeps.soon();
     view.redraw();
     return this.subject;
   }
@@ -279,18 +308,28 @@ export class Verdicts implements ChatPart {
   /** Goes on until the subject has a finding, or nothing more may run. */
   private async judge(byUser: boolean): Promise<void> {
     if (byUser) this.trials.forget();
-    for (let isFirst = true, voided = 0; !this.isClosed && !this.chat.turns.inTurn; isFirst = false) {
+    let tried: Subject[] = [];
+    for (
+      let isFirst = true, isSettled = false, voided = 0;
+      !this.isClosed && !this.chat.turns.inTurn;
+      isFirst = false
+    ) {
       const running: Running = (this.running = { stopper: new AbortController() });
       const { signal } = running.stopper;
       try {
         await proposalOf(this.chat).takeInTyping();
-        const subject = await this.look();
+        // A run ends with a look, which is as good as a new one.
+        let subject = isSettled && this.unseen === 0 ? this.subject : await this.look();
+        if (isSettled) tried.length = 0;
+        if (this.subjects.unfollowRestless([...tried, subject])) subject = await this.look();
+        isSettled = false;
         if (!isTestable(subject)) return;
-        running.key = subject.tree.key;
+        tried = [...tried, (running.subject = subject)].slice(-MAX_VOID_RUNS);
         const site = (running.site = await this.siteFor(subject, byUser && isFirst ? signal : undefined, byUser));
         if (!site) return;
         const changed = await this.runOn(subject, site, signal);
-        if (changed?.length === 0 || (site === "sandbox" && ++voided < MAX_VOID_RUNS)) continue;
+        isSettled = changed?.length === 0;
+        if (isSettled || (site === "sandbox" && ++voided <= MAX_VOID_RUNS)) continue;
         const about = changed ? namesOf(proposalOf(this.chat).workspace, changed) : t("The project");
         return this.store(untested({ code: "files-changed", about }));
       } catch (error) {
@@ -309,8 +348,7 @@ export class Verdicts implements ChatPart {
     // Files that never come to rest must not keep a core busy.
     if (this.outdated > 1) await sleep(Math.min(100 * 2 ** this.outdated, MAX_PAUSE_MS), undefined, { signal });
     await untilSettled(subject.tree.fresh);
-    const timeoutMs = (this.chat.settings().checkTimeoutSeconds || MAX_SECONDS) * 1000;
-    const { finding, runs } = await this.trials.judge(site, subject, { signal, timeoutMs });
+    const { finding, runs } = await this.trials.judge(site, subject, this.limits(signal));
     const after = await this.look();
     const changed = changedBetween(subject, after, site);
     if (changed?.length !== 0) return changed;
@@ -320,8 +358,14 @@ export class Verdicts implements ChatPart {
       ...check,
       output: output ? this.chat.log.blobs.put(output) : undefined,
     }));
-    this.store({ ...finding, checks }, after);
+    const { unfollowed } = subject.tree;
+    const names = unfollowed.length > 0 ? namesOf(proposalOf(this.chat).workspace, unfollowed) : undefined;
+    this.store({ ...finding, checks, unfollowed: names }, after);
     return changed;
+  }
+
+  private limits(signal: AbortSignal): CheckLimits {
+    return { signal, timeoutMs: (this.chat.settings().checkTimeoutSeconds || MAX_SECONDS) * 1000 };
   }
 
   private store(finding: Finding, { tree, card } = this.subject): void {
@@ -330,13 +374,4 @@ export class Verdicts implements ChatPart {
     log.setFact(VERDICT, { key: tree.key, card, finding });
     briefing.changed();
   }
-}
-
-/** Undefined where it is more than files that changed. On the real files, what is ignored may be the checks' own work. */
-function changedBetween(before: Subject, after: Subject, site: Site): string[] | undefined {
-  if (!before.tree || !after.tree) return undefined;
-  if (before.tree.key === after.tree.key) return [];
-  const [then, now] = [before.tree.marks(site === "sandbox"), after.tree.marks(site === "sandbox")];
-  const changed = [...new Set([...then.keys(), ...now.keys()])].filter((file) => then.get(file) !== now.get(file));
-  return changed.length > 0 || (site === "real" && before.tree.rest === after.tree.rest) ? changed : undefined;
 }

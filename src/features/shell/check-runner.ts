@@ -1,5 +1,6 @@
 // Runs the project's checks, as they are written, for the feature that judges by them.
 import path from "node:path";
+import { Mutex } from "async-mutex";
 import type { Check, CheckLimits, CheckRun, CheckRunner, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
@@ -41,6 +42,8 @@ const TOOL_CACHE =
 
 export class ChecksInShell implements ChatPart, CheckRunner {
   readonly checkRunner = this;
+  /** The clean tree shows one change at a time. */
+  private readonly cleanTree = new Mutex();
 
   constructor(private readonly chat: Needs) {}
 
@@ -59,7 +62,9 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       return `(cd${quoted([cwd], "bash")} && export ${NO_RETRIES} && ${command}) || { echo "${INSTALL_FAILED}"; exit 1; }\n`;
     });
     const layer = new Map(changes.map(({ file, after }) => [file, after]));
-    const run = await this.run(this.chat.runners.cleanTree, check, layer, limits, first.join(""));
+    const run = await this.cleanTree.runExclusive(() =>
+      this.run(this.chat.runners.cleanTree, check, layer, limits, first.join("")),
+    );
     const hasFailed = installs.length > 0 && run.output.includes(INSTALL_FAILED);
     return hasFailed ? { ...run, failedInstall: installs.map(({ command }) => command).join("; ") } : run;
   }

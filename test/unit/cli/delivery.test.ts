@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { itAtLength } from "../../support/at-length";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { bash, GIT_ENV, gitView, workingFiles } from "../../support/git";
 import { scratchFolder } from "../../support/scratch";
@@ -55,20 +56,25 @@ async function inRepository(files = { "a.txt": "one\n" } as object) {
   });
 
   describeOnLinux("in the sandbox", () => {
-    it("calls a branch untested that lacks uncommitted work which the checks saw", async () => {
-      const cli = await inRepository();
-      for (const [name, text, verdict] of [
-        ["result.json", "", "proven"],
-        ["mine.txt", "needed", "untested"],
-      ]) {
-        fs.writeFileSync(path.join(cli.root, name), text);
+    for (const [what, mine, check, flag, verdict, test = itAtLength] of [
+      ["needs an empty new file", "touch init.py", "test -f init.py", "--to-branch", "untested"],
+      ["needs an uncommitted edit", "echo new > b.txt", "grep -q new b.txt", "--patch", "untested", it],
+      ["needs a file gone", "rm b.txt", "! test -f b.txt", "--to-branch", "untested"],
+      ["needs a line of the edited file", "echo mine >> a.txt", "grep -q mine a.txt", "--to-branch", "untested", it],
+      ["needs none of it", "echo new > b.txt; touch notes", "test -f b.txt", "--to-branch", "proven"],
+      ["needs none of it", "echo new > b.txt", "true", "--patch", "proven"],
+    ]) {
+      test(`calls ${flag} ${verdict} beside uncommitted work, where the check ${what}`, async () => {
+        const cli = await inRepository({ "a.txt": "one\n1\n2\n3\n", "b.txt": "old\n" });
+        bash(cli.root, mine);
         cli.sim.reply(EDIT, "Done.");
-        const args = ["run", "--json", "--check", "grep -q two a.txt", "--to-branch", verdict, "Go"];
+        const args = ["run", "--json", "--check", `grep -q two a.txt && ${check}`, flag, "result", "Go"];
         const { status, stdout, stderr } = await cli.run(args, [], GIT_ENV);
         assert.deepEqual([status, JSON.parse(stdout).verdict], [0, verdict], stderr);
+        assert.match(stderr, /Proven[^]*run again/);
         assert.doesNotMatch(stderr, /had not run/);
-      }
-    });
+      });
+    }
 
     it("fails where an edit is not on the branch, and no chat keeps it", async () => {
       const cli = await inRepository({ ".gitignore": "*.gz\n", "a.txt": "one\n" });

@@ -57,7 +57,13 @@ describe("the finding from a check's runs", () => {
     ["untested: maybe-weakened", { changed: pass }, SKIPS],
     ["proven", { changed: pass, onlyTests: fail, formerTests: pass }, SKIPS],
     ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, { rewritten: ["a.test.js"] }],
-    ["proven", { changed: pass, onlyTests: fail, formerTests: fail }, { rewritten: ["a.test.js"] }],
+    ...[
+      ["proven", { formerTests: pass }],
+      ["proven", { formerTests: fail, onlyRewrites: fail }],
+      ["untested: weakened", { formerTests: fail, onlyRewrites: pass }],
+      ["untested: weakened", { formerTests: fail, onlyRewrites: slow }],
+      ["untested: maybe-weakened", { formerTests: slow, onlyRewrites: pass }],
+    ].map(([said, runs]) => [said, { changed: pass, onlyTests: fail, ...runs }, { rewritten: ["a.test.js"] }]),
   ]) {
     it(`is ${expected} for ${JSON.stringify({ ...runs, ...more }).replace(/"|ending|kind|output/g, "")}`, async () => {
       const finding = await prove({

@@ -4,17 +4,21 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { pick, seeded } from "../../../../benchmarks/support/random";
+import { WALK_LIMITS } from "../../../../src/features/checks/ignored-folders";
 import { startChat } from "../../../support/chat";
+import { bash, GIT_ENV } from "../../../support/git";
 import { runCleanUps } from "../../../support/scratch";
 import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux } from "../../run/tree/support";
 import { inShort, remove, sh, startChecked, write } from "./support";
 
 const COUNT = Number(process.env.SEQUENCES ?? 12);
+const AT_EACH_LOOK = WALK_LIMITS.atEachLook;
 const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
 
 const SOURCES = ["a.txt", "b.txt", "src/c.txt"];
-const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js"];
+const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js", "out/.gen/deep/rows.csv"];
+const FORMER_TEST = "! grep -qs no b.txt\n";
 /** Two lines that tests read, far enough apart to be two hunks. Every text has the same size. */
 const text = (first, last, mark = 4) => `${first}\n1\n2\n3\n4\n5\n6\n7\n8\n${last}\n${mark}\n`;
 
@@ -33,13 +37,20 @@ async function play(seed: number, story: string[]) {
   const documents = new Buffers();
   const files = {
     ...Object.fromEntries(SOURCES.map((name) => [name, content()])),
-    "tests/b.sh": "! grep -qs no b.txt\n",
+    "tests/b.sh": FORMER_TEST,
+    "tests/c.sh": "! grep -qs no out/.gen/deep/rows.csv node_modules/other/lib/a.js\n",
+    ".gitignore": "*.local.json\nout/\nnode_modules/\n",
   };
   const h = await startChecked(
     { ...files, "node_modules/dep/index.js": "--\n" },
     { frontEnd: { documents }, script: () => "Done.", answer: "yes" },
   );
   const at = (name) => path.join(h.root, name);
+  // Whether the ignored folders count as large, and whether the result goes to a branch.
+  WALK_LIMITS.atEachLook = pick(random, [0, AT_EACH_LOOK]);
+  const toBranch = random() < 0.25;
+  if (toBranch) bash(h.root, "git init -qb main; git add -A; git commit -qm one");
+  if (toBranch) Object.assign(h.env, GIT_ENV);
   const tell = (what, value) => (story.push(`${what} ${JSON.stringify(value)}`), value);
   const pending = () => pick(random, h.state().pending);
   const decide = (intent) => h.chat.decide(tell("decide", intent)).catch(() => story.push("refused"));
@@ -52,6 +63,7 @@ async function play(seed: number, story: string[]) {
       () => sh(shellWrite(pick(random, [...IGNORED, "/tmp/verdict-sequence-scratch"]))),
       () => write(`tests/${pick(random, ["a", "b"])}.sh`, `${condition()}\n`),
       () => write("tests/a.sh", `${condition()}\n`),
+      () => write("tests/b.sh", "test -f b.txt\n"),
       () => remove(pick(random, [...SOURCES, "tests/a.sh"])),
       () => sh(`ln -sf ../../${pick(random, SOURCES)} node_modules/dep/index.js`),
       () => ({
@@ -108,22 +120,37 @@ async function play(seed: number, story: string[]) {
   if (random() < 0.5) {
     // What a verdict must not miss: it is in, and then a file that a test reads says the opposite.
     story.push(`settled: ${await h.settled()}`);
-    const name = pick(random, ["b.txt", "b.txt", "b.txt", "x.local.json", ...SOURCES]);
+    const deep = ["out/.gen/deep/rows.csv", "node_modules/other/lib/a.js"];
+    const name = pick(random, ["b.txt", "b.txt", "b.txt", "x.local.json", ...deep, ...deep, ...SOURCES]);
     const was = fs.existsSync(at(name)) ? h.read(name) : "";
     h.write(...tell("save", [name, was.includes("no") ? text("ok", "ok") : text("no", "ok")]));
   }
-  if (random() < 0.9) await h.settled();
+  if (random() < 0.9 || WALK_LIMITS.atEachLook === 0) await h.settled();
   const verdict = await h.chat.query({ kind: "verdict" });
   const said = inShort(verdict);
   if (verdict?.standing !== "current" || verdict.kind === "untested") return said;
 
+  const passes = (command) => spawnSync("sh", ["-c", command], { cwd: h.root }).status === 0;
+  if (toBranch && verdict.kind !== "failed") {
+    await decide({ kind: "applyToBranch", name: "result" });
+    if (!h.noticesOf("branch-made") || h.noticesOf("delivery-untested")) return "branch untested";
+    bash(h.root, "git stash -qu; git switch -q result");
+    assert.ok(passes("make test"), `It said ${said}, and the branch fails.`);
+    return `branch ${said}`;
+  }
+  const [bendsTest] = h.state().pending.filter((change) => change.path === "tests/b.sh");
+  const former = bendsTest && h.read("tests/b.sh");
   await h.chat.decide({ kind: "apply" });
-  const { status } = spawnSync("make", ["test"], { cwd: h.root });
-  assert.equal(status === 0, verdict.kind !== "failed", `It said ${said}, and the real files gave ${status}.`);
+  assert.equal(passes("make test"), verdict.kind !== "failed", `It said ${said}, and the real files gave otherwise.`);
+  // One that was applied for an earlier message is no longer this change's.
+  if (former === FORMER_TEST && verdict.kind !== "failed" && !verdict.reexpects)
+    assert.ok(passes(former), `It said ${said} with no caveat, and the former test fails.`);
   return said;
 }
 
 describeOnLinux("a verdict, after any sequence of steps", () => {
+  after(() => (WALK_LIMITS.atEachLook = AT_EACH_LOOK));
+
   it("is what Apply and the same check on the real files give", async function () {
     this.timeout(COUNT * 20_000);
     const said: Record<string, number> = {};

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { WALK_LIMITS } from "../../../../src/features/checks/ignored-folders";
 import { startChat } from "../../../support/chat";
 import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux } from "../../run/tree/support";
@@ -90,10 +91,66 @@ describeOnLinux("a verdict and its tree", () => {
   it("is not moved by logs and caches, but by a build that the tests may import", async () => {
     const h = await startChecked({ ".gitignore": "out/\n*.log\n" });
     await h.judged(FIX, TEST);
-    for (const name of ["out/a.o", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
+    for (const name of ["out/a.pyc", "out/dev.log", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
     assert.equal(await h.looked(), "proven");
     h.write("out/a.js", "1");
     assert.equal(await h.looked(), "running");
+  });
+
+  describe("with large ignored folders", () => {
+    const limits = { ...WALK_LIMITS };
+    const DEEP = ["out/.gen/a/b/rows.csv", "node_modules/dep/lib/deep/index.js"];
+    const many = Object.fromEntries(Array.from({ length: 250 }, (_, n) => [`out/${n}.js`, ""]));
+    const files = { ...many, ...Object.fromEntries(DEEP.map((name) => [name, "good"])) };
+    const reading = { ...files, "tests/b.sh": `! grep -q evil ${DEEP.join(" ")}\n` };
+    afterEach(() => Object.assign(WALK_LIMITS, limits));
+
+    for (const name of DEEP) {
+      it(`is run again when ${name} changes`, async () => {
+        const h = await startChecked(reading);
+        await h.judged(FIX, TEST);
+        h.write(name, "evil");
+        assert.deepEqual([await h.looked(), await h.settled()], ["running", "failed before"]);
+      });
+    }
+
+    it("walks them after a look, and not in it", async () => {
+      WALK_LIMITS.atEachLook = 0;
+      const h = await startChecked(reading);
+      await h.judged(FIX, TEST);
+      h.write(DEEP[1], "evil");
+      assert.equal(await h.looked(), "proven");
+      await h.until(() => h.shown() === "failed before");
+    });
+
+    it("walks them at Apply, which then says that the checks had not run", async () => {
+      WALK_LIMITS.atEachLook = 0;
+      const h = await startChecked(reading);
+      await h.judged(FIX, TEST);
+      h.write(DEEP[1], "evil");
+      await h.send("/apply");
+      await h.until(() => h.noticesOf("applied-unchecked"));
+    });
+
+    it("stays through Apply of a file that was kept in one", async () => {
+      WALK_LIMITS.atEachLook = 0;
+      const h = await startChecked(files);
+      await h.judged(FIX, TEST, sh("echo 1 > out/0.js; echo 1 > out/new.js"));
+      await h.send("/keep out");
+      await h.settled();
+      const runs = h.runs.length;
+      await h.send("/apply");
+      assert.deepEqual([await h.settled(), h.runs.length, h.read("out/new.js")], ["proven", runs, "1\n"]);
+    });
+
+    it("names one that is too large to follow, and one that never rests", async () => {
+      WALK_LIMITS.followed = 100;
+      const h = await startChecked({ ...files, ".gitignore": "out/\ndb/\n" });
+      const runner = h.services.parts.find((part) => part.checkRunner).checkRunner;
+      const run = runner.inCleanTree;
+      runner.inCleanTree = (...args) => run(...args).finally(() => h.write("db/pages", String(h.runs.length)));
+      assert.deepEqual([await h.judged(FIX), h.state().verdict.unfollowed], ["passed", "db, out"]);
+    });
   });
 
   it("is not tested while an edit is in conflict", async () => {

@@ -76,6 +76,22 @@ describeOnLinux("the verdict on a change", () => {
     });
   }
 
+  describe("beside a real fix", () => {
+    const suite = (...lines) => `test() { shift; "$@" || exit 1; }\n${lines.join("\n#\n")}\n`;
+    const [OLD, NEW] = ['test "b" grep -q good b.txt', 'test "a" grep -q fixed a.txt'];
+    for (const [how, lines, said, reexpects] of [
+      ["loosened", [NEW, 'test "x" true', 'test "b" grep -q d b.txt'], "untested: weakened"],
+      ["cut short", [NEW, 'test "x" true', "exit 0", OLD], "untested: weakened"],
+      ["made to ask for the new behaviour", ['test "x" true', 'test "b" grep -q bad b.txt'], "proven", "tests/b.sh"],
+    ]) {
+      it(`is ${said} where an old test that now fails was ${how}`, async () => {
+        const h = await startChecked({ "tests/b.sh": suite('test "x" true', OLD) });
+        assert.equal(await h.judged(FIX, BREAK, write("tests/b.sh", suite(...lines))), said);
+        assert.equal(h.state().verdict.reexpects, reexpects);
+      });
+    }
+  });
+
   it("is passed where a new test only needs what was added to a helper", async () => {
     const h = await startChecked({ "tests/helper": "A=1\n" });
     const test = write("tests/a.sh", '. tests/helper; test "$B" = 2\n');
