@@ -99,7 +99,7 @@ const FORMS: [RegExp, (value: string, match: RegExpExecArray) => boolean][] = [
   [/\b(?:Bearer|Basic) ([\w.~+/-]{16,}=*)/g, (value) => looksRandom(value, 16)],
   [/PRIVATE KEY(?: BLOCK)?-----(?:\\+[nr]| )+([A-Za-z\d+/]{32}(?:[A-Za-z\d+/= ]|\\+[nr/])*)/g, () => true],
   // Connection strings: Go's for MySQL, JDBC's, and libpq's.
-  [/(?<![\w.-])[\w.-]{1,64}:([^\s"'`@]{6,200})(?=@(?:tcp|unix)\()/g, (value) => !/[{}]/.test(value)],
+  [/:(?<=[\w.-]:)([^\s"'`@]{6,200})(?=@(?:tcp|unix)\()/g, (value) => !/[{}]/.test(value)],
   [
     /(?:\w[?&]|\b(?:host|port|user|dbname)=[\w.-]{1,99} |-D[\w.]{0,99})[pP]assword=([\w!@#%^*+/~-]{6,})(?=[\s&"'`]|$)/g,
     () => true,

@@ -2,11 +2,8 @@
 
 const HEAD = 4;
 
-function headAt(text: string, at: number): number {
-  let hash = 0;
-  for (let next = 0; next < HEAD; next++) hash = (hash * 521 + text.charCodeAt(at + next)) & 0xfffff;
-  return hash;
-}
+/** Five bits of each of the last four characters. */
+const rolled = (head: number, text: string, at: number): number => ((head << 5) ^ text.charCodeAt(at)) & 0xfffff;
 
 export class Literals {
   private readonly all: ReadonlySet<string>;
@@ -21,7 +18,7 @@ export class Literals {
     this.all = new Set([...texts].filter(({ length }) => length >= HEAD));
     this.heads = new Uint8Array(this.all.size > 0 ? 2 ** 17 : 0);
     for (const text of this.all) {
-      const head = headAt(text, 0);
+      const head = [0, 1, 2, 3].reduce((sum, at) => rolled(sum, text, at), 0);
       const lengths = this.lengths.get(head) ?? [];
       if (!lengths.includes(text.length))
         this.lengths.set(
@@ -33,13 +30,19 @@ export class Literals {
   }
 
   /** The longest at each place, also where they overlap. */
-  *in(text: string): Generator<[at: number, found: string]> {
-    for (let at = 0; this.all.size > 0 && at + HEAD <= text.length; at++) {
-      const head = headAt(text, at);
-      if (!((this.heads[head >> 3] ?? 0) & (1 << (head & 7)))) continue;
-      const length = this.lengths.get(head)?.find((it) => this.all.has(text.slice(at, at + it)));
-      if (length) yield [at, text.slice(at, at + length)];
+  in(text: string): [at: number, found: string][] {
+    const { all, heads } = this;
+    const found: [number, string][] = [];
+    for (let last = 0, head = 0; heads.length > 0 && last < text.length; last++) {
+      head = rolled(head, text, last);
+      if (!((heads[head >> 3] ?? 0) & (1 << (head & 7))) || last < HEAD - 1) continue;
+      const secret = this.lengths
+        .get(head)
+        ?.map((length) => text.slice(last + 1 - HEAD, last + 1 - HEAD + length))
+        .find((it) => all.has(it));
+      if (secret) found.push([last + 1 - HEAD, secret]);
     }
+    return found;
   }
 
   someStartsWith(start: string): boolean {

@@ -4,7 +4,7 @@ import { foldersFromTop } from "../../support/project";
 import { statOf } from "../stamp";
 import { deniedLines, denier } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
-import { looksSecret } from "./forms";
+import { looksSecret, type Span } from "./forms";
 import type { StoredFile } from "./in-git";
 import { Mask, PLACEHOLDER, placeholderFor, type KnownSecrets } from "./mask";
 import { readSmall, remotePasswords, secretsInEnvironment, SecretValues } from "./values";
@@ -19,6 +19,7 @@ interface Sources {
 
 const MAX_MET = 1000;
 const SHORTEST_MET = 10;
+const LONG_TEXT = 16_000;
 const DENIED_LAST_MS = 60_000;
 const NO_SOURCES: Sources = { roots: [], env: {}, keys: async () => [], mayRunGit: () => false };
 
@@ -38,6 +39,7 @@ export class Secrets {
   /** What was hidden once stays hidden without its name or its frame, as in a line from the middle of a key. */
   private readonly met = new Set<string>();
   private readonly shown = new Map<string, string>();
+  private lastLong: { mask: Mask; text: string; spans: Span[] } | undefined;
   private denied: { at: number; lines: Promise<string> } | undefined;
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
@@ -47,7 +49,7 @@ export class Secrets {
   }
 
   readonly mask = (text: string): string => {
-    const spans = this.current.find(text);
+    const spans = this.spansIn(text);
     for (const value of spans.map((span) => text.slice(...span))) {
       if (this.met.size < MAX_MET && value.length >= SHORTEST_MET && looksSecret(value)) this.met.add(value);
     }
@@ -89,6 +91,14 @@ export class Secrets {
     };
     return (text) =>
       text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
+  }
+
+  /** The model pages through a long file, and each page takes the spans of all of it. */
+  private spansIn(text: string): Span[] {
+    if (text.length < LONG_TEXT) return this.current.find(text);
+    if (this.lastLong?.mask !== this.current || this.lastLong.text !== text)
+      this.lastLong = { mask: this.current, text, spans: this.current.find(text) };
+    return this.lastLong.spans;
   }
 
   private async learn(files: readonly (string | StoredFile)[]): Promise<Mask> {
