@@ -1,6 +1,6 @@
 import type { ToolCall } from "../deepseek/wire";
 import { explain } from "../support/errors";
-import { parseJson } from "../support/json";
+import { parseExact, rounded } from "../support/long-numbers";
 import { nearestNames } from "../support/spelling";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
@@ -70,7 +70,7 @@ const WRAPPERS = ["arguments", "args", "input", "parameters", "params"];
 function unwrapped(given: ToolArgs, tool: string, own: readonly string[]): ToolArgs {
   const [key = "", ...others] = Object.keys(given).filter((one) => one !== "name" || given.name !== tool);
   if (others.length > 0 || !WRAPPERS.includes(key) || own.includes(key)) return given;
-  const inner = typeof given[key] === "string" ? parseJson(given[key]) : given[key];
+  const inner = typeof given[key] === "string" ? parseExact(given[key]) : given[key];
   return isObject(inner) ? unwrapped(inner, tool, own) : given;
 }
 
@@ -85,7 +85,7 @@ function validated(tool: Tool, given: ToolArgs, tools: ToolRegistry, repairs: Re
   }
   const unknown = findUnknown(parameters, args, tool.builtIn === true);
   const problem = unknown.length > 0 ? `${name} has no argument ${unknown.join(", ")}.` : findProblem(parameters, args);
-  if (problem === undefined) return { name, args, tool, repairs };
+  if (problem === undefined) return { name, args: tool.keepsLongNumbers ? args : rounded(args), tool, repairs };
   const expected = tool.listing === "schema" ? `Expected: ${signature(tool)}` : `Schema: ${schemaOf(tool, tools)}`;
   return failure(name, args, `Not run: ${problem} ${expected}`);
 }

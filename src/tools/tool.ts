@@ -56,6 +56,8 @@ export interface Tool<Args = ToolArgs> {
   edits?: boolean;
   /** Its results come from the web or an MCP server. */
   external?: boolean;
+  /** It is given a number that a double would round as a marked string: see long-numbers.ts. */
+  keepsLongNumbers?: boolean;
   /** The same call can rightly give a new result, as when polling a job. */
   repeatable?: boolean;
   /** It only reads, whatever its arguments, so a call that lacks its last brace is safe to mend. */

@@ -1,6 +1,6 @@
 import { Validator } from "@cfworker/json-schema";
 import type { JsonSchema } from "../deepseek/wire";
-import { parseJson } from "../support/json";
+import { digitsOf, parseExact, rounded } from "../support/long-numbers";
 import { nearestNames } from "../support/spelling";
 import { isObject } from "../support/user-files";
 
@@ -12,7 +12,7 @@ export function findProblem(schema: JsonSchema, args: unknown): string | undefin
     // The validator writes into its schema.
     const validator = validators.get(schema) ?? new Validator(structuredClone(schema));
     validators.set(schema, validator);
-    const last = validator.validate(args).errors.at(-1);
+    const last = validator.validate(rounded(args)).errors.at(-1);
     if (!last) return undefined;
     const where = last.instanceLocation.slice(2).replaceAll("/", ".");
     return where ? `${where}: ${last.error}` : last.error;
@@ -44,7 +44,7 @@ export function findUnknown(schema: unknown, value: unknown, closed: boolean, pr
 export function coerce(schema: unknown, value: unknown): unknown {
   if (!isObject(schema)) return value;
   const typed = typeof value === "string" ? fromText(schema.type, value) : value;
-  if (schema.type === "string" && typeof typed === "number") return String(typed);
+  if (schema.type === "string") return typeof typed === "number" ? String(typed) : (digitsOf(typed) ?? typed);
   if (Array.isArray(typed)) return typed.map((item) => coerce(schema.items, item));
   const { properties, required } = schema;
   if (!isObject(typed) || !isObject(properties)) return typed;
@@ -58,6 +58,6 @@ export function coerce(schema: unknown, value: unknown): unknown {
 
 function fromText(type: unknown, text: string): unknown {
   if (!["number", "integer", "boolean", "object", "array"].includes(type as string)) return text;
-  const parsed = parseJson(text);
+  const parsed = parseExact(text);
   return parsed === undefined ? text : parsed;
 }

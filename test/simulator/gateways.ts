@@ -1,6 +1,6 @@
 /**
  * Servers that sell DeepSeek's models in a wire format of their own. Each reads only its own switch for thinking, as
- * the real one does, and turns the request into DeepSeek's. The sources are listed in docs/gateways.md.
+ * the real one does, and turns the request into DeepSeek's. The sources are listed in test/README.md.
  */
 import { Refusal } from "./refusal";
 import type { Body, WireMessage, WireUsage } from "./types";

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { explain } from "../../support/errors";
 import { parseJson } from "../../support/json";
+import { stringifyExact } from "../../support/long-numbers";
 import { t } from "../../support/l10n";
 import type { PlaceInFile } from "../../support/place";
 import { condense, revealInvisible } from "../../support/terminal-text";
@@ -125,7 +126,7 @@ export async function runHook(hook: Hook, payload: HookPayload, context: HookCon
       ...systemShell(hook.command, env),
       cwd: path.resolve(cwd, hook.cwd ?? ""),
       env: { ...env, [PROJECT_VARIABLE]: cwd },
-      input: `${JSON.stringify({ event, cwd, ...fields })}\n`,
+      input: `${stringifyExact({ event, cwd, ...fields })}\n`,
       timeoutMs: hook.timeoutMs,
       signal,
       leftoversUntil: context.lifetime,

@@ -54,7 +54,17 @@ const schema = object(
     cwd: text,
     url: text,
     headers: variables,
-    oauth: object({ clientId: text, clientSecret: text, callbackPort: number({ min: 0, max: 65_535, whole: true }) }),
+    oauth: object(
+      {
+        clientId: text,
+        clientSecret: text,
+        callbackPort: number({ min: 0, max: 65_535, whole: true }),
+        redirectUri: text,
+        scopes: words,
+      },
+      { aliases: { scope: "scopes" }, harmless: ["enabled"] },
+    ),
+    scopes: words,
     disabled: flag,
     enabled: flag,
     includeTools: list(text),
@@ -115,12 +125,12 @@ export const serverEntry: Reader<ServerEntry> = (value, place) => {
   if (url && (!command || /http|sse|remote/.test(type))) {
     warnOf(["command", "args", "env", "envFile", "cwd"], "url");
     // The keys of `oauth` are in the order in which approvals have hashed them.
-    const { clientId, clientSecret, callbackPort } = oauth ?? {};
-    const login = oauth && { clientId, clientSecret, callbackPort };
+    const { clientId, clientSecret, callbackPort, redirectUri, scopes = entry.scopes } = oauth ?? {};
+    const login = (oauth ?? scopes) && { clientId, clientSecret, callbackPort, redirectUri, scopes };
     return { spec: { transport: type === "sse" ? "sse" : "http", url, headers, oauth: login, ...timeouts }, ...rest };
   }
   if (!command) return place.warn(t("Expected an object with a command or a url."));
-  warnOf(["url", "headers", "oauth"], "command");
+  warnOf(["url", "headers", "oauth", "scopes"], "command");
   const spec = { command, args: [...leading, ...args], env, cwd: cwd || undefined };
   return { spec: { transport: "stdio", ...spec, ...timeouts }, ...rest };
 };

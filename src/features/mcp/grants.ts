@@ -3,6 +3,7 @@ import { projectSpellings } from "../../log/chat-folder";
 import { explain } from "../../support/errors";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
+import { stringifyExact } from "../../support/long-numbers";
 import { readUserFile } from "../../support/place";
 import { anything, choice, each, object, text, type Reader } from "../../support/schema";
 import { withFileLock, writePrivate } from "../../support/storage";
@@ -122,7 +123,7 @@ async function askToRun(chat: Needs, tool: GuardedTool, args: ToolArgs, signal: 
       topic: "mcp",
       title: t("Run {0} on the MCP server {1}?", tool.name, tool.identity.server),
       detail: [plainLine(tool.description, 200), claim].filter(Boolean).join("\n") || undefined,
-      code: visible(JSON.stringify(args, null, 2)),
+      code: visible(stringifyExact(args, 2)),
       options: [
         { id: "once", label: t("Run once"), role: "yes" },
         { id: "allow", label: t("Always allow") },

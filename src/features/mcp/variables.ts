@@ -85,11 +85,11 @@ export function resolveSpec({ spec, root, envFile, written }: ConfiguredServer, 
   const asVariable = (text: string): string =>
     (/^\$[A-Z_][A-Z\d_]*$/.test(text) ? valueOf(text.slice(1), root, scope) : undefined) ?? asPath(text);
   if (spec.transport !== "stdio") {
-    const { clientId, clientSecret, callbackPort } = spec.oauth ?? {};
+    const { clientId, clientSecret, ...rest } = spec.oauth ?? {};
     const oauth = {
       clientId: clientId && expand(clientId),
       clientSecret: clientSecret && expand(clientSecret),
-      callbackPort,
+      ...rest,
     };
     return { ...spec, url: expand(spec.url), headers: mapValues(spec.headers, expand), oauth };
   }

@@ -1,6 +1,6 @@
 import { jsonrepair } from "jsonrepair";
 import type { ToolArgs } from "../../tools/tool";
-import { parseJson } from "../../support/json";
+import { parseExact } from "../../support/long-numbers";
 import { isObject } from "../../support/user-files";
 
 /** Mending is slow on long text, and a long write is better asked for again than guessed at. */
@@ -19,18 +19,18 @@ export function readArguments(raw: string): ReadArguments {
   if (!raw.trim()) return { status: "intact", args: {} };
   const { open, inString, deepest } = scan(raw);
   if (deepest > DEEPEST_ARGUMENTS) return { status: "invalid" };
-  const exact = parseJson(raw);
+  const exact = parseExact(raw);
   if (isObject(exact)) return withoutMarkup(exact);
   if (inString) return { status: "cutOff" };
   if (open > 0 && !/(["'\]}]|true|false|null)\s*$/.test(raw)) return { status: "cutOff" };
-  const mended = typeof exact === "string" ? parseJson(exact) : mend(trimMarkup(raw));
+  const mended = typeof exact === "string" ? parseExact(exact) : mend(trimMarkup(raw));
   if (!isObject(mended)) return { status: open > 0 ? "cutOff" : "invalid" };
   return { status: open > 0 ? "unclosed" : "mended", args: mended };
 }
 
 function mend(text: string): unknown {
   try {
-    return text.length > LONGEST_MENDED ? undefined : JSON.parse(jsonrepair(text));
+    return text.length > LONGEST_MENDED ? undefined : parseExact(jsonrepair(text));
   } catch {
     return undefined;
   }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Reply } from "../../deepseek/reply";
 import type { AssistantMessage, ToolCall } from "../../deepseek/wire";
 import { wellFormed } from "../../log/history";
+import { stringifyExact } from "../../support/long-numbers";
 import { toolNamed } from "../../tools/dialects";
 import { USE_TOOL, type ToolRegistry } from "../../tools/registry";
 import type { Repair } from "../events";
@@ -37,7 +38,7 @@ export function mendReply(reply: Reply, tools: ToolRegistry, isTaken: (id: strin
     let json = "{}";
     if (read.status === "intact") json = raw.trim() ? raw : json;
     else if (read.status === "mended" || (read.status === "unclosed" && toolNamed(name, tools)?.alwaysReads)) {
-      json = JSON.stringify(read.args);
+      json = stringifyExact(read.args);
       repairs.push({ kind: "arguments", tool: name });
     } else {
       refused.set(id, read.status === "invalid" ? INVALID : CUT_OFF);

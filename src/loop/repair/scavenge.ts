@@ -1,4 +1,4 @@
-import { parseJson } from "../../support/json";
+import { parseExact, stringifyExact } from "../../support/long-numbers";
 import { isObject } from "../../support/user-files";
 import { findOpenings } from "./leak-filter";
 
@@ -63,12 +63,12 @@ function readMarkup(text: string): { calls: LeakedCall[]; end: number } {
     if (parameter) {
       const value = text.slice(parameter.from, match.index);
       const isJson = /string="false"/.test(parameter.attributes);
-      call?.entries.push([nameIn(parameter.attributes), isJson ? (parseJson(value) ?? value) : value]);
+      call?.entries.push([nameIn(parameter.attributes), isJson ? (parseExact(value) ?? value) : value]);
       parameter = undefined;
     } else if (tag === "parameter" && !closing) parameter = { attributes, from: end };
     else if (tag === "invoke" && !closing) call = { name: nameIn(attributes), entries: [] };
     else if (tag === "invoke" && call) {
-      calls.push({ name: call.name, arguments: JSON.stringify(Object.fromEntries(call.entries)) });
+      calls.push({ name: call.name, arguments: stringifyExact(Object.fromEntries(call.entries)) });
       call = undefined;
     }
   }
@@ -83,8 +83,8 @@ function nameIn(attributes: string): string {
 
 function readJsonCalls(text: string): LeakedCall[] | undefined {
   const value =
-    parseJson(text) ??
-    parseJson(
+    parseExact(text) ??
+    parseExact(
       `[${text
         .trim()
         .split(/(?<=\})\n+(?=\{)/)
@@ -103,5 +103,5 @@ function readJsonCall(value: unknown): LeakedCall | undefined {
   const args = call.arguments ?? call.args ?? call.tool_args ?? call.parameters;
   // A description makes it a tool's definition, not a call.
   if (typeof name !== "string" || args === undefined || "description" in call) return undefined;
-  return { name, arguments: typeof args === "string" ? args : JSON.stringify(args) };
+  return { name, arguments: typeof args === "string" ? args : stringifyExact(args) };
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { objectsIn, parseJson, type JsonObject } from "../../../support/json";
+import { objectsIn, type JsonObject } from "../../../support/json";
+import { parseExact, stringifyExact } from "../../../support/long-numbers";
 import { plainLine } from "../../../support/terminal-text";
 import { decodeUserText, isObject } from "../../../support/user-files";
 import type { ToolOutput } from "../../../tools/tool";
@@ -30,28 +31,18 @@ function blockText(block: JsonObject): string {
   return typeof block.text === "string" ? block.text : omitted(plainLine(block.type, 40), block.mimeType, block.data);
 }
 
-/** Whether JSON holds a whole number, such as an id, that was too long to be read exactly. */
-export function hasRoundedNumber(value: unknown): boolean {
-  if (typeof value === "number")
-    return Number.isInteger(value) && !Number.isSafeInteger(value) && Math.abs(value) < 1e21;
-  return typeof value === "object" && value !== null && Object.values(value).some(hasRoundedNumber);
-}
-
 /** Servers often repeat their text as data, some under one key such as `result`. That is not paid for twice. */
 function repeats(structured: unknown, texts: readonly string[]): boolean {
   const values = isObject(structured) ? Object.values(structured) : [];
   const forms = values.length === 1 ? [structured, values[0]] : [structured];
-  return texts.some((text) => forms.some((form) => form === text || isDeepStrictEqual(form, parseJson(text))));
+  return texts.some((text) => forms.some((form) => form === text || isDeepStrictEqual(form, parseExact(text))));
 }
 
 /** The result of `tools/call`: its content, and its structured data. */
 export function callOutput(result: JsonObject): ToolOutput {
   const parts = objectsIn(result.content).map(blockText);
   const structured = result.structuredContent ?? result.toolResult;
-  if (structured != null && !repeats(structured, parts)) {
-    parts.push(JSON.stringify(structured));
-    if (hasRoundedNumber(structured)) parts.push("[Numbers of 16 digits or more in this data may have been rounded.]");
-  }
+  if (structured != null && !repeats(structured, parts)) parts.push(stringifyExact(structured));
   return { text: parts.filter(Boolean).join("\n") || "(no output)", failed: result.isError === true };
 }
 

@@ -1,10 +1,11 @@
 import { explain } from "../../../support/errors";
 import type { JsonObject } from "../../../support/json";
+import { stringifyExact } from "../../../support/long-numbers";
 import { plainLine } from "../../../support/terminal-text";
 import { isObject } from "../../../support/user-files";
 import type { Tool, ToolArgs, ToolContext, ToolOutput } from "../../../tools/tool";
 import { NotConnected, type Connection } from "./connection";
-import { callOutput, hasRoundedNumber } from "./content";
+import { callOutput } from "./content";
 import type { ToolInfo } from "./listing";
 import { LoginNeeded } from "./oauth";
 import type { RequestOptions } from "./session";
@@ -19,15 +20,14 @@ export function mcpTool(name: string, info: ToolInfo, connection: Connection): T
     parameters: info.parameters,
     listing: "none",
     external: true,
+    keepsLongNumbers: true,
     access: () => "write",
-    subject: (args) => (Object.keys(args).length > 0 ? plainLine(JSON.stringify(args), 120) : ""),
+    subject: (args) => (Object.keys(args).length > 0 ? plainLine(stringifyExact(args), 120) : ""),
     run: (args, context) => call(connection, info, args, context),
   };
 }
 
 async function call(connection: Connection, info: ToolInfo, args: ToolArgs, context: ToolContext): Promise<ToolOutput> {
-  // A rounded id names another record.
-  if (hasRoundedNumber(args)) throw new Error("Not run: a number is too long to send exactly. Pass it as a string.");
   const params = { name: info.name, arguments: args };
   const options: RequestOptions = {
     signal: context.signal,

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { AddressInfo } from "node:net";
-import type { OAuthClientProvider } from "@modelcontextprotocol/sdk/client/auth.js";
+import type { OAuthClientProvider, OAuthDiscoveryState } from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
+import { isLoopback } from "../../../support/endpoints";
 import { Failure } from "../../../support/errors";
+import type { JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import { plainLine } from "../../../support/terminal-text";
 import { digest } from "./names";
@@ -70,6 +72,8 @@ function makeProvider(spec: HttpSpec, start: Login, store: LoginStore): OAuthCli
       grant_types: ["authorization_code", "refresh_token"],
       response_types: ["code"],
       token_endpoint_auth_method: "none",
+      // Without it an OpenID server assumes a web application, which may not redirect to this machine.
+      ...{ application_type: "native" },
     },
     clientInformation: async () => (await store.read())?.client ?? configured,
     saveClientInformation: (client) => change({ client }),
@@ -108,51 +112,87 @@ export async function signIn(spec: HttpSpec, options: SignInOptions): Promise<vo
   const { auth } = await import("./mcp-sdk.vendor");
   const signal = AbortSignal.any([options.signal, AbortSignal.timeout(LOGIN_TIMEOUT_MS)]);
   const state = randomUUID();
-  const callback = await listenForCode(spec.oauth?.callbackPort ?? 0, state, signal);
+  const callback = await listenForAnswer(redirectFor(spec), state, signal);
   try {
     let login: Login = { version: LOGIN_FORMAT, redirectUrl: callback.url };
+    let asked: OAuthDiscoveryState | undefined;
     const provider: OAuthClientProvider = {
       ...makeProvider(spec, login, {
         read: () => Promise.resolve(login),
         write: (next) => Promise.resolve(void (login = next)),
       }),
       state: () => state,
+      // The code goes to the server that issued it, whatever the MCP server names by then.
+      saveDiscoveryState: (found) => void (asked = found),
+      discoveryState: () => asked,
       redirectToAuthorization(url) {
         if (/^https?:$/.test(url.protocol)) return options.visit(url.href);
         throw new Failure("mcp-login-page", t("The server's sign-in page is not a web address, so it was not opened."));
       },
     };
     const fetchFn: typeof fetch = (url, init) => (options.fetch ?? fetch)(url, { ...init, signal });
-    const request = { ...options.challenge, serverUrl: spec.url, fetchFn };
+    const scope = spec.oauth?.scopes?.join(" ") || options.challenge?.scope;
+    const request = { ...options.challenge, scope, serverUrl: spec.url, fetchFn };
     await auth(provider, request);
-    await auth(provider, { ...request, authorizationCode: await callback.code });
+    await auth(provider, { ...request, authorizationCode: codeIn(await callback.answer, asked) });
     await options.secrets.set(loginSecret(spec), JSON.stringify(login));
   } finally {
     callback.close();
   }
 }
 
-async function listenForCode(
-  port: number,
+/** A given client is registered for one exact address, which by Claude Code's custom is on `localhost`. */
+function redirectFor({ oauth }: HttpSpec): URL {
+  const usual = `http://${oauth?.clientId ? "localhost" : "127.0.0.1"}:${oauth?.callbackPort ?? 0}/callback`;
+  const url = URL.parse(oauth?.redirectUri ?? usual);
+  if (url?.protocol === "http:" && isLoopback(url.hostname)) return url;
+  throw new Error(
+    t(
+      "Its redirectUri, {0}, must be an http address on localhost, 127.0.0.1 or [::1].",
+      plainLine(oauth?.redirectUri, 200),
+    ),
+  );
+}
+
+/** By RFC 9207 an answer that names another issuer, or none where one was promised, is not even read for its error. */
+function codeIn(answer: URLSearchParams, asked: OAuthDiscoveryState | undefined): string {
+  const metadata: JsonObject | undefined = asked?.authorizationServerMetadata;
+  const issuer = answer.get("iss");
+  if (issuer !== null || metadata?.authorization_response_iss_parameter_supported === true) {
+    const server = URL.parse(asked?.authorizationServerUrl ?? "");
+    // Metadata can claim anyone's name.
+    const isAsked = URL.parse(issuer ?? "")?.origin === server?.origin && (!metadata || issuer === metadata.issuer);
+    const text = t(
+      "The answer came from {0}, and not from the server that was asked, so the sign-in was dropped.",
+      plainLine(issuer ?? t("unknown"), 200),
+    );
+    if (!isAsked) throw new Failure("mcp-login-refused", text);
+  }
+  const code = answer.get("code");
+  if (code) return code;
+  const reason = plainLine(answer.get("error_description") ?? answer.get("error"), 200);
+  throw new Failure("mcp-login-refused", t("The sign-in was refused: {0}", reason));
+}
+
+async function listenForAnswer(
+  url: URL,
   state: string,
   signal: AbortSignal,
-): Promise<{ url: string; code: Promise<string>; close(): void }> {
+): Promise<{ url: string; answer: Promise<URLSearchParams>; close(): void }> {
   const server = (await import("node:http")).createServer();
-  await new Promise<void>((resolve, reject) => server.once("error", reject).listen(port, "127.0.0.1", resolve));
-  const code = new Promise<string>((resolve, reject) => {
+  const host = url.hostname === "[::1]" ? "::1" : "127.0.0.1";
+  await new Promise<void>((resolve, reject) => server.once("error", reject).listen(Number(url.port), host, resolve));
+  const answer = new Promise<URLSearchParams>((resolve, reject) => {
     signal.addEventListener("abort", () => reject(new Error(t("The sign-in was stopped, or took too long."))));
     server.on("request", (request, response) => {
-      const query = new URLSearchParams(request.url?.split("?")[1]);
+      const query = new URLSearchParams(request.url?.replace(/^[^?]*/, ""));
       const headers = { "content-type": "text/plain; charset=utf-8", connection: "close" };
       if (query.get("state") !== state) return void response.writeHead(400, headers).end();
       response.writeHead(200, headers).end(t("You can close this tab and go back to Reasonix Pair."));
-      const given = query.get("code");
-      const reason = plainLine(query.get("error_description") ?? query.get("error"), 200);
-      if (given) resolve(given);
-      else reject(new Failure("mcp-login-refused", t("The sign-in was refused: {0}", reason)));
+      resolve(query);
     });
   });
-  code.catch(() => {});
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`;
-  return { url, code, close: () => void server.close().unref() };
+  answer.catch(() => {});
+  url.port = String((server.address() as AddressInfo).port);
+  return { url: url.href, answer, close: () => void server.close().unref() };
 }

@@ -5,8 +5,9 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { errorCode, explain } from "../../../support/errors";
 import { t } from "../../../support/l10n";
+import { stringifyExact } from "../../../support/long-numbers";
 import { hasSurvivors, killTree, killTreeWithHost, OWN_GROUP } from "../../../workspace/processes/process-tree";
-import { MAX_MESSAGE_SIZE, messageTooLarge } from "./server-fetch";
+import { MAX_MESSAGE_SIZE, messageTooLarge, withExactData } from "./server-fetch";
 import type { StdioSpec } from "./spec";
 
 const EXIT_GRACE_MS = 300;
@@ -53,7 +54,7 @@ export class ProcessTransport implements Transport {
   }
 
   send(message: JSONRPCMessage): Promise<void> {
-    this.child?.stdin?.write(`${JSON.stringify(message)}\n`);
+    this.child?.stdin?.write(`${stringifyExact(message)}\n`);
     return Promise.resolve();
   }
 
@@ -84,7 +85,7 @@ export class ProcessTransport implements Transport {
   private receive(line: string): void {
     let message: JSONRPCMessage;
     try {
-      message = this.sdk.JSONRPCMessageSchema.parse(JSON.parse(line));
+      message = this.sdk.JSONRPCMessageSchema.parse(JSON.parse(withExactData(line)));
     } catch {
       return this.log(line);
     }

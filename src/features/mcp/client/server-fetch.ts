@@ -1,7 +1,8 @@
 import { t } from "../../../support/l10n";
+import { markLongNumbers } from "../../../support/long-numbers";
 import type { HttpSpec } from "./spec";
 
-/** Bytes over HTTP, characters over stdio. */
+/** In characters. */
 export const MAX_MESSAGE_SIZE = 32 * 1024 * 1024;
 
 export function messageTooLarge(): string {
@@ -31,19 +32,39 @@ export function endpointOf(spec: HttpSpec): { url: URL; headers: Headers } {
   return { url, headers };
 }
 
-/** Ends a body whose message outgrows the limit. In an event stream, each line counts on its own. */
-export function limitMessages(response: Response, onExcess: (error: Error) => void): Response {
+/** Keeps the long numbers of a tool's data. In a schema they must stay numbers. */
+export function withExactData(message: string): string {
+  const hasData = /"(structuredContent|toolResult)"\s*:/.test(message) && !/"inputSchema"\s*:/.test(message);
+  return hasData ? markLongNumbers(message) : message;
+}
+
+/** Hands a body on in whole messages, and ends it where one outgrows the limit. */
+export function inWholeMessages(response: Response, onExcess: (error: Error) => void): Response {
   if (response.status !== 200 || !response.body) return response;
   const isEventStream = response.headers.get("content-type")?.includes("event-stream");
-  let size = 0;
-  const limiter = new TransformStream<Uint8Array, Uint8Array>({
+  // An event's id is no JSON.
+  const exact = (text: string): string =>
+    isEventStream
+      ? text
+          .split(/^((?:id|event|retry)?:.*)$/m)
+          .map(withExactData)
+          .join("")
+      : withExactData(text);
+  let [pending, tail] = ["", ""];
+  const splitter = new TransformStream<string, string>({
     transform(chunk, controller) {
-      size = isEventStream && chunk.includes(0x0a) ? 0 : size + chunk.length;
-      if (size <= MAX_MESSAGE_SIZE) return controller.enqueue(chunk);
+      const end = isEventStream ? [...(tail + chunk).matchAll(/\n\r?\n|\r\r/g)].at(-1) : undefined;
+      const cut = end ? Math.max(0, end.index + end[0].length - tail.length) : 0;
+      if (cut > 0) controller.enqueue(exact(pending + chunk.slice(0, cut)));
+      pending = (cut > 0 ? "" : pending) + chunk.slice(cut);
+      tail = (tail + chunk).slice(-2);
+      if (pending.length <= MAX_MESSAGE_SIZE) return;
       const error = new Error(messageTooLarge());
       onExcess(error);
       controller.error(error);
     },
+    flush: (controller) => controller.enqueue(exact(pending)),
   });
-  return new Response(response.body.pipeThrough(limiter), { headers: [...response.headers] });
+  const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(splitter);
+  return new Response(body.pipeThrough(new TextEncoderStream()), { headers: [...response.headers] });
 }

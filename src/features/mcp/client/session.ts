@@ -2,12 +2,13 @@ import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
+import { unmarkLongNumbers } from "../../../support/long-numbers";
 import { rootCause } from "../../../support/terminal-text";
 import { VERSION } from "../../../support/version";
 import type { ToolProgress } from "../../../tools/tool";
 import { LoginNeeded, storedLogin, type Challenge, type SecretStore } from "./oauth";
 import { ProcessTransport } from "./process-transport";
-import { endpointOf, limitMessages } from "./server-fetch";
+import { endpointOf, inWholeMessages } from "./server-fetch";
 import type { HttpSpec, ServerSpec } from "./spec";
 import { EitherRevision } from "./stateless";
 
@@ -145,14 +146,19 @@ export class Session {
     return async (url, init) => {
       const headers = new Headers(init?.headers);
       if (new URL(url).origin === server.origin) own.forEach((value, name) => headers.set(name, value));
+      const body = typeof init?.body === "string" ? unmarkLongNumbers(init.body) : init?.body;
       const send = (more: Record<string, string>): Promise<Response> =>
-        (this.surroundings.fetch ?? fetch)(url, { ...init, headers: { ...Object.fromEntries(headers), ...more } });
+        (this.surroundings.fetch ?? fetch)(url, {
+          ...init,
+          body,
+          headers: { ...Object.fromEntries(headers), ...more },
+        });
       const response = await (this.revision?.post(init?.body, send) ?? send({}));
       if (response.headers.has("www-authenticate")) {
         const { resourceMetadataUrl, scope } = this.sdk.extractWWWAuthenticateParams(response);
         this.challenge = { resourceMetadataUrl, scope };
       }
-      return limitMessages(response, (error) => this.lose(error));
+      return inWholeMessages(response, (error) => this.lose(error));
     };
   }
 

@@ -19,8 +19,8 @@ export interface HttpSpec extends Timeouts {
   transport: "http" | "sse";
   url: string;
   headers?: Record<string, string>;
-  /** For an authorization server that does not let clients register themselves. */
-  oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number };
+  /** The client is for an authorization server that does not let clients register themselves. */
+  oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number; redirectUri?: string; scopes?: string[] };
 }
 
 /** How to reach one MCP server. */

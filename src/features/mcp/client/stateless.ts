@@ -2,6 +2,7 @@ import type { Transport, TransportSendOptions } from "@modelcontextprotocol/sdk/
 import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
 import { objectsIn, parseJson, type JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
+import { digitsOf } from "../../../support/long-numbers";
 import { plainLine } from "../../../support/terminal-text";
 import { isObject } from "../../../support/user-files";
 
@@ -142,7 +143,7 @@ function mirrored(schema: unknown, value: unknown): [string, string][] {
   const name = schema["x-mcp-header"];
   const isScalar = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
   return isScalar && typeof name === "string" && /^[\w!#$%&'*+.^`|~-]+$/.test(name)
-    ? [[`mcp-param-${name}`, String(value)]]
+    ? [[`mcp-param-${name}`, digitsOf(value) ?? String(value)]]
     : [];
 }
 

@@ -8,7 +8,7 @@ import { bridgeMcpServer } from "../../../../src/features/mcp/client/bridge";
 import { Connection } from "../../../../src/features/mcp/client/connection";
 import { inspectServer } from "../../../../src/features/mcp/client/inspect";
 import { mcpTool } from "../../../../src/features/mcp/client/mcp-tool";
-import { endpointOf, limitMessages } from "../../../../src/features/mcp/client/server-fetch";
+import { endpointOf, inWholeMessages } from "../../../../src/features/mcp/client/server-fetch";
 import { parseSpec } from "../../../../src/features/mcp/client/spec";
 import { ToolRegistry } from "../../../../src/tools/registry";
 import type { ToolContext, ToolOutput } from "../../../../src/tools/tool";
@@ -88,7 +88,7 @@ describe("an MCP connection", () => {
     await assert.rejects(call(open(scriptedServer({ tools: toolsNamed("flood") }).line), "flood"), /more than 32 MB/);
     const excess: string[] = [];
     const body = ReadableStream.from(Array.from({ length: 33 }, () => Buffer.alloc(1024 * 1024, "\n")));
-    await assert.rejects(limitMessages(new Response(body), ({ message }) => excess.push(message)).text());
+    await assert.rejects(inWholeMessages(new Response(body), ({ message }) => excess.push(message)).text());
     assert.deepEqual(excess, ["It sent a message of more than 32 MB."]);
   });
 

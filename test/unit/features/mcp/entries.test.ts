@@ -111,16 +111,15 @@ describe("what passes to and from an MCP server", () => {
     assert.deepEqual(server.received("tools/call"), []);
   });
 
-  it("sends arguments as they were given, and no number that would be rounded", async () => {
+  it("sends arguments as they were given", async () => {
     const properties = { id: { type: "string" }, note: {}, count: { type: "number" } };
     const server = scriptedServer({ tools: [{ name: "put", inputSchema: { type: "object", properties } }] });
     const h = await withEntry(server.entry);
     const args = { id: "007", note: null, text: " a\r\nb ", "a.b": '{"c":1}', list: [], flag: "true" };
-    const [, rounded] = await callTools(h, ["s_put", args], ["s_put", { count: 2 ** 60 }]);
+    await callTools(h, ["s_put", args]);
     assert.deepEqual(
       server.received("tools/call").map(({ params }) => params.arguments),
       [args],
     );
-    assert.match(rounded, /Not run: a number is too long/);
   });
 });

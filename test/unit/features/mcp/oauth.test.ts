@@ -19,7 +19,9 @@ const reply = (response, body, status = 200) =>
   void response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 
 /** An MCP server behind OAuth, with its authorization server on another port. */
-async function protectedServer(options: { page?: string; refuse?: boolean } = {}) {
+async function protectedServer(
+  options: { page?: string; refuse?: boolean; iss?: (own: string) => string; claims?: string } = {},
+) {
   const state = {
     access: "",
     refresh: "",
@@ -32,14 +34,17 @@ async function protectedServer(options: { page?: string; refuse?: boolean } = {}
     const { pathname, searchParams } = new URL(request.url!, issuer);
     const body = Buffer.concat(await request.toArray()).toString();
     if (request.headers["x-team"]) state.headersSeen.push(pathname);
+    if (pathname === "/register" && JSON.parse(body).application_type !== "native")
+      return reply(response, { error: "invalid_redirect_uri" }, 400);
     if (pathname === "/register")
       return reply(response, { ...JSON.parse(body), client_id: `client-${++state.registered}` }, 201);
     if (pathname === "/authorize") {
       state.asked = searchParams;
       const outcome = options.refuse ? "error=access_denied" : "code=the-code";
+      const from = options.iss?.(issuer) ? `&iss=${options.iss(issuer)}` : "";
       return void response
         .writeHead(302, {
-          location: `${searchParams.get("redirect_uri")}?${outcome}&state=${searchParams.get("state")}`,
+          location: `${searchParams.get("redirect_uri")}?${outcome}${from}&state=${searchParams.get("state")}`,
         })
         .end();
     }
@@ -50,7 +55,8 @@ async function protectedServer(options: { page?: string; refuse?: boolean } = {}
         registration_endpoint: `${issuer}/register`,
       };
       return reply(response, {
-        issuer,
+        issuer: options.claims ?? issuer,
+        authorization_response_iss_parameter_supported: Boolean(options.iss),
         ...endpoints,
         response_types_supported: ["code"],
         code_challenge_methods_supported: ["S256"],
@@ -97,7 +103,7 @@ async function chatWith(url: string, entry = {}) {
 
 describe("OAuth for MCP servers", () => {
   it("signs in only when asked to, keeps and refreshes the tokens, and forgets them", async () => {
-    const { url, state } = await protectedServer();
+    const { url, state } = await protectedServer({ iss: (own) => own });
     const { h, visits } = await chatWith(url);
     assert.match((await settled(h)).s, /asks you to sign in/);
     assert.deepEqual([visits, state.registered], [[], 0]);
@@ -120,13 +126,37 @@ describe("OAuth for MCP servers", () => {
 
   it("uses a configured client, and asks again when the grant is withdrawn", async () => {
     const { url, state } = await protectedServer();
-    const { h } = await chatWith(url, { oauth: { clientId: "ours" } });
+    const { h } = await chatWith(url, { oauth: { clientId: "ours", scopes: "read write" } });
     await h.send("/mcp login s");
     await settled(h);
     assert.deepEqual([state.asked.get("client_id"), state.registered], ["ours", 0]);
+    assert.match(
+      `${state.asked.get("scope")} ${state.asked.get("redirect_uri")}`,
+      /^read write http:..localhost:\d+.callback$/,
+    );
     state.access = state.refresh = "withdrawn";
     assert.match((await callTools(h, ["s_team"]))[0], /^Not run.*sign in/);
     assert.match((await settled(h)).s, /asks you to sign in/);
+  });
+
+  it("redeems no code from another issuer, or from none where one was promised", async () => {
+    const other = "https://other.example";
+    for (const options of [{ iss: () => other }, { iss: () => "" }, { iss: () => other, claims: other }]) {
+      const { url, state } = await protectedServer(options);
+      const { h } = await chatWith(url);
+      await h.send("/mcp login s");
+      assert.deepEqual([h.notices().at(-1), state.issued, h.secrets.size], ["mcp-login-refused", 0, 0]);
+    }
+  });
+
+  it("is answered at the address that the file gives, if that is on this machine", async () => {
+    const { url, state } = await protectedServer();
+    const { h } = await chatWith(url, { oauth: { redirectUri: "http://127.0.0.1/oauth/back" }, scopes: ["a", "b"] });
+    await h.send("/mcp login s");
+    assert.match(`${state.asked.get("scope")} ${state.asked.get("redirect_uri")}`, /^a b http:.*\/oauth\/back$/);
+    const away = await chatWith(url, { oauth: { redirectUri: "https://other.example/back" } });
+    await away.h.send("/mcp login s");
+    assert.deepEqual([away.visits, /redirectUri/.test(away.h.noticesOf())], [[], true]);
   });
 
   it("stores nothing when refused, and opens nothing but a web page", async () => {
