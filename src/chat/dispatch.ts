@@ -92,7 +92,8 @@ function typedCommand(
   typed: Message,
   closing: AbortSignal,
 ): Promise<void> {
-  const take = args ? chat.commands.named(name)?.take : undefined;
+  const command = chat.commands.named(name);
+  const take = args && !command?.words?.includes(args.toLowerCase()) ? command?.take : undefined;
   const run = (): Promise<void> =>
     name === "!" ? chat.toFeatures({ kind: "runShell", command: args }) : chat.commands.run(name, args, closing);
   if (!take) return keeping(chat, messageOf({ text: typed.text }), run);

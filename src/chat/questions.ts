@@ -80,9 +80,9 @@ export class Questions implements ChatPart {
   answer(id: string, answer: Answer): void {
     const entry = this.find(id);
     if (!entry) return;
-    const { box, keptAs, document, options } = entry.question;
+    const { box, keptAs, document, files, options } = entry.question;
     if (options.some(({ id }) => id === answer.option)) {
-      for (const name of [box, keptAs ?? box]) this.chat.unsent.write(name);
+      for (const name of [box, keptAs ?? box, files?.keptAs ?? box]) this.chat.unsent.write(name);
     }
     entry.settle({ ...answer, document });
   }

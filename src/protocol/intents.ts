@@ -111,6 +111,8 @@ export interface CommandInfo {
   description(): string;
   /** It may run during a turn. Other commands hold the chat, and Stop ends their `signal`. */
   whileBusy?: boolean;
+  /** With one of these as its first word, it only shows something, and so may run during a turn too. */
+  showsWith?: readonly string[];
   needsWorkspace?: boolean;
 }
 

@@ -31,6 +31,8 @@ export interface FileChoice {
   }[];
   /** Choices that take one step. */
   sets: { label: string; ids: string[] }[];
+  /** The box that keeps the ids that were unticked, each ended by NUL, until there is an answer. */
+  keptAs: string;
 }
 
 export interface QuestionBody {

@@ -178,14 +178,14 @@ describe("what the user gives", () => {
     await idle(panel);
     await code.command("Reasonix: /commit");
     await question(panel).getByText("3 of 4").waitFor();
-    await code.page.keyboard.type(" to 11");
+    await code.page.keyboard.type(" to 11\n\nWhy.");
     await code.screenshot("messages-commit");
     await assertAccessible(panel, "the commit card");
     await code.setTheme("light");
     await button(panel, "Only this chat's").click();
     await code.screenshot("messages-commit-light");
-    await button(panel, "Commit").click();
+    await box("Commit message").press("ControlOrMeta+Enter");
     await notice(panel, "committed").getByText("Left out").waitFor();
-    assert.equal(git("show", "--format=%s", "--name-only"), "Raise first to 11\n\na.ts");
+    assert.equal(git("show", "--format=%s|%b", "--name-only"), "Raise first to 11|Why.\n\n\na.ts");
   });
 });

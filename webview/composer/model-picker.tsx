@@ -59,6 +59,7 @@ export function ModelPicker({ state }: { state: ChatState }): VNode {
   ];
   return (
     <Menu label={t("Model")} summary={summary.filter(Boolean).join(" · ")}>
+      {state.busy && <Note id="busy-note" text={t("These can be changed once the turn has ended.")} />}
       <Choices state={state} />
     </Menu>
   );

@@ -2,11 +2,14 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { consume, isComposing } from "./keys";
 
+export const SUBMIT_KEYS = navigator.userAgent.includes("Macintosh") ? "⌘Enter" : "Ctrl+Enter";
+
 interface TextBoxProps {
   label: string;
   value: string;
   placeholder?: string;
-  type?: "text" | "multiline" | "password" | "search";
+  /** In a document, Enter breaks the line and `SUBMIT_KEYS` submit, as in Source Control. */
+  type?: "text" | "multiline" | "document" | "password" | "search";
   /** Only for a box that the user has just asked for. */
   takesFocus?: boolean;
   onInput(value: string): void;
@@ -26,7 +29,8 @@ export function TextBox(props: TextBoxProps): VNode {
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (isComposing(event)) return;
-    const act = event.key === "Enter" && !event.shiftKey ? onSubmit : event.key === "Escape" ? onCancel : undefined;
+    const submits = type === "document" ? event.ctrlKey || event.metaKey : !event.shiftKey;
+    const act = event.key === "Enter" && submits ? onSubmit : event.key === "Escape" ? onCancel : undefined;
     if (!act) return;
     consume(event);
     // A held Enter must not go on to answer the question that it brought up.
@@ -41,6 +45,6 @@ export function TextBox(props: TextBoxProps): VNode {
     onKeyDown,
     onInput: () => onInput(box.current?.value ?? ""),
   };
-  if (type === "multiline") return <textarea {...shared} rows={value.split("\n", 10).length} />;
+  if (type === "multiline" || type === "document") return <textarea {...shared} rows={value.split("\n", 10).length} />;
   return <input {...shared} type={type as "text"} autocomplete="off" spellcheck={false} />;
 }

@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { FileChoice } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
+import { useBox } from "../controls/box";
+import { Caution } from "../controls/caution";
 import { useDrawn } from "../controls/drawn";
-import { Icon } from "../controls/icon";
+import { splitPath } from "../model/format";
 
 interface Props {
   files: FileChoice;
@@ -10,12 +13,27 @@ interface Props {
   onChange(chosen: ReadonlySet<string>): void;
 }
 
+/** What was unticked stays so, past a reload. A tick on a file that raised a concern has to be given again. */
+export function useChosenFiles(files: FileChoice | undefined): [ReadonlySet<string>, Props["onChange"]] {
+  const box = useBox(files?.keptAs ?? "");
+  const rows = files?.rows ?? [];
+  const [chosen, setChosen] = useState<ReadonlySet<string>>(() => {
+    const unticked = new Set(box.text?.split("\0"));
+    return new Set(rows.flatMap(({ id, chosen, required }) => (required || (chosen && !unticked.has(id)) ? id : [])));
+  });
+  const change = (next: ReadonlySet<string>): void => {
+    setChosen(next);
+    box.write(rows.map(({ id }) => (next.has(id) ? "" : `${id}\0`)).join("") || undefined);
+  };
+  return [chosen, change];
+}
+
 /** The name leads, since a narrow sidebar has little room for the folder. */
 function FileName({ path }: { path: string }): VNode {
-  const cut = path.lastIndexOf("/", path.length - 2) + 1;
+  const { name, folder } = splitPath(path);
   return (
     <span class="file-name">
-      {path.slice(cut)} <span class="muted small">{path.slice(0, Math.max(0, cut - 1))}</span>
+      {name} <span class="muted small">{folder}</span>
     </span>
   );
 }
@@ -36,12 +54,7 @@ export function FileChoices({ files: { rows, sets }, chosen, onChange }: Props):
               <input type="checkbox" checked={chosen.has(id)} disabled={required} onChange={() => toggle(id)} />
               <span class="about">
                 <FileName path={label} /> {note && <span class="muted small">{`(${note})`}</span>}
-                {warning && (
-                  <span class="caution small">
-                    <Icon name="warning" />
-                    {warning}
-                  </span>
-                )}
+                {warning && <Caution text={warning} small />}
               </span>
               <span class="muted small">{letter}</span>
             </label>

@@ -8,12 +8,12 @@ import { Disclosure } from "../controls/buttons";
 import { Caution } from "../controls/caution";
 import { Icon } from "../controls/icon";
 import { consume, hasModifier } from "../controls/keys";
-import { TextBox } from "../controls/text-box";
+import { SUBMIT_KEYS, TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
 import { Markdown } from "../markdown/markdown";
 import { chat, focusInput, typedWhileBusy } from "../store";
 import { Button } from "../toolkit";
-import { FileChoices } from "./file-choice";
+import { FileChoices, useChosenFiles } from "./file-choice";
 
 const ICONS = {
   command: "terminal",
@@ -59,9 +59,7 @@ export function QuestionCard({ question }: { question: Question }): VNode {
     box.text === undefined ? undefined : options.find(({ asksText }) => asksText !== undefined),
   );
   const [reason, setReason] = [box.text ?? "", box.write];
-  const [chosen, setChosen] = useState<ReadonlySet<string>>(
-    () => new Set(files?.rows.flatMap((row) => (row.chosen ? row.id : []))),
-  );
+  const [chosen, setChosen] = useChosenFiles(files);
   const incomplete = (files && chosen.size === 0) || (input?.required === true && text.trim() === "");
   const card = useRef<HTMLElement>(null);
   useLayoutEffect(() => card.current?.parentElement?.scrollTo({ top: card.current.offsetTop }), []);
@@ -121,13 +119,14 @@ export function QuestionCard({ question }: { question: Question }): VNode {
         <TextBox
           label={input.placeholder ?? question.title}
           placeholder={input.placeholder}
-          type={input.secret ? "password" : input.multiline ? "multiline" : "text"}
+          type={input.secret ? "password" : input.multiline ? "document" : "text"}
           value={text}
           takesFocus={mayTakeFocus()}
           onInput={setText}
           onSubmit={() => answer(withRole("yes") ?? options[0])}
         />
       )}
+      {input?.multiline && <p class="muted small">{t("{0}: {1}", SUBMIT_KEYS, withRole("yes")?.label ?? "")}</p>}
       {explaining ? (
         <>
           <TextBox

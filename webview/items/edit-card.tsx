@@ -54,11 +54,13 @@ export function EditCard({ item: { files: rows, card, git = [] } }: { item: Edit
   const [first, ...more] = files;
   const subject = !first ? describeGit(git) : more.length > 0 ? filesLabel(files.length) : splitPath(first.path).name;
   const branch = files.find((it) => it.branch)?.branch;
-  const outcome = others.length > 0 ? t("Changed") : branch ? t("On {0}", branch) : statusLabel(status);
+  const verb = status === "pending" ? t("Proposed") : branch ? t("On {0}", branch) : statusLabel(status);
+  const outcome = others.length > 0 ? t("Changed") : verb;
   const pending = rows.flatMap((it) => (it.status === "pending" ? it.file : []));
   const undo = (
     <CardButton icon="discard" label={t("Undo")} onClick={() => dispatch({ kind: "undo", scope: { card } })} />
   );
+  const redo = <CardButton icon="redo" label={t("Redo")} onClick={() => dispatch({ kind: "redo", card })} />;
   return (
     <div class="box edit-card" data-status={others.length > 0 ? "mixed" : status}>
       <div class="box-title">
@@ -71,7 +73,7 @@ export function EditCard({ item: { files: rows, card, git = [] } }: { item: Edit
         ) : has("applied") ? (
           undo
         ) : has("undone") ? (
-          <CardButton icon="redo" label={t("Redo")} onClick={() => dispatch({ kind: "redo", card })} />
+          redo
         ) : (
           [...rows, ...git].some((it) => isGone(it.status)) && (
             <IconButton
@@ -99,9 +101,7 @@ export function EditCard({ item: { files: rows, card, git = [] } }: { item: Edit
               />
             )}
             {has("pending") && has("applied") && undo}
-            {has("undone") && (has("pending") || has("applied")) && (
-              <CardButton icon="redo" label={t("Redo")} onClick={() => dispatch({ kind: "redo", card })} />
-            )}
+            {has("undone") && (has("pending") || has("applied")) && redo}
             {pending.length > 0 && (
               <CardButton
                 icon="trash"

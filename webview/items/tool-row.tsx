@@ -52,7 +52,7 @@ function describe(name: string): [icon: string, verb: string] {
     case "revise_plan":
       return ["checklist", t("Plan")];
     case "mark_step_complete":
-      return ["check", t("Finished step")];
+      return ["check", t("Done:")];
     case "ask_choice":
       return ["question", t("Question")];
     default:
@@ -79,6 +79,9 @@ function PreviewLink({ row }: { row: string }): VNode | null {
   );
 }
 
+/** Their subject is prose, and their answer only steers the model. The plan has its card and its checklist. */
+const PLANNING = new Set(["submit_plan", "revise_plan", "mark_step_complete"]);
+
 export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
   const [chosen, setChosen] = useState<boolean>();
   const { name, subject, status, text } = item;
@@ -87,6 +90,14 @@ export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
   const open = chosen ?? (text !== "" && (running || !!item.image || item.id.startsWith("tool-user-")));
   const [icon, verb] = describe(name);
   const openOutput = (): void => dispatch({ kind: "openOutput", item: item.id });
+  if (PLANNING.has(name) && status !== "failed") {
+    return (
+      <p class="tool file-line muted" data-tool={name} data-status={status} title={subject}>
+        <Icon name={icon} />
+        <span class="verb clip">{verb}</span> <span class="clip">{subject}</span>
+      </p>
+    );
+  }
   return (
     <div class="tool" data-tool={name} data-status={status}>
       <Disclosure open={open} title={`${name} ${subject}`} onToggle={setChosen}>

@@ -30,6 +30,11 @@ export class Transcript {
 
   readonly isEmpty = computed(() => !this.entries.value.some(({ kind }) => kind === "user") && !this.hasOlder.value);
 
+  /** The latest turn has changed something. */
+  readonly endsWithEdits = computed(
+    () => this.entries.value.findLast(({ kind }) => kind === "edits" || kind === "user")?.kind === "edits",
+  );
+
   get(id: string): Item | undefined {
     return this.byId.get(id)?.item.peek();
   }

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
+import type { FileChange } from "../../src/protocol/items";
 import type { ReviewIntent } from "../../src/protocol/review";
 import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { Menu, MenuItem } from "../controls/menu";
-import { dispatch } from "../host";
+import { dispatch, runCommand } from "../host";
 import { focusInput, scrollToEnd } from "../store";
 import { Button } from "../toolkit";
 
@@ -14,20 +15,48 @@ function decide(intent: ReviewIntent): void {
   if (intent.kind === "apply" && intent.andContinue) scrollToEnd();
 }
 
+function rework(): void {
+  runCommand("rework");
+  focusInput();
+  scrollToEnd();
+}
+
+/** Stands in the place of Apply while that cannot succeed. The files' rows say why. */
+function ClashChoice({ files, busy }: { files: readonly FileChange[]; busy: boolean }): VNode {
+  const canMerge = files.some(({ clash }) => clash === "mergeable");
+  return (
+    <>
+      {canMerge && (
+        <Button primary onClick={() => runCommand("merge")}>
+          {t("Merge")}
+        </Button>
+      )}
+      <Button primary={!canMerge} disabled={busy} onClick={rework}>
+        {t("Let the model redo it")}
+      </Button>
+    </>
+  );
+}
+
 /** The panel's one main button, and the other ways to decide on all that is pending. */
 export function Decision({ state: { pending, git, busy } }: { state: ChatState }): VNode {
   const canApply = !git.some(({ blocked }) => blocked);
+  const clashing = pending.filter(({ clash }) => clash);
   const isOne = pending.length === 1 && git.length === 0;
   const created = pending.flatMap(({ file, operation }) => (["create", "folder"].includes(operation) ? file : []));
   return (
     <div class="buttons decision">
-      {canApply && (
-        <Button primary onClick={() => decide({ kind: "apply" })}>
-          {isOne ? t("Apply edit") : t("Apply all")}
-        </Button>
+      {clashing.length > 0 ? (
+        <ClashChoice files={clashing} busy={busy} />
+      ) : (
+        canApply && (
+          <Button primary onClick={() => decide({ kind: "apply" })}>
+            {isOne ? t("Apply edit") : t("Apply all")}
+          </Button>
+        )
       )}
       <Button onClick={() => decide({ kind: "discard" })}>{isOne ? t("Discard") : t("Discard all")}</Button>
-      {canApply && (
+      {canApply && clashing.length === 0 && (
         <Menu label={t("More decisions")} icon="ellipsis">
           {!busy && (
             <MenuItem

@@ -7,11 +7,11 @@ import { splitPath } from "../model/format";
 import { busy } from "../store";
 
 /** What commands wrote under ignored names. Apply leaves each out, unless it is kept. */
-export function IgnoredFiles({ rows }: { rows: readonly IgnoredRow[] }): VNode | null {
+export function IgnoredFiles({ rows, named }: { rows: readonly IgnoredRow[]; named: boolean }): VNode | null {
   if (rows.length === 0) return null;
   return (
     <div class="file-row ignored" role="group" aria-label={t("Ignored files")}>
-      <p class="muted small">{t("Ignored files, left out unless you keep them")}</p>
+      {named && <p class="muted small">{t("Ignored, and left out unless kept")}</p>}
       {rows.map((row) => (
         <IgnoredLine key={row.path} {...row} />
       ))}

@@ -7,6 +7,7 @@ import { t } from "../../src/support/l10n";
 import { Disclosure, IconButton } from "../controls/buttons";
 import { Caution } from "../controls/caution";
 import { openTarget } from "../host";
+import { transcript } from "../store";
 import { CommitList, describeGit } from "./commit-list";
 import { Decision, FileDecision } from "./decision";
 import { FileList, filesLabel, LineCounts } from "./file-list";
@@ -40,7 +41,7 @@ export function ReviewBox({ state }: { state: ChatState }): VNode {
   }, [asked]);
 
   const rows = pending.length + git.length * FEW + ignored.length;
-  const open = chosen ?? (rows <= FEW && !question);
+  const open = chosen ?? (rows <= FEW && transcript.endsWithEdits.value && !question);
   const leftOut = ignored.reduce((sum, { files }) => sum + files, 0);
   const [title, ...rest] = [
     pending.length > 0 && t("{0} pending", filesLabel(pending.length)),
@@ -65,14 +66,19 @@ export function ReviewBox({ state }: { state: ChatState }): VNode {
       </div>
       {!open && rest.length > 0 && <p class="folded muted small">{rest.join(" · ")}</p>}
       <div class="scroll changes">
-        <FileList files={listed} end={({ file }) => <FileDecision file={file} canApply={!blocked} />} />
+        <FileList
+          files={listed}
+          end={({ file, clash }) => <FileDecision file={file} canApply={!blocked && !clash} />}
+        />
         {open && git.map((it) => <CommitList key={it.file} git={it} />)}
-        {open && <IgnoredFiles rows={ignored} />}
+        {open && <IgnoredFiles rows={ignored} named={hasPending(state)} />}
       </div>
       {warnings.map((text) => (
         <Caution text={text} small />
       ))}
-      {hasPending(state) && verdict && !isDue && !blocked && <VerdictBlock verdict={verdict} />}
+      {hasPending(state) && verdict && !isDue && !blocked && !pending.some(({ clash }) => clash) && (
+        <VerdictBlock verdict={verdict} />
+      )}
       {hasPending(state) && !question && <Decision state={state} />}
     </section>
   );

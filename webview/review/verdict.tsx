@@ -60,11 +60,18 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
   const { checks, offers, reason, standing } = verdict;
   const isCurrent = standing === "current";
   const canRun = standing === "stale" || (isCurrent && !FINAL.has(reason?.code ?? ""));
+  // A project without checks would say so at length after every turn.
+  const isBrief = isCurrent && reason?.code === "no-checks";
   return (
     <div class="verdict" role="group" aria-label={t("Checks")} data-verdict={mark}>
       <div class="file-line">
         <Icon name={ICONS[mark]} />
         <strong role="status">{title}</strong>
+        {isBrief && (
+          <span class="muted small clip" title={detail}>
+            {t("No check is declared")}
+          </span>
+        )}
         <div class="icons end">
           {mark === "running" && <CheckButton icon="debug-stop" label={t("Stop the checks")} args="stop" />}
           {isCurrent && checks.some(({ output }) => output) && (
@@ -82,7 +89,7 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
         </div>
       </div>
       <div class="why">
-        <p class="muted small">{detail}</p>
+        {!isBrief && <p class="muted small">{detail}</p>}
         {isCurrent && checks.map((check) => <CheckLine check={check} />)}
         {caveats.slice(0, MOST_CAVEATS).map((caveat) => (
           <Caution text={caveat} small />

@@ -66,6 +66,7 @@ export const modelCommands: SlashCommand<Needs>[] = [
   {
     name: "models",
     description: () => t("List DeepSeek's models"),
+    showsWith: [""],
     run: (chat, _args, signal) => listModels(chat, signal),
   },
   {

@@ -39,8 +39,9 @@ function completeFile(chat: Needs, args: string): Completion[] {
     .map((change) => ({ kind: "argument", insert: change.path, label: change.path, detail: counted(change) }));
 }
 
-function counted({ added, removed }: Counts): string {
-  return `+${added} −${removed}`;
+/** Where no line differs, it says what does. */
+function counted({ added, removed, detail }: Counts & Pick<FileChange, "detail">): string {
+  return [added + removed > 0 && `+${added} −${removed}`, detail].filter(Boolean).join(" · ");
 }
 
 function described({ operation, movedFrom = "", path }: FileChange): string {
@@ -87,7 +88,7 @@ async function showDiff(chat: Needs, args: string): Promise<void> {
 
 function diffText(change: FileChange, diff: string): string {
   const parts = [
-    `**${escapeMarkdown(described(change))}** ${[counted(change), change.detail].filter(Boolean).join(" · ")}`,
+    `**${escapeMarkdown(described(change))}** ${counted(change)}`,
     change.warning && escapeMarkdown(change.warning),
     diff && fenced(safeSlice(diff, 0, MAX_SHOWN_DIFF), "diff"),
     diff.length > MAX_SHOWN_DIFF && t("The diff is cut at {0} characters.", MAX_SHOWN_DIFF),
@@ -159,7 +160,7 @@ function changeRow(change: FileChange, all: readonly FileChange[]): Row {
     : { label: t("Review"), intent: { kind: "open", target: { kind: "applied", file } }, typed };
   return {
     label: described(change),
-    detail: `${counted(change)} · ${isPending ? t("pending") : t("applied")}`,
+    detail: [counted(change), isPending ? t("pending") : t("applied")].filter(Boolean).join(" · "),
     actions: change.operation === "folder" ? [] : [review],
   };
 }
@@ -180,7 +181,7 @@ async function showChanges(chat: Needs): Promise<void> {
   const total = counted({ added: sum("added"), removed: sum("removed") });
   chat.view.show({
     kind: "card",
-    title: t("Changes in this chat: {0}", total),
+    title: total ? t("Changes in this chat: {0}", total) : t("Changes in this chat"),
     rows: [...changes.map((change) => changeRow(change, changes)), ...git],
   });
 }

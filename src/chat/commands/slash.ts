@@ -19,6 +19,8 @@ export interface SlashCommand<Given> extends CommandInfo {
   complete?: (given: Given, args: string) => Offered;
   /** Takes a whole message, typed after this command or sent by way of it. If it throws, that is handed back. */
   take?: (given: Given, message: Message) => Promise<void>;
+  /** Arguments that are no message, and go to `run`. */
+  words?: readonly string[];
   /** A thrown error is shown to the user. */
   run: (given: Given, args: string, signal: AbortSignal) => void | Promise<void>;
 }
@@ -27,6 +29,7 @@ export interface SlashCommand<Given> extends CommandInfo {
 export interface ChatCommand extends CommandInfo {
   complete?: (args: string) => Offered;
   take?: (message: Message) => Promise<void>;
+  words?: readonly string[];
   run: (args: string, signal: AbortSignal) => void | Promise<void>;
 }
 
@@ -58,7 +61,8 @@ export class SlashCommands implements ChatPart {
       throw new Failure("unknown-command", `${t("There is no command /{0}.", name)} ${hint}`);
     }
     if (command.needsWorkspace && !this.chat.workspace) throw needsFolder();
-    if (command.whileBusy) await command.run(args, closing);
+    const onlyShows = this.chat.turns.busy && command.showsWith?.includes(splitWord(args)[0]);
+    if (command.whileBusy || onlyShows) await command.run(args, closing);
     else await this.chat.turns.exclusively((signal) => command.run(args, signal));
   }
 

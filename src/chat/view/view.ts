@@ -339,6 +339,8 @@ export class View {
     if (key.startsWith(KEPT) && isObject(value)) {
       const { blob, ...body } = value as unknown as ItemBody & { blob?: string };
       if (blob) this.outputs.set(key.slice(KEPT.length), { blob, text: "" });
+      // A follow-up's line holds what the turn before it cost, so there is one, at the end.
+      if (body.kind === "cost") this.list.remove(key.slice(KEPT.length));
       if (body.kind === "edits") this.turnCard = key.slice(KEPT.length);
       return void this.show(body, key.slice(KEPT.length));
     }

@@ -6,6 +6,8 @@ import { describeConcern, type CommitCandidate, type Survey } from "./survey";
 /** Holds the message until it is committed or the user cancels. */
 export const MESSAGE_BOX = "commit";
 
+export const UNTICKED_BOX = "commit-unticked";
+
 export const cancel = (): QuestionOption => ({ id: "cancel", label: t("Cancel"), role: "no" });
 
 /** What raises a concern goes in only where the user ticks it. */
@@ -35,7 +37,11 @@ export function commitCard({ found, chosen, own, message, warnings }: Card): Que
     id: entry.id,
     label: revealInvisible(entry.path).replaceAll("\n", "\\n"),
     letter: entry.letter,
-    note: entry.staged ? t("staged") : staged.has(entry.path) ? t("with what is not staged") : undefined,
+    note: entry.staged
+      ? t("staged")
+      : staged.has(entry.path) && entry.concern !== "untracked"
+        ? t("with what is not staged")
+        : undefined,
     warning: entry.concern && describeConcern(entry.concern),
     chosen: entry.required || chosen.has(entry.id),
     required: entry.required,
@@ -52,7 +58,7 @@ export function commitCard({ found, chosen, own, message, warnings }: Card): Que
     topic: "confirm",
     title: t("Commit these files?"),
     warning: [...warnings, ...omissions].join("\n") || undefined,
-    files: rows.length > 0 ? { rows, sets } : undefined,
+    files: rows.length > 0 ? { rows, sets, keptAs: UNTICKED_BOX } : undefined,
     input: { value: message, placeholder: t("Commit message"), multiline: true, required: true },
     keptAs: MESSAGE_BOX,
     options: [{ id: "commit", label: t("Commit"), role: "yes" }, cancel()],

@@ -14,9 +14,9 @@ import { t } from "../../support/l10n";
 import { revealInvisible } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
 import { pathWithin } from "../../workspace/boundary";
-import { Repository } from "../../workspace/git/repository";
+import { isUntracked, Repository } from "../../workspace/git/repository";
 import { realPath } from "../../workspace/real-path";
-import { cancel, commitCard, isUsual, maySurprise, MESSAGE_BOX } from "./card";
+import { cancel, commitCard, isUsual, maySurprise, MESSAGE_BOX, UNTICKED_BOX } from "./card";
 import { draftCommitMessage, draftFor } from "./draft";
 import { checkIdentity, commitEntries } from "./git-commit";
 import { markConcerns, survey, type CommitCandidate, type Survey } from "./survey";
@@ -173,22 +173,23 @@ class Commits implements ChatPart {
     const { chat } = this;
     let found = await this.look(repository);
     await checkIdentity(repository);
-    let chosen = found.entries.filter((entry) => isUsual(entry) && !earlier?.leftOut.includes(entry.path));
+    const unticked = new Set(chat.unsent.box(UNTICKED_BOX)?.split("\0"));
+    const isLeftOut = ({ id, path }: CommitCandidate): boolean => unticked.has(id) || !!earlier?.leftOut.includes(path);
+    let chosen = found.entries.filter((entry) => isUsual(entry) && !isLeftOut(entry));
     // What the refused attempt staged is no choice of the user's.
     const unstaged = found.entries.filter(
       (entry) => !entry.staged || entry.concern || !earlier?.taken.includes(entry.path),
     );
     const appeared = chosen.flatMap((entry) => (earlier && !earlier.taken.includes(entry.path) ? entry.path : []));
-    const isAsBefore = appeared.length === 0 && !earlier?.leftOut.length;
+    const isAsBefore = appeared.length === 0 && !earlier?.leftOut.length && !found.entries.some(isLeftOut);
     if (typed && isAsBefore && !maySurprise({ ...found, entries: unstaged })) {
       return { entries: found.entries, chosen, message: typed };
     }
 
     let warnings = appeared.length > 0 ? [t("Not in the commit that was refused: {0}.", someOf(appeared))] : [];
     let message = typed || chat.unsent.box(MESSAGE_BOX) || "";
-    if (message) chat.unsent.write(MESSAGE_BOX, message);
-    else {
-      chat.unsent.write(MESSAGE_BOX);
+    chat.unsent.write(MESSAGE_BOX, message || undefined);
+    if (!message && (chosen.length > 0 || found.concluding)) {
       message = await draftFor(chat, repository, chosen, { signal, staged: false }).catch((error: unknown) => {
         signal.throwIfAborted();
         warnings = [t("No message could be drafted: {0}", chat.redact(explain(error)))];
@@ -231,7 +232,9 @@ class Commits implements ChatPart {
     const ids = new Set(chosen.map(({ id }) => id));
     const taken = new Set(chosen.map((entry) => entry.path));
     const left = entries.filter((entry) => (entry.staged ? !taken.has(entry.path) : !ids.has(entry.id)));
-    const leftOut = [...new Set(left.map((entry) => entry.path))];
+    const leftOut = [
+      ...new Set(left.flatMap((entry) => (isUntracked(entry) && taken.has(entry.path) ? [] : entry.path))),
+    ];
     chat.unsent.write(MESSAGE_BOX, message);
     try {
       const { id, subject, added } = await commitEntries(repository, decided, await chat.programs.mask());

@@ -16,7 +16,7 @@ const MAX_SCANNED_DIFF_BYTES = 16 * 1024 * 1024;
 const CONFLICT = /^(U.|.U|AA|DD)$/;
 const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
 
-export type Concern = "secret" | "huge" | "conflict" | "many" | "outside" | "repository";
+export type Concern = "secret" | "huge" | "conflict" | "many" | "outside" | "repository" | "untracked";
 
 /** A file that is partly staged has two: what is staged, and the whole. */
 export interface CommitCandidate extends Change {
@@ -56,6 +56,8 @@ export function describeConcern(concern: Concern): string {
       return t("outside the open folder");
     case "repository":
       return t("a repository of its own");
+    case "untracked":
+      return t("you took it out of git, and this would put it back");
   }
 }
 
@@ -104,12 +106,14 @@ export async function markConcerns(
   const inTree = await filesGainingTokens(repository, []);
   const inIndex = entries.some(({ staged }) => staged) ? await filesGainingTokens(repository, ["--cached"]) : inTree;
   const open = await Promise.all(roots.map(existingRealPath));
+  const removed = new Set(entries.flatMap(({ staged, letter, path }) => (staged && letter === "D" ? path : [])));
   for (const entry of entries) {
     repository.signal?.throwIfAborted();
     const inCrowd = isUntracked(entry) && topOf(entry) === crowded;
     const isOutside = open.every((root) => pathWithin(root, entry.file) === undefined);
     if ((entry.staged ? inIndex : inTree).has(entry.path)) entry.concern = "secret";
     entry.concern ??= await concernOf(entry, !inCrowd);
+    if (isUntracked(entry) && removed.has(entry.path)) entry.concern ??= "untracked";
     entry.concern ??= inCrowd ? "many" : isOutside && !entry.required ? "outside" : undefined;
   }
 }

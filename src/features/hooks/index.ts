@@ -53,6 +53,7 @@ const hooksCommand: SlashCommand<Needs> = {
   name: "hooks",
   usage: "[reload | edit project | edit user]",
   description: () => t("List your hooks, or read and approve them again"),
+  showsWith: ["", "list", "edit"],
   complete: (_chat, args) =>
     ["reload", "edit project", "edit user"]
       .filter((text) => text.startsWith(args))

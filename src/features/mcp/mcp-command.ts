@@ -141,6 +141,7 @@ export const mcpCommand: SlashCommand<Needs> = {
   name: "mcp",
   usage: "[add|remove|tools|logs|restart|login|grants …]",
   description: () => t("Show, add and restart MCP servers"),
+  showsWith: ["", "list", "tools", "logs", "grants"],
   complete(chat, args) {
     const { word, subcommand, argument } = split(args);
     const choices = argument === undefined ? Object.keys(SUBCOMMANDS) : (subcommand?.choices?.(chat) ?? []);

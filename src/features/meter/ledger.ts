@@ -16,8 +16,10 @@ export class Ledger {
   turnId: string | undefined;
   readonly calls: RecordOf<"call">[] = [];
   private folded = 0;
+  /** The same, also once the turn has ended. */
+  firstTurnId: string | undefined;
+  private resumedBy: string | undefined;
   /** The requests since the last break. */
-  private firstTurnId: string | undefined;
   private readonly requests = new Set<string>();
 
   constructor(
@@ -31,9 +33,12 @@ export class Ledger {
   catchUp(): this {
     for (const record of this.log.records.slice(this.folded)) {
       if (record.type === "turnStart") {
-        if (!record.followsUp) [this.turn, this.firstTurnId] = [new Bill(this.currency), record.id];
-        this.turnId = this.firstTurnId;
+        // A turn that a reload cut off goes on in this one, unless a new message begins it.
+        this.resumedBy = this.turnId === undefined ? undefined : record.id;
+        this.startTurn(record.followsUp || this.resumedBy ? undefined : record.id);
       }
+      if (record.type === "user" && record.typed !== undefined && this.resumedBy) this.startTurn(this.resumedBy);
+      if (record.type === "assistant") this.resumedBy = undefined;
       if (record.type === "turnEnd") this.turnId = undefined;
       if (record.type === "break") this.requests.clear();
       if (record.type !== "call") continue;
@@ -44,6 +49,12 @@ export class Ledger {
     }
     this.folded = this.log.records.length;
     return this;
+  }
+
+  /** Without `id`, the last turn's bill goes on. */
+  private startTurn(id: string | undefined): void {
+    if (id !== undefined) [this.turn, this.firstTurnId, this.resumedBy] = [new Bill(this.currency), id, undefined];
+    this.turnId = this.firstTurnId;
   }
 
   /** A branch or a retry has the same parent as the request that it repeats, but nothing in it is new. */

@@ -25,8 +25,8 @@ export class MeterPart implements ChatPart {
   }
 
   afterTurn(): void {
-    const { turn } = this.chat.ledger.current();
-    if (turn.totals.calls > 0) this.chat.view.keep(costItem(turn));
+    const { turn, firstTurnId } = this.chat.ledger.current();
+    if (turn.totals.calls > 0) this.chat.view.keep(costItem(turn), `cost-${firstTurnId}`);
   }
 
   dispose(): void {

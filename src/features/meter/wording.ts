@@ -137,7 +137,7 @@ export function costItem(bill: Bill): CostItem {
   const text = [
     formatCost(totals, currency),
     rate === undefined ? t("cache hit unknown") : t("{0} cached", formatPercent(rate)),
-    bill.unrated === 0 && t("least possible {0}", floorText(bill)),
+    bill.unrated === 0 && floorText(bill) !== formatCost(totals, currency) && t("least possible {0}", floorText(bill)),
     why && t("cache miss: {0}", why),
   ];
   const lines = billLines(bill).filter(({ tokens }) => tokens > 0);

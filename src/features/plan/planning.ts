@@ -3,6 +3,7 @@ import type { ChatPart } from "../../chat/part";
 import { CLEARED } from "../../chat/view/view";
 import { PLAN_MODE, taskOption } from "../../chat/permissions";
 import { factIn, factKey } from "../../log/chat-log";
+import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
 import type { PlanState } from "../../protocol/state";
 import { Failure } from "../../support/errors";
@@ -10,7 +11,7 @@ import { t } from "../../support/l10n";
 import { toLf } from "../../support/lines";
 import type { Tool, ToolArgs, ToolOutput } from "../../tools/tool";
 import { stepsIn, titleOf } from "./outline";
-import { choiceTool, planTools, type Choice, type Plan, type Planner } from "./tools";
+import { choiceTool, planTools, stepOf, type Choice, type Plan, type Planner } from "./tools";
 
 type Needs = Services<
   "log" | "workspace" | "tools" | "view" | "title" | "unsent" | "questions" | "briefing" | "permissions" | "turns"
@@ -108,6 +109,8 @@ export class Planning implements ChatPart, Planner {
     }
     // What was queued for the planning must not go out once the model may write.
     if (this.planMode) unsent.giveBackAll();
+    const said = this.planMode ? t("The plan is cancelled, and plan mode is off.") : t("The plan is cancelled.");
+    this.chat.view.keep(noticeItem("plan-mode", said));
     this.chat.permissions.setPlanMode(false);
     return { text: CANCELLED, endsTurn: true };
   }
@@ -151,8 +154,7 @@ export class Planning implements ChatPart, Planner {
   tick(stepId: string): string {
     const plan = this.approved();
     if (!plan) throw new Error("No plan is approved.");
-    const step =
-      plan.steps.find(({ id }) => id === stepId) ?? plan.steps.find(({ id }) => id === stepId.replace(/^step\W?/i, ""));
+    const step = stepOf(plan, stepId);
     if (!step) throw new Error(`No such step. The ids are: ${plan.steps.map(({ id }) => id).join(", ")}.`);
     const steps = plan.steps.map((other) => (other === step ? { ...step, done: true } : other));
     this.chat.log.setFact(PLAN, { ...plan, steps });

@@ -24,6 +24,10 @@ export interface Choice {
   allowCustom?: boolean;
 }
 
+export function stepOf({ steps }: Plan, stepId: string): PlanStep | undefined {
+  return steps.find(({ id }) => id === stepId) ?? steps.find(({ id }) => id === stepId.replace(/^step\W?/i, ""));
+}
+
 const step = z.object({ id: z.string(), title: z.string() });
 
 const TITLES = ["title", "label", "name", "step", "text", "content", "description"];
@@ -75,7 +79,11 @@ export function planTools(planner: Planner): Tool[] {
       listing: "none",
       access: "chat",
       args: z.object({ stepId: z.string(), result: z.optional(z.string()) }),
-      subject: ({ stepId, result }) => (result ? `${stepId}: ${result}` : stepId),
+      subject({ stepId, result }) {
+        const plan = planner.approved();
+        const name = (plan && stepOf(plan, stepId)?.title) ?? stepId;
+        return result ? `${name}: ${result}` : name;
+      },
       run: ({ stepId }) => planner.tick(stepId),
     }),
     defineTool({

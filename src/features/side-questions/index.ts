@@ -14,13 +14,13 @@ import type { LoopEvent } from "../../loop/events";
 import { takeSample } from "../../loop/sample";
 import { noteText, type Turn } from "../../loop/turn";
 import type { Action } from "../../protocol/intents";
-import type { CardItem } from "../../protocol/items";
+import { noticeItem, type CardItem } from "../../protocol/items";
 import { distinct, messageOf, type Message } from "../../protocol/message";
-import { Failure } from "../../support/errors";
+import { codeOf, explain, Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { escapeMarkdown } from "../../support/text";
 
-type Needs = Services<"frontEnd" | "settings" | "redact" | "view" | "requests" | "messages" | "turns">;
+type Needs = Services<"frontEnd" | "settings" | "redact" | "view" | "requests" | "messages" | "unsent" | "turns">;
 
 const ATTEMPTS = 2;
 const FRAME_MS = 100;
@@ -45,7 +45,13 @@ class SideQuestions implements ChatPart {
       this.open.set(id, { stopper, done });
       await done.finally(() => this.open.delete(id));
     };
-    await (chat.turns.signal ? run(chat.turns.signal) : chat.turns.exclusively(run));
+    if (!chat.turns.signal) return chat.turns.exclusively(run);
+    // An error in the midst of a turn's rows would read as that turn's end.
+    await run(chat.turns.signal).catch((error: unknown) => {
+      const text = t("Your side question got no answer. The turn is not affected. {0}", chat.redact(explain(error)));
+      chat.view.show({ ...noticeItem(codeOf(error), text), level: "warning" });
+      chat.unsent.giveBack({ ...question, text: `/btw ${question.text}` });
+    });
   }
 
   stop(id: string): void {

@@ -144,6 +144,7 @@ const skillCommand: SlashCommand<Needs> = {
   aliases: ["skills"],
   usage: "[list | show NAME | open NAME | NAME [arguments]]",
   description: () => t("List, show or run skills"),
+  showsWith: ["", "list", "show", "open"],
   async complete(chat, args) {
     const skills = await chat.skills.list();
     const named = (verb: string): { insert: string; detail: string }[] =>

@@ -3,12 +3,27 @@ import fs from "node:fs";
 import path from "node:path";
 import { slashCommands } from "../../../src/features";
 import { exportChat, listChats } from "../../../src/log/stored-chats";
+import { holdAfter } from "../../simulator";
 import { startChat } from "../../support/chat";
 
 const lastCard = (h) => h.items("card").at(-1);
 const drafts = (h) => h.events.filter(({ kind }) => kind === "draft").map(({ text }) => text);
 
 describe("slash commands", () => {
+  it("shows what the sidebar's menu offers during a turn too, and changes nothing then", async () => {
+    const h = await startChat();
+    const hold = holdAfter(1);
+    h.sim.reply({ text: "Working on it.", hold });
+    const turn = h.send("Start");
+    await hold.reached;
+    for (const name of ["mcp", "memory", "skill", "hooks", "cost", "stats", "models"]) await h.command(name);
+    assert.ok(!h.notices().includes("busy"));
+    await h.command("mcp", "restart one");
+    assert.equal(h.notices().at(-1), "busy");
+    hold.release();
+    await turn;
+  });
+
   it("have distinct names, all in /help and /?", async () => {
     const names = slashCommands().flatMap((command) => [command.name, ...(command.aliases ?? [])]);
     assert.equal(new Set(names).size, names.length);

@@ -119,7 +119,7 @@ onPosix("what a command changed", () => {
     plant(h.root, after);
     await h.review().applied.track(changesOf(h, before, after), "start");
     await h.send("/diff applied");
-    assert.match(h.items("card").at(-1).markdown, /mode\\?-alone\*\* \+0 −0 · mode 755/);
+    assert.match(h.items("card").at(-1).markdown, /mode\\?-alone\*\* mode 755/);
     await backAndForth(h);
   });
 

@@ -34,6 +34,31 @@ describe("/commit", () => {
     assert.match(h.noticeAt(-1, "committed"), /\w+: --amend/);
   });
 
+  it("leaves a file out of git that the user took out of it", async () => {
+    const h = await start({}, { answer: "yes" });
+    git(h.root, "rm", "-q", "--cached", "a.txt");
+    await h.send("/commit untrack");
+    assert.deepEqual([git(h.root, "ls-files"), h.read("a.txt"), warnings(h).length], ["", "one\n", 1]);
+    assert.doesNotMatch(h.noticeAt(-1, "committed"), /a\.txt/);
+  });
+
+  it("pays for no draft where no file is ticked", async () => {
+    const h = await start({ ".env": "A=1" });
+    await h.send("/commit");
+    assert.deepEqual([h.questions.length, h.sim.requests.length], [1, 0]);
+  });
+
+  it("keeps a file unticked past a reload, until there is an answer", async () => {
+    const h = await start({ "a.txt": "two\n", "b.txt": "new\n" }, { answer: null });
+    void h.send("/commit");
+    const { files } = await h.question();
+    await h.chat.dispatch({ kind: "write", box: files.keptAs, text: "file:b.txt\0" });
+    await h.reopen();
+    h.answer = "yes";
+    await h.send("/commit some");
+    assert.deepEqual([committed(h), h.state().boxes], [["a.txt"], {}]);
+  });
+
   it("makes a repository's first commit", async () => {
     const h = await startChat({ files: { "a.txt": "one\n" }, env: GIT_ENV, answer: "yes" });
     git(h.root, "init", "-q");

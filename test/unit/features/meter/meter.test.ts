@@ -29,6 +29,45 @@ async function card(h, command) {
 }
 
 describe("the meter", () => {
+  for (const [input, cost] of [
+    ["/continue", "$0.00019"],
+    ["Something else", "$0.000095"],
+  ]) {
+    it(`after a reload in mid-turn, the line under "${input}" has all that its turn cost`, async () => {
+      travelTo(PEAK);
+      const h = await startChat();
+      h.sim.reply(small, small);
+      await h.send("Begin");
+      await h.chat.dispose();
+      const { file } = h.services.identity;
+      const lines = fs.readFileSync(file, "utf8").split("\n");
+      fs.writeFileSync(
+        file,
+        `${lines
+          .slice(
+            0,
+            lines.findIndex((line) => line.includes('"turnEnd"')),
+          )
+          .join("\n")}\n`,
+      );
+      await h.reopen();
+      await h.send(input);
+      assert.deepEqual(
+        h.items("cost").map(({ text }) => text.split(" ")[0]),
+        [cost],
+      );
+    });
+  }
+
+  it("shows one line for a turn and its follow-up, at the end", async () => {
+    travelTo(PEAK);
+    const h = await startChat();
+    h.sim.reply(small, small);
+    await h.send("Begin");
+    await h.services.turns.followUp(() => true);
+    assert.deepEqual([h.items("cost").length, h.items().at(-1).text.split(" ")[0]], [1, "$0.00019"]);
+  });
+
   it("prices hits, misses and output once each", async () => {
     travelTo(PEAK);
     const h = await startChat();
@@ -37,7 +76,7 @@ describe("the meter", () => {
     const { chatCost, turnCost, hitRate } = h.state().meter;
     assert.deepEqual([chatCost, turnCost, hitRate], ["$0.000095", "$0.000095", 0.9]);
     assert.deepEqual([details(h)["Cached tokens"], details(h)["On Claude Sonnet 4.6"]], ["900", "$0.0037"]);
-    assert.equal(h.items("cost")[0].text, "$0.000095 · 90.0% cached · least possible $0.000095");
+    assert.equal(h.items("cost")[0].text, "$0.000095 · 90.0% cached");
     const [{ ts, turn, costUsd, costCny, ...line }, ...more] = usageLines(h);
     assert.deepEqual([typeof ts, typeof turn, more], ["number", "string", []]);
     close(costUsd, (900 * 0.006 + 100 * 0.3 + 50 * 1.2) / 1e6);

@@ -30,6 +30,17 @@ describe("plan mode", () => {
     assert.deepEqual([h.state().pending, h.questions, fs.readdirSync(h.root)], [[], [], ["a"]]);
   });
 
+  it("plans the task that follows /plan, with its context, and says when a cancelled plan ends the mode", async () => {
+    const h = await startOnRealFiles({ answer: "cancel" });
+    await h.chat.dispatch({ kind: "draft", attachments: [{ key: "k", label: "notes", text: "Attached notes" }] });
+    await h.send("/plan OFF");
+    h.sim.reply(submit);
+    await h.send("/plan Move the loader to TOML");
+    assert.match(h.sent(0), /Plan mode is on[^]*Move the loader to TOML[^]*Attached notes/);
+    await h.reopen();
+    assert.match(h.noticeAt(-1, "plan-mode"), /cancelled.*off/);
+  });
+
   it("ends with an approval, and the checklist ticks, at no cache miss", async () => {
     const h = await startOnRealFiles({ answer: "approve" });
     await h.send("hello");
@@ -46,6 +57,7 @@ describe("plan mode", () => {
       ["Fix the callers", false],
     ]);
     assert.match(h.results().at(-1), /The ids are: 1, 2/);
+    assert.equal(h.items("tool").at(-2).subject, "Change the type: ok");
     assert.deepEqual([h.state().permitted.planMode, h.state().pending.length], [false, 1]);
     assert.ok(h.sim.requests.every((request) => request.extendsPrevious));
   });

@@ -71,6 +71,19 @@ describe("/btw", () => {
     assert.deepEqual([h.sim.problems(), h.items("reply").at(-1).text], [[], "Done."]);
   });
 
+  it("fails beside a turn with a warning of its own, and goes back into the input", async () => {
+    const h = await startChat();
+    const hold = holdAfter(1);
+    h.sim.reply({ text: "Working on it.", hold }, { fault: 402 });
+    const turn = h.send("Start");
+    await hold.reached;
+    await h.send("/btw why?");
+    hold.release();
+    await turn;
+    const shown = h.items("notice").map(({ code, level }) => [code, level]);
+    assert.deepEqual([shown, h.chat.draft().text], [[["api-balance", "warning"]], "/btw why?"]);
+  });
+
   it("runs no tool and takes no edit", async () => {
     const h = await startChat({ files: { "a.txt": "one\n" } });
     const write = { calls: [{ name: "write_file", args: { path: "b.txt", content: "x" } }] };
