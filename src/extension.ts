@@ -9,6 +9,9 @@ import { EditorMentions } from "./editor/context/editor-mentions";
 import { openDestination } from "./editor/destinations";
 import { showFailure } from "./editor/failures";
 import { editorFrontEnd, workspaceRoots, type EditorFeatures } from "./editor/front-end";
+import { InboxActions } from "./editor/inbox/actions";
+import { Inbox } from "./editor/inbox/inbox";
+import { registerInbox } from "./editor/inbox/register";
 import { registerLanguage } from "./editor/language/register";
 import type { OpenChats } from "./editor/open-chats";
 import { ScrollPositions } from "./editor/panel/places";
@@ -18,7 +21,6 @@ import { followCurrentChat } from "./editor/status-bar";
 import { Attention } from "./editor/views/attention";
 import type { ViewServices } from "./editor/views/chat-view";
 import { ChatViews } from "./editor/views/chat-views";
-import { History } from "./editor/views/history";
 import { ChatHost } from "./host/chat-host";
 import { defaultHome } from "./support/home";
 import { useTranslations } from "./support/l10n";
@@ -37,22 +39,23 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
     hostFor: (view) => ({
       places,
       chips,
-      searchHistory: (query) => views.host.list(query),
+      inbox,
       copy: (text) => vscode.env.clipboard.writeText(text),
       insert: (text) => editor.insert(text),
       drop: (chat, uris) => addToChat.dropped(chat, uris),
-      actOnHistory: (action, name) => history.act(view, action, name),
+      actOnInbox: (action) => actions.act(view, action),
     }),
   };
   host = new ChatHost({
     home: defaultHome(),
     roots: workspaceRoots,
     frontEndFor: (chat) => editorFrontEnd(context, features, chat),
-    isInUse: (chat) => views.isInUse(chat),
+    isInUse: (chat) => views.isInUse(chat) || inbox.uses(chat),
     onFailure: showFailure,
   });
+  const inbox: Inbox = new Inbox(host, () => views.showsInbox(), showFailure);
   const views: ChatViews = new ChatViews(host, services, context.workspaceState);
-  const history = new History(views, places);
+  const actions = new InboxActions(inbox, views, places);
   const addToChat = new AddToChat(views, chips, editor);
   const attention = new Attention(views);
 
@@ -72,6 +75,8 @@ export function activate(context: vscode.ExtensionContext): { chats: OpenChats }
     followCurrentChat(views),
     registerCommands({ extensionId: context.extension.id, views, attention, addToChat }),
     views.register(),
+    attention,
+    registerInbox({ inbox, actions, views, attention, storage: context.workspaceState }),
     features.settings.watch(() => views.all().forEach((chat) => void chat.refresh())),
     context.secrets.onDidChange(() => views.all().forEach((chat) => void chat.refresh())),
   );

@@ -9,11 +9,11 @@ import { PlanChecklist } from "./dock/plan-checklist";
 import { QuestionCard } from "./dock/question-card";
 import { Queue, WaitingTasks } from "./dock/queue";
 import { dispatch } from "./host";
+import { InboxView } from "./inbox/inbox-view";
 import { hasPending, ReviewBox } from "./review/review-box";
-import { chat, history } from "./store";
+import { chat, inbox } from "./store";
 import { Announcer } from "./views/announcer";
 import { Conversation } from "./views/conversation";
-import { HistoryView } from "./views/history-view";
 import { TitleBar } from "./views/title-bar";
 
 /** Pickers and text boxes that use Esc themselves keep it from getting here. */
@@ -42,7 +42,7 @@ export function App(): VNode | null {
   return (
     <main class={dropping ? "dropping" : undefined}>
       <h1 class="visually-hidden">Reasonix Pair</h1>
-      <div class="chat" inert={history.value !== undefined}>
+      <div class="chat" inert={inbox.value !== undefined}>
         <TitleBar key={state.name} title={state.title} />
         <Conversation state={state} />
         <div class="dock">
@@ -56,7 +56,7 @@ export function App(): VNode | null {
         <Composer state={state} />
         <StatusLine state={state} />
       </div>
-      {history.value && <HistoryView {...history.value} current={state.name} />}
+      {inbox.value && <InboxView page={inbox.value} current={state.name} />}
       <Announcer />
     </main>
   );

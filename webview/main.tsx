@@ -9,6 +9,7 @@ import "./styles/base.css";
 import "./styles/composer.css";
 import "./styles/controls.css";
 import "./styles/dock.css";
+import "./styles/inbox.css";
 import "./styles/items.css";
 import "./styles/markdown.css";
 import "./styles/review.css";

@@ -11,8 +11,8 @@ import {
   chips,
   completer,
   focusInput,
-  history,
   images,
+  inbox,
   inputHistory,
   rowImages,
   openDraft,
@@ -46,9 +46,9 @@ export function receive(message: HostMessage): void {
         return;
       case "attach":
         return addImageFiles(message.files);
-      case "history":
-        // The results of a search must not bring back a view that was left meanwhile.
-        if (history.value || message.query === "") history.value = message;
+      case "inbox":
+        // News must not bring back a view that was left meanwhile.
+        if (inbox.value || message.show) inbox.value = message.page;
         return;
       case "focus":
         if (message.text) addToDraft(message.text);
@@ -64,9 +64,8 @@ function showChat(message: Extract<HostMessage, { kind: "open" }>): void {
   inputHistory.reset(message.inputs);
   completer.close();
   openDraft(message.draft, message.guided);
-  history.value = undefined;
   restorePlace({ anchor: message.anchor, offset: message.offset });
-  if (document.hasFocus()) focusInput();
+  if (document.hasFocus() && !inbox.value) focusInput();
 }
 
 function showItem(item: Item): void {

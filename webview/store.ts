@@ -1,7 +1,8 @@
 import { computed, effect, signal } from "@preact/signals";
+import type { InboxPage } from "../src/protocol/inbox";
 import { withReturned } from "../src/protocol/message";
 import type { Chip } from "../src/protocol/panel";
-import type { ChatState, ChatSummary } from "../src/protocol/state";
+import type { ChatState } from "../src/protocol/state";
 import { post } from "./host";
 import { Completer } from "./model/completer";
 import { InputHistory } from "./model/input-history";
@@ -19,7 +20,8 @@ export const busy = computed(() => chat.value?.busy ?? false);
 export const thinkBlocks = computed(() => chat.value?.thinkBlocks);
 export const transcript = new Transcript();
 export const chips = signal<readonly Chip[]>([]);
-export const history = signal<{ query: string; chats: ChatSummary[] } | undefined>(undefined);
+/** Set while the inbox covers the chat. */
+export const inbox = signal<InboxPage | undefined>(undefined);
 
 export const draft = signal("");
 /** Guided thinking for the next message, where the user chose otherwise than the setting. */
@@ -49,7 +51,7 @@ export function typedWhileBusy(): boolean {
 }
 
 export function focusInput(): void {
-  history.value = undefined;
+  inbox.value = undefined;
   focusRequests.value++;
 }
 

@@ -60,8 +60,9 @@ function editorHandlers({ extensionId, views, attention, addToChat }: Services):
     newTemporaryChat: (view) => views.replace(view, { temporary: true }),
     newChatMode: (view) => views.replace(view, { mode: "chat" }),
     history: async (view) => {
-      await views.reveal(await views.chatIn(view), { focus: true });
-      await view.panel.showHistory();
+      await views.chatIn(view);
+      await view.reveal(true);
+      await view.panel.showInbox();
     },
     showWaiting: () => attention.showWaiting(),
     stop: async (view) => view.chat?.dispatch({ kind: "stop" }),

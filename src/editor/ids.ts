@@ -1,6 +1,8 @@
 /** The prefix of every command, setting and view id. */
 export const SECTION = "reasonixPair";
 export const SIDEBAR_VIEW = "reasonixPair.chat";
+/** Never shown. It bears the count on the activity bar, which a webview can do only once it has been opened. */
+export const COUNT_VIEW = "reasonixPair.count";
 export const TAB_VIEW = "reasonixPair.chatTab";
 export const WALKTHROUGH = "reasonixPair.getStarted";
 

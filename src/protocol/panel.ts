@@ -1,9 +1,10 @@
 import * as z from "zod/mini";
 import type { ImageFile } from "./images";
+import { inboxAction, inboxRequest, type InboxPage } from "./inbox";
 import { intent } from "./intents";
 import type { Page } from "./items";
 import type { Attachment } from "./message";
-import type { ChatEvent, ChatState, ChatSummary, Completions } from "./state";
+import type { ChatEvent, ChatState, Completions } from "./state";
 
 /** From the panel to the extension host, which parses each one. */
 export const panelMessage = z.discriminatedUnion("kind", [
@@ -29,12 +30,9 @@ export const panelMessage = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("insert"), text: z.string() }),
   /** The host keeps this for each chat, across reloads. `anchor` is the item at the top; none means the end. */
   z.object({ kind: z.literal("remember"), anchor: z.optional(z.string()), offset: z.number() }),
-  z.object({ kind: z.literal("searchHistory"), query: z.string() }),
-  z.object({
-    kind: z.literal("history"),
-    action: z.enum(["open", "openInTab", "rename", "delete", "export"]),
-    name: z.string(),
-  }),
+  /** The inbox is shown, and is sent again whenever it changes. Without `request`, it was left. */
+  z.object({ kind: z.literal("watchInbox"), request: z.optional(inboxRequest) }),
+  z.object({ kind: z.literal("inbox"), action: inboxAction }),
 ]);
 export type PanelMessage = z.output<typeof panelMessage>;
 
@@ -66,7 +64,7 @@ export type HostMessage =
   | { kind: "rowImage"; name: string; url?: string }
   /** The user picked these in the editor. Only the page can scale them. */
   | { kind: "attach"; files: ImageFile[] }
-  /** Shows the history view, with these chats. */
-  | { kind: "history"; query: string; chats: ChatSummary[] }
+  /** Only with `show` does it bring the inbox into view. */
+  | { kind: "inbox"; page: InboxPage; show: boolean }
   /** Moves the focus to the input, adding `text` to the draft. */
   | { kind: "focus"; text?: string };

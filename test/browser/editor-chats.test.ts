@@ -25,7 +25,7 @@ describe("chats in the sidebar and in tabs", () => {
       .getByRole("tab", { name: /Reasonix/ })
       .locator(".badge-content:visible");
   const toast = (text) => code.page.locator(".notification-toast", { hasText: text });
-  const history = () => panel.getByRole("region", { name: "Chat history" });
+  const history = () => panel.getByRole("region", { name: "Inbox" });
   const showing = (text) => code.webview(`[data-kind=user]:has-text("${text}")`);
 
   async function newChat() {

@@ -26,8 +26,8 @@ export function connectPanel(h, stored = new Map()) {
     copy: record("copy"),
     insert: record("insert"),
     drop: record("drop"),
-    actOnHistory: record("history"),
-    searchHistory: async () => [],
+    actOnInbox: record("inbox"),
+    inbox: { page: async ({ query }) => ({ query, groups: [] }), onChange: () => () => {} },
   });
   connection.show(h.chat);
   afterTest(() => connection.dispose());

@@ -9,7 +9,7 @@ import { TextBox } from "../controls/text-box";
 import { runCommand } from "../host";
 import { busy } from "../store";
 
-const ICONS = {
+export const VERDICT_ICONS = {
   proven: "verified-filled",
   passed: "pass",
   failed: "error",
@@ -65,7 +65,7 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
   return (
     <div class="verdict" role="group" aria-label={t("Checks")} data-verdict={mark}>
       <div class="file-line">
-        <Icon name={ICONS[mark]} />
+        <Icon name={VERDICT_ICONS[mark]} />
         <strong role="status">{title}</strong>
         {isBrief && (
           <span class="muted small clip" title={detail}>

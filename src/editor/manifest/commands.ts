@@ -11,7 +11,7 @@ const EDITOR_COMMANDS = {
   openInTab: ["Move Chat to Editor Tab", "将对话移到编辑器标签页", "link-external"],
   newTemporaryChat: ["New Temporary Chat", "新建临时对话"],
   newChatMode: ["New Chat Without Files (Chat Mode)", "新建不访问文件的对话（聊天模式）"],
-  history: ["Show History", "显示历史记录", "history"],
+  history: ["Show Inbox and History", "显示收件箱和历史记录", "inbox"],
   showWaiting: ["Show the Chat That Is Waiting", "显示正在等待的对话", "bell-dot"],
   stop: ["Stop", "停止"],
   openSettings: ["Open Settings", "打开设置"],
@@ -34,7 +34,7 @@ export interface SidebarEntry {
 /** The sidebar's title buttons and menu, under `reasonixPair.sidebar.`. */
 export const SIDEBAR_MENU: readonly SidebarEntry[] = [
   { runs: "new", group: "navigation", row: ["New Chat", "新建对话", "add"] },
-  { runs: "history", group: "navigation", row: ["History", "历史记录", "history"] },
+  { runs: "history", group: "navigation", row: ["Inbox and History", "收件箱和历史记录", "inbox"] },
   { runs: "newTemporaryChat", group: "1_chats", row: ["New Temporary Chat", "新建临时对话"] },
   { runs: "newChatMode", group: "1_chats", row: ["New Chat Without Files", "新建不访问文件的对话"] },
   { runs: "newTab", group: "1_chats", row: ["New Chat in Editor Tab", "在编辑器标签页中新建对话"] },
@@ -93,7 +93,7 @@ export const contributions: Contributions = {
     { command: `${SECTION}.focus`, key: "ctrl+'", mac: "cmd+'" },
     { command: `${SECTION}.addSelection`, key: "ctrl+shift+'", mac: "cmd+shift+'", when: "editorTextFocus" },
   ],
-  // A task that waits for off-peak hours must start after a reload, whether or not a chat is in view.
+  // Tasks are counted, announced and taken up after a reboot, whether or not a chat is in view.
   activationEvents: [`onWebviewPanel:${TAB_VIEW}`, "onStartupFinished"],
 };
 

@@ -2,7 +2,7 @@ import { slashCommands } from "../../features";
 import type { CommandInfo } from "../../protocol/intents";
 import { DEFAULT_SETTINGS, type Settings } from "../../protocol/settings";
 import { useTranslations, type Translations } from "../../support/l10n";
-import { SECTION, SIDEBAR_VIEW, slashCommandId, WALKTHROUGH } from "../ids";
+import { COUNT_VIEW, SECTION, SIDEBAR_VIEW, slashCommandId, WALKTHROUGH } from "../ids";
 import { contributions as language } from "../language/contributions";
 import { contributions as review } from "../review/contributions";
 import { contributions as own } from "./commands";
@@ -41,7 +41,7 @@ export function buildManifest(bundle: Translations): Manifest {
     capabilities: capabilities(say),
     contributes: {
       viewsContainers: { activitybar: [{ id: SECTION, title: CATEGORY, icon: ICON }] },
-      views: { [SECTION]: [{ type: "webview", id: SIDEBAR_VIEW, name: CATEGORY, icon: ICON }] },
+      views: { [SECTION]: [{ type: "webview", id: SIDEBAR_VIEW, name: CATEGORY, icon: ICON }, { id: COUNT_VIEW, name: CATEGORY, icon: ICON, when: "false" }] },
       commands: areas.flatMap((area) => area.commands).map((entry) => command(entry, say)),
       menus: menus(areas),
       keybindings: areas.flatMap((area) => area.keybindings),

@@ -1,19 +1,19 @@
 import type { Chat } from "../../protocol/chat";
 import type { ImageFile } from "../../protocol/images";
+import type { InboxAction, InboxRequest } from "../../protocol/inbox";
 import { splitCommand, type Intent } from "../../protocol/intents";
 import { withReturned } from "../../protocol/message";
 import { panelMessage, type HostMessage, type PanelMessage } from "../../protocol/panel";
-import type { ChatEvent, ChatSummary } from "../../protocol/state";
+import type { ChatEvent } from "../../protocol/state";
 import type { Unsubscribe } from "../../support/emitter";
 import { codeOf, explain } from "../../support/errors";
 import type { Chips } from "../context/chips";
+import type { Inbox } from "../inbox/inbox";
 import { EventBatch } from "./event-batch";
 import type { ScrollPositions } from "./places";
 
 /** The chat is drawn first. */
 const PREPARE_MS = 500;
-
-export type HistoryAction = Extract<PanelMessage, { kind: "history" }>["action"];
 
 /** What a panel needs of the editor around it. */
 export interface PanelHost {
@@ -25,8 +25,8 @@ export interface PanelHost {
   copy(text: string): PromiseLike<void>;
   insert(text: string): Promise<void>;
   drop(chat: Chat, uris: readonly string[]): Promise<void>;
-  searchHistory(query: string): Promise<ChatSummary[]>;
-  actOnHistory(action: HistoryAction, name: string): Promise<void>;
+  readonly inbox: Pick<Inbox, "page" | "onChange">;
+  actOnInbox(action: InboxAction): Promise<void>;
 }
 
 /** The host's side of the panel protocol, for one webview and the chat that it shows at the time. */
@@ -34,18 +34,23 @@ export class PanelConnection {
   private chat?: Chat;
   private ready = false;
   private waiting: HostMessage[] = [];
-  private historyQuery = "";
+  private inboxRequest?: InboxRequest;
+  private shownInbox = "";
   private shownChips = "";
   private preparing?: NodeJS.Timeout;
   private shownImages?: readonly string[];
   /** The chats that the page has shown last, each with the texts that were handed back to it since it opened. */
   private inputs: { chat: Chat; returned: string[] }[] = [];
   private stopListening: Unsubscribe[] = [];
-  private readonly stopWatchingChips: Unsubscribe;
+  private readonly stopWatching: Unsubscribe[];
   private readonly batch = new EventBatch((events) => this.host.post({ kind: "events", events }));
 
   constructor(private readonly host: PanelHost) {
-    this.stopWatchingChips = host.chips.onChange(() => this.sendChips());
+    this.stopWatching = [
+      host.chips.onChange(() => this.sendChips()),
+      // A list that cannot be read is reported by whoever counts it.
+      host.inbox.onChange(() => void this.sendInbox().catch(() => {})),
+    ];
   }
 
   show(chat: Chat | undefined): void {
@@ -65,6 +70,7 @@ export class PanelConnection {
   /** The page is gone. A new one will say `ready`. */
   disconnect(): void {
     this.ready = false;
+    this.inboxRequest = undefined;
     this.batch.clear();
   }
 
@@ -76,10 +82,13 @@ export class PanelConnection {
     this.sendWhenOpen({ kind: "attach", files });
   }
 
-  async showHistory(query = ""): Promise<void> {
-    this.historyQuery = query;
-    const chats = await this.host.searchHistory(query);
-    if (query === this.historyQuery) this.sendWhenOpen({ kind: "history", query, chats });
+  get showsInbox(): boolean {
+    return this.inboxRequest !== undefined;
+  }
+
+  showInbox(): Promise<void> {
+    this.inboxRequest ??= { query: "", more: [] };
+    return this.sendInbox(true);
   }
 
   /** Never rejects: what does not parse is dropped, and a failure is shown in the chat. */
@@ -99,7 +108,7 @@ export class PanelConnection {
 
   dispose(): void {
     this.show(undefined);
-    this.stopWatchingChips();
+    for (const stop of this.stopWatching) stop();
   }
 
   private async handle(chat: Chat, message: PanelMessage): Promise<void> {
@@ -136,11 +145,11 @@ export class PanelConnection {
         return this.host.insert(message.text);
       case "remember":
         return this.host.places.set(chat, { anchor: message.anchor, offset: message.offset });
-      case "searchHistory":
-        return this.showHistory(message.query);
-      case "history":
-        await this.host.actOnHistory(message.action, message.name);
-        if (message.action === "rename" || message.action === "delete") await this.showHistory(this.historyQuery);
+      case "watchInbox":
+        this.inboxRequest = message.request;
+        return this.sendInbox();
+      case "inbox":
+        return this.host.actOnInbox(message.action);
     }
   }
 
@@ -198,6 +207,14 @@ export class PanelConnection {
     const { images } = this.chat.draft();
     if (images !== this.shownImages) this.host.post({ kind: "images", images });
     this.shownImages = images;
+  }
+
+  private async sendInbox(show = false): Promise<void> {
+    const request = this.inboxRequest;
+    const page = request && (await this.host.inbox.page(request));
+    if (!page || (request !== this.inboxRequest && !show)) return;
+    if (this.shownInbox !== (this.shownInbox = JSON.stringify(page)) || show)
+      this.sendWhenOpen({ kind: "inbox", page, show });
   }
 
   private sendWhenOpen(message: HostMessage): void {

@@ -23,10 +23,17 @@ export function watchVerdicts(chats: OpenChats): vscode.Disposable {
     }
     timer = undefined;
   };
-  const changed = (uri: vscode.Uri): void => {
-    if ((uri.scheme !== "file" && !isSide(uri)) || NOISE.test(uri.path)) return;
+  const changed = (): void => {
     isDue = true;
     timer ??= setTimeout(() => void look(), PAUSE_MS);
+  };
+  return vscode.Disposable.from(watchProject(changed), { dispose: () => clearTimeout(timer) });
+}
+
+/** Calls `listener` whenever something changes that a verdict may rest on. */
+export function watchProject(listener: () => void): vscode.Disposable {
+  const changed = (uri: vscode.Uri): void => {
+    if ((uri.scheme === "file" || isSide(uri)) && !NOISE.test(uri.path)) listener();
   };
   const typed = ({ document: { uri }, contentChanges }: vscode.TextDocumentChangeEvent): void => {
     // An event without changes says that the file became dirty or clean, which is all that counts until it is saved.
@@ -37,7 +44,6 @@ export function watchVerdicts(chats: OpenChats): vscode.Disposable {
     watcher,
     ...[watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete].map((on) => on(changed)),
     vscode.workspace.onDidChangeTextDocument(typed),
-    vscode.workspace.onDidChangeConfiguration(() => changed(vscode.Uri.file("/"))),
-    { dispose: () => clearTimeout(timer) },
+    vscode.workspace.onDidChangeConfiguration(() => listener()),
   );
 }

@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Chat } from "../../protocol/chat";
 import type { ChatEvent } from "../../protocol/state";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { notificationText, showFailure } from "../failures";
-import { CHAT_WAITING } from "../ids";
+import { CHAT_WAITING, COUNT_VIEW } from "../ids";
 import type { ChatViews } from "./chat-views";
+
+const MAX_TOOLTIP_LINES = 10;
 
 type Reason = "question" | "done" | "failed" | "paused";
 
@@ -13,13 +16,17 @@ type Reason = "question" | "done" | "failed" | "paused";
 export class Attention {
   private readonly waiting = new Map<Chat, Reason>();
   private readonly questions = new WeakMap<Chat, string | undefined>();
+  private readonly count = vscode.window.createTreeView<never>(COUNT_VIEW, {
+    treeDataProvider: { getChildren: () => [], getTreeItem: (item) => item },
+  });
+  private tasks: ReadonlyMap<string, string> = new Map();
 
   constructor(private readonly views: ChatViews) {
     views.host.onEvent(({ chat, event }) => this.follow(chat, event));
     views.onClose((chat) => this.mark(chat, undefined));
     views.onChange(() => {
       for (const chat of views.all()) {
-        if (this.inSight(chat)) this.mark(chat, undefined);
+        if (views.isInSight(chat.name)) this.mark(chat, undefined);
         else if (this.questions.get(chat)) this.mark(chat, "question");
       }
     });
@@ -28,6 +35,19 @@ export class Attention {
   async showWaiting(): Promise<void> {
     const [chat] = this.waiting.keys();
     if (chat) await this.views.reveal(chat, { focus: true });
+  }
+
+  /** By name, what each task wants. They count until that is done, also while they are in sight. */
+  showTasks(tasks: ReadonlyMap<string, string>): void {
+    this.tasks = tasks;
+    const chats = [...this.waiting].map(([chat, why]) => [chat.name, describe(chat, why)] as const);
+    const lines = [...new Map([...tasks, ...chats]).values()];
+    const badge = { value: lines.length, tooltip: lines.slice(0, MAX_TOOLTIP_LINES).join("\n") };
+    if (!isDeepStrictEqual(badge, this.count.badge)) this.count.badge = badge;
+  }
+
+  dispose(): void {
+    this.count.dispose();
   }
 
   private follow(chat: Chat, event: ChatEvent): void {
@@ -40,12 +60,8 @@ export class Attention {
     else if (this.waiting.get(chat) === "question") this.mark(chat, undefined);
   }
 
-  private inSight(chat: Chat): boolean {
-    return this.views.viewOf(chat)?.visible ?? false;
-  }
-
   private announce(chat: Chat, reason: Reason): void {
-    if (this.inSight(chat)) return;
+    if (this.views.isInSight(chat.name)) return;
     this.mark(chat, reason);
     this.notify(chat, reason).catch(showFailure);
   }
@@ -61,9 +77,8 @@ export class Attention {
     if (reason) this.waiting.set(chat, reason);
     else this.waiting.delete(chat);
     this.views.hold(chat, reason !== undefined);
-    const lines = [...this.waiting].map(([waiting, why]) => describe(waiting, why));
-    this.views.sidebar.setBadge(lines.length > 0 ? { value: lines.length, tooltip: lines.join("\n") } : undefined);
-    void vscode.commands.executeCommand("setContext", CHAT_WAITING, lines.length > 0);
+    void vscode.commands.executeCommand("setContext", CHAT_WAITING, this.waiting.size > 0);
+    this.showTasks(this.tasks);
   }
 }
 

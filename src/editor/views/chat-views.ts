@@ -78,6 +78,14 @@ export class ChatViews implements OpenChats {
     return views.findLast((view) => view.visible) ?? views.at(-1);
   }
 
+  isInSight(name: string): boolean {
+    return [...this.views].some((view) => view.visible && view.chat?.name === name);
+  }
+
+  showsInbox(): boolean {
+    return [...this.views].some((view) => view.visible && view.panel.showsInbox);
+  }
+
   /** The view's chat. An empty sidebar gets its last one back. */
   async chatIn(view: ChatView): Promise<Chat> {
     const restore = (): Promise<Chat> => this.openOrStartAgain(() => lastSidebarChat(this.storage, this.host));

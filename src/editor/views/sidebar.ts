@@ -5,7 +5,6 @@ import { ChatView } from "./chat-view";
 export class Sidebar extends ChatView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
   private title = "";
-  private badge?: vscode.ViewBadge;
 
   get visible(): boolean {
     return this.view?.visible ?? false;
@@ -20,7 +19,6 @@ export class Sidebar extends ChatView implements vscode.WebviewViewProvider {
     });
     this.attach(view.webview);
     this.setTitle(this.title);
-    this.setBadge(this.badge);
     this.changes.emit();
   }
 
@@ -35,11 +33,5 @@ export class Sidebar extends ChatView implements vscode.WebviewViewProvider {
   setTitle(title: string): void {
     this.title = title;
     if (this.view) this.view.description = title;
-  }
-
-  setBadge(badge: vscode.ViewBadge | undefined): void {
-    this.badge = badge;
-    // VS Code keeps showing a badge that is merely unset.
-    if (this.view) this.view.badge = badge ?? { value: 0, tooltip: "" };
   }
 }

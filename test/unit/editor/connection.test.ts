@@ -146,7 +146,8 @@ describe("the host's side of the panel", () => {
       "remember",
       "typed",
       "removeImage",
-      "history",
+      "watchInbox",
+      "inbox",
     ];
     const value = fc.oneof(
       { weight: 4, arbitrary: fc.string({ unit: "binary" }) },

@@ -1,0 +1,114 @@
+// The inbox of one window: the host's list by stage, with verdicts that hold today. It knows nothing of VS Code.
+import type { ChatHost } from "../../host/chat-host";
+import type { Chat } from "../../protocol/chat";
+import type { InboxPage, InboxRequest } from "../../protocol/inbox";
+import type { ChatSummary } from "../../protocol/state";
+import { CHAT_STAGES, type ChatStage } from "../../protocol/tasks";
+import { Emitter, type Unsubscribe } from "../../support/emitter";
+import { FreshVerdicts } from "./fresh-verdicts";
+
+const [FIRST_ROWS, MORE_ROWS] = [20, 100];
+const GATHER_MS = 50;
+/** After this, a chat that the user left unfinished is history. A task stays failed until they act. */
+const UNFINISHED_FOR_MS = 24 * 3_600_000;
+
+function stageOf({ state, isTask, updatedAt }: ChatSummary): ChatStage {
+  return state === "failed" && !isTask && Date.now() - updatedAt > UNFINISHED_FOR_MS ? "done" : state;
+}
+
+export class Inbox {
+  private readonly changes = new Emitter();
+  readonly onChange = this.changes.subscribe;
+  private readonly verdicts: FreshVerdicts;
+  /** A name for each piece of work that needs its chat open. */
+  private readonly borrowed: string[] = [];
+  private readonly acting = new Set<string>();
+  private readonly stopListening: Unsubscribe[];
+  private telling: NodeJS.Timeout | undefined;
+  private wasInSight = false;
+
+  constructor(
+    readonly host: ChatHost,
+    private readonly isInSight: () => boolean,
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    const changed = (): void => this.changed();
+    this.verdicts = new FreshVerdicts({ host, isInSight, withChat: this.withChat.bind(this), onChange: changed });
+    this.stopListening = [
+      host.onListChange(changed),
+      host.onClose(changed),
+      host.onEvent(({ event }) => event.kind === "state" && isInSight() && changed()),
+    ];
+  }
+
+  async page({ query, more }: InboxRequest): Promise<InboxPage> {
+    this.sightChanged();
+    const chats = await this.host.list(query);
+    const groups = CHAT_STAGES.map((stage) => {
+      const all = chats.filter((chat) => stageOf(chat) === stage);
+      // A name begins with its chat's date. By the last change, rows would swap places under the pointer.
+      if (stage !== "done") all.sort((a, b) => (a.name < b.name ? -1 : 1) * (stage === "waiting" ? 1 : -1));
+      const shown = all.slice(0, FIRST_ROWS + MORE_ROWS * more.filter((each) => each === stage).length);
+      const rows = shown.map((chat) => ({
+        ...chat,
+        verdict: undefined,
+        ...this.verdicts.of(chat),
+        state: stage,
+        isActing: this.acting.has(chat.name),
+      }));
+      return { stage, count: all.length, rows };
+    });
+    return { query, groups: groups.filter(({ count }) => count > 0) };
+  }
+
+  /** No verdict that was earned before counts any longer. */
+  filesChanged(): void {
+    this.verdicts.forget();
+    if (this.isInSight()) this.changed();
+  }
+
+  /** A watcher can miss a change, so each look at the inbox starts afresh. */
+  sightChanged(): void {
+    if (this.wasInSight !== (this.wasInSight = this.isInSight())) this.filesChanged();
+  }
+
+  uses(chat: Chat): boolean {
+    return this.borrowed.includes(chat.name);
+  }
+
+  /** Opens a chat for as long as `work` takes. */
+  async withChat<Result>(name: string, work: (chat: Chat) => Promise<Result>): Promise<Result> {
+    this.borrowed.push(name);
+    try {
+      return await work(await this.host.open({ name }));
+    } finally {
+      this.borrowed.splice(this.borrowed.indexOf(name), 1);
+      const chat = this.host.find(name);
+      if (chat) this.host.closeIfUnused(chat);
+    }
+  }
+
+  /** A row does one thing at a time, so that a second press does nothing. */
+  async once(name: string, work: () => Promise<void>): Promise<void> {
+    if (this.acting.has(name)) return;
+    this.acting.add(name);
+    this.changed();
+    await work().finally(() => {
+      this.acting.delete(name);
+      this.changed();
+    });
+  }
+
+  dispose(): void {
+    clearTimeout(this.telling);
+    for (const stop of this.stopListening) stop();
+  }
+
+  private changed(): void {
+    this.telling ??= setTimeout(() => {
+      this.telling = undefined;
+      this.changes.emit();
+      this.verdicts.earn().catch(this.onFailure);
+    }, GATHER_MS);
+  }
+}

@@ -1,0 +1,111 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { InboxPage, InboxRequest } from "../../src/protocol/inbox";
+import type { ChatStage } from "../../src/protocol/tasks";
+import { t } from "../../src/support/l10n";
+import { IconButton } from "../controls/buttons";
+import { consume, isComposing, moveFocus } from "../controls/keys";
+import { TextBox } from "../controls/text-box";
+import { post } from "../host";
+import { focusInput } from "../store";
+import { act } from "./row-buttons";
+import { Row } from "./row";
+
+function titleOf(stage: ChatStage): string {
+  return {
+    "needs-you": t("Needs you"),
+    ready: t("Ready to review"),
+    running: t("Running"),
+    waiting: t("Waiting"),
+    failed: t("Failed or stopped"),
+    done: t("Done"),
+  }[stage];
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  if (isComposing(event) || !["Escape", "ArrowUp", "ArrowDown"].includes(event.key)) return;
+  if (event.target instanceof HTMLTextAreaElement) return;
+  consume(event);
+  if (event.key === "Escape") return focusInput();
+  document.activeElement?.closest("li")?.querySelector<HTMLElement>(".open-chat")?.focus();
+  const stops = document.querySelectorAll<HTMLElement>(".inbox-search input, .open-chat");
+  moveFocus([...stops], event.key === "ArrowUp" ? -1 : 1);
+}
+
+/** A row that moves to another group is made anew. The keys stay at its place in the list, where the next one now is. */
+function useFocusKeeper(): (event: FocusEvent) => void {
+  const last = useRef<{ element: Element; index: number }>(undefined);
+  const rows = (): HTMLElement[] => [...document.querySelectorAll<HTMLElement>(".inbox .open-chat")];
+  useLayoutEffect(() => {
+    if (!last.current || last.current.element.isConnected || !document.hasFocus()) return;
+    (rows()[last.current.index] ?? rows().at(-1) ?? document.querySelector<HTMLElement>(".inbox input"))?.focus();
+  });
+  return ({ target }) => {
+    const element = target as Element;
+    last.current = { element, index: rows().findIndex((row) => row.closest("li")?.contains(element)) };
+  };
+}
+
+export function InboxView({ page: { query, groups }, current }: { page: InboxPage; current: string }): VNode {
+  const [request, setRequest] = useState<InboxRequest>({ query: "", more: [] });
+  const onFocusIn = useFocusKeeper();
+  useEffect(() => post({ kind: "watchInbox", request }), [request]);
+  useEffect(() => () => post({ kind: "watchInbox" }), []);
+  const first = groups[0]?.rows[0];
+  const atWork = groups.find(({ rows }) => rows.some(({ task }) => task?.status === "waiting"));
+  return (
+    <section class="inbox" aria-label={t("Inbox")} tabIndex={-1} onKeyDown={onKeyDown} onFocusIn={onFocusIn}>
+      <div class="inbox-search">
+        <IconButton icon="arrow-left" label={t("Back to the chat")} onClick={focusInput} />
+        <TextBox
+          label={t("Search chats")}
+          placeholder={t("Search chats")}
+          type="search"
+          value={request.query}
+          takesFocus
+          onInput={(text) => setRequest({ query: text, more: [] })}
+          onSubmit={() => first && act({ kind: "open", name: first.name })}
+        />
+      </div>
+      <div class="scroll">
+        {groups.map(({ stage, count, rows }) => (
+          <div key={stage} role="group" aria-label={titleOf(stage)} data-stage={stage}>
+            <div class="stage small">
+              <h2>{titleOf(stage)}</h2>
+              <span class="muted">{count}</span>
+              {stage === atWork?.stage && !query && (
+                <button
+                  type="button"
+                  class="text-link end"
+                  title={t("Tasks go on when VS Code is closed. Stopped ones keep their text and their edits.")}
+                  onClick={() => act({ kind: "stopAll" })}
+                >
+                  {t("Stop all tasks")}
+                </button>
+              )}
+            </div>
+            <ul>
+              {rows.map((row) => (
+                <Row key={`${row.source}/${row.name}`} row={row} current={row.name === current} />
+              ))}
+            </ul>
+            {count > rows.length && (
+              <button
+                type="button"
+                class="text-link older"
+                onClick={() => setRequest({ ...request, more: [...request.more, stage] })}
+              >
+                {t("Show more")}
+              </button>
+            )}
+          </div>
+        ))}
+        {groups.length === 0 && (
+          <p class="muted empty">
+            {query ? t("No chat matches.") : t("No chats in this folder yet. Tasks that you hand over show here too.")}
+          </p>
+        )}
+      </div>
+    </section>
+  );
+}
