@@ -70,7 +70,8 @@ export function RowButtons({ row }: { row: InboxRow }): VNode | null {
   }, [task?.text]);
   const canEdit = task !== undefined && !task.begun && state !== "running";
   if (typed !== undefined && !task?.begun) return <RowBox row={row} text={typed} write={write} />;
-  const on = (kind: "open" | "review" | "apply" | "toBranch" | "discard" | "start" | "stop") => () => act({ kind, name });
+  const on = (kind: "open" | "review" | "apply" | "toBranch" | "discard" | "start" | "stop") => () =>
+    act({ kind, name });
   const button = (label: string, onClick: () => void): VNode => (
     <Button disabled={isActing} onClick={onClick}>
       {label}

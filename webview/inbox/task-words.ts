@@ -2,7 +2,10 @@ import type { OpenTask } from "../../src/protocol/tasks";
 import { t } from "../../src/support/l10n";
 
 /** Where a task stands, or what it asks. */
-export function describeProgress({ status, notBefore, detail, begun }: OpenTask, isRunning: boolean): string | undefined {
+export function describeProgress(
+  { status, notBefore, detail, begun }: OpenTask,
+  isRunning: boolean,
+): string | undefined {
   if (status === "cancelled") return begun ? t("Stopped. Its edits are kept.") : t("Stopped before it began.");
   if (status !== "waiting") return detail;
   if (isRunning) return undefined;

@@ -37,7 +37,11 @@ export class InboxActions {
     await this.inbox.once("name" in action ? action.name : "", work).catch(showFailure);
   }
 
-  private async actOn(view: ChatView, row: ChatSummary, action: Exclude<InboxAction, { kind: "stopAll" }>): Promise<void> {
+  private async actOn(
+    view: ChatView,
+    row: ChatSummary,
+    action: Exclude<InboxAction, { kind: "stopAll" }>,
+  ): Promise<void> {
     const [{ host }, { name }] = [this.inbox, row];
     switch (action.kind) {
       case "open":
@@ -49,7 +53,10 @@ export class InboxActions {
       case "delete":
         return this.delete(row);
       case "export": {
-        const document = await vscode.workspace.openTextDocument({ language: "markdown", content: await host.export(name) });
+        const document = await vscode.workspace.openTextDocument({
+          language: "markdown",
+          content: await host.export(name),
+        });
         return void (await vscode.window.showTextDocument(document));
       }
       case "review":
@@ -61,7 +68,10 @@ export class InboxActions {
       case "discard":
         return this.whilePending(row, async (chat) => {
           await this.decide(view, chat, { kind: "discard" });
-          this.report(view, row, t("Discarded the edits of “{0}”.", short(row)), [t("Bring back"), { kind: "restore" }]);
+          this.report(view, row, t("Discarded the edits of “{0}”.", short(row)), [
+            t("Bring back"),
+            { kind: "restore" },
+          ]);
         });
       case "start":
         return host.tasks.start(name);
@@ -70,7 +80,11 @@ export class InboxActions {
       case "edit":
         return host.tasks.edit(name, action.text);
       case "askForChanges":
-        return void (await host.tasks.add({ name, message: messageOf({ text: action.text }), offPeak: action.offPeak }));
+        return void (await host.tasks.add({
+          name,
+          message: messageOf({ text: action.text }),
+          offPeak: action.offPeak,
+        }));
     }
   }
 

@@ -51,7 +51,7 @@ export class FreshVerdicts {
     if (this.isWorking) return;
     this.isWorking = true;
     try {
-      for (let seen; this.needs.isInSight(); ) {
+      for (let seen; this.needs.isInSight();) {
         if (seen !== (seen = this.known)) await sleep(PAUSE_MS, undefined, { ref: false });
         else if (!(await this.earnNext())) return;
       }

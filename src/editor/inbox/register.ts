@@ -36,7 +36,11 @@ export function registerInbox(services: Services): vscode.Disposable {
     const before = storage.get<Told>(STORAGE_KEY, {});
     const { news, told } = newsSince(before, rows);
     if (JSON.stringify(told) !== JSON.stringify(before)) void storage.update(STORAGE_KEY, told);
-    if (!views.showsInbox()) await announce(services, news.filter(({ name }) => !views.isInSight(name)));
+    if (!views.showsInbox())
+      await announce(
+        services,
+        news.filter(({ name }) => !views.isInSight(name)),
+      );
   };
   const look = (): void => void update().catch(showFailure);
   const first = setTimeout(look, FIRST_LOOK_MS);
@@ -44,7 +48,9 @@ export function registerInbox(services: Services): vscode.Disposable {
     inbox,
     status,
     watchProject(() => inbox.filesChanged()),
-    ...[inbox.onChange(look), views.onChange(() => inbox.sightChanged()), () => clearTimeout(first)].map((dispose) => ({ dispose })),
+    ...[inbox.onChange(look), views.onChange(() => inbox.sightChanged()), () => clearTimeout(first)].map((dispose) => ({
+      dispose,
+    })),
   );
 }
 
@@ -55,7 +61,8 @@ function showStatus(item: vscode.StatusBarItem, rows: readonly ChatSummary[]): v
   if (text === item.text) return;
   item.text = text;
   item.accessibilityInformation = { label: `${item.name}, ${counts}` };
-  item.tooltip = active.length > 0 ? t("Tasks go on when VS Code is closed. Click to see or stop them.") : t("Show Inbox");
+  item.tooltip =
+    active.length > 0 ? t("Tasks go on when VS Code is closed. Click to see or stop them.") : t("Show Inbox");
   if (counts) item.show();
   else item.hide();
 }

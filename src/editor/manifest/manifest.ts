@@ -41,7 +41,12 @@ export function buildManifest(bundle: Translations): Manifest {
     capabilities: capabilities(say),
     contributes: {
       viewsContainers: { activitybar: [{ id: SECTION, title: CATEGORY, icon: ICON }] },
-      views: { [SECTION]: [{ type: "webview", id: SIDEBAR_VIEW, name: CATEGORY, icon: ICON }, { id: COUNT_VIEW, name: CATEGORY, icon: ICON, when: "false" }] },
+      views: {
+        [SECTION]: [
+          { type: "webview", id: SIDEBAR_VIEW, name: CATEGORY, icon: ICON },
+          { id: COUNT_VIEW, name: CATEGORY, icon: ICON, when: "false" },
+        ],
+      },
       commands: areas.flatMap((area) => area.commands).map((entry) => command(entry, say)),
       menus: menus(areas),
       keybindings: areas.flatMap((area) => area.keybindings),
