@@ -1,5 +1,5 @@
-// npm run bench -- hands-off [--python PATH] [--only replay|size] [--rounds 21] [--files 1000,100000]
-import { spawnSync } from "node:child_process";
+// npm run bench -- hands-off [--python PATH] [--only replay|size|bulk] [--rounds 21] [--files 1000,100000]
+import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -8,6 +8,7 @@ import { TreeRunner } from "../../src/run/tree/runner";
 import { command, scratchFolder } from "../../test/harness/system.mjs";
 import { printTable } from "../support/report";
 import { readTrajectories, RECORDED_RUNS } from "../support/trajectories";
+import { BULK_CHANGES, type BulkResult } from "./bulk";
 import { generateProject, sandboxSteps, trackingTimes } from "./overhead";
 import { replay } from "./replay";
 
@@ -109,8 +110,23 @@ async function measureSizes(confined: boolean): Promise<void> {
   printTable(["Files in the project", "ms of tracking", "ms of git status", "Ratio", "ms at a chat's first"], rows);
 }
 
+function measureBulk(): void {
+  const rows = Object.keys(BULK_CHANGES).map((name, index) => {
+    const args = ["--import", "tsx", path.join(__dirname, "bulk.ts"), String(index)];
+    const { files, ms, megabytes, longestBlockMs } = JSON.parse(
+      execFileSync(process.execPath, args).toString(),
+    ) as BulkResult;
+    return [name, files, ...ms.map(seconds), ...[...megabytes, longestBlockMs].map((it) => it.toFixed(0))];
+  });
+  printTable(
+    ["Change", "Files", "Command", "The next", "Apply", "Undo", "Peak MB to propose", "In all", "Longest block, ms"],
+    rows,
+  );
+}
+
 command(async () => {
-  if (![undefined, "replay", "size"].includes(values.only)) throw new Error("--only takes replay or size.");
+  if (![undefined, "replay", "size", "bulk"].includes(values.only))
+    throw new Error("--only takes replay, size or bulk.");
   if (![values.rounds, ...values.files.split(",")].every((count) => /^[1-9]\d*$/.test(count)))
     throw new Error("--rounds and --files take whole numbers above 0.");
   const load = os.loadavg()[0]!.toFixed(1);
@@ -125,7 +141,8 @@ command(async () => {
     env: { PATH: process.env.PATH },
   }).probe();
   if (problem) console.log(`Skipped all that needs the sandbox. ${problem.cause} ${problem.mend}\n`);
-  const isExact = problem !== undefined || values.only === "size" || (await replayRuns());
-  if (values.only !== "replay") await measureSizes(!problem);
+  const isExact = problem !== undefined || (values.only ?? "replay") !== "replay" || (await replayRuns());
+  if ((values.only ?? "size") === "size") await measureSizes(!problem);
+  if (values.only === "bulk" && !problem) measureBulk();
   return isExact ? 0 : 1;
 });

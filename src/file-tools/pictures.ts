@@ -1,6 +1,7 @@
 // An image as the model is shown it, whether it reads the file or the user mentions it.
 import path from "node:path";
 import type { Overlay } from "../proposal/overlay";
+import { held, type Bytes } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { imageHeader } from "../support/image-size";
 import { t } from "../support/l10n";
@@ -25,7 +26,7 @@ export interface PictureSource {
   written(file: string): Promise<FileState | undefined>;
 }
 
-async function bytesAt(source: PictureSource, input: string): Promise<[shown: string, Buffer | undefined]> {
+async function bytesAt(source: PictureSource, input: string): Promise<[shown: string, Bytes | undefined]> {
   const { overlay } = source;
   let located;
   try {
@@ -43,7 +44,8 @@ async function bytesAt(source: PictureSource, input: string): Promise<[shown: st
 /** Undefined where that is no image, or is not there. */
 export async function readPicture(source: PictureSource, input: string): Promise<Picture | undefined> {
   if (!/\.(png|jpe?g|gif|webp)$/i.test(input)) return undefined;
-  const [shown, bytes] = await bytesAt(source, input);
+  const [shown, found] = await bytesAt(source, input);
+  const bytes = held(found);
   const header = bytes && imageHeader(bytes);
   if (!bytes || !header) return undefined;
   const megabytes = bytes.length / 2 ** 20;

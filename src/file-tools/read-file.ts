@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import * as z from "zod/mini";
 import { safeSlice } from "../support/text";
+import { held } from "../support/bytes";
 import { defineTool, type Tool, type ToolOutput } from "../tools/tool";
 import { textDespiteNuls } from "../workspace/search";
 import { BINARY, contentOf } from "../proposal/content";
@@ -109,7 +110,7 @@ async function read(files: FileAccess, request: Args, signal: AbortSignal): Prom
   const seen: SeenFile | undefined = written ? await contentOf(written, path) : users;
   if (!seen) throw await noSuchPath(overlay, located);
   if (secret) await files.allowRead(request.path, signal);
-  const bytes = async (): Promise<Buffer> => (written?.kind === "file" ? written.bytes : fs.readFile(file));
+  const bytes = async (): Promise<Buffer> => (written?.kind === "file" && held(written.bytes)) || fs.readFile(file);
   const source = seen.encoding === BINARY ? await bytes().then(textDespiteNuls, () => undefined) : seen.text;
   if (source === undefined) return { text: `${path} is not text: ${seen.text.trim()}` };
   files.noteRead(file, (users ?? seen).text);

@@ -1,11 +1,11 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { gunzipSync } from "node:zlib";
+import { hashOf, held, LargeBytes, MAX_HELD_BYTES, spooled, type Bytes } from "../support/bytes";
 import { parseJson } from "../support/json";
 import { diffLines, sharedEnds } from "../support/line-diff";
 import { wholeLines } from "../support/lines";
-import { readIfPresent, replaceFile } from "../support/storage";
+import { readIfPresent, replaceFile, replaceWithBytes } from "../support/storage";
 
 /** File snapshots and whole outputs, named by their content. */
 export interface Blobs {
@@ -13,21 +13,31 @@ export interface Blobs {
   put(data: Uint8Array | string, like?: string): string;
   /** Undefined where it is missing, or is not what was stored. */
   get(name: string): Buffer | undefined;
-}
-
-function nameOf(data: Uint8Array | string): string {
-  return createHash("sha256").update(data).digest("hex").slice(0, 32);
+  /** What `work` puts is flushed to the disk at its end, all at once, which for many is far quicker. */
+  together<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Its hash is its name. */
+  putLarge(bytes: LargeBytes): Promise<void>;
+  /** Undefined where it is not that large. Whether it is what was stored is found as it is read. */
+  getLarge(name: string): LargeBytes | undefined;
 }
 
 export function blobsInMemory(): Blobs {
-  const blobs = new Map<string, Buffer>();
+  const blobs = new Map<string, Bytes>();
   return {
     put(data) {
-      const name = nameOf(data);
+      const name = hashOf(data);
       blobs.set(name, Buffer.from(data));
       return name;
     },
-    get: (name) => blobs.get(name),
+    get: (name) => held(blobs.get(name)),
+    together: (work) => work(),
+    async putLarge(bytes) {
+      const copy = async (add: (chunk: Buffer) => void): Promise<void> => {
+        for await (const chunk of bytes.chunks()) add(chunk);
+      };
+      blobs.set(bytes.hash, blobs.get(bytes.hash) ?? (await spooled(copy)));
+    },
+    getLarge: (name) => [blobs.get(name)].find((bytes) => bytes instanceof LargeBytes),
   };
 }
 
@@ -37,6 +47,7 @@ const DELTA_FORMAT = 1;
 const SMALLEST_WITH_DELTA = 8192;
 /** Reading a blob reads every one that it rests on. */
 const LONGEST_CHAIN = 16;
+const FLUSHED_AT_ONCE = 4;
 
 /** A blob as pieces: ranges of the blob `like`, and bytes of its own as Latin-1. */
 interface Delta {
@@ -46,6 +57,7 @@ interface Delta {
 }
 
 export function blobsInFolder(folder: string): Blobs {
+  let unflushed: Set<string> | undefined;
   const readDelta = (name: string): Delta | undefined => {
     const delta = parseJson(readIfPresent(path.join(folder, `${name}.delta`))?.toString() ?? "") as Partial<Delta>;
     const usable = delta?.format === DELTA_FORMAT && isBlobName(delta.like) && Array.isArray(delta.pieces);
@@ -70,7 +82,7 @@ export function blobsInFolder(folder: string): Blobs {
     const { root, deltas } = chainOf(name);
     const whole = readWhole(path.join(folder, root));
     const bytes = whole && deltas.reduce(assemble, whole);
-    return bytes && nameOf(bytes) === name ? bytes : undefined;
+    return bytes && hashOf(bytes) === name ? bytes : undefined;
   }
 
   function deltaFor(bytes: Buffer, similar: string): string | undefined {
@@ -81,16 +93,42 @@ export function blobsInFolder(folder: string): Blobs {
     return delta && delta.length < bytes.length / 2 ? delta : undefined;
   }
 
+  function getLarge(name: string): LargeBytes | undefined {
+    const file = path.join(folder, name);
+    const size = (isBlobName(name) && fs.statSync(file, { throwIfNoEntry: false })?.size) || 0;
+    return size > MAX_HELD_BYTES ? new LargeBytes(size, name, file) : undefined;
+  }
+
   return {
     get,
+    getLarge,
+    async together(work) {
+      const files = new Set<string>();
+      unflushed = files;
+      const result = await work().finally(() => (unflushed = undefined));
+      const queue = files.values();
+      const flushNext = async (): Promise<void> => {
+        for (const file of queue) {
+          const handle = await fs.promises.open(file, "r+");
+          await handle.sync().finally(() => handle.close());
+        }
+      };
+      await Promise.all(Array.from({ length: FLUSHED_AT_ONCE }, flushNext));
+      return result;
+    },
+    async putLarge(bytes) {
+      if (getLarge(bytes.hash)?.length !== bytes.length) await replaceWithBytes(path.join(folder, bytes.hash), [bytes]);
+    },
     put(data, like) {
-      const bytes = Buffer.from(data);
-      const name = nameOf(bytes);
+      const bytes = Buffer.isBuffer(data) ? data : Buffer.from(data);
+      const name = hashOf(bytes);
       if (get(name)) return name;
       const file = path.join(folder, name);
       const mayRest = isBlobName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
       const delta = mayRest ? deltaFor(bytes, like) : undefined;
-      replaceFile(delta ? `${file}.delta` : file, delta ?? bytes);
+      const target = delta ? `${file}.delta` : file;
+      replaceFile(target, delta ?? bytes, { flush: !unflushed });
+      unflushed?.add(target);
       return name;
     },
   };

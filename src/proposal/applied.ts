@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
 import type { AppliedChange, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
+import { LargeBytes } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
@@ -53,9 +54,8 @@ export interface AppliedDiff {
 }
 
 export function diskHash({ disk }: CurrentFile): string {
-  return createHash("sha1")
-    .update(disk.kind === "file" ? disk.bytes : "")
-    .digest("hex");
+  const bytes = disk.kind === "file" ? disk.bytes : "";
+  return bytes instanceof LargeBytes ? bytes.hash : createHash("sha1").update(bytes).digest("hex");
 }
 
 /** What has reached the files: it can be looked at, taken back and done again. Each is a merge with the file as it is. */
@@ -178,7 +178,7 @@ export class AppliedEdits {
           cards: await this.cardsBehind(group, comparison, hunk),
           unsavedOver: current.unsaved ? diskHash(current) : undefined,
         };
-        const batch = { id, changes: [store.change(file, undefined, current, next)], folders: [] };
+        const batch = { id, changes: [await store.change(file, undefined, current, next)], folders: [] };
         const step: NewEvent = { kind: "applied", pending: [], gone: [], decided: [decision], batch };
         return { writes: [{ file, current, next }], step };
       });
@@ -213,7 +213,7 @@ export class AppliedEdits {
         ).counts();
         const operation = operationOf(before, after);
         step.decided.push({ file, operation, ...counts, cards: [card], status: "applied", apply: id });
-        const change = store.change(file, undefined, before, after);
+        const change = await store.change(file, undefined, before, after);
         step.batch.changes.push(unsaved.has(file) ? { ...change, underTyping: true } : change);
       }
       if (step.decided.length > 0) store.record({ kind: "tracked", ...step });
@@ -236,7 +236,7 @@ export class AppliedEdits {
     for (const [index, entry] of entries.entries()) {
       const [{ file, cards }, before, after] = [entry, written[index], await read(entry)];
       if (sameContent(before, after)) continue;
-      const change = store.change(file, undefined, before, after);
+      const change = await store.change(file, undefined, before, after);
       const [from = "", to = ""] = [before, after].map((side) => store.put(side?.text ?? "", change.before));
       const amendment = { by: "hook" as const, file, before: from, after: to, cards };
       store.record({ kind: "hooked", batch: { id, changes: [change], folders: [] }, amendment });

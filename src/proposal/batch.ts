@@ -7,7 +7,7 @@ import type { GitChange } from "../workspace/git/change";
 import { replay, takeBack } from "../workspace/git/replay";
 import type { Site } from "../workspace/git/site";
 import { sameButForCase } from "../workspace/letter-case";
-import { sameState, type PathState } from "../workspace/path-state";
+import { sameState } from "../workspace/path-state";
 import { listFiles } from "../workspace/ripgrep";
 import type { Workspace } from "../workspace/workspace";
 import {
@@ -20,9 +20,8 @@ import {
   type Content,
   type CurrentFile,
 } from "./content";
-import { ChangedMeanwhile, Journal, type DiskChange, type Receipt } from "./journal";
-
-const MAX_BATCH_BYTES = 128 * 1024 * 1024;
+import { ChangedMeanwhile, Journal } from "./journal";
+import type { DiskChange, Receipt } from "./journal-file";
 
 export interface FileWrite {
   file: string;
@@ -140,10 +139,6 @@ export async function writeBatch(
     const keepsLinks = stats && stats.nlink > 1n ? await hasOnlyPlainNames(workspace, stats) : undefined;
     if (keepsLinks === false) unlinked.push(file);
     changes.push({ file: real, before: current?.disk, after, keepsLinks, movedFrom: write.movedFrom });
-  }
-  const size = (state?: PathState): number => (state?.kind === "file" ? state.bytes.length : 0);
-  if (changes.reduce((sum, { before, after }) => sum + size(before) + size(after), 0) > MAX_BATCH_BYTES) {
-    throw new Error(t("One batch can hold at most {0} bytes. Apply fewer files at a time.", MAX_BATCH_BYTES));
   }
 
   const journal = await Journal.begin(options.journals, changes, options.receipt, git.changes);

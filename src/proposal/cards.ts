@@ -1,7 +1,7 @@
 import type { StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { Workspace } from "../workspace/workspace";
-import { BINARY, FOLDER, LINK } from "./content";
+import { BINARY, FOLDER, LARGE, LINK } from "./content";
 import type { FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
 import { cardOf } from "./shares";
@@ -16,7 +16,12 @@ export function detailOf(
   { operation, encoding, mode }: Pick<StoredEdit, "operation" | "encoding" | "mode">,
   isRecoded: boolean,
 ): string | undefined {
-  const kinds: Record<string, string> = { [BINARY]: t("binary"), [LINK]: t("link"), [FOLDER]: t("folder") };
+  const kinds: Record<string, string> = {
+    [BINARY]: t("binary"),
+    [LARGE]: t("large"),
+    [LINK]: t("link"),
+    [FOLDER]: t("folder"),
+  };
   const showsMode = mode !== undefined && (operation !== "create" || (mode & 0o7111) !== 0);
   const kind = kinds[encoding] ?? (isRecoded && encoding);
   return [kind, showsMode && t("mode {0}", mode.toString(8))].filter(Boolean).join(", ") || undefined;

@@ -22,7 +22,7 @@ import { isSecretPath } from "../workspace/secrets/files";
 import type { FileWrite } from "./batch";
 import type { Direction } from "./plan-undo";
 import type { GitSummary } from "./file-change";
-import { describeConflict, describeEffects, describeObstacle, shown } from "./git-words";
+import { describeConflict, describeEffects, describeObstacle, shown, type Outline } from "./git-words";
 import type { Decision, Ledger } from "./ledger";
 import { rejectedIn } from "./rejected";
 import { gitPlace, namesOf, type ProposalStore } from "./store";
@@ -39,7 +39,7 @@ export interface GitPlan {
 
 export class Commits {
   private readonly loaded = new WeakMap<StoredGit, GitChange[]>();
-  private readonly outlines = new WeakMap<StoredGit, GitChange[]>();
+  private readonly outlines = new WeakMap<StoredGit, Outline[]>();
 
   constructor(private readonly store: ProposalStore) {}
 
@@ -98,21 +98,22 @@ export class Commits {
   }
 
   /** What a step of the model's records: these changes in the place of the pending ones. */
-  proposed(changes: readonly GitChange[], card: string): StoredGit | null {
+  proposed(changes: readonly GitChange[], card: string): Promise<StoredGit | null> {
     const { git, events } = this.store.ledger;
     const cards = [...(git?.cards ?? []).filter((it) => it !== card), card];
     return this.save(changes, { cards, since: git?.since ?? events.size });
   }
 
   /** Null for none. Each top is stored as seen from the project, which may be moved. */
-  save(changes: readonly GitChange[], { cards, since }: Omit<StoredGit, "changes">): StoredGit | null {
+  async save(changes: readonly GitChange[], { cards, since }: Omit<StoredGit, "changes">): Promise<StoredGit | null> {
     if (changes.length === 0) return null;
     const { store } = this;
     const from = (top: string): string => path.relative(this.root(), top);
-    const stored = changes.map(({ pack, top, worktreeOf, ...change }) => {
-      const blob = pack && store.put(Buffer.from(pack, "base64"));
-      return { ...change, top: from(top), worktreeOf: worktreeOf && from(worktreeOf), pack: blob };
-    });
+    const stored: Outline[] = [];
+    for (const { pack, top, worktreeOf, ...change } of changes) {
+      const blob = pack && (await store.putBytes(pack, this.place()));
+      stored.push({ ...change, top: from(top), worktreeOf: worktreeOf && from(worktreeOf), pack: blob });
+    }
     return { changes: store.put(JSON.stringify(stored)), cards, since };
   }
 
@@ -144,10 +145,10 @@ export class Commits {
         onlyStashes(it) ? { ...it, slots: filterSlots(it.slots, (slot) => slot !== "stash") } : it,
       );
     }
-    const applied = this.save(changes.fitted, git) ?? git;
+    const applied = (await this.save(changes.fitted, git)) ?? git;
     const left = rest.filter(({ slots }) => Object.keys(moving(slots)).length > 0);
     const decided = [this.decision(applied, "applied", { apply })];
-    return { changes: changes.fitted, decided, left: this.save(left, git), withheld };
+    return { changes: changes.fitted, decided, left: await this.save(left, git), withheld };
   }
 
   /** For a rewind to `then`: what is to be pending. Undefined where that is as it is now. */
@@ -243,12 +244,12 @@ export class Commits {
     });
   }
 
-  /** With the name of its blob for each pack. A damaged copy must not keep the chat from opening. */
-  private outline(git: StoredGit): GitChange[] {
+  /** A damaged copy must not keep the chat from opening. */
+  private outline(git: StoredGit): Outline[] {
     const to = (top: string): string => path.resolve(this.root(), top);
     let outline = this.outlines.get(git);
     try {
-      outline ??= (JSON.parse(this.store.text(git.changes, this.place())) as GitChange[]).map((change) => {
+      outline ??= (JSON.parse(this.store.text(git.changes, this.place())) as Outline[]).map((change) => {
         const { top, worktreeOf } = change;
         return { ...change, top: to(top), worktreeOf: worktreeOf === undefined ? undefined : to(worktreeOf) };
       });
@@ -261,7 +262,7 @@ export class Commits {
 
   private load(git: StoredGit): GitChange[] {
     return this.outline(git).map(({ pack, ...change }) => {
-      return { ...change, pack: pack && this.store.bytes(pack, this.place()).toString("base64") };
+      return { ...change, pack: pack ? this.store.bytes(pack, this.place()) : undefined };
     });
   }
 

@@ -3,23 +3,28 @@ import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { LargeBytes, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
 import { explain, isMissing } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
+import { pace } from "../support/pace";
 import { decodeText, encodeText } from "../workspace/encodings";
 import { isOnlyCached } from "../workspace/letter-case";
 import { lstatIfPresent, readState, sameState, type PathState } from "../workspace/path-state";
 import type { OpenDocument, Workspace } from "../workspace/workspace";
 
-export const MAX_FILE_BYTES = 16 * 1024 * 1024;
+export const MAX_FILE_BYTES = MAX_HELD_BYTES;
+/** Applying a file reads it and copies it a few times. */
+export const MAX_PROPOSED_BYTES = 2 * 2 ** 30;
 /** What stands in the place of an encoding for all that is no text. */
 export const BINARY = "binary";
+export const LARGE = "large";
 export const LINK = "link";
 export const FOLDER = "folder";
 
 export interface Content {
   /** A link's are its target. */
-  bytes: Buffer;
+  bytes: Bytes;
   /** For what is no text, a line that stands for it and changes when it does. */
   text: string;
   encoding: string;
@@ -50,10 +55,11 @@ export async function statIfPresent(file: string): Promise<Stats | undefined> {
 }
 
 export function isText({ encoding }: Pick<Content, "encoding">): boolean {
-  return encoding !== BINARY && encoding !== LINK && encoding !== FOLDER;
+  return encoding !== BINARY && encoding !== LARGE && encoding !== LINK && encoding !== FOLDER;
 }
 
 export async function contentOf(state: PathState, name: string, hint?: string): Promise<Content> {
+  await pace();
   if (state.kind === "file") return { ...(await decoded(state.bytes, name, hint)), mode: state.mode };
   if (state.kind === "folder") {
     return { bytes: Buffer.alloc(0), text: "[folder]\n", encoding: FOLDER, uneditable: t("{0} is a folder.", name) };
@@ -72,7 +78,13 @@ export function sameContent(a: Content | undefined, b: Content | undefined): boo
   return sameState(a && stateOf(a), b && stateOf(b));
 }
 
-async function decoded(bytes: Buffer, name: string, hint?: string): Promise<Content> {
+export function tooLarge(name: string, size: number, limit = MAX_HELD_BYTES): string {
+  return t("{0} has {1} bytes; the limit is {2}. Use a search or a command.", name, size, limit);
+}
+
+async function decoded(bytes: Bytes, name: string, hint?: string): Promise<Content> {
+  if (bytes instanceof LargeBytes)
+    return { bytes, text: bytes.toString(), encoding: LARGE, uneditable: tooLarge(name, bytes.length) };
   const read = await decodeText(bytes, hint !== undefined && isText({ encoding: hint }) ? hint : undefined);
   if (!read) {
     const text = `[binary, ${bytes.length} bytes, ${createHash("sha1").update(bytes).digest("hex").slice(0, 12)}]\n`;
@@ -112,7 +124,7 @@ export function unsavedFiles(workspace: Workspace): Map<string, string> {
 }
 
 async function typedOver(saved: Content, document: OpenDocument, name: string): Promise<Content> {
-  if (saved.uneditable) return saved;
+  if (saved.uneditable || saved.bytes instanceof LargeBytes) return saved;
   const misread = document.encoding.slice(0, 4) !== saved.encoding.slice(0, 4) && !isAscii(saved.bytes);
   if (misread) {
     const uneditable = t(
@@ -144,11 +156,8 @@ export async function readCurrent(workspace: Workspace, file: string, hint?: str
   const stats = workspace.roots.includes(file) ? await statIfPresent(file) : await lstatIfPresent(file);
   if (!stats || isOnlyCached(file)) return undefined;
   if ((await obstacleAbove(workspace, file)) || workspace.otherSpelling(file)) return undefined;
-  if (stats.size > MAX_FILE_BYTES && stats.isFile()) {
-    throw new Error(
-      t("{0} has {1} bytes; the limit is {2}. Use a search or a command.", name, stats.size, MAX_FILE_BYTES),
-    );
-  }
+  if (stats.size > MAX_PROPOSED_BYTES && stats.isFile())
+    throw new Error(tooLarge(name, stats.size, MAX_PROPOSED_BYTES));
   const disk = await readState(file, stats);
   if (!disk) throw new Error(t("{0} is not a regular file.", name));
   const { documents } = workspace;

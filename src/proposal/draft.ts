@@ -16,11 +16,12 @@ import {
 } from "./content";
 import { mergeCleanly } from "../support/merge";
 import { noSuchPath, resolveAnySpelling } from "./near-path";
-import { Overlay, type PendingEdits, type PendingEdit } from "./overlay";
+import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
+import { arrivalsIn, withTextsFrom } from "./many-files";
 import { folderToRecase, spelledAsAsked } from "./recasing";
 import { editText, rewriteText, type Edit } from "../edits/text-edits";
 
-export const MAX_PENDING_FILES = 1000;
+export const MAX_PENDING_FILES = 10_000;
 const NAMES_FOLDER = /[\\/]$/;
 
 /** Changes to a copy of the proposal, so that a refused edit leaves no trace. Its errors are for the model. */
@@ -33,7 +34,7 @@ export class Draft extends Overlay {
   readonly cellsRewritten = new Set<string>();
   /** Where each moved file went. */
   readonly movedTo = new Map<string, string>();
-  private readonly drafted: Map<string, PendingEdit>;
+  private readonly drafted: PendingEdits;
   private readonly files = new Map<string, Promise<CurrentFile | undefined>>();
 
   /** `mayLoad` throws for a secret that the user keeps from the model. */
@@ -42,7 +43,7 @@ export class Draft extends Overlay {
     private readonly original: PendingEdits,
     private readonly mayLoad: (file: string) => void = () => {},
   ) {
-    const drafted = new Map(original);
+    const drafted = new PendingEdits(original.values());
     super(workspace, drafted);
     this.drafted = drafted;
   }
@@ -100,28 +101,27 @@ export class Draft extends Overlay {
   /** Takes in exactly what a command did to the files that it saw. A file that turns up under another name has moved. */
   async take(changes: readonly PathChange[]): Promise<void> {
     const left = new Set(changes);
+    const arrivalsLike = arrivalsIn(changes);
     for (const removal of changes) {
       const { before, after } = removal;
       if (after || before?.kind !== "file" || before.bytes.length === 0) continue;
-      const arrival = [...left].find((change) => !change.before && sameState(change.after, before));
+      this.files.clear();
+      const arrival = arrivalsLike(before).find((change) => left.has(change) && sameState(change.after, before));
       if (!arrival || (await this.current(arrival.file)) || (await obstacleAbove(this.workspace, arrival.file)))
         continue;
       if (!(await this.current(removal.file)) || this.isPending(removal.file)) continue;
-      const { text, encoding } = await contentOf(before, "", (await this.current(removal.file))?.encoding);
-      this.set({
-        file: arrival.file,
-        operation: "move",
-        from: removal.file,
-        byCommand: true,
-        base: text,
-        text,
-        encoding,
-      });
+      const moved = await contentOf(before, "", (await this.current(removal.file))?.encoding);
+      const { text, encoding } = moved;
+      const move = { file: arrival.file, from: removal.file, base: text, text, encoding };
+      this.set(withTextsFrom({ ...move, operation: "move", byCommand: true }, moved, moved));
       left.delete(removal);
       left.delete(arrival);
     }
     const byDepth = [...left].sort((a, b) => Number(!!a.after) - Number(!!b.after) || b.file.length - a.file.length);
-    for (const change of byDepth) await this.takeOne(change);
+    for (const change of byDepth) {
+      this.files.clear();
+      await this.takeOne(change);
+    }
   }
 
   /** Brings back an entry that was discarded, on top of what is pending now. False where the two clash. */
@@ -129,7 +129,7 @@ export class Draft extends Overlay {
     const { file, from } = entry;
     const pending = this.drafted.get(file);
     if (!pending) {
-      const gone = this.gone();
+      const gone = this.drafted.takers;
       if (gone.has(file) || (from !== undefined && (gone.has(from) || this.isPending(from)))) return false;
       const placed = await this.place(entry);
       const isDone = entry.operation === "edit" && placed.after === placed.before && entry.text !== entry.base;
@@ -216,7 +216,7 @@ export class Draft extends Overlay {
     const merged = isPlain && seen && now !== undefined ? mergeCleanly(seen.text, next.text, now) : undefined;
     const wasMissing = !seen && !earlier;
     const base = merged !== undefined || !seen || seen.text === now ? current?.text : (earlier?.base ?? seen.text);
-    this.set({
+    const entry: PendingEdit = {
       file,
       operation: !current || wasMissing ? "create" : source === file ? "edit" : "move",
       from: current && source !== file ? source : undefined,
@@ -226,7 +226,8 @@ export class Draft extends Overlay {
       encoding: next.encoding,
       mode: next.mode === current?.mode ? undefined : next.mode,
       bytes: isPlain || sameContent(next, current && { ...current, mode: undefined }) ? undefined : next.bytes,
-    });
+    };
+    this.set(withTextsFrom(entry, seen, next));
   }
 
   /** The folder holds new files, which make it. Only a file that stood in its place has to go. */
@@ -296,8 +297,8 @@ export class Draft extends Overlay {
   }
 
   private set(entry: PendingEdit): void {
-    const changes = entry.text !== entry.base || entry.mode !== undefined || entry.bytes !== undefined;
-    if (entry.operation === "edit" && !changes) this.drafted.delete(entry.file);
+    const changes = (): boolean => entry.text !== entry.base || entry.mode !== undefined || entry.bytes !== undefined;
+    if (entry.operation === "edit" && !changes()) this.drafted.delete(entry.file);
     else this.drafted.set(entry.file, entry);
     if (this.drafted.size > MAX_PENDING_FILES) throw tooManyFiles();
     if (entry.operation !== "delete") this.keepFoldersAbove(entry.file);
@@ -311,7 +312,7 @@ export class Draft extends Overlay {
 
   /** A path that is used again cannot be a move's source too, so that move becomes a new file. */
   private async detachMoveFrom(file: string): Promise<void> {
-    const move = [...this.drafted.values()].find((entry) => entry.from === file);
+    const move = this.drafted.takers.get(file)?.find((entry) => entry.from === file);
     if (!move || !(await this.earlier(move.file))) return;
     const result = await this.result(move, await this.place(move));
     if (result) this.create(move.file, result);
@@ -350,9 +351,11 @@ export class Draft extends Overlay {
     const source = earlier?.from ?? file;
     this.drafted.delete(file);
     const current = await this.current(source);
-    if (!current || this.gone().has(source)) return;
-    const { text, encoding } = seen && !earlier ? await contentOf(seen, "", current.encoding) : current;
-    this.set({ file: source, operation: "delete", base: text, text: "", encoding });
+    if (!current || this.drafted.takers.has(source)) return;
+    const old = seen && !earlier ? await contentOf(seen, "", current.encoding) : current;
+    this.set(
+      withTextsFrom({ file: source, operation: "delete", base: old.text, text: "", encoding: old.encoding }, old),
+    );
   }
 
   private async moveFile(source: string, file: string): Promise<void> {

@@ -14,6 +14,9 @@ import {
   SYMBOLIC,
 } from "../workspace/git/state";
 
+/** With the name of a blob for its pack. */
+export type Outline = Omit<GitChange, "pack"> & { pack?: string };
+
 const MAX_NAMED_REFS = 10;
 const MAX_LINE = 200;
 
@@ -26,7 +29,7 @@ function nameOf(ref: string): string {
   return isObjectId(ref) ? ref.slice(0, 7) : shown(readable(name));
 }
 
-function describeRef({ rewritten }: GitChange, ref: string, from: string | null, to: string | null): string {
+function describeRef({ rewritten }: Outline, ref: string, from: string | null, to: string | null): string {
   const [name, isBranch, isTag] = [nameOf(ref), ref.startsWith("refs/heads/"), ref.startsWith("refs/tags/")];
   if (to === null) return isBranch ? t("Branch {0} is deleted", name) : t("{0} is deleted", name);
   if (from === null && isBranch) return t("New branch {0}, at {1}", name, nameOf(to));
@@ -36,7 +39,7 @@ function describeRef({ rewritten }: GitChange, ref: string, from: string | null,
 }
 
 /** A line for each thing that it does, its commits apart. */
-export function describeEffects(change: GitChange): string[] {
+export function describeEffects(change: Outline): string[] {
   const slots = moving(change.slots);
   const [before, after] = [withSide(new Map(), change.slots, "from"), withSide(new Map(), change.slots, "to")];
   if (change.halfway) return [];
@@ -72,7 +75,7 @@ export function describeEffects(change: GitChange): string[] {
 }
 
 /** Why nothing can be applied while this is pending. */
-export function describeObstacle({ halfway, obstacle }: GitChange): string | undefined {
+export function describeObstacle({ halfway, obstacle }: Outline): string | undefined {
   if (obstacle !== undefined || halfway === undefined) return obstacle;
   return t(
     "git is half-way through a {0}, so there is nothing to apply. Ask the model to finish or abort it.",

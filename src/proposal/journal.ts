@@ -1,57 +1,23 @@
 import { randomBytes } from "node:crypto";
-import { lstatSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { chunksOf, startsWith } from "../support/bytes";
 import { errorCode, Failure, withPath } from "../support/errors";
-import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
-import { writePrivate } from "../support/storage";
-import { LOCAL_RULES } from "../workspace/boundary";
 import { isOnlyCached, sameButForCase } from "../workspace/letter-case";
 import type { GitChange } from "../workspace/git/change";
-import { readState, sameState, type PathChange, type PathState } from "../workspace/path-state";
+import { readState, sameState, type PathState } from "../workspace/path-state";
 import { existingRealPath } from "../workspace/real-path";
+import {
+  readJournal,
+  writeJournal,
+  type DiskChange,
+  type JournalContents,
+  type JournalStep,
+  type Receipt,
+} from "./journal-file";
 import { OVERWRITE, stage, type Staging } from "./staging";
-
-const JOURNAL_FORMAT = 3;
-
-export interface DiskChange extends PathChange {
-  /** Its other names, as a hard link, are to change with it. */
-  keepsLinks?: boolean;
-  /** Where a moved file stood, whose access list and attributes it keeps. */
-  movedFrom?: string;
-}
-
-/** What a chat must record once its batch is on disk. */
-export interface Receipt {
-  chat: string;
-  /** The chat format of `event`. */
-  format: number;
-  event: unknown;
-}
-
-/** A change, with the folder in which its new bytes wait until a rename finishes it. */
-type JournalStep = DiskChange & { spareIn: string };
-
-/** A file's bytes are in Base64. */
-type StoredState = { kind: "file"; bytes: string; mode?: number } | Exclude<PathState, { kind: "file" }>;
-
-interface StoredJournal {
-  format: number;
-  receipt?: Receipt;
-  git?: readonly GitChange[];
-  changes: (Omit<JournalStep, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
-}
-
-interface Format2 extends Omit<StoredJournal, "receipt"> {
-  receipt?: { chat: string; value: { event: object; note?: string } };
-}
-
-interface Format1 extends Omit<Format2, "changes"> {
-  folders: string[];
-  changes: { file: string; before?: string; after?: string; mode?: number }[];
-}
 
 /** A path that is no longer as the batch found it. */
 export class ChangedMeanwhile extends Failure {
@@ -63,6 +29,8 @@ export class ChangedMeanwhile extends Failure {
 /** Journals that this process is working on. One that only bears its pid is from an earlier process. */
 const active = new Set<string>();
 
+const nameFor = (id: string): string => `${process.pid}-${id}.json`;
+
 function isOwned(name: string): boolean {
   const pid = Number.parseInt(name);
   return pid === process.pid ? active.has(name) : isAlive(pid);
@@ -70,21 +38,30 @@ function isOwned(name: string): boolean {
 
 /** A batch of changes to the disk, stored before the first is made, so that a failure or a crash can be taken back. */
 export class Journal {
+  readonly changes: readonly JournalStep[];
+  readonly receipt: Receipt | undefined;
+  readonly git: readonly GitChange[];
+  private readonly name: string;
+  private readonly file: string;
+  private readonly numbers: Map<string, number>;
+
   private constructor(
-    private readonly folder: string,
+    folder: string,
     private readonly id: string,
-    readonly changes: readonly JournalStep[],
-    readonly receipt: Receipt | undefined,
-    /** What is replayed on the repositories once the files are written. */
-    readonly git: readonly GitChange[] = [],
-  ) {}
+    { changes, receipt, git }: JournalContents,
+  ) {
+    [this.changes, this.receipt, this.git] = [changes, receipt, git];
+    this.name = nameFor(id);
+    this.file = path.join(folder, this.name);
+    this.numbers = new Map(changes.map(({ file }, index) => [file, index]));
+  }
 
   /** Each path must be a real one, with no link above it, and each folder that is needed must be among the changes. */
   static async begin(
     folder: string,
     changes: readonly DiskChange[],
     receipt?: Receipt,
-    git?: readonly GitChange[],
+    git: readonly GitChange[] = [],
   ): Promise<Journal> {
     const changing = new Set(changes.map(({ file }) => file));
     const steps = changes.map((change): JournalStep => {
@@ -92,19 +69,10 @@ export class Journal {
       while (changing.has(spareIn)) spareIn = path.dirname(spareIn);
       return { ...change, spareIn };
     });
-    const journal = new Journal(folder, randomBytes(6).toString("hex"), steps, receipt, git);
-    const encoded = (state?: PathState): StoredState | undefined =>
-      state?.kind === "file" ? { ...state, bytes: state.bytes.toString("base64") } : state;
-    const stored: StoredJournal = {
-      format: JOURNAL_FORMAT,
-      receipt,
-      // Only a repository that went needs its objects in order to come back.
-      git: git?.map(({ pack, ...change }) => (change.slots.repository?.[0] ? { ...change, pack } : change)),
-      changes: steps.map((step) => ({ ...step, before: encoded(step.before), after: encoded(step.after) })),
-    };
-    active.add(journal.name);
-    await writePrivate(journal.file, JSON.stringify(stored));
-    return journal;
+    const id = randomBytes(6).toString("hex");
+    active.add(nameFor(id));
+    const stored = await writeJournal(path.join(folder, nameFor(id)), { receipt, git, changes: steps });
+    return new Journal(folder, id, { receipt, git, changes: stored });
   }
 
   /** Takes over the journals whose process is gone. Each must then be closed or released. */
@@ -114,16 +82,9 @@ export class Journal {
       const file = path.join(folder, name);
       if (!id || isOwned(whole)) continue;
       if (unfinished) await fs.rm(file, { force: true });
-      const stored = unfinished ? undefined : await readJournal(file);
+      const stored = unfinished ? undefined : await readJournal(file, path.join(folder, nameFor(id)));
       if (!stored) continue;
-      const decoded = (state?: StoredState): PathState | undefined =>
-        state?.kind === "file" ? { ...state, bytes: Buffer.from(state.bytes, "base64") } : state;
-      const steps = stored.changes.map((step) => ({
-        ...step,
-        before: decoded(step.before),
-        after: decoded(step.after),
-      }));
-      const journal = new Journal(folder, id, steps, stored.receipt, stored.git);
+      const journal = new Journal(folder, id, stored);
       if (active.has(journal.name)) continue;
       active.add(journal.name);
       const won = await fs.rename(file, journal.file).then(
@@ -159,7 +120,7 @@ export class Journal {
     const reversed = this.changes.map((step) => ({ ...step, before: step.after, after: step.before }));
     await carryOut(reversed, async (step, wanted, written) => {
       const now = await stateAt(step.file);
-      if (sameState(now, step.after) || !isBegun(now, written)) return;
+      if (sameState(now, step.after) || !(await isBegun(now, written))) return;
       if (now?.kind === "folder") return fs.rmdir(step.file).catch(() => {});
       if (wanted && !(await isReal(path.dirname(step.file)))) return;
       const staged = await this.stage([{ ...step, after: wanted, movedFrom: undefined }]).catch(() => undefined);
@@ -188,16 +149,8 @@ export class Journal {
     return stage(stagings);
   }
 
-  private get name(): string {
-    return `${process.pid}-${this.id}.json`;
-  }
-
-  private get file(): string {
-    return path.join(this.folder, this.name);
-  }
-
   private spare({ file, spareIn }: JournalStep): string {
-    return path.join(spareIn, `.reasonix-${this.id}-${this.changes.findIndex((step) => step.file === file)}.tmp`);
+    return path.join(spareIn, `.reasonix-${this.id}-${this.numbers.get(file)}.tmp`);
   }
 }
 
@@ -213,9 +166,9 @@ async function carryOut(
 }
 
 /** A file that is written in place may hold only the start of its new bytes. */
-function isBegun(now: PathState | undefined, written: PathState | undefined): boolean {
+async function isBegun(now: PathState | undefined, written: PathState | undefined): Promise<boolean> {
   if (now?.kind !== "file" || written?.kind !== "file") return sameState(now, written);
-  return now.bytes.equals(written.bytes.subarray(0, now.bytes.length));
+  return startsWith(written.bytes, now.bytes);
 }
 
 async function isReal(folder: string): Promise<boolean> {
@@ -241,7 +194,7 @@ async function put(file: string, state: PathState | undefined, spare: string | u
       if (!isHeld || (await fs.lstat(file)).nlink > 1) throw error;
     }
   }
-  await fs.writeFile(file, state.bytes, { flag: OVERWRITE, flush: true });
+  await fs.writeFile(file, chunksOf(state.bytes), { flag: OVERWRITE, flush: true });
   if (state.mode !== undefined && ((await fs.stat(file)).mode & 0o7777) !== state.mode)
     await fs.chmod(file, state.mode);
 }
@@ -251,48 +204,4 @@ async function naming<T>(file: string, work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => {
     throw withPath(error, file);
   });
-}
-
-async function readJournal(file: string): Promise<StoredJournal | undefined> {
-  const text = await fs.readFile(file, "utf8").catch(() => undefined);
-  if (text === undefined) return undefined;
-  const stored = parseJson(text) as Partial<StoredJournal> | null | undefined;
-  if ((stored?.format ?? 0) > JOURNAL_FORMAT) {
-    throw new Failure(
-      "newer-format",
-      t("{0} holds an unfinished edit from a newer version. Open this folder with that version.", file),
-    );
-  }
-  if (!Array.isArray(stored?.changes)) {
-    throw new Error(t("{0} holds an unfinished edit, but is damaged. Check your files, then delete it.", file));
-  }
-  let lifted: unknown = stored;
-  if (stored.format === 1) lifted = fromFormat1(lifted as Format1);
-  if (stored.format !== JOURNAL_FORMAT) lifted = fromFormat2(lifted as Format2);
-  return lifted as StoredJournal;
-}
-
-/** Its receipt may have come from format 1, whose note for the model is worked out anew. */
-function fromFormat2({ receipt, ...stored }: Format2): StoredJournal {
-  if (!receipt) return stored;
-  const { event, note } = receipt.value;
-  return { ...stored, receipt: { chat: receipt.chat, format: 1, event: note ? { ...event, untold: true } : event } };
-}
-
-/** It knew only files, under the names by which the project was open, and listed new folders apart. */
-function fromFormat1({ changes, folders, ...stored }: Format1): Format2 {
-  const located = (name: string): { file: string; spareIn: string } => {
-    const spareIn = LOCAL_RULES.realPath(path.dirname(name));
-    return { file: path.join(spareIn, path.basename(name)), spareIn };
-  };
-  const steps = [
-    ...changes.map(({ file, before, after, mode }) => {
-      const state = (bytes?: string): StoredState | undefined =>
-        bytes === undefined ? bytes : { kind: "file", bytes, mode };
-      const keepsLinks = (lstatSync(file, { throwIfNoEntry: false })?.nlink ?? 1) > 1;
-      return { ...located(file), before: state(before), after: state(after), keepsLinks };
-    }),
-    ...folders.map((folder) => ({ ...located(folder), after: { kind: "folder" as const } })),
-  ];
-  return { ...stored, changes: steps };
 }

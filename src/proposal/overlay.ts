@@ -1,20 +1,25 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { Operation } from "../log/review-events";
+import { held, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
 import { pathWithin } from "../workspace/boundary";
 import { ignoresCase, spelledAsIn, withCaseOf } from "../workspace/letter-case";
 import { lstatIfPresent, type PathState } from "../workspace/path-state";
+import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../workspace/stamp";
 import type { ResolvedPath, Workspace } from "../workspace/workspace";
 import {
   contentOf,
   FOLDER,
   isText,
+  LARGE,
   LINK,
   obstacleAbove,
   readCurrent,
   stateOf,
   statIfPresent,
+  tooLarge,
   unsavedFiles,
   withText,
   type Content,
@@ -37,10 +42,43 @@ export interface PendingEdit {
   /** The new mode, where that changes. */
   mode?: number;
   /** The exact result, where `text` cannot give it: a binary file, a link's target, another encoding. It never merges. */
-  bytes?: Buffer;
+  bytes?: Bytes;
 }
 
-export type PendingEdits = ReadonlyMap<string, PendingEdit>;
+/** By file. It also knows what they take away, since thousands may be pending. */
+export class PendingEdits extends Map<string, PendingEdit> {
+  /** The paths that are deleted or moved away, each with the entries that do so. */
+  readonly takers = new Map<string, PendingEdit[]>();
+
+  constructor(entries: Iterable<PendingEdit>) {
+    super();
+    for (const entry of entries) this.set(entry.file, entry);
+  }
+
+  override set(file: string, entry: PendingEdit): this {
+    this.untake(file);
+    const source = takenBy(entry);
+    if (source !== undefined) this.takers.set(source, [...(this.takers.get(source) ?? []), entry]);
+    return super.set(file, entry);
+  }
+
+  override delete(file: string): boolean {
+    this.untake(file);
+    return super.delete(file);
+  }
+
+  private untake(file: string): void {
+    const source = takenBy(this.get(file)) ?? "";
+    const others = this.takers.get(source)?.filter((entry) => entry.file !== file);
+    if (others?.length) this.takers.set(source, others);
+    else this.takers.delete(source);
+  }
+}
+
+const takenBy = (entry?: PendingEdit): string | undefined => (entry?.operation === "delete" ? entry.file : entry?.from);
+
+/** What an entry came to on a file with this stamp. Each command asks for all, and few have changed. */
+const layered = new WeakMap<PendingEdit, { stamp: Stamp | undefined; state: PathState | undefined }>();
 
 /** An entry, placed on the file as it is now. */
 export interface PlacedEdit {
@@ -81,14 +119,20 @@ export class Overlay {
 
   /** The files that pending edits delete or move away. */
   gone(): Set<string> {
-    const sources = [...this.entries.values()].map((entry) => (entry.operation === "delete" ? entry.file : entry.from));
-    return new Set(sources.filter((file) => file !== undefined));
+    return new Set(this.entries.takers.keys());
   }
 
   /** The files and folders under `folder` that only the proposal has. */
   added(folder: string): PendingEdit[] {
+    // Only Windows has two spellings of a canonical name.
+    const start = process.platform === "win32" ? "" : folder;
     return [...this.entries.values()].filter(({ file, operation }) => {
-      return operation !== "edit" && operation !== "delete" && pathWithin(folder, file) !== undefined;
+      return (
+        operation !== "edit" &&
+        operation !== "delete" &&
+        file.startsWith(start) &&
+        pathWithin(folder, file) !== undefined
+      );
     });
   }
 
@@ -113,7 +157,11 @@ export class Overlay {
   async read(file: string): Promise<SeenFile | undefined> {
     const entry = this.entries.get(file);
     if ((await this.kind(file)) === "folder") throw new Error(`${this.workspace.display(file)} is a folder.`);
-    if (!entry || entry.operation === "delete") return this.isGone(file) ? undefined : this.current(file);
+    const isOnDisk = !entry || entry.operation === "delete";
+    if (isOnDisk && this.isGone(file)) return undefined;
+    const size = await this.sizeOf(file);
+    if (size > MAX_HELD_BYTES) throw new Error(tooLarge(this.workspace.display(file), size));
+    if (isOnDisk) return this.current(file);
     const { current, after, stale } = await this.place(entry);
     if (stale !== undefined) return current && { ...current, stale };
     if (entry.bytes)
@@ -122,14 +170,21 @@ export class Overlay {
     return { text: after, encoding: edited?.encoding ?? entry.encoding, uneditable: edited?.uneditable };
   }
 
-  /** For a file that is no text. */
+  /** Of what is no text, or is not proposed. */
+  private async sizeOf(file: string): Promise<number> {
+    const entry = this.entries.get(file);
+    if (entry && entry.encoding !== LARGE) return 0;
+    return entry?.bytes?.length ?? (await lstatIfPresent(entry?.from ?? file))?.size ?? 0;
+  }
+
+  /** For a file that is no text, and not large. */
   async bytes(file: string): Promise<Buffer | undefined> {
     if ((await this.kind(file)) !== "file") return undefined;
     const entry = this.entries.get(file);
-    if (entry?.bytes) return entry.bytes;
+    if (entry?.bytes) return held(entry.bytes);
     return entry && entry.operation !== "move"
       ? Buffer.from(entry.text)
-      : (await this.current(entry?.from ?? file))?.bytes;
+      : held((await this.current(entry?.from ?? file))?.bytes);
   }
 
   /** Carries an entry over to its file as that is now. */
@@ -190,13 +245,32 @@ export class Overlay {
       if (current) layer.set(file, stateOf(current));
     }
     for (const entry of this.entries.values()) {
-      const placed = await this.place(entry);
-      if (placed.stale !== undefined) continue;
-      const next = await this.result(entry, placed);
+      const result = await this.layerOf(entry, layer.has(entry.from ?? entry.file));
+      if (!result) continue;
       if (entry.from !== undefined && !this.entries.has(entry.from)) layer.set(entry.from, undefined);
-      layer.set(entry.file, next && stateOf(next));
+      layer.set(entry.file, result.state);
     }
     return layer;
+  }
+
+  /** Undefined where the entry no longer fits. */
+  private async layerOf(entry: PendingEdit, isTypedIn: boolean): Promise<{ state: PathState | undefined } | undefined> {
+    await pace();
+    const [now, stamp] = [Date.now(), await lstatIfPresent(entry.from ?? entry.file)];
+    // In any other case, the other entries and the editor have a say.
+    const standsAlone =
+      !isTypedIn &&
+      !stamp?.isDirectory() &&
+      (entry.from === undefined || !(await lstatIfPresent(entry.file))) &&
+      !(await obstacleAbove(this.workspace, entry.from ?? entry.file));
+    const known = layered.get(entry);
+    if (known && standsAlone && sameStamp(known.stamp, stamp)) return known;
+    const placed = await this.place(entry);
+    if (placed.stale !== undefined) return undefined;
+    const next = await this.result(entry, placed);
+    const result = { stamp: stamp && stampOf(stamp), state: next && stateOf(next) };
+    if (standsAlone && !(stamp && mayBeWrittenSince(stamp, now))) layered.set(entry, result);
+    return result;
   }
 
   protected current(file: string, hint?: string): Promise<CurrentFile | undefined> {
@@ -205,7 +279,7 @@ export class Overlay {
 
   /** Whether pending edits take away what the disk has at `file`, or put a file in the place of a folder above it. */
   protected isGone(file: string): boolean {
-    const gone = this.gone();
+    const gone = this.entries.takers;
     if (gone.size > 0 && gone.has(this.workspace.otherSpelling(file) ?? file)) return true;
     for (let above = file; above !== path.dirname(above); above = path.dirname(above)) {
       if (gone.has(above)) return true;
@@ -218,7 +292,7 @@ export class Overlay {
   /** Whether the disk has a folder here of which pending edits leave no file. */
   protected async isEmptied(folder: string): Promise<boolean> {
     if (!(await lstatIfPresent(folder))?.isDirectory()) return false;
-    const gone = this.gone();
+    const gone = this.entries.takers;
     for (const child of await fs.readdir(folder, { withFileTypes: true })) {
       const file = path.join(folder, child.name);
       if (!(child.isDirectory() ? await this.isEmptied(file) : gone.has(file))) return false;

@@ -112,7 +112,7 @@ export async function planApply(
       const about = { ...linesOf(shares[index]?.lines), comment, apply: id, unsavedOver };
       if (differs || edit.from !== undefined)
         changes.push({
-          ...store.change(edit.file, edit.from, before, after),
+          ...(await store.change(edit.file, edit.from, before, after)),
           card: edit === stored ? undefined : cardOf(edit),
         });
       decided.push(

@@ -2,6 +2,7 @@
 // `apply` places each entry on its file as it is now, and writes all or nothing; `applied` can take that back.
 
 import type { StoredEdit } from "../log/review-events";
+import { held } from "../support/bytes";
 import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
@@ -134,8 +135,10 @@ export class Proposal {
       const draft = new Draft(this.workspace, this.store.entries(), proposing.mayLoad);
       await proposing.change(draft);
       const card = proposing.card ?? this.options.card();
-      const { step, ...outcome } = stepFor(this.store, draft, proposing, card);
-      const git = proposing.git && this.commits.proposed(proposing.git, card);
+      const { step, ...outcome } = await this.store.log.blobs.together(() =>
+        stepFor(this.store, draft, proposing, card),
+      );
+      const git = proposing.git && (await this.commits.proposed(proposing.git, card));
       if (step.pending.length + step.gone.length > 0 || proposing.git)
         this.store.record({ kind: "proposed", ...step, git });
       return { changes: this.pending(step.pending.map(({ file }) => file)), ...outcome };
@@ -152,10 +155,11 @@ export class Proposal {
   /** The same for a file that is no text. With `applied`, of what that card or the whole chat has applied. */
   async bytes(file: string, applied?: { card?: string }): Promise<{ before?: Buffer; after?: Buffer }> {
     const stored = applied ? undefined : this.find(file);
-    if (stored) return { before: (await this.place(stored)).current?.bytes, after: await this.overlay().bytes(file) };
+    if (stored)
+      return { before: held((await this.place(stored)).current?.bytes), after: await this.overlay().bytes(file) };
     const groups = applied ? byFile(this.applied.standing(applied.card)) : [];
     const { before, after } = await this.applied.ends(groups.findLast((group) => group.at(-1)?.file === file) ?? []);
-    return { before: before?.bytes, after: after?.bytes };
+    return { before: held(before?.bytes), after: held(after?.bytes) };
   }
 
   /** With `typed`, those that it would have once that is its proposed side. */

@@ -1,4 +1,5 @@
 import type { PendingChange, StoredEdit } from "../log/review-events";
+import { pace } from "../support/pace";
 import type { ToolArgs } from "../tools/tool";
 import type { GitChange } from "../workspace/git/change";
 import { Comparison } from "./comparison";
@@ -43,12 +44,12 @@ export interface Proposed {
 }
 
 /** The event that makes a draft the proposal. An earlier edit that gives way is recorded, so that it can be seen. */
-export function stepFor(
+export async function stepFor(
   store: ProposalStore,
   draft: Draft,
   { callFor, risk, destroys }: Proposing,
   card: string,
-): { step: PendingChange } & Omit<Proposed, "changes"> {
+): Promise<{ step: PendingChange } & Omit<Proposed, "changes">> {
   const was = store.ledger.pending;
   const [changed, gone] = [draft.changed(), draft.dropped()];
   const deleted = [...changed.filter(({ operation }) => operation === "delete").map(({ file }) => file), ...gone];
@@ -58,9 +59,13 @@ export function stepFor(
   const wiped = destroys ? gone.flatMap((file) => (draft.movedTo.has(file) ? [] : (was.get(file) ?? []))) : [];
   const pending: StoredEdit[] = [];
   const risks = new Map<string, Risk>();
-  for (const entry of changed) {
+  const movedFrom = new Map<string, string[]>();
+  for (const [from, to] of draft.movedTo) movedFrom.set(to, [...(movedFrom.get(to) ?? []), from]);
+  for (const drafted of changed) {
+    await pace();
+    const entry = { ...drafted };
     const { file, base, text } = entry;
-    const sources = [file, ...[...draft.movedTo].flatMap(([from, to]) => (to === file ? from : []))];
+    const sources = [file, ...(movedFrom.get(file) ?? [])];
     const earlier = sources.flatMap((source) => was.get(source) ?? []).filter((each) => !dropped.includes(each));
     const comparison = new Comparison(base, text);
     risks.set(file, risk(entry, comparison, draft));
@@ -68,7 +73,7 @@ export function stepFor(
     pending.push({
       ...entry,
       ...store.texts(file, base, text, isText(entry) ? comparison.counts() : { added: 0, removed: 0 }),
-      bytes: entry.bytes && store.put(entry.bytes),
+      bytes: entry.bytes && (await store.putBytes(entry.bytes, file)),
       call: store.put(JSON.stringify(callFor(file))),
       cards: [...new Set(earlier.flatMap(({ cards }) => cards).filter((each) => each !== card)), card],
       owners: ownersAfter(store, earlier, comparison, card),

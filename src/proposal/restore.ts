@@ -57,15 +57,24 @@ export async function restore(store: ProposalStore, choice: { file?: string; car
     }
     origins.set(file, [...(origins.get(file) ?? []), entry]);
   }
-  const pending = draft.changed().map((entry): StoredEdit => {
+  const pending: StoredEdit[] = [];
+  for (const entry of draft.changed()) {
     const all = [origins.get(entry.file) ?? [], ledger.pending.get(entry.file) ?? []].flat();
     const cards = [...new Set(all.flatMap((each) => each.cards))];
-    const bytes = entry.bytes && store.put(entry.bytes);
+    const bytes = entry.bytes && (await store.putBytes(entry.bytes, entry.file));
     const earlier = Object.assign({}, ...all) as StoredEdit;
     const warning = all.find((each) => each.warning)?.warning;
     const owners = ownersAfter(store, all, new Comparison(entry.base, entry.text), cardOf({ cards }));
-    return { ...earlier, ...entry, ...store.texts(entry.file, entry.base, entry.text), bytes, cards, owners, warning };
-  });
+    pending.push({
+      ...earlier,
+      ...entry,
+      ...store.texts(entry.file, entry.base, entry.text),
+      bytes,
+      cards,
+      owners,
+      warning,
+    });
+  }
   const ids = decisions.filter((decision) => gits.indexOf(decision) < 1).map(({ id }) => id);
   if (ids.length > 0)
     store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids, git });

@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { constants, type Stats } from "node:fs";
 import fs from "node:fs/promises";
+import { chunksOf, type Bytes } from "../support/bytes";
 import { errorCode, withPath } from "../support/errors";
 import { lstatIfPresent } from "../workspace/path-state";
 
@@ -10,7 +11,7 @@ export const OVERWRITE = constants.O_WRONLY | constants.O_CREAT | constants.O_TR
 export interface Staging {
   file: string;
   spare: string;
-  bytes: Buffer;
+  bytes: Bytes;
   mode?: number;
   /** Where a moved file stands until then. */
   movedFrom?: string;
@@ -52,7 +53,7 @@ export async function stage(stagings: readonly Staging[]): Promise<Set<string>> 
 async function fill({ spare, bytes, mode, movedFrom }: Staging, original: Stats | undefined): Promise<void> {
   const made = await fs.lstat(spare);
   if ((made.mode & 0o200) === 0) await fs.chmod(spare, made.mode | 0o200);
-  await fs.writeFile(spare, bytes, { flag: OVERWRITE, flush: true });
+  await fs.writeFile(spare, chunksOf(bytes), { flag: OVERWRITE, flush: true });
   if (original && !movedFrom && (made.uid !== original.uid || made.gid !== original.gid))
     await fs.chown(spare, original.uid, original.gid);
   const wanted = mode ?? (original && original.mode & 0o7777);

@@ -6,11 +6,13 @@ import type { ChatLog } from "../log/chat-log";
 import { liftReview } from "../log/old-formats";
 import { CHAT_FORMAT, type LogRecord } from "../log/records";
 import { REVIEW, type AppliedChange, type ReviewEvent, type ReviewStep, type StoredEdit } from "../log/review-events";
+import { LargeBytes, type Bytes } from "../support/bytes";
 import { Emitter } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { ownPath } from "../support/home";
 import { t } from "../support/l10n";
 import type { NoticeCode } from "../support/notice-codes";
+import { pace } from "../support/pace";
 import { withFileLock } from "../support/storage";
 import type { GitChange } from "../workspace/git/change";
 import { isReplayed, takeBack } from "../workspace/git/replay";
@@ -22,7 +24,7 @@ import { Comparison, type Counts } from "./comparison";
 import { contentOf, FOLDER, stateOf, type Content } from "./content";
 import { Journal } from "./journal";
 import { Ledger } from "./ledger";
-import { Overlay, type PendingEdits, type PendingEdit } from "./overlay";
+import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
 
 export interface StoreOptions {
   workspace: Workspace;
@@ -43,6 +45,9 @@ export interface ProposalProblem {
   text: string;
 }
 
+const RECENT_CHARACTERS = 16 * 2 ** 20;
+const LONGEST_KEY_BYTES = 1024;
+
 export type NewEvent = ReviewStep & Pick<ReviewEvent, "told">;
 
 export function newId(): string {
@@ -62,6 +67,8 @@ export class ProposalStore {
   private readonly keys = new Set<string>();
   private readonly loaded = new WeakMap<StoredEdit, PendingEdit>();
   private readonly spellings = new Map<string, string>();
+  private recent = { texts: new Map<string, string>(), length: 0 };
+  private lastCopies = { version: 0, blobs: new Map<string, string | undefined>() };
   private closed = false;
 
   constructor(private readonly options: StoreOptions) {
@@ -99,12 +106,33 @@ export class ProposalStore {
 
   /** On disk, a stand-in takes the place of the DeepSeek key. */
   put(data: Uint8Array | string, like?: string): string {
-    let bytes: Buffer = Buffer.from(data);
+    let bytes: Buffer = Buffer.isBuffer(data) ? data : Buffer.from(data);
     for (const key of this.keys) bytes = swapped(bytes, key, standInFor(key));
     return this.log.blobs.put(bytes, like);
   }
 
-  bytes(blob: string, file: string): Buffer {
+  /** The same for a file of any size. A large one is stored as it is, so it must not hold the key. */
+  async putBytes(bytes: Bytes, file: string, like?: string): Promise<string> {
+    if (!(bytes instanceof LargeBytes)) return this.put(bytes, like);
+    if (this.log.blobs.getLarge(bytes.hash)?.length === bytes.length) return bytes.hash;
+    let end: Buffer = Buffer.alloc(0);
+    for await (const chunk of bytes.chunks()) {
+      const text = Buffer.concat([end, chunk]);
+      if ([...this.keys].some((key) => holds(text, key)))
+        throw new Error(
+          t("{0} holds your DeepSeek key, and is too large to be stored without it.", this.workspace.display(file)),
+        );
+      end = text.subarray(-LONGEST_KEY_BYTES);
+    }
+    await this.log.blobs.putLarge(bytes);
+    return bytes.hash;
+  }
+
+  bytes(blob: string, file: string): Bytes {
+    return this.log.blobs.getLarge(blob) ?? this.read(blob, file);
+  }
+
+  private read(blob: string, file: string): Buffer {
     let bytes = this.log.blobs.get(blob);
     if (!bytes) {
       const name = this.workspace.display(file);
@@ -118,16 +146,17 @@ export class ProposalStore {
   }
 
   text(blob: string, file: string): string {
-    return this.bytes(blob, file).toString();
+    return this.read(blob, file).toString();
   }
 
   /** Its contents are read when they are first used. */
   entry(stored: StoredEdit): PendingEdit {
+    const known = this.loaded.get(stored);
+    if (known) return known;
     const { file, operation, from, byCommand, encoding, mode } = stored;
-    const read = new Map<string, string>();
-    const text = (blob: string): string => read.get(blob) ?? read.set(blob, this.text(blob, file)).get(blob) ?? "";
-    const bytes = (): Buffer | undefined => (stored.bytes === undefined ? undefined : this.bytes(stored.bytes, file));
-    const entry = this.loaded.get(stored) ?? {
+    const text = (blob: string): string => this.recentText(blob, file);
+    const bytes = (): Bytes | undefined => (stored.bytes === undefined ? undefined : this.bytes(stored.bytes, file));
+    const entry = {
       ...{ file, operation, from, byCommand, encoding, mode },
       get base() {
         return text(stored.base);
@@ -143,8 +172,18 @@ export class ProposalStore {
     return entry;
   }
 
+  private recentText(blob: string, file: string): string {
+    const { recent } = this;
+    const known = recent.texts.get(blob);
+    if (known !== undefined) return known;
+    const text = this.text(blob, file);
+    if ((recent.length += text.length) > RECENT_CHARACTERS) this.recent = { texts: new Map(), length: text.length };
+    this.recent.texts.set(blob, text);
+    return text;
+  }
+
   entries(): PendingEdits {
-    return new Map([...this.ledger.pending].map(([file, stored]) => [file, this.entry(stored)]));
+    return new PendingEdits([...this.ledger.pending.values()].map((stored) => this.entry(stored)));
   }
 
   overlay(): Overlay {
@@ -160,18 +199,19 @@ export class ProposalStore {
   }
 
   /** Stores both sides of a change. */
-  change(
+  async change(
     file: string,
     from: string | undefined,
     before: Content | undefined,
     after: Content | undefined,
-  ): AppliedChange {
-    const beforeBlob = before && this.put(before.bytes, this.lastCopy(file));
+  ): Promise<AppliedChange> {
+    const beforeBlob = before && (await this.putBytes(before.bytes, from ?? file, this.lastCopy(file)));
+    await pace();
     const { encoding = "utf8", mode } = before ?? after ?? {};
     return {
       ...{ file, from, encoding, mode },
       before: beforeBlob,
-      after: after && this.put(after.bytes, beforeBlob),
+      after: after && (await this.putBytes(after.bytes, file, beforeBlob)),
       afterEncoding: after?.encoding === encoding ? undefined : after?.encoding,
       afterMode: after?.mode === mode ? undefined : after?.mode,
     };
@@ -205,7 +245,7 @@ export class ProposalStore {
             t("Another window or terminal has just decided on these edits, so this one changed no file."),
           );
         await this.recover();
-        const planned = await plan();
+        const planned = await this.log.blobs.together(plan);
         const { writes, git = [], step } = planned;
         const event = { id: newId(), ...step };
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
@@ -287,11 +327,14 @@ export class ProposalStore {
   }
 
   private lastCopy(file: string): string | undefined {
-    let last: string | undefined;
-    for (const decision of this.ledger.decisions.values()) {
-      if (decision.file === file) last = decision.changes.at(-1)?.after ?? decision.entry?.base ?? last;
+    const { events, decisions } = this.ledger;
+    if (this.lastCopies.version !== events.size) {
+      const copies = [...decisions.values()].map(
+        (it) => [it.file, it.changes.at(-1)?.after ?? it.entry?.base] as const,
+      );
+      this.lastCopies = { version: events.size, blobs: new Map(copies.filter(([, blob]) => blob)) };
     }
-    return last;
+    return this.lastCopies.blobs.get(file);
   }
 
   private warnOfLostKey({ file, current, next }: FileWrite): void {
@@ -330,8 +373,11 @@ function standInFor(key: string): string {
 /** As UTF-16 of either byte order has it. */
 const wide = (text: string): string => [...text].join("\0");
 
+const holds = (bytes: Buffer, text: string): boolean =>
+  bytes.includes(text, 0, "latin1") || bytes.includes(wide(text), 0, "latin1");
+
 function swapped(bytes: Buffer, from: string, to: string): Buffer {
-  if (!bytes.includes(from, 0, "latin1") && !bytes.includes(wide(from), 0, "latin1")) return bytes;
+  if (!holds(bytes, from)) return bytes;
   const text = bytes.toString("latin1").split(from).join(to);
   return Buffer.from(text.split(wide(from)).join(wide(to)), "latin1");
 }

@@ -91,7 +91,7 @@ export async function toBranch(parts: Parts, name: string, message: string): Pro
     }
     const [id, entries] = [newId(), [...ledger.pending.values()].filter(({ file }) => !outcome.ignored.includes(file))];
     const { cards = [] } = ledger.git ?? entries.at(-1) ?? ledger.having("applied").at(-1) ?? {};
-    const stored = commits.save(git, { cards, since: ledger.events.size });
+    const stored = await commits.save(git, { cards, since: ledger.events.size });
     if (!stored) throw new Failure("no-branch", t("This chat has changed nothing that a branch could hold."));
     const decided = [
       ...entries

@@ -1,11 +1,12 @@
 // A deletion is never proposed without its other half. `gzip data.csv` deletes one file and writes an ignored one, so
 // to apply only what git would see is to leave the user with neither.
 import path from "node:path";
+import { hashOf, sameBytes, type Bytes } from "../support/bytes";
 import { pathWithin } from "../workspace/boundary";
 import { Repository } from "../workspace/git/repository";
 import { lstatIfPresent, readState, type PathChange } from "../workspace/path-state";
 import { isCachePath } from "./cache-folders";
-import { CHANGE_LIMITS, type CommandResult, type Runner, type UnproposedFile } from "./runner";
+import { CHANGE_LIMITS, heldSize, type CommandResult, type Runner, type UnproposedFile } from "./runner";
 
 const ARCHIVE = /(\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|z|zip|7z|rar|cpio|gpg|age|enc))+$/i;
 /** More ignored files than this from earlier commands are a build, of which only the likely ones count. */
@@ -37,10 +38,10 @@ export interface MissingHalf {
 /** A file that is deleted or emptied, and what it held. */
 interface Removal {
   file: string;
-  bytes: Buffer;
+  bytes: Bytes;
 }
 
-const bytesOf = (state: PathChange["after"]): Buffer | undefined => (state?.kind === "file" ? state.bytes : undefined);
+const bytesOf = (state: PathChange["after"]): Bytes | undefined => (state?.kind === "file" ? state.bytes : undefined);
 const stemOf = (file: string): string => path.basename(file).replace(/(?<=.)\..*/, "");
 
 function removalsIn(changes: readonly PathChange[]): Removal[] {
@@ -74,7 +75,7 @@ export function pastLimits(files: readonly UnproposedFile[]): { file: string; re
   const [largest] = files.toSorted((a, b) => b.size - a.size);
   if (!largest) return undefined;
   if (largest.size > CHANGE_LIMITS.fileBytes) return { file: largest.file, reason: "large" };
-  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  const bytes = files.reduce((sum, { size }) => sum + heldSize(size), 0);
   const fits = files.length <= CHANGE_LIMITS.files && bytes <= CHANGE_LIMITS.bytes;
   return fits ? undefined : { file: largest.file, reason: "many" };
 }
@@ -119,9 +120,9 @@ class Search {
   async find(removals: readonly Removal[]): Promise<MissingHalf | undefined> {
     const { step, project, written } = this;
     await this.followIgnoredMoves();
-    const proposed = step.changes.flatMap(({ after }) => bytesOf(after) ?? []);
+    const proposed = new Set(step.changes.map(({ after }) => hashOf(bytesOf(after) ?? "")));
     const unplaced: Removal[] = [];
-    for (const removal of removals.filter(({ bytes }) => !proposed.some((other) => other.equals(bytes)))) {
+    for (const removal of removals.filter(({ bytes }) => !proposed.has(hashOf(bytes)))) {
       if (await this.recognise(removal, written)) continue;
       // What only the proposal held was never the user's, and no deletion is proposed for it.
       if (await lstatIfPresent(removal.file)) unplaced.push(removal);
@@ -192,7 +193,7 @@ class Search {
   private async copyOf({ bytes }: Removal, files: readonly UnproposedFile[]): Promise<UnproposedFile | undefined> {
     const alike = files.filter(({ size }) => size === bytes.length);
     for (const each of alike.sort((a, b) => Number(this.isInProject(b.file)) - Number(this.isInProject(a.file)))) {
-      if (bytesOf(await this.project.runner.read(each.file))?.equals(bytes)) return each;
+      if (sameBytes(bytesOf(await this.project.runner.read(each.file)) ?? Buffer.of(), bytes)) return each;
     }
     return undefined;
   }

@@ -1,4 +1,7 @@
 // How a command is run, whatever runs it. A caller knows a runner only by its traits.
+import { MAX_PROPOSED_BYTES } from "../proposal/content";
+import { MAX_PENDING_FILES } from "../proposal/draft";
+import { MAX_HELD_BYTES } from "../support/bytes";
 import { Failure } from "../support/errors";
 import type { GitChange } from "../workspace/git/change";
 import type { PathChange, PathState } from "../workspace/path-state";
@@ -8,7 +11,10 @@ import type { Ending } from "../workspace/processes/child";
 export type Layer = ReadonlyMap<string, PathState | undefined>;
 
 /** The most that one command, or one keeping of ignored files, can bring into a proposal. */
-export const CHANGE_LIMITS = { fileBytes: 16 * 2 ** 20, files: 1000, bytes: 256 * 2 ** 20 };
+export const CHANGE_LIMITS = { fileBytes: MAX_PROPOSED_BYTES, files: MAX_PENDING_FILES, bytes: 512 * 2 ** 20 };
+
+/** What a file counts towards `CHANGE_LIMITS.bytes`. A large one is never in memory. */
+export const heldSize = (size: number): number => (size > MAX_HELD_BYTES ? 0 : size);
 
 export interface RunnerTraits {
   /** A wall keeps commands from the network, from secrets, and from writing anywhere that lasts. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { chunksOf, type Bytes } from "./bytes";
 import { isMissing, withPath } from "./errors";
 
 const OWNER_FILE = 0o600;
@@ -34,7 +35,20 @@ export function replaceFile(file: string, data: string | Buffer, { flush = true 
   }
 }
 
-/** The same for a file that the user may have made a link. */
+/** The same for parts of any size, one after the other. */
+export async function replaceWithBytes(file: string, parts: readonly Bytes[]): Promise<void> {
+  ensureFolder(path.dirname(file));
+  const partial = `${file}.${randomUUID()}`;
+  try {
+    await fs.promises.writeFile(partial, chunksOf(...parts), { mode: OWNER_FILE, flush: true });
+    fs.renameSync(partial, file);
+  } catch (error) {
+    fs.rmSync(partial, { force: true });
+    throw withPath(error, file);
+  }
+}
+
+/** As `replaceFile`, for a file that the user may have made a link. */
 export async function writePrivate(file: string, data: string | Buffer): Promise<void> {
   // Only a link is followed: the real path of a mapped drive is a network share, which VS Code refuses to write.
   const real = fs.promises.readlink(file).then(() => fs.promises.realpath(file));

@@ -7,8 +7,9 @@ import { reviewOf } from "../../chat/review";
 import { describeChanges } from "../../file-tools/command-changes";
 import { nearestFolders } from "../../proposal/near-path";
 import { commandAction } from "../../protocol/intents";
-import { CHANGE_LIMITS, NoSuchFolder, RunnerError } from "../../run/runner";
+import { NoSuchFolder, RunnerError } from "../../run/runner";
 import type { Changes, CommandResult, LeftOut, Obstacle, Runner, RunOptions } from "../../run/runner";
+import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { t } from "../../support/l10n";
 import { oneLine } from "../../support/text";
 import { unattended } from "../../workspace/processes/shells";
@@ -42,8 +43,8 @@ const WAYS_AROUND: Record<Obstacle["kind"], string> = {
 
 function whyNotUndone({ reason }: LeftOut): string {
   const reasons: Partial<Record<typeof reason, string>> = {
-    large: t("larger than {0} MB", CHANGE_LIMITS.fileBytes / 2 ** 20),
-    many: t("the command changed more than {0} MB", CHANGE_LIMITS.bytes / 2 ** 20),
+    large: t("larger than {0} MB", TRACKING_LIMITS.fileBytes / 2 ** 20),
+    many: t("the command changed more than {0} MB", TRACKING_LIMITS.changedBytes / 2 ** 20),
     ignored: t("was ignored before the command"),
     raced: t("you saved it meanwhile"),
     overtaken: t("a chat applied or undid an edit to it meanwhile"),

@@ -6,10 +6,11 @@
 //   4. take it as a change, unless the user has overtaken it.
 import type { Stats } from "node:fs";
 import path from "node:path";
+import { MAX_HELD_BYTES } from "../../support/bytes";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isWithin, look, pace } from "../files";
-import { CHANGE_LIMITS, type LeftOut, type UnproposedFile } from "../runner";
+import { CHANGE_LIMITS, heldSize, type LeftOut, type UnproposedFile } from "../runner";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { stateAt, type Surface } from "./surface";
@@ -65,7 +66,7 @@ const isSpecial = (stats: Stats | undefined): boolean =>
 const isFolder = ({ held, wasFolder }: Write): boolean => held?.isDirectory() ?? wasFolder;
 
 /** What the command was given: the edit, or else the user's. */
-function stateBefore({ file, old, user }: Write): PathState | undefined {
+async function stateBefore({ file, old, user }: Write): Promise<PathState | undefined> {
   return old.edited ? old.state : user && stateAt(file);
 }
 
@@ -89,7 +90,7 @@ function whyUnfit(write: Write): "special" | "large" | undefined {
 
 /** As a share of what one command may bring. */
 function loadOf(writes: readonly Write[]): number {
-  const bytes = writes.reduce((sum, write) => sum + sizeBefore(write) + sizeOf(write.held), 0);
+  const bytes = writes.reduce((sum, write) => sum + heldSize(sizeBefore(write)) + heldSize(sizeOf(write.held)), 0);
   return Math.max(writes.length / CHANGE_LIMITS.files, bytes / CHANGE_LIMITS.bytes);
 }
 
@@ -207,9 +208,10 @@ export class Collector {
   private async standsAsBefore(write: Write): Promise<boolean> {
     const { file, held, user } = write;
     if (isSpecial(held) || sizeBefore(write) !== sizeOf(held)) return false;
-    if (whyUnfit(write) === "large") return held?.mtimeMs === user?.mtimeMs && held?.mode === user?.mode;
+    if (sizeOf(held) > MAX_HELD_BYTES && !write.old.edited)
+      return held?.mtimeMs === user?.mtimeMs && held?.mode === user?.mode;
     try {
-      return sameState(stateBefore(write), held && (await this.surface.read(file)));
+      return sameState(await stateBefore(write), held && (await this.surface.read(file)));
     } catch {
       return false;
     }
@@ -249,7 +251,7 @@ export class Collector {
     await pace();
     try {
       entry.state = entry.shown ? await this.surface.read(file) : undefined;
-      this.result.changes.push({ file, before: stateBefore(write), after: entry.state });
+      this.result.changes.push({ file, before: await stateBefore(write), after: entry.state });
     } catch {
       this.refuse(file, "special");
     }

@@ -1,10 +1,11 @@
 // What commands wrote and nobody reviews can go out of date: the user builds or installs over it, or the edit that it
 // was installed for is rejected. It is then dropped whole, so that no command sees a mixture.
 import path from "node:path";
+import { MAX_HELD_BYTES } from "../../support/bytes";
 import { sameState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isWithin, look, pace } from "../files";
-import { CHANGE_LIMITS, type Layer, type LeftOut } from "../runner";
+import type { Layer, LeftOut } from "../runner";
 import type { Zone } from "../wall/layout";
 import { forEachEntry, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { stateAt, type Surface } from "./surface";
@@ -19,10 +20,10 @@ const MOST_LOOKED_AT_OUTSIDE = 400;
 async function isAlike(surface: Surface, file: string, { shown, tree }: Entry): Promise<boolean> {
   const user = look(file);
   if (!shown || !user) return !shown && !user;
-  if (tree?.size !== user.size || user.size > CHANGE_LIMITS.fileBytes) return false;
+  if (tree?.size !== user.size || user.size > MAX_HELD_BYTES) return false;
   return surface
     .read(file)
-    .then((state) => sameState(state, stateAt(file)))
+    .then(async (state) => sameState(state, await stateAt(file)))
     .catch(() => false);
 }
 

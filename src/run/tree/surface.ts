@@ -3,12 +3,13 @@
 // between the two cuts the folder off from the user's, and makes it the tree's own.
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
-import type { PathState } from "../../workspace/path-state";
+import { MAX_HELD_BYTES, READ_PLAINLY } from "../../support/bytes";
+import { largeBytesAt, type PathState } from "../../workspace/path-state";
 import { foldersAbove, isFolder, isWithin, look, makeFolderIn, namesIn } from "../files";
 import type { Mounts } from "../wall/mounts";
 import type { TreeFolder } from "./store";
 
-const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants;
+const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 /** A handle that needs no permission on the folder itself. */
 const O_PATH = 0o10000000;
 export const PERMISSIONS = 0o777;
@@ -43,15 +44,16 @@ async function permitted<T>(file: string, bits: number, work: (handle: string) =
   }
 }
 
-/** Undefined also for a socket or a pipe. */
-export function stateAt(file: string): PathState | undefined {
+/** Undefined also for a socket or a pipe. `lasting` is where a large file is found later. */
+export async function stateAt(file: string, lasting = file): Promise<PathState | undefined> {
   const stats = look(file);
   if (stats?.isSymbolicLink()) return { kind: "link", target: fs.readlinkSync(file) };
   if (!stats?.isFile()) return stats?.isDirectory() ? { kind: "folder" } : undefined;
-  const flag = O_RDONLY | O_NONBLOCK | O_NOFOLLOW;
-  const handle = fs.openSync(file, flag);
+  const mode = stats.mode & PERMISSIONS;
+  if (stats.size > MAX_HELD_BYTES) return { kind: "file", bytes: await largeBytesAt(file, stats, lasting), mode };
+  const handle = fs.openSync(file, READ_PLAINLY);
   try {
-    return { kind: "file", bytes: fs.readFileSync(handle), mode: stats.mode & PERMISSIONS };
+    return { kind: "file", bytes: fs.readFileSync(handle), mode };
   } finally {
     fs.closeSync(handle);
   }
@@ -111,8 +113,8 @@ export class Surface {
   read(file: string): Promise<PathState | undefined> {
     return this.at(file, async (entry) => {
       const stats = look(entry);
-      if (!stats?.isFile() || stats.mode & 0o400) return stateAt(entry);
-      const state = await permitted(entry, 0o400, () => stateAt(entry));
+      if (!stats?.isFile() || stats.mode & 0o400) return stateAt(entry, this.view(file));
+      const state = await permitted(entry, 0o400, () => stateAt(entry, this.view(file)));
       return state?.kind === "file" ? { ...state, mode: stats.mode & PERMISSIONS } : state;
     });
   }

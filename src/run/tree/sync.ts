@@ -6,10 +6,11 @@
 // A folder in which nothing is borrowed then becomes the tree's own.
 import type { Stats } from "node:fs";
 import path from "node:path";
+import { MAX_HELD_BYTES } from "../../support/bytes";
 import { errorCode } from "../../support/errors";
 import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
 import { foldersAbove, isWithin, look, namesIn, pace } from "../files";
-import { CHANGE_LIMITS, type Layer } from "../runner";
+import type { Layer } from "../runner";
 import type { PathKinds } from "./kinds";
 import {
   borrowedFrom,
@@ -184,8 +185,8 @@ export class Sync {
     if (isBorrowed(entry)) return user && writer.copyUp(file, entry);
     if (!user) return writer.remove(file, entry);
     if (!user.isFile() && !user.isSymbolicLink()) return entry.edited ? writer.remove(file, entry) : undefined;
-    const isComparable = entry.tree?.size === user.size && user.size <= CHANGE_LIMITS.fileBytes;
-    if (isComparable && (await writer.holds(file, entry, stateAt(file)))) return;
+    const isComparable = entry.tree?.size === user.size && user.size <= MAX_HELD_BYTES;
+    if (isComparable && (await writer.holds(file, entry, await stateAt(file)))) return;
     const isIgnored = !entry.edited && place.kinds.unitOf(file, false) !== undefined;
     if (isIgnored) this.noteIgnored(file, false, place);
     // The user's own times say which of their files was built from which, unless a command may have built since.

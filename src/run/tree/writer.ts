@@ -2,6 +2,7 @@
 // differs from what was last built is newer than that.
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { writeBytes } from "../../support/bytes";
 import { sameState, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isFolder, look, namesIn } from "../files";
@@ -42,13 +43,13 @@ export class Writer {
   }
 
   write(file: string, entry: Entry, state: PathState): Promise<void> {
-    return this.replace(file, entry, undefined, (target) => {
+    return this.replace(file, entry, undefined, async (target) => {
       if (state.kind === "link") return fs.symlinkSync(state.target, target);
       if (state.kind === "folder")
         return fs.mkdirSync(target, isFolder(file) ? fs.statSync(file).mode | 0o700 : undefined);
       const handle = fs.openSync(target, "wx");
       try {
-        fs.writeFileSync(handle, state.bytes);
+        await writeBytes(handle, state.bytes);
         if (state.mode !== undefined) fs.fchmodSync(handle, state.mode & PERMISSIONS);
       } finally {
         fs.closeSync(handle);

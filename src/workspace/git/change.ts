@@ -1,5 +1,5 @@
 import path from "node:path";
-import { t } from "../../support/l10n";
+import { held, type Bytes } from "../../support/bytes";
 import { isSecretPath } from "../secrets/files";
 import { fields, gitFoldersAt, joined, readable, textAt, type Git } from "./site";
 import {
@@ -19,7 +19,6 @@ import {
   type Operation,
 } from "./state";
 
-export const MAX_PACK_BYTES = 96 * 1024 * 1024;
 const MAX_LISTED_COMMITS = 100;
 const MAX_LISTED_PATHS = 8;
 export const SUBMODULE_MODE = "160000";
@@ -31,8 +30,8 @@ export type Slots = Record<string, [from: string | null, to: string | null]>;
 export interface GitChange {
   top: string;
   slots: Slots;
-  /** The new objects, in Base64. */
-  pack?: string;
+  /** The new objects. */
+  pack?: Bytes;
   /** The newest first. `count` is of them all. */
   commits?: { count: number; listed: { id: string; subject: string }[] };
   /** The paths that those commits change, secret files first. In a new repository, none is listed. */
@@ -155,19 +154,16 @@ export async function changeBetween(
   return { top: git.top, slots, pack, commits, touched, rewritten, halfway, worktreeOf, shallow };
 }
 
-async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<string | undefined> {
+async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<Bytes | undefined> {
   if (objects.length === 0) return undefined;
   const args = ["pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor"];
-  const pack = await git.read(isNew ? args : [...args, "--local"], joined([...objects, ...old], "\n"));
-  if (pack.length > MAX_PACK_BYTES) throw new Error(t("Its new objects take over {0} MB.", MAX_PACK_BYTES / 2 ** 20));
-  const bytes = Buffer.from(pack, "latin1");
-  return bytes.readUInt32BE(8) === 0 ? undefined : bytes.toString("base64");
+  const pack = await git.readBytes(isNew ? args : [...args, "--local"], joined([...objects, ...old], "\n"));
+  return held(pack)?.readUInt32BE(8) === 0 ? undefined : pack;
 }
 
 /** Adds the change's objects, which git checks first. No ref moves. */
 export async function importPack(git: Git, { pack, slots }: GitChange): Promise<void> {
-  if (pack !== undefined)
-    await git.write(["index-pack", "--stdin", "--fsck-objects"], Buffer.from(pack, "base64").toString("latin1"));
+  if (pack !== undefined) await git.write(["index-pack", "--stdin", "--fsck-objects"], pack);
   const objects = objectsOf(slots);
   const check = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all"];
   if (objects.length > 0) await git.read(check, joined(objects, "\n"));

@@ -10,8 +10,13 @@ import { findProgram, unattended } from "../processes/shells";
 export const MAX_GIT_OUTPUT_BYTES = 32 * 1024 * 1024;
 export const GIT_TIMEOUT_SECONDS = 600;
 
-export interface GitOptions {
+export interface GitStreams {
   input?: string | Buffer;
+  /** Takes the standard output, however much, in the place of the result. */
+  onOutput?: (chunk: Buffer) => void;
+}
+
+export interface GitOptions extends GitStreams {
   signal?: AbortSignal;
   /** Output past this is cut off, and that is no failure. */
   cutAt?: number;
@@ -32,7 +37,7 @@ export async function runGit(
   cwd: string,
   env: NodeJS.ProcessEnv,
   args: readonly string[],
-  { input, signal, cutAt, maxBytes = MAX_GIT_OUTPUT_BYTES, runsHooks }: GitOptions = {},
+  { input, onOutput, signal, cutAt, maxBytes = MAX_GIT_OUTPUT_BYTES, runsHooks }: GitOptions = {},
 ): Promise<GitResult> {
   const file = findProgram("git", env);
   if (!file) throw new Error(t("{0} was not found. Install it, or add it to PATH.", "git"));
@@ -47,8 +52,8 @@ export async function runGit(
     brief: !runsHooks,
     leftoversUntil: new AbortController().signal,
     timeoutMs: GIT_TIMEOUT_SECONDS * 1000,
-    maxBytes: cutAt ?? maxBytes,
-    onData: (bytes, stream) => chunks[stream].push(bytes),
+    maxBytes: onOutput ? Infinity : (cutAt ?? maxBytes),
+    onData: (bytes, stream) => (onOutput && stream === "stdout" ? onOutput(bytes) : chunks[stream].push(bytes)),
   });
   signal?.throwIfAborted();
   const output = { stdout: Buffer.concat(chunks.stdout), stderr: Buffer.concat(chunks.stderr) };

@@ -2,6 +2,7 @@
 import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
+import { chunksOf, type Bytes } from "../../support/bytes";
 import { importPack, moving, SUBMODULE_MODE, type GitChange } from "./change";
 import { asGitName, fields, Git, gitFoldersAt, joined, readable, textAt, usersSite } from "./site";
 import { INDEX, indexEntries, INTENDED, isObjectId, isRef, stashEntries } from "./state";
@@ -41,12 +42,12 @@ export function inScratchRepository<Result>(
 }
 
 /** Stores each file as `git add` would under that name, and returns the ids. */
-export function storeFiles(git: Git, files: ReadonlyMap<string, Buffer>): Promise<Map<string, string>> {
+export function storeFiles(git: Git, files: ReadonlyMap<string, Bytes>): Promise<Map<string, string>> {
   return inTemporaryFolder(async (folder) => {
     const names = [...files.keys()];
     for (const [name, bytes] of files) {
       await fs.mkdir(path.dirname(path.join(folder, name)), { recursive: true });
-      await fs.writeFile(path.join(folder, name), bytes);
+      await fs.writeFile(path.join(folder, name), chunksOf(bytes));
     }
     const quoted = names.map((name) => `"${asGitName(name).replace(/[^\w./-]/g, asOctal)}"`);
     const places = [`--git-dir=${gitFoldersAt(git.site, git.top)?.own}`, `--work-tree=${folder}`];
@@ -93,8 +94,8 @@ export async function versionsIn(git: Git, commit: string | undefined): Promise<
   );
 }
 
-export async function bytesOf(git: Git, { id }: Version): Promise<Buffer> {
-  return Buffer.from(await git.read(["cat-file", "blob", id]), "latin1");
+export function bytesOf(git: Git, { id }: Version): Promise<Bytes> {
+  return git.readBytes(["cat-file", "blob", id]);
 }
 
 /** One path's step from one version to the next, in a new commit, a new stash entry or the index. */

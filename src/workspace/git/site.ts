@@ -1,12 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { chunksOf, spooled, type Bytes } from "../../support/bytes";
 import { explain } from "../../support/errors";
-import { complaint, INERT_OPTIONS, inertOptionsOf, runGit, type GitResult } from "./git";
+import { complaint, INERT_OPTIONS, inertOptionsOf, runGit, type GitResult, type GitStreams } from "./git";
 
 /** Where repositories are: among the user's files, or in a chat's tree. Both name them by the same paths. */
 export interface Site {
-  runGit(cwd: string, args: readonly string[], input?: Buffer): Promise<GitResult>;
+  runGit(cwd: string, args: readonly string[], input?: Buffer, onOutput?: GitStreams["onOutput"]): Promise<GitResult>;
   /** The path by which this process reaches a file there. */
   onHost(file: string): string;
 }
@@ -20,7 +22,8 @@ const REDIRECTS = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NA
 export function usersSite(env: NodeJS.ProcessEnv, added: NodeJS.ProcessEnv = {}): Site {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !REDIRECTS.test(name)));
   return {
-    runGit: (cwd, args, input) => runGit(cwd, { ...own, ...added }, args, { input, maxBytes: MAX_ANSWER_BYTES }),
+    runGit: (cwd, args, input, onOutput) =>
+      runGit(cwd, { ...own, ...added }, args, { input, onOutput, maxBytes: MAX_ANSWER_BYTES }),
     onHost: (file) => file,
   };
 }
@@ -84,7 +87,12 @@ export class Git {
     return this.run([...INERT_OPTIONS, "--no-replace-objects", ...args], input);
   }
 
-  async write(args: readonly string[], input?: string): Promise<string> {
+  /** The same for an answer of any size. */
+  readBytes(args: readonly string[], input?: string): Promise<Bytes> {
+    return spooled((onOutput) => this.run([...INERT_OPTIONS, "--no-replace-objects", ...args], input, onOutput));
+  }
+
+  async write(args: readonly string[], input?: string | Bytes): Promise<string> {
     this.inert ??= inertOptionsOf((question) => this.site.runGit(this.top, question));
     for (let tries = 1; ; tries++) {
       try {
@@ -102,9 +110,14 @@ export class Git {
     return (await this.read(["rev-list", "-1", commit, `^${tip}`, "--"]).catch(() => commit)) === "";
   }
 
-  private async run(args: readonly string[], input: string | undefined): Promise<string> {
-    const bytes = input === undefined ? undefined : Buffer.from(input, "latin1");
-    const result = await this.site.runGit(this.top, args, bytes);
+  private async run(
+    args: readonly string[],
+    input: string | Bytes | undefined,
+    onOutput?: GitStreams["onOutput"],
+  ): Promise<string> {
+    const bytes = typeof input === "string" ? Buffer.from(input, "latin1") : input;
+    const result = await this.site.runGit(this.top, args, bytes && (await buffer(chunksOf(bytes))), onOutput);
+    onOutput?.(result.stdout);
     if (result.code !== 0) throw new Error(complaint({ ...result, stdout: Buffer.alloc(0) }));
     return result.stdout.toString("latin1");
   }

@@ -56,8 +56,8 @@ describeOnLinux("the CLI's sandbox in scripts", () => {
   const write = { calls: [{ name: "write_file", args: { path: "b.txt", content: "b" } }] };
   const REFUSED = sh("echo b > b.txt; mv a.txt /tmp/");
   for (const [work, flags, steps, expected] of [
-    ["changes too many files", [], [sh("touch $(seq 1001)")], [1, "failed"]],
-    ["makes a file that is too large", [], [sh("truncate -s 17M big")], [1, "failed"]],
+    ["changes too many files", [], [sh("truncate -s 16M $(seq 33)")], [1, "failed"]],
+    ["makes a file that is too large", [], [sh("truncate -s 3G big")], [1, "failed"]],
     ["removes such a file again", [], [sh("truncate -s 17M big"), sh("rm big")], [0, "done"]],
     ["has its changes refused", [], [REFUSED], [1, "failed"]],
     ["makes refused changes again", [], [REFUSED, write, sh("rm /tmp/a.txt a.txt")], [0, "done"]],

@@ -116,7 +116,7 @@ describe("a batch is all or nothing", function () {
 
   it("leaves a journal of a newer format untouched", async () => {
     const h = await startReview();
-    const journal = { [`${process.pid}-abc.json`]: '{"format":4}' };
+    const journal = { [`${process.pid}-abc.json`]: '{"format":5}' };
     writeFiles(journals(h), journal);
     await h.reopen();
     assert.match(h.noticeAt(0, "not-taken-back"), /newer version/);

@@ -1,5 +1,4 @@
 // Applies a chat's proposal, and is killed just before the file operation that matches the last argument.
-import fsSync from "node:fs";
 import fs from "node:fs/promises";
 import { openChat } from "../../../src/host/open-chat";
 
@@ -12,19 +11,12 @@ if (require.main === module) {
     fs[operation] = async (...args) => {
       const call = [operation, ...args.filter((arg) => typeof arg === "string")].join(" ");
       const isFatal = new RegExp(fatal).test(call);
-      if (isFatal && operation === "writeFile") await real(args[0], args[1].slice(0, 2));
+      if (isFatal && operation === "writeFile") await real(args[0], (await args[1].next()).value.slice(0, 2));
       if (isFatal && fatal.endsWith("|afterwards")) await real(...args);
       if (isFatal) process.kill(process.pid, "SIGKILL");
       return real(...args);
     };
   }
-
-  const { writeFileSync } = fsSync;
-  fsSync.writeFileSync = (file, data, options) => {
-    const isFatal = new RegExp(fatal).test(`writeFile ${file}`);
-    writeFileSync(file, isFatal ? data.slice(0, 2) : data, options);
-    if (isFatal) process.kill(process.pid, "SIGKILL");
-  };
 
   const frontEnd = {
     id: "cli",

@@ -31,7 +31,7 @@ export function randomBelow(seed: number) {
 
 /** Makes the same calls on the same files without the thread pool, which costs more than they do. Returns the way back. */
 export function bypassThreadPool() {
-  const names = ["lstat", "stat", "readFile", "readdir", "realpath", "rename", "rm", "writeFile", "access"];
+  const names = ["lstat", "stat", "readFile", "readdir", "realpath", "rename", "rm", "access"];
   const originals = Object.fromEntries(names.map((name) => [name, fs.promises[name]]));
   for (const name of names) fs.promises[name] = async (...args) => fs[`${name}Sync`](...args);
   return () => Object.assign(fs.promises, originals);

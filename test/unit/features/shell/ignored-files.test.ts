@@ -130,7 +130,7 @@ describeOnLinux("ignored files that a command writes", () => {
     await h.send("/keep dist");
     await h.turn(
       edit("a.txt", "one", "two"),
-      sh("head -c 17M /dev/zero > big.db; mkdir dist; cd dist; touch $(seq 1001)"),
+      sh("truncate -s 3G big.db; mkdir dist; cd dist; truncate -s 16M $(seq 33)"),
     );
     for (const path of ["", "a.txt", "../x", "big.db", "dist"]) await h.send(`/keep ${path}`);
     const expected = [
@@ -138,12 +138,12 @@ describeOnLinux("ignored files that a command writes", () => {
       /keep PATH/,
       /a\.txt is not among.*big\.db, dist\//,
       /outside/,
-      /larger than 16 MB/,
-      /more than 1000 files/,
+      /larger than 2048 MB/,
+      /more than 10000 files or 512 MB/,
     ];
     assert.deepEqual(h.notices(), ["nothing-kept", "usage", "nothing-kept", "failed", "nothing-kept", "nothing-kept"]);
     expected.forEach((pattern, index) => assert.match(h.items("notice")[index].text, pattern));
-    assert.deepEqual([h.pending(), listed(h)], [["edit a.txt"], ["create big.db 1", "create dist/ 1001"]]);
+    assert.deepEqual([h.pending(), listed(h)], [["edit a.txt"], ["create big.db 1", "create dist/ 33"]]);
   });
 });
 

@@ -56,8 +56,8 @@ describeOnLinux("a deletion and its other half", () => {
   for (const [command, holder] of [
     ["mv data.csv /tmp/moved.csv", "/tmp/moved.csv"],
     ["tar czf /tmp/all.tgz raw && rm -r raw", "/tmp/all.tgz"],
-    ["{ cat data.csv; head -c 17M /dev/zero; } > big.db; rm data.csv", "big.db"],
-    ["{ cat data.csv; head -c 17M /dev/zero; } > big.bin; rm data.csv", "big.bin"],
+    ["cp data.csv big.db; truncate -s 3G big.db; rm data.csv", "big.db"],
+    ["cp data.csv big.bin; truncate -s 3G big.bin; rm data.csv", "big.bin"],
   ]) {
     it(`are both left, and both told of, after ${command}`, async () => {
       const h = await start(FILES);

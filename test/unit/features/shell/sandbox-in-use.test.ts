@@ -156,8 +156,8 @@ describeOnLinux("the sandbox, while the user works too", () => {
   });
 
   it("never proposes half of a move that is too large", async () => {
-    const h = await start(Object.fromEntries(Array.from({ length: 600 }, (_, index) => [`src/${index}.txt`, "x"])));
-    const [result] = await h.turn(sh("mv src lib"));
+    const h = await start({ "src/1": "x" });
+    const [result] = await h.turn(sh("mv src lib; cd lib; truncate -s 16M $(seq 33)"));
     assert.deepEqual(h.pending(), []);
     assert.match(result, /too many files; dropped/);
   });

@@ -197,11 +197,13 @@ describeOnLinux("sandbox: changes", () => {
 
   it("sets a flood of new files aside by its folder, and takes nothing of any other flood", async () => {
     const p = project({ a: "a" });
-    const count = CHANGE_LIMITS.files + 1;
-    const inFolder = await p.ok(`mkdir site few; touch few/x; (cd site; seq ${count} | xargs touch); echo >> a`);
+    const count = CHANGE_LIMITS.bytes / 2 ** 24 + 1;
+    const inFolder = await p.ok(
+      `mkdir site few; touch few/x; (cd site; seq ${count} | xargs truncate -s 16M); echo >> a`,
+    );
     assert.deepEqual(Object.keys(inFolder.changed), ["a", "few/x"]);
     assert.deepEqual(inFolder.left, [{ name: "site", reason: "many", kept: true }]);
-    const loose = await p.ok(`ls site | wc -l; seq ${count} | xargs touch`);
+    const loose = await p.ok(`ls site | wc -l; seq ${count} | xargs truncate -s 16M`);
     assert.deepEqual([loose.output.trim(), loose.changes], [String(count), []]);
     assert.deepEqual(loose.left, [{ name: "", reason: "many", kept: false }]);
     assert.equal(await p.says("ls"), "a\nfew\nsite");

@@ -21,7 +21,7 @@ async function onCopy(top, script) {
   const base = await stateAt(copy);
   bash(copy, script);
   const change = await changeBetween(new Git(site, copy), base, await stateAt(copy));
-  return { copy, change: change && JSON.parse(JSON.stringify({ ...change, top })) };
+  return { copy, change: change && { ...change, top } };
 }
 
 const SIDE = "git switch -qc side; echo side > a.txt; git commit -qam side; git switch -q main";
