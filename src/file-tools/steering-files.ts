@@ -6,9 +6,10 @@ import { pathWithin } from "../workspace/boundary";
 import { askGitSync } from "../workspace/git/git";
 import { importsIn } from "../workspace/note-imports";
 import { realPath } from "../workspace/real-path";
+import { RULE_FOLDERS, ruleFiles } from "../workspace/rule-files";
 import type { Workspace } from "../workspace/workspace";
 
-const NOTES = /^(reasonix|agents|claude(\.local)?)\.md$/i;
+const NOTES = /^((reasonix|agents(\.override)?|claude(\.local)?|copilot-instructions)\.md|\.cursorrules)$/i;
 const MAX_NOTES_BYTES = 1024 * 1024;
 
 /**
@@ -36,9 +37,13 @@ export class SteeringFiles {
     if (this.workspace.roots.includes(folder))
       for (const above of foldersFromTop(folder, os.homedir())) this.search(above);
     else if (this.workspace.rootOf(folder)) this.search(path.dirname(folder));
-    for (const file of [folder, path.join(folder, ".claude")].flatMap(filesIn)) {
+    for (const file of ["", ".claude", ".github"].flatMap((inner) => filesIn(path.join(folder, inner)))) {
       if (NOTES.test(path.basename(file))) this.followImports(file);
       if (path.basename(file) === ".git") this.askGit(folder);
+    }
+    for (const file of RULE_FOLDERS.flatMap((kind) => orNothing(() => ruleFiles(folder, kind)) ?? [])) {
+      // A rule is often a link to a page of the project.
+      if (this.add(file)) this.followImports(file);
     }
   }
 

@@ -52,6 +52,22 @@ export class FrontMatter {
     return (await this.get(key))?.split(/\s#/)[0]?.trim().replace(/,$/, "");
   }
 
+  /** A YAML list in either form, or items parted by commas, quoted or not. A comma in braces parts nothing. */
+  list(key: string): string[] {
+    const lines = (this.find(key)?.lines ?? []).map((line, index) =>
+      index === 0 ? line.trim().replace(KEY, "") : line,
+    );
+    const written = lines.map((line) =>
+      line.slice(0, MAX_FIELD_LENGTH).replace(/(^|\s)#.*|^\s*(- |[|>][+-]?\s*$)/g, ""),
+    );
+    const inside = written
+      .join("\n")
+      .trim()
+      .replace(/^\[([^]*)\]$/, "$1");
+    const items = inside.match(/(?:\{[^{}\n]*\}|[^,，\n])+/g) ?? [];
+    return items.map((item) => item.replace(/["'“”‘’`]/g, "").trim()).filter((item) => !/^(null|~)?$/.test(item));
+  }
+
   /** The top-level keys, in lower case, each with its value as one word, for a schema to read. */
   async words(): Promise<Record<string, string | undefined>> {
     const keys = this.fields.flatMap(({ key }) => key ?? []);

@@ -7,7 +7,7 @@ import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, oneLine } from "../../support/text";
 import { orReport } from "../../workspace/load-text";
 import { MemoryPart, type StoredMemory } from "./memory";
-import { NotesPart, type FollowedNotes } from "./notes";
+import { NotesPart, whenGiven, type FollowedNotes } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
 type Needs = Services<"settings" | "workspace"> & { notes: NotesPart; memory: MemoryPart };
@@ -19,17 +19,18 @@ function entryActions(reference: string, hasFile = true): Action[] {
   return hasFile ? [commandAction(t("Open"), "memory", `open ${reference}`), forget] : [forget];
 }
 
-function notesRows(chat: Needs, { owner, folder, notes, replaced }: FollowedNotes): Row[] {
+function notesRows(chat: Needs, { owner, folder, notes, waiting, replaced }: FollowedNotes): Row[] {
   const row = (file: string, detail: string): Row => ({
     label: chat.notes.shown(file),
     detail,
     actions: [commandAction(t("Open"), "memory", `notes ${file}`)],
   });
-  if (notes.length > 0 || owner === "folder") {
+  if (notes.length + waiting.length > 0 || owner === "folder" || owner === "rule") {
     return [
       ...notes.map(({ file, text }) =>
         row(file, t("About {0} tokens: {1}", formatCount(estimateTokens(text)), oneLine(text, PREVIEW_LENGTH))),
       ),
+      ...waiting.map((rule) => row(rule.file, whenGiven(rule))),
       ...replaced.map((file) => row(file, t("not read, since there is a {0}", NOTES_FILE))),
     ];
   }

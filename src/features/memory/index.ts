@@ -59,7 +59,8 @@ async function openNotes(chat: Needs, where: string): Promise<void> {
   const all = await chat.notes.followed();
   // Such a file may lie outside the workspace, where no link leads.
   const isListed = all.some(
-    ({ notes, replaced }) => notes.some(({ file }) => file === where) || replaced.includes(where),
+    ({ notes, waiting, replaced }) =>
+      [...notes, ...waiting].some(({ file }) => file === where) || replaced.includes(where),
   );
   if (isListed) return chat.frontEnd.open({ kind: "file", path: where });
   const pinned =

@@ -1,6 +1,7 @@
 /**
  * The user's and the projects' notes. Those from the repository's top down to each root are pinned. Those of a folder
- * further down come as a note once one of its files is touched, and the log remembers that folder.
+ * further down come as a note once one of its files is touched, and the log remembers that folder. So does a rule
+ * for some files, once one of those is touched.
  */
 import path from "node:path";
 import type { Services } from "../../chat/feature";
@@ -15,26 +16,38 @@ import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import { approve, isApproved } from "../../workspace/approvals";
 import { pathWithin } from "../../workspace/boundary";
 import { homeRoots, type Report } from "../../workspace/load-text";
-import { hasNotes, NOTES_FILE, NotesReader, type FolderNotes, type Notes } from "./notes-reader";
+import { hasNotes, NOTES_FILE, NotesReader, type FolderNotes, type Notes, type WaitingRule } from "./notes-reader";
+import { globMatcher } from "./rules";
 
 type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "proposal" | "view" | "questions" | "briefing">;
 
 /** As the model is shown them, so that they hold however the project was opened. */
 const TOUCHED = factKey<string[]>("notes.folders");
+const MATCHED = factKey<string[]>("notes.rules");
 const ANNOUNCED = factKey<string[]>("notes.announced");
 const FILE_TOOLS = /^(read|edit|write|move|delete)_file$/;
 const NOT_THE_PROJECTS = /(^|\/)(node_modules|site-packages|\.git|\.claude)(\/|$)/;
 
 export interface FollowedNotes extends FolderNotes {
-  owner: "user" | "project" | "folder";
-  /** Where the notes are, or would be. */
+  owner: "user" | "project" | "folder" | "rule";
+  /** Where the notes are, or would be. For a rule, its file as the model is shown it. */
   folder: string;
+  globs?: string[];
+}
+
+export function whenGiven({ globs }: WaitingRule): string {
+  return globs.length > 0
+    ? t("given with the first file that matches {0}", globs.join(", "))
+    : t("given only when you mention it with @");
 }
 
 export class NotesPart implements ChatPart {
   private readonly report: Report;
   /** Touched since the model was last briefed. */
   private readonly fresh = new Set<string>();
+  private readonly freshFiles = new Map<string, string>();
+  /** For each rule that waited when the notes were last read, whether a file in a root calls for it. */
+  private triggers: ((file: string, root: string) => boolean)[] = [];
 
   /** Another agent's notes in the home, which nobody has yet been asked about. */
   private unasked: Notes[] = [];
@@ -93,15 +106,19 @@ export class NotesPart implements ChatPart {
     const read = async (folders: readonly string[]): Promise<FolderNotes> => {
       const all: FolderNotes[] = [];
       for (const folder of isOn ? folders : []) all.push(await reader.inProject(boundary, folder));
-      return { notes: all.flatMap(({ notes }) => notes), replaced: all.flatMap(({ replaced }) => replaced) };
+      return {
+        notes: all.flatMap(({ notes }) => notes),
+        waiting: all.flatMap(({ waiting }) => waiting),
+        replaced: all.flatMap(({ replaced }) => replaced),
+      };
     };
-    const found = isOn ? await reader.ofUser(homeRoots(home), home) : { notes: [], replaced: [] };
-    const foreign = this.forOtherAgents(found.notes);
+    const found = isOn ? await reader.ofUser(homeRoots(home), home) : { notes: [], waiting: [], replaced: [] };
+    const foreign = this.forOtherAgents([...found.notes, ...found.waiting.flatMap(({ notes }) => notes)]);
     this.unasked = foreign.filter((notes) => this.answerOn(notes) === undefined);
-    const own = {
-      ...found,
-      notes: found.notes.filter((one) => !foreign.includes(one) || this.answerOn(one) === "yes"),
-    };
+    const agreed = (notes: Notes[]): Notes[] =>
+      notes.filter((one) => !foreign.includes(one) || this.answerOn(one) === "yes");
+    const waiting = found.waiting.map((rule) => ({ ...rule, base: "", notes: agreed(rule.notes) }));
+    const own = { ...found, notes: agreed(found.notes), waiting: waiting.filter(({ notes }) => notes.length > 0) };
     const followed: FollowedNotes[] = [{ owner: "user", folder: home, ...own }];
     for (const [index, folder] of roots.entries()) {
       followed.push({ owner: "project", folder, ...(await read(chains[index] ?? [])) });
@@ -109,19 +126,53 @@ export class NotesPart implements ChatPart {
     for (const folder of this.touched().flatMap((shown) => this.resolve(shown)?.file ?? [])) {
       followed.push({ owner: "folder", folder, ...(await read([folder])) });
     }
-    return followed;
+    return [...followed, ...this.takeMatched(followed)];
+  }
+
+  /** Takes the rules that a touched file has called for out of those that wait. One that is gone has no notes. */
+  private takeMatched(followed: FollowedNotes[]): FollowedNotes[] {
+    const matched = new Map<string, WaitingRule | undefined>(
+      this.chat.log.fact(MATCHED)?.map((name) => [name, undefined]),
+    );
+    this.triggers = [];
+    for (const place of followed) {
+      place.waiting = place.waiting.filter((rule) => {
+        const matches = globMatcher(rule.globs);
+        // The user's own rules hold from each root.
+        const trigger = (file: string, root: string): boolean => {
+          const relative = pathWithin(
+            realSpelling(rule.base || root),
+            path.join(realSpelling(root), path.relative(root, file)),
+          );
+          return Boolean(relative && matches(relative));
+        };
+        const name = this.shown(rule.file);
+        const isDue = matched.has(name) || [...this.freshFiles].some((touched) => trigger(...touched));
+        if (isDue) matched.set(name, rule);
+        else this.triggers.push(trigger);
+        return !isDue;
+      });
+    }
+    return [...matched].map(([folder, rule]) => {
+      return { owner: "rule", folder, globs: rule?.globs, notes: rule?.notes ?? [], waiting: [], replaced: [] };
+    });
   }
 
   async sections(): Promise<Section[]> {
     if (this.fresh.size > 0) this.chat.log.setFact(TOUCHED, this.touched());
     this.fresh.clear();
+    const seen = [...this.freshFiles.keys()];
     const followed = await this.followed();
+    const matched = followed.flatMap(({ owner, folder }) => (owner === "rule" ? folder : []));
+    if (matched.length > (this.chat.log.fact(MATCHED)?.length ?? 0)) this.chat.log.setFact(MATCHED, matched);
+    for (const file of seen) this.freshFiles.delete(file);
     this.announce(followed);
     return followed.map((notes, index) => this.section(notes, index));
   }
 
   async checkUp(report: Report): Promise<CheckUp> {
-    const lines = (await this.followed(report)).flatMap(({ notes, replaced }) => [
+    const lines = (await this.followed(report)).flatMap(({ notes, waiting, replaced }) => [
+      ...waiting.map((rule) => `${rule.file} · ${whenGiven(rule)}`),
       ...notes.map(({ file, importedBy }) => (importedBy ? `${file} · ${t("imported by {0}", importedBy)}` : file)),
       ...replaced.map((file) => `${file} · ${t("not read, since there is a {0}", NOTES_FILE)}`),
     ]);
@@ -170,6 +221,9 @@ export class NotesPart implements ChatPart {
   private touch(inputs: readonly unknown[]): void {
     const folders = new Set<string>();
     for (const { file, root } of inputs.flatMap((input) => this.resolve(input) ?? [])) {
+      if (!this.freshFiles.has(file) && this.triggers.some((trigger) => trigger(file, root)))
+        this.chat.briefing.changed();
+      this.freshFiles.set(file, root);
       let place = root;
       for (const name of pathWithin(root, file)?.split("/").filter(Boolean) ?? []) {
         if (NOT_THE_PROJECTS.test(name)) break;
@@ -196,7 +250,7 @@ export class NotesPart implements ChatPart {
     const unsaid = (files: string[]): string[] =>
       files.map((file) => this.shown(file)).filter((name) => !known.includes(name));
     const isPlain = ({ owner, folder }: FollowedNotes, file: string): boolean =>
-      owner !== "folder" && file === path.join(folder, NOTES_FILE);
+      (owner === "user" || owner === "project") && file === path.join(folder, NOTES_FILE);
     const files = unsaid(
       followed.flatMap((one) => one.notes.map(({ file }) => file).filter((file) => !isPlain(one, file))),
     );
@@ -212,18 +266,22 @@ export class NotesPart implements ChatPart {
     this.chat.view.keep(noticeItem("notes-given", text.filter(Boolean).join(" "), actions));
   }
 
-  private section({ owner, folder, notes }: FollowedNotes, index: number): Section {
-    const below = `${this.chat.workspace?.display(folder)}/`;
-    const title = { user: "The user's notes", project: "Project notes", folder: `Notes for the files in ${below}` }[
-      owner
-    ];
+  private section({ owner, folder, notes, globs }: FollowedNotes, index: number): Section {
+    const below = owner === "rule" ? folder : `${this.chat.workspace?.display(folder)}/`;
+    const title = {
+      user: "The user's notes",
+      project: "Project notes",
+      folder: `Notes for the files in ${below}`,
+      rule: globs ? `Notes for the files ${globs.join(", ")}` : `The notes of ${below}`,
+    }[owner];
+    const pin = owner === "user" || owner === "project" ? owner : undefined;
     const heading = ({ file }: Notes): string =>
       owner === "user" && file === path.join(folder, NOTES_FILE) ? title : `${title} (${this.shown(file)})`;
     const text = this.chat.log.mask(notes.map((one) => `# ${heading(one)}\n${one.text}`).join("\n\n"));
     const pinnedKey = index > 1 ? `notes.project.${realSpelling(folder)}` : `notes.${owner}`;
     return {
-      key: owner === "folder" ? `notes.folder.${below}` : pinnedKey,
-      pin: owner === "folder" ? undefined : owner,
+      key: pin ? pinnedKey : `notes.${owner}.${below}`,
+      pin,
       text,
       change(told) {
         if (told === "") return text;

@@ -3,6 +3,8 @@ import { completions, splitWord, type SlashCommand } from "../../chat/commands/s
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { fitting, listSection } from "../../chat/sections";
+import { estimateTokens } from "../../deepseek/tokens";
+import { factKey } from "../../log/chat-log";
 import { commandAction, type Action } from "../../protocol/intents";
 import type { CardItem } from "../../protocol/items";
 import { messageOf } from "../../protocol/message";
@@ -15,10 +17,14 @@ import type { Report } from "../../workspace/load-text";
 import { findSkill, SkillShelf } from "./shelf";
 import { readBundledFile, skillPrompt, type Skill } from "./skill-file";
 
-type PartNeeds = Services<"frontEnd" | "workspace" | "view">;
+type PartNeeds = Services<"frontEnd" | "log" | "history" | "workspace" | "view">;
 type Needs = Services<"frontEnd" | "view" | "turns"> & { skills: SkillsPart };
 
 export const MAX_PINNED_SKILLS_LENGTH = 4000;
+/** The skills that were started, the latest first, each with what the model was sent as a blob. */
+const LOADED = factKey<{ name: string; blob: string }[]>("skills.loaded");
+/** A summary is there to make room, so it carries skills up to this share of the history, or this many tokens. */
+const CARRIED = { share: 0.1, least: 1000, most: 25_000 };
 const DESCRIPTION_LENGTHS = [400, 200, 100, 50];
 
 /** With many skills, descriptions get shorter before any name is left out. */
@@ -36,9 +42,9 @@ function indexLines(skills: readonly Skill[]): readonly string[] {
 class SkillsPart implements ChatPart {
   private readonly shelf: SkillShelf;
   private readonly report: Report;
-  private readonly offered = [runSkillTool(() => this.list())];
+  private readonly offered = [runSkillTool(this)];
 
-  constructor(chat: PartNeeds) {
+  constructor(private readonly chat: PartNeeds) {
     this.shelf = new SkillShelf(chat.frontEnd.home, chat.workspace?.roots ?? [], () => chat.frontEnd.isTrusted());
     this.report = chat.view.warnOnce;
   }
@@ -49,6 +55,32 @@ class SkillsPart implements ChatPart {
 
   tools(): readonly Tool[] {
     return this.offered;
+  }
+
+  private loaded(): { name: string; blob: string }[] {
+    return this.chat.log.fact(LOADED) ?? [];
+  }
+
+  /** Gives what the model is sent. */
+  load(skill: Skill, args: string): string {
+    const { log, workspace } = this.chat;
+    const prompt = skillPrompt(skill, args, workspace?.roots[0]);
+    const others = this.loaded().filter(({ name }) => name !== skill.name);
+    log.setFact(LOADED, [{ name: skill.name, blob: log.blobs.put(log.mask(prompt)) }, ...others]);
+    return prompt;
+  }
+
+  recap(): string | undefined {
+    const { log, history } = this.chat;
+    let room = Math.min(Math.max(history.tokens() * CARRIED.share, CARRIED.least), CARRIED.most);
+    const texts = this.loaded().map(({ name, blob }) => {
+      const prompt = log.blobs.get(blob)?.toString();
+      if (!prompt || estimateTokens(prompt) > room)
+        return `# Skill: ${name}\nIf it still applies, load it again with run_skill, or ask the user to.`;
+      room -= estimateTokens(prompt);
+      return prompt;
+    });
+    return texts.length > 0 ? ["Skills that were loaded earlier:", ...texts].join("\n\n") : undefined;
   }
 
   async checkUp(report: Report): Promise<CheckUp> {
@@ -81,7 +113,7 @@ class SkillsPart implements ChatPart {
 }
 
 /** The list of skills announces it, so a user with none does not pay for it. */
-function runSkillTool(list: () => Promise<readonly Skill[]>): Tool {
+function runSkillTool(part: SkillsPart): Tool {
   return defineTool({
     name: "run_skill",
     description: "Load a skill's instructions, or one of its files",
@@ -90,7 +122,7 @@ function runSkillTool(list: () => Promise<readonly Skill[]>): Tool {
     access: "read",
     subject: ({ name, file }) => (file ? `${name}/${file}` : name),
     async run({ name, arguments: args = "", file }) {
-      const skills = await list();
+      const skills = await part.list();
       const skill = findSkill(skills, name);
       if (!skill) {
         const names = skills.filter(({ userOnly }) => !userOnly).map((other) => other.name);
@@ -98,7 +130,7 @@ function runSkillTool(list: () => Promise<readonly Skill[]>): Tool {
       }
       if (file) return readBundledFile(skill, file);
       if (skill.userOnly) throw new Error(`Only the user can start this skill, with /skill ${skill.name}.`);
-      return skillPrompt(skill, args);
+      return part.load(skill, args);
     },
   });
 }
@@ -136,7 +168,9 @@ async function run(chat: Needs, args: string): Promise<void> {
   if (!skill) throw new Failure("not-found", t("There is no skill named {0}. /skill list shows them all.", name));
   if (isVerb && verb === "show") return void chat.view.show(skillCard(skill));
   if (isVerb && verb === "open") return chat.frontEnd.open({ kind: "file", path: skill.file });
-  await chat.turns.send(messageOf({ text: skillPrompt(skill, input), shown: `/skill ${skill.name} ${input}`.trim() }));
+  await chat.turns.send(
+    messageOf({ text: chat.skills.load(skill, input), shown: `/skill ${skill.name} ${input}`.trim() }),
+  );
 }
 
 const skillCommand: SlashCommand<Needs> = {

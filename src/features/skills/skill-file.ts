@@ -26,6 +26,8 @@ export interface Skill extends SkillOrigin {
   name: string;
   description: string;
   body: string;
+  /** The names of its arguments. Missing where `$1` was not written to mean one, and may be a shell's or a price. */
+  positions?: string[];
   /** Only the user may start it. */
   userOnly: boolean;
   disabled: boolean;
@@ -41,6 +43,7 @@ function flagOr(safe: boolean): Reader<boolean> {
 const FIELDS = {
   name: anything,
   description: anything,
+  arguments: anything,
   "disable-model-invocation": flagOr(true),
   disabled: flagOr(true),
   enabled: flagOr(false),
@@ -62,11 +65,13 @@ export async function parseSkill(text: string, origin: SkillOrigin, report: Repo
   const firstLine = matter.body.split("\n", 1).join("").replace(/^#+/, "");
   const description = oneLine((await matter.get("description")) || firstLine, MAX_DESCRIPTION_LENGTH);
   const nested = await matter.word("disable-model-invocation");
+  const takesPositions = /[\\/]\.claude[\\/]/.test(origin.file) || "arguments" in words || "argument-hint" in words;
   return {
     ...origin,
     name,
     description,
     body: matter.body,
+    positions: takesPositions ? matter.list("arguments").flatMap((names) => names.split(/\s+/)) : undefined,
     userOnly:
       read["disable-model-invocation"] ?? (nested ? flagOr(true)(nested, place.at("metadata")) === true : false),
     disabled: read.disabled === true || read.enabled === false,
@@ -94,14 +99,49 @@ function bundledFiles(folder: string, own: string): string[] {
   return files;
 }
 
+const PLACEHOLDER = /(\\?)\$(?:ARGUMENTS\[(\d+)\]|(\w+)|\{(\w+)\})/g;
+
+/** Claude Code's placeholders, in one pass, so that no argument is read as one. One without a value stays. */
+function filledIn(skill: Skill, args: string, root: string | undefined): { text: string; tookArguments: boolean } {
+  const words = [...args.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(
+    ([bare, double, single]) => double ?? single ?? bare,
+  );
+  const folders = new Map([
+    ["CLAUDE_SKILL_DIR", path.dirname(skill.file)],
+    ["CLAUDE_PROJECT_DIR", root],
+  ]);
+  const used = new Set<number>();
+  const wordAt = (index: number): string | undefined => (used.add(index), words[index]);
+  const valueOf = (name: string): string | undefined => {
+    if (name === "ARGUMENTS") {
+      for (const index of words.keys()) used.add(index);
+      return args;
+    }
+    if (skill.positions?.includes(name)) return wordAt(skill.positions.indexOf(name)) ?? "";
+    return skill.positions && /^\d+$/.test(name) ? wordAt(Number(name)) : folders.get(name);
+  };
+  const text = skill.body.replace(
+    PLACEHOLDER,
+    (written: string, escape: string, ...[index, bare, braced]: (string | undefined)[]) => {
+      if (escape) return skill.positions && /^\\\$(\d|ARGUMENTS)/.test(written) ? written.slice(1) : written;
+      return (index ? wordAt(Number(index)) : valueOf(bare ?? braced ?? "")) ?? written;
+    },
+  );
+  return { text, tookArguments: words.every((_, index) => used.has(index)) };
+}
+
 /** What the model is sent when a skill starts. */
-export function skillPrompt({ name, body, file, folder }: Skill, args: string): string {
+export function skillPrompt(skill: Skill, args: string, root: string | undefined): string {
+  const { name, file, folder } = skill;
   const files = folder ? bundledFiles(folder, path.basename(file)) : [];
+  const { text, tookArguments } = filledIn(skill, args, root);
   const parts = [
     `# Skill: ${name}`,
-    body.replaceAll("$ARGUMENTS", () => args),
+    text,
+    /(^|\s)!`[^`\n]+`/.test(skill.body) &&
+      "Each !`command` above stands for its output, and has not been run. Run it first.",
     files.length > 0 && `Its files, in ${folder} (read one with run_skill(name, file)): ${files.join(", ")}`,
-    args !== "" && !body.includes("$ARGUMENTS") && `Arguments: ${args}`,
+    !tookArguments && `Arguments: ${args}`,
   ];
   return parts.filter(Boolean).join("\n\n");
 }

@@ -61,6 +61,38 @@ describe("skills", () => {
     assert.ok(h.sim.requests.every((request) => request.extendsPrevious));
   });
 
+  it("have Claude Code's placeholders filled in, and lose no argument", async () => {
+    const body = "${CLAUDE_SKILL_DIR}/go.sh $ARGUMENTS[1] $0 $issue $5 \\$1 $HOME in ${CLAUDE_PROJECT_DIR}";
+    const files = {
+      ".claude/skills/fix/SKILL.md": skill("Fix", body, "arguments: [issue]\n"),
+      ".reasonix/skills/sum.md": skill("Sum", "awk '{print $1}' $ARGUMENTS[0]; !`date`"),
+    };
+    const h = await startChat({ files });
+    assert.equal(
+      await runSkill(h, { name: "fix", arguments: '12 "a $0"' }),
+      `# Skill: fix\n\n${path.join(h.root, ".claude/skills/fix")}/go.sh a $0 12 12 $5 $1 $HOME in ${h.root}`,
+    );
+    assert.match(
+      await runSkill(h, { name: "sum", arguments: "x y" }),
+      /{print \$1}' x;[^]*not been run[^]*Arguments: x y$/,
+    );
+  });
+
+  it("outlast a summary, whole where they fit and by name where they do not", async () => {
+    const homeFiles = {
+      "skills/short.md": skill("Short", "Always SHOUT $ARGUMENTS.", "disable-model-invocation: true\n"),
+      "skills/long.md": skill("Long", "Many words. ".repeat(1000)),
+    };
+    const h = await startChat({ homeFiles, answer: "yes" });
+    await h.send("/skill short twice");
+    await runSkill(h, { name: "long" });
+    await h.send("Next");
+    await h.reopen();
+    await h.send("/compact summary");
+    await h.send("Go on");
+    assert.match(h.log.last("break").summary.text, /# Skill: long\nIf it still applies[^]*Always SHOUT twice/);
+  });
+
   it("may be linked in by the user, but not by a project", async () => {
     const elsewhere = scratchFolder({ "SKILL.md": skill("Linked", "Body.", "name: own-name\n") });
     const [home, root] = [scratchHome({ "skills/.keep": "" }), scratchFolder({ ".reasonix/skills/.keep": "" })];
