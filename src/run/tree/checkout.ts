@@ -5,9 +5,9 @@ import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
 import { isFolder, look, makeFolderIn } from "../files";
 import { RunnerError, type Layer } from "../runner";
-import { Bubblewrap } from "../wall/bubblewrap";
 import { diagnose, THIS_MACHINE } from "../wall/failure";
-import { findPrograms, startNamespaces, type Holder, type Programs } from "../wall/namespaces";
+import { Namespaces, requireProgram } from "../wall/namespaces";
+import { OverlayWall } from "../wall/overlays";
 import { outputOf, type Site, type WallOptions } from "../wall/wall";
 import { Collector, type Collected } from "./collect";
 import { repositoryFolders } from "./git-folder";
@@ -31,7 +31,7 @@ export class Checkout {
   readonly surface: Surface;
   /** What was dropped as stale, until the model has been told. */
   readonly dropped = new Set<string>();
-  readonly wall: Bubblewrap;
+  readonly wall: OverlayWall;
   private readonly gitFolders: string[];
   readonly repositories: Repositories;
   private haveRulesChanged = false;
@@ -41,8 +41,7 @@ export class Checkout {
   private constructor(
     readonly folder: TreeFolder,
     private readonly options: WallOptions,
-    programs: Programs,
-    private readonly namespaces: Holder,
+    private readonly namespaces: Namespaces,
   ) {
     const { roots, env } = options;
     const stored = isFolder(folder.files) ? loadManifest(folder.manifest, roots) : undefined;
@@ -60,7 +59,7 @@ export class Checkout {
       git: { around: this.gitFolders.map((it) => path.dirname(it)), borrowed },
       originals: () => this.manifest.originals,
     };
-    this.wall = new Bubblewrap(options, site, { upper: folder.files, between: [folder.owned] }, programs, namespaces);
+    this.wall = new OverlayWall(options, site, namespaces, { upper: folder.files, between: [folder.owned] });
     this.surface = new Surface(folder, () => this.wall.mounts);
     this.repositories = new Repositories({
       ...{ env, roots, onHost: (file) => this.surface.view(file) },
@@ -75,21 +74,21 @@ export class Checkout {
 
   /** Asks another process that has the tree to let it go, and waits a little for that. */
   static async open(place: string, options: WallOptions): Promise<Checkout> {
-    const programs = findPrograms(options.env);
+    const [, mknod = ""] = ["bwrap", "mknod"].map((name) => requireProgram(name, options.env));
     const folder = new TreeFolder(place);
     fs.writeFileSync(folder.request, String(process.pid));
-    const namespaces = await startNamespaces(programs, folder.lock);
+    const namespaces = await Namespaces.start(options.env, folder.lock);
     // It was removed while we waited for it.
-    if (!look(folder.lock)) return namespaces.release().then(() => Checkout.open(place, options));
+    if (!look(folder.lock)) return namespaces.holder.release().then(() => Checkout.open(place, options));
     try {
-      if (!look(folder.whiteout) && !(await namespaces.run(programs.mknod, folder.whiteout, "c", "0", "0"))) {
-        throw new RunnerError(diagnose("overlay", await namespaces.release(), THIS_MACHINE));
+      if (!look(folder.whiteout) && !(await namespaces.holder.run(mknod, folder.whiteout, "c", "0", "0"))) {
+        throw new RunnerError(diagnose("overlay", await namespaces.holder.release(), THIS_MACHINE));
       }
-      const checkout = new Checkout(folder, options, programs, namespaces);
+      const checkout = new Checkout(folder, options, namespaces);
       await checkout.remountFor("");
       return checkout;
     } catch (error) {
-      await namespaces.release();
+      await namespaces.holder.release();
       throw error;
     }
   }
@@ -182,7 +181,7 @@ export class Checkout {
     } finally {
       await this.wall.close();
       await this.folder.settle();
-      await this.namespaces.release();
+      await this.namespaces.holder.release();
     }
   }
 

@@ -5,7 +5,7 @@ import { toolSettings, withoutCredentials } from "../gate/settings";
 import { TOOLS } from "../gate/tools";
 import { CEILINGS, type Ceilings } from "./ceilings";
 import { hiddenPaths, redactedFiles } from "./hidden";
-import { findZones, planLayout, type Layout, type Zone } from "./layout";
+import { findZones, type Zone } from "./layout";
 import type { Mounts } from "./mounts";
 import { pathsIn } from "./obstacle";
 import type { Confinement } from "./root-folder";
@@ -18,6 +18,8 @@ export interface AccessOptions {
   shown?(): readonly string[];
   /** What stays covered where a folder around it is shown, besides the usual credentials. */
   hidden: readonly string[];
+  /** Paths in the tree that no command can open. It is asked before each. */
+  denied?(): readonly string[];
   /** Masks our key. */
   redact?: (text: string) => string;
   /** As commands get it. bubblewrap, util-linux and git are found by it. */
@@ -53,13 +55,14 @@ export class Access {
     }
   }
 
-  layout(): Layout {
+  /** Real paths and links. */
+  shown(): string[] {
     const { roots, env } = this.options;
     const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
     const tops = this.git.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
     this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.git.borrowed, ...this.mentioned];
     const settings = TOOLS.flatMap((tool) => tool.files(env));
-    return planLayout(this.zones, shownPaths(env, roots, [...this.named, ...settings]), this.state);
+    return shownPaths(env, roots, [...this.named, ...settings]);
   }
 
   /** The files that a stand-in must not hold as they are. */
@@ -78,9 +81,13 @@ export class Access {
       ...named.filter((file) => !mounts.shows(file)),
     ].filter((file) => !isWithin(this.state, file) && !/^\/((proc|dev|run)(\/|$)|$)/.test(file));
     const isShown = (file: string): boolean => mounts.shows(file) || revealed.some((it) => isWithin(it, file));
+    // Covering it would leave an empty file or folder in the tree.
+    const isMissing = (file: string): boolean =>
+      mounts.pieceOf(file)?.zone?.kind === "project" && !look(mounts.view(file));
     return {
       ...{ network, revealed, ceilings: this.options.ceilings ?? CEILINGS },
-      hidden: hidden.filter((file) => isShown(file) && !named.includes(file)),
+      hidden: hidden.filter((file) => isShown(file) && !named.includes(file) && !isMissing(file)),
+      denied: this.denied().filter((file) => look(mounts.view(file))?.isSymbolicLink() === false),
       redacted: new Map([...this.redacted(network)].filter(([file]) => isShown(file))),
     };
   }
@@ -101,7 +108,11 @@ export class Access {
     return hiddenPaths([this.state, ...this.options.hidden], this.options.env);
   }
 
-  private redacted(network: boolean): Map<string, string> {
+  denied(): string[] {
+    return (this.options.denied?.() ?? []).flatMap((file) => realPathIfPresent(file) ?? []);
+  }
+
+  redacted(network: boolean): Map<string, string> {
     const { roots, env, redact = String } = this.options;
     const git = gitSettings(env).flatMap((name) => {
       const file = look(name) && realPathIfPresent(name);

@@ -43,8 +43,8 @@ export function limitsFor(folder: string, ceilings: Ceilings): string {
   return `{ ulimit -f ${blocks}; ulimit -u ${tasks} || ulimit -p ${tasks}; echo 1000 > /proc/self/oom_score_adj; } 2>&-`;
 }
 
-/** The memory of each of a launcher's processes, without what is backed by files. */
-function memoryOfEach(proc: string, launcher: number): number[] {
+/** The memory of each of a launcher's processes, without what is backed by files. `proc` lists the chat's processes. */
+export function memoryOfLauncher(proc: string, launcher: number): number[] {
   const own = fs.readlinkSync(`${proc}/${launcher}/ns/uts`);
   return namesIn(proc).flatMap((pid) => {
     try {
@@ -57,25 +57,67 @@ function memoryOfEach(proc: string, launcher: number): number[] {
   });
 }
 
-/** `proc` lists the chat's processes. `onPast` is told, in words for the model, which ceiling was met. */
-export function watchCeilings(
-  { proc, launcher, folder }: { proc: string; launcher: number; folder: string },
-  ceilings: Ceilings,
-  onPast: (ceiling: string) => void,
-): () => void {
-  const leastFree = freeBytes(folder) - roomOnDisk(folder, ceilings);
-  const megabytes = (bytes: number): string => `${Math.round(bytes / MB)} MB`;
-  const timer = setInterval(() => {
+/** A command or a job, while it runs. */
+export interface Watched {
+  ceilings: Ceilings;
+  /** On the disk that it writes to. */
+  folder: string;
+  /** The bytes that each of its processes takes. */
+  memory(): number[];
+  /** Another reason to end it. */
+  objection?(): string | undefined;
+  /** Is told why, in words for the model. */
+  end(why: string): void;
+}
+
+/** Each with the least that it has to leave free of the disk. */
+const running = new Map<Watched, number>();
+let timer: NodeJS.Timeout | undefined;
+
+const megabytes = (bytes: number): string => `${Math.round(bytes / MB)} MB`;
+const sum = (numbers: number[]): number => numbers.reduce((all, it) => all + it, 0);
+
+function end(watched: Watched, why: string): void {
+  if (running.delete(watched)) watched.end(why);
+}
+
+/** All that run under the same ceilings count together, and the one that takes the most is ended. */
+function lookAtAll(): void {
+  const groups = new Map<Ceilings, { watched: Watched; bytes: number; processes: number }[]>();
+  for (const [watched, leastFree] of running) {
     try {
-      const memory = memoryOfEach(proc, launcher);
-      if (memory.length > ceilings.processes) onPast(`more than ${ceilings.processes} processes`);
-      else if (memory.reduce((sum, bytes) => sum + bytes, 0) > ceilings.memoryBytes)
-        onPast(`more than ${megabytes(ceilings.memoryBytes)} of memory`);
+      const { ceilings, folder } = watched;
+      const memory = watched.memory();
+      groups.set(ceilings, [
+        ...(groups.get(ceilings) ?? []),
+        { watched, bytes: sum(memory), processes: memory.length },
+      ]);
+      const objection = watched.objection?.();
+      if (objection) end(watched, objection);
       else if (freeBytes(folder) < leastFree)
-        onPast(`nearly all of the disk, of which ${megabytes(ceilings.reservedBytes)} are kept free`);
+        end(watched, `for taking nearly all of the disk, of which ${megabytes(ceilings.reservedBytes)} are kept free`);
     } catch {
       // It has just ended.
     }
-  }, LOOK_EVERY_MS);
-  return () => clearInterval(timer);
+  }
+  for (const [{ processes, memoryBytes }, uses] of groups) {
+    const together = uses.length > 1 ? ", with the other commands and jobs" : "";
+    const hold = (what: "bytes" | "processes", most: number, words: string): void => {
+      const [largest] = uses.toSorted((a, b) => b[what] - a[what]);
+      if (largest && sum(uses.map((it) => it[what])) > most)
+        end(largest.watched, `for taking more than ${words}${together}`);
+    };
+    hold("processes", processes, `${processes} processes`);
+    hold("bytes", memoryBytes, `${megabytes(memoryBytes)} of memory`);
+  }
+}
+
+/** Gives what stops the watch. */
+export function watchCeilings(watched: Watched): () => void {
+  running.set(watched, freeBytes(watched.folder) - roomOnDisk(watched.folder, watched.ceilings));
+  timer ??= setInterval(lookAtAll, LOOK_EVERY_MS);
+  return () => {
+    running.delete(watched);
+    if (running.size === 0) timer = void clearInterval(timer);
+  };
 }

@@ -1,16 +1,14 @@
 // Runs programs under bubblewrap. The next confinement is built while one runs.
-import type { ChildOptions, Ending } from "../../workspace/processes/child";
 import { quoted } from "../../workspace/processes/shells";
 import { NoSuchFolder, RunnerError } from "../runner";
 import { limitsFor } from "./ceilings";
 import { unknownProblem } from "./failure";
 import { maskTokens } from "./hidden";
-import { Launcher, type Watching } from "./launcher";
+import { Launcher } from "./launcher";
 import type { Mounts } from "./mounts";
-import { mountWords, type Confinement } from "./root-folder";
+import { exposedSockets, listeningSockets, mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
-
-type Program = Watching & Pick<ChildOptions, "file" | "args" | "cwd" | "env">;
+import type { Outcome, Program } from "./wall";
 
 const MOST_IDLE = 4;
 const EXPORTABLE = /^[A-Za-z_]\w*$/;
@@ -49,17 +47,18 @@ interface Plan {
   words: string;
 }
 
-export class Confiner {
+export class Confiner<M extends Mounts> {
   private readonly idle = new Map<Launcher, Plan["kind"]>();
   private spare: Promise<unknown> | undefined;
 
-  constructor(readonly mounts: Mounts) {}
+  constructor(readonly mounts: M) {}
 
   /** With `isUsual`, the next program is expected to be confined in the same way. */
-  async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Ending> {
+  async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Omit<Outcome, "isKeptFrom">> {
     const { network, ceilings } = confinement;
     const env = environmentOf(program, network);
-    const plan = this.planFor(env, confinement);
+    const sockets = exposedSockets(this.mounts, confinement.revealed);
+    const plan = this.planFor(env, confinement, sockets);
     await Promise.all([this.spare, this.mounts.makePlacesFor(confinement.revealed)]);
     const launcher = await this.launcherFor(plan);
 
@@ -73,17 +72,25 @@ export class Confiner {
       }
       if (bytes.length > 0) program.onData(bytes, stream);
     };
+    const notes: string[] = [];
+    // A root folder that is built cannot be changed, so a socket that appears in it cannot be covered.
+    const objection = (): string | undefined => {
+      const socket = listeningSockets(this.mounts, confinement.revealed).find(
+        (it) => !sockets.includes(it) && !confinement.binds?.some(([source]) => source === it),
+      );
+      return socket && `because the user's socket ${socket} appeared where it could reach it: run it again`;
+    };
     const running = launcher.run(
       scriptFor(program, env, limitsFor(this.mounts.folder, ceilings)),
       { ...program, onData },
-      ceilings,
+      { ceilings, objection, end: (why) => void notes.push(`it was ended ${why}`) },
     );
     const next = isUsual && this.launcherFor(plan).then((it) => this.idle.set(it, plan.kind));
     this.spare = Promise.allSettled([this.spare, next]).then(() => {});
     const ending = await running;
     if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, plan.kind);
     else await launcher.dispose();
-    if (ending.kind !== "exit" || mark === STARTED) return ending;
+    if (ending.kind !== "exit" || mark === STARTED) return { ending, notes };
     throw mark === NO_FOLDER ? new NoSuchFolder(program.cwd) : new RunnerError(unknownProblem(complaints.trim()));
   }
 
@@ -93,14 +100,14 @@ export class Confiner {
     await this.mounts.unmount();
   }
 
-  private planFor(env: [string, string][], confinement: Confinement): Plan {
+  private planFor(env: [string, string][], confinement: Confinement, sockets: readonly string[]): Plan {
     const { network } = confinement;
     const unexportable = Object.fromEntries(env.filter(([name]) => !EXPORTABLE.test(name)));
     const words = [
       ...["--unshare-user", "--unshare-cgroup-try", "--die-with-parent", "--new-session"],
       ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.()), "--cap-drop", "ALL"],
       ...(systemCallFilter(network) ? ["--seccomp", "3"] : []),
-      ...mountWords(this.mounts, Object.fromEntries(env), confinement),
+      ...mountWords(this.mounts, Object.fromEntries(env), confinement, sockets),
     ];
     return { network, unexportable, kind: JSON.stringify([network, unexportable]), words: `${words.join("\0")}\0` };
   }

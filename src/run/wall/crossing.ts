@@ -28,9 +28,9 @@ export class Crossing {
   private readonly waiting = new Map<number, (handle: unknown, error?: string) => void>();
   private lastId = 0;
 
-  /** `pid` holds the tree's namespaces. */
-  constructor(nsenter: string, pid: number) {
-    const words = ["-t", String(pid), "-U", "-n", "--preserve-credentials", process.execPath, "-e", INSIDE];
+  /** With the words that run a program in the wall's network. */
+  constructor([nsenter = "", ...entering]: readonly string[]) {
+    const words = [...entering, process.execPath, "-e", INSIDE];
     const env = { ELECTRON_RUN_AS_NODE: "1" };
     this.child = spawn(nsenter, words, { cwd: "/", env, detached: true, stdio: ["ignore", "ignore", "ignore", "ipc"] });
     this.child.on("message", ({ id, error }: Answer, handle) => this.waiting.get(id)?.(handle, error));

@@ -6,9 +6,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_OUTPUT_BYTES, type ChildOptions, type Ending } from "../../workspace/processes/child";
 import { openPipe, type Pipe } from "../../workspace/processes/pipes";
 import { quoted } from "../../workspace/processes/shells";
-import { watchCeilings, type Ceilings } from "./ceilings";
+import { memoryOfLauncher, watchCeilings, type Watched } from "./ceilings";
 import type { Mounts } from "./mounts";
-import { Holder } from "./namespaces";
+import { AS_IT_IS, Holder } from "./namespaces";
 
 /** How long the output may stay open after the end, held by a job that was handed it. */
 const DRAIN_MS = 2000;
@@ -16,10 +16,7 @@ const KILL_AGAIN_MS = 200;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STREAMS = ["stdout", "stderr"] as const;
 
-export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData"> & {
-  /** It is being ended, for taking this much. */
-  onCeiling?(ceiling: string): void;
-};
+export type Watching = Pick<ChildOptions, "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData">;
 
 /**
  * A line of shell that ends all that a launcher has started, and sets `found` if there was anything. A chat's commands
@@ -51,9 +48,11 @@ export class Launcher {
 
   /** `env` has the variables whose names no shell can export. */
   static async start(mounts: Mounts, network: boolean, env: Record<string, string>): Promise<Launcher> {
-    const { nice, unshare, mkfifo } = mounts.programs;
+    const { nice, mkfifo } = mounts.programs;
+    const mark = await mounts.namespaces.nest(["--unshare-uts", ...AS_IT_IS]);
     // Commands yield to the user's own work.
-    const shell = await Holder.start([...mounts.enterWords(network), nice, "-n", "5", unshare, "-u"], "/", env);
+    const words = [...mounts.enterWords(network), `--uts=/proc/${mark.firstPid}/ns/uts`, nice, "-n", "5"];
+    const shell = await Holder.start(words, env).finally(() => void mark.release());
     const pipes = mounts.scratchName();
     await shell.run(mkfifo, ...["script", ...STREAMS].map((name) => pipes.there + name));
     return new Launcher(mounts, shell, pipes);
@@ -87,7 +86,7 @@ export class Launcher {
   }
 
   /** Gives the waiting shell its script, and resolves once all that it started has ended. */
-  async run(script: string, watching: Watching, ceilings?: Ceilings): Promise<Ending> {
+  async run(script: string, watching: Watching, limits?: Omit<Watched, "folder" | "memory">): Promise<Ending> {
     const { input, signal, timeoutMs, maxBytes = MAX_OUTPUT_BYTES, onData } = watching;
     const { waiting } = this;
     if (!waiting) return { kind: "stopped" };
@@ -98,12 +97,17 @@ export class Launcher {
     const stop = (): void => end({ kind: "stopped" });
     const timer = timeoutMs && setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS), { kind: "timeout" });
     signal?.addEventListener("abort", stop);
-    const watched = { proc: this.mounts.proc, launcher: this.shell.pid, folder: this.mounts.folder };
-    const onPast = (ceiling: string): void => {
-      if (!cut) watching.onCeiling?.(ceiling);
-      end({ kind: "signal", signal: "SIGKILL" });
-    };
-    const stopWatching = ceilings && watchCeilings(watched, ceilings, onPast);
+    const stopWatching =
+      limits &&
+      watchCeilings({
+        ...limits,
+        folder: this.mounts.folder,
+        memory: () => memoryOfLauncher(this.mounts.proc, this.shell.pid),
+        end(why) {
+          if (!cut) limits.end(why);
+          end({ kind: "signal", signal: "SIGKILL" });
+        },
+      });
     let size = 0;
     const closed = waiting.output.map(({ reader }, index) => {
       reader.ref().on("data", (bytes: Buffer) => {
@@ -112,7 +116,7 @@ export class Launcher {
       });
       return new Promise((resolve) => reader.once("close", resolve));
     });
-    if (input !== undefined) fs.writeFileSync(`${this.pipes.here}input`, input);
+    if (input !== undefined) await fs.promises.writeFile(`${this.pipes.here}input`, input).catch(stop);
     if (signal?.aborted) stop();
     else waiting.script.write(script);
 

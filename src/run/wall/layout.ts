@@ -31,19 +31,18 @@ export interface Layout {
   plain: string[];
   /** What is shown outside the zones, in whatever pieces. */
   rest: string[];
-  mounts: string[];
 }
 
-const CACHE_VARIABLES = [
+export const CACHE_VARIABLES = [
   ...["XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "RUSTUP_HOME"],
   ...["GOPATH", "GOCACHE", "GOMODCACHE", "GRADLE_USER_HOME", "npm_config_cache", "NPM_CONFIG_CACHE", "PNPM_HOME"],
   ...["PIP_CACHE_DIR", "UV_CACHE_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "CCACHE_DIR"],
 ];
 /** Every program is loaded from these, which an overlay would slow down. */
-const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap)$/;
+const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap|(nix|gnu)\/store)$/;
 const MOST_PIECES_IN_A_FOLDER = 32;
 
-function mountPoints(): string[] {
+export function mountPoints(): string[] {
   const lines = fs.readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n");
   const unescape = (_: string, octal: string): string => String.fromCharCode(parseInt(octal, 8));
   return lines.map((line) => (line.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, unescape));
@@ -111,6 +110,5 @@ export function planLayout(zones: Zone[], shown: readonly string[], state: strin
     pieces: [...zones.flatMap(writable), ...parts.filter((part) => typeof part !== "string")],
     rest,
     plain: parts.filter((part) => typeof part === "string"),
-    mounts,
   };
 }

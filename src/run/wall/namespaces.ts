@@ -1,5 +1,6 @@
-// Idle shells hold the kernel's state: one a tree's lock with its user, network and IPC namespaces, and one each set of
-// mounts. They end when their stdin does, so also when this process dies.
+// Idle shells hold the kernel's state: one a tree's user, network and IPC namespaces, and one each set of mounts. They
+// end when their stdin does, so also when this process dies. bubblewrap makes every namespace and nsenter only joins
+// them, so this works where nothing but bubblewrap may make one, and its children have no capabilities.
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
@@ -9,40 +10,43 @@ import { findProgram, quoted } from "../../workspace/processes/shells";
 import { RunnerError } from "../runner";
 import { diagnose, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
 
-const PROGRAMS = ["bwrap", "unshare", "nsenter", "mount", "flock", "mknod", "mkfifo", "nice"] as const;
-export type Programs = Record<(typeof PROGRAMS)[number], string>;
+export type Programs = Record<"bwrap" | "nsenter" | "mkfifo" | "nice", string>;
 
 const LOCK_WAIT_SECONDS = 5;
 const LOCK_IS_HELD = 75;
+/** bubblewrap's words for the machine's files, unchanged. */
+export const AS_IT_IS = ["--dev-bind", "/", "/"];
 
-export function findPrograms(env: NodeJS.ProcessEnv): Programs {
+export function requireProgram(name: string, env: NodeJS.ProcessEnv): string {
   const problem = wrongSystem(THIS_MACHINE);
-  if (problem) throw new RunnerError(problem);
-  const found = PROGRAMS.map((name) => {
-    const file = findProgram(name, env);
-    if (!file) throw new RunnerError(missingProgram(name, THIS_MACHINE));
-    return [name, file];
-  });
-  return Object.fromEntries(found) as Programs;
+  const file = problem ? undefined : findProgram(name, env);
+  if (!file) throw new RunnerError(problem ?? missingProgram(name, THIS_MACHINE));
+  return file;
 }
 
 /** A shell that runs short programs for us, which costs far less than starting them from this large process. */
 export class Holder {
   /** The shell's, in its own process namespace. */
   pid = 0;
+  /** Of the first process in what bubblewrap made, as this process knows it. */
+  firstPid = 0;
   private readonly child;
   private readonly closed: Promise<void>;
   private readonly waiting: ((line: string | undefined) => void)[] = [];
   private complaints = "";
   private isClosed = false;
 
-  private constructor([file = "", ...args]: readonly string[], cwd: string, more: object) {
+  private constructor([file = "", ...args]: readonly string[], more: object) {
     // Where mount(8) takes the kernel's newer interface, an overlay refuses to be mounted again.
     const env = { LC_ALL: "C", LIBMOUNT_FORCE_MOUNT2: "always", ...more };
-    const child = (this.child = spawn(file, [...args, "/bin/sh"], { cwd, env, detached: true }));
+    const child = (this.child = spawn(file, [...args, "/bin/sh"], { cwd: "/", env, detached: true }));
     child.on("error", (error) => (this.complaints += explain(error))).stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.complaints += text.slice(0, 2000)));
-    createInterface(child.stdout).on("line", (line) => this.waiting.shift()?.(line));
+    createInterface(child.stdout).on("line", (line) => {
+      // bubblewrap tells that before it lets its child start.
+      if (!this.pid && !/^\d+$/.test(line)) this.firstPid ||= Number(/"child-pid": *(\d+)/.exec(line)?.[1] ?? 0);
+      else this.waiting.shift()?.(line);
+    });
     this.closed = new Promise((resolve) => child.once("close", () => resolve()));
     void this.closed.then(() => {
       this.isClosed = true;
@@ -50,8 +54,8 @@ export class Holder {
     });
   }
 
-  static async start(words: readonly string[], cwd: string, env = {}): Promise<Holder> {
-    const holder = new Holder(words, cwd, env);
+  static async start(words: readonly string[], env = {}): Promise<Holder> {
+    const holder = new Holder(words, env);
     holder.pid = Number(await holder.ask("echo $$"));
     if (holder.pid) return holder;
     if (holder.child.exitCode === LOCK_IS_HELD) {
@@ -102,11 +106,31 @@ export class Holder {
   }
 }
 
-/** Waits for the lock, which the kernel then holds for as long as they last. bubblewrap serves to bring loopback up. */
-export function startNamespaces({ flock, unshare, bwrap }: Programs, lock: string): Promise<Holder> {
-  const locked = [flock, "-w", String(LOCK_WAIT_SECONDS), "-E", String(LOCK_IS_HELD), lock];
-  return Holder.start(
-    [...locked, unshare, "-Ur", bwrap, "--unshare-net", "--unshare-ipc", "--dev-bind", "/", "/"],
-    "/",
-  );
+/** A tree's user, network and IPC namespaces. */
+export class Namespaces {
+  private constructor(
+    readonly programs: Programs,
+    readonly holder: Holder,
+  ) {}
+
+  /** Waits for a `lock`, which the kernel then holds for as long as they last. */
+  static async start(env: NodeJS.ProcessEnv, lock?: string): Promise<Namespaces> {
+    const find = (name: string): string => requireProgram(name, env);
+    const programs = { bwrap: find("bwrap"), nsenter: find("nsenter"), mkfifo: find("mkfifo"), nice: find("nice") };
+    const locked = lock ? [find("flock"), "-w", String(LOCK_WAIT_SECONDS), "-E", String(LOCK_IS_HELD), lock] : [];
+    const words = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-ipc", ...AS_IT_IS];
+    return new Namespaces(programs, await Holder.start([...locked, programs.bwrap, ...words]));
+  }
+
+  /** The words that run a program in these, and in the `kinds` of namespace that one of `nest` has. */
+  enterWords(kinds: readonly string[], nested?: Holder): string[] {
+    const pid = nested?.firstPid ?? this.holder.pid;
+    return [this.programs.nsenter, "-t", String(pid), "-U", "-i", ...kinds, "--preserve-credentials"];
+  }
+
+  /** Holds the further namespaces that these words of bubblewrap's make. */
+  nest(words: readonly string[]): Promise<Holder> {
+    const telling = ["/bin/sh", "-c", 'exec "$@" 3>&1', "sh", this.programs.bwrap, "--info-fd", "3"];
+    return Holder.start([...this.enterWords(["-n"]), ...telling, ...words]);
+  }
 }

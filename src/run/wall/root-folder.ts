@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 import type { Ceilings } from "./ceilings";
+import { mountPoints } from "./layout";
 import type { Mounts } from "./mounts";
 
 export interface Confinement {
@@ -9,6 +10,8 @@ export interface Confinement {
   ceilings: Ceilings;
   /** What is covered within the mounts. */
   hidden: readonly string[];
+  /** What cannot be opened, within the tree. */
+  denied: readonly string[];
   /** What this command may read although it is covered, or not among the mounts. */
   revealed: readonly string[];
   /** Files that are shown with this text. */
@@ -52,25 +55,34 @@ function runFolder(env: Record<string, string>): Mount[] {
   ];
 }
 
-/** The sockets in folders that have no overlay. */
-function exposedSockets({ plain, layout }: Mounts, revealed: readonly string[]): string[] {
-  const bound = fs.readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [];
+function socketsAmong(files: readonly string[], { plain }: Mounts, revealed: readonly string[]): string[] {
   const isExposed = (file: string): boolean => [...plain, ...revealed].some((folder) => isWithin(folder, file));
-  return [
-    ...new Set([
-      ...bound,
-      ...layout.mounts,
-      ...revealed,
-      ...revealed.flatMap((it) => namesIn(it).map((name) => `${it}/${name}`)),
-    ]),
-  ]
+  return [...new Set(files)]
     .filter((file) => isExposed(file) && look(file)?.isSocket())
     .flatMap((file) => realPathIfPresent(file) ?? [])
     .filter(isExposed);
 }
 
-export function mountWords(mounts: Mounts, env: Record<string, string>, confinement: Confinement): string[] {
-  const { hidden, revealed, redacted, originals, binds = [] } = confinement;
+/** The user's sockets in folders that have no overlay, as far as the kernel lists them. */
+export function listeningSockets(mounts: Mounts, revealed: readonly string[]): string[] {
+  return socketsAmong(fs.readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [], mounts, revealed);
+}
+
+/** Those, and the ones that were brought in from another network namespace. */
+export function exposedSockets(mounts: Mounts, revealed: readonly string[]): string[] {
+  const near = revealed.flatMap((it) => [it, ...namesIn(it).map((name) => `${it}/${name}`)]);
+  return [
+    ...new Set([...listeningSockets(mounts, revealed), ...socketsAmong([...mountPoints(), ...near], mounts, revealed)]),
+  ];
+}
+
+export function mountWords(
+  mounts: Mounts,
+  env: Record<string, string>,
+  confinement: Confinement,
+  sockets: readonly string[],
+): string[] {
+  const { hidden, denied, revealed, redacted, originals, binds = [] } = confinement;
   const showAs = (file: string, text: string): Mount => readOnly(mounts.fileWith(text), file);
   const blank = (file: string): Mount => showAs(file, redacted.get(file) ?? "");
   const zones = mounts.layout.zones.map(({ folder }) => folder);
@@ -95,13 +107,11 @@ export function mountWords(mounts: Mounts, env: Record<string, string>, confinem
     ...mounts.plain.filter(isShown).map(showPlain),
     ...mounts.pieces
       .filter(({ folder }) => isShown(folder))
-      .map(({ folder, zone }): Mount => [folder, zone ? "--bind" : "--ro-bind", mounts.source(folder), folder]),
+      .map((it): Mount => [it.folder, it.zone ? "--bind" : "--ro-bind", mounts.source(it), it.folder]),
     ...folders.map((folder): Mount => [folder, "--tmpfs", folder]),
-    ...[
-      ...outermost.filter((file) => !folders.includes(file)),
-      ...exposedSockets(mounts, revealed).filter(isReadable),
-    ].map(blank),
+    ...[...outermost.filter((file) => !folders.includes(file)), ...sockets.filter(isReadable)].map(blank),
     ...[...redacted].filter(([file]) => isShown(file)).map(([file, text]) => showAs(file, text)),
+    ...denied.map((file) => readOnly(mounts.locked(isFolder(mounts.view(file))), file)),
     ...revealed.map((file) => readOnly(file, file)),
     ...binds.map(([source, at]) => readOnly(source, at)),
   ];

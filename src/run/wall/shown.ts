@@ -6,9 +6,13 @@ import { foldersAbove, isWithin, look, namesIn, realPathIfPresent, textOf } from
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
 
-export const SYSTEM =
-  list(`/bin /sbin /lib /lib32 /lib64 /libx32 /usr /etc /sys /snap /opt /nix /gnu /var/lib /var/cache
-  /home/linuxbrew`);
+/** Of /opt and /var, where services keep their data, only what toolchains and package managers read. */
+export const SYSTEM = [
+  ...list("/bin /sbin /lib /lib32 /lib64 /libx32 /usr /etc /sys /snap /home/linuxbrew /var/cache/fontconfig"),
+  ...list("/nix/store /nix/var/nix/profiles /gnu/store /var/guix/profiles"),
+  ...under("/opt", list("homebrew local X11 rh cuda rocm intel google/chrome microsoft/msedge")),
+  ...under("/var/lib", list("dpkg rpm pacman/local alternatives ca-certificates gems ghc texmf snapd/snap")),
+];
 const TOOLCHAINS =
   list(`.asdf .bun .cabal .cargo/bin .cargo/git .cargo/registry .conda/envs .conda/pkgs .deno .dotnet .elan
   .fnm .gem/ruby .ghcup .goenv .gradle/caches .gradle/jdks .gradle/wrapper .hex/packages .ivy2/cache .jdks .julia/artifacts
@@ -67,9 +71,12 @@ export function gitSettings({ HOME: home = "/", XDG_CONFIG_HOME, GIT_CONFIG_GLOB
 /** What a folder of programs needs around it. A checkout that has one is somebody's project, so only its libraries go. */
 function installationOf(programs: string, home: string): string[] {
   const top = path.dirname(programs);
-  if (!FOLDERS_OF_PROGRAMS.test(programs) || isWithin(top, home) || top === `${home}/.local`) return [];
+  if (!FOLDERS_OF_PROGRAMS.test(programs)) return /^\/opt\/./.test(programs) ? [programs] : [];
+  if (isWithin(top, home) || top === `${home}/.local`) return [];
   const isInstallation =
-    programs.endsWith("/.bin") || ["lib", "libexec", "versions"].some((name) => look(`${top}/${name}`));
+    programs.endsWith("/.bin") ||
+    top.startsWith("/opt/") ||
+    ["lib", "libexec", "versions"].some((name) => look(`${top}/${name}`));
   if (!isInstallation) return [];
   return look(`${top}/.git`) ? [`${top}/lib`, `${top}/libexec`] : [top];
 }
@@ -81,7 +88,7 @@ function programsLinkedFrom(folder: string, home: string): string[] {
   const changedAt = look(`${folder}/.`)?.ctimeMs;
   let known = linkedPrograms.get(folder);
   if (!known || known.changedAt !== changedAt) {
-    const near = [folder, "/usr", ...installationOf(folder, home)];
+    const near = [folder, "/usr", "/etc", ...installationOf(folder, home)];
     const links = namesIn(folder)
       .map((name) => `${folder}/${name}`)
       .filter((file) => look(file)?.isSymbolicLink());
@@ -120,15 +127,20 @@ function packagesOf(root: string): string[] {
   return folders.filter((folder) => look(folder) && isPackages(folder));
 }
 
+let libraryFolders: string[] | undefined;
+
+/** Those in /opt from which the system loads libraries. */
+function listLibraryFolders(): string[] {
+  return under("/etc/ld.so.conf.d", namesIn("/etc/ld.so.conf.d")).flatMap(
+    (file) => textOf(file).match(/^\/opt\/\S+/gm) ?? [],
+  );
+}
+
 /** Real paths, and the links that lead to them. Only `named` can show the whole home, or a temp folder. */
 export function shownPaths(env: NodeJS.ProcessEnv, roots: readonly string[], named: readonly string[]): string[] {
   const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
-  const isOwn = (folder: string): boolean =>
-    !roots.some((root) => isWithin(root, folder)) && !/^(\/usr)?\/s?bin$/.test(folder);
-  const onPath = (env.PATH ?? "")
-    .split(":")
-    .flatMap((folder) => wayTo(folder).slice(-1))
-    .filter(isOwn);
+  const isOwn = (folder: string): boolean => !roots.some((root) => isWithin(root, folder));
+  const onPath = [...new Set((env.PATH ?? "").split(":").flatMap((folder) => wayTo(folder).slice(-1)))].filter(isOwn);
   const pythons = roots
     .flatMap((root) => under(root, [".venv/bin/python", "venv/bin/python"]))
     .flatMap(wayTo)
@@ -137,6 +149,7 @@ export function shownPaths(env: NodeJS.ProcessEnv, roots: readonly string[], nam
   const found = [
     ...[...toolchainFolders(env, home), ...programs, ...gitSettings(env), ...roots.flatMap(packagesOf)],
     ...[...new Set([...onPath, ...programs.map((it) => path.dirname(it))])].flatMap((it) => installationOf(it, home)),
+    ...(libraryFolders ??= listLibraryFolders()),
     ...LIBRARY_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     ...under(home, SETTINGS),
     ...under(env.XDG_CONFIG_HOME ?? `${home}/.config`, SETTINGS_IN_CONFIG),

@@ -4,6 +4,9 @@ import type { GatePolicy } from "../gate/gate";
 import type { AccessOptions } from "./access";
 import type { Crossing } from "./crossing";
 
+/** What a wall's proof tries. */
+export type Trial = "write" | "original" | "unlisted" | "hidden" | "socket" | "port";
+
 type Watching = "input" | "signal" | "timeoutMs" | "maxBytes" | "onStart" | "onData";
 export type Program = Pick<ChildOptions, "file" | "args" | "cwd" | "env" | Watching>;
 
@@ -39,6 +42,8 @@ export interface WallMaker {
   name: "bubblewrap" | "seatbelt";
   /** Commands find the copy at the user's path. Otherwise they are given the copy's own paths. */
   atRealPath: boolean;
+  /** What it cannot hold: the trials that it may fail, and lines for the user. */
+  gaps?: { trials: readonly Trial[]; describe(): string[] };
   /** Throws a `RunnerError` where the machine lacks it. */
   open(options: WallOptions, site: CopySite): Promise<Wall>;
 }

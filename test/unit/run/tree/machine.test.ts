@@ -121,7 +121,7 @@ describeOnLinux("sandbox: this machine", () => {
       'for (const s of ["/mnt/s.sock", "/opt/s.sock"]) net.connect(s).on("error", () => console.log("dead")).pipe(process.stdout)',
     );
     const scripts = ["cat /mnt/a /opt/1; touch /mnt/a /opt/1 2>&1 | grep -c Read-only", connect];
-    const { results } = await drive({ options: p.options, scripts, shown: ["/mnt"] }, setUp).report();
+    const { results } = await drive({ options: p.options, scripts, shown: ["/mnt", "/opt"] }, setUp).report();
     assert.deepEqual(
       results.map(({ output }) => output),
       ["aa2\n", "dead\ndead\n"],

@@ -1,0 +1,177 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { BUBBLEWRAP } from "../../../../src/run/wall/binds";
+import { proveWall } from "../../../../src/run/wall/proof";
+import { runChild } from "../../../../src/workspace/processes/child";
+import { afterTest } from "../../../support/scratch";
+import { listen } from "../../../support/servers";
+import { serveRegistry, TOKEN } from "../gate/registry";
+import { describeOnLinux, node, project } from "../tree/support";
+import { LIKE_UBUNTU, standIn, walled } from "./support";
+
+const answering = () => net.createServer((socket) => socket.end("reached"));
+const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
+
+async function listenAt(socket) {
+  const server = answering();
+  await once(server.listen(socket), "listening");
+  afterTest(() => new Promise((resolve) => server.close(resolve)));
+}
+
+/** What every wall around a copy does. */
+function behavesAsAWall(maker, open) {
+  it("passes its proof", async () => {
+    const { options } = open();
+    assert.equal(await proveWall(maker, options, options.stateFolder), undefined);
+  });
+
+  it("keeps what is written to the project, the home and the temp folder in the tree", async () => {
+    const p = open({ a: "a" });
+    await p.says('printf b >> a; echo home > ~/made; echo temp > "${TMPDIR:-/tmp}/pair-made"');
+    assert.equal(await p.says('cat ~/made "${TMPDIR:-/tmp}/pair-made" a'), "home\ntemp\nab");
+    assert.equal(fs.readFileSync((await p.wall()).view(`${p.home}/made`), "utf8"), "home\n");
+    assert.deepEqual([fs.readFileSync(`${p.root}/a`, "utf8"), fs.existsSync(`${p.home}/made`)], ["a", false]);
+  });
+
+  it("shows toolchains and settings less the credentials, and the rest of the home only to a command that may", async () => {
+    const home = { "sdk/lib/word": "sdk ", "sdk/bin/one": "#!/bin/sh\ncat ~/sdk/lib/word", notes: "secret" };
+    const p = open({}, { ...home, ".npmrc": "save-exact=true\n//x/:_authToken=secret\n", ".ssh/id": "secret" });
+    p.real("chmod +x ~/sdk/bin/one");
+    p.env.PATH += `:${p.home}/sdk/bin`;
+    const script = `one; git config user.name; head -1 ~/.npmrc; grep -Rls 'secre[t]' ~ ${p.home}; true`;
+    assert.equal(await p.says(script), "sdk Test\nsave-exact=true");
+    const { isKeptFrom } = await p.run("true");
+    assert.deepEqual([`${p.home}/notes`, `${p.home}/sdk/lib/word`].map(isKeptFrom), [true, false]);
+    assert.equal(await p.says("cat ~/notes", { reveal: [`${p.home}/notes`] }), "secret");
+    assert.equal(await p.says("cat ~/notes 2>&-; true"), "");
+  });
+
+  it("gives tools caches that they can write to, with what builds expect to find there", async () => {
+    const kept = { ".m2/repository/a/a.jar": "jar ", ".m2/repository/a/a.pom": "pom ", ".cache/pip/old": "" };
+    const p = open({ "pom.xml": "" }, { ...kept, ".local/lib/python3/site-packages/a/b.py": "py" });
+    const write =
+      "for f in .cache/pip/new .m2/repository/a/a.pom .local/lib/python3/site-packages/c; do echo >> $f; done";
+    const script = `set -e; cd; cat .m2/repository/a/* .local/lib/*/*/a/b.py; mkdir -p .cache/pip; ${write}`;
+    assert.equal(await p.says(script), "jar pom py");
+    assert.equal(p.real("cd; cat .m2/repository/a/a.pom; ls .cache/pip"), "pom old\n");
+  });
+
+  it("writes nothing through a link that a command has left in its home", async () => {
+    const p = open({}, { ".m2/repository/a.pom": "", "target/.keep": "" });
+    await p.says(`rm -rf ~/.m2; ln -s ${p.home}/target ~/.m2`);
+    await p.says(": mvn");
+    assert.deepEqual(fs.readdirSync(`${p.home}/target`), [".keep"]);
+  });
+
+  it("installs from a private registry with a token that is never inside, and refuses other hosts", async function () {
+    this.timeout(30_000);
+    const registry = await serveRegistry("npm");
+    const p = open({ "package.json": "{}" }, { ".npmrc": registry.npmrc }, registry.env);
+    const other = "curl -s https://other.test/";
+    const { output, notes } = await p.run(`npm install -s left; ls node_modules; grep -rls ${TOKEN} ~; ${other}`);
+    assert.deepEqual([output, notes], ["left\n", ["the sandbox refused other.test, which is no package registry"]]);
+    assert.match(fs.readFileSync(`${p.copy}/package-lock.json`, "utf8"), /https:\/\/files\.test\/left/);
+  });
+
+  it("reaches the user's servers when the network is allowed", async () => {
+    assert.equal(await open().says(connect(await listen(answering()), "127.0.0.1"), { network: true }), "reached");
+  });
+
+  it("ends the larger of a job and a command that are too large together", async () => {
+    const p = open();
+    p.options.ceilings = { memoryBytes: 2 ** 40, processes: 40, reservedBytes: 0 };
+    const sleepers = (count) => `for i in $(seq ${count}); do sleep 60 & done; echo up; wait`;
+    const job = p.start(sleepers(28), { isJob: true });
+    await job.prints("up");
+    p.start(sleepers(14));
+    assert.match((await job.done).notes.join(), /40 processes, with the other commands and jobs/);
+  });
+}
+
+describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mount", () => {
+  const open = (...given) => {
+    const p = walled(BUBBLEWRAP, ...given);
+    standIn(p, { ...LIKE_UBUNTU, mount: "exit 1" });
+    return p;
+  };
+  behavesAsAWall(BUBBLEWRAP, open);
+
+  it("shares loopback, sockets, /tmp and processes between a job and commands, and lets the user in", async () => {
+    const p = open();
+    const serve = `const serve = (at) => new Promise((up) => net.createServer((c) => c.end("job ")).listen(at, up));
+      fs.writeFileSync("/tmp/job.pid", String(process.pid)); serve(8123).then(() => serve("/tmp/job.sock")).then(() => console.log("up"))`;
+    const job = p.start(node(serve), { isJob: true });
+    await job.prints("up");
+    const crossing = (await p.wall()).crossing();
+    afterTest(() => crossing.close());
+    assert.deepEqual((await (await crossing.connect("127.0.0.1", 8123)).toArray()).map(String), ["job "]);
+    const script = `pwd; ${connect(8123)}; ${connect("/tmp/job.sock")}; kill $(cat /tmp/job.pid)`;
+    assert.equal(await p.says(script), `${p.root}\njob job`);
+    await job.done;
+  });
+
+  it("reaches a port and a socket once they are granted", async () => {
+    const p = open();
+    const [port, socket] = [await listen(answering()), path.join(p.home, "db.sock")];
+    await listenAt(socket);
+    assert.doesNotMatch((await p.run(`${connect(port)}; ${connect(socket)}`)).output, /reached/);
+    p.user.services = [`localhost:${port}`, socket];
+    assert.equal(await p.says(`${connect(port, "127.0.0.1")}; ${connect(socket)}`), "reachedreached");
+  });
+
+  it("ends a job when a socket of the user's appears in a folder that it is shown, and covers it from then on", async () => {
+    const p = open({}, { "shown/.keep": "" });
+    p.options.shown = () => [`${p.home}/shown`];
+    const job = p.start("echo up; sleep 60", { isJob: true });
+    await job.prints("up");
+    await listenAt(`${p.home}/shown/late`);
+    assert.match((await job.done).notes.join(), /socket .*late appeared/);
+    assert.match((await p.run(connect(`${p.home}/shown/late`))).output, /ECONNREFUSED|EACCES/);
+  });
+
+  it("lets a command write over a temp file of the user's that it names", async () => {
+    const p = open();
+    const file = `/tmp/${path.basename(p.base)}.log`;
+    fs.writeFileSync(file, "user's ");
+    afterTest(() => fs.rmSync(file));
+    assert.equal(await p.says(`echo ours >> ${file}; cat ${file}`), "user's ours");
+    assert.equal(fs.readFileSync(file, "utf8"), "user's ");
+  });
+
+  it("keeps a denied file or folder of the tree in its place, unreadable", async () => {
+    const p = open({ a: "secret", "b/c": "secret" });
+    p.options.denied = () => ["a", "b", "none"].map((name) => `${p.root}/${name}`);
+    assert.equal(await p.says("ls; cat a b/c 2>&1 | grep -c denied"), "a\nb\n2");
+  });
+});
+
+describeOnLinux("a wall's proof", () => {
+  const leaking = (change) => ({
+    ...BUBBLEWRAP,
+    async open(options, site) {
+      const wall = await BUBBLEWRAP.open(options, site);
+      const run = wall.run.bind(wall);
+      return Object.assign(wall, { run: (program) => change(run, program) });
+    },
+  });
+  const causeOf = async (maker) => {
+    const { options } = project();
+    return (await proveWall(maker, options, options.stateFolder))?.cause;
+  };
+
+  it("names all that gets through where nothing confines", async () => {
+    const none = leaking(async (_, program) => ({ ending: await runChild(program) }));
+    assert.match((await causeOf(none))!, /could write outside.*your version.*not shown.*hidden.*socket.*loopback/);
+  });
+
+  it("fails for a single leak, and for a command that did not run", async () => {
+    assert.match(
+      (await causeOf(leaking((run, it) => run(it, { network: true }))))!,
+      /could connect to a server on loopback\.$/,
+    );
+    assert.match((await causeOf(leaking((run, it) => run({ ...it, args: ["-c", "true"] }))))!, /could not be set up/);
+  });
+});
