@@ -6,6 +6,7 @@ import { foldersLeftBy, type AppliedEdits } from "./applied";
 import { removeIfEmpty } from "./batch";
 import type { Commits } from "./commits";
 import { FOLDER } from "./content";
+import { orphanedBy } from "./halves";
 import type { EditCall } from "./proposing";
 import { sharesOf, type Share } from "./shares";
 import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./plan-apply";
@@ -29,8 +30,13 @@ export class Deciding {
     private readonly around: AroundApply,
   ) {}
 
-  async discard(chosen: Share[], comment: string | undefined, withGit = false): Promise<void> {
+  async discard(asked: Share[], comment: string | undefined, withGit = false): Promise<void> {
     const { store } = this;
+    const orphaned = orphanedBy(
+      store,
+      asked.map(({ edit }) => edit),
+    );
+    const chosen: Share[] = [...asked, ...orphaned.pending.map((edit) => ({ edit }))];
     // A folder cannot go while a file in it stays.
     const above = [...store.ledger.pending.values()].filter(({ file, encoding }) => {
       if (encoding !== FOLDER || chosen.some(({ edit }) => edit.file === file)) return false;
@@ -47,6 +53,25 @@ export class Deciding {
     const gone = shares.flatMap(({ edit, rest }) => (rest ? [] : edit));
     const pending = shares.flatMap(({ rest }) => rest?.discarded ?? []);
     store.record({ kind: "discarded", pending, gone: gone.map(({ file }) => file), decided, git: git && null });
+    const [spared = "", lost = ""] = [orphaned.pending.map(({ file }) => file), orphaned.applied].map((files) =>
+      namesOf(store.workspace, files),
+    );
+    if (spared)
+      store.warn(
+        "other-half",
+        t(
+          "Your {0} stays, since what you discarded may have held its content. If it is to go anyway, bring that edit back with /restore FILE.",
+          spared,
+        ),
+      );
+    if (lost)
+      store.warn(
+        "other-half",
+        t(
+          "What you discarded may have held the content of {0}, whose removal is applied. /revert FILE brings that back.",
+          lost,
+        ),
+      );
     // Hunks that were accepted earlier get their hooks once the file is decided.
     for (const entry of gone.filter(({ begun }) => begun)) {
       const apply = store.ledger.having("applied").findLast(({ file }) => file === entry.file)?.apply;

@@ -1,6 +1,7 @@
 // A deletion is never proposed without its other half. `gzip data.csv` deletes one file and writes an ignored one, so
 // to apply only what git would see is to leave the user with neither.
 import path from "node:path";
+import { ARCHIVE, isNamedAfter, stemOf } from "../proposal/halves";
 import { hashOf, sameBytes, type Bytes } from "../support/bytes";
 import { pathWithin } from "../workspace/boundary";
 import { Repository } from "../workspace/git/repository";
@@ -8,7 +9,6 @@ import { lstatIfPresent, readState, type PathChange } from "../workspace/path-st
 import { isCachePath } from "./cache-folders";
 import { CHANGE_LIMITS, heldSize, type CommandResult, type Runner, type UnproposedFile } from "./runner";
 
-const ARCHIVE = /(\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|z|zip|7z|rar|cpio|gpg|age|enc))+$/i;
 /** More ignored files than this from earlier commands are a build, of which only the likely ones count. */
 const FEW = 20;
 
@@ -42,20 +42,12 @@ interface Removal {
 }
 
 const bytesOf = (state: PathChange["after"]): Bytes | undefined => (state?.kind === "file" ? state.bytes : undefined);
-const stemOf = (file: string): string => path.basename(file).replace(/(?<=.)\..*/, "");
 
 function removalsIn(changes: readonly PathChange[]): Removal[] {
   return changes.flatMap(({ file, before, after }) => {
     const bytes = bytesOf(before);
     return bytes?.length && !bytesOf(after)?.length ? [{ file, bytes }] : [];
   });
-}
-
-/** `data.csv.gz` or `data.csv.bak` for data.csv, and `data.tgz` for that or for what is in the folder data. */
-function isNamedAfter(holder: string, file: string): boolean {
-  if (holder.startsWith(`${file}.`) && !holder.endsWith(".map")) return true;
-  const name = path.basename(holder).replace(ARCHIVE, "");
-  return ARCHIVE.test(holder) && [stemOf(file), ...file.split(path.sep)].includes(name);
 }
 
 /** The files that git can bring back as they are on disk. Without git, there are none. */

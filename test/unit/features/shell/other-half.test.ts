@@ -40,6 +40,33 @@ describeOnLinux("a deletion and its other half", () => {
     });
   }
 
+  for (const [command, holder] of [
+    ["gzip data.csv", "data.csv.gz"],
+    ["rev data.csv > store.db; rm data.csv", "store.db"],
+    ["mv data.csv raw/one.txt", "raw/one.txt"],
+    ["cp data.csv copy.csv; : > data.csv", "copy.csv"],
+  ]) {
+    it(`are discarded together, and come back together, after ${command}`, async () => {
+      const h = await start(FILES);
+      await h.turn(sh(`${command}; echo x > other.txt; echo y > more.txt`));
+      await h.send("/discard more.txt");
+      const pending = h.pending().sort();
+      await h.send(`/discard ${holder}`);
+      assert.deepEqual([pending.length, h.pending(), h.notices()], [3, ["create other.txt"], ["other-half"]]);
+      await h.send("/restore");
+      assert.deepEqual(h.pending().sort(), pending);
+    });
+  }
+
+  it("can be parted on purpose, and a discard warns where the deletion is applied", async () => {
+    const h = await start(FILES);
+    await h.turn(sh("gzip data.csv raw/one.txt"));
+    for (const input of ["/apply data.csv", "/discard data.csv.gz"]) await h.send(input);
+    assert.match(h.noticesOf("other-half"), /of data\.csv, whose removal is applied/);
+    for (const input of ["/discard raw/one.txt.gz", "/restore raw/one.txt", "/revert data.csv"]) await h.send(input);
+    assert.deepEqual([h.pending(), h.read("data.csv")], [["delete raw/one.txt"], FILES["data.csv"]]);
+  });
+
   it("come together where the deletion came first, or from the file tool", async () => {
     const h = await start(FILES);
     commit(h);

@@ -51,7 +51,9 @@ export function chooser(random: () => number) {
     () => `mv ${file()} ${folder()}/`,
     // Unlike mv, it does not fall back to a copy.
     () => `perl -e 'rename($ARGV[0], $ARGV[1]) or exit 1' ${folder()} ${folder()}`,
-    () => `cp -r ${either()} ${either()}`,
+    // How far a folder is copied into itself depends on the numbers of its inodes.
+    (from = either(), to = either()) =>
+      `${to.replaceAll("'", "")}/`.startsWith(`${from}/`) ? "true" : `cp -r ${from} ${to}`,
     () => `chmod ${any(["+x", "-x"])} ${file()}`,
     () => `ln -sfn ${any(["a.txt", "src", "nowhere"])} ${any(["link", "b.txt", "web"])}`,
     () => `gzip -nf ${file()}`,
