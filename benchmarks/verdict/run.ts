@@ -17,7 +17,7 @@ const CHECK = "npm test";
 const FILES = {
   "package.json": JSON.stringify({ scripts: { test: "node --test test/value.test.js" } }),
   "value.js": "module.exports = 0;\n",
-  "test/value.test.js": testFor(0),
+  "test/.keep": "",
 };
 
 function testFor(value: number): string {
@@ -41,7 +41,7 @@ async function byHand({ root, env }: Project): Promise<number> {
     write("value.js", FILES["value.js"]);
     if (!withChange || passes()) throw new Error("By hand, the change was not proven.");
   });
-  write("test/value.test.js", FILES["test/value.test.js"]);
+  fs.rmSync(path.join(root, "test/value.test.js"));
   return ms;
 }
 
@@ -51,7 +51,7 @@ async function measure(files: number, rounds: number): Promise<(string | number)
   fs.mkdirSync(path.join(root, "test"));
   for (const [name, text] of Object.entries(FILES)) fs.writeFileSync(path.join(root, name), text);
   git(root, "add", "-A");
-  git(root, "commit", "-qm", "Add a test");
+  git(root, "commit", "-qm", "Add a check");
   const { chat, run, close } = await startTimedChat(root, env, true, { checkTimeoutSeconds: 600 });
   const [hand, verdicts, looks] = [[], [], []] as [number[], number[], number[]];
   try {

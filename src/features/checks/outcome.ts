@@ -4,21 +4,32 @@ import type { CheckResult, Reason } from "../../protocol/verdict";
 import { oneLine } from "../../support/text";
 
 const TALLY = /\b\d+ (passed|passing|failed|failing|errors?|problems?)\b|^(OK|FAILED)\b/;
-const NOT_FOUND = /No module named '?(pytest|tox)\b|is not recognized as (an internal|the name of|a name of)/;
+/** For each module. Those for a class go on with a time. */
+const MAVEN_TALLY = /Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)\r?$/gm;
+const NOT_FOUND =
+  /No module named '?(pytest|tox)\b|Failed to spawn: `|is not recognized as (an internal|the name of|a name of)/;
 const NO_TESTS =
-  /^(0 pass(ed|ing)|no tests ran|Ran 0 tests|No tests? (files |were )?found)\b|^(=+|Tests:?)? *\d+ (skipped|deselected|todo)\b|^=+ no tests ran|\[no test(s to run| files)\]/m;
-const SOME_TESTS = /\b[1-9]\d* pass(ed|ing)\b|^[#ℹ] pass [1-9]|^Ran [1-9]\d* tests?\b|^ok\s(?!.*\[no tests to run\])/m;
-/** How TAP, Node, Jest, Vitest, pytest, unittest, Go, Cargo and Mocha name a test that fails. */
+  /^(0 pass(ed|ing)|no tests ran|Ran 0 tests|No tests? (files |were )?found)\b|^(=+|Tests:?)? *\d+ (skipped|deselected|todo)\b|^=+ no tests ran|\[no test(s to run| files)\]|^\[INFO\] (No tests to run|Tests are skipped)|^> Task \S*:test (NO-SOURCE|SKIPPED)/m;
+const SOME_TESTS =
+  /\b[1-9]\d* pass(ed|ing)\b|^[#ℹ] pass [1-9]|^Ran [1-9]\d* tests?\b|^ok\s(?!.*\[no tests to run\])|^> Task \S*:test( UP-TO-DATE| FROM-CACHE)?\r?$/m;
+/** How TAP, Node, Jest, Vitest, pytest, unittest, Go, Cargo, Mocha, Gradle and Maven name a test that fails. */
 const FAILING =
-  /^ *(?:not ok \d+ -|[✖●](?! Console| \d+ problem)|(?:--- )?FAIL:|FAILED(?= \S+::)|FAIL(?= .* > )|ERROR(?=: \w+ \(| \S+\.py)\W|\d+\)) *(.+?)(?: \([\d.]+ ?m?s\)| - .*)?$|^test (\S+) \.\.\. FAILED$/gm;
+  /^ *(?:not ok \d+ -|[✖●](?! Console| \d+ problem)|(?:--- )?FAIL:|FAILED(?= \S+::)|FAIL(?= .* > )|ERROR(?=: \w+ \(| \S+\.py)\W|\d+\)) *(.+?)(?: \([\d.]+ ?m?s\)| - .*)?$|^test (\S+) \.\.\. FAILED$|^(\S+ > .+) FAILED$|^\[ERROR\] (\S+) +(?:-- )?Time elapsed.* <<< /gm;
 
 /** A run's own count of its results. Node's test runner gives each on a line of its own, and Cargo one for each target. */
 export function tallyIn(output: string): string | undefined {
   const counts = [
     ...output.matchAll(/^(?:[#ℹ] pass (\d+)\r?\n[#ℹ] fail (\d+)|test result: \w+\. (\d+) passed; (\d+) f)/gm),
   ];
-  const sum = (at: number): number => counts.reduce((all, match) => all + Number(match[at] ?? match[at + 2]), 0);
-  if (counts.length > 0) return sum(2) === 0 ? `${sum(1)} passed` : `${sum(2)} failed, ${sum(1)} passed`;
+  const results = [
+    ...counts.map((it) => [Number(it[1] ?? it[3]), Number(it[2] ?? it[4])]),
+    ...[...output.matchAll(MAVEN_TALLY)].map((it) => {
+      const [run = 0, failures = 0, errors = 0, skipped = 0] = it.slice(1).map(Number);
+      return [run - failures - errors - skipped, failures + errors];
+    }),
+  ];
+  const [passed, failed] = [0, 1].map((at) => results.reduce((all, result) => all + (result[at] ?? 0), 0));
+  if (results.length > 0) return failed === 0 ? `${passed} passed` : `${failed} failed, ${passed} passed`;
   const line = output.split("\n").findLast((each) => TALLY.test(each));
   return line && oneLine(line.replace(/^[\s=#]+|[\s=]+$/g, ""), 100);
 }
@@ -41,7 +52,8 @@ function whyUnknown({ ending, output, obstacle, failedInstall }: CheckRun, summa
   if (code === 127 || (code !== 0 && NOT_FOUND.test(output))) return { code: "not-installed" };
   if (code !== 0 && obstacle !== undefined) return { code: "walled", about: oneLine(obstacle, 200) };
   // One check may start several runners, and only some of them need have tests.
-  const isEmpty = NO_TESTS.test(`${summary}\n${output.replace(/^ +/gm, "")}`) && !SOME_TESTS.test(output);
+  const isEmpty =
+    NO_TESTS.test(`${summary}\n${output.replace(/^ +/gm, "")}`) && !SOME_TESTS.test(`${summary}\n${output}`);
   // A build that breaks can count no test either, and that is a failure. pytest has a status for finding none.
   return (code === 0 || code === 5) && isEmpty ? { code: "no-tests" } : undefined;
 }
@@ -52,7 +64,7 @@ export function outcomeOf(run: CheckRun): Outcome {
   const reason = whyUnknown(run, summary);
   const outcome = reason ? "unknown" : ending.kind === "exit" && ending.code === 0 ? "passed" : "failed";
   const failures = /(\d+) (fail|error|problem)/.exec(summary ?? "")?.[1];
-  const failing = [...output.matchAll(FAILING)].map(([, name, ofCargo]) => name ?? ofCargo ?? "");
+  const failing = [...output.matchAll(FAILING)].map((match) => match.slice(1).join(""));
   return { outcome, summary, reason, output, failing, failures: failures === undefined ? undefined : Number(failures) };
 }
 
