@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { byPath } from "../proposal/file-change";
 import type { ChatLog } from "../log/chat-log";
 import { SUSPENDED } from "../loop/turn";
 import type { Chat } from "../protocol/chat";
@@ -132,7 +133,7 @@ export class ChatSession implements Chat {
         activity: view.activity,
         question: questions.current,
         permitted: permissions.now(),
-        pending: proposal?.pending() ?? [],
+        pending: proposal?.pending().sort(byPath) ?? [],
         git: proposal?.commits.summaries() ?? [],
         ...unsent.state(),
         ...options.state(),

@@ -20,6 +20,11 @@ export interface FileChange {
   clash?: "mergeable" | "whole";
 }
 
+/** The one order in which files are shown, which is git's. */
+export function byPath(a: FileChange, b: FileChange): number {
+  return a.path === b.path ? 0 : a.path < b.path ? -1 : 1;
+}
+
 export interface ReviewHunk {
   /** Changes whenever the hunk does, so that a stale click decides nothing. */
   id: string;

@@ -22,21 +22,21 @@ export function ModePicker({ state }: { state: ChatState }): VNode {
           <MenuItem
             radio
             label={t("Review edits")}
-            detail={t("Nothing reaches a file until you apply it")}
+            detail={t("Nothing is written until you apply")}
             checked={!autoApply}
             onChoose={() => autoApply && runCommand("auto-apply", "off")}
           />
           <MenuItem
             radio
             label={t("Auto-apply")}
-            detail={t("Edits are written at once, and can be undone")}
+            detail={t("Written at once, with Undo")}
             checked={autoApply}
             onChoose={() => autoApply || runCommand("auto-apply", "on")}
           />
           <hr />
           <MenuItem
             label={t("Plan mode")}
-            detail={t("Nothing changes until you approve a plan")}
+            detail={t("You approve a plan first")}
             checked={planMode}
             onChoose={() => runCommand("plan", planMode ? "off" : "on")}
           />

@@ -38,7 +38,7 @@ export function TextBox(props: TextBoxProps): VNode {
   };
   const shared = {
     ref: box,
-    class: "text-box",
+    class: type === "document" ? "text-box document" : "text-box",
     "aria-label": label,
     value,
     placeholder,

@@ -65,10 +65,13 @@ export function ItemView({ entry }: { entry: TranscriptRow }): VNode {
   );
 }
 
+/** More rows than this scroll within their card, and leave the chat in reach. */
+const MANY_ROWS = 20;
 const MARK_ICONS = { good: "pass", info: "info", warning: "warning", bad: "error" };
 
 export function Card({ item }: { item: CardItem }): VNode {
   const [open, setOpen] = useState(!item.folded);
+  const isLong = (item.rows?.length ?? 0) > MANY_ROWS;
   return (
     <div class="box card" role="group" aria-label={item.title}>
       <h2 class="box-title">
@@ -81,7 +84,7 @@ export function Card({ item }: { item: CardItem }): VNode {
           {item.charts?.map((chart) => chart.bars.length > 0 && <BarChart chart={chart} />)}
           {item.markdown && <Markdown text={item.markdown} />}
           {item.rows?.length ? (
-            <ul class="rows">
+            <ul class={isLong ? "rows scroll" : "rows"} tabIndex={isLong ? 0 : undefined}>
               {item.rows.map(({ mark, label, detail, links, actions }) => (
                 <li>
                   <div data-mark={mark?.level}>

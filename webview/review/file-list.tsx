@@ -74,7 +74,9 @@ export function FileList<File extends FileChange>({ files, card, end }: FileList
       {shown.map((change, index) => {
         const { name, folder } = splitPath(change.path);
         const [label, target] = linkOf(change, card);
-        const facts = [describeOperation(change), change.detail, folder].filter(Boolean).join(" · ");
+        // A new file has its icon, so its folder gets the little room that there is.
+        const how = [describeOperation(change), change.detail];
+        const facts = (change.operation === "create" ? [folder, ...how] : [...how, folder]).filter(Boolean).join(" · ");
         return (
           <div
             key={change.file}
@@ -96,8 +98,8 @@ export function FileList<File extends FileChange>({ files, card, end }: FileList
               >
                 <Icon name={ICONS[change.operation]} />
                 <span class="name clip">{name}</span>
-                <span class="folder clip muted small">{facts}</span>
               </button>
+              <span class="folder clip muted small">{facts}</span>
               <LineCounts files={[change]} />
               {end(change)}
             </div>

@@ -31,7 +31,10 @@ export function hasPending({ pending, git }: ChatState): boolean {
 export function ReviewBox({ state }: { state: ChatState }): VNode {
   const { pending, git, verdict, busy, question } = state;
   const { ignored } = state.shell;
-  const [chosen, setChosen] = useState<boolean>();
+  // A question gets the room, and afterwards the list is as it was.
+  const [choices, setChoices] = useState<Record<string, boolean>>({});
+  const chosen = choices[question?.id ?? ""];
+  const setChosen = (open: boolean): void => setChoices({ ...choices, [question?.id ?? ""]: open });
   const box = useRef<HTMLElement>(null);
   const [asked, seen] = [requests.value, useRef(requests.peek())];
   useLayoutEffect(() => {
@@ -54,6 +57,7 @@ export function ReviewBox({ state }: { state: ChatState }): VNode {
   const warnings = git.flatMap((it) => it.blocked ?? it.warning ?? []);
   // While the model works, the checks have yet to run, and saying so is only noise.
   const isDue = busy && (verdict?.standing === "stale" || verdict?.kind === "untested");
+  const canApply = hasPending(state) && !blocked && !pending.some(({ clash }) => clash);
   return (
     <section ref={box} class="box review" aria-label={t("Pending edits")}>
       <div class="box-title">
@@ -76,9 +80,7 @@ export function ReviewBox({ state }: { state: ChatState }): VNode {
       {warnings.map((text) => (
         <Caution text={text} small />
       ))}
-      {hasPending(state) && verdict && !isDue && !blocked && !pending.some(({ clash }) => clash) && (
-        <VerdictBlock verdict={verdict} />
-      )}
+      {canApply && verdict && !isDue && (open || !question) && <VerdictBlock verdict={verdict} />}
       {hasPending(state) && !question && <Decision state={state} />}
     </section>
   );

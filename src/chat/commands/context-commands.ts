@@ -83,5 +83,6 @@ function nameOf(chat: Needs, { id, message }: HistoryEntry): string {
   const calls = message.role === "assistant" ? (message.tool_calls ?? []).map((call) => call.function.name) : [];
   const text = oneLine(result ? `${result.name} ${result.subject}` : messageText(message) || calls.join(", "), 60);
   if (result) return text;
+  if (chat.log.last("user", (record) => record.id === id)?.notes) return t("Notes from the app");
   return message.role === "user" ? t("Message: {0}", text) : t("Reply: {0}", text);
 }

@@ -1,3 +1,4 @@
+import { byPath } from "../../proposal/file-change";
 import { checkBranchName } from "../../proposal/to-branch";
 import type { QueryHandlers, ReviewQueryKind } from "../../protocol/queries";
 import type { Services } from "../feature";
@@ -19,7 +20,8 @@ export const reviewQueries: QueryHandlers<
     return sent && imagesIn(sent.message)[Number(index)];
   },
   isAmendable: (chat, { file }) => proposalOf(chat).isAmendable(file),
-  appliedDiffs: ({ review }, { card, file }) => review?.proposal.applied.diffs(card, file) ?? [],
+  appliedDiffs: async ({ review }, { card, file }) =>
+    (await review?.proposal.applied.diffs(card, file))?.sort((a, b) => byPath(a.change, b.change)) ?? [],
   appliedFiles(chat) {
     const { applied } = proposalOf(chat);
     return [...applied.files(), ...applied.unsaved()];
