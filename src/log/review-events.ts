@@ -32,6 +32,8 @@ export interface StoredEdit {
   unread?: true;
   /** It holds the user's own typing. */
   amended?: true;
+  /** The user has begun to merge it, and `text` still has conflict markers. */
+  unmerged?: true;
   /** Some of its hunks are on disk already. */
   begun?: true;
 }

@@ -6,9 +6,16 @@ import type { FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
 import { cardOf } from "./shares";
 
-export function pendingRow(workspace: Workspace, entry: StoredEdit, staleReason?: string): FileChange {
-  const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), staleReason ?? entry.warning];
-  return { ...rowOf(workspace, entry, "pending"), ...(detail && { detail }), ...(warning && { warning }) };
+/** Why a pending edit did not fit its file when it was last looked at. */
+export interface Misfit {
+  reason: string;
+  clash: NonNullable<FileChange["clash"]>;
+}
+
+export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: Misfit): FileChange {
+  const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), misfit?.reason ?? entry.warning];
+  const notes = { ...(detail && { detail }), ...(warning && { warning }), ...(misfit && { clash: misfit.clash }) };
+  return { ...rowOf(workspace, entry, "pending"), ...notes };
 }
 
 /** What a change's lines do not tell. */

@@ -2,6 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import type { Operation } from "../log/review-events";
 import { held, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
+import { firstMarker, withConflicts } from "../support/conflicts";
 import { t } from "../support/l10n";
 import { pace } from "../support/pace";
 import { pathWithin } from "../workspace/boundary";
@@ -39,6 +40,8 @@ export interface PendingEdit {
   base: string;
   text: string;
   encoding: string;
+  /** The user has begun to merge it, and has left conflict markers. */
+  unmerged?: true;
   /** The new mode, where that changes. */
   mode?: number;
   /** The exact result, where `text` cannot give it: a binary file, a link's target, another encoding. It never merges. */
@@ -88,6 +91,8 @@ export interface PlacedEdit {
   after: string;
   /** Why it no longer fits. */
   stale?: string;
+  /** It is stale, and `after` has both versions of each clash, between markers. */
+  mergeable?: true;
 }
 
 export interface SeenFile extends Omit<Content, "bytes" | "mode"> {
@@ -189,12 +194,28 @@ export class Overlay {
 
   /** Carries an entry over to its file as that is now. */
   async place(entry: PendingEdit): Promise<PlacedEdit> {
+    const placed = await this.carry(entry);
+    const line = entry.unmerged && placed.stale === undefined ? firstMarker(placed.after) : -1;
+    if (line < 0) return placed;
+    const stale = t("{0} still has conflict markers, at line {1}.", this.workspace.display(entry.file), line + 1);
+    return { ...placed, stale, mergeable: true };
+  }
+
+  entryOf(file: string): PendingEdit | undefined {
+    return this.entries.get(file);
+  }
+
+  private async carry(entry: PendingEdit): Promise<PlacedEdit> {
     const { file, operation, base, text } = entry;
     const source = entry.from ?? file;
     const name = this.workspace.display(source);
     const current = await this.current(source, entry.encoding);
     const placed = { current, before: current?.encoding === FOLDER ? "" : (current?.text ?? ""), after: text };
     const stale = (reason: string): PlacedEdit => ({ ...placed, stale: reason });
+    const clash = (reason: string, theirs: string, ours: string): PlacedEdit => {
+      const after = current && !current.uneditable && isText(entry) && !entry.bytes ? withConflicts(theirs, ours) : "";
+      return firstMarker(after) < 0 ? stale(reason) : { ...stale(reason), after, mergeable: true };
+    };
     const obstacle = await obstacleAbove(this.workspace, source);
     if (obstacle?.isLink && !this.isGone(obstacle.file)) {
       return stale(t("{0} has become a link.", this.workspace.display(obstacle.file)));
@@ -205,7 +226,7 @@ export class Overlay {
     }
     if (operation === "create") {
       const free = !current || current.text === text || (current.encoding === FOLDER && (await this.isEmptied(file)));
-      return free ? placed : stale(t("{0} has been created since this was proposed.", name));
+      return free ? placed : clash(t("{0} has been created since this was proposed.", name), placed.before, text);
     }
     if (operation === "delete") {
       return (current?.text ?? base) === base
@@ -223,7 +244,9 @@ export class Overlay {
     const merged = merge(base, text, current.text);
     const [line] = merged.clashes;
     if (line === undefined) return { ...placed, after: merged.text };
-    return stale(t("{0} has changed at line {1} since this was proposed.", name, line));
+    // Merged either way round, the two differ just where they clash.
+    const editWins = merge(base, current.text, text).text;
+    return clash(t("{0} has changed at line {1} since this was proposed.", name, line), merged.text, editWins);
   }
 
   /** What a placed entry makes of its file. */

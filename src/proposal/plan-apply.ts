@@ -26,7 +26,7 @@ export class StaleEdit extends Failure {
     readonly file: string,
     reason: string,
   ) {
-    super("stale-edit", t("Nothing was applied. {0} Discard that edit, or ask for it again.", reason));
+    super("stale-edit", t("Nothing was applied. {0}", reason));
   }
 }
 

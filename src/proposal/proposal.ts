@@ -1,6 +1,7 @@
 // An edit's way: `propose` records a draft's entries; the user looks at `sides` and `hunks`, and may `amend`;
 // `apply` places each entry on its file as it is now, and writes all or nothing; `applied` can take that back.
 
+import { isDeepStrictEqual } from "node:util";
 import type { StoredEdit } from "../log/review-events";
 import { held } from "../support/bytes";
 import type { Emitter, Unsubscribe } from "../support/emitter";
@@ -11,7 +12,7 @@ import type { PathState } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { amend, isAmendable } from "./amend";
 import { AppliedEdits } from "./applied";
-import { cardRows, pendingRow } from "./cards";
+import { cardRows, pendingRow, type Misfit } from "./cards";
 import { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import { isText, stateOf } from "./content";
@@ -52,7 +53,7 @@ export class Proposal {
   private willApply: (() => Promise<void>) | undefined;
   private readonly willDecide = new Set<() => Promise<void>>();
   /** Why an entry did not fit when it was last looked at. */
-  private readonly staleReasons = new WeakMap<StoredEdit, string>();
+  private readonly misfits = new WeakMap<StoredEdit, Misfit>();
 
   constructor(private readonly options: ProposalOptions) {
     this.workspace = options.workspace;
@@ -67,7 +68,10 @@ export class Proposal {
   }
 
   open(): Promise<void> {
-    return this.store.step(() => this.store.recover());
+    return this.store.step(async () => {
+      await this.store.recover();
+      await this.checkFit();
+    });
   }
 
   close(): Promise<void> {
@@ -114,7 +118,7 @@ export class Proposal {
 
   /** `files` are absolute or shown paths. It throws for one that is not pending. */
   pending(files?: readonly string[]): FileChange[] {
-    return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.staleReasons.get(entry)));
+    return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
   }
 
   pendingOfTurn(): FileChange[] {
@@ -124,7 +128,7 @@ export class Proposal {
   card(card: string): FileChange[] {
     const rows = this.select().flatMap((edit) => {
       const shown = edit.cards.includes(card) && shownOn(this.store, edit, card);
-      return shown ? pendingRow(this.workspace, shown, this.staleReasons.get(edit)) : [];
+      return shown ? pendingRow(this.workspace, shown, this.misfits.get(edit)) : [];
     });
     return cardRows(this.workspace, this.store.ledger, card, rows);
   }
@@ -199,6 +203,7 @@ export class Proposal {
   amend(file: string, typed: string, shown?: string): Promise<void> {
     return this.store.step(async () => {
       for (const stored of this.select([file])) await amend(this.store, stored, await this.place(stored), typed, shown);
+      await this.checkFit(this.select([file]).map((stored) => stored.file));
     });
   }
 
@@ -279,7 +284,7 @@ export class Proposal {
 
   isStale(file: string): boolean {
     const entry = this.store.ledger.pending.get(file);
-    return entry !== undefined && this.staleReasons.has(entry);
+    return entry !== undefined && this.misfits.has(entry);
   }
 
   /** Prepares the files and the pending edits for going back to the record `id`. */
@@ -308,14 +313,16 @@ export class Proposal {
 
   private async place(stored: StoredEdit, overlay = this.overlay()): Promise<PlacedEdit> {
     const placed = await overlay.place(this.store.entry(stored));
-    this.noteFit(stored, placed.stale);
+    this.noteFit(stored, placed.stale, placed.mergeable);
     return placed;
   }
 
-  private noteFit(stored: StoredEdit, staleReason: string | undefined): void {
-    if (staleReason === this.staleReasons.get(stored)) return;
-    if (staleReason === undefined) this.staleReasons.delete(stored);
-    else this.staleReasons.set(stored, staleReason);
+  private noteFit(stored: StoredEdit, reason: string | undefined, mergeable = false): void {
+    const misfit: Misfit | undefined =
+      reason === undefined ? undefined : { reason, clash: mergeable ? "mergeable" : "whole" };
+    if (isDeepStrictEqual(misfit, this.misfits.get(stored))) return;
+    if (misfit) this.misfits.set(stored, misfit);
+    else this.misfits.delete(stored);
     this.store.changes.emit(stored.cards);
   }
 

@@ -153,11 +153,11 @@ export class ProposalStore {
   entry(stored: StoredEdit): PendingEdit {
     const known = this.loaded.get(stored);
     if (known) return known;
-    const { file, operation, from, byCommand, encoding, mode } = stored;
+    const { file, operation, from, byCommand, encoding, mode, unmerged } = stored;
     const text = (blob: string): string => this.recentText(blob, file);
     const bytes = (): Bytes | undefined => (stored.bytes === undefined ? undefined : this.bytes(stored.bytes, file));
     const entry = {
-      ...{ file, operation, from, byCommand, encoding, mode },
+      ...{ file, operation, from, byCommand, encoding, mode, unmerged },
       get base() {
         return text(stored.base);
       },

@@ -12,11 +12,22 @@ import { t } from "../../support/l10n";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
 import type { Services } from "../feature";
 import { describeUndo, proposalOf } from "../review";
+import { mergeByHand, rework, waysOn } from "../review/clashes";
 import { chosen, decide, decideInChat, redo, revert, undo } from "../review/decisions";
 import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash";
 
 type Needs = Services<
-  "parts" | "frontEnd" | "otherChats" | "redact" | "review" | "view" | "questions" | "permissions" | "title" | "turns"
+  | "parts"
+  | "frontEnd"
+  | "otherChats"
+  | "redact"
+  | "review"
+  | "view"
+  | "questions"
+  | "permissions"
+  | "title"
+  | "turns"
+  | "briefing"
 >;
 
 const MAX_SHOWN_DIFF = 200_000;
@@ -160,8 +171,10 @@ function changeRow(change: FileChange, all: readonly FileChange[]): Row {
     : { label: t("Review"), intent: { kind: "open", target: { kind: "applied", file } }, typed };
   return {
     label: described(change),
-    detail: [counted(change), isPending ? t("pending") : t("applied")].filter(Boolean).join(" · "),
-    actions: change.operation === "folder" ? [] : [review],
+    detail: [counted(change), isPending ? t("pending") : t("applied"), change.clash && change.warning]
+      .filter(Boolean)
+      .join(" · "),
+    actions: change.clash ? waysOn(change) : change.operation === "folder" ? [] : [review],
   };
 }
 
@@ -216,6 +229,18 @@ export const reviewCommands: SlashCommand<Needs>[] = [
     name: "reject",
     description: () => t("Discard an edit and tell the model why"),
     run: (chat, args, signal) => decide(chat, { kind: "reject", files: filesIn(args) }, signal),
+  },
+  {
+    ...onPending,
+    name: "merge",
+    description: () => t("Merge an edit that clashes with your file"),
+    run: (chat, args, signal) => mergeByHand(chat, filesIn(args), signal),
+  },
+  {
+    ...onPending,
+    name: "rework",
+    description: () => t("Let the model redo the edits that clash with your files"),
+    run: (chat, args) => rework(chat, filesIn(args)),
   },
   {
     ...atAnyTime,

@@ -15,6 +15,7 @@ import { hasMixedEndings } from "../../support/lines";
 import type { Services } from "../feature";
 import { someOf } from "../questions";
 import { describeUndo, proposalOf, reviewOf } from "../review";
+import { waysOn } from "./clashes";
 import { applyToBranch } from "./to-branch";
 
 type Needs = Services<"parts" | "frontEnd" | "otherChats" | "review" | "view" | "questions" | "title" | "turns">;
@@ -62,7 +63,8 @@ export async function decideInChat(chat: Needs, intent: ReviewIntent, signal: Ab
     await decide(chat, intent, signal);
   } catch (error) {
     if (!(error instanceof StaleEdit)) throw error;
-    const notice = chat.view.show(noticeItem("stale-edit", error.message));
+    const actions = proposalOf(chat).pending([error.file]).flatMap(waysOn);
+    const notice = chat.view.show(noticeItem("stale-edit", error.message, actions));
     chat.view.keepWhile(notice, () => proposalOf(chat).isStale(error.file));
   }
 }

@@ -4,6 +4,7 @@ import type { ReviewHunk } from "../../protocol/review";
 import { t } from "../../support/l10n";
 import { showFailure } from "../failures";
 import { findDocument } from "./buffers";
+import { conflictLenses } from "./conflict-buttons";
 import { HUNK_THREADS, PROPOSED_SCHEME, REVIEW_COMMANDS } from "./contributions";
 import { hiddenChanges } from "./hunks";
 import { findProposed, type ProposedFile } from "./proposals";
@@ -34,11 +35,12 @@ export class HunkLenses implements vscode.CodeLensProvider {
     const file = findProposed(this.reviewer.chats, document.uri);
     if (!file) return [];
     const hunks = await hunksOf(file);
-    const { warning, detail } = findProposed(this.reviewer.chats, document.uri)?.change ?? {};
+    const { warning, detail, clash } = findProposed(this.reviewer.chats, document.uri)?.change ?? {};
     const { before, after } = await file.chat.query({ kind: "sides", file: file.change.file });
     const notes = [
       ...(warning ? [noteLens(0, "warning", warning)] : []),
       ...(detail ? [noteLens(0, "info", detail)] : []),
+      ...(clash === "mergeable" ? conflictLenses(document) : []),
     ];
     const hidden = hiddenChanges(before, document.isDirty ? document.getText() : after);
     const buttons = hunks.flatMap((hunk, index) => {

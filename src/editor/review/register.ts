@@ -4,6 +4,7 @@ import { t } from "../../support/l10n";
 import type { OpenDocuments } from "../../workspace/workspace";
 import type { OpenChats } from "../open-chats";
 import { AppliedDiffs, appliedFileOf } from "./applied-diffs";
+import { registerConflictButtons } from "./conflict-buttons";
 import { CURRENT_SCHEME, PROPOSED_SCHEME } from "./contributions";
 import { openRealFiles } from "./diff-tabs";
 import { EditorDocuments } from "./editor-documents";
@@ -38,6 +39,7 @@ export function registerReview(
       if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) typedAt = Date.now();
     }),
     openRealFiles((side) => findProposed(chats, side)?.change.file ?? appliedFileOf(side)),
+    registerConflictButtons(reviewer),
     new HunkThreads(reviewer),
     new FindingThreads(reviewer),
     ...applied.register(),
