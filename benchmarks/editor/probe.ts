@@ -53,6 +53,12 @@ const measurements = {
     }
   },
 
+  /** Until the checks have ended too. */
+  async send(text: string) {
+    const chat = await currentChat();
+    return timed(() => chat.dispatch({ kind: "send", text }).then(() => chat.query({ kind: "verdict", wait: true })));
+  },
+
   async openChats() {
     return vscode.extensions.getExtension(OURS).exports.chats.all().length;
   },
