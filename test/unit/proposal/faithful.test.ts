@@ -171,7 +171,7 @@ describe("faithful edits", () => {
     await h.send("/apply");
     assert.match(h.noticeAt(-1, "stale-edit"), /a\.ts .*line 6/);
     assert.deepEqual([h.read("a.ts").endsWith("my five\n"), h.read("b.ts")], [true, "b\n"]);
-    assert.match(h.state().pending[1].warning, /has changed/);
+    assert.match(h.state().pending[0].warning, /has changed/);
     assert.deepEqual(await h.review().hunks(h.file("a.ts")), []);
 
     const [seen, edited] = await h.call(read("a.ts"), edit("a.ts", "my five", "our five"));

@@ -185,7 +185,7 @@ describe("review", () => {
     assert.equal(results[0], "Applied.");
     assert.deepEqual(
       h.state().pending.map((change) => change.path),
-      [...held, "old.md"],
+      [...held, "old.md"].sort(),
     );
     assert.deepEqual(fs.readdirSync(h.root), ["AGENTS.md", "a.ts"]);
     h.trusted = false;
