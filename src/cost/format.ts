@@ -23,6 +23,12 @@ export function formatPercent(share: number | undefined): string {
   return share === undefined ? "–" : `${(share * 100).toFixed(1)}%`;
 }
 
+/** The same in whole percent, where a little is not nothing, and nearly all is not all. */
+export function formatShare(share: number): string {
+  const percent = Math.round(share * 100);
+  return percent === 0 && share > 0 ? "<1%" : percent === 100 && share < 1 ? ">99%" : `${percent}%`;
+}
+
 function twoDigits(value: number): string {
   return String(value).padStart(2, "0");
 }

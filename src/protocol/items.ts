@@ -82,16 +82,20 @@ export interface Row {
 export interface Chart {
   title: string;
   series: string[];
-  bars: { label: string; values: number[]; shown: string[] }[];
+  bars: { label: string; values: number[]; shown: string[]; total: string }[];
+  /** The value axis: a round number that no bar passes, and even steps from zero up to it. */
+  scale: { top: number; ticks: string[] };
 }
 
 /** A slash command's answer, a harvest, the other branches. */
 export interface CardItem {
   kind: "card";
   title: string;
-  charts?: Chart[];
   markdown?: string;
   rows?: Row[];
+  charts?: Chart[];
+  /** Markdown for those who want every figure. It is folded where that can be done. */
+  details?: string;
   actions?: Action[];
   folded?: boolean;
 }

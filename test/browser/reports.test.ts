@@ -42,12 +42,15 @@ describe("costs, reports and links in the sidebar", () => {
   it("shows all of /stats at the default width", async () => {
     await ask(panel, sim, "Hello");
     await send(panel, "/stats");
+    await items(panel, "card").getByText("You have spent").waitFor();
+    await assertAccessible(panel, "usage");
+    await button(panel, "All figures").click();
     await items(panel, "card").getByText("All time").waitFor();
     await code.screenshot("meter-stats");
     const hidden = await panel
       .locator(".card .table")
       .evaluateAll((tables) => tables.map((table) => table.scrollWidth - table.clientWidth));
-    assert.deepEqual(hidden, [0, 0]);
+    assert.deepEqual(hidden, [0, 0, 0]);
   });
 
   it("shows in /doctor what is loaded and what is misspelt, within the default width", async () => {

@@ -39,12 +39,13 @@ function ChartTable({ chart }: { chart: Chart }): VNode {
 
 /** The legend gives the figures of one bar: the last, or the one chosen by the pointer or by ← and →. */
 export function BarChart({ chart }: { chart: Chart }): VNode {
-  const { title, series, bars } = chart;
+  const { title, series, bars, scale } = chart;
   const { slots, paths } = useMemo(() => chartGeometry(chart), [chart]);
   const [chosen, setChosen] = useState(Infinity);
   const [tableOpen, setTableOpen] = useState(false);
   const table = useMemo(() => <ChartTable chart={chart} />, [chart]);
   const index = Math.max(0, Math.min(chosen, bars.length - 1));
+  const ends = [...new Set([bars[0], bars.at(-1)].map((bar) => bar?.label.split(" · ")[0]))];
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const next = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: Infinity }[event.key];
@@ -55,22 +56,36 @@ export function BarChart({ chart }: { chart: Chart }): VNode {
   return (
     <figure class="chart">
       <figcaption>{title}</figcaption>
-      <div
-        class="plot"
-        role="img"
-        aria-label={t("Bar chart: {0}. Its figures are in the table that follows.", title)}
-        tabIndex={0}
-        onKeyDown={onKeyDown}
-        onPointerMove={(event) => setChosen(Math.floor((event.offsetX / event.currentTarget.clientWidth) * slots))}
-      >
-        <svg viewBox={`0 0 ${slots} ${CHART_HEIGHT}`} preserveAspectRatio="none">
-          <rect class="chosen" x={index} width={1} height={CHART_HEIGHT} />
-          {paths.map((path, colour) => (
-            <path d={path} data-colour={colour % COLOURS} />
+      <div class="axes small">
+        <div class="ticks muted" aria-hidden="true">
+          {scale.ticks.map((tick) => (
+            <span>{tick}</span>
           ))}
-        </svg>
+        </div>
+        <div
+          class="plot"
+          role="img"
+          aria-label={t("Bar chart: {0}. Its figures are in the table that follows.", title)}
+          tabIndex={0}
+          onKeyDown={onKeyDown}
+          onPointerMove={(event) => setChosen(Math.floor((event.offsetX / event.currentTarget.clientWidth) * slots))}
+        >
+          <svg viewBox={`0 0 ${slots} ${CHART_HEIGHT}`} preserveAspectRatio="none">
+            <rect class="chosen" x={index} width={1} height={CHART_HEIGHT} />
+            {paths.map((path, colour) => (
+              <path d={path} data-colour={colour % COLOURS} />
+            ))}
+          </svg>
+        </div>
+        <div class="ends muted" aria-hidden="true" style={{ minWidth: `${(100 * bars.length) / slots}%` }}>
+          {ends.map((label) => (
+            <span>{label}</span>
+          ))}
+        </div>
       </div>
-      <p class="small">{bars[index]?.label}</p>
+      <p class="chosen-bar small">
+        <span>{bars[index]?.label}</span> {bars[index]?.total}
+      </p>
       <ul class="legend small">
         {series.map((name, colour) => (
           <li>

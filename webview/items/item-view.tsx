@@ -71,6 +71,7 @@ const MARK_ICONS = { good: "pass", info: "info", warning: "warning", bad: "error
 
 export function Card({ item }: { item: CardItem }): VNode {
   const [open, setOpen] = useState(!item.folded);
+  const [detailed, setDetailed] = useState(false);
   const isLong = (item.rows?.length ?? 0) > MANY_ROWS;
   return (
     <div class="box card" role="group" aria-label={item.title}>
@@ -81,7 +82,6 @@ export function Card({ item }: { item: CardItem }): VNode {
       </h2>
       {open && (
         <div class="box-body stack">
-          {item.charts?.map((chart) => chart.bars.length > 0 && <BarChart chart={chart} />)}
           {item.markdown && <Markdown text={item.markdown} />}
           {item.rows?.length ? (
             <ul class={isLong ? "rows scroll" : "rows"} tabIndex={isLong ? 0 : undefined}>
@@ -100,6 +100,13 @@ export function Card({ item }: { item: CardItem }): VNode {
               ))}
             </ul>
           ) : null}
+          {item.charts?.map((chart) => chart.series.length > 0 && <BarChart chart={chart} />)}
+          {item.details && (
+            <Disclosure open={detailed} onToggle={setDetailed}>
+              <span class="small">{t("All figures")}</span>
+            </Disclosure>
+          )}
+          {item.details && detailed && <Markdown text={item.details} />}
           <Actions actions={item.actions} />
         </div>
       )}

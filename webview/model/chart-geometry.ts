@@ -2,7 +2,7 @@ import type { Chart } from "../../src/protocol/items";
 
 export const CHART_HEIGHT = 100;
 /** A chart with few bars keeps them slim. */
-const MIN_SLOTS = 12;
+const MIN_SLOTS = 7;
 
 export interface ChartGeometry {
   /** The width, at one unit a bar. */
@@ -11,11 +11,10 @@ export interface ChartGeometry {
   paths: string[];
 }
 
-export function chartGeometry({ series, bars }: Chart): ChartGeometry {
+export function chartGeometry({ series, bars, scale }: Chart): ChartGeometry {
   const stacks = bars.map(({ values }) => series.map((_, index) => Math.max(values[index] || 0, 0)));
   const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-  const tallest = stacks.reduce((most, stack) => Math.max(most, sum(stack)), 0);
-  const scaled = (value: number): number => Number(((value / tallest) * CHART_HEIGHT).toFixed(2));
+  const scaled = (value: number): number => Number(((value / scale.top) * CHART_HEIGHT).toFixed(2));
   const width = bars.length > 80 ? 1 : 0.8;
   const paths = series.map((_, index) =>
     stacks

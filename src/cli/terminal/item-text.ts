@@ -77,7 +77,10 @@ export function fileText(
   return stack(detail ? `${line} ${paint("dim", detail)}` : line, warning && paint("yellow", `  ${inert(warning)}`));
 }
 
-export function cardText({ title, charts = [], markdown, rows = [], actions }: CardItem, paint: Paint): string {
+export function cardText(
+  { title, charts = [], markdown, rows = [], details, actions }: CardItem,
+  paint: Paint,
+): string {
   const rowTexts = rows.map(({ mark, label, detail, links = [], actions: own }) => {
     const notes = [inert(detail ?? ""), actionHints(own)].filter(Boolean).join(" · ");
     if (!mark) return `  ${inert(label)}  ${paint("dim", notes)}`.trimEnd();
@@ -87,25 +90,31 @@ export function cardText({ title, charts = [], markdown, rows = [], actions }: C
   });
   return stack(
     paint("bold", inert(title)),
-    ...charts.map((chart) => chartText(chart, paint)),
     markdown && renderMarkdown(markdown, paint),
     wrap(stack(...rowTexts)),
+    ...charts.map((chart) => `\n${chartText(chart, paint)}`),
+    details && renderMarkdown(details, paint),
     paint("dim", actionHints(actions)),
   );
 }
 
-/** Each bar is followed by the figure of its largest part. */
-function chartText({ title, series, bars }: Chart, paint: Paint): string {
-  const longest = Math.max(...bars.map((bar) => bar.values.reduce((sum, value) => sum + value, 0))) || 1;
-  const labelWidth = Math.max(...bars.map((bar) => widthOf(bar.label)));
+/** Each bar is followed by its total, and the axis runs below. An empty bar is not worth a line. */
+function chartText({ title, series, bars, scale }: Chart, paint: Paint): string {
+  const drawn = bars.filter(({ values }) => values.some((value) => value > 0));
+  const labelWidth = Math.max(0, ...drawn.map((bar) => widthOf(bar.label)));
   const barWidth = Math.min(BAR_WIDTH, Math.floor(columns() / 3));
   const mark = (index: number): string => SERIES_MARKS[index % SERIES_MARKS.length] ?? "";
-  const lines = bars.map(({ label, values, shown }) => {
-    const bar = values.map((value, index) => mark(index).repeat(Math.round((Math.max(0, value) / longest) * barWidth)));
-    const largest = values.indexOf(Math.max(...values));
-    const padded = label + " ".repeat(labelWidth - widthOf(label));
-    return `  ${padded} ${bar.join("").padEnd(barWidth + 1)} ${mark(largest)} ${shown[largest] ?? ""}`;
+  const lines = drawn.map(({ label, values, total }) => {
+    let [bar, sum] = ["", 0];
+    for (const [index, value] of values.entries()) {
+      sum += Math.max(0, value);
+      bar = bar.padEnd(Math.round((sum / scale.top) * barWidth), mark(index));
+    }
+    return `  ${label}${" ".repeat(labelWidth - widthOf(label))} │${bar.padEnd(barWidth)} ${total}`;
   });
+  const [zero = "", top = ""] = [scale.ticks[0], scale.ticks.at(-1)];
+  const indent = " ".repeat(labelWidth + 3);
+  lines.push(`${indent}└${"─".repeat(barWidth - 1)}┘`, `${indent}${zero} ${top.padStart(barWidth - zero.length)}`);
   const legend = series.map((name, index) => `${mark(index)} ${name}`.replaceAll(" ", "\u00a0")).join("  ");
   return `${inert(stack(title, ...lines))}\n${paint("dim", wrap(inert(`  ${legend}`)))}\n`;
 }

@@ -9,6 +9,7 @@ import { t } from "../../support/l10n";
 
 /** Advice on a smaller share of the bill is not worth the user's time. */
 const WORTH_SAYING = 0.1;
+const MOST_ADVICE = 3;
 const LARGE_RESULT_TOKENS = 4000;
 
 interface Advice {
@@ -42,8 +43,8 @@ function candidates(
     {
       applies: options.thinking && options.effort === "max",
       amount: bill.money.reasoning,
-      label: (amount) => t("Reasoning cost {0}", amount),
-      detail: t("High effort thinks for less long. The switch breaks the cache once, and shows its price first."),
+      label: (amount) => t("Thinking cost {0}", amount),
+      detail: t("High effort thinks less. Switching sends the history once more, and shows that price first."),
       action: commandAction(t("Use high effort"), "effort", "high"),
     },
     {
@@ -84,13 +85,13 @@ function candidates(
     {
       applies: true,
       amount: bill.money.declared,
-      label: (amount) => t("Declared breaks cost {0}", amount),
+      label: (amount) => t("Changes during the chat cost {0}", amount),
       detail: t("Choose the model, effort and thinking at the start of a chat, when there is little to send again."),
     },
     {
       applies: !bill.atGateway,
       amount: bill.money.provider,
-      label: (amount) => t("Misses on DeepSeek's side cost {0}", amount),
+      label: (amount) => t("History that the cache had lost cost {0}", amount),
       detail: t("Its cache takes seconds to fill and drops idle chats. After a long pause, a new chat can be cheaper."),
     },
     {
@@ -112,12 +113,13 @@ export function adviceRows(
   const rows = candidates(bill, items, options, peakHint)
     .filter(({ applies, amount }) => applies && amount > bill.paid * WORTH_SAYING)
     .sort((a, b) => b.amount - a.amount)
+    .slice(0, MOST_ADVICE)
     .map(({ label, amount, detail, action }): Row => {
       return { label: label(formatMoney(amount, bill.currency)), detail, actions: action && [action] };
     });
   if (bill.misses.avoidable === 0) return rows;
   const fault: Row = {
-    label: t("Avoidable misses cost {0}", formatMoney(bill.money.avoidable, bill.currency)),
+    label: t("A fault of ours cost {0}", formatMoney(bill.money.avoidable, bill.currency)),
     detail: t(
       "A request did not extend the one before it. Unless the chat's file was changed, that is a bug: please report it.",
     ),

@@ -1,8 +1,8 @@
 import type { Services } from "../../chat/feature";
 import { costlyItems, type CostlyItem } from "../../cost/costly-items";
-import { Bill, MISS_CAUSES } from "../../cost/doctor";
-import { formatCount, formatMoney } from "../../cost/format";
-import { formatCost, formatHitRate } from "../../cost/totals";
+import { Bill } from "../../cost/doctor";
+import { formatCount, formatMoney, formatShare } from "../../cost/format";
+import { formatCost, hitRate } from "../../cost/totals";
 import type { Currency } from "../../deepseek/charge";
 import type { RecordOf } from "../../log/records";
 import { commandAction } from "../../protocol/intents";
@@ -10,13 +10,15 @@ import type { CardItem, Chart } from "../../protocol/items";
 import { t } from "../../support/l10n";
 import { escapeMarkdown, markdownTable } from "../../support/text";
 import { adviceRows, settingsAction } from "./advice";
+import { chartOf } from "./chart";
 import { LedgerPart } from "./ledger";
 import { MeterPart } from "./meter";
-import { billLines, billRemarks, causeLabel, floorText, purposeLabel, reasonLabel } from "./wording";
+import { billLines, billRemarks, floorText, purposeLabel, reasonLabel } from "./wording";
 
-type Needs = Services<"log" | "options"> & { ledger: LedgerPart; meter: MeterPart };
+type Needs = Services<"frontEnd" | "log" | "options"> & { ledger: LedgerPart; meter: MeterPart };
 
-const MAX_CHARTED_CALLS = 40;
+/** A terminal gives each call a line, which would push the answer out of sight. */
+const CHARTED_CALLS = { panel: 40, terminal: 8 };
 const NAMED_ITEMS = 5;
 
 function barLabel({ purpose, lineage, estimated }: RecordOf<"call">, number: number): string {
@@ -25,30 +27,56 @@ function barLabel({ purpose, lineage, estimated }: RecordOf<"call">, number: num
     lineage.kind === "break" && reasonLabel(lineage.reason),
     estimated && t("estimate"),
   ];
-  return [t("Call {0}", number), ...marks.filter(Boolean)].join(" · ");
+  return [t("Request {0}", number), ...marks.filter(Boolean)].join(" · ");
 }
 
 /** In money, or in tokens where a price is missing. */
-function callChart(calls: readonly RecordOf<"call">[], currency: Currency): Chart {
-  const first = Math.max(0, calls.length - MAX_CHARTED_CALLS);
+function callChart(calls: readonly RecordOf<"call">[], currency: Currency, most: number): Chart {
+  const first = Math.max(0, calls.length - most);
   const charted = calls.slice(first);
   const inMoney = charted.every((call) => call.charge?.rates[currency]);
+  const format = (value: number): string => (inMoney ? formatMoney(value, currency) : formatCount(value));
   const bars = charted.map((call, index) => {
     const { money, misses, totals } = new Bill(currency).add(call);
-    const tokens = [totals.hit, ...MISS_CAUSES.map((cause) => misses[cause]), totals.output];
-    const amounts = [money.cached, ...MISS_CAUSES.map((cause) => money[cause]), money.reasoning + money.reply];
-    const shown = tokens.map((count, series) => {
-      if (call.usage.cacheUnknown && series < tokens.length - 1) return t("unknown");
-      return inMoney ? `${formatMoney(amounts[series], currency)} (${formatCount(count)})` : formatCount(count);
-    });
-    return { label: barLabel(call, first + index + 1), values: inMoney ? amounts : tokens, shown };
+    const { fresh, rounding, declared, provider, avoidable } = inMoney ? money : misses;
+    const [cached, output, searches, unsplit] = inMoney
+      ? [money.cached, money.reasoning + money.reply + money.unsplitOutput, money.searches, money.unsplitInput]
+      : [totals.hit, totals.output, 0, totals.unsplit];
+    const values = [cached, fresh + rounding, unsplit, output, declared + provider + avoidable, searches];
+    const total = format(values.reduce((sum, value) => sum + value, 0));
+    return { label: barLabel(call, first + index + 1), values, shown: values.map(format), total };
   });
-  const title = inMoney ? t("Cost (and tokens) of each call") : t("Tokens of each call");
-  return {
-    title: first > 0 ? t("{0}, the last {1}", title, MAX_CHARTED_CALLS) : title,
-    series: [t("Cached"), ...MISS_CAUSES.map(causeLabel), t("Output")],
+  const series = [
+    t("Cached history"),
+    t("New input"),
+    t("Input, cached or new"),
+    t("Output"),
+    t("Sent again"),
+    t("Web searches"),
+  ];
+  return chartOf(
+    inMoney ? t("Cost of each request") : t("Tokens of each request"),
+    series,
     bars,
-  };
+    inMoney ? currency : undefined,
+  );
+}
+
+/** What it cost, and on what, dearest first. */
+function answerOf(bill: Bill): string[] {
+  const { totals, currency, paid, unrated } = bill;
+  const rate = hitRate(totals);
+  const said = [
+    totals.unpriced === totals.calls
+      ? t("**The cost of this chat is unknown.**")
+      : t("This chat has cost **{0}**.", escapeMarkdown(formatCost(totals, currency))),
+    rate !== undefined && rate > 0 && t("{0} of its input came from the cache.", formatShare(rate)),
+    ...billRemarks(bill),
+  ];
+  const lines = billLines(bill).toSorted((a, b) => b.amount - a.amount);
+  const shares = lines.map(({ label, amount, cost }) => [label, cost, formatShare(amount / paid)]);
+  const table = unrated === 0 && paid > 0 ? [markdownTable([t("Paid for"), t("Cost"), t("Share")], shares)] : [];
+  return [said.filter(Boolean).join(" "), ...table];
 }
 
 function itemTable(items: readonly CostlyItem[], currency: Currency): string[] {
@@ -71,24 +99,24 @@ export function doctorCard(chat: Needs): CardItem {
   if (calls.length === 0) return { kind: "card", title, markdown: t("This chat has made no call yet."), actions };
 
   const items = costlyItems(chat.log, currency);
-  const summary = t(
-    "Paid {0}, with {1} of the input cached. The least possible bill, which pays for each token once as new and then as cached, was {2}.",
-    escapeMarkdown(formatCost(total.totals, currency)),
-    formatHitRate(total.totals),
-    floorText(total),
+  const rows = adviceRows(total, items, chat.options.state(), chat.meter.peakHint());
+  const advice =
+    rows.length > 0 ? `**${t("How to pay less")}**` : total.paid > 0 && t("No setting would have saved much.");
+  const tokens = billLines(total).flatMap((line) =>
+    line.tokens > 0 ? [[line.label, formatCount(line.tokens), line.cost]] : [],
   );
-  const lines = billLines(total).map(({ label, tokens, cost }) => [label, formatCount(tokens), cost]);
-  const markdown = [
-    [summary, ...billRemarks(total)].join(" "),
-    markdownTable([t("Paid for"), t("Tokens"), t("Cost")], lines),
+  const details = [
+    markdownTable([t("Paid for"), t("Tokens"), t("Cost")], tokens),
     ...itemTable(items, currency),
+    total.unrated === 0 && t("With a perfect cache it would have cost {0}.", floorText(total)),
   ];
   return {
     kind: "card",
     title,
-    charts: [callChart(calls, currency)],
-    markdown: markdown.join("\n\n"),
-    rows: adviceRows(total, items, chat.options.state(), chat.meter.peakHint()),
+    markdown: [...answerOf(total), advice].filter(Boolean).join("\n\n"),
+    rows,
+    charts: [callChart(calls, currency, CHARTED_CALLS[chat.frontEnd.can.redraw ? "panel" : "terminal"])],
+    details: details.filter(Boolean).join("\n\n"),
     actions,
   };
 }

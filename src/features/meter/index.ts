@@ -1,10 +1,7 @@
 import { badUsage, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
-import { emptyTotals, formatCost } from "../../cost/totals";
-import { usageReport, usageStats, type UsageStats } from "../../cost/usage-stats";
-import { CURRENCIES, type Currency } from "../../deepseek/charge";
+import { CURRENCIES } from "../../deepseek/charge";
 import { commandAction, type Action } from "../../protocol/intents";
-import type { Chart } from "../../protocol/items";
 import { updateConfig } from "../../support/config";
 import { t } from "../../support/l10n";
 import { settingsAction } from "./advice";
@@ -14,6 +11,7 @@ import { doctorCard } from "./doctor-card";
 import { LedgerPart } from "./ledger";
 import { MeterPart } from "./meter";
 import { UsagePart } from "./usage";
+import { usageCard } from "./usage-card";
 
 type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "options"> & {
   budgets: BudgetsPart;
@@ -22,28 +20,8 @@ type Needs = Services<"frontEnd" | "log" | "settings" | "view" | "options"> & {
   meter: MeterPart;
 };
 
-function dayChart({ days }: UsageStats, wanted: Currency): Chart {
-  const used = days.flatMap(({ models }) => models);
-  // Reasonix's lines have a price in USD only, and one chart cannot mix currencies.
-  const currency = used.some(({ totals }) => totals.onlyIn.USD > 0) ? "USD" : wanted;
-  const series = [...new Set(used.map(({ model }) => model))].sort();
-  const bars = days.map(({ day, models }) => {
-    const totals = series.map((model) => models.find((entry) => entry.model === model)?.totals ?? emptyTotals());
-    return {
-      label: day,
-      values: totals.map(({ cost }) => cost[currency]),
-      shown: totals.map((each) => formatCost(each, currency)),
-    };
-  });
-  return { title: t("Cost by day and model"), series, bars };
-}
-
-async function showStats(chat: Needs): Promise<void> {
-  const stats = await usageStats(chat.frontEnd.home);
-  const { currency } = chat.settings();
-  const charts = stats.days.length > 0 ? [dayChart(stats, currency)] : [];
-  const markdown = usageReport(stats, currency, !chat.frontEnd.can.showWideTables);
-  chat.view.show({ kind: "card", title: t("Usage"), charts, markdown });
+async function showStats({ frontEnd, settings, view }: Needs): Promise<void> {
+  view.show(await usageCard(frontEnd.home, settings().currency, !frontEnd.can.showWideTables));
 }
 
 async function showBalance(chat: Needs, _args: string, signal: AbortSignal): Promise<void> {

@@ -5,16 +5,6 @@ import type { BreakReason, CallPurpose } from "../../log/records";
 import type { CostItem } from "../../protocol/items";
 import { t } from "../../support/l10n";
 
-export function causeLabel(cause: MissCause): string {
-  return {
-    fresh: t("New content"),
-    rounding: t("Block rounding"),
-    declared: t("Declared break"),
-    provider: t("Provider's side"),
-    avoidable: t("Avoidable"),
-  }[cause];
-}
-
 export function reasonLabel(reason: BreakReason): string {
   return {
     model: t("model change"),
@@ -42,6 +32,7 @@ export function purposeLabel(purpose: CallPurpose): string {
 export interface BillLine {
   label: string;
   tokens: number;
+  amount: number;
   cost: string;
 }
 
@@ -56,7 +47,12 @@ export function floorText(bill: Bill): string {
 }
 
 function lineOf(bill: Bill, label: string, tokens: number, amount: number): BillLine {
-  return { label, tokens, cost: tokens === 0 ? formatMoney(0, bill.currency) : shareText(bill, amount) };
+  return {
+    label,
+    tokens,
+    amount,
+    cost: tokens + amount === 0 ? formatMoney(0, bill.currency) : shareText(bill, amount),
+  };
 }
 
 /** The output's two lines, or one for what the server did not split. */
@@ -74,22 +70,39 @@ function outputLines(bill: Bill, thinking: string, answer: string): BillLine[] {
 }
 
 /** The input's lines, or one for what the server did not split. */
-function inputLines(bill: Bill, missed: BillLine[]): BillLine[] {
+function inputLines(bill: Bill, cached: string, missed: BillLine[]): BillLine[] {
   const { totals, money } = bill;
   const split =
-    cacheCounts(totals).hit === undefined ? [] : [lineOf(bill, t("Cached"), totals.hit, money.cached), ...missed];
+    cacheCounts(totals).hit === undefined ? [] : [lineOf(bill, cached, totals.hit, money.cached), ...missed];
   if (totals.unsplit === 0) return split;
   return [...split, lineOf(bill, t("Input, cached or new"), totals.unsplit, money.unsplitInput)];
 }
 
-/** Where the money went. The lines add up to the bill. */
+function searchLines(bill: Bill): BillLine[] {
+  return bill.money.searches > 0 ? [lineOf(bill, t("Web searches"), 0, bill.money.searches)] : [];
+}
+
+/** Why input that had been sent before was not cached. */
+function whyAgain(bill: Bill, cause: "declared" | "provider" | "avoidable"): string {
+  if (cause === "declared") return [...bill.breakReasons].map(reasonLabel).join(", ");
+  return cause === "provider" ? t("the cache had lost it") : t("a fault of ours");
+}
+
+/** Where the money went. The lines add up to the bill, and none is empty. */
 export function billLines(bill: Bill): BillLine[] {
-  const reasons = [...bill.breakReasons].map(reasonLabel).join(", ");
-  const missed = MISS_CAUSES.map((cause) => {
-    const label = cause === "declared" && reasons ? `${causeLabel(cause)} (${reasons})` : causeLabel(cause);
-    return lineOf(bill, label, bill.misses[cause], bill.money[cause]);
-  });
-  return [...inputLines(bill, missed), ...outputLines(bill, t("Reasoning"), t("Replies and tool calls"))];
+  const { misses, money } = bill;
+  const missed = [
+    // The cache works in blocks, so the history's last few tokens always count as new.
+    lineOf(bill, t("New input"), misses.fresh + misses.rounding, money.fresh + money.rounding),
+    ...(["declared", "provider", "avoidable"] as const).map((cause) =>
+      lineOf(bill, t("Sent again: {0}", whyAgain(bill, cause)), misses[cause], money[cause]),
+    ),
+  ];
+  return [
+    ...inputLines(bill, t("Cached history"), missed),
+    ...outputLines(bill, t("Thinking"), t("Answers and edits")),
+    ...searchLines(bill),
+  ].filter(({ tokens, amount }) => tokens + amount > 0);
 }
 
 /** The same in four: cached, new, thinking and answer. */
@@ -97,14 +110,18 @@ function splitLines(bill: Bill): BillLine[] {
   const sum = (amounts: Record<MissCause, number>): number =>
     MISS_CAUSES.reduce((total, cause) => total + amounts[cause], 0);
   const missed = lineOf(bill, t("New input"), sum(bill.misses), sum(bill.money));
-  return [...inputLines(bill, [missed]), ...outputLines(bill, t("Thinking"), t("Answer"))];
+  return [
+    ...inputLines(bill, t("Cached"), [missed]),
+    ...outputLines(bill, t("Thinking"), t("Answer")),
+    ...searchLines(bill),
+  ];
 }
 
 /** The meter's rows for that split, of the turn beside the chat. In tokens where no rate is known. */
 export function splitRows(turn: Bill, chat: Bill): [label: string, value: string][] {
   if (chat.totals.calls === 0) return [];
   const shown = (bill: Bill, line: BillLine): string =>
-    bill.unrated > 0 ? t("{0} tokens", formatCount(line.tokens)) : line.cost;
+    bill.unrated > 0 && (line.tokens > 0 || line.amount === 0) ? t("{0} tokens", formatCount(line.tokens)) : line.cost;
   const turnLines = splitLines(turn);
   return splitLines(chat).map((line) => {
     const own = turnLines.find(({ label }) => label === line.label);
@@ -132,7 +149,7 @@ export function costItem(bill: Bill): CostItem {
   const [cause] = (["avoidable", "declared", "provider"] as const).filter((excess) => {
     return misses[excess] > 0 && (excess !== "provider" || money.provider > bill.paid / 10);
   });
-  const why = cause === "declared" ? [...bill.breakReasons].map(reasonLabel).join(", ") : cause && causeLabel(cause);
+  const why = cause && whyAgain(bill, cause);
   const rate = hitRate(totals);
   const text = [
     formatCost(totals, currency),
@@ -140,9 +157,10 @@ export function costItem(bill: Bill): CostItem {
     bill.unrated === 0 && floorText(bill) !== formatCost(totals, currency) && t("least possible {0}", floorText(bill)),
     why && t("cache miss: {0}", why),
   ];
-  const lines = billLines(bill).filter(({ tokens }) => tokens > 0);
   const detail = [
-    ...lines.map(({ label, tokens, cost }) => t("{0}: {1} tokens, {2}", label, formatCount(tokens), cost)),
+    ...billLines(bill).map(({ label, tokens, cost }) =>
+      tokens > 0 ? t("{0}: {1} tokens, {2}", label, formatCount(tokens), cost) : `${label}: ${cost}`,
+    ),
     t("Calls: {0}", totals.calls),
     ...billRemarks(bill),
   ];

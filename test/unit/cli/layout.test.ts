@@ -55,11 +55,15 @@ describe("text on a terminal of 31 columns", () => {
     assert.deepEqual(texts.map(widthOf), [2, 2, 1, 2, 1, 3]);
   });
 
-  it("draws every bar of a chart, with a figure where it is too small to see", () => {
-    const bars = Array.from({ length: 40 }, (_, n) => ({ label: `${n}`, values: [0, n ** 4], shown: ["", `$${n}`] }));
+  it("draws every bar of a chart, with a figure where it is too small to see, above an axis", () => {
+    const bars = Array.from({ length: 40 }, (_, n) => ({ label: `${n}`, values: [0, n ** 4], total: `$${n}` }));
     bars[0].values[1] = 1;
-    const text = cardText({ kind: "card", title: "Cost", charts: [{ title: "", series: ["a", "b"], bars }] }, paint);
-    assert.match(text, /^ {2}0 +▓ \$0$.*^ {2}39 ▓{10} {2}▓ \$39$/ms);
+    const scale = { top: 39 ** 4, ticks: ["$0", "$20", "$40"] };
+    const text = cardText(
+      { kind: "card", title: "Cost", charts: [{ title: "", series: ["a", "b"], bars, scale }] },
+      paint,
+    );
+    assert.match(text, /^ {2}0 {2}│ {10} \$0$.*^ {2}39 │▓{10} \$39\n {5}└─{9}┘\n {5}\$0 {6}\$40$/ms);
   });
 
   it("escapes a long run of spaces without quadratic time", () => {

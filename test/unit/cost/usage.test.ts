@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { DailySpend, MAX_USAGE_LINE_BYTES, usageFile } from "../../../src/cost/usage-log";
-import { usageReport, usageStats } from "../../../src/cost/usage-stats";
+import { usageAnswer, usageStats, usageTables } from "../../../src/cost/usage-stats";
 import { scratchHome, shared } from "../../support/folders";
 
 const NOW = new Date(2026, 11, 25, 12).getTime();
@@ -41,11 +41,11 @@ describe("usage statistics", () => {
       line(0, { ...ours, turn: null }),
     ];
     const stats = await usageStats(scratchHome({ "usage.jsonl": lines.join("") }), NOW);
-    const report = usageReport(stats, "USD");
+    const report = usageTables(stats, "USD");
     assert.ok(report.includes("| Turns | 1 | 2 | 4 | 5 |\n| Calls | 3 | 4 | 6 | 7 |\n| Cache hit | 75.0% |"), report);
     assert.ok(report.includes("| Cost | $3.00 | $4.00 | $6.00 | $7.00 |\n| On Claude | $30.00 |"), report);
     assert.match(report, /\| Saved \| 90.0% \|.*with its cache.*\$3 per million/s);
-    assert.ok(usageReport(stats, "CNY").includes("| Cost | ¥21.00 | ¥21.00 + $1.00 |"));
+    assert.ok(usageTables(stats, "CNY").includes("| Cost | ¥21.00 | ¥21.00 + $1.00 |"));
     assert.deepEqual(
       stats.days.map(({ day, models }) => `${day} ${models.map(({ model }) => model)}`),
       [
@@ -68,8 +68,8 @@ describe("usage statistics", () => {
     const text = `\uFEFF${line(0).trim()}\r\n${bad.join("")}${line(0).trim()}`;
     const stats = await usageStats(scratchHome({ "usage.jsonl": text }), NOW);
     assert.equal(stats.periods.all.calls, 2);
-    assert.match(usageReport(stats, "USD"), /could not be read: 6/);
-    assert.match(usageReport(await usageStats(scratchHome()), "USD"), /No usage yet/);
+    assert.match(usageAnswer(stats, "USD"), /could not be read: 6/);
+    assert.match(usageAnswer(await usageStats(scratchHome()), "USD"), /No usage yet/);
   });
 
   it("follow today's spending through half-written lines, a rewritten file and midnight", async () => {

@@ -114,7 +114,7 @@ describe("figures at a gateway", () => {
       "On Claude, with its cache": "unknown",
     });
     assert.equal(h.items("cost")[0].text, "unknown · cache hit unknown");
-    assert.doesNotMatch((await card(h, "/cost")).markdown, /\d%|\$\d|Provider's side/);
+    assert.doesNotMatch((await card(h, "/cost")).markdown, /\d%|\$\d|Sent again/);
     assert.doesNotMatch((await card(h, "/stats")).markdown.split("\n\n", 2).join(), /\d%|\$\d/);
     assert.doesNotMatch((await card(h, "/models")).rows[0].detail, /\$/);
     assert.deepEqual([usageLine(h).cacheUnknown, usageLine(h).usdUnknown], [true, true]);
@@ -125,7 +125,7 @@ describe("figures at a gateway", () => {
     const h = await gatewayChat("vllm", { settings: { chatBudget: 1 } });
     await h.send("hi");
     assert.equal(details(h)["Chat budget"], "unknown of $1.00");
-    assert.equal((await card(h, "/cost")).charts[0].bars[0].shown[0], "unknown");
+    assert.deepEqual((await card(h, "/cost")).charts[0].series, ["Input, cached or new", "Output"]);
   });
 
   it("come from the user's prices, which need the hits unless a hit costs the same", async () => {

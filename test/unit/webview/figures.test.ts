@@ -35,13 +35,13 @@ describe("the panel's figures", () => {
     ]);
   });
 
-  it("stack each bar's values, scaled to the tallest", () => {
+  it("stack each bar's values, scaled to the axis", () => {
     const bars = [{ values: [1, 3] }, { values: [0, 2] }, { values: [NaN] }];
-    assert.deepEqual(chartGeometry({ series: ["hit", "miss"], bars }).paths, [
+    assert.deepEqual(chartGeometry({ series: ["hit", "miss"], bars, scale: { top: 4 } }).paths, [
       "M0.1 100v-25h0.8V100z",
       "M0.1 75v-75h0.8V75zM1.1 100v-50h0.8V100z",
     ]);
-    assert.deepEqual(chartGeometry({ series: ["hit"], bars: [{ values: [0] }] }).paths, [""]);
+    assert.deepEqual(chartGeometry({ series: ["hit"], bars: [{ values: [0] }], scale: { top: 1 } }).paths, [""]);
   });
 });
 

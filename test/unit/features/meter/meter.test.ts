@@ -161,7 +161,7 @@ describe("the meter", () => {
     await h.send("/currency cny");
     assert.equal(h.state().meter.chatCost, "¥0.2000");
     assert.deepEqual(JSON.parse(h.read(`${h.home}/config.json`)), { mine: 1, pair: { currency: "CNY" } });
-    assert.match((await card(h, "/stats")).markdown, /\| Cost \| ¥0.2000 /);
+    assert.match((await card(h, "/stats")).details, /\| Cost \| ¥0.2000 /);
     await h.send("/currency EUR");
     h.settings.currency = "CNY";
     await h.send("/currency USD");
@@ -194,10 +194,12 @@ describe("the meter", () => {
     );
     assert.equal(h.state().meter.turnCost, turnCost);
     const stats = await card(h, "/stats");
-    assert.ok(stats.markdown.includes(`| Turns | 2 | 2 |\n| Calls | ${lines.length} |`), stats.markdown);
-    assert.ok(stats.markdown.includes(`| Cost | ${h.state().meter.chatCost} |`));
+    assert.ok(stats.details.includes(`| Turns | 2 | 2 |\n| Calls | ${lines.length} |`), stats.details);
+    assert.ok(stats.details.includes(`| Cost | ${h.state().meter.chatCost} |`));
     assert.deepEqual(stats.charts[0].series, ["deepseek-flash"]);
-    close(stats.charts[0].bars[0].values[0], h.sim.costUsd);
+    close(stats.charts[0].bars.at(-1).values[0], h.sim.costUsd);
+    assert.ok(stats.markdown.startsWith(`You have spent **${h.state().meter.chatCost}** today`), stats.markdown);
+    assert.equal(stats.charts[0].bars.length, 7);
   });
 
   it("marks a stopped call as an estimate", async () => {
@@ -219,8 +221,8 @@ describe("the meter", () => {
     assert.equal(h.state().meter.chatCost, "unknown");
     assert.match(h.noticesOf("file-problem"), /deepseek-v9.USD/);
     assert.equal(h.notices().at(-1), "budget-unpriced");
-    assert.equal((await card(h, "/cost")).charts[0].title, "Tokens of each call");
-    assert.match((await card(h, "/stats")).markdown, /\| Cost \| unknown /);
+    assert.equal((await card(h, "/cost")).charts[0].title, "Tokens of each request");
+    assert.match((await card(h, "/stats")).details, /\| Cost \| unknown /);
   });
 
   it("writes a call once when two windows have the chat open, and no name for a temporary chat", async () => {
@@ -265,36 +267,61 @@ describe("the meter", () => {
 
 describe("/cost", () => {
   const tokensOf = (doctor, label) =>
-    Number(new RegExp(`\\| ${label} \\| ([\\d,]+)`).exec(doctor.markdown)[1].replace(",", ""));
+    Number(new RegExp(`\\| ${label} \\| ([\\d,]+)`).exec(doctor.details)?.[1].replace(",", "") ?? 0);
 
   it("charts each call, tells the causes of its misses apart, and names what cost most", async () => {
     travelTo(PEAK);
     const h = await startChat({ answer: "yes", files: { "big_[1].txt": "some words in a line\n".repeat(1200) } });
     h.sim.reply({ calls: [{ name: "read_file", args: { path: "big_[1].txt", range: "1-1200" } }] }, "Read.");
     await h.send("Read it");
-    assert.equal(tokensOf(await card(h, "/cost"), "Provider's side"), 0);
+    assert.equal(tokensOf(await card(h, "/cost"), "Sent again: the cache had lost it"), 0);
     h.sim.reply({ text: "Evicted.", fault: "evict" });
     await h.send("Again");
     await h.send("/effort high");
     await h.send("And again");
     assert.deepEqual(
       h.items("cost").map(({ text }) => text.split(" · ")[3]),
-      [undefined, "cache miss: Provider's side", "cache miss: effort change"],
+      [undefined, "cache miss: the cache had lost it", "cache miss: effort change"],
     );
 
     const doctor = await card(h, "/cost");
     assert.deepEqual(
       doctor.charts[0].bars.map((bar) => bar.label),
-      ["Call 1", "Call 2", "Call 3", "Call 4 · effort change"],
+      ["Request 1", "Request 2", "Request 3", "Request 4 · effort change"],
     );
     assert.ok(
-      tokensOf(doctor, "Provider's side") > 5000 && tokensOf(doctor, "Declared break \\(effort change\\)") > 5000,
+      tokensOf(doctor, "Sent again: the cache had lost it") > 5000 &&
+        tokensOf(doctor, "Sent again: effort change") > 5000,
     );
-    assert.equal(tokensOf(doctor, "Avoidable"), 0);
-    assert.ok(doctor.markdown.includes("| --- |\n| read\\_file big\\_\\[1\\].txt"), doctor.markdown);
+    assert.equal(tokensOf(doctor, "Sent again: a fault of ours"), 0);
+    assert.ok(doctor.details.includes("| --- |\n| read\\_file big\\_\\[1\\].txt"), doctor.details);
     assert.match(doctor.rows.map((row) => row.label).join("\n"), /Off-peak hours would have saved/);
     await h.chat.dispatch(doctor.rows.find((row) => /Large tool results/.test(row.label)).actions[0].intent);
     assert.equal(h.log.last("break").reason, "compaction");
+  });
+
+  it("answers first, with no line of zeros, shares that are the bill's, and a round axis", async () => {
+    travelTo(PEAK);
+    const h = await startChat();
+    h.sim.search({ hits: [{ url: "https://one.example/", title: "One" }] });
+    const calls = [{ name: "web_search", args: { query: "a" } }];
+    h.sim.reply(
+      { calls, usage: { hit: 0, miss: 2500, output: 0 } },
+      { text: "OK.", usage: { hit: 2500, miss: 0, output: 1250 } },
+    );
+    await h.send("Look");
+    const { markdown, charts } = await card(h, "/cost");
+    assert.match(markdown, /^This chat has cost \*\*\$0.0030\*\*. 50% of its input/);
+    assert.deepEqual(markdown.match(/(?<=\| )[A-Z][^|]+\| \$.*%/g), [
+      "Answers and edits | $0.0015 | 50%",
+      "New input | $0.00075 | 25%",
+      "Web searches | $0.00075 | 25%",
+      "Cached history | $0.000015 | <1%",
+    ]);
+    assert.deepEqual(charts[0].series, ["Cached history", "New input", "Output", "Web searches"]);
+    assert.deepEqual(charts[0].scale.ticks, ["$0", "$0.001", "$0.002"]);
+    const usage = (await card(h, "/stats")).markdown;
+    assert.match(usage, /Thinking and answers \| 50%[^]*Searches and other prices \| 25%[^]*- 75% was spent at peak/);
   });
 
   it("counts a request's tokens as new only once, however many branches send it", async () => {
@@ -305,7 +332,10 @@ describe("/cost", () => {
     h.sim.options.script = () => ({ text: "OK.", usage: { hit: 1280, miss: 640, output: 0 } });
     await h.send("Two");
     const doctor = await card(h, "/cost");
-    assert.deepEqual([tokensOf(doctor, "New content"), tokensOf(doctor, "Provider's side")], [1920, 1280]);
+    assert.deepEqual(
+      [tokensOf(doctor, "New input"), tokensOf(doctor, "Sent again: the cache had lost it")],
+      [1920, 1280],
+    );
   });
 
   it("blames a break for one miss, and not for a retry that hit", async () => {
@@ -313,11 +343,11 @@ describe("/cost", () => {
     for (const input of ["One", "/model deepseek-v4-pro", "Two", "/retry"]) await h.send(input);
     assert.deepEqual(h.items("cost").at(-1).text.split(" · ").slice(3), []);
     const doctor = await card(h, "/cost");
-    assert.ok(tokensOf(doctor, "Declared break \\(model change\\)") > 500);
+    assert.ok(tokensOf(doctor, "Sent again: model change") > 500);
     // The prefix was most of what the break sent again, although that call is now off the path.
     const costOf = (label) =>
-      Number(new RegExp(`\\| ${label}[^|]*\\| [\\d,]+ \\| \\$([\\d.]+)`).exec(doctor.markdown)[1]);
-    assert.ok(costOf("System prompt") > costOf("Declared break") * 0.8, doctor.markdown);
+      Number(new RegExp(`\\| ${label}[^|]*\\| [\\d,]+ \\| \\$([\\d.]+)`).exec(doctor.details)[1]);
+    assert.ok(costOf("System prompt") > costOf("Sent again") * 0.8, doctor.details);
   });
 
   it("calls a request that did not extend its parent avoidable", async () => {
@@ -326,7 +356,7 @@ describe("/cost", () => {
     const { system, tools, choice } = h.log.last("prefix");
     h.log.append({ type: "prefix", system: `Changed. ${system}`, tools, choice });
     await h.send("Two");
-    assert.match((await card(h, "/cost")).rows[0].label, /^Avoidable misses cost \$/);
+    assert.match((await card(h, "/cost")).rows[0].label, /^A fault of ours cost \$/);
   });
 });
 
