@@ -9,7 +9,7 @@ import {
   MAX_COLLECTED_HITS,
   MAX_HITS_PER_FILE,
   searchDisk,
-  searchFile,
+  searchFiles,
   searchText,
   type SearchResults,
   type SearchPattern,
@@ -59,7 +59,7 @@ async function searchAsRead(
 ): Promise<void> {
   const text = await readableText(overlay, file);
   if (text !== undefined) found.hits.push(...searchText(file, text, pattern, limit));
-  else if (await overlay.kind(file)) await searchFile(file, pattern, found);
+  else if (await overlay.kind(file)) await searchFiles([file], pattern, found);
 }
 
 function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): SearchTarget {

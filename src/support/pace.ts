@@ -1,11 +1,17 @@
+// Synchronous calls are several times faster than the others, so long work is done in short stretches of them. All such
+// work shares one clock, so that several loops together do not hold the editor's thread either.
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-const LONGEST_STRETCH_MS = 15;
+const LONGEST_STRETCH_MS = 10;
 let stretchStart = 0;
 
-/** Awaited in each round of a long loop, it keeps the editor's thread free. */
-export async function pace(): Promise<void> {
-  if (performance.now() - stretchStart < LONGEST_STRETCH_MS) return;
+/** For a loop that is too tight to await `pace` in each round. */
+export const isPauseDue = (): boolean => performance.now() - stretchStart >= LONGEST_STRETCH_MS;
+
+/** Awaited in each round of a long loop. */
+export async function pace(signal?: AbortSignal): Promise<void> {
+  if (!isPauseDue()) return;
   await nextTurn();
+  signal?.throwIfAborted();
   stretchStart = performance.now();
 }

@@ -79,7 +79,13 @@ class GitFacts {
     private readonly env: NodeJS.ProcessEnv,
   ) {
     const names = ["index", "config", "info/exclude"];
-    const answer = askGitSync(top, env, ["rev-parse", ...names.flatMap((name) => ["--git-path", name])]).split("\n");
+    // Each question to git stops this process, so the usual layout is not asked about.
+    const isUsual =
+      statOf(path.join(top, ".git/config")) &&
+      !Object.keys(env).some((name) => /^GIT_(DIR|COMMON_DIR|INDEX_FILE)$/.test(name));
+    const answer = isUsual
+      ? []
+      : askGitSync(top, env, ["rev-parse", ...names.flatMap((name) => ["--git-path", name])]).split("\n");
     const [index = "", config = "", exclude = ""] = names.map((name, line) =>
       path.resolve(top, answer[line] || `.git/${name}`),
     );
@@ -90,12 +96,14 @@ class GitFacts {
       file,
       statOf(file),
     ]);
-    const setting = (type: string, name: string): string => askGitSync(top, env, ["config", type, name]).trim();
+    const said = askGitSync(top, env, ["config", "--get-regexp", "^core\\.(excludesfile|ignorecase)$"]);
+    const setting = (name: string): string | undefined =>
+      [...said.matchAll(new RegExp(`^core.${name} ?(.*)`, "gm"))].at(-1)?.[1];
     this.excludeFiles = [
-      path.resolve(top, setting("--path", "core.excludesFile") || path.join(settings, "ignore")),
+      path.resolve(top, setting("excludesfile")?.replace(/^~(?=\/)/, () => home) || path.join(settings, "ignore")),
       exclude,
     ];
-    this.ignoreCase = setting("--bool", "core.ignoreCase") === "true";
+    this.ignoreCase = /^(true|yes|on|1|)$/i.test(setting("ignorecase") ?? "false");
   }
 
   /** A tracked file, or a folder with one. `name` is from `folder`, with forward slashes. */

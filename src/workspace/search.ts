@@ -1,12 +1,14 @@
 import { isUtf8 } from "node:buffer";
-import fs from "node:fs/promises";
+import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
 import { errorCode } from "../support/errors";
 import { parseJson } from "../support/json";
+import { pace } from "../support/pace";
 import { escapeRegex } from "../support/text";
 import { decodeText, encodeText } from "./encodings";
 import { findRipgrep, ignoredFromAbove, printedPath, runRipgrep } from "./ripgrep";
+import { statOf } from "./stamp";
 import { walk, type SearchScope } from "./walk";
 
 /** A search stops once it has this many matching lines. */
@@ -15,6 +17,8 @@ export const MAX_COLLECTED_HITS = 5000;
 export const MAX_HITS_PER_FILE = 500;
 const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
 const REGEX_TIMEOUT_MS = 2000;
+/** Setting the timeout up takes longer than searching a small file. */
+const BYTES_PER_TIMEOUT = 256 * 1024;
 const LEGACY = ["gbk", "shiftjis", "windows1252"];
 
 export interface SearchPattern {
@@ -101,6 +105,7 @@ let guard: { script: vm.Script; context: vm.Context } | undefined;
 /** JavaScript's regular expressions can backtrack for hours, and only a script's timeout can end one. */
 export function withRegexTimeout<T>(work: () => T): T {
   guard ??= { script: new vm.Script("work()"), context: vm.createContext({}) };
+  if (guard.context.work) return work();
   guard.context.work = work;
   try {
     return guard.script.runInContext(guard.context, { timeout: REGEX_TIMEOUT_MS }) as T;
@@ -145,24 +150,54 @@ export function textDespiteNuls(bytes: Buffer): string | undefined {
   return nuls > 0 && nuls <= Math.max(1, text.length / 100) ? text : undefined;
 }
 
-/** Adds what one file on disk holds to `found`. */
-export async function searchFile(file: string, pattern: SearchPattern, found: SearchResults): Promise<void> {
-  const size = (await fs.stat(file).catch(() => undefined))?.size ?? 0;
-  if (size > MAX_SEARCHED_BYTES) return void found.tooLarge.push(file);
-  const bytes = await fs.readFile(file).catch(() => undefined);
-  if (!bytes) return;
+/** Gives the work of searching it, which is all that the timeout is for. */
+async function readToSearch(file: string, pattern: SearchPattern, found: SearchResults): Promise<() => unknown> {
+  let bytes: Buffer;
+  try {
+    bytes = fs.readFileSync(file);
+  } catch {
+    return () => {};
+  }
   const text = (await decodeText(bytes))?.text ?? textDespiteNuls(bytes);
-  if (text !== undefined) found.hits.push(...searchText(file, text, pattern, MAX_HITS_PER_FILE));
-  else if (withRegexTimeout(() => pattern.regex.test(bytes.toString("latin1")))) found.binary.push(file);
+  if (text === undefined) return () => pattern.regex.test(bytes.toString("latin1")) && found.binary.push(file);
+  return () => found.hits.push(...searchText(file, text, pattern, MAX_HITS_PER_FILE));
+}
+
+/** Adds what these files on disk hold to `found`. */
+export async function searchFiles(
+  files: AsyncIterable<string> | Iterable<string>,
+  pattern: SearchPattern,
+  found: SearchResults,
+): Promise<void> {
+  let [batch, bytes] = [[] as (() => unknown)[], 0];
+  const search = (): void =>
+    withRegexTimeout(() => batch.forEach((work) => found.hits.length < MAX_COLLECTED_HITS && work()));
+  for await (const file of files) {
+    const stats = statOf(file);
+    if (stats && stats.size > MAX_SEARCHED_BYTES) found.tooLarge.push(file);
+    else if (stats?.isFile()) {
+      batch.push(await readToSearch(file, pattern, found));
+      bytes += stats.size;
+    }
+    if (bytes > BYTES_PER_TIMEOUT) {
+      search();
+      [batch, bytes] = [[], 0];
+    }
+    if (found.hits.length >= MAX_COLLECTED_HITS) return;
+    await pace();
+  }
+  search();
 }
 
 async function searchWithoutRipgrep(scope: SearchScope, query: SearchQuery): Promise<SearchResults> {
   const found: SearchResults = { hits: [], binary: [], tooLarge: [] };
-  for await (const { file, isFolder } of walk(scope)) {
-    scope.signal?.throwIfAborted();
-    if (!isFolder && query.wants(file)) await searchFile(file, query, found);
-    if (found.hits.length >= MAX_COLLECTED_HITS) break;
+  async function* wanted(): AsyncGenerator<string> {
+    for await (const { file, isFolder } of walk(scope)) {
+      scope.signal?.throwIfAborted();
+      if (!isFolder && query.wants(file)) yield file;
+    }
   }
+  await searchFiles(wanted(), query, found);
   return found;
 }
 
@@ -229,7 +264,7 @@ async function searchWithRipgrep(
   });
   if (hits.length + again.size === 0 && /regex|PCRE2|literal|glob|type/i.test(complaint)) return undefined;
   const found: SearchResults = { hits: hits.filter(({ file }) => !again.has(file)), binary: [], tooLarge: [] };
-  for (const each of again) if (found.hits.length < MAX_COLLECTED_HITS) await searchFile(each, query, found);
+  await searchFiles(again, query, found);
   return found;
 }
 

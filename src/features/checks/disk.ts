@@ -2,7 +2,8 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { IGNORED, Pace, Root, Scan, type Known, type TrackedPath } from "../../run/tracking/scan";
+import { IGNORED, Root, Scan, type Known, type TrackedPath } from "../../run/tracking/scan";
+import { pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
 import { IgnoredFolders, isNoise, WALK_LIMITS } from "./ignored-folders";
@@ -42,8 +43,7 @@ export class Disk {
 
   /** One call at a time. Each of the `own` files has a mark to itself, wherever it is. */
   async look(own: readonly string[]): Promise<DiskState> {
-    const pace = new Pace();
-    const scan = new Scan(this.roots, this.env, NO_LIMITS, pace);
+    const scan = new Scan(this.roots, this.env, NO_LIMITS);
     const [marks, ignored, unfollowed] = [new Map<string, bigint>(), new Set<string>(), [...this.restless]];
     const state = { marks, sum: 0n, ignored, unfollowed, fresh: [] as Stamp[] };
     const folders: string[] = [];
@@ -69,7 +69,7 @@ export class Disk {
         put(file, mark, isIgnored);
       };
       const waiting: TrackedPath[] = [root.entry];
-      for (let entry; (entry = waiting.pop());) {
+      for (let entry, seen = 0; (entry = waiting.pop());) {
         const { known, location, stamp } = entry;
         if (known?.kind === "folder") for (const child of known.entries.values()) waiting.push(child);
         else if (known !== IGNORED) add(location, stamp, false);
@@ -79,7 +79,7 @@ export class Disk {
           if (stats?.isDirectory()) folders.push(opened(location));
           else if (stats?.isFile()) add(location, stats, true);
         }
-        if (waiting.length % 256 === 0 && pace.isDue) await pace.pause();
+        if (++seen % 256 === 0) await pace();
       }
     }
     for (const [folder, { mark, entries, fresh, skipped }] of await this.folders.look(folders, own)) {

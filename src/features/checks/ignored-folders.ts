@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { isCachePath } from "../../run/cache-folders";
-import { Pace } from "../../run/tracking/scan";
+import { pace } from "../../support/pace";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
 
 /** The entries that one look walks again, in all; and the most that a folder may have to be followed. */
@@ -44,13 +44,13 @@ export class IgnoredFolders {
   /** `own` are files to leave out. */
   async look(folders: readonly string[], own: readonly string[]): Promise<[string, Walk][]> {
     const sizeOf = (folder: string): number => this.walks.get(folder)?.entries ?? 0;
-    const [found, passedOver, pace] = [[] as [string, Walk][], [] as string[], new Pace()];
+    const [found, passedOver] = [[] as [string, Walk][], [] as string[]];
     let left = WALK_LIMITS.atEachLook;
     for (const folder of folders.toSorted((a, b) => sizeOf(a) - sizeOf(b))) {
       const skipped = own.filter((file) => file.startsWith(folder + path.sep)).sort();
       let last = this.walks.get(folder);
       if (!last || (left -= last.entries) >= 0 || last.hint !== hintOf(folder, skipped))
-        this.walks.set(folder, (last = await walk(folder, skipped, pace)));
+        this.walks.set(folder, (last = await walk(folder, skipped)));
       else if (last.entries <= WALK_LIMITS.followed) passedOver.push(folder);
       found.push([folder, last]);
     }
@@ -60,11 +60,10 @@ export class IgnoredFolders {
 
   /** Walks the large folders, and says whether one has changed. Looks go on meanwhile. */
   async sweep(signal: AbortSignal): Promise<boolean> {
-    const pace = new Pace(signal);
     let hasChanged = false;
     for (const folder of this.passedOver) {
       const last = this.walks.get(folder);
-      const now = await walk(folder, last?.skipped ?? [], pace);
+      const now = await walk(folder, last?.skipped ?? [], signal);
       if (this.walks.get(folder) === last) this.walks.set(folder, now);
       hasChanged ||= now.mark !== last?.mark;
     }
@@ -77,7 +76,7 @@ function hintOf(folder: string, skipped: readonly string[]): string {
   return [...records.map((name) => statOf(path.join(folder, name))?.ctimeMs), ...skipped].join("\0");
 }
 
-async function walk(top: string, skipped: string[], pace: Pace): Promise<Walk> {
+async function walk(top: string, skipped: string[], signal?: AbortSignal): Promise<Walk> {
   const [hash, startedAt, skips] = [createHash("sha1").update(top), Date.now(), new Set(skipped)];
   const found: Walk = { mark: 0n, entries: 0, fresh: [], skipped, hint: hintOf(top, skipped) };
   const folders: [folder: string, inPackages: boolean][] = [[top, PACKAGES.test(path.basename(top))]];
@@ -85,7 +84,7 @@ async function walk(top: string, skipped: string[], pace: Pace): Promise<Walk> {
   for (const [folder, inPackages] of folders) {
     for (const entry of entriesOf(folder)) {
       if (++found.entries > WALK_LIMITS.followed) return found;
-      if (found.entries % 256 === 0 && pace.isDue) await pace.pause();
+      if (found.entries % 256 === 0) await pace(signal);
       const file = folder + path.sep + entry.name;
       if (isNoise(entry.name, inPackages)) continue;
       if (entry.isDirectory()) folders.push([file, inPackages || PACKAGES.test(entry.name)]);

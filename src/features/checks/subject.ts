@@ -66,6 +66,8 @@ export const NO_CHANGE: Subject = {
 
 export class Subjects {
   private readonly looking = new Mutex();
+  /** A look that has not begun serves all who ask meanwhile. */
+  private readonly waiting = new Map<boolean, Promise<Subject>>();
   private disk: Disk | undefined;
 
   constructor(private readonly chat: Needs) {}
@@ -73,13 +75,18 @@ export class Subjects {
   /** With `evenUnchanged`, it has a tree also where the chat has changed nothing. */
   look(evenUnchanged: boolean): Promise<Subject> {
     const proposal = proposalOf(this.chat);
-    return this.looking.runExclusive(async () => {
-      for (;;) {
-        const { version } = proposal;
-        const subject = await this.read(evenUnchanged);
-        if (version === proposal.version) return subject;
-      }
-    });
+    const next =
+      this.waiting.get(evenUnchanged) ??
+      this.looking.runExclusive(async () => {
+        this.waiting.delete(evenUnchanged);
+        for (;;) {
+          const { version } = proposal;
+          const subject = await this.read(evenUnchanged);
+          if (version === proposal.version) return subject;
+        }
+      });
+    this.waiting.set(evenUnchanged, next);
+    return next;
   }
 
   /** The first look is the long one, so it is taken while the model still works. */

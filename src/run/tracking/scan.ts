@@ -1,13 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { isMissing } from "../../support/errors";
+import { isPauseDue, pace } from "../../support/pace";
 import { IgnoreRules } from "../../workspace/ignore";
 import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
 import type { Copy } from "./copies";
 
-const LONGEST_STRETCH_MS = 15;
 const PATHS_BETWEEN_PAUSES = 64;
 /** On Windows, a FAT drive leaves a folder's times alone when a file is added to it. */
 const FOLDER_STAMPS_TELL = process.platform !== "win32";
@@ -85,23 +84,6 @@ export class Root {
   }
 }
 
-/** Synchronous calls are several times faster than the others, so long work is done in short stretches of them. */
-export class Pace {
-  private since = performance.now();
-
-  constructor(private readonly signal?: AbortSignal) {}
-
-  get isDue(): boolean {
-    return performance.now() - this.since > LONGEST_STRETCH_MS;
-  }
-
-  async pause(): Promise<void> {
-    await nextTurn();
-    this.signal?.throwIfAborted();
-    this.since = performance.now();
-  }
-}
-
 /** One pass over the roots. It reads no file, and lists only the folders that have changed. */
 export class Scan {
   readonly startedAt = Date.now();
@@ -116,7 +98,7 @@ export class Scan {
     private readonly roots: readonly Root[],
     private readonly env: NodeJS.ProcessEnv,
     private readonly limits: Limits,
-    private readonly pace: Pace,
+    private readonly signal?: AbortSignal,
   ) {}
 
   async of(root: Root): Promise<Suspect[]> {
@@ -138,7 +120,7 @@ export class Scan {
         this.newlyIgnored.push(entry);
       }
       if (++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
-      if (this.paths % PATHS_BETWEEN_PAUSES === 0 && this.pace.isDue) await this.pace.pause();
+      if (this.paths % PATHS_BETWEEN_PAUSES === 0 && isPauseDue()) await pace(this.signal);
       const subfolder = this.check(entry);
       if (!subfolder) continue;
       const holds = (child: string): boolean =>

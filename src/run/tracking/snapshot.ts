@@ -2,11 +2,12 @@ import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import { isMissing } from "../../support/errors";
+import { isPauseDue, pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import type { PathChange, PathState } from "../../workspace/path-state";
 import { mayBeWrittenSince } from "../../workspace/stamp";
 import { Copies, type Copy } from "./copies";
-import { IGNORED, Pace, Root, Scan, UNREADABLE } from "./scan";
+import { IGNORED, Root, Scan, UNREADABLE } from "./scan";
 import type { TrackedPath, Known, Limits, Suspect, Unknown } from "./scan";
 
 const PERMISSIONS = 0o7777;
@@ -52,8 +53,7 @@ export class Snapshot {
 
   /** Without `report`, the difference is left empty. After a failure, the snapshot is of no more use. */
   async update(report: boolean, signal?: AbortSignal): Promise<Difference> {
-    const pace = new Pace(signal);
-    const scan = new Scan(this.roots, this.env, this.limits, pace);
+    const scan = new Scan(this.roots, this.env, this.limits, signal);
     // Every root is measured before anything is copied, so that a project past the limits is refused at once.
     const found = new Map<Root, Suspect[]>();
     for (const root of this.roots) found.set(root, await scan.of(root));
@@ -63,7 +63,7 @@ export class Snapshot {
     const moved: Moved[] = [];
     for (const [{ opened, real }, suspects] of found) {
       for (const { entry, before, stats } of suspects) {
-        if (pace.isDue) await pace.pause();
+        if (isPauseDue()) await pace(signal);
         if (stats && !stats.isDirectory()) entry.known = this.read(entry, stats, before);
       }
       // Whether a new folder counts depends on the files in it, so those are read first.
@@ -73,9 +73,9 @@ export class Snapshot {
         moved.push({ file, before, after: isNamed ? entry.known : { kind: "unknown", reason: "name" } });
       }
     }
-    const difference = await this.describe(moved, pace);
+    const difference = await this.describe(moved, signal);
     for (const entry of scan.newlyIgnored) entry.known &&= IGNORED;
-    if (this.copies.size > 2 * scan.bytes + this.limits.fileBytes) await this.dropOldCopies(pace);
+    if (this.copies.size > 2 * scan.bytes + this.limits.fileBytes) await this.dropOldCopies(signal);
     this.updatedAt = scan.startedAt;
     return difference;
   }
@@ -114,13 +114,13 @@ export class Snapshot {
     return before !== after;
   }
 
-  private async describe(moved: Moved[], pace: Pace): Promise<Difference> {
+  private async describe(moved: Moved[], signal?: AbortSignal): Promise<Difference> {
     const difference: Difference = { changes: [], leftOut: [] };
     const sizeOf = (known: Known | undefined): number => (known?.kind === "file" ? known.copy.length : 0);
     let room = this.limits.changedBytes;
     // What is lost matters more than what is new, so it gets the room first.
     for (const { file, before, after } of moved.sort((a, b) => Number(!a.before) - Number(!b.before))) {
-      if (pace.isDue) await pace.pause();
+      if (isPauseDue()) await pace(signal);
       const size = sizeOf(before) + sizeOf(after);
       if (before?.kind === "unknown") difference.leftOut.push({ file, reason: before.reason });
       else if (after?.kind === "unknown") difference.leftOut.push({ file, reason: after.reason });
@@ -139,12 +139,12 @@ export class Snapshot {
     return known?.kind === "folder" ? { kind: "folder" } : known;
   }
 
-  private async dropOldCopies(pace: Pace): Promise<void> {
+  private async dropOldCopies(signal?: AbortSignal): Promise<void> {
     const old = this.copies;
     this.copies = new Copies(this.storage);
     try {
       for (const copy of copiesIn(this.roots.map(({ entry }) => entry))) {
-        if (pace.isDue) await pace.pause();
+        if (isPauseDue()) await pace(signal);
         copy.offset = this.copies.add(old.read(copy)).offset;
       }
     } finally {

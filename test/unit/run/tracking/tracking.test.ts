@@ -320,7 +320,7 @@ describe("tracking what a real command changes", () => {
     const root = project({ a: "1" });
     const { tracker, run } = track(root);
     const stopper = new AbortController();
-    let clock = 0;
+    let clock = performance.now();
     const slow = mock.method(performance, "now", () => (clock += 100));
     afterTest(() => slow.mock.restore());
     setImmediate(() => stopper.abort());
