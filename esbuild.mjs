@@ -53,7 +53,7 @@ await bundle({
   ...ours,
   entryPoints: { extension: "src/extension.ts", cli: "src/cli/launch.ts", index: "src/index.ts" },
 });
-await bundle({ ...ours, entryPoints: { gate: "src/run/gate/proxy.ts" } });
+await bundle({ ...ours, entryPoints: { gate: "src/run/gate/proxy.ts", "task-runner": "src/cli/task-runner.ts" } });
 
 // For src/cli/launch.ts. V8 stores only the functions that it has compiled, and takes them back only under equal flags.
 const asFunction = { banner: { js: "(function (require, __filename, __dirname) {" }, footer: { js: "})" } };

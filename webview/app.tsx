@@ -7,7 +7,7 @@ import { isComposing } from "./controls/keys";
 import { KeyForm } from "./dock/key-form";
 import { PlanChecklist } from "./dock/plan-checklist";
 import { QuestionCard } from "./dock/question-card";
-import { Queue, WaitingTasks } from "./dock/queue";
+import { Queue, WaitingTask } from "./dock/queue";
 import { dispatch } from "./host";
 import { InboxView } from "./inbox/inbox-view";
 import { hasPending, ReviewBox } from "./review/review-box";
@@ -48,7 +48,7 @@ export function App(): VNode | null {
         <div class="dock">
           {state.key.status !== "present" && <KeyForm status={state.key} />}
           {state.plan && <PlanChecklist plan={state.plan} asking={state.question !== undefined} />}
-          <WaitingTasks state={state} />
+          <WaitingTask state={state} />
           {state.queued.length > 0 && <Queue messages={state.queued} />}
           {(hasPending(state) || state.shell.ignored.length > 0) && <ReviewBox key={state.name} state={state} />}
           {state.question && <QuestionCard key={state.question.id} question={state.question} />}

@@ -16,31 +16,19 @@ export interface Player extends Omit<Agent, "oneShot"> {
 interface Variant {
   name?: string;
   settings?: Partial<Settings>;
-  /** Each prompt is given with "Send off-peak", in the last moment of a peak. */
+  /** Each prompt is given as by `run --off-peak`, in the last moment of a peak. */
   isOffPeak?: boolean;
 }
 
 const END_OF_PEAK = Date.parse("2026-12-22T10:00Z");
 
-function untilIdle(chat: Chat): Promise<void> {
-  return new Promise((resolve) => {
-    const stop = chat.onEvent((event) => {
-      if (event.kind !== "state" || event.state.busy || event.state.offPeak.waiting.length) return;
-      stop();
-      resolve();
-    });
-  });
-}
-
-/** The engine shares this process's clock, which stands at the end of a peak until the task has been handed in. */
+/** The engine shares this process's clock, which is put back to the last moment of a peak. */
 async function sendOffPeak(chat: Chat, text: string): Promise<void> {
   const realNow = Date.now;
+  const offset = END_OF_PEAK - 50 - realNow();
   try {
-    Date.now = () => END_OF_PEAK - 50;
-    await chat.dispatch({ kind: "send", text, literal: true, via: "later" });
-    const offset = Date.now() - realNow();
     Date.now = () => realNow() + offset;
-    if (chat.state().offPeak.waiting.length) await untilIdle(chat);
+    await chat.dispatch({ kind: "send", text, literal: true });
   } finally {
     Date.now = realNow;
   }
@@ -60,6 +48,7 @@ export function engine({ name = "Reasonix Pair", settings = {}, isOffPeak = fals
     async session({ project, home, env, shell }, chatName, prompts) {
       const frontEnd = bareFrontEnd(path.join(home, ".reasonix"), env, {
         can: EDITOR_CAN,
+        flags: { offPeak: isOffPeak },
         settings: () => ({ checkForUpdates: false, maxSteps: 10_000, shell, ...settings }),
       });
       const chat = await openChat({ frontEnd, roots: [project], name: chatName });

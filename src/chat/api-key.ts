@@ -108,6 +108,11 @@ export class ApiKey implements ChatPart {
     this.chat.view.redraw();
   }
 
+  /** For the process that runs tasks. */
+  value(): string | undefined {
+    return this.inUse()?.value;
+  }
+
   /** Where the key in use comes from, for a user who has several. */
   source(): string | undefined {
     return this.inUse()?.source();

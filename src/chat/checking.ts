@@ -50,6 +50,8 @@ export interface CheckingPart {
   /** Any other command that can write has ended, and changed no file. */
   afterCommand?(command: Check, ending: Ending): void;
   verdict?(): Promise<Verdict | undefined>;
+  /** The same once no check runs, nor a turn that one has started. */
+  settled?(): Promise<Verdict | undefined>;
   /** What the checks say of some other change to the user's files. Nothing of it is kept. */
   tryChange?(changes: readonly PathChange[]): Promise<Finding>;
 }

@@ -7,8 +7,6 @@ export interface OtherChat {
 
 /** What a chat can learn of the others, in any window or terminal. The host supplies it. */
 export interface OtherChats {
-  /** The folder's chats that have a waiting task. */
-  waiting(): OtherChat[];
   /** The folder's latest chat that has pending edits. */
   latestWithPending(): OtherChat | undefined;
   /** The chats in use that have some of `files` pending too, each with those files. */

@@ -35,6 +35,8 @@ export interface ChatPart extends Part, CheckingPart {
   writtenByCommands?(file: string): Promise<FileState | undefined>;
   /** It will take up the unfinished turn itself, so the user is not offered that. */
   resumesTurn?(): boolean;
+  /** Another process is running the chat's task, and this one only looks on. */
+  runsElsewhere?(): boolean;
   /** What must survive a summary of the history, such as the plan or the pending edits. */
   recap?(): string | undefined;
   /** For /doctor. It reports every fault that holds now, also those that the chat has shown before. */

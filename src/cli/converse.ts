@@ -6,9 +6,9 @@ import { splitCommand } from "../protocol/intents";
 import { describeOptions } from "../protocol/settings";
 import { describeVerdict } from "../protocol/verdict";
 import { readConfig } from "../support/config";
+import { codeOf, explain } from "../support/errors";
 import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
-import { fenced } from "../support/text";
 import { VERSION } from "../support/version";
 import { checkDelivery, deliver } from "./delivery";
 import { InteractiveConsole } from "./interactive";
@@ -16,7 +16,7 @@ import { reportLeftOut } from "./left-out";
 import type { ChatFlags } from "./options";
 import { leaveUnanswered, PipedConsole } from "./piped";
 import { TerminalSession } from "./session";
-import { readIfPiped, readStdin } from "./stdin";
+import { pipedAttachments, readStdin } from "./stdin";
 import { wrap } from "./terminal/layout";
 import { SILENT, streamOutput } from "./terminal/output";
 import { inert } from "./terminal/style";
@@ -57,6 +57,7 @@ export async function converse(roots: readonly string[], flags: ChatFlags): Prom
   const session = new TerminalSession(roots, flags, console);
   await using(session, async () => {
     await session.open(chatToResume(roots, flags));
+    await session.host.tasks.resume().catch((error: unknown) => session.chat.notice(codeOf(error), explain(error)));
     if (console instanceof PipedConsole) return console.run(session);
     const { others } = console;
     const place = roots[0] ?? t("chat mode");
@@ -104,8 +105,7 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     await session.open({ name: flags.session || undefined });
     await checkDelivery(session.chat, flags);
     const takesInput = task !== "-" && !splitCommand(task.trim());
-    const piped = takesInput ? (await (waits ? readStdin(say) : readIfPiped(say, onLate))).trimEnd() : "";
-    const attachments = piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
+    const attachments = takesInput ? await pipedAttachments(waits, say, onLate) : [];
     const totals = emptyTotals();
     let reply = "";
     const noticed = new Set<string>();

@@ -53,6 +53,7 @@ export class InteractiveConsole implements Console {
     const closed = new Promise((resolve) => input.once("close", resolve));
     this.redraw();
     if (start) void this.send(start).then(() => once && input.close());
+    else void session.takeUpTask();
     await closed;
   }
 

@@ -28,6 +28,8 @@ export class PipedConsole implements Console {
   private peeked: Promise<string | undefined> | undefined;
 
   async run(session: TerminalSession): Promise<void> {
+    // Any other line would refuse the question of a task that was only to be looked at.
+    if (session.chat.state().task && /^[yn]$/i.test((await this.peek())?.trim() ?? "")) await session.takeUpTask();
     for (let line; !session.exited && (line = await this.peek()) !== undefined;) {
       this.peeked = undefined;
       await session.send(line);

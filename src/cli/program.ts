@@ -8,6 +8,7 @@ import type { ChatFlags } from "./options";
 
 // Each subcommand loads only its own code, so that --help and a first request both come quickly.
 const conversing = (): Promise<typeof import("./converse")> => import("./converse");
+const tasking = (): Promise<typeof import("./tasks")> => import("./tasks");
 const reporting = (): Promise<typeof import("./reports")> => import("./reports");
 
 function collect(value: string, earlier: string[] = []): string[] {
@@ -69,6 +70,26 @@ function withChatFlags(command: Command): Command {
     .option("--no-config", t("Do not read config.json"));
 }
 
+function withRunFlags(command: Command): Command {
+  return withChatFlags(command)
+    .addArgument(new Argument("[-]", t("Wait for piped input, however late it begins")).choices(["-"]))
+    .option("--off-peak", t("Wait until prices halve, and pause while they are at their peak"))
+    .addOption(
+      new Option("--to-branch <name>", t("Commit the result to a new branch, and leave the files alone")).conflicts(
+        "autoApply",
+      ),
+    )
+    .addOption(
+      new Option("--patch <file>", t("Write the result as a patch, and leave the files alone")).conflicts("autoApply"),
+    )
+    .option(
+      "--check <command>",
+      t("Judge the result by this command, and not the project's own checks (repeatable)"),
+      readCheck,
+    )
+    .option("--json", t("Print one JSON object instead of the answer"));
+}
+
 export function buildProgram(): Command {
   const program = new Command("reasonix-pair")
     .description(t("A coding agent made for DeepSeek"))
@@ -85,29 +106,33 @@ export function buildProgram(): Command {
       await converse([folderAt(folder ?? ".")], flags);
     },
   );
-  withChatFlags(add("run <task>", t("Do one task in this folder; - reads it from stdin")))
-    .addArgument(new Argument("[-]", t("Wait for piped input, however late it begins")).choices(["-"]))
-    .option("--off-peak", t("Wait until prices halve, and pause while they are at their peak"))
-    .addOption(
-      new Option("--to-branch <name>", t("Commit the result to a new branch, and leave the files alone")).conflicts(
-        "autoApply",
-      ),
-    )
-    .addOption(
-      new Option("--patch <file>", t("Write the result as a patch, and leave the files alone")).conflicts("autoApply"),
-    )
-    .option(
-      "--check <command>",
-      t("Judge the result by this command, and not the project's own checks (repeatable)"),
-      readCheck,
-    )
-    .option("--json", t("Print one JSON object instead of the answer"))
-    .action(async (task: string, dash: string | undefined, flags: ChatFlags) =>
+  withRunFlags(add("run <task>", t("Do one task in this folder; - reads it from stdin"))).action(
+    async (task: string, dash: string | undefined, flags: ChatFlags) =>
       (await conversing()).runTask(task, dash !== undefined, flags),
-    );
+  );
+
+  const task = add("task", t("Hand over tasks, which run with no window or terminal open"));
+  withRunFlags(task.command("add <task>").description(t("Hand over a task in this folder, and print its name"))).action(
+    async (text: string, dash: string | undefined, flags: ChatFlags) =>
+      (await tasking()).addTask(text, dash !== undefined, flags),
+  );
+  task
+    .command("list", { isDefault: true })
+    .description(t("List this folder's tasks, with their outcomes"))
+    .option("--json", t("Print them as a JSON array"))
+    .action(async ({ json }: { json?: true }) => (await tasking()).listTasks(json === true));
+  task
+    .command("wait")
+    .description(t("Return when no task is waiting or running"))
+    .action(async () => (await tasking()).waitForTasks());
+  task
+    .command("cancel <name>")
+    .description(t("Stop a task. Its text and its edits stay"))
+    .action(async (name: string) => (await tasking()).cancelTask(name));
+
   add("setup", t("Set the key, a preset and MCP servers")).action(async () => (await conversing()).setUp());
   add("sessions [path]", t("List a folder's chats")).action(async (folder: string | undefined) => {
-    await (await reporting()).printSessions((await conversing()).folderAt(folder ?? "."));
+    await (await tasking()).printSessions((await conversing()).folderAt(folder ?? "."));
   });
   add("doctor [path]", t("Show what is loaded for a folder, and what is wrong")).action(
     async (folder: string | undefined) => {

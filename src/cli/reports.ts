@@ -1,18 +1,15 @@
 import fs from "node:fs";
 import { sync as spawnSync } from "cross-spawn";
-import { formatClock, formatDay } from "../cost/format";
 import { readTranscript } from "../cost/transcript";
 import { diffReport, replayReport, statsReport } from "../cost/transcript-reports";
 import { usageReport, usageStats } from "../cost/usage-stats";
 import { catalogueMarkdown } from "../features/mcp/client/catalogue";
 import { inspectServer } from "../features/mcp/client/inspect";
 import { newerRelease, PACKAGE_NAME, releaseSource, updateFromSource } from "../features/updates/releases";
-import { listChats } from "../log/stored-chats";
 import { resolveSettings } from "../protocol/settings";
 import { readConfig } from "../support/config";
 import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
-import { escapeMarkdown, markdownTable } from "../support/text";
 import { VERSION } from "../support/version";
 import { childEnvironment } from "../workspace/processes/environment";
 import { proxyFetch } from "./proxy";
@@ -20,18 +17,8 @@ import { secretsInHome } from "./secrets";
 import { renderMarkdown } from "./terminal/markdown";
 import { inert, painterFor } from "./terminal/style";
 
-function print(markdown: string): void {
+export function print(markdown: string): void {
   process.stdout.write(`${renderMarkdown(markdown, painterFor(process.stdout, process.env))}\n`);
-}
-
-export async function printSessions(folder: string): Promise<void> {
-  const chats = await listChats(defaultHome(), [folder]);
-  if (chats.length === 0) return print(t("There are no chats here yet."));
-  const rows = chats.map(({ name, title, updatedAt, source }) => {
-    const shown = source === "reasonix" ? `${title} (${t("from Reasonix")})` : title;
-    return [name, `${formatDay(updatedAt)} ${formatClock(updatedAt)}`, shown].map(escapeMarkdown);
-  });
-  print(markdownTable([t("Name"), t("Updated"), t("Title")], rows));
 }
 
 export async function printStats(transcript: string | undefined): Promise<void> {

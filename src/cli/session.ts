@@ -53,7 +53,7 @@ export class TerminalSession {
   private lastWarning = "";
   private wasChecking = false;
   private readonly showing = new Mutex();
-  private readonly host: ChatHost;
+  readonly host: ChatHost;
   private printer!: Printer;
   private release: (() => void)[] = [];
   private asked: { question: Question; over: AbortController } | undefined;
@@ -100,16 +100,11 @@ export class TerminalSession {
     const before = new Set(waiting().map((change) => JSON.stringify(change)));
     this.outcome = undefined;
     this.lastWarning = "";
-    const via = this.flags.offPeak ? "later" : undefined;
-    if (via && chat.mode === "code" && !this.flags.allow?.length) {
+    if (this.flags.offPeak && chat.mode === "code" && !this.flags.allow?.length) {
       const warning = t("Without the sandbox or --allow, this task cannot run its tests.");
       await chat.query({ kind: "sandbox" }).catch(() => chat.notice("cannot-test", warning));
     }
-    const earlier = new Set(chat.state().offPeak.waiting.map(({ id }) => id));
-    await chat.dispatch({ kind: "send", text, literal: asMessage || via !== undefined, via }, attachments);
-    const isAtWork = ({ busy, offPeak }: ChatState): boolean =>
-      busy || offPeak.waiting.some(({ id }) => !earlier.has(id));
-    if (via) await this.until(() => !isAtWork(chat.state()));
+    await chat.dispatch({ kind: "send", text, literal: asMessage }, attachments);
     if (!this.console.attended) await chat.query({ kind: "verdict", wait: true });
     const { permitted, busy } = chat.state();
     const left = waiting().filter((change) => !before.has(JSON.stringify(change)));
@@ -122,6 +117,13 @@ export class TerminalSession {
     }
     if (this.outcome && !this.console.attended) await failOnDroppedWork(chat);
     if (this.console.attended && !this.exited) await this.chat.query({ kind: "verdict" });
+    await this.showOutcome();
+  }
+
+  /** Asks again the question at which the chat's task stands, and takes the task on from there. */
+  async takeUpTask(): Promise<void> {
+    if (this.chat.state().task?.status !== "asking") return;
+    await this.chat.dispatch({ kind: "runTask" });
     await this.showOutcome();
   }
 
@@ -149,18 +151,6 @@ export class TerminalSession {
     if (!text) return;
     this.console.others.print(t("Not sent: {0}", inert(text)));
     void this.chat.dispatch({ kind: "draft", ...messageOf() });
-  }
-
-  private until(isDone: () => boolean): Promise<void> {
-    return new Promise((resolve) => {
-      const look = (): void => {
-        if (!isDone()) return;
-        stop();
-        resolve();
-      };
-      const stop = this.onEvent((event) => event.kind === "state" && look());
-      look();
-    });
   }
 
   private startTranscript(file: string): void {

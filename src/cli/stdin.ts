@@ -1,6 +1,7 @@
 import fs from "node:fs";
-import { MESSAGE_LIMIT } from "../protocol/message";
+import { MESSAGE_LIMIT, type Attachment } from "../protocol/message";
 import { t } from "../support/l10n";
+import { fenced } from "../support/text";
 import { decodeUserText } from "../support/user-files";
 
 /** No character takes more than four bytes. */
@@ -39,7 +40,7 @@ export async function readStdin(say: (text: string) => void): Promise<string> {
  * What is piped in beside a task. A pipe that stays silent is not waited for, since many programs leave one open
  * without meaning to use it; `onLate` hears if it speaks after all.
  */
-export async function readIfPiped(say: (text: string) => void, onLate: () => void): Promise<string> {
+async function readIfPiped(say: (text: string) => void, onLate: () => void): Promise<string> {
   const { stdin } = process;
   if (stdin.isTTY) return "";
   const stats = fs.fstatSync(stdin.fd);
@@ -74,4 +75,14 @@ export function overlongLine(): Promise<Error> {
       resolve(tooLong());
     });
   });
+}
+
+/** What is piped in, to go with a task; with `waits`, however late it comes. */
+export async function pipedAttachments(
+  waits: boolean,
+  say: (text: string) => void,
+  onLate: () => void,
+): Promise<Attachment[]> {
+  const piped = (await (waits ? readStdin(say) : readIfPiped(say, onLate))).trimEnd();
+  return piped ? [{ key: "stdin", label: "stdin", text: `Piped in:\n${fenced(piped)}` }] : [];
 }

@@ -17,13 +17,13 @@ import { memoryFeature } from "./memory";
 import { mentionsFeature } from "./mentions";
 import { meterFeature } from "./meter";
 import { neighboursFeature } from "./neighbours";
-import { offPeakFeature } from "./off-peak";
 import { planFeature } from "./plan";
 import { projectFeature } from "./project";
 import { secondReadingFeature } from "./second-reading";
 import { shellFeature } from "./shell";
 import { sideQuestionsFeature } from "./side-questions";
 import { skillsFeature } from "./skills";
+import { offPeakFeature, tasksFeature } from "./tasks";
 import { updatesFeature } from "./updates";
 import { webFeature } from "./web";
 
@@ -47,6 +47,7 @@ export const FEATURES: readonly Feature[] = [
   skillsFeature,
   webFeature,
   mcpFeature,
+  tasksFeature,
   offPeakFeature,
   meterFeature,
   longChatsFeature,

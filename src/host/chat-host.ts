@@ -9,9 +9,9 @@ import { removeTree, treePath, treesFolder } from "../run/tree/store";
 import { Emitter, type Unsubscribe } from "../support/emitter";
 import { Inbox } from "./inbox";
 import { openChat, projectTasks } from "./open-chat";
-import { settingsOf, waitingChats } from "./summaries";
+import { settingsOf } from "./summaries";
 
-/** Another window or a terminal may have left one. */
+/** A runner that dies sends no word. */
 const LOOK_FOR_WAITING_MS = 60_000;
 
 export type ChatRequest = Omit<ChatOptions, "frontEnd" | "roots">;
@@ -28,13 +28,11 @@ export interface HostOptions {
   onFailure(error: unknown): void;
 }
 
-/** Owns a project's chats, with no window. A chat stays open while it is in use, at work, or has a waiting task. */
+/** Owns a project's chats, with no window. A chat stays open while it is in use or at work. */
 export class ChatHost {
   private readonly live = new Map<Chat, { roots: string; stopListening: Unsubscribe }>();
   /** By name, the opening or closing that the next one must wait for. */
   private readonly changing = new Map<string, Mutex>();
-  /** Waiting chats that failed to open, which is said once. */
-  private readonly unopenable = new Set<string>();
   private readonly opened = new Emitter<Chat>();
   private readonly closed = new Emitter<Chat>();
   private readonly outdated = new Emitter<Chat>();
@@ -96,9 +94,14 @@ export class ChatHost {
     setTimeout(() => void this.settle(chat).catch(this.options.onFailure));
   }
 
-  /** A waiting task starts only in a chat that is open, so this opens those chats, until it is stopped. */
+  /** Until it is stopped, sees that each waiting task has a runner. A failure is told once. */
   runWaitingTasks(): Unsubscribe {
-    const look = (): void => void this.openWaiting().catch(this.options.onFailure);
+    let hasFailed = false;
+    const onFailure = (error: unknown): void => {
+      if (!hasFailed) this.options.onFailure(error);
+      hasFailed = true;
+    };
+    const look = (): void => void this.tasks.resume().catch(onFailure);
     const timers = [setTimeout(look), setInterval(look, LOOK_FOR_WAITING_MS)];
     return () => timers.forEach(clearTimeout);
   }
@@ -155,23 +158,14 @@ export class ChatHost {
     return chat;
   }
 
-  private async openWaiting(): Promise<void> {
-    for (const name of waitingChats(...this.project)) {
-      if (this.find(name) || this.unopenable.has(name)) continue;
-      this.unopenable.add(name);
-      this.closeIfUnused(await this.open({ name }));
-      this.unopenable.delete(name);
-    }
-  }
-
   private async settle(chat: Chat): Promise<void> {
     const entry = this.live.get(chat);
     if (!entry) return;
     const isOutdated = !chat.temporary && entry.roots !== JSON.stringify(this.options.roots());
     if (!isOutdated && this.options.isInUse(chat)) return;
-    const { busy, question, offPeak, verdict } = chat.state();
+    const { busy, question, verdict } = chat.state();
     if (verdict?.standing === "running" && !isOutdated) return;
-    if (busy || question || (offPeak.waiting.length > 0 && !isOutdated)) return;
+    if (busy || question) return;
     const closed = this.close(chat);
     if (isOutdated) this.outdated.emit(chat);
     await closed;

@@ -1,10 +1,12 @@
 import fs from "node:fs";
 import { ChatSession } from "../chat/chat-session";
 import { defineFeature, type Feature, type Services } from "../chat/feature";
+import { LogTally } from "../chat/log-tally";
 import type { ChatServices } from "../chat/services";
 import { FEATURES } from "../features";
 import { PLAN } from "../features/plan/planning";
 import { TaskControl } from "../features/tasks/control";
+import { asGiven } from "../features/tasks/setup";
 import { ChatFile, newHeader } from "../log/chat-file";
 import { locateChat, newChatName, safeChatName } from "../log/chat-folder";
 import { ChatLog, factKey } from "../log/chat-log";
@@ -14,7 +16,6 @@ import type { FrontEnd } from "../protocol/front-end";
 import type { ChatState } from "../protocol/state";
 import { t } from "../support/l10n";
 import { copyReasonixChat, pendingAsBlocks } from "./import-chat";
-import { LogTally } from "./log-tally";
 import { Summaries } from "./summaries";
 
 const BEGUN = factKey<true>("begun");
@@ -38,7 +39,7 @@ export async function openChat(options: ChatOptions): Promise<Chat> {
   const identity = { name, roots, file: file?.file };
   const otherChats = new Summaries(frontEnd, identity);
   const features = [...FEATURES, keepingSummary(otherChats)];
-  const chat = new ChatSession({ frontEnd, identity, mode, log, otherChats, features });
+  const chat = new ChatSession({ frontEnd: asGiven(frontEnd, log), identity, mode, log, otherChats, features });
   await chat.start();
   if (options.storeNow) log.setFact(BEGUN, true);
   if (foreign) await chat.services.view.warnOnFailure(() => proposePending(chat.services, foreign));
@@ -53,21 +54,26 @@ export async function openChat(options: ChatOptions): Promise<Chat> {
 export function projectTasks(frontEnd: FrontEnd, roots: readonly string[]): TaskControl {
   const identity = { name: "", roots, file: undefined };
   const empty = { identity, log: new ChatLog(), otherChats: new Summaries(frontEnd, identity), features: [] };
-  const { services } = new ChatSession({ ...empty, frontEnd: { ...frontEnd, parts: [] }, mode: "chat" });
+  const { services } = new ChatSession({
+    ...empty,
+    frontEnd: { ...frontEnd, parts: [] },
+    mode: roots.length > 0 ? "code" : "chat",
+  });
   return new TaskControl(services);
 }
 
 /** It comes last, so that it sees what the others leave as they close. */
 function keepingSummary(summaries: Summaries): Feature {
   return defineFeature({
-    create({ view, state, log, settings }: ChatServices) {
+    create({ view, state, log, settings, parts }: ChatServices) {
       const tally = new LogTally();
-      const update = (now: ChatState, isOpen: boolean): void =>
-        summaries.update(now, tally.read(log.records, settings()), isOpen);
-      const follow = (now: ChatState): void => void view.warnOnFailure(() => update(now, true));
+      const update = (now: ChatState, isOpen: boolean): void => {
+        if (!parts.some((part) => part.runsElsewhere?.()))
+          summaries.update(now, tally.read(log.records, settings()), isOpen);
+      };
       const start = (): void => {
-        view.onEvent((event) => event.kind === "state" && follow(event.state));
-        follow(state());
+        view.onEvent((event) => event.kind === "state" && update(event.state, true));
+        update(state(), true);
       };
       return { summary: { start, dispose: () => update(state(), false) } };
     },

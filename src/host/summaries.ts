@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { ChatIdentity } from "../chat/identity";
+import { LogTally, type LogFacts } from "../chat/log-tally";
 import type { OtherChat, OtherChats } from "../chat/other-chats";
 import { ChatFile, newHeader } from "../log/chat-file";
 import { chatsIn, foldersFor, readTitle } from "../log/chat-folder";
@@ -17,21 +18,12 @@ import { ownPath, projectHash } from "../support/home";
 import { isAlive } from "../support/processes";
 import { realSpelling } from "../support/project";
 import { pathWithin, shownPath } from "../workspace/boundary";
-import { LogTally, type LogFacts } from "./log-tally";
 
 /** Edits that a closed chat has left for longer are taken for abandoned. */
 const LEFT_FOR_MS = 24 * 3_600_000;
 /** A chat with no summary is read whole to make one, so only the latest are looked at. */
 const RECENT_CHATS = 10;
-
-/** 0.2.0 kept no summaries, but an empty file under `waiting/` for each chat that had a waiting task. */
-function oldMark(home: string, file: string): string {
-  return ownPath(home, "waiting", path.basename(path.dirname(file)), `${path.basename(file, ".jsonl")}.v1`);
-}
-
-function hasWaitingTask(home: string, file: string): boolean {
-  return fs.existsSync(oldMark(home, file)) || readSummary(file)?.waiting === true;
-}
+const COST_EVERY_MS = 2000;
 
 export function settingsOf({ home, env, settings }: FrontEnd): Settings {
   return resolveSettings(readConfig(home), settings(), env);
@@ -47,7 +39,7 @@ export function summaryOf(file: string, roots: readonly string[], settings: () =
     const pending = [...ledger.pending.keys()];
     const shown = pending.map((name) => shownPath(roots, name));
     const facts = new LogTally().read(records, settings());
-    const summary = { pending, shown, commits: ledger.git && true, ...facts, waiting: false, reopens: false };
+    const summary = { pending, shown, commits: ledger.git && true, ...facts, reopens: false };
     writeSummary(file, summary);
     return summary;
   } catch {
@@ -59,12 +51,6 @@ export function hasPending(summary: Summary | undefined): boolean {
   return summary !== undefined && (summary.pending.length > 0 || summary.commits === true);
 }
 
-/** The names of a folder's chats that have a waiting task. */
-export function waitingChats(home: string, roots: readonly string[]): string[] {
-  const chats = chatsIn(foldersFor(home, roots).slice(0, 1));
-  return chats.filter(({ file }) => hasWaitingTask(home, file)).map(({ name }) => name);
-}
-
 const described = ({ name, file }: { name: string; file: string }): OtherChat => ({
   name,
   title: readTitle(file) ?? name,
@@ -74,6 +60,7 @@ const described = ({ name, file }: { name: string; file: string }): OtherChat =>
 export class Summaries implements OtherChats {
   private readonly realRoots: Map<string, string>;
   private written: Summary | undefined;
+  private writtenAt = 0;
 
   constructor(
     private readonly frontEnd: FrontEnd,
@@ -82,9 +69,7 @@ export class Summaries implements OtherChats {
     this.realRoots = new Map(identity.roots.map((root) => [root, realSpelling(root)]));
   }
 
-  /** Throws where it cannot be written and a waiting task depends on that. */
-  update({ pending, git, offPeak, verdict, question }: ChatState, facts: LogFacts, isOpen: boolean): void {
-    const { home, can, flags } = this.frontEnd;
+  update({ pending, git, verdict, question, busy }: ChatState, facts: LogFacts, isOpen: boolean): void {
     const { file } = this.identity;
     if (!file) return;
     const summary: Summary = {
@@ -94,25 +79,20 @@ export class Summaries implements OtherChats {
       ...facts,
       asking: facts.asking || (isOpen && question !== undefined),
       ...(git.length > 0 && { commits: true }),
-      // The task of `run --off-peak` ends with its process, so no host may take it up.
-      waiting: flags?.offPeak ? hasWaitingTask(home, file) : offPeak.waiting.length > 0,
       openIn: isOpen ? process.pid : undefined,
-      reopens: can.stayOpen,
+      reopens: this.frontEnd.can.stayOpen,
     };
-    if (isDeepStrictEqual(summary, this.written) || !fs.existsSync(file)) return;
-    this.written = summary;
+    // Each step of a turn changes the cost, which alone is not worth a write for each.
+    const { costUsd, cost, saved } = this.written ?? summary;
+    const isRecent = busy && isOpen && performance.now() - this.writtenAt < COST_EVERY_MS;
+    if (isDeepStrictEqual(isRecent ? { ...summary, costUsd, cost, saved } : summary, this.written)) return;
+    if (!fs.existsSync(file)) return;
+    [this.written, this.writtenAt] = [summary, performance.now()];
     try {
       writeSummary(file, summary);
-      fs.rmSync(oldMark(home, file), { force: true });
-    } catch (error) {
-      if (summary.waiting) throw error;
+    } catch {
+      // The log has the truth.
     }
-  }
-
-  waiting(): OtherChat[] {
-    const { home } = this.frontEnd;
-    const chats = this.othersIn(foldersFor(home, this.identity.roots).slice(0, 1));
-    return chats.filter(({ file }) => hasWaitingTask(home, file)).map(described);
   }
 
   latestWithPending(): OtherChat | undefined {

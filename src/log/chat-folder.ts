@@ -10,6 +10,7 @@ import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
 import { companion, COMPANIONS } from "./chat-file";
 import { pathsOf } from "./moved-project";
+import { readSummary } from "./summary";
 import { isAtWork } from "./turn-lock";
 import { unsentSummary } from "./unsent-file";
 
@@ -124,9 +125,11 @@ export function draftChats(home: string, roots: readonly string[]): StoredChat[]
   return chats.sort((a, b) => b.updatedAt - a.updatedAt);
 }
 
-/** The folder's latest chat of its own, also one that holds only a command's output or a choice of model so far. */
+/** The folder's latest chat of its own, also one that holds only a command's output or a choice of model so far. A task is none. */
 export function lastChatName(home: string, roots: readonly string[]): string | undefined {
-  return chatsIn(foldersFor(home, roots).slice(0, 1))[0]?.name;
+  const isTask = (file: string): boolean =>
+    fs.existsSync(companion(file, "task")) || readSummary(file)?.isTask === true;
+  return chatsIn(foldersFor(home, roots).slice(0, 1)).find(({ file }) => !isTask(file))?.name;
 }
 
 /** The title stands in a file of its own, so that listing reads no chat. Where that is lost, the chat is read. */

@@ -1,8 +1,11 @@
 // Records of an older format are lifted here as they are read, a version at a time, so the rest knows only today's.
 // The file keeps its bytes. Every record keeps its id and its place, since later ones name and count it.
 
+import fs from "node:fs";
 import path from "node:path";
+import { ownPath } from "../support/home";
 import { isObject } from "../support/user-files";
+import { factKey, type ChatLog } from "./chat-log";
 import type { CheckResult, Finding } from "./finding";
 import type { FactBody, LogRecord } from "./records";
 import type {
@@ -157,4 +160,27 @@ function stepOf(event: Format2Event): ReviewStep {
   }
   if (event.decided && !event.turned) return { kind: "discarded", ...change };
   return { kind: "restored", decisions, ...change };
+}
+
+/** 0.2.0 kept a chat's waiting tasks in a list. `blob` is the whole message, which a paused task no longer has. */
+const OLD_TASKS = factKey<{ id: string; text: string; blob?: string }[]>("offPeakTasks");
+/** The start of the name of a box in which one of them was being edited. */
+export const OLD_TASK_BOX = "later:";
+
+export function oldTasksIn(log: ChatLog): (typeof OLD_TASKS)["value"] {
+  return log.lastingFact(OLD_TASKS) ?? [];
+}
+
+/** It left an empty file here for each chat that had any. */
+const oldMarks = (home: string, chatFolder: string): string => ownPath(home, "waiting", path.basename(chatFolder));
+
+export function oldWaitingChats(home: string, chatFolder: string): string[] {
+  const marks = oldMarks(home, chatFolder);
+  return (fs.existsSync(marks) ? fs.readdirSync(marks) : []).flatMap((name) => /^(.+)\.v1$/.exec(name)?.[1] ?? []);
+}
+
+export function clearOldTasks(home: string, chatFile: string, log: ChatLog): void {
+  if (oldTasksIn(log).length > 0) log.setFact(OLD_TASKS, []);
+  const mark = path.join(oldMarks(home, path.dirname(chatFile)), `${path.basename(chatFile, ".jsonl")}.v1`);
+  fs.rmSync(mark, { force: true });
 }

@@ -12,8 +12,6 @@ const summary = z.object({
   pending: z.array(z.string()),
   /** Something that git did is pending. */
   commits: z.optional(z.boolean()),
-  /** It has a task that waits, and that any host may start. */
-  waiting: z.boolean(),
   /** The same files as they are shown. */
   shown: z.array(z.string()),
   verdict: z.optional(z.enum(["proven", "passed", "failed", "untested", "stale"])),

@@ -82,6 +82,12 @@ export function setTaskStatus(chatFile: string, log: ChatLog, status: TaskStatus
   writeTicket(chatFile, log);
 }
 
+/** For a chat whose log cannot be used. */
+export function markTicketFailed(chatFile: string, detail: string): void {
+  const found = readTicket(chatFile);
+  if (found) replaceFile(companion(chatFile, "task"), JSON.stringify({ ...found, status: "failed", detail }));
+}
+
 export function readTicket(chatFile: string): Ticket | undefined {
   const file = companion(chatFile, "task");
   return fs.existsSync(file) ? ticket.safeParse(parseJson(readIfPresent(file)?.toString() ?? "")).data : undefined;

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, Failure, withPath } from "../support/errors";
 import { t } from "../support/l10n";
 import { isAlive } from "../support/processes";
@@ -32,6 +33,14 @@ export function isHeld(file: string): boolean {
   const [pid, host] = (readIfPresent(file)?.toString() ?? "").split("@");
   if (!host) return age < EMPTY_STALE_MS;
   return host !== os.hostname() || isAlive(Number(pid));
+}
+
+/** After the machine has slept, a living owner's lock looks stale until its next heartbeat. This waits for that. */
+export async function untilAwake(file: string, onWait: () => void): Promise<void> {
+  const [pid, host] = (readIfPresent(file)?.toString() ?? "").split("@");
+  if (isHeld(file) || host !== os.hostname() || !isAlive(Number(pid))) return;
+  onWait();
+  await sleep(1.5 * HEARTBEAT_MS);
 }
 
 function claim(file: string): boolean {

@@ -1,4 +1,5 @@
 import type { ClientOptions } from "../deepseek/client";
+import type { Translations } from "../support/l10n";
 import type { OpenDocuments } from "../workspace/workspace";
 import type { Target } from "./intents";
 import type { FrontEndPart } from "./part";
@@ -40,6 +41,17 @@ export interface Capabilities {
   stayOpen: boolean;
 }
 
+/** All that the process which runs tasks is told. Its tasks bring the rest. */
+export interface HandOver extends Pick<FrontEnd, "home" | "ripgrepPaths" | "patience"> {
+  roots: readonly string[];
+  /** Where the project's chats are. */
+  folder: string;
+  /** It runs the tasks that bear this mark. */
+  runner: string;
+  key: string;
+  translations: Translations;
+}
+
 /** The few things that differ between the editor and the terminal. Questions travel in the chat's state. */
 export interface FrontEnd {
   /** Keeps what was typed here and not sent apart from what was typed in other front ends. It names stored files. */
@@ -72,6 +84,8 @@ export interface FrontEnd {
   /** A proxy that is set in the front end, as `https_proxy`, `http_proxy` and `no_proxy`. */
   proxies?(): Record<string, string> | undefined;
   readonly patience?: Pick<ClientOptions, "retry" | "timeoutMs" | "queueTimeoutMs">;
+  /** In the place of the detached process. */
+  startRunner?(given: HandOver, env: Record<string, string>): Promise<void>;
   /** Where ripgrep may be, tried before PATH. */
   readonly ripgrepPaths?: readonly string[];
   /** Parts that only this front end has, such as the editor's language tools. */
@@ -89,7 +103,7 @@ export interface FrontEnd {
     trust?: boolean;
     /** `--sandbox`: where that does not work, nothing runs. */
     sandbox?: boolean;
-    /** `--off-peak`: the task waits in this process, and ends with it. */
+    /** `run --off-peak`: each request waits for off-peak hours. */
     offPeak?: boolean;
     /** No person is there, so nothing starts that this run did not ask for. */
     scripted?: boolean;

@@ -33,9 +33,12 @@ const featureIntent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("showFinding"), file: z.string(), line: z.optional(z.number()), text: z.string() }),
   z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
   z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
-  /** Changes a task that waits for off-peak hours; empty text cancels it. */
-  z.object({ kind: z.literal("editWaiting"), id: z.string(), text: z.string() }),
-  z.object({ kind: z.literal("startWaiting"), id: z.string() }),
+  /** What `Tasks` does by these names, to this chat's own task. */
+  z.object({ kind: z.literal("startTask") }),
+  z.object({ kind: z.literal("cancelTask") }),
+  z.object({ kind: z.literal("editTask"), text: z.string() }),
+  /** Runs that task in this process, until it ends or has to wait. */
+  z.object({ kind: z.literal("runTask") }),
 ]);
 export type FeatureIntent = z.output<typeof featureIntent>;
 
@@ -53,6 +56,8 @@ export const intent = z.discriminatedUnion("kind", [
     literal: z.optional(z.boolean()),
     /** The command that takes this message in a turn's place, such as `later`. */
     via: z.optional(z.string()),
+    /** The task that `via` makes of it starts without this chat's history. */
+    fresh: z.optional(z.boolean()),
   }),
   /** A slash command from a button or the palette. */
   z.object({ kind: z.literal("command"), name: z.string(), args: z.optional(z.string()) }),

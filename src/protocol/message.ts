@@ -59,7 +59,7 @@ export const SEE_NEXT_MESSAGE = "(see the next message)";
 /** The names of the other text boxes, for the `write` intent and `ChatState.boxes`. */
 export const resendBox = (item: string): string => `resend:${item}`;
 export const queuedBox = (id: string): string => `queued:${id}`;
-export const laterBox = (id: string): string => `later:${id}`;
 
 /** What the `image` query calls an image of a sent message. */
 export const sentImage = (item: string, index: number): string => `${item}:${index}`;
+export const TASK_BOX = "task";

@@ -77,17 +77,7 @@ export interface PlanState {
   steps: { id: string; title: string; done: boolean }[];
 }
 
-/** A message that waits for off-peak hours, or the rest of a task that the peak has paused. */
-export interface WaitingTask {
-  id: string;
-  text: string;
-  attached: string[];
-  images: number;
-  paused: boolean;
-}
-
 export interface OffPeakState {
-  waiting: WaitingTask[];
   /** During peak hours, the local time at which prices halve. */
   startsAt?: string;
 }
@@ -120,6 +110,8 @@ export interface FeatureStates {
   /** The second reading whose findings stand, with the files that it cites. */
   reading: { id: string; files: string[]; ofChat: boolean } | undefined;
   offPeak: OffPeakState;
+  /** This chat's own. With `running`, some process is at work on it. */
+  task: (OpenTask & { running: boolean }) | undefined;
   meter: MeterState;
 }
 

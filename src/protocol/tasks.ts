@@ -1,8 +1,20 @@
+import { t } from "../support/l10n";
 import type { Message } from "./message";
 
 /** Every chat is in one of these, a task or not. They are in the order of the inbox. */
 export const CHAT_STAGES = ["needs-you", "ready", "running", "waiting", "failed", "done"] as const;
 export type ChatStage = (typeof CHAT_STAGES)[number];
+
+export function describeStage(stage: ChatStage): string {
+  return {
+    "needs-you": t("Needs you"),
+    ready: t("Ready to review"),
+    running: t("Running"),
+    waiting: t("Waiting"),
+    failed: t("Failed"),
+    done: t("Done"),
+  }[stage];
+}
 
 /** A task that has not reached its end. */
 export interface OpenTask {
@@ -39,4 +51,6 @@ export interface Tasks {
   start(name: string): Promise<void>;
   /** Only for one that has not begun. */
   edit(name: string, text: string): Promise<void>;
+  /** Sees that each waiting task has a runner, as after a reboot. Gives those that have none, and need another key. */
+  resume(): Promise<string[]>;
 }

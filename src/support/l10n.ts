@@ -7,6 +7,11 @@ export function useTranslations(bundle: Translations | undefined): void {
   translations = bundle ?? {};
 }
 
+/** For a process that we start. */
+export function translationsInUse(): Translations {
+  return translations;
+}
+
 /** Translates text for the user. `message` is a literal with `{0}` slots, so that a test can find it. */
 export function t(message: string, ...values: readonly (string | number)[]): string {
   const template = Object.hasOwn(translations, message) ? (translations[message] ?? message) : message;

@@ -14,13 +14,26 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { TERMINAL_CAN } from "../../src/cli/capabilities";
+import { runnerFrontEnd } from "../../src/cli/runner-front-end";
 import { EDITOR_CAN } from "../../src/editor/capabilities";
 import { openChat } from "../../src/host/open-chat";
+import { TaskRunner } from "../../src/host/task-runner";
 import type { Chat } from "../../src/protocol/chat";
 import { textOf } from "../simulator";
 import { afterTest, scratchFolder, scratchSimulator, SYSTEM_ENV, writeFiles } from "./scratch";
 
 const QUICK_RETRY = { maxAttempts: 4, initialBackoffMs: 2, maxBackoffMs: 10 };
+
+/** In this process, and no longer than the test. */
+function runTasksHere(given, env, runners) {
+  const runner = new TaskRunner(given, runnerFrontEnd(given, env));
+  return new Promise<void>((resolve) => {
+    const ended = runner.run(resolve);
+    const stop = () => (runner.stop(), ended);
+    runners.push({ ended, stop, env, wake: () => runner.wake() });
+    afterTest(stop);
+  });
+}
 
 /**
  * Commands run in the sandbox where that works, as in the product.
@@ -59,6 +72,8 @@ export async function startChat(options: Record<string, unknown> = {}) {
     events: [],
     /** What the front end was asked to show. */
     opened: [],
+    /** The task runners that it has started, each with its `ended`. */
+    runners: [],
     send: (text, attachments?) => h.chat.dispatch({ kind: "send", text }, attachments),
     command: (name, args?) => h.chat.dispatch({ kind: "command", name, args }),
     stop: () => h.chat.dispatch({ kind: "stop" }),
@@ -128,6 +143,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
     isTrusted: () => h.trusted,
     open: async (destination) => void h.opened.push(destination),
     editText: async (title, text, onChange) => void h.opened.push({ kind: "edit", title, text, onChange }),
+    startRunner: (given, env) => runTasksHere(given, env, h.runners),
     ...options.frontEnd,
   };
 
@@ -151,7 +167,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
   }
 
   await open({ name: options.name });
-  return h;
+  return Object.assign(h, { frontEnd });
 }
 
 /** The same with the sandbox off, so that commands ask first and reach the files. */

@@ -1,6 +1,6 @@
-import type { ComponentChildren, VNode } from "preact";
-import { laterBox, queuedBox } from "../../src/protocol/message";
-import type { ChatState, WaitingTask } from "../../src/protocol/state";
+import type { VNode } from "preact";
+import { queuedBox, TASK_BOX } from "../../src/protocol/message";
+import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { useBox } from "../controls/box";
 import { IconButton } from "../controls/buttons";
@@ -10,21 +10,18 @@ import { dispatch } from "../host";
 import { imagesLabel } from "../model/format";
 import { chat, focusInput } from "../store";
 
-interface RowProps extends Pick<WaitingTask, "text" | "attached" | "images"> {
+interface RowProps extends Pick<ChatState["queued"][number], "text" | "attached" | "images"> {
   box: string;
   /** When it goes, and in more words. */
   when: string;
   hint?: string;
-  paused?: boolean;
   labels: { box: string; edit: string; remove: string };
-  /** Missing for what cannot be edited. */
-  onSave?(text: string): void;
+  onSave(text: string): void;
   onRemove(): void;
-  children?: ComponentChildren;
 }
 
 function UnsentRow(props: RowProps): VNode {
-  const { box, text, attached, images, when, hint, paused, labels, onSave, onRemove, children } = props;
+  const { box, text, attached, images, when, hint, labels, onSave, onRemove } = props;
   const { text: edited, write: setEdited, leave } = useBox(box);
   const extras = [...attached, ...(images > 0 ? [imagesLabel(images)] : [])].join(", ");
   const close = (): void => {
@@ -37,7 +34,7 @@ function UnsentRow(props: RowProps): VNode {
     focusInput();
   };
   if (edited !== undefined) {
-    const save = (): void => finish(() => onSave?.(edited));
+    const save = (): void => finish(() => onSave(edited));
     return (
       <li class="editing">
         <TextBox
@@ -58,7 +55,7 @@ function UnsentRow(props: RowProps): VNode {
   }
   return (
     <li title={[text, hint].filter(Boolean).join("\n\n")}>
-      {paused ? <Icon name="debug-pause" label={t("Paused")} /> : <Icon name="watch" />}
+      <Icon name="watch" />
       <span class="muted small">{when}</span>
       <span class="text">{text}</span>
       {extras && (
@@ -67,8 +64,7 @@ function UnsentRow(props: RowProps): VNode {
         </span>
       )}
       <div class="icons end">
-        {children}
-        {onSave && <IconButton icon="edit" label={labels.edit} onClick={() => setEdited(text)} />}
+        <IconButton icon="edit" label={labels.edit} onClick={() => setEdited(text)} />
         <IconButton icon="close" label={labels.remove} onClick={() => finish(onRemove)} />
       </div>
     </li>
@@ -95,32 +91,17 @@ export function Queue({ messages }: { messages: ChatState["queued"] }): VNode {
   );
 }
 
-export function WaitingTasks({ state: { offPeak, busy } }: { state: ChatState }): VNode | null {
-  const { waiting, startsAt } = offPeak;
-  if (waiting.length === 0) return null;
-  const labels = { box: t("Waiting task"), edit: t("Edit waiting task"), remove: t("Cancel waiting task") };
+/** This chat's own task, until its message is sent. */
+export function WaitingTask({ state: { task } }: { state: ChatState }): VNode | null {
+  if (task?.status !== "waiting" || task.begun) return null;
   return (
-    <ul class="box queue scroll" aria-label={t("Waiting tasks")}>
-      {waiting.map(({ id, paused, ...task }) => (
-        <UnsentRow
-          {...task}
-          key={id}
-          box={laterBox(id)}
-          when={startsAt ?? t("Next")}
-          paused={paused}
-          hint={startsAt && t("It waits until {0}. VS Code must be running then.", startsAt)}
-          labels={labels}
-          onSave={paused ? undefined : (text) => dispatch({ kind: "editWaiting", id, text })}
-          onRemove={() => dispatch({ kind: "editWaiting", id, text: "" })}
-        >
-          <IconButton
-            icon="play"
-            label={t("Start now")}
-            disabled={busy}
-            onClick={() => dispatch({ kind: "startWaiting", id })}
-          />
-        </UnsentRow>
-      ))}
+    <ul class="box queue scroll" aria-label={t("Waiting task")}>
+      <UnsentRow
+        {...{ text: task.text, attached: [], images: 0, box: TASK_BOX, when: t("Waiting") }}
+        labels={{ box: t("Waiting task"), edit: t("Edit waiting task"), remove: t("Cancel waiting task") }}
+        onSave={(text) => dispatch({ kind: "editTask", text })}
+        onRemove={() => dispatch({ kind: "cancelTask" })}
+      />
     </ul>
   );
 }

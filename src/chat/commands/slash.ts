@@ -18,7 +18,7 @@ type Offered = readonly Completion[] | Promise<readonly Completion[]>;
 export interface SlashCommand<Given> extends CommandInfo {
   complete?: (given: Given, args: string) => Offered;
   /** Takes a whole message, typed after this command or sent by way of it. If it throws, that is handed back. */
-  take?: (given: Given, message: Message) => Promise<void>;
+  take?: (given: Given, message: Message, fresh?: boolean) => Promise<void>;
   /** Arguments that are no message, and go to `run`. */
   words?: readonly string[];
   /** A thrown error is shown to the user. */
@@ -28,7 +28,7 @@ export interface SlashCommand<Given> extends CommandInfo {
 /** The same, bound to one chat. */
 export interface ChatCommand extends CommandInfo {
   complete?: (args: string) => Offered;
-  take?: (message: Message) => Promise<void>;
+  take?: (message: Message, fresh?: boolean) => Promise<void>;
   words?: readonly string[];
   run: (args: string, signal: AbortSignal) => void | Promise<void>;
 }

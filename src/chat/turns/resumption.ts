@@ -34,7 +34,7 @@ export class Resumption implements ChatPart {
   private offerToGoOn(): void {
     const { chat } = this;
     const last = chat.log.path.findLast((record) => record.type === "turnStart" || record.type === "turnEnd");
-    // An off-peak task goes on by itself. Taken up here, it would run at the full price.
+    // A task goes on by itself. Taken up here, it might run at the full price.
     const isScheduled = chat.parts.some((part) => part.resumesTurn?.());
     if (last?.type === "turnStart" && waitsForUser(chat) && chat.frontEnd.can.stayOpen) {
       if (isScheduled) return;

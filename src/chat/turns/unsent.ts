@@ -4,9 +4,20 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import * as z from "zod/mini";
 import type { ChatLog } from "../../log/chat-log";
+import { OLD_TASK_BOX } from "../../log/old-formats";
+import { ticketIn } from "../../log/task";
 import { UnsentFile } from "../../log/unsent-file";
 import type { FrontEnd } from "../../protocol/front-end";
-import { distinct, message, messageOf, queuedBox, resendBox, withReturned, type Message } from "../../protocol/message";
+import {
+  distinct,
+  message,
+  messageOf,
+  queuedBox,
+  resendBox,
+  TASK_BOX,
+  withReturned,
+  type Message,
+} from "../../protocol/message";
 import type { ChatState } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
 import { explain } from "../../support/errors";
@@ -211,6 +222,8 @@ export class Unsent implements ChatPart {
       const isOrphan =
         (name === resendBox(id) && !view.list.get(id)) ||
         (name === queuedBox(id) && ![...this.queue, ...this.stranded].some((queued) => queued.id === id)) ||
+        name.startsWith(OLD_TASK_BOX) ||
+        (name === TASK_BOX && ticketIn(log)?.begun !== false) ||
         (name.startsWith(QUESTION_BOX) && !isAsking(name));
       if (!isOrphan) continue;
       const unchanged = log.records.some(

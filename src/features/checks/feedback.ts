@@ -3,6 +3,7 @@ import os from "node:os";
 import type { Check } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { factIn } from "../../log/chat-log";
+import type { LogRecord } from "../../log/records";
 import { isByModel, REVIEW } from "../../log/review-events";
 import { SUSPENDED } from "../../loop/turn";
 import { noticeItem } from "../../protocol/items";
@@ -22,6 +23,8 @@ export const MAX_FOLLOW_UPS = 2;
 const OUTPUT_FOR_MODEL = 6000;
 const MAX_OFFERS = 3;
 const MAX_OFFER_LENGTH = 120;
+
+const isDone = (mark: LogRecord | undefined): boolean => mark?.type === "turnEnd" && mark.outcome === "done";
 
 export class Feedback {
   private commands: string[] = [];
@@ -88,17 +91,16 @@ export class Feedback {
         path.findLastIndex((record) => record.type === "user" && record.typed !== undefined),
       ),
     );
-    const lastTurn = since.slice(
-      Math.max(
-        0,
-        since.findLastIndex(({ type }) => type === "turnStart"),
-      ),
+    // A task's turn that goes on after a pause or a crash is still the same turn.
+    const marks = since.filter(({ type }) => type === "turnStart" || type === "turnEnd");
+    const followUps = marks.filter(
+      (mark, index) => mark.type === "turnStart" && mark.followsUp && isDone(marks[index - 1]),
     );
+    const start = followUps.at(-1) ?? marks.findLast((mark) => mark.type === "turnStart" && !mark.followsUp);
+    const lastTurn = since.slice(start ? since.indexOf(start) : 0);
     const events = lastTurn.flatMap((record) => factIn(record, REVIEW) ?? []);
-    const isDone = lastTurn.some((record) => record.type === "turnEnd" && record.outcome === "done");
     const isIntact = !events.some(({ kind, told }) => !told && /^(discarded|amended|undone|reverted)$/.test(kind));
-    const followUps = since.filter((record) => record.type === "turnStart" && record.followsUp);
-    return isDone && isIntact && events.some(isByModel) && followUps.length < MAX_FOLLOW_UPS;
+    return isDone(marks.at(-1)) && isIntact && events.some(isByModel) && followUps.length < MAX_FOLLOW_UPS;
   }
 
   private describe({ checks, without }: Finding): string {

@@ -168,7 +168,8 @@ export class Verdicts implements ChatPart {
     const { chat } = this;
     // A turn that is changing files would have it look again and again, and there is no finding to keep true.
     const isMoot = chat.turns.inTurn && (this.unseen > 0 || !this.found());
-    if (!chat.proposal || isMoot || this.isClosed) return Promise.resolve();
+    const isElsewhere = chat.parts.some((part) => part.runsElsewhere?.());
+    if (!chat.proposal || isMoot || isElsewhere || this.isClosed) return Promise.resolve();
     return (this.looking = chat.view.warnOnFailure(async () => {
       if (this.hasApplied) await this.sweeps.walk();
       const subject = await this.look();

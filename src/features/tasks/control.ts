@@ -1,52 +1,50 @@
 // Gives, changes and cancels tasks by writing to their logs. Whoever runs one reads it there.
 import { randomBytes } from "node:crypto";
-import fs from "node:fs";
-import type { Services } from "../../chat/feature";
-import { peakEndsAt } from "../../cost/prices";
+import path from "node:path";
 import { ChatFile, newHeader } from "../../log/chat-file";
-import { locateChat, newChatName, readTitle, safeChatName, titleFrom, writeTitle } from "../../log/chat-folder";
+import {
+  foldersFor,
+  locateChat,
+  newChatName,
+  readTitle,
+  safeChatName,
+  titleFrom,
+  writeTitle,
+} from "../../log/chat-folder";
 import { ChatLog } from "../../log/chat-log";
-import { hasBegun, setTaskStatus, TASK, TASK_STATUS, ticketIn, writeTicket } from "../../log/task";
+import { clearOldTasks, oldTasksIn, oldWaitingChats } from "../../log/old-formats";
+import { hasBegun, setTaskStatus, TASK, TASK_STATUS, ticketIn, ticketsIn, writeTicket } from "../../log/task";
 import type { StoredTask, TaskStatus } from "../../log/task";
-import { splitCommand } from "../../protocol/intents";
-import { message as messageSchema, type Message } from "../../protocol/message";
+import { isAtWork, isHeld } from "../../log/turn-lock";
+import { message as messageSchema, messageOf, type Message } from "../../protocol/message";
 import type { TaskRequest, Tasks } from "../../protocol/tasks";
-import { Failure } from "../../support/errors";
+import { explain, Failure } from "../../support/errors";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
-
-/** The chat whose key, settings and trust a task gets. */
-export type Giver = Services<
-  "frontEnd" | "identity" | "settings" | "config" | "redact" | "apiKey" | "options" | "messages"
->;
+import { withFileLock } from "../../support/storage";
+import { FORK_NOTE, historyOf } from "./fork";
+import { handOver, runnerLock } from "./hand-over";
+import { isUnderWay, ownerOf, peakWait, setupOf, type Giver } from "./setup";
 
 interface TaskChat {
   file: string;
+  store: ChatFile;
   log: ChatLog;
 }
 
-/** What an off-peak task waits for, where prices are at their peak now. */
-export function peakWait({ options }: Services<"options">): Pick<TaskStatus, "notBefore" | "peakAt"> | undefined {
-  const notBefore = peakEndsAt(Date.now());
-  return notBefore && options.charge(options.current().model)?.peak ? { notBefore, peakAt: Date.now() } : undefined;
-}
+/** Without `message`, the task is to finish the chat's last turn. */
+type Request = Omit<TaskRequest, "message" | "name"> & { name: string; message?: Message };
 
-export function messageIn(log: ChatLog, { message = "" }: StoredTask): Message {
-  const stored = messageSchema.safeParse(parseJson(log.blobs.get(message)?.toString() ?? "")).data;
-  if (stored) return stored;
-  throw new Error(t("The stored copy of a waiting task is missing or damaged. Cancel it, and send it again."));
+export function messageIn(log: ChatLog, blob: string | undefined): Message | undefined {
+  return messageSchema.safeParse(parseJson(log.blobs.get(blob ?? "")?.toString() ?? "")).data;
 }
 
 export class TaskControl implements Tasks {
   constructor(private readonly giver: Giver) {}
 
-  async add({ message, offPeak = false, name = newChatName() }: TaskRequest): Promise<string> {
-    await this.check(message);
-    const { file, log } = this.open(name);
-    const task = { id: randomBytes(6).toString("hex"), ...this.stored(log, message), offPeak, givenAt: Date.now() };
-    log.setFact(TASK, { ...task, account: "", runner: "", setup: {} });
-    if (!readTitle(file)) await writeTitle(file, task.text);
-    setTaskStatus(file, log, { kind: "waiting", ...(offPeak && peakWait(this.giver)) });
+  async add({ name = newChatName(), ...request }: TaskRequest): Promise<string> {
+    await this.giver.messages.check(request.message);
+    await this.run(await this.store({ ...request, name }));
     return safeChatName(name);
   }
 
@@ -56,27 +54,104 @@ export class TaskControl implements Tasks {
   }
 
   async start(name: string): Promise<void> {
-    const { file, log, task } = this.find(name);
-    const offPeak = task.offPeak && log.lastingFact(TASK_STATUS)?.kind !== "waiting";
-    log.setFact(TASK, { ...task, offPeak });
-    setTaskStatus(file, log, { kind: "waiting", ...(offPeak && peakWait(this.giver)) });
+    await this.giver.messages.check();
+    const chat = this.find(name);
+    const { file, log, task } = chat;
+    const status = log.lastingFact(TASK_STATUS);
+    if (status?.kind === "asking") throw new Error(t("That task waits for your answer. Open it."));
+    const offPeak = task.offPeak && status?.kind !== "waiting";
+    log.setFact(TASK, { ...task, ...ownerOf(this.giver), offPeak });
+    setTaskStatus(file, log, this.waiting(offPeak));
+    await this.run(chat);
   }
 
   async edit(name: string, text: string): Promise<void> {
     const { file, log, task } = this.find(name);
-    if (hasBegun(log, task))
+    if (hasBegun(log, task) || isAtWork(file))
       throw new Error(t("That task has begun, so it cannot be edited. Send a message to add to it."));
-    const message = { ...messageIn(log, task), text, shown: undefined };
-    await this.check(message);
+    const message = messageOf({ ...messageIn(log, task.message), text, shown: undefined });
+    await this.giver.messages.check(message);
     log.setFact(TASK, { ...task, ...this.stored(log, message) });
     if (readTitle(file) === titleFrom(task.text)) await writeTitle(file, this.giver.redact(text));
     writeTicket(file, log);
   }
 
-  private async check(message: Message): Promise<void> {
-    if (!message.shown && splitCommand(message.text.trim())?.name === "!")
-      throw new Error(t("Only a message can wait for off-peak hours, and this is a command."));
-    await this.giver.messages.check(message);
+  /** For a task that this process has taken up, so that it goes on if this process does not. */
+  async adopt(name: string): Promise<void> {
+    const chat = this.find(name);
+    const owner = ownerOf(this.giver);
+    if (owner.account !== chat.task.account) chat.log.setFact(TASK, { ...chat.task, ...owner });
+    writeTicket(chat.file, chat.log);
+    await this.run(chat);
+  }
+
+  async resume(): Promise<string[]> {
+    const { frontEnd, identity, apiKey } = this.giver;
+    const [folder] = foldersFor(frontEnd.home, identity.roots);
+    const old = oldWaitingChats(frontEnd.home, folder);
+    if (old.length === 0 && !ticketsIn(folder).some(({ status }) => status === "waiting")) return [];
+    await apiKey.reload();
+    for (const name of old) await this.liftOld(name);
+    const { account } = ownerOf(this.giver);
+    const stranded: string[] = [];
+    for (const ticket of ticketsIn(folder).filter(({ status }) => status === "waiting")) {
+      if (account && !ticket.account) await this.adopt(ticket.name);
+      else if (account && ticket.account === account) await handOver(this.giver, folder, ticket.runner);
+      else if (!isHeld(runnerLock(frontEnd.home, folder, ticket.runner))) stranded.push(ticket.name);
+    }
+    return stranded;
+  }
+
+  /** In 0.2.0 a chat had a list of them. A paused one stays in that chat, which has its edits. */
+  async liftOld(name: string): Promise<void> {
+    const { file, log } = this.open(name);
+    await withFileLock(file, async () => {
+      log.catchUp();
+      for (const { id, text, blob } of oldTasksIn(log)) {
+        const message = blob === undefined ? undefined : (messageIn(log, blob) ?? messageOf({ text }));
+        const own = message ? `${name.slice(0, 50)}-${id}` : name;
+        if (this.open(own).log.lastingFact(TASK)) continue;
+        await this.store({ name: own, message, offPeak: true, from: message && name }, text);
+      }
+      clearOldTasks(this.giver.frontEnd.home, file, log);
+    });
+  }
+
+  private async store({ name, message, offPeak = false, from, delivery }: Request, text = ""): Promise<TaskChat> {
+    const { giver } = this;
+    let chat = this.open(name);
+    if (isUnderWay(chat.log) || isAtWork(chat.file))
+      throw new Failure("busy", t("The chat {0} is at work, or has a task that waits. Cancel that first.", name));
+    if (from !== undefined && chat.log.records.length === 0) chat = this.fork(from, name);
+    const { file, log } = chat;
+    const setup: unknown = JSON.parse(giver.redact(JSON.stringify(setupOf(giver, delivery))));
+    const task = { text, ...(message && this.stored(log, message)), offPeak, givenAt: Date.now(), setup };
+    if (from !== undefined || !readTitle(file)) await writeTitle(file, task.text);
+    log.setFact(TASK, { ...task, id: randomBytes(6).toString("hex"), ...ownerOf(giver) });
+    setTaskStatus(file, log, this.waiting(offPeak));
+    return chat;
+  }
+
+  private fork(from: string, name: string): TaskChat {
+    const parent = this.open(from);
+    const { records, blobs } = historyOf(parent.log);
+    const { store } = this.open(name, parent.store.header.mode);
+    for (const bytes of blobs) store.blobs.put(bytes);
+    for (const record of records) store.write(record);
+    const chat = this.open(name, parent.store.header.mode);
+    if (chat.log.last("assistant") && store.header.mode === "code") chat.log.append({ type: "note", text: FORK_NOTE });
+    return chat;
+  }
+
+  /** The task is stored by now, so a failure belongs to it, and not to whoever gave it. */
+  private async run({ file, log }: TaskChat): Promise<void> {
+    await handOver(this.giver, path.dirname(file), log.lastingFact(TASK)?.runner ?? "").catch((error: unknown) => {
+      setTaskStatus(file, log, { kind: "failed", detail: explain(error) });
+    });
+  }
+
+  private waiting(offPeak: boolean): TaskStatus {
+    return { kind: "waiting", ...(offPeak && peakWait(this.giver)) };
   }
 
   private stored(log: ChatLog, message: Message): Pick<StoredTask, "text" | "message"> {
@@ -84,18 +159,18 @@ export class TaskControl implements Tasks {
     return { text: redact(message.shown ?? message.text), message: log.blobs.put(redact(JSON.stringify(message))) };
   }
 
-  private open(name: string): TaskChat {
+  private open(name: string, mode: "code" | "chat" = this.giver.workspace ? "code" : "chat"): TaskChat {
     const { frontEnd, identity } = this.giver;
     const file = locateChat(frontEnd.home, identity.roots, name);
-    const header = newHeader(safeChatName(name), identity.roots, identity.roots.length > 0 ? "code" : "chat");
-    return { file, log: new ChatLog(new ChatFile(file, header)) };
+    const store = new ChatFile(file, newHeader(safeChatName(name), identity.roots, mode));
+    return { file, store, log: new ChatLog(store) };
   }
 
   private find(name: string): TaskChat & { task: StoredTask } {
     const chat = this.open(name);
     const task = chat.log.lastingFact(TASK);
     if (task && ticketIn(chat.log)) return { ...chat, task };
-    if (task && fs.existsSync(chat.file)) throw new Failure("not-found", t("The task {0} has ended already.", name));
+    if (task) throw new Failure("not-found", t("The task {0} has ended already.", name));
     throw new Failure("not-found", t("This folder has no task named {0}.", name));
   }
 }

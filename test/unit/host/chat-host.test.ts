@@ -2,12 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { treePath, treesFolder } from "../../../src/run/tree/store";
-import { mock } from "node:test";
 import { ChatHost } from "../../../src/host/chat-host";
-import { waitingChats } from "../../../src/host/summaries";
 import { startChat } from "../../support/chat";
 import { afterTest, scratchFolder } from "../../support/scratch";
-import { restoreSample, REVIEW_SAMPLES } from "../release/stored-sample";
 
 const EDIT = { calls: [{ name: "edit_file", args: { path: "a.txt", search: "one", replace: "two" } }] };
 const files = { "a.txt": "one\n" };
@@ -54,19 +51,6 @@ describe("the host", () => {
     host.closeIfUnused(chat);
     assert.equal(await closed, chat);
     assert.equal(chat.services.log.last("turnEnd").outcome, "done");
-  });
-
-  it("runs a task that 0.2.0 left waiting, once prices have halved, and then closes its chat", async () => {
-    const [realNow, shift] = [Date.now, Date.parse("2026-12-29T02:00:00+08:00") - Date.now()];
-    const clock = mock.method(Date, "now", () => realNow() + shift);
-    afterTest(() => clock.mock.restore());
-    const h = await startChat(restoreSample(`${REVIEW_SAMPLES}/0.2.0`, scratchFolder()));
-    assert.deepEqual(waitingChats(h.home, [h.root]), ["sample"]);
-    const host = hostBeside(h, { isInUse: () => false });
-    afterTest(host.runWaitingTasks());
-    await next(host.onClose);
-    await host.closeAll();
-    assert.deepEqual([h.sim.requests.length, waitingChats(h.home, [h.root])], [1, []]);
   });
 
   it("says which chat to open again when the project's folders change", async () => {

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { mock } from "node:test";
+import { ticketsIn } from "../../../src/log/task";
 import { afterTest, scratchFolder } from "../../support/scratch";
 import { assertResumes, restoreSample, REVIEW_SAMPLES } from "../release/stored-sample";
 import { lines, numbered, startReview } from "./support";
@@ -142,13 +143,13 @@ describe("a review that 0.2.0 stored", () => {
   it("keeps comments, checks, unsent input and the waiting task", async () => {
     const h = await open();
     const verdict = await h.chat.query({ kind: "verdict" });
-    const { offPeak, boxes, permitted } = h.state();
+    const { boxes, permitted } = h.state();
     assert.match(h.noticeAt(0, "comment"), / no\.txt: Not this one\.$/);
     assert.match(h.noticeAt(1, "comment"), / parts\.txt: Leave line 6\.$/);
     assert.deepEqual(
       [
         verdict.checks.map(({ command, outcome }) => `${command}: ${outcome}`),
-        offPeak.waiting.map(({ text }) => text),
+        ticketsIn(path.dirname(h.services.identity.file)).map(({ text }) => text),
         permitted.autoApply,
       ],
       [["make test: passed"], ["Tidy up"], false],

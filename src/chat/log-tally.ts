@@ -15,9 +15,10 @@ export class LogTally {
   private folded = 0;
   private readonly totals = emptyTotals();
   private readonly saved = { USD: 0, CNY: 0 };
-  /** From a task's first wait for the peak until its end. */
-  private peakAt: number | undefined;
   private readonly flags = { isTask: false, unfinished: false, asking: false };
+
+  /** `peakAt` is known from a task's first wait for the peak until its end. */
+  constructor(private peakAt?: number) {}
 
   read(records: readonly LogRecord[], { currency, prices }: Pick<Settings, "currency" | "prices">): LogFacts {
     for (const record of records.slice(this.folded)) this.take(record, prices);

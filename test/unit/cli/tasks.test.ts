@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { holdAfter } from "../../simulator";
+import { scratchCli } from "../../support/cli";
+import { endRunnersAfterTest, runnersOf, untilNoRunner } from "../../support/runners";
+import { scratchFolder } from "../../support/scratch";
+import { at, byTask, edit, run } from "../features/tasks/support";
+
+async function start(plays) {
+  const cli = await scratchCli({ files: { "a.txt": "one\n" }, script: byTask(plays) });
+  endRunnersAfterTest(cli.home);
+  const add = async (...args) => (await cli.run(["task", "add", ...args])).stdout.trim();
+  const list = async () => JSON.parse((await cli.run(["task", "list", "--json"])).stdout);
+  return { ...cli, add, list };
+}
+
+describe("tasks in the terminal", () => {
+  it("outlive the command and a killed runner, which has the key in no argument, variable or file", async () => {
+    const hold = holdAfter(2);
+    const replies = [{ text: "Half of it", hold }, "Done."];
+    const cli = await start({ Fix: [edit("one", "two"), () => replies.shift()] });
+    const name = await cli.add("Fix");
+    await hold.reached;
+    assert.equal((await cli.list())[0].state, "running");
+    const [pid] = runnersOf(cli.home);
+    const files = fs.readdirSync(cli.home, { recursive: true }).map((each) => path.join(cli.home, each));
+    if (process.platform === "linux") files.push(`/proc/${pid}/environ`, `/proc/${pid}/cmdline`);
+    const isFile = (file) => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile();
+    assert.deepEqual(
+      files.filter((file) => isFile(file) && fs.readFileSync(file).includes(cli.sim.apiKey)),
+      [],
+    );
+    process.kill(pid, "SIGKILL");
+    assert.equal((await cli.run(["task", "wait"])).status, 0);
+    const [{ costUsd, ...row }] = await cli.list();
+    assert.deepEqual(row, {
+      name,
+      state: "ready",
+      verdict: "untested",
+      pending: ["a.txt"],
+      title: "Fix",
+      detail: null,
+    });
+    assert.ok(costUsd > 0);
+    await untilNoRunner(cli.home);
+    assert.match((await cli.run(["sessions"])).stdout, /Ready to review[^]*Not tested[^]*\$0\./);
+    await cli.run(["code", "--session", name], ["/apply"]);
+    assert.deepEqual([cli.read("a.txt"), (await cli.list())[0].state], ["two\n", "done"]);
+  });
+
+  it("take the flags of run, and wait for an answer until one is given", async () => {
+    const cli = await start({ Fix: [run("node -p 6*7"), edit("one", "two")] });
+    const name = await cli.add("--no-sandbox", "--effort", "low", "--patch", "out.patch", "--session", "mine", "Fix");
+    await cli.run(["task", "wait"]);
+    await cli.run(["code", "--session", name], ["/cost"]);
+    assert.deepEqual([name, (await cli.list())[0].state], ["mine", "needs-you"]);
+    await cli.run(["code", "--session", name], ["y"]);
+    assert.match(cli.read("out.patch"), /^\+two$/m);
+    assert.deepEqual(
+      cli.sim.requests.map(({ body }) => body.reasoning_effort),
+      ["low", "low", "low"],
+    );
+    await untilNoRunner(cli.home);
+  });
+
+  it("refuse what cannot be a task, or is none", async () => {
+    const cli = await start({});
+    const attempts = [
+      ["add", "/cost"],
+      ["add", "--no-session", "Fix"],
+      ["cancel", "nothing"],
+    ];
+    const results = await Promise.all(attempts.map((args) => cli.run(["task", ...args])));
+    assert.deepEqual(
+      results.map(({ status, stdout }) => [status, stdout]),
+      attempts.map(() => [1, ""]),
+    );
+    assert.deepEqual(await cli.list(), []);
+  });
+});
+
+describe("run --off-peak", () => {
+  it("waits in its process, does the task, and gives its result", async () => {
+    const cli = await scratchCli({ now: () => at("12:00") });
+    // The process's clock stands just before noon until it has said that it waits.
+    const clock = `let now = ${at("12:00") - 50}; Date.now = () => now;
+      const write = process.stderr.write.bind(process.stderr);
+      process.stderr.write = (text) => (/halve/.test(text) && (now += 50), write(text));`;
+    const preload = path.join(scratchFolder({ "clock.cjs": clock }), "clock.cjs");
+    cli.sim.reply("Done late.");
+    const { stdout, stderr, status } = await cli.run(["run", "--off-peak", "--no-sandbox", "--json", "Fix it"], [], {
+      NODE_OPTIONS: `-r ${preload}`,
+    });
+    assert.match(stderr, /Without the sandbox[^]*It starts at[^]*saved/);
+    assert.deepEqual([status, JSON.parse(stdout).answer, runnersOf(cli.home)], [0, "Done late.", []]);
+  });
+});
