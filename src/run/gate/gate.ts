@@ -14,7 +14,7 @@ import { Authority, BUNDLE_VARIABLES, javaTrustStore, trustedBy } from "./certif
 import { Doors, NAME_SERVER } from "./doors";
 import { packageAt } from "./links";
 import { Registries, type Project, type Source, type Visitor } from "./registries";
-import { Relay, type Answered, type Calls, type Passed } from "./relay";
+import { Relay, type Answered, type Calls, type Passed, type Route } from "./relay";
 import {
   endpointOf,
   endpointsOf,
@@ -56,7 +56,7 @@ export interface Passage {
 type Visit = Visitor & { notes: Set<string>; lookups: Map<string, Promise<void>> };
 
 export class Gate implements Calls {
-  private readonly doors: Doors;
+  private readonly doors: Doors | undefined;
   private readonly relay: Relay;
   private readonly registries: Registries;
   private readonly visits = new Set<Visit>();
@@ -64,14 +64,14 @@ export class Gate implements Calls {
   private authority: Authority | undefined;
   private isClosed = false;
 
-  /** `folder` is empty and hidden from commands. */
+  /** `folder` is empty and hidden from commands. Without a `crossing` there are no doors, and they come by `proxyFor`. */
   constructor(
     private readonly policy: GatePolicy,
     private readonly project: Project,
-    crossing: () => Crossing,
+    crossing: (() => Crossing) | undefined,
     private readonly folder: string,
   ) {
-    this.doors = new Doors(crossing, (socket, to) => this.onConnection(socket, to));
+    this.doors = crossing && new Doors(crossing, (socket, to) => this.onConnection(socket, to));
     this.relay = new Relay(this, project.env);
     this.registries = new Registries(project, () => policy.proxies?.());
   }
@@ -85,13 +85,13 @@ export class Gate implements Calls {
     const literal = [...services.flatMap(endpointsOf), ...registries.map(({ url }) => endpointOf(url))].filter(
       ({ host }) => isLiteral(host),
     );
-    this.doors.closeLoopback((port) => literal.some((it) => it.port === port && isLoopback(it.host)));
+    this.doors?.closeLoopback((port) => literal.some((it) => it.port === port && isLoopback(it.host)));
     const isUsed = downloads || services.length > 0;
     this.visits.add(visit);
     const naming =
       isUsed &&
       this.doors
-        .serveNames((name) => this.resolve(name))
+        ?.serveNames((name) => this.resolve(name))
         .catch((error: unknown) => this.failed("its name server", explain(error)));
     const trust = downloads ? this.trust(visitor, env) : undefined;
     await Promise.all([naming, this.open(literal)]);
@@ -108,6 +108,19 @@ export class Gate implements Calls {
       ],
       end: () => (this.visits.delete(visit), [...visit.notes]),
     };
+  }
+
+  /** Takes a connection that speaks to it as to an HTTP proxy. */
+  proxyFor(socket: net.Socket, login: string): void {
+    this.relay.send(
+      { kind: "proxy", login },
+      socket.on("error", () => {}),
+    );
+  }
+
+  async routeByName(to: Endpoint): Promise<Route | { refusal: string }> {
+    if (!isLiteral(to.host)) await this.resolve(to.host);
+    return this.routeTo(to) ?? { refusal: `refused ${to.host}:${to.port}` };
   }
 
   async decide(method: string, url: string): Promise<Passed | { refusal: string }> {
@@ -139,7 +152,7 @@ export class Gate implements Calls {
       this.registries
         .follow(answer)
         .map(endpointOf)
-        .filter(({ host }) => isLiteral(host) || this.doors.knows(host)),
+        .filter(({ host }) => isLiteral(host) || this.doors?.knows(host)),
     );
   }
 
@@ -153,7 +166,7 @@ export class Gate implements Calls {
 
   close(): void {
     this.isClosed = true;
-    this.doors.close();
+    this.doors?.close();
     this.relay.close();
   }
 
@@ -222,32 +235,37 @@ export class Gate implements Calls {
   }
 
   private async open(endpoints: readonly Endpoint[]): Promise<void> {
-    const opening = endpoints.map((to) =>
-      this.doors.open(to).catch((error: unknown) => this.failed(`${to.host}:${to.port}`, explain(error))),
+    const opening = endpoints.map(async (to) =>
+      this.doors?.open(to).catch((error: unknown) => this.failed(`${to.host}:${to.port}`, explain(error))),
     );
     await Promise.all(opening);
-    if (this.isClosed) this.doors.close();
+    if (this.isClosed) this.doors?.close();
   }
 
   private onConnection(socket: net.Socket, to: Endpoint): void {
     socket.on("error", () => {});
     try {
-      const source = this.registries.all().find(({ url }) => isSameEndpoint(endpointOf(url), to));
-      // Only the filter can add a token.
-      const needsToken = source && this.policy.allowsDownloads() && this.registries.loginFor(new URL(source.url));
-      if (this.isGranted(to) && !needsToken) {
-        const scheme = { 443: "https", 80: "http" }[to.port];
-        const proxy = scheme && this.registries.proxyTo(new URL(`${scheme}://${to.host}`));
-        this.relay.send({ kind: "tunnel", to, proxy }, socket);
-      } else if (source) {
-        const names = isLoopback(to.host) ? ["localhost", "127.0.0.1"] : [to.host];
-        const identity = source.url.startsWith("https:") ? this.authority?.issue(names) : undefined;
-        this.relay.send({ kind: "filter", identity }, socket);
-      } else socket.destroy();
+      const route = this.routeTo(to);
+      if (route) this.relay.send(route, socket);
+      else socket.destroy();
     } catch (error) {
       this.failed(to.host, explain(error));
       socket.destroy();
     }
+  }
+
+  private routeTo(to: Endpoint): Route | undefined {
+    const source = this.registries.all().find(({ url }) => isSameEndpoint(endpointOf(url), to));
+    // Only the filter can add a token.
+    const needsToken = source && this.policy.allowsDownloads() && this.registries.loginFor(new URL(source.url));
+    if (this.isGranted(to) && !needsToken) {
+      const scheme = { 443: "https", 80: "http" }[to.port];
+      return { kind: "tunnel", to, proxy: scheme && this.registries.proxyTo(new URL(`${scheme}://${to.host}`)) };
+    }
+    const names = isLoopback(to.host) ? ["localhost", "127.0.0.1"] : [to.host];
+    return (
+      source && { kind: "filter", identity: source.url.startsWith("https:") ? this.authority?.issue(names) : undefined }
+    );
   }
 
   /** The variables that make tools trust the gate, beside all that the user trusts. */
@@ -267,9 +285,10 @@ export class Gate implements Calls {
     const names = [...BUNDLE_VARIABLES, "npm_config_cafile", "PIP_CERT", "CARGO_HTTP_CAINFO"].filter(
       (name) => needsNode || !name.startsWith("NODE_"),
     );
-    const java = `-Djavax.net.ssl.trustStore=${INSIDE}/ca.jks -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStorePassword=changeit`;
+    const inside = this.doors ? INSIDE : this.folder;
+    const java = `-Djavax.net.ssl.trustStore=${inside}/ca.jks -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStorePassword=changeit`;
     return {
-      ...Object.fromEntries(names.map((name) => [name, `${INSIDE}/ca.pem`])),
+      ...Object.fromEntries(names.map((name) => [name, `${inside}/ca.pem`])),
       MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${java}`.trim(),
     };
   }

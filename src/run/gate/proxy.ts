@@ -1,6 +1,7 @@
 // The process that carries bytes through the wall, so that nothing which a command sends can crash or hold up the
 // editor. It is handed each connection, and decides nothing: it asks about every request. esbuild makes it dist/gate.js.
 import fs from "node:fs";
+import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
@@ -14,8 +15,8 @@ import type { Dispatcher } from "undici";
 import { rootCause } from "../../support/terminal-text";
 import { trustedBy } from "./certificates";
 import { fileOrigins, webUrl } from "./links";
-import type { Calls, Passed, ToProxy } from "./relay";
-import type { Endpoint } from "../../support/endpoints";
+import type { Calls, Passed, Route, ToProxy } from "./relay";
+import { endpointOf, type Endpoint } from "../../support/endpoints";
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;
 /** A download has no body, and cannot be turned into anything else. */
@@ -138,9 +139,52 @@ const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (re
   serve(request, response).catch(() => response.destroy());
 });
 
+function follow(route: Route, socket: net.Socket): void {
+  if (route.kind === "tunnel") return void tunnel(socket, route.to, route.proxy);
+  const secureContext = route.identity && tls.createSecureContext(route.identity);
+  server.emit("connection", secureContext ? new tls.TLSSocket(socket, { isServer: true, secureContext }) : socket);
+}
+
+/** Without a route, the connection has been answered and ended. */
+async function routeOf({ socket, headers }: http.IncomingMessage, url: URL | undefined): Promise<Route | undefined> {
+  const refuse = (status: string): undefined => void socket.end(`HTTP/1.1 ${status}\r\nconnection: close\r\n\r\n`);
+  if (headers["proxy-authorization"] !== logins.get(socket))
+    return refuse('407 Login\r\nproxy-authenticate: Basic realm="gate"');
+  const route = url ? await call("routeByName", endpointOf(url.href)) : { refusal: "cannot read that address" };
+  return "refusal" in route ? refuse(`403 The sandbox ${route.refusal.replace(/[^ -~]/g, "?")}`) : route;
+}
+
+/** A request in plain HTTP, which names its whole address. */
+async function forward(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
+  const url = webUrl(request.url);
+  const route = await routeOf(request, url);
+  if (!url || !route) return;
+  [request.url, request.headers.host] = [url.pathname + url.search, url.host];
+  if (route.kind === "filter") return serve(request, response);
+  const onward = await connectTo(route.to, route.proxy);
+  const { method, url: path, headers } = request;
+  const sent = http.request({ method, path, headers: without(headers, /^proxy-/), createConnection: () => onward });
+  const [[answer]] = await Promise.all([
+    once(sent, "response") as Promise<[http.IncomingMessage]>,
+    pipeline(request, sent),
+  ]);
+  await pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.headers)).finally(() => onward.destroy());
+}
+
+// For a wall that has no network of its own in which to put doors.
+const logins = new WeakMap<Duplex, string>();
+const front = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) => {
+  forward(request, response).catch(() => response.destroy());
+});
+front.on("connect", (request: http.IncomingMessage, socket: net.Socket) => {
+  void routeOf(request, webUrl(`https://${request.url}`)).then((route) => {
+    if (route) socket.write("HTTP/1.1 200 OK\r\n\r\n", () => follow(route, socket));
+  });
+});
+
 process.on("message", (message: ToProxy, handle) => {
   const socket = (handle as net.Socket | undefined)?.on("error", () => {}).setNoDelay();
-  if (message.kind === "tunnel" || message.kind === "filter") process.send?.("taken");
+  if (message.kind !== "result" && message.kind !== "sample") process.send?.("taken");
   if (message.kind === "result") {
     waiting.get(message.id)?.(message.result as never);
     waiting.delete(message.id);
@@ -149,10 +193,9 @@ process.on("message", (message: ToProxy, handle) => {
       .then(({ body }) => buffer(body))
       .catch(() => {})
       .then(() => call("sampled", message.url), String);
-  } else if (socket && message.kind === "tunnel") void tunnel(socket, message.to, message.proxy);
-  else if (socket && message.kind === "filter") {
-    const secureContext = message.identity && tls.createSecureContext(message.identity);
-    server.emit("connection", secureContext ? new tls.TLSSocket(socket, { isServer: true, secureContext }) : socket);
-  }
+  } else if (socket && message.kind === "proxy") {
+    logins.set(socket, `Basic ${btoa(message.login)}`);
+    front.emit("connection", socket);
+  } else if (socket && message.kind !== "proxy") follow(message, socket);
 });
 process.on("disconnect", () => process.exit());

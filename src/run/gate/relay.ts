@@ -1,8 +1,7 @@
 // This side of the proxy's process, which starts with the first connection, and again should it ever die.
 import { fork, type ChildProcess } from "node:child_process";
-import fs from "node:fs";
 import type net from "node:net";
-import path from "node:path";
+import { helperArguments } from "../helper";
 import { BUNDLE_VARIABLES } from "./certificates";
 import type { IndexKind } from "./links";
 import type { Endpoint } from "../../support/endpoints";
@@ -41,14 +40,21 @@ export interface Answered {
 /** What the proxy asks and tells. */
 export interface Calls {
   decide(method: string, url: string): Promise<Passed | { refusal: string }>;
+  routeByName(to: Endpoint): Promise<Route | { refusal: string }>;
   answered(answer: Answered): Promise<void>;
   failed(host: string, why: string): void;
   sampled(url: string): void;
 }
 
-export type ToProxy =
+/** What is done with a connection. */
+export type Route =
   | { kind: "filter"; identity?: { key: string; cert: string } }
-  | { kind: "tunnel"; to: Endpoint; proxy?: string }
+  | { kind: "tunnel"; to: Endpoint; proxy?: string };
+
+export type ToProxy =
+  | Route
+  /** The connection says itself where it goes, as to any HTTP proxy, and has to give this login. */
+  | { kind: "proxy"; login: string }
   | { kind: "sample"; url: string; passed: Passed }
   | { kind: "result"; id: number; result: unknown };
 
@@ -78,10 +84,8 @@ export class Relay {
   }
 
   private start(): ChildProcess {
-    const bundled = path.join(__dirname, "gate.js");
-    const [file, execArgv] = fs.existsSync(bundled)
-      ? [bundled, []]
-      : [path.join(__dirname, "proxy.ts"), ["--import", "tsx"]];
+    const execArgv = helperArguments("gate.js", "gate/proxy.ts");
+    const file = execArgv.pop() ?? "";
     const env = {
       ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, this.env[name]])),
       ELECTRON_RUN_AS_NODE: "1",

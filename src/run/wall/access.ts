@@ -108,6 +108,12 @@ export class Access {
     return hiddenPaths([this.state, ...this.options.hidden], this.options.env);
   }
 
+  /** Less those that the user has asked to be shown. */
+  unnamedHidden(): string[] {
+    const named = this.named.map(realPathIfPresent);
+    return this.hidden().filter((file) => !named.includes(file));
+  }
+
   denied(): string[] {
     return (this.options.denied?.() ?? []).flatMap((file) => realPathIfPresent(file) ?? []);
   }

@@ -2,18 +2,17 @@
 // bubblewrap, made of the mounts and with the credentials covered.
 import path from "node:path";
 import { look, namesIn } from "../files";
-import { Gate } from "../gate/gate";
+import type { Gate } from "../gate/gate";
 import { toolSettings } from "../gate/settings";
 import { Access } from "./access";
+import { gateOf } from "./passage";
 import { Confiner } from "./confine";
 import { Crossing } from "./crossing";
 import type { Layout } from "./layout";
 import type { Mounts } from "./mounts";
 import type { Namespaces } from "./namespaces";
 import { originalOf } from "./root-folder";
-import { outputOf, type Allowance, type Outcome, type Program, type Site, type Wall, type WallOptions } from "./wall";
-
-const ASKING_TIMEOUT_MS = 600_000;
+import { type Allowance, type Outcome, type Program, type Site, type Wall, type WallOptions } from "./wall";
 
 export abstract class Bubblewrap<M extends Mounts> implements Wall {
   readonly access: Access;
@@ -87,7 +86,10 @@ export abstract class Bubblewrap<M extends Mounts> implements Wall {
     const shown = { ...this.access.confinement(this.mounts, network, reveal), originals: this.originals() };
     const { env } = toolSettings(program.env, network);
     const visitor = { text: [program.file, ...program.args].join(" "), cwd: program.cwd, isJob };
-    const passage = isOurs ? undefined : await this.openGate()?.admit(visitor, env, network);
+    const gate = isOurs
+      ? undefined
+      : (this.gate ??= gateOf(this, this.options, this.site, String, () => this.crossing()));
+    const passage = await gate?.admit(visitor, env, network);
     const redacted = new Map([...shown.redacted, ...(passage?.files ?? [])]);
     const isUsual = confiner === this.confiner && !network && shown.revealed.length === 0;
     const refusals: string[] = [];
@@ -99,17 +101,6 @@ export abstract class Bubblewrap<M extends Mounts> implements Wall {
       notes: [...notes, ...refusals],
       isKeptFrom: (file) => this.access.isKeptFrom(this.mounts, shown, file),
     };
-  }
-
-  private openGate(): Gate | undefined {
-    const { gate: policy, roots, env } = this.options;
-    if (!policy || this.gate) return this.gate;
-    const runInside = async (cwd: string, [file = "", ...args]: string[]): Promise<string> => {
-      const program = { file, args, cwd, env: this.options.env, timeoutMs: ASKING_TIMEOUT_MS };
-      return String((await outputOf(this, program)).stdout);
-    };
-    const project = { roots, env, runInside, view: (file: string) => this.view(file) };
-    return (this.gate = new Gate(policy, project, () => this.crossing(), this.site.newFolder()));
   }
 
   protected async takeDown(confiner: Confiner<M>): Promise<void> {

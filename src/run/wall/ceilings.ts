@@ -1,5 +1,6 @@
 // Ends a command before it takes the machine's memory, its processes or the last of its disk. The kernel offers an
 // unprivileged user no limit on a group of processes, so this watches.
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import { namesIn } from "../files";
@@ -7,6 +8,7 @@ import { namesIn } from "../files";
 const MB = 2 ** 20;
 const PAGE_BYTES = 4096;
 const LOOK_EVERY_MS = 100;
+const ASK_PS_EVERY_MS = 500;
 /** So that a command which only cleans up can still run on a full disk. */
 const ALWAYS_WRITABLE = 16 * MB;
 
@@ -55,6 +57,25 @@ export function memoryOfLauncher(proc: string, launcher: number): number[] {
       return [];
     }
   });
+}
+
+/** The same for a process and its descendants, where only `ps` tells. It gives the last answer. */
+export function memoryBelow(pid: number): () => number[] {
+  let [memory, askedAt]: [number[], number] = [[], 0];
+  return () => {
+    if (Date.now() - askedAt < ASK_PS_EVERY_MS) return memory;
+    askedAt = Infinity;
+    execFile("/bin/ps", ["-Ao", "pid=,ppid=,pgid=,rss="], (_, table) => {
+      const rows = table
+        .trim()
+        .split("\n")
+        .map((row) => row.trim().split(/\s+/).map(Number));
+      const ours = new Set(rows.filter(([, , group]) => group === pid));
+      for (const [parent] of ours) for (const row of rows) if (row[1] === parent) ours.add(row);
+      [memory, askedAt] = [[...ours].map(([, , , kilobytes = 0]) => kilobytes * 1024), Date.now()];
+    });
+    return memory;
+  };
 }
 
 /** A command or a job, while it runs. */

@@ -3,7 +3,7 @@ import { quoted } from "../../workspace/processes/shells";
 import { NoSuchFolder, RunnerError } from "../runner";
 import { limitsFor } from "./ceilings";
 import { unknownProblem } from "./failure";
-import { maskTokens } from "./hidden";
+import { withoutWaysOut } from "./hidden";
 import { Launcher } from "./launcher";
 import type { Mounts } from "./mounts";
 import { exposedSockets, listeningSockets, mountWords, type Confinement } from "./root-folder";
@@ -12,7 +12,6 @@ import type { Outcome, Program } from "./wall";
 
 const MOST_IDLE = 4;
 const EXPORTABLE = /^[A-Za-z_]\w*$/;
-const PROXY = /^(https?|ftp|all)_proxy$/i;
 /** The bytes by which the confined shell tells on stderr how the start went. */
 const [STARTED, NO_FOLDER] = [1, 2];
 
@@ -33,9 +32,7 @@ function scriptFor({ file, args, cwd, input }: Program, env: [string, string][],
 function environmentOf({ env }: Program, network: boolean): [string, string][] {
   // Each overlay looks like another disk, where git would stop looking for its repository.
   const all = { ...env, GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" };
-  if (network) return Object.entries(all);
-  // No proxy can be reached, and one that is set would stand between a command and the chat's own servers.
-  return Object.entries({ ...maskTokens(all), no_proxy: "*", NO_PROXY: "*" }).filter(([name]) => !PROXY.test(name));
+  return Object.entries(network ? all : withoutWaysOut(all));
 }
 
 /** All that a confinement is built from. */

@@ -10,6 +10,7 @@ const CREDENTIALS_IN_HOME = [
   ...[".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d/credentials.tfrc.json"],
   ...[".cache/huggingface/token", ".local/share/keyrings", ".local/share/kwalletd", ".bash_history", ".zsh_history"],
   ...[".reasonix", ".claude", ".claude.json", ".codex", ".vscode-server/data", ".local/share/code-server/User"],
+  ...["Library/Keychains", "Library/Cookies", "Library/Application Support"],
 ];
 const CREDENTIALS_IN_CONFIG = [
   ...["gh", "hub", "glab-cli", "gcloud", "doctl", "op", "rclone", "sops", "git/credentials", "github-copilot"],
@@ -19,6 +20,9 @@ const START_UP_FILES = [
   ...[".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile"],
   ...[".config/fish/config.fish", ".config/fish/fish_variables", "/etc/environment"],
 ];
+/** Where Homebrew's and MacPorts' services keep their databases and sockets. */
+const SERVICES = ["/opt/homebrew", "/opt/local", "/usr/local", "/home/linuxbrew/.linuxbrew"].map((it) => `${it}/var`);
+const PROXY = /^(https?|ftp|all)_proxy$/i;
 const SERVICE_TOKEN = /(^|_)(TOKEN|API_KEY|SECRET_ACCESS_KEY)$/i;
 const SHORTEST_TOKEN = 16;
 
@@ -36,10 +40,18 @@ export function redactedFiles(home: string | undefined, redact: (text: string) =
   );
 }
 
-/** Without the network a service's token opens nothing. It stays set, since programs check for that as they start. */
-export function maskTokens(env: Record<string, string>): Record<string, string> {
+/**
+ * Without the network a service's token opens nothing. It stays set, since programs check for that as they start. No
+ * proxy can be reached, and one that is set would stand between a command and the chat's own servers.
+ */
+export function withoutWaysOut(env: Record<string, string>): Record<string, string> {
   const isToken = (name: string, value: string): boolean => SERVICE_TOKEN.test(name) && value.length >= SHORTEST_TOKEN;
-  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, isToken(name, value) ? MASK : value]));
+  const kept = Object.entries(env).filter(([name]) => !PROXY.test(name));
+  return {
+    ...Object.fromEntries(kept.map(([name, value]) => [name, isToken(name, value) ? MASK : value])),
+    no_proxy: "*",
+    NO_PROXY: "*",
+  };
 }
 
 /** The real paths of all that exists and that no command may read. */
@@ -48,6 +60,7 @@ export function hiddenPaths(given: readonly string[], env: NodeJS.ProcessEnv): s
     folder ? names.map((name) => path.join(folder, name)) : [];
   const files = [
     ...given,
+    ...SERVICES,
     ...under(env.HOME, CREDENTIALS_IN_HOME),
     ...under(env.HOME && path.join(env.HOME, ".config"), CREDENTIALS_IN_CONFIG),
     ...under(env.XDG_CONFIG_HOME, CREDENTIALS_IN_CONFIG),

@@ -4,6 +4,7 @@ import type { Obstacle } from "../runner";
 
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 
+const SEATBELT_REFUSAL = process.platform === "darwin" ? ["Operation not permitted"] : [];
 const SIGNS: readonly (readonly [kind: Obstacle["kind"], sign: RegExp])[] = [
   ["signing", anyOf("failed to sign the data", "Couldn't load public key", "unable to sign the tag")],
   [
@@ -32,7 +33,7 @@ const SIGNS: readonly (readonly [kind: Obstacle["kind"], sign: RegExp])[] = [
       "\\(from versions: none\\)",
     ),
   ],
-  ["read-only", anyOf("\\bEROFS\\b", "Read-only file system")],
+  ["read-only", anyOf("\\bEROFS\\b", "Read-only file system", ...SEATBELT_REFUSAL)],
   ["privilege", anyOf("^sudo: ", "no new privileges", "\\bEOVERFLOW\\b", "Value too large for defined data type")],
 ];
 

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
+import { isFolder, isWithin, look, namesIn, realPathIfPresent, textOf } from "../files";
 import type { Zone } from "./layout";
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
@@ -140,6 +140,14 @@ export class PrivateFolders {
     if (!place || (look(place)?.isSymbolicLink() && fs.readlinkSync(place) === target)) return;
     fs.rmSync(place, { recursive: true, force: true });
     fs.symlinkSync(target, place);
+  }
+
+  /** Puts a file in a path's place. */
+  write(file: string, text: string): void {
+    const place = this.placeFor(file);
+    if (!place || (look(place)?.isFile() && textOf(place) === text)) return;
+    fs.rmSync(place, { recursive: true, force: true });
+    fs.writeFileSync(place, text, { flag: "wx" });
   }
 
   /** Fills the caches that these words call for, once. No command may be running. */

@@ -18,7 +18,8 @@ const TOOLCHAINS =
   .fnm .gem/ruby .ghcup .goenv .gradle/caches .gradle/jdks .gradle/wrapper .hex/packages .ivy2/cache .jdks .julia/artifacts
   .julia/packages .local/bin .local/include .local/lib .m2/repository .m2/wrapper .mix .nix-profile .nodenv .npm/_cacache
   .npm/_npx .nuget/packages .nvm .opam .pixi .pnpm-store .pub-cache/hosted .pyenv .rbenv .rustup .rvm .sdkman .stack .venv
-  .virtualenvs .volta .yarn anaconda3 go/bin go/pkg micromamba miniconda3 miniforge3`);
+  .virtualenvs .volta .yarn anaconda3 go/bin go/pkg micromamba miniconda3 miniforge3 Library/Caches/Cypress
+  Library/Caches/ms-playwright Library/Java Library/Python Library/pnpm`);
 const CACHES =
   list(`Cypress ccache composer coursier deno go-build ms-playwright node node-gyp pip pnpm pre-commit puppeteer
   pypoetry uv yarn zig`);

@@ -1,15 +1,18 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import net from "node:net";
 import path from "node:path";
 import { BUBBLEWRAP } from "../../../../src/run/wall/binds";
 import { proveWall } from "../../../../src/run/wall/proof";
+import { MACOS, seatbelt } from "../../../../src/run/wall/seatbelt";
 import { runChild } from "../../../../src/workspace/processes/child";
 import { afterTest } from "../../../support/scratch";
 import { listen } from "../../../support/servers";
 import { serveRegistry, TOKEN } from "../gate/registry";
-import { describeOnLinux, node, project } from "../tree/support";
+import { describeOnLinux, itWith, node, project } from "../tree/support";
+import { SEATBELT_ON_LINUX } from "./linux-back-end";
 import { LIKE_UBUNTU, standIn, walled } from "./support";
 
 const answering = () => net.createServer((socket) => socket.end("reached"));
@@ -22,7 +25,7 @@ async function listenAt(socket) {
 }
 
 /** What every wall around a copy does. */
-function behavesAsAWall(maker, open) {
+function behavesAsAWall(maker, open, it) {
   it("passes its proof", async () => {
     const { options } = open();
     assert.equal(await proveWall(maker, options, options.stateFolder), undefined);
@@ -97,7 +100,7 @@ describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mo
     standIn(p, { ...LIKE_UBUNTU, mount: "exit 1" });
     return p;
   };
-  behavesAsAWall(BUBBLEWRAP, open);
+  behavesAsAWall(BUBBLEWRAP, open, it);
 
   it("shares loopback, sockets, /tmp and processes between a job and commands, and lets the user in", async () => {
     const p = open();
@@ -145,6 +148,52 @@ describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mo
     const p = open({ a: "secret", "b/c": "secret" });
     p.options.denied = () => ["a", "b", "none"].map((name) => `${p.root}/${name}`);
     assert.equal(await p.says("ls; cat a b/c 2>&1 | grep -c denied"), "a\nb\n2");
+  });
+});
+
+(process.platform === "darwin" ? describe : describeOnLinux)("a Mac's policy", () => {
+  const isMac = process.platform === "darwin";
+  const maker = isMac ? seatbelt(MACOS) : SEATBELT_ON_LINUX;
+  const open = (...given) => walled(maker, ...given);
+  const it = (title, body) => itWith(isMac ? [] : ["bwrap", "socat"], title, body);
+  behavesAsAWall(maker, open, it);
+
+  it("keeps the user's project unreadable, also where a folder around it is shown", async () => {
+    const p = open({ a: "mine" }, { beside: "beside" });
+    p.options.shown = () => [p.base];
+    assert.equal(await p.says(`cat a ${p.home}/beside; cat '${p.root}/a' 2>&-; true`), "minebeside");
+  });
+
+  it("passes requests of any kind to a granted host, and none without the proxy's login", async () => {
+    const port = await listen(http.createServer((request, response) => request.pipe(response)));
+    const p = open();
+    const post = `curl -s --noproxy '' -w ' %{http_code}' -d said http://localhost:${port}/`;
+    assert.equal(await p.says(post), "403");
+    p.user.services = [`localhost:${port}`];
+    assert.equal(await p.says(`${post}; ${post} -p; ${post} -x "\${http_proxy#*@}"`), "said 200said 200 407");
+  });
+});
+
+describeOnLinux("a Mac's profile", () => {
+  const policy = {
+    command: "true",
+    denied: ["/Users"],
+    readable: ["/Users/me/[sdk]"],
+    writable: ["/t"],
+    sockets: ["/t"],
+  };
+
+  it("opens loopback, or with the network every address, but never every Unix socket", async () => {
+    const [closed, open] = await Promise.all([false, true].map((network) => MACOS.lineFor({ ...policy, network })));
+    assert.deepEqual(
+      [closed, open].map((line) => line.match(/(?<=outbound \(remote )[^)]*/g)),
+      [
+        ['ip "localhost:*"', 'unix-socket (subpath "/t"'],
+        ['ip "*:*"', 'unix-socket (subpath "/t"', 'unix-socket (subpath "/private/var/run/mDNSResponder"'],
+      ],
+    );
+    assert.match(closed, /\/usr\/bin\/sandbox-exec -p [^]*\(deny default[^]*deny file-read\*\s+\(subpath "\/Users"\)/);
+    assert.ok(closed.includes('(regex "^/Users/me/[^/]sdk[^/]/.*$")'));
   });
 });
 
