@@ -31,6 +31,8 @@ const featureIntent = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("keep"), path: z.string() }),
   /** Opens a line that a second reading cites. `text` is the blob of the file as it was read. */
   z.object({ kind: z.literal("showFinding"), file: z.string(), line: z.optional(z.number()), text: z.string() }),
+  /** Sends the form of a card. Without `values`, it closes the form. */
+  z.object({ kind: z.literal("submitForm"), item: z.string(), values: z.optional(z.record(z.string(), z.string())) }),
   z.object({ kind: z.literal("retryCommit"), attempt: z.string() }),
   z.object({ kind: z.literal("stopSideQuestion"), item: z.string() }),
   /** What `Tasks` does by these names, to this chat's own task. */

@@ -87,11 +87,29 @@ export interface Chart {
   scale: { top: number; ticks: string[] };
 }
 
+export type FormValues = Record<string, string>;
+
+export type FormField = { id: string; label: string } & (
+  | { type: "text" | "document"; placeholder?: string; hint?: string }
+  /** The first option is chosen at first. Choosing one also writes its `fills` into other fields. */
+  | { type: "radio" | "select"; options: { value: string; label: string; fills?: FormValues }[] }
+);
+
+/** It is sent with the `submitForm` intent, and stays, with the `problem`, until what it holds is taken. */
+export interface Form {
+  name: "mcp" | "memory";
+  fields: FormField[];
+  submit: string;
+  sending?: boolean;
+  problem?: string;
+}
+
 /** A slash command's answer, a harvest, the other branches. */
 export interface CardItem {
   kind: "card";
   title: string;
   markdown?: string;
+  form?: Form;
   rows?: Row[];
   charts?: Chart[];
   /** Markdown for those who want every figure. It is folded where that can be done. */

@@ -26,7 +26,7 @@ const FIELDS = {
   mcp: anything,
   mcpServers: anything,
   inputs: anything,
-  projects: record(object({ shellAllowed: each(quoted), mcp: anything })),
+  projects: record(object({ shellAllowed: each(quoted), mcp: anything, mcpServers: anything })),
   pair: anything,
 };
 

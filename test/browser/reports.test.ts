@@ -53,6 +53,32 @@ describe("costs, reports and links in the sidebar", () => {
     assert.deepEqual(hidden, [0, 0, 0]);
   });
 
+  it("adds a memory and an MCP server through forms, for this project", async () => {
+    await send(panel, "/memory");
+    await button(panel, "Add a memory").click();
+    await panel.getByRole("textbox", { name: /^What should the model know/ }).fill("We use pnpm.");
+    await button(panel, "Remember").click();
+    await items(panel, "card").getByText("Remembered project/we-use-pnpm").waitFor();
+    await send(panel, "/mcp add");
+    const target = panel.getByRole("textbox", { name: "Command or URL" });
+    await panel.getByRole("combobox", { name: "Server" }).selectOption("git");
+    await target.fill("A=1 no-such-command");
+    await target.press("Enter");
+    await panel.getByRole("alert").getByText("Start with the command").waitFor();
+    await assertAccessible(panel, "the form");
+    await code.screenshot("mcp-form");
+    await target.fill("no-such-command");
+    await target.press("Enter");
+    await items(panel, "card")
+      .getByText(/this project \(config.json\)/)
+      .waitFor();
+    await notice(panel, "mcp-failed").waitFor();
+    await button(panel, "Remove").click();
+    await items(panel, "card")
+      .getByText(/^No MCP server/)
+      .waitFor();
+  });
+
   it("shows in /doctor what is loaded and what is misspelt, within the default width", async () => {
     await send(panel, "/doctor");
     await button(panel, "Check again").waitFor();

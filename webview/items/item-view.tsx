@@ -12,6 +12,7 @@ import { formatDuration } from "../model/format";
 import type { TranscriptRow } from "../model/transcript";
 import { busy, thinkBlocks, transcript } from "../store";
 import { BarChart } from "./bar-chart";
+import { CardForm } from "./card-form";
 import { EditCard } from "./edit-card";
 import { ToolRow } from "./tool-row";
 import { UserMessage } from "./user-message";
@@ -69,7 +70,7 @@ export function ItemView({ entry }: { entry: TranscriptRow }): VNode {
 const MANY_ROWS = 20;
 const MARK_ICONS = { good: "pass", info: "info", warning: "warning", bad: "error" };
 
-export function Card({ item }: { item: CardItem }): VNode {
+export function Card({ item }: { item: CardItem & { id?: string } }): VNode {
   const [open, setOpen] = useState(!item.folded);
   const [detailed, setDetailed] = useState(false);
   const isLong = (item.rows?.length ?? 0) > MANY_ROWS;
@@ -83,6 +84,7 @@ export function Card({ item }: { item: CardItem }): VNode {
       {open && (
         <div class="box-body stack">
           {item.markdown && <Markdown text={item.markdown} />}
+          {item.form && item.id && <CardForm item={item.id} form={item.form} />}
           {item.rows?.length ? (
             <ul class={isLong ? "rows scroll" : "rows"} tabIndex={isLong ? 0 : undefined}>
               {item.rows.map(({ mark, label, detail, links, actions }) => (

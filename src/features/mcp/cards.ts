@@ -61,7 +61,10 @@ export function serversCard(chat: Needs, mcp: Mcp): CardItem {
   return {
     kind: "card",
     title: t("MCP servers"),
-    markdown: rows.length === 0 ? t("No MCP server is configured.") : undefined,
+    markdown:
+      rows.length === 0
+        ? t("No MCP server is configured. A server gives the model more tools, such as a browser or a database.")
+        : undefined,
     rows: [...rows, ...mcp.set.problems.map((detail) => ({ label: t("Problem"), detail }))],
     actions: [action(t("Add a server"), "add"), action(t("Permissions"), "grants")],
   };

@@ -8,6 +8,7 @@ import { LoginNeeded, loginSecret, signIn } from "./client/oauth";
 import { changeGrants, readGrants, saveGrant, type Grant } from "./grants";
 import { Mcp } from "./mcp";
 import type { RunningServer } from "./running-server";
+import { showServerForm } from "./server-form";
 import { statusOf, type Server } from "./server-set";
 import { inputSecrets, inputsOf } from "./variables";
 
@@ -98,6 +99,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
   add: {
     choices: () => [...catalogue().map(({ name }) => name), "--project", "--global"],
     async run(request) {
+      if (!request.argument && request.chat.frontEnd.can.redraw) return showServerForm(request.chat);
       if (!request.argument) return void request.chat.view.show(catalogueCard(request.chat));
       await addServer(request.chat, request.argument);
       await showServers(request);

@@ -65,8 +65,9 @@ export function findServers(chat: Needs): FoundServers {
   const source: Source = { origin: "config", forProject: false, file: configFile(frontEnd.home), root };
   const place = PlaceInFile.inJsonFile(configFile(frontEnd.home), report);
   for (const spelling of root !== undefined && config.projects ? projectSpellings(frontEnd.home, root) : []) {
-    const at = place.at("projects", spelling, "mcp");
-    addSpecs(found, config.projects?.[spelling]?.mcp, at, { ...source, forProject: true });
+    const [own = {}, at] = [config.projects?.[spelling], place.at("projects", spelling)];
+    addSpecs(found, own.mcp, at.at("mcp"), { ...source, forProject: true });
+    addEntries(found, own, at, { ...source, forProject: true });
   }
   addSpecs(found, config.mcp, place.at("mcp"), source);
   addEntries(found, config, place, source);
@@ -113,7 +114,12 @@ function addEntries(found: FoundServers, json: Record<string, unknown>, place: P
       const entry = serverEntry(entries[key], place.at(section, key));
       if (!entry) continue;
       const name = key.replace(/(?<=\w)[ ./](?=\w)/g, "_");
-      const own = { name, named: true, written: { keys: [section, key] }, inputs: objectsIn(json.inputs) };
+      const own = {
+        name,
+        named: true,
+        written: { keys: [...place.keys, section, key] },
+        inputs: objectsIn(json.inputs),
+      };
       add(found, { ...source, ...entry, ...own }, place.at(section, key));
     }
   }

@@ -14,6 +14,8 @@ type Needs = Services<"settings" | "workspace"> & { notes: NotesPart; memory: Me
 
 const PREVIEW_LENGTH = 120;
 
+const addAction = (): Action => commandAction(t("Add a memory"), "memory", "add");
+
 function entryActions(reference: string, hasFile = true): Action[] {
   const forget = commandAction(t("Forget"), "memory", `forget ${reference}`);
   return hasFile ? [commandAction(t("Open"), "memory", `open ${reference}`), forget] : [forget];
@@ -75,16 +77,16 @@ export async function pinnedCard(chat: Needs): Promise<CardItem> {
   return {
     kind: "card",
     title,
-    markdown: indexes.join("\n\n") || t("No memories yet. Ask the model to remember something."),
+    markdown: indexes.join("\n\n") || t("No memories yet. Add one, or ask the model to remember something."),
     rows: notes,
-    actions: indexes.length > 0 ? [commandAction(t("Manage memories"), "memory", "list")] : [],
+    actions: [addAction(), ...(indexes.length > 0 ? [commandAction(t("Manage memories"), "memory", "list")] : [])],
   };
 }
 
 export async function listCard(chat: Needs): Promise<CardItem> {
   const rows = await entryRows(chat);
-  const markdown = rows.length > 0 ? undefined : t("No memories yet. Ask the model to remember something.");
-  return { kind: "card", title: t("Memories"), markdown, rows };
+  const markdown = rows.length > 0 ? undefined : t("No memories yet. Add one, or ask the model to remember something.");
+  return { kind: "card", title: t("Memories"), markdown, rows, actions: [addAction()] };
 }
 
 export async function entryCard(chat: Needs, { folder, name }: StoredMemory): Promise<CardItem> {

@@ -47,7 +47,10 @@ export function recordChanges(chat: Needs, { scope, key }: MemoryFolder, changes
     const title = t("{0} (changed since)", titleOf(earlier));
     if (isShown(chat, earlier)) chat.view.keep({ kind: "card", title }, `memory-${earlier.id}`);
   }
-  chat.view.keep(cardOf(batch, saved && fenced(`${saved.description}\n\n${saved.content}`)), `memory-${batch.id}`);
+  chat.view.keep(
+    cardOf(batch, saved && fenced([...new Set([saved.description, saved.content])].join("\n\n"))),
+    `memory-${batch.id}`,
+  );
   chat.briefing.changed();
 }
 

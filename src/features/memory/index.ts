@@ -2,11 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { badUsage, completions, splitWord, type SlashCommand } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
+import { takeForm } from "../../chat/forms";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
 import { ensureFolder } from "../../support/storage";
 import { checkPath } from "../../workspace/boundary";
 import { homeRoots } from "../../workspace/load-text";
+import { addMemory, showMemoryForm } from "./add-memory";
 import { entryCard, listCard, pinnedCard } from "./cards";
 import { undoChanges } from "./changes";
 import { noSuchMemory, SCOPES, type Scope } from "./folder";
@@ -14,12 +16,13 @@ import { MemoryPart, type StoredMemory } from "./memory";
 import { NotesPart } from "./notes";
 import { NOTES_FILE } from "./notes-reader";
 
-type Needs = Services<"frontEnd" | "identity" | "log" | "settings" | "workspace" | "view" | "briefing"> & {
+type Needs = Services<"frontEnd" | "identity" | "log" | "settings" | "redact" | "workspace" | "view" | "briefing"> & {
   notes: NotesPart;
   memory: MemoryPart;
 };
 
-const USAGE = "[list | show NAME | open NAME | forget NAME | clear SCOPE confirm | undo | notes [global]]";
+const USAGE =
+  "[add [--global] TEXT | list | show NAME | open NAME | forget NAME | clear SCOPE confirm | undo | notes [global]]";
 
 function isScope(word: string): word is Scope {
   return SCOPES.includes(word as Scope);
@@ -83,6 +86,10 @@ async function run(chat: Needs, args: string): Promise<void> {
   switch (verb) {
     case "":
       return memory.cards.show(() => pinnedCard(chat));
+    case "add":
+      if (rest === "" && chat.frontEnd.can.redraw) return showMemoryForm(chat);
+      if (rest === "") throw badUsage("memory", "add [--global] TEXT");
+      return addMemory(chat, rest.replace(/^--(global|project)(\s|$)/, ""), /^--global(\s|$)/.test(rest));
     case "list":
       return memory.cards.show(() => listCard(chat));
     case "show":
@@ -115,7 +122,7 @@ const memoryCommand: SlashCommand<Needs> = {
     const { folders, scopes } = chat.memory;
     const references = folders.flatMap((folder) => folder.names().map((name) => `${folder.scope}/${name}`));
     const inserts = [
-      ...["list", "show ", "open ", "forget ", "clear ", "undo", "notes", "notes global"],
+      ...["add ", "list", "show ", "open ", "forget ", "clear ", "undo", "notes", "notes global"],
       ...["show", "open", "forget"].flatMap((verb) => references.map((reference) => `${verb} ${reference}`)),
       ...scopes.map((scope) => `clear ${scope}`),
     ];
@@ -134,4 +141,8 @@ type PartNeeds = Services<
 export const memoryFeature = defineFeature({
   create: (chat: PartNeeds) => ({ notes: new NotesPart(chat), memory: new MemoryPart(chat) }),
   commands: [memoryCommand],
+  intents: {
+    submitForm: (chat, intent) =>
+      takeForm(chat, "memory", intent, ({ text = "", scope }) => addMemory(chat, text, scope === "global")),
+  },
 });

@@ -239,7 +239,7 @@ describe("the MCP commands", () => {
     const server = scriptedServer({ tools: toolsNamed("a") });
     const before = '{\n  "theirs": 1,\n  "mcp": [\n    // Why\n    "x=no-such-mcp-command"\n  ]\n}\n';
     const h = await startChat({ homeFiles: { "config.json": before }, kind: "cli" });
-    await h.send(`/mcp add s=${server.line}`);
+    await h.send(`/mcp add --global s=${server.line}`);
     assert.match(rowsOf(h).s, /^connected · 1 tools/);
     await h.send(`/mcp add s=other`);
     assert.match(h.noticeAt(-1, "name-taken"), /\bs\b/);
@@ -254,7 +254,7 @@ describe("the MCP commands", () => {
 
   it("add a server from the catalogue", async () => {
     // Untrusted, so that nothing is downloaded.
-    const h = await startChat({ trusted: false, root: path.join(scratchFolder(), "my project") });
+    const h = await startChat({ trusted: false, kind: "cli", root: path.join(scratchFolder(), "my project") });
     await h.send("/mcp add");
     await h.chat.dispatch(h.items("card").at(-1).rows[0].actions[0].intent);
     assert.deepEqual(h.services.config().projects[fs.realpathSync.native(h.root)].mcp, [

@@ -63,13 +63,14 @@ describe("an MCP entry written for another agent", () => {
 });
 
 describe("an added MCP server", () => {
-  it("serves only this project where it is given this project's folder, unless the user says otherwise", async () => {
+  it("serves only this project, unless the user says otherwise", async () => {
     // Untrusted, so that nothing starts.
-    const h = await startChat({ trusted: false });
+    const h = await startChat({ trusted: false, files: { "tools/s.mjs": "" } });
     await h.send(`/mcp add files=${realServer("filesystem", h.root)}`);
     await h.send(`/mcp add --global shared=${realServer("filesystem", h.root)}`);
-    await h.send("/mcp add --project own=x");
-    await h.send("/mcp add plain=y");
+    await h.send("/mcp add own=node tools/s.mjs");
+    await h.send("/mcp add --global plain=node tools/s.mjs");
+    assert.ok(h.services.config().mcp[1].includes(path.join(h.root, "tools")));
     const scopes = () => Object.entries<string>(rowsOf(h)).map(([name, detail]) => `${name} ${detail.split(" · ")[1]}`);
     const everywhere = ["shared all projects (config.json)", "plain all projects (config.json)"];
     assert.deepEqual(scopes(), ["files this project (config.json)", "own this project (config.json)", ...everywhere]);
@@ -78,6 +79,32 @@ describe("an added MCP server", () => {
     await h.reopen({ name: undefined, roots: [scratchFolder()] });
     await h.send("/mcp");
     assert.deepEqual(scopes(), everywhere);
+  });
+
+  it("comes from a form, which stays until it is right and is taken once", async () => {
+    const server = scriptedServer({ tools: toolsNamed("env") });
+    const h = await startChat({ answer: "yes", env: { MINE: "from-outside" } });
+    await h.send("/mcp add");
+    const { id: item, form } = h.items("card").at(-1);
+    const submit = (values) => h.chat.dispatch({ kind: "submitForm", item, values });
+    const good = { target: server.line, name: "s", variables: 'export A="one two"\n\nB: ${env:MINE}' };
+    for (const bad of [
+      { target: " " },
+      { target: "A=1 node s" },
+      { target: '{"a":1}' },
+      { name: "a b" },
+      { variables: "x" },
+    ]) {
+      await submit({ ...good, ...bad });
+      assert.ok(h.items("card").at(-1).form.problem, JSON.stringify(bad));
+    }
+    const scope = form.fields.at(-1).options[0].value;
+    await Promise.all([submit({ ...good, scope }), submit({ ...good, scope, name: "twice" })]);
+    assert.deepEqual([Object.keys(rowsOf(h)), h.items("card").length], [["s"], 1]);
+    assert.match((await settled(h)).s, /^connected.*this project/);
+    assert.match((await callTools(h, ["s_env"]))[0], /"A":"one two","B":"from-outside"/);
+    await h.send("/mcp remove s");
+    assert.deepEqual(rowsOf(h), {});
   });
 
   it("leaves the cards that listed it when it is removed, as a revoked permission does", async () => {
