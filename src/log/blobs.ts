@@ -9,6 +9,8 @@ import { readIfPresent, replaceFile, replaceWithBytes } from "../support/storage
 
 /** File snapshots and whole outputs, named by their content. */
 export interface Blobs {
+  /** Missing where they are in memory. */
+  folder?: string;
   /** With `like`, the name of a similar blob, only the difference may be stored. */
   put(data: Uint8Array | string, like?: string): string;
   /** Undefined where it is missing, or is not what was stored. */
@@ -100,6 +102,7 @@ export function blobsInFolder(folder: string): Blobs {
   }
 
   return {
+    folder,
     get,
     getLarge,
     async together(work) {

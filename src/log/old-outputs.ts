@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
+import { MAX_HELD_BYTES } from "../support/bytes";
 import { ownPath } from "../support/home";
 import { replaceFile } from "../support/storage";
 import { COMPRESSED, isBlobName } from "./blobs";
@@ -27,7 +28,9 @@ export async function compressOldChats(home: string, signal: AbortSignal): Promi
       if (Date.now() - (await statOf(chat)).mtimeMs < OLD_AFTER_MS) continue;
       for (const blob of await namesIn(companion(chat, "blobs"))) {
         if (signal.aborted) return;
-        if (!isBlobName(path.basename(blob)) || (await statOf(blob)).size < SMALLEST_COMPRESSED) continue;
+        const { size } = await statOf(blob);
+        // A large one is streamed from where it lies.
+        if (!isBlobName(path.basename(blob)) || size < SMALLEST_COMPRESSED || size > MAX_HELD_BYTES) continue;
         replaceFile(blob + COMPRESSED, await promisify(gzip)(await fs.readFile(blob)));
         await fs.rm(blob, { force: true });
       }

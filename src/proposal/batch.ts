@@ -1,13 +1,14 @@
 import { constants, lstatSync, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { hashOf } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
 import { replay, takeBack } from "../workspace/git/replay";
 import type { Site } from "../workspace/git/site";
 import { sameButForCase } from "../workspace/letter-case";
-import { sameState } from "../workspace/path-state";
+import { sameState, type PathState } from "../workspace/path-state";
 import { listFiles } from "../workspace/ripgrep";
 import type { Workspace } from "../workspace/workspace";
 import {
@@ -109,6 +110,8 @@ export function describeBlock(workspace: Workspace, file: string, obstacle: stri
 
 export interface WriteOptions {
   journals: string;
+  /** Where the attributes of deleted files are kept. */
+  attributes?: string;
   receipt?: Receipt;
   git: { site: Site; changes: readonly GitChange[] };
   /** Records the batch once it is written. If this throws, the batch is taken back. */
@@ -128,6 +131,7 @@ export async function writeBatch(
   const [{ documents }, { git }] = [workspace, options];
   const changes: DiskChange[] = [];
   const unlinked: string[] = [];
+  const sources = new Set(writes.map(({ movedFrom }) => movedFrom));
   for (const write of writes) {
     const { file, current, next } = write;
     const real = await checkWritable(workspace, write);
@@ -138,7 +142,13 @@ export async function writeBatch(
       current?.disk.kind === "file" && after?.kind === "file" ? await fs.lstat(file, { bigint: true }) : undefined;
     const keepsLinks = stats && stats.nlink > 1n ? await hasOnlyPlainNames(workspace, stats) : undefined;
     if (keepsLinks === false) unlinked.push(file);
-    changes.push({ file: real, before: current?.disk, after, keepsLinks, movedFrom: write.movedFrom });
+    const placeFor = (state?: PathState): string | undefined =>
+      options.attributes && state?.kind === "file"
+        ? path.join(options.attributes, hashOf(real + hashOf(state.bytes)))
+        : undefined;
+    const keptAt = after || sources.has(file) ? undefined : placeFor(current?.disk);
+    const movedFrom = write.movedFrom ?? (current ? undefined : placeFor(after));
+    changes.push({ file: real, before: current?.disk, after, keepsLinks, movedFrom, keptAt });
   }
 
   const journal = await Journal.begin(options.journals, changes, options.receipt, git.changes);

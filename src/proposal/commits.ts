@@ -2,6 +2,7 @@
 // whole beside the files, goes to the user with the last of them, and is then a decision that undo and redo take along.
 import path from "node:path";
 import type { PendingChange, StoredDecision, StoredGit } from "../log/review-events";
+import type { Bytes } from "../support/bytes";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { pathWithin } from "../workspace/boundary";
@@ -15,7 +16,8 @@ import {
   type GitChange,
   type Slots,
 } from "../workspace/git/change";
-import { Git, usersSite } from "../workspace/git/site";
+import { signingIn, withSignatures } from "../workspace/git/signing";
+import { Git, topAbove, usersSite } from "../workspace/git/site";
 import { INDEX, readGitState, stashEntries, SYMBOLIC, type GitState } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
 import { isSecretPath } from "../workspace/secrets/files";
@@ -110,9 +112,10 @@ export class Commits {
     const { store } = this;
     const from = (top: string): string => path.relative(this.root(), top);
     const stored: Outline[] = [];
-    for (const { pack, top, worktreeOf, ...change } of changes) {
+    for (const { pack, lfs, top, worktreeOf, ...change } of changes) {
       const blob = pack && (await store.putBytes(pack, this.place()));
-      stored.push({ ...change, top: from(top), worktreeOf: worktreeOf && from(worktreeOf), pack: blob });
+      const blobs = lfs && (await Promise.all(lfs.map((bytes) => store.putBytes(bytes, this.place()))));
+      stored.push({ ...change, top: from(top), worktreeOf: worktreeOf && from(worktreeOf), pack: blob, lfs: blobs });
     }
     return { changes: store.put(JSON.stringify(stored)), cards, since };
   }
@@ -145,10 +148,35 @@ export class Commits {
         onlyStashes(it) ? { ...it, slots: filterSlots(it.slots, (slot) => slot !== "stash") } : it,
       );
     }
-    const applied = (await this.save(changes.fitted, git)) ?? git;
+    const signed: GitChange[] = [];
+    for (const change of changes.fitted) signed.push(await this.signed(change));
+    const applied = (await this.save(signed, git)) ?? git;
     const left = rest.filter(({ slots }) => Object.keys(moving(slots)).length > 0);
     const decided = [this.decision(applied, "applied", { apply })];
-    return { changes: changes.fitted, decided, left: await this.save(left, git), withheld };
+    return { changes: signed, decided, left: await this.save(left, git), withheld };
+  }
+
+  /** With its new commits and tags signed, where the user's settings ask for that. */
+  async signed(change: GitChange, fellows = this.pending()): Promise<GitChange> {
+    const { env, workspace } = this.store;
+    const home = change.worktreeOf ?? change.top;
+    const hasNews = change.commits ?? Object.keys(moving(change.slots)).some((slot) => slot.startsWith("refs/tags/"));
+    const signing = hasNews && (await signingIn(topAbove(usersSite(env), home) ?? this.root(), env));
+    if (!signing) return change;
+    // The commits of the repository above name a submodule's by their ids.
+    const isNamed = fellows.some(({ top }) => pathWithin(top, home));
+    const { signed, unsigned } = isNamed
+      ? { signed: change, unsigned: signing.commits ? (change.commits?.count ?? 0) : 0 }
+      : await withSignatures(change, { fellows, env, signing, state: await this.stateAt(home) });
+    if (unsigned > 0) {
+      const text = t(
+        "Commits in {0} that could not be signed: {1}. They are a submodule's, or another committer's.",
+        workspace.display(change.top),
+        unsigned,
+      );
+      this.store.warn("not-signed", text);
+    }
+    return signed;
   }
 
   /** For a rewind to `then`: what is to be pending. Undefined where that is as it is now. */
@@ -261,8 +289,9 @@ export class Commits {
   }
 
   private load(git: StoredGit): GitChange[] {
-    return this.outline(git).map(({ pack, ...change }) => {
-      return { ...change, pack: pack ? this.store.bytes(pack, this.place()) : undefined };
+    const bytes = (blob: string): Bytes => this.store.bytes(blob, this.place());
+    return this.outline(git).map(({ pack, lfs, ...change }) => {
+      return { ...change, pack: pack ? bytes(pack) : undefined, lfs: lfs?.map(bytes) };
     });
   }
 
@@ -300,6 +329,6 @@ function ontoStash(change: GitChange, state: GitState): GitChange {
   return { ...change, slots: { ...change.slots, stash: [now ?? null, [now ?? [], added].flat().join("\n")] } };
 }
 
-function stashOf({ top, slots, pack }: GitChange): GitChange {
-  return { top, pack, slots: filterSlots(slots, (slot) => slot === "stash") };
+function stashOf({ top, slots, pack, lfs }: GitChange): GitChange {
+  return { top, pack, lfs, slots: filterSlots(slots, (slot) => slot === "stash") };
 }

@@ -14,8 +14,8 @@ import {
   SYMBOLIC,
 } from "../workspace/git/state";
 
-/** With the name of a blob for its pack. */
-export type Outline = Omit<GitChange, "pack"> & { pack?: string };
+/** With the names of blobs in the place of bytes. */
+export type Outline = Omit<GitChange, "pack" | "lfs"> & { pack?: string; lfs?: string[] };
 
 const MAX_NAMED_REFS = 10;
 const MAX_LINE = 200;

@@ -18,6 +18,8 @@ export interface DiskChange extends PathChange {
   keepsLinks?: boolean;
   /** Where a moved file stood, whose access list and attributes it keeps. */
   movedFrom?: string;
+  /** Where those of a file that goes are kept, for when it comes back. */
+  keptAt?: string;
 }
 
 /** What a chat must record once its batch is on disk. */
@@ -45,7 +47,7 @@ type StoredState = { kind: "file"; bytes: StoredBytes; mode?: number } | Exclude
 interface StoredJournal {
   format: number;
   receipt?: Receipt;
-  git?: (Omit<GitChange, "pack"> & { pack?: StoredBytes })[];
+  git?: (Omit<GitChange, "pack" | "lfs"> & { pack?: StoredBytes })[];
   changes: (Omit<JournalStep, "before" | "after"> & { before?: StoredState; after?: StoredState })[];
 }
 
@@ -75,6 +77,7 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
     // Only a repository that went needs its objects in order to come back.
     git: git.map(({ pack, ...change }) => ({
       ...change,
+      lfs: undefined,
       pack: pack && change.slots.repository?.[0] ? placed(pack) : undefined,
     })),
     changes: changes.map((step) => ({ ...step, before: encoded(step.before), after: encoded(step.after) })),

@@ -17,7 +17,7 @@ import {
   type JournalStep,
   type Receipt,
 } from "./journal-file";
-import { OVERWRITE, stage, type Staging } from "./staging";
+import { keepAttributes, OVERWRITE, stage, type Staging } from "./staging";
 
 /** A path that is no longer as the batch found it. */
 export class ChangedMeanwhile extends Failure {
@@ -99,6 +99,7 @@ export class Journal {
   /** Everything that needs space is written before the first file changes. */
   async write(): Promise<void> {
     const staged = await this.stage(this.changes);
+    await keepAttributes(this.changes.flatMap(({ file, keptAt }) => (keptAt ? [[file, keptAt]] : [])));
     await carryOut(this.changes, async (step, wanted, expected) => {
       if (!sameState(await stateAt(step.file), expected)) throw new ChangedMeanwhile(step.file);
       await naming(step.file, put(step.file, wanted, staged.has(step.file) ? this.spare(step) : undefined));
@@ -123,7 +124,7 @@ export class Journal {
       if (sameState(now, step.after) || !(await isBegun(now, written))) return;
       if (now?.kind === "folder") return fs.rmdir(step.file).catch(() => {});
       if (wanted && !(await isReal(path.dirname(step.file)))) return;
-      const staged = await this.stage([{ ...step, after: wanted, movedFrom: undefined }]).catch(() => undefined);
+      const staged = await this.stage([{ ...step, after: wanted, movedFrom: step.keptAt }]).catch(() => undefined);
       await naming(step.file, put(step.file, wanted, staged?.size ? this.spare(step) : undefined));
     });
   }

@@ -253,6 +253,7 @@ export class ProposalStore {
         announceWrites(home, files);
         const unlinked = await writeBatch(workspace, writes, {
           journals: this.journals()[0] ?? "",
+          attributes: this.log.blobs.folder && path.join(this.log.blobs.folder, "attributes"),
           receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
           git: { site: usersSite(this.env), changes: git },
           commit: () => this.log.setFact(REVIEW, event),

@@ -86,8 +86,13 @@ export async function toBranch(parts: Parts, name: string, message: string): Pro
     for (const [top, own] of byTop) {
       const change = pending.find((it) => it.top === top) ?? { top, slots: {} };
       const branch = await commitResult(parts, change, own, message, outcome);
-      if (branch)
-        git.push({ top, slots: { [asGitName(`refs/heads/${name}`)]: [null, branch.tip] }, commits: branch.commits });
+      if (!branch) continue;
+      const ref: GitChange = {
+        top,
+        slots: { [asGitName(`refs/heads/${name}`)]: [null, branch.tip] },
+        commits: branch.commits,
+      };
+      git.push(await commits.signed(ref, [ref]));
     }
     const [id, entries] = [newId(), [...ledger.pending.values()].filter(({ file }) => !outcome.ignored.includes(file))];
     const { cards = [] } = ledger.git ?? entries.at(-1) ?? ledger.having("applied").at(-1) ?? {};

@@ -27,7 +27,7 @@ const CODES = {
     "changes-dropped", "commits-withheld", "edits-given-up", "errors-introduced", "file-problem", "folder-stays", "field-left-out", "history-dropped",
     "forget-all", "guided-failed", "hard-link-parted", "harvest-failed", "hook-warning", "hooks-off",
     "ignored-left-out", "image-gone", "images-dropped", "import-stale", "install-needed", "key-lost", "last-chat-lost",
-    "left-out-of-proposal", "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits", "other-half",
+    "left-out-of-proposal", "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits", "not-signed", "other-half",
     "no-price", "no-web-search", "not-attached", "not-auto-applied", "not-on-branch", "not-remembered", "not-stored",
     "not-summarised", "not-tracked", "not-undoable", "output-limit", "patch-without-commits", "runs-unseen",
     "sandbox-failed", "sandbox-off", "selection-stale", "setting-overrides", "step-limit", "summary-from-excerpts",

@@ -44,9 +44,9 @@ function attempt<Value>(work: () => Value): Value | undefined {
   }
 }
 
+const textOf = (file: string): string => attempt(() => fs.readFileSync(file, "utf8")) ?? "";
 const fieldsOf = (text: string): Record<string, unknown> => Object(attempt(() => JSON.parse(text) as unknown));
-const packageIn = (folder: string): Record<string, unknown> =>
-  fieldsOf(attempt(() => fs.readFileSync(path.join(folder, "package.json"), "utf8")) ?? "");
+const packageIn = (folder: string): Record<string, unknown> => fieldsOf(textOf(path.join(folder, "package.json")));
 const pairs = (text: string, pattern: RegExp): Requirement[] =>
   [...text.matchAll(pattern)].map(([, name = "", version = ""]) => [name, version]);
 
@@ -150,9 +150,64 @@ const PYTHON: Ecosystem = {
   },
 };
 
+const composerLocked = (text: string): Requirement[] =>
+  pairs(text, /"name": "([^"]+\/[^"]+)",\s+"version": "v?([^"]+)"/g);
+
+const PHP: Ecosystem = {
+  manifests: [
+    [
+      /^composer\.json$/,
+      (text) => {
+        const { require: needed, "require-dev": forTests } = fieldsOf(text);
+        const wanted = Object.entries({ ...Object(needed), ...Object(forTests) });
+        // The rest are PHP itself and its extensions.
+        return wanted.flatMap(([name, range]) => (name.includes("/") ? [[name, String(range)]] : []));
+      },
+    ],
+  ],
+  lockfiles: { "composer.lock": "composer install" },
+  locked: composerLocked,
+  installed: (name, folders) =>
+    folders
+      .flatMap((it) => composerLocked(textOf(path.join(it, "vendor/composer/installed.json"))))
+      .find(([it]) => it === name)?.[1],
+  fits: (version, wanted) => NODE.fits(version, wanted.replace(/~(\d+\.\d+)(?![.\d])/g, "^$1")),
+  command: () => "composer install",
+};
+
+/** Where files do not tell what is installed, whatever is newly asked for counts as missing. */
+function unverified(manifest: [RegExp, RegExp], lockfile: [string, RegExp], command: string): Ecosystem {
+  return {
+    manifests: [[manifest[0], (text) => pairs(text, manifest[1])]],
+    lockfiles: { [lockfile[0]]: command },
+    locked: (text) => pairs(text, lockfile[1]),
+    ...{ installed: () => undefined, fits: () => true, command: () => command },
+  };
+}
+
+/** Cargo, Go, Maven, Gradle, .NET, Swift and Dart fetch what they lack as they build. */
+const ECOSYSTEMS = [
+  ...[NODE, PYTHON, PHP],
+  unverified(
+    [/^Gemfile$/, /^[ \t]*gem[ (]+["']([^"']+)["']([^#\r\n]*[^#\s])?/gm],
+    ["Gemfile.lock", /^ {4}(\S+) \((.+)\)/gm],
+    "bundle install",
+  ),
+  unverified(
+    [/^Podfile$/, /^[ \t]*pod +["']([^"']+)["']([^#\r\n]*[^#\s])?/gm],
+    ["Podfile.lock", /^ {2}- "?(\S+) \((\d.*)\)/gm],
+    "pod install",
+  ),
+  unverified(
+    [/^mix\.exs$/, /\{:(\w+), *("[~>=<\d][^"]*"|git(?:hub)?: [^}]*)/g],
+    ["mix.lock", /^ {2}"(\w+)": \{:\w+, [^,]+, "([^"]+)"/gm],
+    "mix deps.get",
+  ),
+];
+
 function kindOf(file: string): { ecosystem: Ecosystem; read?: (text: string) => Requirement[] } | undefined {
   const name = path.basename(file);
-  for (const ecosystem of [NODE, PYTHON]) {
+  for (const ecosystem of ECOSYSTEMS) {
     const read = ecosystem.manifests.find(([pattern]) => pattern.test(name))?.[1];
     if (read || Object.hasOwn(ecosystem.lockfiles, name)) return { ecosystem, read };
   }

@@ -19,6 +19,8 @@ const SECRET_VARIABLE = /token|password|_auth(_ident)?$/i;
 const WAY_LINE =
   /^[ \t]*((https?-?)?proxy|cafile|cainfo|(client-)?cert|ca(\[\])?|(https(Ca|Cert|Key)|ca)FilePath|\/\/\S*:(cert|key)file)[ \t=:].*\n?|<proxies>[^]*?<\/proxies>/gim;
 const WAY_VARIABLE = /^(npm_config|yarn|pip|cargo)_(https?_)?(proxy|ca|cafile|ca_file_path)$|^(pip|ssl)_client_cert$/i;
+/** git has no key behind the wall. Apply signs what it made there. */
+const UNSIGNED = "'commit.gpgsign=false' 'tag.gpgsign=false'";
 
 export interface ToolSettings {
   /** By real path, those that differ from the user's. */
@@ -51,7 +53,8 @@ export function toolSettings(env: NodeJS.ProcessEnv, network: boolean): ToolSett
     if (WAY_VARIABLE.test(name)) return network ? [[name, value]] : [];
     return [[name, isOwn ? value.replace(LOGIN_IN_URL, "") : value]];
   });
-  return { files, env: Object.fromEntries(entries) };
+  const GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS ?? ""} ${UNSIGNED}`.trim();
+  return { files, env: { ...Object.fromEntries(entries), GIT_CONFIG_PARAMETERS } };
 }
 
 /** Those of the files that exist, by real path, with their text. */

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { held, type Bytes } from "../../support/bytes";
 import { isSecretPath } from "../secrets/files";
+import { importLfs, lfsObjectsOf } from "./lfs";
 import { fields, gitFoldersAt, joined, readable, textAt, type Git } from "./site";
 import {
   branchIn,
@@ -32,6 +33,8 @@ export interface GitChange {
   slots: Slots;
   /** The new objects. */
   pack?: Bytes;
+  /** The content that git-lfs keeps for them. */
+  lfs?: Bytes[];
   /** The newest first. `count` is of them all. */
   commits?: { count: number; listed: { id: string; subject: string }[] };
   /** The paths that those commits change, secret files first. In a new repository, none is listed. */
@@ -143,18 +146,19 @@ export async function changeBetween(
   const old = [...new Set([...tipsIn(base), ...tipsIn(first?.state ?? base)])].map((id) => `^${id}`);
   const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
   const tips = tipsIn(withSide(new Map(), lasting, "to"));
-  const [pack, commits, touched, rewritten] = await Promise.all([
+  const [pack, lfs, commits, touched, rewritten] = await Promise.all([
     packOf(git, objectsOf(slots), old, isNew),
+    lfsObjectsOf(git, objectsOf(slots), old),
     commitsOf(git, tips, old),
     touchedBy(git, isNew ? [] : tips, old),
     rewrittenIn(git, slots, [commitIn(base), commitIn(now)]),
   ]);
   const ends = isNew ? textAt(git.site, path.join(gitFoldersAt(git.site, git.top)?.common ?? "", "shallow")) : "";
   const shallow = ends ? ends.split("\n").filter(isObjectId) : undefined;
-  return { top: git.top, slots, pack, commits, touched, rewritten, halfway, worktreeOf, shallow };
+  return { top: git.top, slots, pack, lfs, commits, touched, rewritten, halfway, worktreeOf, shallow };
 }
 
-async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<Bytes | undefined> {
+export async function packOf(git: Git, objects: string[], old: string[], isNew: boolean): Promise<Bytes | undefined> {
   if (objects.length === 0) return undefined;
   const args = ["pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor"];
   const pack = await git.readBytes(isNew ? args : [...args, "--local"], joined([...objects, ...old], "\n"));
@@ -162,8 +166,9 @@ async function packOf(git: Git, objects: string[], old: string[], isNew: boolean
 }
 
 /** Adds the change's objects, which git checks first. No ref moves. */
-export async function importPack(git: Git, { pack, slots }: GitChange): Promise<void> {
+export async function importPack(git: Git, { pack, lfs, slots }: GitChange): Promise<void> {
   if (pack !== undefined) await git.write(["index-pack", "--stdin", "--fsck-objects"], pack);
+  await importLfs(git, lfs);
   const objects = objectsOf(slots);
   const check = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all"];
   if (objects.length > 0) await git.read(check, joined(objects, "\n"));

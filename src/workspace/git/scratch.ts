@@ -125,7 +125,7 @@ export function withObjectsOf<Result>(
     // The worktrees of a repository share its objects.
     for (const other of fellows)
       if ([change.top, change.worktreeOf].includes(other.top) || (common && commonOf(other) === common))
-        await importPack(git, { ...other, slots: {} });
+        await importPack(git, { ...other, slots: {}, lfs: undefined });
     return work(git);
   };
   return inScratchRepository(env, fill, isLong ? "sha256" : "sha1");

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { edit, move, startReview } from "./support";
+import { edit, move, remove, startReview } from "./support";
 
 describe("a file's access list and extended attributes", () => {
-  it("stay through an apply, a move, an undo and a redo", async function () {
+  it("stay through an apply, a move, a deletion, an undo and a redo", async function () {
     const h = await startReview({ files: { "a.txt": "one\n" } });
     const run = (program, ...args) => execFileSync(program, args, { cwd: h.root, encoding: "utf8" });
     try {
@@ -29,5 +29,8 @@ describe("a file's access list and extended attributes", () => {
       await h.send(command);
       assert.equal(attributes(name), before, command);
     }
+    await h.call(remove("deep/b.txt"));
+    for (const command of ["/apply", "/undo"]) await h.send(command);
+    assert.equal(attributes("deep/b.txt"), before);
   });
 });

@@ -34,6 +34,12 @@ describe("what applied manifests need installed", () => {
     ["pyproject.toml", "", '[project]\ndependencies = [\n  "a[x]>=1",\n  "b",\n]\n', { ...inVenv("a-1"), "uv.lock": "" }, ".: uv sync: b"],
     ["pyproject.toml", "", '[tool.poetry.dependencies]\npython = "^3"\nb = "^2"\n', { "poetry.lock": "" }, ".: poetry install: b"],
     ["pyproject.toml", "", '[tool.ruff]\nselect = ["E"]\n', {}, undefined],
+    ["composer.json", "{}", json({ require: { php: "^8", "a/a": "~1.0", "b/b": "^2.0" } }), { "vendor/composer/installed.json": json([{ name: "a/a", version: "v1.2.0" }]) }, ".: composer install: b/b"],
+    ["Gemfile", 'gem "rails"\n', 'gem "rails" # web\ngroup :test do\n  gem "rspec", "~> 3"\nend\n', {}, ".: bundle install: rspec"],
+    ["Gemfile.lock", "    rack (3.0.1)\n", "    rack (3.0.2)\n      base64 (>= 0)\n", {}, ".: bundle install: rack"],
+    ["ios/Podfile", "", "  pod 'Alamofire', '~> 5'\n", {}, "ios: pod install: Alamofire"],
+    ["mix.exs", "", '[{:jason, "~> 1.4"}, {:ok, 1}]', {}, ".: mix deps.get: jason"],
+    ["Cargo.toml", "", '[dependencies]\nserde = "1"\n', {}, undefined],
   ];
 
   it("follows from the manifest, the project's package manager and what is there", () => {

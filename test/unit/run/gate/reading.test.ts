@@ -78,7 +78,7 @@ describe("what the gate reads", () => {
     const HOME = scratchFolder();
     writeFiles(HOME, { ".npmrc": "//h/:_authToken=${PAT}\ncache=${PLACE}\n" });
     const { env } = toolSettings({ HOME, PAT: "made-up", PLACE: "/c", UV_INDEX_A_PASSWORD: "made-up" }, false);
-    assert.deepEqual(env, { HOME, PAT: "masked", PLACE: "/c", UV_INDEX_A_PASSWORD: "masked" });
+    assert.deepEqual([env.HOME, env.PAT, env.PLACE, env.UV_INDEX_A_PASSWORD], [HOME, "masked", "/c", "masked"]);
   });
 
   it("follows the links that a registry writes, and none that an author does", () => {
