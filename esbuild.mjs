@@ -54,6 +54,9 @@ await bundle({
   entryPoints: { extension: "src/extension.ts", cli: "src/cli/launch.ts", index: "src/index.ts" },
 });
 await bundle({ ...ours, entryPoints: { gate: "src/run/gate/proxy.ts", "task-runner": "src/cli/task-runner.ts" } });
+// Its library looks for its own folder only for what we do not use.
+const withoutUrl = { define: { "import.meta.url": "undefined" } };
+await bundle({ ...ours, ...withoutUrl, entryPoints: { seatbelt: "src/run/wall/seatbelt-line.ts" } });
 
 // For src/cli/launch.ts. V8 stores only the functions that it has compiled, and takes them back only under equal flags.
 const asFunction = { banner: { js: "(function (require, __filename, __dirname) {" }, footer: { js: "})" } };

@@ -32,7 +32,10 @@ jobs:
           node-version: 20
           cache: npm
       - if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y zsh
+        # Ubuntu refuses the user namespaces that the sandbox's tests need.
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap socat zsh
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ runner.os == 'Linux' && 'xvfb-run -a' || '' }} npm test -- --all ${{ matrix.layers }}
         shell: bash
       - if: failure()

@@ -59,7 +59,7 @@ describe("chats in the sidebar and in tabs", () => {
   it("opens on its key, with the focus in the input", async () => {
     assert.ok(!(await code.statusBar()).includes("Reasonix"));
     await until("the key to be bound", async () => {
-      await code.page.keyboard.press("Control+'");
+      await code.press("Control+'");
       return titleButton("History").isVisible();
     });
     panel = await code.webview("textarea:focus");

@@ -166,7 +166,7 @@ describe("context from the editor, in a workspace of two roots", () => {
   it("never takes a secret file", async () => {
     await code.openFile(".env");
     await selectLine(line("TOKEN"));
-    await code.page.keyboard.press("Control+Shift+'");
+    await code.press("Control+Shift+'");
     await code.page.locator(".notification-toast", { hasText: "holds secrets" }).waitFor();
     await chips(panel).first().waitFor({ state: "detached" });
     await code.command("Notifications: Clear All Notifications");

@@ -29,6 +29,7 @@ describe("the packages", () => {
       ...needed,
       ...vendors.map((file) => `dist/${file}`),
       "dist/gate.js",
+      "dist/seatbelt.js",
       ...built("dist/wasm"),
       ...built("media/walkthrough"),
       ...built("media/schemas"),
@@ -76,6 +77,7 @@ describe("the packages", () => {
       "dist/THIRD-PARTY-NOTICES.txt",
       ...built("dist/vendor"),
       "dist/gate.js",
+      "dist/seatbelt.js",
       ...built("dist/wasm"),
     ];
     assert.deepEqual(

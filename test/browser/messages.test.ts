@@ -57,7 +57,7 @@ describe("what the user gives", () => {
     await code.openFile("a.ts");
     await selectLine(line("second"));
     await chips(panel).getByText("a.ts:2").waitFor();
-    await code.page.keyboard.press("Control+Shift+'");
+    await code.press("Control+Shift+'");
     await code.webview("textarea:focus");
     await code.command("View: Close All Editors");
     await paste(pngUrl(9000, 300));

@@ -51,7 +51,7 @@ describe("reviewing with the mouse and the keys", () => {
   const lens = (name: string) => code.page.locator(".codelens-decoration a").getByText(name, { exact: true });
   const titleButton = (name: string) => code.page.locator(".editor-actions").getByRole("button", { name });
   const message = () => panel.getByRole("textbox", { name: "Message", exact: true });
-  const press = (key: string) => code.page.keyboard.press(key);
+  const press = (key: string) => code.press(key);
 
   async function send(text: string) {
     const replies = panel.locator("[data-kind=cost]");

@@ -9,7 +9,7 @@ import { parseArgs } from "node:util";
 import { downloadAndUnzipVSCode, runTests } from "@vscode/test-electron";
 import { build } from "esbuild";
 import { buildExtension } from "./build.mjs";
-import { profileArguments, scratchProfile } from "./profile.mjs";
+import { NO_KEYCHAIN, profileArguments, scratchProfile } from "./profile.mjs";
 import { command, follow, ROOT, testFiles, until } from "./system.mjs";
 import { startVsCode } from "./vscode.mjs";
 
@@ -35,15 +35,21 @@ async function bundleTests(files, extension) {
   return { suite, bundles: files.map((file) => path.join(outdir, `${path.basename(file, ".ts")}.js`)) };
 }
 
+/** On a Mac the library names the program Electron, which newer releases call Code. */
+async function download(version) {
+  const program = await downloadAndUnzipVSCode({ version });
+  return fs.existsSync(program) ? program : path.join(path.dirname(program), "Code");
+}
+
 async function findDesktop() {
   if (process.env.VSCODE_EXECUTABLE) return process.env.VSCODE_EXECUTABLE;
   const version = process.env.REASONIX_PAIR_VSCODE_VERSION;
-  if (version) return downloadAndUnzipVSCode({ version });
+  if (version) return download(version);
   if (process.platform === "linux" && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY) {
     return void console.log("There is no display for a desktop VS Code, so the host is code-server.");
   }
   try {
-    return await downloadAndUnzipVSCode({ version: "stable" });
+    return await download("stable");
   } catch (error) {
     console.log(`A desktop VS Code cannot be downloaded (${error.message}), so the host is code-server.`);
   }
@@ -56,7 +62,7 @@ function runOnDesktop(vscodeExecutablePath, paths, env) {
     ...paths,
     vscodeExecutablePath,
     extensionTestsEnv: { ...removed, ...profile.env },
-    launchArgs: [profile.project, ...profileArguments(profile.base), "--use-inmemory-secretstorage"],
+    launchArgs: [profile.project, ...profileArguments(profile.base), ...NO_KEYCHAIN],
   }).catch(() => 1);
 }
 

@@ -26,12 +26,13 @@ export async function ensurePackages() {
 
 /** The program and first arguments that run code-server. */
 function findCodeServer() {
-  if (process.env.CODE_SERVER) return [process.env.CODE_SERVER];
+  const named = process.env.CODE_SERVER;
+  const launcher = named ? (onPath(named) ?? named) : path.join(CODE_SERVER, "bin/code-server");
+  if (!fs.existsSync(launcher)) return named ? [named] : undefined;
   // conda-forge's launcher takes any node from PATH and splits arguments at spaces, so its entry is run directly.
-  const condaEntry = path.join(CODE_SERVER, "share/code-server/out/node/entry.js");
-  if (fs.existsSync(condaEntry)) return [path.join(CODE_SERVER, "bin/node"), condaEntry];
-  const release = path.join(CODE_SERVER, "bin/code-server");
-  return fs.existsSync(release) ? [release] : undefined;
+  const prefix = path.resolve(fs.realpathSync(launcher), "../..");
+  const conda = ["bin/node", "share/code-server/out/node/entry.js"].map((name) => path.join(prefix, name));
+  return conda.every(fs.existsSync) ? conda : [launcher];
 }
 
 async function installRelease() {

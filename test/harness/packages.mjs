@@ -53,10 +53,10 @@ export async function ensureBubblewrap() {
   appendToPath(path.join(await fromCondaForge("bubblewrap", "bubblewrap"), "bin"));
 }
 
-/** The same for PowerShell and zsh. Where one cannot be had, its tests say that they are skipped. */
+/** The same for PowerShell, zsh and socat. Where one cannot be had, its tests say that they are skipped. */
 export async function ensureShells() {
   if (process.platform !== "linux") return;
-  if (!onPath("zsh")) await installByApt("zsh");
+  for (const name of ["zsh", "socat"]) if (!onPath(name)) await installByApt(name);
   // For the tests of access lists and of a disk that ignores case, which are skipped without them.
   const tools = { setfacl: "acl", setfattr: "attr", "mkfs.exfat": "exfatprogs", "mount.exfat-fuse": "exfat-fuse" };
   for (const [program, name] of Object.entries(tools))

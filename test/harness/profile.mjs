@@ -27,6 +27,9 @@ export const QUIET_SETTINGS = {
   "workbench.tips.enabled": false,
 };
 
+/** A scratch home has no keychain, and a Mac would raise a dialog about that. */
+export const NO_KEYCHAIN = ["--use-inmemory-secretstorage", "--use-mock-keychain"];
+
 export function profileArguments(base) {
   return ["--user-data-dir", path.join(base, "data"), "--extensions-dir", path.join(base, "extensions")];
 }

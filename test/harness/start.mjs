@@ -2,12 +2,13 @@
 // Opens the extension in the user's own VS Code, or else in code-server. Without DEEPSEEK_API_KEY it is a scripted demo.
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
 import { packageExtension } from "./build.mjs";
 import { serveVsCode } from "./code-server.mjs";
 import { ensurePackages } from "./install.mjs";
-import { profileArguments, QUIET_SETTINGS, SAMPLE_PROJECT, scratchProfile } from "./profile.mjs";
+import { NO_KEYCHAIN, profileArguments, QUIET_SETTINGS, SAMPLE_PROJECT, scratchProfile } from "./profile.mjs";
 import { attempt, command, npm, onPath, ROOT, run, TOOLS, writeFiles } from "./system.mjs";
 
 async function demoSession() {
@@ -31,10 +32,16 @@ function realSession(folder) {
   return { base, project, env: process.env, advice: `Using DEEPSEEK_API_KEY in ${project}.` };
 }
 
+/** A Mac has no `code` on PATH until the user puts it there. */
+function findDesktop() {
+  const inApp = "Applications/Visual Studio Code.app/Contents/Resources/app/bin/code";
+  return onPath("code") ?? ["/", os.homedir()].map((top) => path.join(top, inApp)).find(fs.existsSync);
+}
+
 async function openDesktop(code, { base, project, env, demo, advice }) {
   await run(...npm("run", "build"), { quiet: true });
   // The simulator lives in this process, so the demo waits for its window to close.
-  const demoFlags = demo ? [...profileArguments(base), "--disable-workspace-trust", "--wait"] : [];
+  const demoFlags = demo ? [...profileArguments(base), ...NO_KEYCHAIN, "--disable-workspace-trust", "--wait"] : [];
   console.log(`\n${advice}`);
   const args = ["--new-window", `--extensionDevelopmentPath=${ROOT}`, ...demoFlags, project];
   return (await attempt(code, args, { env })).status;
@@ -67,6 +74,6 @@ command(async () => {
   console.log("Building the extension.");
   const session = key ? realSession(folder) : await demoSession();
   // The `code` of a remote window's terminal only forwards files to that window, and cannot load an extension.
-  const code = values.server || process.env.VSCODE_IPC_HOOK_CLI ? undefined : onPath("code");
+  const code = values.server || process.env.VSCODE_IPC_HOOK_CLI ? undefined : findDesktop();
   return code ? openDesktop(code, session) : openServer(session, values.port);
 });

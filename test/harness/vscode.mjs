@@ -10,6 +10,7 @@
  *   await code.screenshot("hello");                        // out/screenshots/hello.png
  *   await code.stop();
  */
+import fs from "node:fs";
 import path from "node:path";
 import { chromium } from "playwright-core";
 import { packageExtension } from "./build.mjs";
@@ -38,6 +39,17 @@ const FRUGAL = {
 };
 const TIMEOUT_MS = 90_000;
 
+const { keybindings } = JSON.parse(fs.readFileSync(path.join(ROOT, "package.json"), "utf8")).contributes;
+const spelled = (keys) =>
+  keys
+    .replace("ctrl", "control")
+    .replace("cmd", "meta")
+    .replace(/\b\w/g, (it) => it.toUpperCase());
+const MAC_KEYS = new Map([
+  ...keybindings.filter(({ mac }) => mac).map(({ key, mac }) => [spelled(key), spelled(mac)]),
+  ["Control+End", "Meta+ArrowDown"],
+]);
+
 const appears = (locator, timeout) =>
   locator.waitFor({ timeout }).then(
     () => true,
@@ -63,6 +75,12 @@ export class Workbench {
 
   async ready() {
     await this.page.locator(".monaco-workbench .statusbar-item").first().waitFor();
+  }
+
+  /** Presses keys as Linux and Windows have them, or on a Mac those that do the same. */
+  press(keys) {
+    const onMac = MAC_KEYS.get(keys) ?? keys.replace("Control", "Meta");
+    return this.page.keyboard.press(process.platform === "darwin" ? onMac : keys);
   }
 
   /** Reloads the window, which starts a new extension host. Frames from before are gone. */

@@ -91,8 +91,8 @@ export const SETTING_ENTRIES: Record<keyof Settings, SettingEntry> = {
   },
   shell: {
     about: [
-      "The shell that runs commands: bash, zsh or PowerShell, by name or path. Empty means your own.",
-      "运行命令的 shell：bash、zsh 或 PowerShell 的名称或路径。留空表示使用你的默认 shell。",
+      "The shell that runs commands: bash, zsh or PowerShell, by name or path. Empty means bash, and on Windows PowerShell.",
+      "运行命令的 shell：bash、zsh 或 PowerShell 的名称或路径。留空表示 bash；在 Windows 上为 PowerShell。",
     ],
   },
   sandbox: {

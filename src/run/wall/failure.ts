@@ -54,6 +54,10 @@ const SWITCHES = [
   { kind: "apparmor", name: "kernel.apparmor_restrict_unprivileged_userns", off: "1", on: "0" },
 ] as const;
 
+export function isRestrictedByAppArmor(machine: Machine): boolean {
+  return machine.read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") === "1";
+}
+
 /** Why a step failed, judged by the machine's settings. `said` is the failed program's own words. */
 export function diagnose(step: "namespaces" | "overlay", said: string, machine: Machine): RunnerProblem {
   const [major = 0, minor = 0] = machine.release.split(".").map((part) => parseInt(part, 10));

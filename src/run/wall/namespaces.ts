@@ -8,7 +8,7 @@ import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { findProgram, quoted } from "../../workspace/processes/shells";
 import { RunnerError } from "../runner";
-import { diagnose, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
+import { diagnose, isRestrictedByAppArmor, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
 
 export type Programs = Record<"bwrap" | "nsenter" | "mkfifo" | "nice", string>;
 
@@ -19,7 +19,11 @@ export const AS_IT_IS = ["--dev-bind", "/", "/"];
 
 export function requireProgram(name: string, env: NodeJS.ProcessEnv): string {
   const problem = wrongSystem(THIS_MACHINE);
-  const file = problem ? undefined : findProgram(name, env);
+  // AppArmor's profile lets bubblewrap through only by that path.
+  const isProfiled = name === "bwrap" && isRestrictedByAppArmor(THIS_MACHINE);
+  const file = problem
+    ? undefined
+    : ((isProfiled ? findProgram("/usr/bin/bwrap", env) : undefined) ?? findProgram(name, env));
   if (!file) throw new RunnerError(problem ?? missingProgram(name, THIS_MACHINE));
   return file;
 }

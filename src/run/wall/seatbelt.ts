@@ -239,7 +239,11 @@ class Seatbelt implements Wall {
       TMPDIR: this.temp,
       xcrun_db: `${this.temp}/xcrun_db`,
     };
-    return withJavaOptions(moved, [`user.home=${moved.HOME}`, `java.io.tmpdir=${this.temp}`]);
+    return withJavaOptions(moved, [
+      `user.home=${moved.HOME}`,
+      `java.io.tmpdir=${this.temp}`,
+      "java.net.preferIPv4Stack=true",
+    ]);
   }
 }
 

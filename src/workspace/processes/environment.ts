@@ -1,4 +1,9 @@
 const DEEPSEEK_KEY_NAME = /^DEEPSEEK_.*(KEY|TOKEN)$/i;
+/**
+ * An editor's own. Inherited, the first turns every Electron program into plain Node, and by an AppImage's second, zsh
+ * gives every program the editor's name, which cargo and others go by.
+ */
+const EDITORS_OWN = ["ELECTRON_RUN_AS_NODE", "ARGV0"];
 export const SHORTEST_KEY = 8;
 
 /**
@@ -13,9 +18,6 @@ export function childEnvironment(env: NodeJS.ProcessEnv, redact?: (text: string)
   const holdsKey = (value: string): boolean =>
     keys.some((key) => value.includes(key)) || (redact !== undefined && redact(value) !== value);
   return Object.fromEntries(
-    entries.filter(([name, value]) => {
-      // VS Code sets this for its extension host; inherited, it turns every Electron program into plain Node.
-      return name !== "ELECTRON_RUN_AS_NODE" && !DEEPSEEK_KEY_NAME.test(name) && !holdsKey(value);
-    }),
+    entries.filter(([name, value]) => !EDITORS_OWN.includes(name) && !DEEPSEEK_KEY_NAME.test(name) && !holdsKey(value)),
   );
 }

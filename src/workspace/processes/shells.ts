@@ -25,6 +25,15 @@ const DIALECTS = new Map<string, Dialect>([
 export const GIT_BASH = "git-bash";
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { win32: "Windows", darwin: "macOS", linux: "Linux" };
 
+const DEVELOPER_TOOLS = [
+  "/var/db/xcode_select_link",
+  "/Library/Developer/CommandLineTools",
+  "/Applications/Xcode.app/Contents/Developer",
+];
+const MAC_HABITS = "Tools are BSD's (sed -i '', no timeout, no grep -P). Keep temp files in $TMPDIR, not /tmp.";
+const ZSH_HABITS =
+  "Unlike bash, it reserves $status, does not split $var into words, and its echo expands backslashes.";
+
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
@@ -63,6 +72,15 @@ function unquoted(text: string): string {
   return text.trim().replace(/^"(.*)"$/, "$1");
 }
 
+/** On a Mac without the developer tools, these only raise a dialog that offers to install them. */
+function isInstallerStub(file: string, env: NodeJS.ProcessEnv): boolean {
+  if (process.platform !== "darwin" || !/^\/usr\/bin\/(git|python3|pip3|make|cc|clang|gcc|swift)$/.test(file))
+    return false;
+  return !(env.DEVELOPER_DIR ? [env.DEVELOPER_DIR] : DEVELOPER_TOOLS).some((folder) =>
+    fs.existsSync(`${folder}/usr/bin`),
+  );
+}
+
 function isProgram(file: string): boolean {
   try {
     const stats = fs.statSync(file);
@@ -84,7 +102,9 @@ function isListed(file: string): boolean {
 export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
   const searchPath = variable(env, "PATH") ?? process.env.PATH ?? "";
   const places = path.isAbsolute(name) ? [name] : absoluteFolders(searchPath).map((folder) => path.join(folder, name));
-  return places.flatMap((file) => (process.platform === "win32" ? [`${file}.exe`, file] : [file])).find(isProgram);
+  return places
+    .flatMap((file) => (process.platform === "win32" ? [`${file}.exe`, file] : [file]))
+    .find((file) => isProgram(file) && !isInstallerStub(file, env));
 }
 
 function findUnder(folders: readonly (string | undefined)[], below: string): string | undefined {
@@ -135,10 +155,10 @@ function describe(file: string): Shell {
   return { file, name, dialect: DIALECTS.get(name) ?? "other" };
 }
 
-/** The shell of the setting; else the user's own where we can parse it; else the system's. */
+/** The shell of the setting; else bash, which the model writes; else the user's own where we can parse it. */
 export function chooseShell(setting: string, env: NodeJS.ProcessEnv): Shell {
   const own = env.SHELL && describe(env.SHELL).dialect !== "other" ? [env.SHELL] : [];
-  const usual = process.platform === "win32" ? ["pwsh", "powershell"] : [...own, "bash", "/bin/sh"];
+  const usual = process.platform === "win32" ? ["pwsh", "powershell"] : ["bash", ...own, "/bin/sh"];
   const names = setting.trim() ? [unquoted(setting)] : usual;
   for (const name of names) {
     const file = process.platform === "win32" ? findOnWindows(name, env) : findProgram(name, env);
@@ -149,11 +169,19 @@ export function chooseShell(setting: string, env: NodeJS.ProcessEnv): Shell {
 }
 
 /** For the model, which writes bash unless it is told otherwise. */
-export function describeShell({ name, dialect }: Shell): string {
+export function describeShell({ file, name, dialect }: Shell, env = process.env): string {
   const shell = `Shell: ${name} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   if (name === "powershell") return `${shell} ${LEGACY_HABITS}`;
   if (name === "pwsh") return `${shell} It is PowerShell 7.`;
-  return dialect === "bash" && process.platform === "win32" ? `${shell} Write paths as C:/dir/file.` : shell;
+  if (process.platform === "win32") return dialect === "bash" ? `${shell} Write paths as C:/dir/file.` : shell;
+  const isMac = process.platform === "darwin";
+  const differences = [
+    isMac && file === "/bin/bash" && "It is bash 3.2.",
+    dialect === "zsh" && ZSH_HABITS,
+    isMac && MAC_HABITS,
+    !findProgram("python", env) && findProgram("python3", env) && "Python is python3.",
+  ];
+  return [shell, ...differences].filter(Boolean).join(" ");
 }
 
 /** What to start, so that `shell` runs `command`. */

@@ -89,7 +89,8 @@ describe("the laws", () => {
     if (process.env.UPDATE_FIXTURES) fs.writeFileSync("test/fixtures/prefix.txt", editor);
     const pinned = fs.readFileSync("test/fixtures/prefix.txt", "utf8");
     const shell = /^Shell: .*\n\nCommands run .*/m;
-    assert.equal(process.platform === "linux" ? editor : editor.replace(shell, shell.exec(pinned)[0]), pinned);
+    const here = editor.replace(" Python is python3.", "");
+    assert.equal(process.platform === "linux" ? here : here.replace(shell, shell.exec(pinned)[0]), pinned);
     assert.equal(cli, editor);
     assert.ok(countTokens(editor) <= 2200 && sim.requests[0].usage.prompt_tokens <= 2200);
   });

@@ -18,7 +18,7 @@ async function turn(h, ...calls) {
 
 describe("commands on the real files", () => {
   const CHANGE =
-    "sed -i s/one/two/ a.txt web/b.txt; rm gone.bin; mkdir -p new/deep; echo x > new/deep/c; chmod +x a.txt";
+    "perl -pi -e s/one/two/ a.txt web/b.txt; rm gone.bin; mkdir -p new/deep; echo x > new/deep/c; chmod +x a.txt";
 
   it("have what they change in /changes, and /undo takes it back byte for byte", async () => {
     const h = await startOnRealFiles({ files: FILES, answer: "yes" });

@@ -168,7 +168,7 @@ const CASES: Record<string, [before: string, script: string]> = {
     const top = scratchRepository();
     bash(
       top,
-      "git config hook.x.command 'touch ran'; git config hook.x.event post-index-change; touch -d 2020-01-01 a.txt",
+      "git config hook.x.command 'touch ran'; git config hook.x.event post-index-change; touch -t 202001010000 a.txt",
     );
     await runGit(top, GIT_ENV, [...(await inertOptions(top, GIT_ENV)), "diff"]);
     assert.ok(!fs.existsSync(path.join(top, "ran")));
