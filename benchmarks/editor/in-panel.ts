@@ -19,6 +19,21 @@ export async function timeOpening(panel: Frame, title: string, lastText: string)
   }, lastText);
 }
 
+/** The returned function gives the time of the frame that first showed the inbox's rows. */
+export async function watchInbox(panel: Frame): Promise<() => Promise<number>> {
+  await prepare(panel);
+  const watch = await panel.evaluateHandle(() => {
+    const painted = async () => {
+      do await new Promise(requestAnimationFrame);
+      while (!document.querySelector(".open-chat"));
+      await new Promise((next) => setTimeout(next));
+      return performance.timeOrigin + performance.now();
+    };
+    return { at: painted() };
+  });
+  return () => watch.evaluate(({ at }) => at);
+}
+
 /** For each key of `typed`, the time until the frame that shows its suggestions. */
 export async function timeKeys(panel: Frame, typed: string): Promise<number[]> {
   await prepare(panel);

@@ -59,6 +59,13 @@ const measurements = {
     return timed(() => chat.dispatch({ kind: "send", text }).then(() => chat.query({ kind: "verdict", wait: true })));
   },
 
+  /** Gives the time at which it was asked for, by the clock that the panel has too. */
+  async showInbox() {
+    const start = performance.timeOrigin + performance.now();
+    await vscode.commands.executeCommand("reasonixPair.history");
+    return start;
+  },
+
   async openChats() {
     return vscode.extensions.getExtension(OURS).exports.chats.all().length;
   },

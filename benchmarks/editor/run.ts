@@ -9,7 +9,7 @@ import { ask, conversation, input, replied } from "../../test/browser/editor-ste
 import { packageExtension } from "../../test/harness/build.mjs";
 import { scratchFolder, until } from "../../test/harness/system.mjs";
 import { countTokens, startSimulator } from "../../test/simulator";
-import { timeKeys, timeOpening, watchTasks } from "./in-panel";
+import { timeKeys, timeOpening, watchInbox, watchTasks } from "./in-panel";
 import { installWithoutStartUp, openWindow } from "./window";
 
 const SIZE = process.argv.includes("--small")
@@ -137,6 +137,29 @@ async function longChatRows({ code, probe, reload }, sim): Promise<Row[]> {
   ];
 }
 
+/** Each run is the first look at the inbox in a new window. */
+async function inboxRows({ code, probe, reload }, sim): Promise<Row[]> {
+  await ask(await code.openPanel(), sim, "One of many");
+  const chats = path.join(code.home, ".reasonix/pair/chats");
+  const log = fs.readdirSync(chats, { recursive: true, encoding: "utf8" }).find((name) => name.endsWith(".jsonl"));
+  const stem = path.join(chats, log.replace(/\.jsonl$/, ""));
+  const timeWith = async (total: number) => {
+    for (let index = 1; index < total; index++)
+      for (const kind of ["jsonl", "title", "summary"]) fs.copyFileSync(`${stem}.${kind}`, `${stem}-${index}.${kind}`);
+    const times = await repeat(async () => {
+      await reload();
+      const panel = await code.openPanel();
+      await settle();
+      const paintedAt = await watchInbox(panel);
+      const start = await probe("showInbox");
+      return (await paintedAt()) - start;
+    });
+    return median(times);
+  };
+  const [few, many] = [await timeWith(10), await timeWith(1000)];
+  return [["Open the inbox with 1,000 chats", `${ms(many)} (${(many / few).toFixed(2)}×)`, `${ms(few)}, 10 chats`]];
+}
+
 function manyFiles(): string {
   const { folder } = scratchFolder("many-files");
   for (let index = 0; index < SIZE.files; index++) {
@@ -189,6 +212,7 @@ async function main(): Promise<void> {
       await activationRow(window),
       ...(await longChatRows(window, sim)),
     ])),
+    ...(await inWindow({ env: sim.env }, (window) => inboxRows(window, sim))),
     ...(await inWindow({ env: sim.env, folder: manyFiles(), settings }, manyFilesRows)),
   ];
   await sim.close();

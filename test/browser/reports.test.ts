@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import path from "node:path";
 import { startVsCode } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
+import { endRunners } from "../support/runners";
 import { settableClock } from "./clock";
 import { ask, button, conversation, freshChat, input, photographFailure, replied, send } from "./editor-steps";
 import { assertAccessible, idle, items, notice } from "./panel-steps";
@@ -37,7 +39,10 @@ describe("costs, reports and links in the sidebar", () => {
   afterEach(function () {
     return photographFailure(this.currentTest, code);
   });
-  after(() => Promise.all([code?.stop(), sim?.close()]));
+  after(async () => {
+    if (code) await endRunners(path.join(code.home, ".reasonix"));
+    await Promise.all([code?.stop(), sim?.close()]);
+  });
 
   it("shows all of /stats at the default width", async () => {
     await ask(panel, sim, "Hello");
@@ -142,25 +147,27 @@ describe("costs, reports and links in the sidebar", () => {
     assert.doesNotMatch((await ask(panel, sim, "Next")).raw, /Case 7|a Map/);
   });
 
-  it("offers to send off-peak at the peak, keeps the task above the input, and says what it saved", async () => {
-    // A Wednesday in Beijing, whose peak ends at noon. The clock runs on, so the task's own timer starts it.
-    const at = (time) => clock.set(Date.parse(`2026-12-30T${time}+08:00`));
-    at("11:00:00");
+  it("offers to send off-peak at the peak, and the inbox has the task to edit or start at once", async () => {
+    // A Wednesday's peak in Beijing. It lies ahead, since the process that runs tasks has the real clock.
+    clock.set(Date.parse("2099-12-30T11:00:00+08:00"));
     panel = await freshChat(code, sim);
     await input(panel).fill("Move the config loader to TOML");
     const offer = panel.getByRole("button", { name: /^Send off-peak at \d\d:\d\d, half the price$/ });
     assert.equal(await offer.locator(".muted").evaluate((text) => text.scrollWidth - text.clientWidth), 0);
     await offer.dblclick();
-    await button(panel, "Edit waiting task").click();
+    await code.page.locator(".statusbar-item", { hasText: "1 waiting" }).click();
+    await panel.getByText(/^Starts at \d\d:\d\d\.$/).waitFor();
+    clock.set(Date.now());
+    await button(panel, "Edit").click();
     await panel.getByRole("textbox", { name: "Waiting task" }).fill("Move it to YAML");
     await assertAccessible(panel, "waiting task");
     await code.screenshot("meter-off-peak");
-    sim.reply("Moved.");
-    at("11:59:58");
     await button(panel, "Save").click();
-    await notice(panel, "off-peak-saved").waitFor();
+    sim.reply("Moved.");
+    await button(panel, "Start now").click();
+    await panel.getByRole("group", { name: "Done" }).getByText("Move it to YAML").click();
+    await replied(panel, "Moved.");
     assert.deepEqual(await items(panel, "user").locator("text=/Move/").allInnerTexts(), ["Move it to YAML"]);
-    clock.set(Date.now());
   });
 
   it("shows the meter at a gateway that reports no cache hits", async () => {

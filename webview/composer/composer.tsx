@@ -1,18 +1,18 @@
 import type { VNode } from "preact";
-import { splitCommand } from "../../src/protocol/intents";
 import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { dispatch, post } from "../host";
 import { formatTokens } from "../model/format";
-import { chips, draft, focusInput, images } from "../store";
+import { chips, focusInput, images } from "../store";
 import { AddMenu } from "./add-menu";
 import { attachmentProblem } from "./attachments";
 import { MessageBox } from "./message-box";
 import { ModePicker } from "./mode-picker";
 import { ModelPicker } from "./model-picker";
 import { canSend, sendDraft } from "./send";
+import { canSendTask, SendMenu, sendTask } from "./send-menu";
 
 function placeholderFor({ busy, permitted, mode, question }: ChatState): string {
   const asked = question?.options.find(({ takesMessage }) => takesMessage)?.asksText;
@@ -22,7 +22,8 @@ function placeholderFor({ busy, permitted, mode, question }: ChatState): string 
   return mode === "chat" ? t("Ask anything, / for commands") : t("Ask or describe a change");
 }
 
-function SendButtons({ busy }: { busy: boolean }): VNode {
+function SendButtons({ state }: { state: ChatState }): VNode {
+  const { busy } = state;
   const send = (): void => {
     sendDraft();
     focusInput();
@@ -34,22 +35,23 @@ function SendButtons({ busy }: { busy: boolean }): VNode {
   return (
     <div class="icons end">
       {(!busy || canSend()) && <IconButton icon="send" label={t("Send")} disabled={!canSend()} onClick={send} />}
+      {(!busy || canSend()) && <SendMenu state={state} />}
       {busy && <IconButton icon="stop-circle" label={t("Stop")} onClick={stop} />}
     </div>
   );
 }
 
 function SendOffPeak({ at }: { at: string }): VNode | null {
-  if (!canSend() || splitCommand(draft.value.trim())) return null;
+  if (!canSendTask()) return null;
   const send = (): void => {
-    sendDraft("later");
+    sendTask("later");
     focusInput();
   };
   return (
     <button
       type="button"
       class="quiet off-peak small"
-      title={t("It waits until {0}. VS Code must be running then.", at)}
+      title={t("In a chat of its own, also once VS Code is closed")}
       onClick={send}
     >
       <Icon name="watch" />
@@ -75,9 +77,9 @@ export function Composer({ state }: { state: ChatState }): VNode {
           <ModePicker state={state} />
           <ModelPicker state={state} />
         </div>
-        <SendButtons busy={state.busy} />
+        <SendButtons state={state} />
       </div>
-      {state.offPeak.startsAt && <SendOffPeak at={state.offPeak.startsAt} />}
+      {state.offPeak.startsAt && !state.temporary && <SendOffPeak at={state.offPeak.startsAt} />}
     </div>
   );
 }

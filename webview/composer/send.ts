@@ -8,7 +8,7 @@ export function canSend(): boolean {
 }
 
 /** The host adds the images and the context, which it holds. */
-export function sendDraft(via?: string): void {
+export function sendDraft(as: { via?: string; fresh?: boolean } = {}): void {
   whenAttached(() => {
     if (!canSend()) return;
     const text = draft.value;
@@ -22,6 +22,6 @@ export function sendDraft(via?: string): void {
     // Cleared first, since a command such as /new makes the host leave this chat.
     setDraft("");
     scrollToEnd();
-    dispatch({ kind: "send", text, guided, via });
+    dispatch({ kind: "send", text, guided, ...as });
   });
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { InboxPage, InboxRequest } from "../../src/protocol/inbox";
-import type { ChatStage } from "../../src/protocol/tasks";
+import { describeStage, type ChatStage } from "../../src/protocol/tasks";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
 import { consume, isComposing, moveFocus } from "../controls/keys";
@@ -12,14 +12,7 @@ import { act } from "./row-buttons";
 import { Row } from "./row";
 
 function titleOf(stage: ChatStage): string {
-  return {
-    "needs-you": t("Needs you"),
-    ready: t("Ready to review"),
-    running: t("Running"),
-    waiting: t("Waiting"),
-    failed: t("Failed or stopped"),
-    done: t("Done"),
-  }[stage];
+  return stage === "failed" ? t("Failed or stopped") : describeStage(stage);
 }
 
 function onKeyDown(event: KeyboardEvent): void {

@@ -20,8 +20,8 @@ export class Inbox {
   private readonly changes = new Emitter();
   readonly onChange = this.changes.subscribe;
   private readonly verdicts: FreshVerdicts;
-  /** A name for each piece of work that needs its chat open. */
-  private readonly borrowed: string[] = [];
+  /** Once for each piece of work that needs it open. */
+  private readonly borrowed: Chat[] = [];
   private readonly acting = new Set<string>();
   private readonly stopListening: Unsubscribe[];
   private telling: NodeJS.Timeout | undefined;
@@ -73,18 +73,18 @@ export class Inbox {
   }
 
   uses(chat: Chat): boolean {
-    return this.borrowed.includes(chat.name);
+    return this.borrowed.includes(chat);
   }
 
   /** Opens a chat for as long as `work` takes. */
   async withChat<Result>(name: string, work: (chat: Chat) => Promise<Result>): Promise<Result> {
-    this.borrowed.push(name);
+    const chat = await this.host.open({ name });
+    this.borrowed.push(chat);
     try {
-      return await work(await this.host.open({ name }));
+      return await work(chat);
     } finally {
-      this.borrowed.splice(this.borrowed.indexOf(name), 1);
-      const chat = this.host.find(name);
-      if (chat) this.host.closeIfUnused(chat);
+      this.borrowed.splice(this.borrowed.indexOf(chat), 1);
+      this.host.closeIfUnused(chat);
     }
   }
 

@@ -79,7 +79,8 @@ export class ChatViews implements OpenChats {
   }
 
   isInSight(name: string): boolean {
-    return [...this.views].some((view) => view.visible && view.chat?.name === name);
+    const chat = this.host.find(name);
+    return chat !== undefined && this.viewOf(chat)?.visible === true;
   }
 
   showsInbox(): boolean {
