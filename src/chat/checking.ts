@@ -52,6 +52,10 @@ export interface CheckingPart {
   verdict?(): Promise<Verdict | undefined>;
   /** The same once no check runs, nor a turn that one has started. */
   settled?(): Promise<Verdict | undefined>;
+  /** The change that the verdict is about, as it was last looked at. */
+  change?(): PathChange[];
+  /** How one change fares on another's tests. Undefined where that has none, or they give no result. */
+  tryTests?(code: readonly PathChange[], tests: readonly PathChange[]): Promise<"passed" | "failed" | undefined>;
   /** What the checks say of some other change to the user's files. Nothing of it is kept. */
   tryChange?(changes: readonly PathChange[]): Promise<Finding>;
 }

@@ -37,6 +37,8 @@ export interface ChatPart extends Part, CheckingPart {
   resumesTurn?(): boolean;
   /** Another process is running the chat's task, and this one only looks on. */
   runsElsewhere?(): boolean;
+  /** The chat's task has come to an end. Says whether its result is to be delivered, as of several attempts only one is. */
+  endAttempt?(finished: boolean): Promise<boolean>;
   /** What must survive a summary of the history, such as the plan or the pending edits. */
   recap?(): string | undefined;
   /** For /doctor. It reports every fault that holds now, also those that the chat has shown before. */

@@ -1,9 +1,11 @@
+import { contenders } from "../log/attempts";
 import { factKey, type ChatLog } from "../log/chat-log";
 import type { Proposal } from "../proposal/proposal";
 import type { FrontEnd } from "../protocol/front-end";
 import type { Settings } from "../protocol/settings";
 import type { Permitted, QuestionOption } from "../protocol/state";
 import { t } from "../support/l10n";
+import type { ChatIdentity } from "./identity";
 import type { Briefing } from "./turns/briefing";
 import type { ChatPart } from "./part";
 import type { View } from "./view/view";
@@ -12,6 +14,7 @@ export const PLAN_MODE = factKey<boolean>("planMode");
 
 interface Needs {
   frontEnd: FrontEnd;
+  identity: ChatIdentity;
   log: ChatLog;
   settings: () => Settings;
   proposal: Proposal | undefined;
@@ -27,11 +30,13 @@ export class ModelPermissions implements ChatPart {
   constructor(private readonly chat: Needs) {}
 
   now(): Permitted {
-    const { log, proposal, settings, frontEnd } = this.chat;
+    const { log, proposal, settings, frontEnd, identity } = this.chat;
+    // The chat's own choice beats the setting.
+    const isWanted = proposal !== undefined && (proposal.autoApply ?? settings().autoApply);
     return {
       planMode: log.lastingFact(PLAN_MODE) ?? false,
-      // The chat's own choice beats the setting. In an untrusted workspace every edit is reviewed.
-      autoApply: proposal !== undefined && (proposal.autoApply ?? settings().autoApply) && frontEnd.isTrusted(),
+      // In an untrusted workspace every edit is reviewed, and of several attempts only the chosen one is applied.
+      autoApply: isWanted && frontEnd.isTrusted() && contenders(identity.file) === 1,
       runsTask: this.runsTask,
       commandsAsk: this.commandsAsk,
     };

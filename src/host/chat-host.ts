@@ -1,4 +1,6 @@
+import fs from "node:fs";
 import { Mutex } from "async-mutex";
+import { attemptsAt, leadOf, removeAttempts, type Attempts } from "../log/attempts";
 import { lastChatName, locateChat } from "../log/chat-folder";
 import { deleteChat, exportChat, renameChat } from "../log/stored-chats";
 import type { Chat, ChatOptions } from "../protocol/chat";
@@ -65,13 +67,16 @@ export class ChatHost {
   }
 
   find(name: string): Chat | undefined {
-    return this.all().find((chat) => chat.name === name);
+    const own = this.chatFor(name);
+    return this.all().find((chat) => chat.name === own);
   }
 
   /** A name is never open twice. */
   open(request: ChatRequest): Promise<Chat> {
-    const { name } = request;
-    return name ? this.oneAtATime(name, async () => this.find(name) ?? this.create(request)) : this.create(request);
+    const name = request.name && this.chatFor(request.name);
+    return name
+      ? this.oneAtATime(name, async () => this.find(name) ?? this.create({ ...request, name }))
+      : this.create(request);
   }
 
   async close(chat: Chat): Promise<void> {
@@ -116,6 +121,8 @@ export class ChatHost {
   }
 
   async rename(name: string, title: string): Promise<void> {
+    const attempts = this.attemptsAt(name);
+    if (attempts) return this.forEachOf(attempts, (each) => this.rename(each, title));
     const open = this.find(name);
     await (open?.dispatch({ kind: "command", name: "rename", args: title }) ??
       renameChat(...this.project, name, title));
@@ -123,6 +130,8 @@ export class ChatHost {
   }
 
   async delete(name: string): Promise<void> {
+    const attempts = this.attemptsAt(name);
+    if (attempts) return this.forEachOf(attempts, (each) => this.delete(each)).then(() => removeAttempts(attempts));
     const open = this.find(name);
     if (open) await this.close(open);
     const tree = treePath(treesFolder(this.project[0]), locateChat(...this.project, name));
@@ -132,7 +141,21 @@ export class ChatHost {
   }
 
   export(name: string): Promise<string> {
-    return exportChat(...this.project, name);
+    return exportChat(...this.project, this.chatFor(name));
+  }
+
+  private attemptsAt(name: string): Attempts | undefined {
+    return attemptsAt(locateChat(...this.project, name));
+  }
+
+  /** A task with attempts has no chat under its own name. */
+  private chatFor(name: string): string {
+    const attempts = this.attemptsAt(name);
+    return (attempts && leadOf(attempts)?.name) ?? name;
+  }
+
+  private async forEachOf({ chats }: Attempts, work: (name: string) => Promise<void>): Promise<void> {
+    for (const { name, file } of chats) if (fs.existsSync(file)) await work(name);
   }
 
   private get project(): [home: string, roots: readonly string[]] {

@@ -12,6 +12,7 @@ import type { ChatSummary } from "../protocol/state";
 import type { ChatStage } from "../protocol/tasks";
 import { Emitter, type Unsubscribe } from "../support/emitter";
 import { watchFolder } from "../support/watch-folder";
+import { foldAttempts } from "./attempt-rows";
 import { hasPending, summaryOf } from "./summaries";
 
 const GATHER_MS = 100;
@@ -49,6 +50,11 @@ export class Inbox {
   ) {}
 
   async list(query: string): Promise<ChatSummary[]> {
+    const [folder] = foldersFor(this.home, this.roots());
+    return foldAttempts(await this.chats(query), (name) => path.join(folder, `${name}.jsonl`));
+  }
+
+  private async chats(query: string): Promise<ChatSummary[]> {
     const roots = this.roots();
     if (query.trim() || !this.follow()) return (await listChats(this.home, roots, query)).map((it) => this.row(it));
     const { kept, changed } = this;

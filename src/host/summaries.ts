@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ChatIdentity } from "../chat/identity";
 import { LogTally, type LogFacts } from "../chat/log-tally";
 import type { OtherChat, OtherChats } from "../chat/other-chats";
+import { attemptsOf, isSetAside } from "../log/attempts";
 import { ChatFile, newHeader } from "../log/chat-file";
 import { chatsIn, foldersFor, readTitle } from "../log/chat-folder";
 import { readSummary, writeSummary, type Summary } from "../log/summary";
@@ -143,7 +144,9 @@ export class Summaries implements OtherChats {
   }
 
   private othersIn(folders: readonly string[]): ReturnType<typeof chatsIn> {
-    return chatsIn(folders).filter(({ file }) => file !== this.identity.file);
+    // No attempt hears of another, and only a task's result concerns the rest.
+    const own = attemptsOf(this.identity.file)?.chats.map(({ file }) => file) ?? [this.identity.file];
+    return chatsIn(folders).filter(({ file }) => !own.includes(file) && !isSetAside(file));
   }
 
   /** Where the chats are kept of each project that could hold one of `files`. */

@@ -8,6 +8,7 @@ import { realSpelling, withDriveCases } from "../support/project";
 import { readIfPresent, writePrivate } from "../support/storage";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
+import { isSetAside } from "./attempts";
 import { companion, COMPANIONS } from "./chat-file";
 import { pathsOf } from "./moved-project";
 import { readSummary } from "./summary";
@@ -129,7 +130,7 @@ export function draftChats(home: string, roots: readonly string[]): StoredChat[]
 export function lastChatName(home: string, roots: readonly string[]): string | undefined {
   const isTask = (file: string): boolean =>
     fs.existsSync(companion(file, "task")) || readSummary(file)?.isTask === true;
-  return chatsIn(foldersFor(home, roots).slice(0, 1)).find(({ file }) => !isTask(file))?.name;
+  return chatsIn(foldersFor(home, roots).slice(0, 1)).find(({ file }) => !isTask(file) && !isSetAside(file))?.name;
 }
 
 /** The title stands in a file of its own, so that listing reads no chat. Where that is lost, the chat is read. */

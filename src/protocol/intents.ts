@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { MAX_ATTEMPTS } from "./attempts";
 import { message } from "./message";
 import { reviewIntent } from "./review";
 
@@ -60,6 +61,8 @@ export const intent = z.discriminatedUnion("kind", [
     via: z.optional(z.string()),
     /** The task that `via` makes of it starts without this chat's history. */
     fresh: z.optional(z.boolean()),
+    /** How many attempts that task gets. */
+    attempts: z.optional(z.int().check(z.gte(1), z.lte(MAX_ATTEMPTS))),
   }),
   /** A slash command from a button or the palette. */
   z.object({ kind: z.literal("command"), name: z.string(), args: z.optional(z.string()) }),

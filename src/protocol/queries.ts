@@ -1,3 +1,4 @@
+import type { AttemptsReport } from "./attempts";
 import type { Attachment } from "./message";
 import type { AppliedDiff, LineFinding, ReviewHunk, Sides } from "./review";
 import type { Verdict } from "./verdict";
@@ -33,6 +34,8 @@ interface FeatureQueries {
   commitMessage: (query: { repository: string }) => string;
   /** What Apply will not write, as shown paths: ignored files, and changes that were dropped since the last message. */
   leftOut: (query: object) => { ignored: string[]; dropped: string[] };
+  /** For a front end that runs attempts itself: this one has ended. The last to say so has the best chosen. */
+  endAttempt: (query: { finished: boolean }) => AttemptsReport;
   /** Rejects where the sandbox does not work. */
   sandbox: (query: object) => void;
   /** Looks at the files again. With `wait`, also until the checks have ended, and any turn that they start. */

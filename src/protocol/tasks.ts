@@ -33,6 +33,8 @@ export interface TaskRequest {
   message: Message;
   /** It makes no request while prices are at their peak. */
   offPeak?: boolean;
+  /** With more than one, each is a chat of its own, and the best is the result. */
+  attempts?: number;
   /** The chat whose history it starts from. */
   from?: string;
   /** Its own chat, which may exist already, as when the user asks for changes. Without it, the chat is new. */

@@ -1,5 +1,7 @@
 import { formatClock, formatDay } from "../../cost/format";
+import { attemptsAt, leadOf } from "../../log/attempts";
 import { removeChat } from "../../log/chat-folder";
+import { locateChat } from "../../log/chat-folder";
 import { exportLog, listChats } from "../../log/stored-chats";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
@@ -110,7 +112,8 @@ export const chatCommands: SlashCommand<Needs>[] = [
 async function showOrOpenChats(chat: Needs, args: string): Promise<void> {
   const chats = await listChats(chat.frontEnd.home, chat.identity.roots);
   if (args) {
-    const found = chats.find(({ name }) => name === args) ?? chats[Number(args) - 1];
+    const attempts = attemptsAt(locateChat(chat.frontEnd.home, chat.identity.roots, args));
+    const found = (attempts && leadOf(attempts)) ?? chats.find(({ name }) => name === args) ?? chats[Number(args) - 1];
     if (!found) throw new Error(t("There is no chat {0} here. /sessions lists them.", args));
     return chat.frontEnd.open({ kind: "chat", name: found.name });
   }

@@ -33,6 +33,8 @@ export interface Trial {
   show(check: Check): string;
 }
 
+export const untested = (reason: Reason): Finding => ({ kind: "untested", reason, checks: [], weakenings: [] });
+
 /** Each check's `output` is still the text itself. */
 export async function prove(trial: Trial): Promise<Finding> {
   const results: (Outcome & Pick<Finding, "without"> & { command: string })[] = [];

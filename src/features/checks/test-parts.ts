@@ -198,6 +198,18 @@ export class TestParts {
     });
   }
 
+  /** Another change, with this one's tests in the place of its own. Undefined where this one has none. */
+  testing(other: TestParts): ChangedFile[] | undefined {
+    const testsOf = (parts: TestParts): [ChangedFile, TestPart][] => parts.altered().filter(([, it]) => !it.defines);
+    const bare = other.withFormerTests(testsOf(other).map(([changed]) => changed.path));
+    const [files, tests] = [new Map(bare.map((changed) => [changed.file, changed])), testsOf(this)];
+    for (const [changed, { graft }] of tests) {
+      const into = files.has(changed.file) ? files.get(changed.file)?.after : changed.before;
+      files.set(changed.file, { ...changed, after: graft(into, changed.after) });
+    }
+    return tests.length > 0 ? [...files.values()] : undefined;
+  }
+
   /** The files that bear on the former tests. New tests come after those, since they may need what was added there. */
   rewritten(): string[] {
     const tests = this.altered().flatMap(([changed, { defines }]) => (defines ? [] : changed));

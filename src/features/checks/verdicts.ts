@@ -13,7 +13,7 @@ import { VERDICT, type StoredVerdict } from "../../log/stored-verdict";
 import { namesOf } from "../../proposal/store";
 import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
-import type { Finding, Reason, Verdict } from "../../protocol/verdict";
+import type { Finding, Verdict } from "../../protocol/verdict";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import type { PathChange } from "../../workspace/path-state";
@@ -21,6 +21,8 @@ import type { Ending } from "../../workspace/processes/child";
 import { untilSettled } from "../../workspace/stamp";
 import { isSame, type DeclaredChecks } from "./declared";
 import type { Feedback } from "./feedback";
+import { OtherChanges } from "./other-changes";
+import { untested } from "./prove";
 import { changedBetween, MAX_VOID_RUNS, NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
 import { Sweeps } from "./sweeps";
 import { Trials, type Testable } from "./trials";
@@ -44,13 +46,13 @@ const MAX_PAUSE_MS = 30_000;
 const OUTDATED = new Error("The files have changed.");
 const STOPPED = new Error("The checks were stopped.");
 
-const untested = (reason: Reason): Finding => ({ kind: "untested", reason, checks: [], weakenings: [] });
 const isTestable = (subject: Subject): subject is Testable => subject.tree !== undefined;
 
 export class Verdicts implements ChatPart {
   private readonly subjects: Subjects;
   private readonly trials: Trials;
   private readonly sweeps: Sweeps;
+  private readonly others: OtherChanges;
   private readonly stored = new Map<string, StoredVerdict>();
   private latest: StoredVerdict | undefined;
   /** As it was last looked at. */
@@ -67,13 +69,12 @@ export class Verdicts implements ChatPart {
   private running: Running | undefined;
   /** Runs in a row that a change has cut short. */
   private outdated = 0;
-  /** Ends the runs of `tryChange`. */
-  private others = new AbortController();
   private isClosed = false;
 
   constructor(private readonly chat: Needs) {
     this.subjects = new Subjects(chat);
     this.trials = new Trials(chat);
+    this.others = new OtherChanges(this.subjects, this.trials, (signal) => this.limits(signal));
     this.sweeps = new Sweeps(this.subjects, () => this.refresh());
   }
 
@@ -137,15 +138,16 @@ export class Verdicts implements ChatPart {
     return this.state();
   }
 
-  async tryChange(changes: readonly PathChange[]): Promise<Finding> {
-    const subject = this.subjects.other(changes);
-    if (subject.checks.length === 0) return untested({ code: "no-checks" });
-    if (!(await this.trials.runner.hasSandbox())) return untested({ code: "apply-first" });
-    const { signal } = this.others;
-    return this.trials.judge("sandbox", subject, this.limits(signal), false).then(
-      ({ finding }) => finding,
-      (error) => untested(signal.aborted ? { code: "stopped" } : { code: "other", about: explain(error) }),
-    );
+  change(): PathChange[] {
+    return this.subject.files;
+  }
+
+  tryChange(changes: readonly PathChange[]): Promise<Finding> {
+    return this.others.judge(changes);
+  }
+
+  tryTests(code: readonly PathChange[], tests: readonly PathChange[]): Promise<"passed" | "failed" | undefined> {
+    return this.others.tryTests(code, tests);
   }
 
   /** What the user asks for is run afresh, and may ask for the real files. */
@@ -157,8 +159,7 @@ export class Verdicts implements ChatPart {
 
   async stop(): Promise<void> {
     this.due = undefined;
-    this.others.abort(STOPPED);
-    this.others = new AbortController();
+    this.others.stop();
     this.running?.stopper.abort(STOPPED);
     if (!this.chat.turns.inTurn) await this.working;
   }
@@ -217,7 +218,7 @@ export class Verdicts implements ChatPart {
     this.isClosed = true;
     this.chat.feedback.close();
     this.sweeps.close();
-    this.others.abort(STOPPED);
+    this.others.stop();
     this.running?.stopper.abort(OUTDATED);
     await Promise.all([this.working, this.looking]);
   }

@@ -5,6 +5,7 @@ import { formatDay, formatMoney } from "../../cost/format";
 import { chargeFor } from "../../cost/prices";
 import { DailySpend } from "../../cost/usage-log";
 import { FLASH } from "../../deepseek/models";
+import { contenders } from "../../log/attempts";
 import { factKey, type FactKey } from "../../log/chat-log";
 import type { TurnOutcome } from "../../log/records";
 import { commandAction } from "../../protocol/intents";
@@ -19,7 +20,9 @@ import { readUserJson } from "../../support/user-files";
 import { settingsAction } from "./advice";
 import { LedgerPart } from "./ledger";
 
-type Needs = Services<"frontEnd" | "log" | "settings" | "config" | "view" | "questions"> & { ledger: LedgerPart };
+type Needs = Services<"frontEnd" | "identity" | "log" | "settings" | "config" | "view" | "questions"> & {
+  ledger: LedgerPart;
+};
 
 const WARNING_SHARE = 0.8;
 const DAY_FORMAT = 1;
@@ -135,7 +138,7 @@ export class BudgetsPart implements ChatPart {
     const { turnBudget, currency } = this.chat.settings();
     const { hit, miss, unsplit, output } = this.chat.ledger.current().turn.totals;
     const guess = chargeFor(FLASH, { hit: hit + unsplit, miss: miss - unsplit, output }, Date.now())?.total[currency];
-    return turnBudget > 0 && (guess ?? 0) >= turnBudget;
+    return turnBudget > 0 && (guess ?? 0) >= turnBudget / contenders(this.chat.identity.file);
   }
 
   private whyUncounted(): string {
@@ -167,9 +170,10 @@ export class BudgetsPart implements ChatPart {
   private budgets(): Budget[] {
     const { turnBudget, chatBudget, dayBudget, currency } = this.chat.settings();
     const ledger = this.chat.ledger.current();
+    const shares = contenders(this.chat.identity.file);
     const all: [Span, number, number, string | undefined][] = [
-      ["turn", turnBudget, ledger.turn.paid, ledger.turnId],
-      ["chat", chatBudget, ledger.total.paid, ""],
+      ["turn", turnBudget / shares, ledger.turn.paid, ledger.turnId],
+      ["chat", chatBudget / shares, ledger.total.paid, ""],
       ["day", dayBudget, this.today.in(currency), formatDay(Date.now())],
     ];
     return all
