@@ -25,6 +25,8 @@ export interface InboxRow extends Omit<ChatSummary, "verdict"> {
   clashes?: boolean;
   /** An edit is never applied unseen. */
   needsLook?: boolean;
+  /** It was given with another key or address, so nothing here starts it until the user does. */
+  isStranded?: boolean;
   /** Something that was pressed on it is under way. */
   isActing?: boolean;
 }

@@ -94,10 +94,11 @@ export function RowButtons({ row }: { row: InboxRow }): VNode | null {
     );
   }
   if (!task) return null;
+  const start = startLabel(row);
   return (
     <div class="row-buttons buttons">
       {state === "needs-you" && button(t("Answer"), on("open"))}
-      {(state === "waiting" || state === "failed") && button(startLabel(task), on("start"))}
+      {start && button(start, on("start"))}
       {state !== "failed" && button(t("Stop"), on("stop"))}
       {canEdit && button(t("Edit"), () => write(task.text))}
     </div>

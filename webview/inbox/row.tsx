@@ -13,7 +13,8 @@ import { describeProgress } from "./task-words";
 const NAMED_FILES = 3;
 let ageWords: Intl.RelativeTimeFormat | undefined;
 
-function Standing({ row: { verdict, clashes } }: { row: InboxRow }): VNode | null {
+function Standing({ row: { verdict, clashes, state } }: { row: InboxRow }): VNode | null {
+  if (state === "running") return <Icon name="loading" />;
   if (clashes) {
     return (
       <span class="standing" data-verdict="clash">
@@ -47,7 +48,7 @@ export function Row({ row, current }: { row: InboxRow; current: boolean }): VNod
     current && t("current"),
     source === "reasonix" && t("from Reasonix"),
   ].filter(Boolean);
-  const progress = task && describeProgress(task, state === "running");
+  const progress = describeProgress(row);
   return (
     <li aria-busy={row.isActing}>
       <button

@@ -1,20 +1,25 @@
-import type { OpenTask } from "../../src/protocol/tasks";
+import type { InboxRow } from "../../src/protocol/inbox";
 import { t } from "../../src/support/l10n";
 
-/** Where a task stands, or what it asks. */
-export function describeProgress(
-  { status, notBefore, detail, begun }: OpenTask,
-  isRunning: boolean,
-): string | undefined {
-  if (status === "cancelled") return begun ? t("Stopped. Its edits are kept.") : t("Stopped before it began.");
+const waitsForTime = ({ task }: InboxRow): boolean => (task?.notBefore ?? 0) > Date.now();
+
+/** Where a row's task stands, or what it asks. */
+export function describeProgress(row: InboxRow): string | undefined {
+  const { task, state, pending, isStranded } = row;
+  if (!task || state === "running") return undefined;
+  const { status, notBefore = 0, detail, begun } = task;
+  if (status === "cancelled") return pending.length > 0 ? t("Stopped. Its edits are kept.") : t("Stopped.");
   if (status !== "waiting") return detail;
-  if (isRunning) return undefined;
-  if (notBefore === undefined) return detail ?? t("Starts when a place is free.");
+  if (isStranded) return t("It was given with another key. Start it to use this one.");
+  if (!waitsForTime(row)) return t("Starts when a place is free.");
   const time = new Date(notBefore).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" });
   return [begun ? t("Goes on at {0}.", time) : t("Starts at {0}.", time), detail].filter(Boolean).join(" ");
 }
 
-export function startLabel({ status, begun }: OpenTask): string {
-  if (status === "waiting") return t("Start now");
-  return status === "failed" ? t("Try again") : begun ? t("Continue") : t("Start");
+/** None where starting it would change nothing. */
+export function startLabel(row: InboxRow): string | undefined {
+  const { task, state, isStranded } = row;
+  if (state === "waiting") return waitsForTime(row) || isStranded ? t("Start now") : undefined;
+  if (state !== "failed") return undefined;
+  return task?.status === "failed" ? t("Try again") : t("Go on");
 }

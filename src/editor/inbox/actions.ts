@@ -76,7 +76,7 @@ export class InboxActions {
       case "start":
         return host.tasks.start(name);
       case "stop":
-        return row.task ? host.tasks.cancel(name) : host.find(name)?.dispatch({ kind: "stop" });
+        return host.tasks.cancel(name);
       case "edit":
         return host.tasks.edit(name, action.text);
       case "askForChanges":
@@ -155,8 +155,11 @@ export class InboxActions {
 
   private report(view: ChatView, row: ChatSummary, text: string, back?: [label: string, intent: ReviewIntent]): void {
     const offer = async (): Promise<void> => {
-      const chosen = await vscode.window.showInformationMessage(notificationText(text), ...(back ? [back[0]] : []));
-      if (chosen && back) await this.inbox.withChat(row.name, (chat) => this.decide(view, chat, back[1]));
+      // Without a button, all but its first words would be folded away.
+      const chosen = await vscode.window.showInformationMessage(notificationText(text), back?.[0] ?? t("Show Chat"));
+      if (!chosen) return;
+      if (back) await this.inbox.withChat(row.name, (chat) => this.decide(view, chat, back[1]));
+      else await this.views.replace(view, { name: row.name });
     };
     offer().catch(showFailure);
   }

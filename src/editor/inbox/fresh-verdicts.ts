@@ -29,6 +29,7 @@ interface Needs {
 export class FreshVerdicts {
   /** With the log's time, since another process may go on with the chat. A change of files replaces the map. */
   private known = new Map<string, { standing: Standing; updatedAt?: number }>();
+  private opening: string | undefined;
   private isWorking = false;
 
   constructor(private readonly needs: Needs) {}
@@ -40,7 +41,8 @@ export class FreshVerdicts {
   of(row: ChatSummary): Standing {
     if (row.state !== "ready") return {};
     const open = this.needs.host.find(row.name);
-    const standing = open ? standingOf(open.state()) : this.recall(row);
+    // A chat that has just opened has yet to look at the files.
+    const standing = open && this.opening !== row.name ? standingOf(open.state()) : this.recall(row);
     if (standing) return standing;
     const kind = row.verdict === "stale" ? "untested" : row.verdict;
     return { verdict: kind && { kind, standing: row.isTask ? "running" : "stale" } };
@@ -65,6 +67,7 @@ export class FreshVerdicts {
     const next = (await host.list()).find((row) => row.state === "ready" && row.isTask && !this.recall(row));
     if (!next) return known !== this.known;
     const { name } = next;
+    this.opening = host.find(name) ? undefined : name;
     // Why a chat cannot be opened is said when the user opens it.
     const standing = await withChat(name, async (chat) => {
       await chat.decide({ kind: "lookAgain", files: chat.state().pending.map(({ file }) => file) });
@@ -72,6 +75,7 @@ export class FreshVerdicts {
       return standingOf(chat.state());
     }).catch((): Standing => ({ verdict: { kind: "untested", standing: "stale" } }));
     known.set(name, { standing, updatedAt: (await host.list()).find((row) => row.name === name)?.updatedAt });
+    this.opening = undefined;
     onChange();
     return true;
   }

@@ -25,6 +25,7 @@ export class Inbox {
   private readonly acting = new Set<string>();
   private readonly stopListening: Unsubscribe[];
   private telling: NodeJS.Timeout | undefined;
+  private stranded: string[] = [];
   private wasInSight = false;
 
   constructor(
@@ -54,6 +55,7 @@ export class Inbox {
         verdict: undefined,
         ...this.verdicts.of(chat),
         state: stage,
+        isStranded: this.stranded.includes(chat.name),
         isActing: this.acting.has(chat.name),
       }));
       return { stage, count: all.length, rows };
@@ -69,7 +71,9 @@ export class Inbox {
 
   /** A watcher can miss a change, so each look at the inbox starts afresh. */
   sightChanged(): void {
-    if (this.wasInSight !== (this.wasInSight = this.isInSight())) this.filesChanged();
+    if (this.wasInSight === (this.wasInSight = this.isInSight())) return;
+    this.filesChanged();
+    if (this.wasInSight) this.resume().catch(this.onFailure);
   }
 
   uses(chat: Chat): boolean {
@@ -94,6 +98,7 @@ export class Inbox {
     this.acting.add(name);
     this.changed();
     await work().finally(() => {
+      this.resume().catch(this.onFailure);
       this.acting.delete(name);
       this.changed();
     });
@@ -102,6 +107,13 @@ export class Inbox {
   dispose(): void {
     clearTimeout(this.telling);
     for (const stop of this.stopListening) stop();
+  }
+
+  /** A runner that has died is started again, so that what is shown as waiting will run. */
+  private async resume(): Promise<void> {
+    if (!(await this.host.list()).some(({ state }) => state === "waiting")) return;
+    this.stranded = await this.host.tasks.resume();
+    this.changed();
   }
 
   private changed(): void {

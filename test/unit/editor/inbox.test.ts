@@ -77,6 +77,16 @@ describe("the inbox", () => {
     assert.deepEqual([(await marks()).Pending, host.all()], ["stale", []]);
   });
 
+  it("marks a waiting task that was given with another key", async () => {
+    const h = await startTasks({ time: "11:00" });
+    await h.add("Later", { offPeak: true });
+    for (const runner of h.runners) runner.stop();
+    await h.finished();
+    h.env.DEEPSEEK_API_KEY = "sk-00000000000000000000000000000000";
+    const { inbox, page } = inboxOf(h);
+    while (!(await page()).groups[0].rows[0].isStranded) await new Promise((resolve) => inbox.onChange(resolve));
+  });
+
   it("does one thing at a time on a row", async () => {
     const { inbox } = inboxOf(await startTasks({ time: "now" }));
     let presses = 0;
