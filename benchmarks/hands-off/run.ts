@@ -4,7 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
-import { TreeRunner } from "../../src/run/tree/runner";
+import { probeOverlay } from "../../src/run/tree/probe";
 import { command, scratchFolder } from "../../test/harness/system.mjs";
 import { printTable } from "../support/report";
 import { readTrajectories, RECORDED_RUNS } from "../support/trajectories";
@@ -134,12 +134,7 @@ command(async () => {
     `Measured on ${os.availableParallelism()} × ${os.cpus()[0]?.model}, Node ${process.version}, load ${load}.\n`,
   );
   const [{ folder: root }, { folder: stateFolder }] = [scratchFolder("hands-off"), scratchFolder("hands-off")];
-  const problem = await new TreeRunner({
-    roots: [root],
-    stateFolder,
-    hidden: [],
-    env: { PATH: process.env.PATH },
-  }).probe();
+  const problem = await probeOverlay(stateFolder, { roots: [root], hidden: [], env: { PATH: process.env.PATH } });
   if (problem) console.log(`Skipped all that needs the sandbox. ${problem.cause} ${problem.mend}\n`);
   const isExact = problem !== undefined || (values.only ?? "replay") !== "replay" || (await replayRuns());
   if ((values.only ?? "size") === "size") await measureSizes(!problem);

@@ -18,6 +18,8 @@ export interface CheckRun {
   output: string;
   /** The line that shows it to have met the sandbox's wall. */
   obstacle?: string;
+  /** What may have led it to the user's own code, in place of the tree's. */
+  doubt?: string;
   /** The install that had to come first, where that failed. */
   failedInstall?: string;
 }

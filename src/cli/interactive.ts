@@ -9,6 +9,7 @@ import {
   type Question,
   type QuestionOption,
 } from "../protocol/state";
+import { nameOfRunner } from "../protocol/runner";
 import { t } from "../support/l10n";
 import { oneLine } from "../support/text";
 import type { Console, TerminalSession } from "./session";
@@ -188,7 +189,8 @@ export class InteractiveConsole implements Console {
       state.permitted.autoApply && t("auto-apply"),
       state.permitted.runsTask && t("runs freely"),
     ];
-    const runner = state.shell.runner?.kind === "sandbox" ? paint("dim", t("sandbox")) : "";
+    const { runner: where } = state.shell;
+    const runner = where && where.kind !== "direct" ? paint("dim", nameOfRunner(where).toLowerCase()) : "";
     const full = state.context.used / state.context.window;
     const gauge = full < YELLOW_AT ? "" : paint(full < RED_AT ? "yellow" : "red", `${formatPercent(full)} /compact`);
     const queued = state.queued.length > 0 ? ` ${t("({0} queued)", state.queued.length)}` : "";

@@ -16,6 +16,7 @@ export interface ChatFlags {
   trust?: boolean;
   maxCost?: number;
   sandbox?: boolean;
+  unconfined?: boolean;
   autoApply?: boolean;
   transcript?: string;
   /** A name, or `false` for `--no-session`. */

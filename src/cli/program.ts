@@ -62,6 +62,11 @@ function withChatFlags(command: Command): Command {
     .option("--max-cost <amount>", t("Stop a turn at this cost, in your currency; 0 means never"), readAmount)
     .option("--sandbox", t("Run commands on the pending edits, confined; stop if that cannot be done"))
     .option("--no-sandbox", t("Run commands on the real files, asking first"))
+    .addOption(
+      new Option("--unconfined", t("Where there is no sandbox, run commands on a copy without asking")).conflicts(
+        "sandbox",
+      ),
+    )
     .option("--auto-apply", t("Write edits without review"))
     .option("--transcript <file>", t("Append each message, with its usage and cost, to a file"))
     .option("--session <name>", t("Resume the chat of this name, or create it"))

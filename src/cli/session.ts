@@ -207,7 +207,7 @@ export class TerminalSession {
 
   private frontEnd(): FrontEnd {
     const { env } = process;
-    const { mcp, check: checks, allow, reach, trust, config, sandbox, offPeak } = this.flags;
+    const { mcp, check: checks, allow, reach, trust, config, sandbox, unconfined, offPeak } = this.flags;
     const home = defaultHome();
     const settings = { ...settingsFrom(this.flags), ...(sandbox !== undefined && { sandbox }) };
     return {
@@ -225,6 +225,7 @@ export class TerminalSession {
         reach,
         trust,
         sandbox,
+        unconfined,
         offPeak,
         scripted: !this.console.attended,
         noConfig: config === false,

@@ -27,6 +27,7 @@ export interface Reason {
     | "no-tests"
     | "install-failed"
     | "walled"
+    | "wrong-code"
     | "flaky"
     | "rests-on"
     | "weakened"

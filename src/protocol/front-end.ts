@@ -103,6 +103,8 @@ export interface FrontEnd {
     trust?: boolean;
     /** `--sandbox`: where that does not work, nothing runs. */
     sandbox?: boolean;
+    /** `--unconfined`: where there is no wall, commands run on a copy without the question. */
+    unconfined?: boolean;
     /** `run --off-peak`: each request waits for off-peak hours. */
     offPeak?: boolean;
     /** No person is there, so nothing starts that this run did not ask for. */

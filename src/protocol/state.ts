@@ -92,8 +92,11 @@ export interface IgnoredRow {
 }
 
 export interface ShellState {
-  /** Where commands run. `problem` says why that is not the sandbox. Missing where none can, and until it is probed. */
-  runner?: { kind: "sandbox" | "direct"; problem?: string };
+  /**
+   * Where commands run: behind a wall, on a copy with none, or on the real files. `problem` says why that is not the
+   * sandbox, and `copied` how many percent of a copy are made. Missing where none can, and until it is probed.
+   */
+  runner?: { kind: "sandbox" | "copy" | "direct"; isCopy?: boolean; copied?: number; problem?: string };
   /** How many commands run in the background. */
   runningJobs: number;
   /** The running jobs that listen on a port, each with the id of its tool row. */

@@ -3,9 +3,16 @@
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 
-const LONGEST_STRETCH_MS = 15;
+/** Trees spell every path with forward slashes, also on Windows. */
+export function slashed(file: string): string {
+  return path.sep === "/" ? file : file.replaceAll("\\", "/");
+}
+
+/** Where a folder that mirrors absolute paths has this one. A drive is a folder there. */
+export function mirrored(mirror: string, file: string): string {
+  return mirror + (path.sep === "/" ? file : slashed(file).replace(/^(\w):/, "/$1"));
+}
 
 /** For normalised absolute paths. A folder is within itself. */
 export function isWithin(folder: string, file: string): boolean {
@@ -15,7 +22,7 @@ export function isWithin(folder: string, file: string): boolean {
 /** The folders above a path, outermost first, without "/". */
 export function foldersAbove(file: string): string[] {
   const parent = path.dirname(file);
-  return parent === "/" ? [] : [...foldersAbove(parent), parent];
+  return parent === path.dirname(parent) ? [] : [...foldersAbove(parent), parent];
 }
 
 /** What cannot be looked at counts as absent. */
@@ -72,15 +79,8 @@ export function makeFolderIn(mirror: string, folder: string): string {
 
 /** In a process of its own, whatever the size. A command can take our permissions from a folder, as Go does. */
 export function removeFolder(folder: string): Promise<void> {
+  if (process.platform === "win32")
+    return fs.promises.rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
   const script = 'rm -rf -- "$0" || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }';
   return new Promise((resolve) => execFile("/bin/sh", ["-c", script, folder], () => resolve()));
-}
-
-let stretchStart = 0;
-
-/** Awaited in each round of a long loop, it keeps the editor's thread free. */
-export async function pace(): Promise<void> {
-  if (performance.now() - stretchStart < LONGEST_STRETCH_MS) return;
-  await nextTurn();
-  stretchStart = performance.now();
 }

@@ -36,14 +36,18 @@ export class RealFiles implements Runner {
     this.tracker = new Tracker(options);
   }
 
-  async probe(): Promise<undefined> {}
-
   async run(command: Command, _layer: Layer, options: RunOptions): Promise<CommandResult> {
     if (!fs.statSync(command.cwd, { throwIfNoEntry: false })?.isDirectory()) throw new NoSuchFolder(command.cwd);
+    const [ending, found] = await this.watching(options, () => runChild({ ...command, ...options, realPipes: true }));
+    return { ending, ignored: [], notes: [], ...found };
+  }
+
+  /** What changes in the user's files while `work` lasts, which may be another runner's command. */
+  async watching<T>(options: Omit<RunOptions, "onData">, work: () => Promise<T>): Promise<[T, Changes]> {
     const watch = options.writes === "none" ? undefined : await this.watch(options);
-    const ending = await runChild({ ...command, ...options, realPipes: true }).finally(() => this.finish(watch));
+    const result = await work().finally(() => this.finish(watch));
     await watch?.taking;
-    return { ending, changes: [], leftOut: [], ignored: [], notes: [], ...watch?.found };
+    return [result, watch?.found ?? { changes: [], leftOut: [] }];
   }
 
   /** What is written from now until `resumeWatching` is no running command's doing. */
@@ -86,7 +90,7 @@ export class RealFiles implements Runner {
     return this.tracker.dispose();
   }
 
-  private async watch({ signal, onChanges }: RunOptions): Promise<Watch> {
+  private async watch({ signal, onChanges }: Omit<RunOptions, "onData">): Promise<Watch> {
     const running = [...this.watches].at(-1);
     const otherWriters = new WriteListener(this.options.home);
     const tracked = await this.tracker.begin(signal).catch((error: unknown) => {

@@ -61,8 +61,9 @@ export interface LeftOut {
    * `large` is one file past the limit, and `many` a folder whose changes together are. `special` is a pipe, a socket,
    * an unreadable file or a name that is not UTF-8. `outside` is in no root. `raced` was changed by the user meanwhile,
    * and `overtaken` by a later edit. `ignored` has no known earlier state, since it was ignored until this command.
+   * `bound` is binary, and holds the path of a copy.
    */
-  reason: "large" | "many" | "special" | "outside" | "raced" | "overtaken" | "ignored";
+  reason: "large" | "many" | "special" | "outside" | "raced" | "overtaken" | "ignored" | "bound";
   /** Whether later commands still see it. */
   kept: boolean;
 }
@@ -97,14 +98,14 @@ export interface CommandResult extends Changes {
   /** The part of `Runner.ignoredFiles` that this command wrote or deleted. */
   ignored: UnproposedFile[];
   obstacle?: Obstacle;
+  /** What may have led it to the user's own code, in place of the tree's. */
+  doubt?: string;
   /** For the model, a line each: whatever else went otherwise than in a plain shell. */
   notes: string[];
 }
 
 export interface Runner {
   readonly traits: RunnerTraits;
-  /** Tries it on this machine and these roots. Undefined where it works. */
-  probe(): Promise<RunnerProblem | undefined>;
   /** Resolves once all that the command started has ended. After a `RunnerError`, it has not run. */
   run(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult>;
   /** Shows running jobs a changed layer, without waiting for the next command. */
@@ -128,7 +129,17 @@ export interface Runner {
 /** Why a runner cannot work here. Both texts are for the user. */
 export interface RunnerProblem {
   /** `system` is nothing that the user could correct. */
-  kind: "system" | "program" | "kernel" | "apparmor" | "sysctl" | "container" | "file-system" | "owner" | "unknown";
+  kind:
+    | "system"
+    | "program"
+    | "kernel"
+    | "apparmor"
+    | "sysctl"
+    | "container"
+    | "file-system"
+    | "owner"
+    | "size"
+    | "unknown";
   cause: string;
   mend: string;
 }

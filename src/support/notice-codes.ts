@@ -29,7 +29,7 @@ const CODES = {
     "ignored-left-out", "image-gone", "images-dropped", "import-stale", "install-needed", "key-lost", "last-chat-lost",
     "left-out-of-proposal", "lockfile-behind", "mcp-failed", "mcp-not-listed", "mcp-tools-left-out", "neighbour-edits", "not-signed", "other-half",
     "no-price", "no-web-search", "not-attached", "not-auto-applied", "not-on-branch", "not-remembered", "not-stored",
-    "not-summarised", "not-tracked", "not-undoable", "output-limit", "patch-without-commits", "runs-unseen",
+    "not-summarised", "not-tracked", "not-undoable", "output-limit", "patch-without-commits", "reached-project", "runs-unseen",
     "sandbox-failed", "sandbox-off", "selection-stale", "setting-overrides", "step-limit", "summary-from-excerpts",
     "thought-loop", "transcript-failed", "turn-unfinished", "typing-dropped", "unsent-unreadable", "usage-not-saved",
     "write-interrupted",

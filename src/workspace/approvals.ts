@@ -27,7 +27,7 @@ const wayOut = object({
 });
 const schema = object({
   ...{ version: anything, root: anything, seen: record(each(text)) },
-  ...{ grants: each(grant), waysOut: each(wayOut), shown: each(text) },
+  ...{ grants: each(grant), waysOut: each(wayOut), shown: each(text), unconfined: anything },
 });
 
 /** Lets commands go without a question: those that start with `words`, or exactly this `line`. */
@@ -46,6 +46,8 @@ interface Approvals {
   rules: StoredRule[];
   /** Paths outside the project that the sandbox shows. */
   shown: string[];
+  /** Whether commands may run on a copy where there is no wall. Missing until the user has been asked. */
+  unconfined?: boolean;
 }
 
 interface ApprovalsFile extends Approvals {
@@ -70,14 +72,14 @@ function readFile(file: string): ApprovalsFile {
   if (Number(value.version) > APPROVALS_FORMAT) {
     return { ...nothing, problems: [t("{0} was written by a newer Reasonix Pair. Update to change it.", file)] };
   }
-  const { seen = {}, grants = [], waysOut = [], shown = [] } = schema(value, place) ?? {};
+  const { seen = {}, grants = [], waysOut = [], shown = [], unconfined } = schema(value, place) ?? {};
   const rules = [
     ...grants.map((words): StoredRule => ({ allows: "run", words })),
     ...waysOut.flatMap(({ route, words, line, place }): StoredRule[] =>
       route ? [{ allows: route, words, line, ...(place && { place }) }] : [],
     ),
   ];
-  return { ...nothing, seen, rules, shown };
+  return { ...nothing, seen, rules, shown, unconfined: typeof unconfined === "boolean" ? unconfined : undefined };
 }
 
 /** The project's own file, and then any under another spelling of its path. */
@@ -92,6 +94,7 @@ function read(home: string, root: string): Approvals & { files: ApprovalsFile[] 
     seen,
     rules: distinct(files.flatMap(({ rules }) => rules)),
     shown: distinct(files.flatMap(({ shown }) => shown)),
+    unconfined: files.find(({ unconfined }) => unconfined !== undefined)?.unconfined,
   };
 }
 
@@ -103,10 +106,18 @@ async function update(home: string, root: string, change: (approvals: Approvals)
     // Writing would drop what could not be read.
     const [problem] = files.flatMap(({ problems }) => problems);
     if (problem) throw new Error(problem);
-    const { seen, rules, shown } = { ...approvals, ...change(approvals) };
+    const { seen, rules, shown, unconfined } = { ...approvals, ...change(approvals) };
     const grants = rules.flatMap(({ allows, words }) => (allows === "run" ? [words] : []));
     const waysOut = rules.flatMap(({ allows: route, ...names }) => (route === "run" ? [] : { route, ...names }));
-    const next = { version: APPROVALS_FORMAT, root, seen, grants, waysOut, ...(shown.length > 0 && { shown }) };
+    const next = {
+      version: APPROVALS_FORMAT,
+      root,
+      seen,
+      grants,
+      waysOut,
+      ...(shown.length > 0 && { shown }),
+      unconfined,
+    };
     await writePrivate(own, `${JSON.stringify(next, null, 2)}\n`);
     for (const { file } of files) if (file !== own) fs.rmSync(file, { force: true });
   });
@@ -144,6 +155,14 @@ export function readShown(home: string, root: string): string[] {
 
 export function changeShown(home: string, root: string, change: (shown: string[]) => string[]): Promise<void> {
   return update(home, root, ({ shown }) => ({ shown: change(shown) }));
+}
+
+export function readUnconfined(home: string, root: string): boolean | undefined {
+  return read(home, root).unconfined;
+}
+
+export function storeUnconfined(home: string, root: string, unconfined: boolean): Promise<void> {
+  return update(home, root, () => ({ unconfined }));
 }
 
 export function changeRules(home: string, root: string, change: (rules: StoredRule[]) => StoredRule[]): Promise<void> {

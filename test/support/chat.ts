@@ -135,7 +135,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
     keys: () => [["Shift+Enter", "Break the line"]],
     home,
     env: h.env,
-    flags,
+    flags: process.env.REASONIX_PAIR_WALL === "none" ? { unconfined: true, ...flags } : flags,
     patience: { retry: QUICK_RETRY },
     secrets: { get: async (name) => secrets.get(name), set: async (name, value) => void secrets.set(name, value) },
     // No test may reach a real registry.

@@ -8,7 +8,11 @@ import { startSimulator } from "../simulator";
 const ON_WINDOWS = ["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "NODE_OPTIONS"];
 /** The least that programs need in order to run. */
 export const SYSTEM_ENV = Object.fromEntries(
-  ["PATH", ...(process.platform === "win32" ? ON_WINDOWS : [])].map((name) => [name, process.env[name]]),
+  [
+    "PATH",
+    ...(process.env.REASONIX_PAIR_WALL ? ["REASONIX_PAIR_WALL"] : []),
+    ...(process.platform === "win32" ? ON_WINDOWS : []),
+  ].map((name) => [name, process.env[name]]),
 );
 
 const cleanUps: (() => unknown)[] = [];

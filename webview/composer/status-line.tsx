@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { describeRunner, nameOfRunner } from "../../src/protocol/runner";
 import type { ChatState, MeterState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
@@ -63,26 +64,19 @@ function Meter({ chatCost, calls, details, peak }: MeterState): VNode | null {
   );
 }
 
+const RUNNER_ICONS = { sandbox: "shield", copy: "copy", direct: "terminal" };
+
 function Runner({ shell: { runner }, permitted: { runsTask } }: ChatState): VNode | null {
   if (!runner) return null;
   const [icon, label, hint] = runsTask
     ? ["run-all", t("Runs freely"), t("Until this turn ends, edits are applied and commands run without a question.")]
-    : runner.kind === "sandbox"
-      ? [
-          "shield",
-          t("Sandbox"),
-          t("Commands run in a sandbox, on the pending edits. Your files stay as they are until you apply."),
-        ]
-      : [
-          "terminal",
-          t("Real files"),
-          t(
-            "Commands run on your real files. They ask first, unless they only read or you always allow them. {0}",
-            runner.problem ?? "",
-          ),
-        ];
+    : [
+        runner.copied === undefined ? RUNNER_ICONS[runner.kind] : "loading",
+        nameOfRunner(runner),
+        describeRunner(runner),
+      ];
   return (
-    <button type="button" class="quiet runner" title={hint.trim()} onClick={() => show("sandbox")}>
+    <button type="button" class="quiet runner" title={hint} onClick={() => show("sandbox")}>
       <Icon name={icon} />
       {label}
     </button>

@@ -44,12 +44,13 @@ export interface Outcome extends Pick<CheckResult, "outcome" | "summary"> {
   output: string;
 }
 
-function whyUnknown({ ending, output, obstacle, failedInstall }: CheckRun, summary = ""): Reason | undefined {
+function whyUnknown({ ending, output, obstacle, doubt, failedInstall }: CheckRun, summary = ""): Reason | undefined {
   if (failedInstall !== undefined) return { code: "install-failed", about: failedInstall };
   if (ending.kind === "stopped") return { code: "stopped" };
   if (ending.kind === "timeout" || ending.kind === "flood") return { code: "too-long" };
   const code = ending.kind === "exit" ? ending.code : 1;
   if (code === 127 || (code !== 0 && NOT_FOUND.test(output))) return { code: "not-installed" };
+  if (doubt !== undefined) return { code: "wrong-code", about: oneLine(doubt, 200) };
   if (code !== 0 && obstacle !== undefined) return { code: "walled", about: oneLine(obstacle, 200) };
   // One check may start several runners, and only some of them need have tests.
   const isEmpty =

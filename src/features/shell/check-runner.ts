@@ -132,7 +132,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     };
     const report = await run({ ...controls, onText });
     if (!report.changedFiles)
-      await after?.({ ending: report.ending, output: output.text(), obstacle: report.obstacle });
+      await after?.({ ending: report.ending, output: output.text(), obstacle: report.obstacle, doubt: report.doubt });
     return report;
   }
 
@@ -173,12 +173,12 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       mask: await programs.mask(),
     };
     const output = new OutputBuffer(KEPT_OUTPUT);
-    const { ending, obstacle } = await runInShell(
+    const { ending, obstacle, doubt } = await runInShell(
       launch,
       { ...limits, onText: (text) => output.add(text) },
       ({ file, args, cwd, env: variables, ...given }) =>
         runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
     );
-    return { ending, output: output.text(), obstacle: obstacle?.evidence };
+    return { ending, output: output.text(), obstacle: obstacle?.evidence, doubt };
   }
 }

@@ -47,6 +47,9 @@ function warnings({ about, ask, assessment, pending, autoApply, atStake, display
     secret.length > 0 &&
       t("It names a file with secrets: {0}. Their values are masked in the output.", someOf(secret.map(display))),
     outside.length > 0 && t("It reaches outside the workspace: {0}", someOf(outside)),
+    about === "unconfined" &&
+      assessment.remote &&
+      t("It reaches a git remote with your credentials, and can send commits that you have not reviewed."),
     ...(about === "network" ? [] : applyWarnings(pending)),
     about === "run" &&
       autoApply &&
@@ -103,6 +106,7 @@ export function commandQuestion(asking: Asking): QuestionBody {
   const titles = {
     run: t("Run this command?"),
     read: t("Run this command?"),
+    unconfined: t("Run this command?"),
     network: t("This command needs the network"),
     direct: t("This command needs to leave the sandbox"),
   };

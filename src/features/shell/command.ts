@@ -43,6 +43,8 @@ export interface CommandReport {
   changedFiles: boolean;
   /** The line that shows it to have met the wall. */
   obstacle?: string;
+  /** What may have led it to the user's own code. */
+  doubt?: string;
 }
 
 export function commandSubject({ command, cwd }: CommandRequest): string {

@@ -48,7 +48,7 @@ export class Consent implements ChatPart {
   /** Throws when the answer is no. */
   async route(command: AssessedCommand, signal: AbortSignal): Promise<Route> {
     const { runners, frontEnd } = this.chat;
-    if (frontEnd.flags?.sandbox) await runners.demandSandbox();
+    await (frontEnd.flags?.sandbox ? runners.demandSandbox() : runners.settle(signal));
     return this.carryOut(command, decide, (ask) => this.reasons(command, ask), signal);
   }
 
@@ -133,6 +133,7 @@ export class Consent implements ChatPart {
     const { runners, execution, programs } = this.chat;
     const { problem } = runners;
     if (about === "read") return [];
+    if (about === "unconfined") return [t("It runs on a copy of the project, but nothing confines it there.")];
     if (about === "run") return problem ? [t("It would run on your real files. {0}", problem.cause), problem.mend] : [];
     const evidence = execution.lastObstacle?.evidence;
     return [

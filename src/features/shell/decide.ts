@@ -6,9 +6,9 @@ import type { RunnerTraits } from "../../run/runner";
 import type { StoredRule } from "../../workspace/approvals";
 import type { Assessment, Step } from "./policy/judge";
 import { covers, formatGrant, type Grant } from "./policy/grants";
-import { askDuringTask, askInSandbox } from "./policy/questions";
+import { askDuringTask, askInSandbox, askUnconfined } from "./policy/questions";
 
-/** `network` is the sandbox with the network open, and `direct` the real files. */
+/** `sandbox` is the private tree, `network` the same with the network and the credentials, and `direct` the real files. */
 export type Route = "sandbox" | "network" | "direct";
 
 /** What the user has allowed beforehand. The answer for a task allows any command, and so names none. */
@@ -42,8 +42,8 @@ export interface Option extends Run {
 export interface Ask {
   /** The first is the plain yes. */
   ask: Option[];
-  /** To run it on the real files; to let it read something private in the sandbox; or to let it out. */
-  about: "run" | "read" | "network" | "direct";
+  /** To run it on the real files; to let it read something private in the sandbox; to let it out; or to let it reach past a copy. */
+  about: "run" | "read" | "unconfined" | "network" | "direct";
   /** With only the problems that the question is about. */
   assessment: Assessment;
   /** The edits that an answer may apply. */
@@ -91,7 +91,8 @@ function pendingFor({ command, pending }: Situation): readonly FileChange[] {
 
 export function decide(situation: Situation): Decision {
   const { confined, privateTree } = situation.runner;
-  return confined && privateTree ? inSandbox(situation) : onRealFiles(situation);
+  if (!privateTree) return onRealFiles(situation);
+  return confined ? inSandbox(situation) : onCopy(situation);
 }
 
 /** For one of the project's checks, on the real files. It never applies edits unasked, nor runs without them. */
@@ -128,6 +129,23 @@ function inSandbox(situation: Situation): Decision {
   if (about) return askToLeave(situation, about, mayLeave);
   const ask = [{ id: "sandbox" as const, ...run("sandbox") }];
   return { ask, about: "read", assessment: privateReads ?? assessment, pending: [] };
+}
+
+/** With no wall there is always a network. git that reaches a remote gets the credentials, with the user's word. */
+function onCopy(situation: Situation): Decision {
+  const { needs, assessment } = situation.command;
+  const asIfWalled = inSandbox({
+    ...situation,
+    command: { ...situation.command, needs: needs === "direct" ? needs : undefined },
+  });
+  if ("ask" in asIfWalled && asIfWalled.about === "direct")
+    return { ...asIfWalled, ask: asIfWalled.ask.filter(({ id }) => id !== "network") };
+  if ("run" in asIfWalled && asIfWalled.run === "direct") return asIfWalled;
+  const reasons = askUnconfined(assessment);
+  const isGranted = isAllowed(situation, ({ allows, source }) => allows === "network" || source === "flag");
+  const route = assessment.remote || ("run" in asIfWalled && asIfWalled.run === "network") ? "network" : "sandbox";
+  if (!reasons || (isGranted && reasons.problems.length === 0)) return run(route);
+  return { ask: [{ id: "run", ...run(route) }], about: "unconfined", assessment: reasons, pending: [] };
 }
 
 function askToLeave(situation: Situation, about: "network" | "direct", mayRemember: boolean): Ask {

@@ -114,7 +114,9 @@ export class Execution implements ChatPart {
         else remarks.push(...early.remarks);
       },
     };
-    const running = this.launch(runner, launch, controls, options);
+    const start = (): Promise<CommandResult> => this.launch(runner, launch, controls, options);
+    const isUnconfined = privateTree && !runner.traits.confined && writes !== "none";
+    const running = isUnconfined ? this.watchRealFiles(start, card, remarks) : start();
     const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
     this.lastObstacle = result.obstacle ?? this.lastObstacle;
     const taken = writes === "keep" ? await take(result).finally(settle) : { remarks: [], changedFiles: false };
@@ -127,7 +129,30 @@ export class Execution implements ChatPart {
       writes === "drop" && "plan mode: anything that it wrote was dropped",
     ];
     remarks.push(...taken.remarks, ...more.flatMap((remark) => remark || []));
-    return { ...taken, ending: result.ending, remarks, obstacle: result.obstacle?.evidence };
+    return { ...taken, ending: result.ending, remarks, obstacle: result.obstacle?.evidence, doubt: result.doubt };
+  }
+
+  /** With no wall, a command can write to the user's project all the same. That is named, and can be undone. */
+  private async watchRealFiles(
+    start: () => Promise<CommandResult>,
+    card: string,
+    remarks: string[],
+  ): Promise<CommandResult> {
+    const { runners, view } = this.chat;
+    const { workspace } = reviewOf(this.chat).proposal;
+    const onChanges = async (found: Changes): Promise<void> => {
+      const names = someOf(found.changes.map(({ file }) => workspace.display(file)));
+      const text = t(
+        "Your own files changed while a command ran on the copy: {0}. If that was not you, undo it.",
+        names,
+      );
+      const tracked = await this.track(found, card);
+      if (names) view.notice("reached-project", text, [commandAction(t("Undo"), "undo")]);
+      remarks.push(...tracked.remarks.map((remark) => `${remark}; that is the user's folder, so use relative paths`));
+    };
+    const [result, found] = await runners.realFiles.watching({ onChanges }, start);
+    await onChanges(found);
+    return result;
   }
 
   /** Gives what the model is told. What is hidden, the user can show in one step. */

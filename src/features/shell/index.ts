@@ -4,7 +4,6 @@ import { someOf } from "../../chat/questions";
 import { reviewOf } from "../../chat/review";
 import { commandAction } from "../../protocol/intents";
 import type { Row } from "../../protocol/items";
-import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { revealInvisible, unfoldRedraws } from "../../support/terminal-text";
 import { oneLine } from "../../support/text";
@@ -21,6 +20,7 @@ import { previewCommand, Previews } from "./preview";
 import { Rules } from "./rules";
 import { MAX_TIMEOUT_SECONDS } from "./run-command";
 import { Runners } from "./runners";
+import { sandboxCommand } from "./sandbox-command";
 import { showCommand } from "./show";
 import { Commands, USER_COMMAND_SECONDS } from "./shell";
 
@@ -107,6 +107,7 @@ const tryCommand: SlashCommand<Needs> = {
   needsWorkspace: true,
   async run(chat, args, signal) {
     if (!args.trim()) throw badUsage("try", "COMMAND");
+    await chat.runners.settle(signal);
     await chat.runners.demandSandbox();
     await reviewOf(chat).proposal.takeInTyping();
     const commands = chat.shell;
@@ -142,41 +143,6 @@ const keepCommand: SlashCommand<Needs> = {
   async run(chat, args) {
     if (!args.trim()) throw badUsage("keep", "PATH");
     await chat.intake.keep(args.trim().replace(/^(["'])(.*)\1$/, "$2"));
-  },
-};
-
-const sandboxCommand: SlashCommand<Needs> = {
-  name: "sandbox",
-  usage: "[packages]",
-  description: () => t("Say where commands run, and why"),
-  needsWorkspace: true,
-  whileBusy: true,
-  async run(chat, args) {
-    if (args.trim() === "packages") {
-      const text = [...chat.gatekeeper.packages].sort().join("\n") || t("Nothing has been downloaded.");
-      return chat.frontEnd.open({ kind: "text", title: t("Packages downloaded into the sandbox"), text });
-    }
-    const setting = {
-      label: t("Settings"),
-      intent: { kind: "open", target: { kind: "settings", setting: "sandbox" } },
-    } as const;
-    try {
-      await chat.runners.demandSandbox();
-      chat.view.notice(
-        "sandbox-on",
-        t("Commands run in a sandbox, on the pending edits. Your files stay as they are until you apply."),
-        [setting],
-      );
-    } catch (error) {
-      chat.view.notice(
-        "sandbox-off",
-        t(
-          "Commands run on your real files. They ask first, unless they only read or you always allow them. {0}",
-          explain(error),
-        ),
-        [setting],
-      );
-    }
   },
 };
 

@@ -20,6 +20,7 @@ export const LEFT_OUT: Record<Reason, string> = {
   raced: "the user saved it meanwhile",
   overtaken: "a later edit clashes with it",
   ignored: "it was ignored before",
+  bound: "binary, and holds the path of the checkout",
 };
 
 /** Outside the project: whether someone would miss it, unlike a tool's settings or what a repository ignores. */
@@ -47,6 +48,8 @@ function causeOf(reason: Reason): string {
       );
     case "special":
       return t("That is no ordinary file.");
+    case "bound":
+      return t("That was built for the copy's own path. Apply, and build it yourself, with !COMMAND.");
     case "outside":
       return t(
         "That is outside the project. Open a folder that holds both, or run the command yourself, with !COMMAND.",

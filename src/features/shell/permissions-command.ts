@@ -51,7 +51,7 @@ function show(chat: Needs): void {
   const problems = chat.rules.problems().map((detail) => ({ label: t("Problem"), detail }));
   const rows = [...chat.rules.list().flatMap(rowFor), ...problems];
   const markdown =
-    chat.runners.state()?.kind === "sandbox"
+    (chat.runners.state()?.kind ?? "direct") !== "direct"
       ? t("In the sandbox, commands run without a question. Any that are listed here leave it without one.")
       : rows.length > 0
         ? t("Besides read-only commands, those that start with these words run without a question.")

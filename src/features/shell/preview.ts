@@ -90,6 +90,7 @@ export class Previews {
 
   private async forward({ job, host, port }: Served): Promise<number> {
     const crossing = await this.chat.runners.sandbox.crossing();
+    if (!crossing) return port;
     const sockets = new Set<net.Socket>();
     const server = net.createServer({ allowHalfOpen: true }, (outer) => {
       sockets.add(outer.on("error", () => {}).on("close", () => sockets.delete(outer)));

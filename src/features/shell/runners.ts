@@ -1,42 +1,61 @@
-import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Services } from "../../chat/feature";
 import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
+import { describeRunner } from "../../protocol/runner";
 import type { ShellState } from "../../protocol/state";
 import type { GatePolicy } from "../../run/gate/gate";
 import { RealFiles } from "../../run/real-files";
 import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
+import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
+import { describeProof } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
-import { shownFolders } from "./show";
 import type { FileState } from "../../workspace/path-state";
+import { shownFolders } from "./show";
+import { Unconfined } from "./unconfined";
 
 type Needs = Services<
-  "frontEnd" | "settings" | "redact" | "workspace" | "view" | "programs" | "briefing" | "identity" | "log" | "proposal"
+  | "frontEnd"
+  | "settings"
+  | "redact"
+  | "workspace"
+  | "view"
+  | "programs"
+  | "briefing"
+  | "identity"
+  | "log"
+  | "proposal"
+  | "questions"
 > & { gatekeeper: GatePolicy };
 
 /** Set once a command may have left something in the chat's tree. */
 const USED = factKey<true>("sandboxUsed");
 
-/** Where the probe has passed in this process. A failure is probed again with each message, since it can be mended. */
-const proven = new Set<string>();
+/** A script's first request is out by then, and does not share the processor with the probe. */
+const PROBE_AFTER_MS = 100;
 
-/** What the sandbox depends on in a folder, which need not exist yet: its file system and its owner. */
-function diskOf(folder: string): string {
-  const stats = fs.statSync(folder, { throwIfNoEntry: false });
-  return stats || folder === path.dirname(folder) ? `${stats?.dev}:${stats?.uid}` : diskOf(path.dirname(folder));
-}
+type Kind = NonNullable<ShellState["runner"]>["kind"];
 
-/** A chat's runners, and whether its sandbox can be had. Each is made when it is first needed. */
+const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
+
+/** A chat's runners, and which of them can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
   private made: { sandbox?: TreeRunner; cleanTree?: Runner; realFiles?: RealFiles } = {};
   private probing: Promise<void> | undefined;
-  private outcome: { problem?: RunnerProblem } | undefined;
+  private preparing: Promise<void> | undefined;
+  private choice: Choice | undefined;
+  /** In percent, while a copy is being made. */
+  private copied: number | undefined;
+  private readonly closing = new AbortController();
+  readonly unconfined: Unconfined;
 
-  constructor(private readonly chat: Needs) {}
+  constructor(private readonly chat: Needs) {
+    this.unconfined = new Unconfined(chat);
+  }
 
   get sandbox(): TreeRunner {
     const { identity, log, proposal } = this.chat;
@@ -64,6 +83,8 @@ export class Runners implements ChatPart {
         redact,
         gate: this.chat.gatekeeper,
       },
+      copy: () => this.choice?.copy,
+      onProgress: (share) => this.showProgress(share),
       shown: () => [...shownFolders(this.chat), ...[settings().shell].filter(path.isAbsolute)],
       get env() {
         return programs.environment();
@@ -71,7 +92,7 @@ export class Runners implements ChatPart {
     };
   }
 
-  get realFiles(): Runner {
+  get realFiles(): RealFiles {
     const { programs, frontEnd, workspace } = this.chat;
     const { home } = frontEnd;
     return (this.made.realFiles ??= new RealFiles({
@@ -80,9 +101,14 @@ export class Runners implements ChatPart {
     }));
   }
 
-  /** Why the sandbox is wanted and cannot be had. */
+  /** Why a wall, or a tree, is wanted and cannot be had. */
   get problem(): RunnerProblem | undefined {
-    return this.isWanted ? this.outcome?.problem : undefined;
+    return this.isWanted ? (this.choice?.refusal ?? this.choice?.problem) : undefined;
+  }
+
+  /** Whether it is the user's to say if commands run on a copy. */
+  get lacksOnlyWall(): boolean {
+    return this.isWanted && this.choice?.problem !== undefined && !this.choice.refusal;
   }
 
   private get isWanted(): boolean {
@@ -90,14 +116,27 @@ export class Runners implements ChatPart {
     return chat.workspace !== undefined && chat.settings().sandbox && chat.frontEnd.isTrusted();
   }
 
-  start(): void {
-    this.hasSandbox().catch(() => {});
+  /** Once the probe is through. */
+  private get kind(): Kind {
+    if (!this.isWanted) return "direct";
+    if (!this.problem) return "sandbox";
+    return this.lacksOnlyWall && this.unconfined.isAllowed ? "copy" : "direct";
   }
 
+  start(): void {
+    if (!this.chat.frontEnd.flags?.scripted) this.hasSandbox().catch(() => {});
+  }
+
+  /** Whether commands have a private tree, with a wall or without. */
   async hasSandbox(): Promise<boolean> {
-    if (!this.isWanted) return false;
-    await (this.probing ??= this.probe());
-    return this.problem === undefined;
+    if (this.isWanted) await (this.probing ??= this.probe());
+    return this.kind !== "direct";
+  }
+
+  /** For the model, whose first request does not wait for the proof of a wall. It gets a note if this was wrong. */
+  async expected(): Promise<Kind> {
+    if (!this.isGuessing) await this.hasSandbox();
+    return this.kind;
   }
 
   /** The one that commands go to, unless they leave it. */
@@ -105,45 +144,66 @@ export class Runners implements ChatPart {
     return (await this.hasSandbox()) ? this.sandbox : this.realFiles;
   }
 
-  /** Throws the cause and the way out, where the sandbox does not work even when probed again. */
+  /** Where there is no wall, asks about the copy, unless the user has answered for this project. */
+  async settle(signal: AbortSignal): Promise<void> {
+    const { unconfined, chat } = this;
+    await this.hasSandbox();
+    if (!this.lacksOnlyWall || !this.problem || unconfined.isAllowed !== undefined) return;
+    await unconfined.ask(this.problem, signal);
+    chat.briefing.changed();
+    chat.view.redraw();
+  }
+
+  /** Throws the cause and the way out, where there is no private tree even when probed again. */
   async demandSandbox(): Promise<void> {
-    this.forgetFailure();
+    if (this.kind === "direct") this.probing = undefined;
     if (await this.hasSandbox()) return;
     this.chat.programs.roots();
     throw this.problem ? new RunnerError(this.problem) : new Error(this.whyOff());
   }
 
-  /** A command did not run, and it does not run unconfined in the sandbox's place. */
+  /** A command did not run, and it does not run on the real files in the tree's place. */
   giveUp(error: RunnerError): Error {
-    proven.delete(this.place);
-    this.outcome = { problem: error.problem };
-    this.chat.view.notice("sandbox-failed", error.message);
+    const isKnown = this.choice?.refusal?.cause === error.problem.cause;
+    this.choice = { ...this.choice, refusal: error.problem };
+    if (!isKnown) this.chat.view.notice("sandbox-failed", error.message);
     this.chat.briefing.changed();
     return new Error(`Not run: the sandbox failed. ${error.problem.cause}`, { cause: error });
   }
 
-  /** That a system has no sandbox at all is nothing for the user to correct. */
+  /** Where commands run, in a sentence or two. */
+  describe(): string {
+    const why = this.problem ? inWords(this.problem) : this.isWanted ? "" : this.whyOff();
+    return describeRunner({ kind: this.kind, isCopy: this.choice?.copy !== undefined, problem: why });
+  }
+
+  /** That a system has no wall at all is nothing for the user to correct. */
   async checkUp(report: (problem: string) => void): Promise<CheckUp> {
-    const saying = (line: string): CheckUp => ({ title: t("Sandbox"), lines: [line] });
+    const saying = (...lines: string[]): CheckUp => ({ title: t("Sandbox"), lines });
     if (!this.chat.settings().sandbox) return saying(this.whyOff());
     if (!this.isWanted) return saying(t("Not tried: it needs an open, trusted folder."));
-    proven.delete(this.place);
-    await (this.probing = this.probe());
-    const { problem } = this;
-    if (!problem) {
-      const works = t("It works: a trial command saw a pending edit, and left the disk alone.");
-      return { title: t("Sandbox"), lines: [works, await this.describeDisk()] };
-    }
-    if (problem.kind === "system") return saying(`${problem.cause} ${problem.mend}`);
-    report(`${problem.cause} ${problem.mend}`);
+    await (this.probing = this.probe(true));
+    const { problem, kind } = this;
+    if (kind !== "direct")
+      return saying(this.describe(), ...(problem ? [] : describeProof(this.choice?.copy)), await this.describeDisk());
+    if (!problem || problem.kind === "system") return saying(this.describe());
+    report(inWords(problem));
     return saying(t("see the warnings"));
   }
 
-  async beforeMessage(): Promise<void> {
-    if (this.chat.workspace && this.chat.frontEnd.flags?.sandbox) await this.demandSandbox();
-    else this.forgetFailure();
-    // A chat that has run commands will again, so its tree is made ready while the model thinks. A command meets any failure.
-    if (this.chat.log.lastingFact(USED)) this.prepareTree().catch(() => {});
+  async beforeMessage(signal: AbortSignal): Promise<void> {
+    const { workspace, frontEnd, log } = this.chat;
+    // A failure can be mended, but a project is not measured again for each message.
+    if (this.kind === "direct" && this.problem?.kind !== "size") this.probing = undefined;
+    if (workspace && frontEnd.flags?.sandbox) await this.demandSandbox();
+    else if (!this.isGuessing) await this.settle(signal);
+    // A copy is slow to make, and a chat that has run commands will again. A command meets any failure.
+    const getReady = async (): Promise<void> => {
+      if (!this.probing) await sleep(PROBE_AFTER_MS, undefined, { ref: false, signal: this.closing.signal });
+      if ((await this.hasSandbox()) && (this.choice?.copy || log.lastingFact(USED))) await this.prepareTree(true);
+      if (this.kind === "copy" && !this.closing.signal.aborted) await this.realFiles.watching({}, async () => {});
+    };
+    this.preparing = getReady().catch((error: unknown) => void (error instanceof RunnerError && this.giveUp(error)));
   }
 
   async afterTool(name: string): Promise<void> {
@@ -170,21 +230,42 @@ export class Runners implements ChatPart {
   }
 
   state(): ShellState["runner"] {
-    const { chat, problem } = this;
-    if (!chat.workspace || !chat.frontEnd.isTrusted() || (this.isWanted && !this.outcome)) return undefined;
-    if (this.isWanted && !problem) return { kind: "sandbox" };
-    return { kind: "direct", problem: problem && `${problem.cause} ${problem.mend}` };
+    const { chat, problem, choice, kind, copied } = this;
+    if (!chat.workspace || !chat.frontEnd.isTrusted() || (this.isWanted && !choice)) return undefined;
+    if (kind === "direct") return { kind, problem: problem && inWords(problem) };
+    return {
+      kind,
+      ...(choice?.copy && { isCopy: true }),
+      ...(copied !== undefined && { copied }),
+      ...(problem && { problem: inWords(problem) }),
+    };
   }
 
   async close(): Promise<void> {
+    this.closing.abort();
     await this.probing;
-    await Promise.all(Object.values(this.made).map((runner) => runner.dispose()));
+    const { realFiles, ...trees } = this.made;
+    await Promise.all([this.preparing, ...Object.values(trees).map((runner) => runner.dispose())]);
+    await (realFiles ?? this.made.realFiles)?.dispose();
   }
 
-  private async prepareTree(): Promise<void> {
+  private get isGuessing(): boolean {
+    const { programs, frontEnd } = this.chat;
+    return this.isWanted && !this.choice && mayHaveWall(treesFolder(frontEnd.home), programs.environment());
+  }
+
+  private async prepareTree(isThorough = false): Promise<void> {
     const { proposal } = this.chat;
-    if (proposal && (await this.hasSandbox()))
-      await this.sandbox.prepare(await proposal.overlay().layer(), proposal.commits.pending());
+    if (!proposal || !(await this.hasSandbox())) return;
+    const layer = await proposal.overlay().layer();
+    if (!this.closing.signal.aborted) await this.sandbox.prepare(layer, proposal.commits.pending(), isThorough);
+  }
+
+  private showProgress(share: number | undefined): void {
+    const copied = share === undefined ? undefined : Math.min(Math.floor(share * 20) * 5, 100);
+    if (copied === this.copied) return;
+    this.copied = copied;
+    this.chat.view.redraw();
   }
 
   private async describeDisk(): Promise<string> {
@@ -207,20 +288,10 @@ export class Runners implements ChatPart {
       : t("The sandbox is switched off in the settings.");
   }
 
-  private get place(): string {
-    const { home, env } = this.chat.frontEnd;
-    return JSON.stringify([[...this.chat.programs.roots(), home].map(diskOf), env.PATH]);
-  }
-
-  private async probe(): Promise<void> {
-    const { place } = this;
-    const problem = proven.has(place) ? undefined : await this.sandbox.probe();
-    if (!problem) proven.add(place);
-    this.outcome = { problem };
-    this.chat.briefing.changed();
-  }
-
-  private forgetFailure(): void {
-    if (this.outcome?.problem) this.probing = undefined;
+  private async probe(isAfresh = this.choice?.refusal !== undefined): Promise<void> {
+    const { treeOptions, chat } = this;
+    this.choice = await chooseTree(treeOptions.stateFolder, treeOptions, isAfresh);
+    chat.briefing.changed();
+    chat.view.redraw();
   }
 }

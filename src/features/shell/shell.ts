@@ -42,6 +42,7 @@ export const USER_COMMAND_SECONDS = 60;
 
 const RUNNERS = {
   sandbox: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files and /tmp last between commands. Package managers can download; there is no other network. If that blocks you, give a reason and reach: one port, host, host:port or socket path; failing that needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
+  copy: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files last between commands. Nothing confines them: change nothing outside the project but temp files, and install into the project's own environment. They have the network, but no credentials. If the task requires those, give a reason and needs: "direct" to apply the edits and run on the real files; the user is asked.`,
   direct: `Commands run on the real files. Read-only ones run at once, and do not see pending edits. Others need the user's approval, which applies your edits first.`,
 };
 
@@ -89,14 +90,15 @@ export class Commands implements ChatPart, CommandGate {
 
   async sections(): Promise<Section[]> {
     if (!this.chat.workspace) return [];
-    const confined = await this.chat.runners.hasSandbox();
-    this.chat.permissions.setCommandsAsk(!confined && this.chat.frontEnd.isTrusted());
+    const kind = await this.chat.runners.expected();
+    const hasTree = kind !== "direct";
+    this.chat.permissions.setCommandsAsk(!hasTree && this.chat.frontEnd.isTrusted());
     const planNote =
-      confined && this.chat.permissions.now().planMode ? "You can run commands; what they write is dropped." : "";
+      hasTree && this.chat.permissions.now().planMode ? "You can run commands; what they write is dropped." : "";
     return [
       ...this.shellSection(),
-      { key: "runner", pin: "user", text: RUNNERS[confined ? "sandbox" : "direct"] },
-      confined ? this.chat.gatekeeper.section() : { key: "gate", text: "", change: () => "" },
+      { key: "runner", pin: "user", text: RUNNERS[kind] },
+      kind === "sandbox" ? this.chat.gatekeeper.section() : { key: "gate", text: "", change: () => "" },
       { key: "planCommands", text: planNote, change: () => planNote },
     ];
   }
@@ -112,7 +114,8 @@ export class Commands implements ChatPart, CommandGate {
   async prepare(request: CommandRequest, signal: AbortSignal): Promise<ReadyCommand> {
     const assessed = await this.assess(request);
     const route = await this.chat.consent.route(assessed, signal);
-    if (route === "sandbox") await this.chat.gatekeeper.grant(request, signal);
+    if (route === "sandbox" && this.chat.runners.sandbox.traits.confined)
+      await this.chat.gatekeeper.grant(request, signal);
     return this.ready(assessed, route, currentCard(this.chat.log));
   }
 

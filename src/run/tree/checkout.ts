@@ -1,22 +1,21 @@
-// A tree while this process has it: locked, mounted, and with a wall around it. Its methods are called one at a time.
+// A tree while this process has it: locked, mounted or copied, and with a wall around it. Its methods are called one at a time.
 import fs from "node:fs";
 import path from "node:path";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
-import { isFolder, look, makeFolderIn } from "../files";
-import { RunnerError, type Layer } from "../runner";
-import { diagnose, THIS_MACHINE } from "../wall/failure";
-import { Namespaces, requireProgram } from "../wall/namespaces";
-import { OverlayWall } from "../wall/overlays";
-import { outputOf, type Site, type WallOptions } from "../wall/wall";
+import { isFolder, look } from "../files";
+import type { Layer } from "../runner";
+import { outputOf, type WallMaker } from "../wall/wall";
+import { areasOf } from "./areas";
 import { Collector, type Collected } from "./collect";
-import { repositoryFolders } from "./git-folder";
+import { Copy } from "./copy/copy";
 import { PathKinds } from "./kinds";
 import { forEachEntry, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
+import { Overlay } from "./overlay";
 import { Repositories } from "./repositories";
 import { dropStale, dropStaleOutside, writtenOutside } from "./stale";
 import { TreeFolder } from "./store";
-import { Surface } from "./surface";
+import type { Surface, SurfaceOptions } from "./surface";
 import { Sync } from "./sync";
 
 const SAVE_AFTER_MS = 1000;
@@ -28,73 +27,65 @@ export class Checkout {
   readonly manifest: Manifest;
   /** There was none on disk that could be used. */
   readonly isNew: boolean;
-  readonly surface: Surface;
   /** What was dropped as stale, until the model has been told. */
   readonly dropped = new Set<string>();
-  readonly wall: OverlayWall;
-  private readonly gitFolders: string[];
   readonly repositories: Repositories;
   private haveRulesChanged = false;
   private isRefreshing = false;
+  /** A large copy's manifest takes a while to write. */
+  private saveAfterMs = SAVE_AFTER_MS;
   private saving: NodeJS.Timeout | undefined;
 
   private constructor(
     readonly folder: TreeFolder,
-    private readonly options: WallOptions,
-    private readonly namespaces: Namespaces,
+    private readonly options: SurfaceOptions,
+    readonly surface: Surface,
+    readonly copy: WallMaker | undefined,
   ) {
-    const { roots, env } = options;
-    const stored = isFolder(folder.files) ? loadManifest(folder.manifest, roots) : undefined;
-    [this.manifest, this.isNew] = [stored ?? newManifest(roots), !stored];
-    folder.tidy(!this.isNew);
-    const needed = repositoryFolders(roots);
-    const around = needed.filter((it) => look(`${it}/.git`) ?? look(`${it}/HEAD`));
-    // git follows the user's own list of borrowed objects, and complains of each folder that it does not find.
-    const borrowed = needed.filter((it) => !around.includes(it));
-    this.gitFolders = around.map((it) => (look(`${it}/.git`) ? `${it}/.git` : it));
-    const site: Site = {
-      top: folder.top,
-      newFolder: () => folder.newFolder(),
-      discard: (file) => folder.discard(file),
-      git: { around: this.gitFolders.map((it) => path.dirname(it)), borrowed },
-      originals: () => this.manifest.originals,
-    };
-    this.wall = new OverlayWall(options, site, namespaces, { upper: folder.files, between: [folder.owned] });
-    this.surface = new Surface(folder, () => this.wall.mounts);
+    const { tops, make, relocation } = surface;
+    const stored = isFolder(folder.files) ? loadManifest(folder.manifest) : undefined;
+    const fits = stored?.make === make && [...stored.roots.keys()].join("\0") === tops.join("\0");
+    [this.manifest, this.isNew] = [fits ? stored : newManifest(tops, make), !fits];
+    folder.tidy(fits, copy !== undefined);
     this.repositories = new Repositories({
-      ...{ env, roots, onHost: (file) => this.surface.view(file) },
+      ...{ env: options.env, roots: options.roots.map((root) => path.resolve(root)), relocation },
+      onHost: (file) => surface.view(file),
       runGit: (cwd, args, input) =>
-        outputOf(this.wall, { file: "git", args, cwd, env: options.env, input, timeoutMs: GIT_TIMEOUT_MS }),
+        outputOf(surface.wall, { file: "git", args, cwd, env: options.env, input, timeoutMs: GIT_TIMEOUT_MS }),
       original: (objects) => {
         if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
-        return this.wall.original(objects);
+        return surface.wall.original(objects);
       },
     });
   }
 
-  /** Asks another process that has the tree to let it go, and waits a little for that. */
-  static async open(place: string, options: WallOptions): Promise<Checkout> {
-    const [, mknod = ""] = ["bwrap", "mknod"].map((name) => requireProgram(name, options.env));
-    const folder = new TreeFolder(place);
+  /** Asks another process that has the tree to let it go, and waits a little for that. With `copy`, it is one. */
+  static async open(place: string, options: SurfaceOptions & { copy?: WallMaker }): Promise<Checkout> {
+    const [folder, areas, { copy }] = [new TreeFolder(place), areasOf(options), options];
     fs.writeFileSync(folder.request, String(process.pid));
-    const namespaces = await Namespaces.start(options.env, folder.lock);
+    const surface = copy ? new Copy(folder, options, areas, copy) : new Overlay(folder, options, areas);
+    await surface.lock();
     // It was removed while we waited for it.
-    if (!look(folder.lock)) return namespaces.holder.release().then(() => Checkout.open(place, options));
+    if (!look(folder.request)) return surface.close().then(() => Checkout.open(place, options));
     try {
-      if (!look(folder.whiteout) && !(await namespaces.holder.run(mknod, folder.whiteout, "c", "0", "0"))) {
-        throw new RunnerError(diagnose("overlay", await namespaces.holder.release(), THIS_MACHINE));
-      }
-      const checkout = new Checkout(folder, options, namespaces);
-      await checkout.remountFor("");
+      const checkout = new Checkout(folder, options, surface, copy);
+      const { manifest, isNew } = checkout;
+      for (const top of isNew ? surface.tops : []) await IgnoreRules.at(path.resolve(top), { env: options.env }).load();
+      const site = {
+        ...{ top: folder.top, newFolder: () => folder.newFolder(), discard: (file: string) => folder.discard(file) },
+        git: { around: areas.gitFolders.map((it) => path.dirname(it)), borrowed: areas.borrowed },
+        originals: () => manifest.originals,
+      };
+      await surface.start(site, manifest, (top) => checkout.kindsOf(top, top));
       return checkout;
     } catch (error) {
-      await namespaces.holder.release();
+      await surface.close();
       throw error;
     }
   }
 
   get isAlive(): boolean {
-    return this.wall.isAlive && isFolder(this.folder.files);
+    return this.surface.wall.isAlive && isFolder(this.folder.files);
   }
 
   /** Mounts anew if what is shown has changed, unless something is running. `text` is the next command. */
@@ -102,7 +93,7 @@ export class Checkout {
     // The overlay is refreshed meanwhile, for the `sync` that follows.
     this.isRefreshing = text !== "";
     if (this.isRefreshing) void this.surface.refresh();
-    await this.wall.prepare(text, isBusy);
+    await this.surface.wall.prepare(text, isBusy);
   }
 
   /** Brings the files in step, and with `git` the repositories too. */
@@ -113,22 +104,17 @@ export class Checkout {
   ): Promise<void> {
     const { surface, manifest } = this;
     const isFirst = manifest.syncedAt === 0;
-    if (isFirst) for (const root of this.options.roots) await IgnoreRules.at(root, this.options).load();
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
-    const hasDropped = (await dropStaleOutside(surface, this.wall.access.zones)) || stale.isChanged;
-    for (const file of isFirst ? this.gitFolders : []) {
-      makeFolderIn(this.folder.files, path.dirname(file));
-      await surface.hide(file);
-    }
+    const hasDropped = (await dropStaleOutside(surface, surface.zones)) || stale.isChanged;
     const tools =
       isFirst || stale.isChanged ? this.options.roots.flatMap((root) => TOOL_FOLDERS.map((it) => `${root}/${it}`)) : [];
     // The user's files are looked through meanwhile.
     if (isFirst || hasDropped || !this.isRefreshing) void surface.refresh();
     this.isRefreshing = false;
     const sync = new Sync(surface, manifest, {
-      ...{ layer, isBusy, hidden: this.wall.access.hidden() },
-      demanded: [...(more.demanded ?? []), ...tools].filter(isFolder),
+      ...{ layer, isBusy, hidden: surface.hidden() },
+      demanded: (surface.borrows ? [...(more.demanded ?? []), ...tools] : []).filter(isFolder),
       kindsOf: (root) => this.kindsOf(root, root),
     });
     await sync.run().finally(() => this.saveSoon());
@@ -139,11 +125,12 @@ export class Checkout {
       const tops: string[] = [];
       forEachEntry(
         manifest.roots,
-        (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.dirname(file))),
+        (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.resolve(file, ".."))),
       );
       await this.repositories.prepare(more.git, tops);
+      await this.repositories.forgetSizes(surface.takeMended());
     }
-    if (isFirst) this.save();
+    if (!look(this.folder.manifest)) this.save();
   }
 
   async collectFiles(): Promise<Collected> {
@@ -151,7 +138,13 @@ export class Checkout {
       tree: this.kindsOf(root, this.surface.view(root)),
       user: this.kindsOf(root, root),
     });
-    const collected = await new Collector(this.surface, this.manifest, kindsOf, this.haveRulesChanged).collect();
+    const collected = await new Collector(
+      this.surface,
+      this.manifest,
+      kindsOf,
+      this.haveRulesChanged,
+      this.options.roots,
+    ).collect();
     this.haveRulesChanged = collected.changes.some(({ file }) => file.endsWith("/.gitignore"));
     this.saveSoon();
     return collected;
@@ -164,14 +157,18 @@ export class Checkout {
     const known = await this.repositories.collect();
     const collected = await this.collectFiles();
     const made =
-      collected.repositories.length > 0 ? await this.repositories.collect(collected.repositories) : undefined;
-    collected.leftOut.push(...(await writtenOutside(this.surface, this.wall.access.zones, since)));
+      collected.repositories.length > 0
+        ? await this.repositories.collect(collected.repositories.map((it) => path.resolve(it)))
+        : undefined;
+    collected.leftOut.push(...(await writtenOutside(this.surface, this.surface.zones, since)));
     return { ...collected, git: made?.changes ?? known.changes, notes: [...known.notes, ...(made?.notes ?? [])] };
   }
 
   save(): void {
     clearTimeout(this.saving);
+    const startedAt = performance.now();
     if (this.saving && isFolder(this.folder.files)) saveManifest(this.folder.manifest, this.manifest);
+    this.saveAfterMs = Math.max(SAVE_AFTER_MS, 100 * (performance.now() - startedAt));
     this.saving = undefined;
   }
 
@@ -179,9 +176,7 @@ export class Checkout {
     try {
       this.save();
     } finally {
-      await this.wall.close();
-      await this.folder.settle();
-      await this.namespaces.holder.release();
+      await this.surface.close();
     }
   }
 
@@ -193,7 +188,7 @@ export class Checkout {
         void Promise.resolve()
           .then(() => this.save())
           .catch(() => {}),
-      SAVE_AFTER_MS,
+      this.saveAfterMs,
     ).unref();
   }
 

@@ -9,7 +9,8 @@ import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
-import { isWithin, look, pace } from "../files";
+import { pace } from "../../support/pace";
+import { isWithin, look } from "../files";
 import { CHANGE_LIMITS, heldSize, type LeftOut, type UnproposedFile } from "../runner";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
@@ -105,6 +106,8 @@ export class Collector {
     private readonly manifest: Manifest,
     private readonly kindsOf: (root: string) => Place["kinds"],
     private readonly judgeAgain: boolean,
+    /** A copy also follows the rest of their repositories. */
+    private readonly roots: readonly string[],
   ) {}
 
   async collect(): Promise<Collected> {
@@ -140,7 +143,13 @@ export class Collector {
         await this.visitChildren(file, child, { ...place, isReal, isChanged: !!child.bulk, isUnknown: false });
       } else if (held || this.isDeleted(file, child, place)) {
         children.set(name, child);
-        await this.visit(file, child, held, place);
+        // git may have put back a file that names the project.
+        await this.visit(
+          file,
+          child,
+          held && (await this.surface.mend(file, held)) ? this.surface.held(file) : held,
+          place,
+        );
       } else if (!child.shown && name.includes("\ufffd"))
         this.result.leftOut.push({ file, reason: "special", kept: true });
     }
@@ -171,10 +180,22 @@ export class Collector {
       if (!held?.isDirectory()) entry.leftOut = undefined;
       return;
     }
-    const reason = unit ? "ignored" : whyUnfit(write);
+    const reason = unit ? "ignored" : ((await this.whyStranded(write)) ?? whyUnfit(write));
     // To take the rest without a change to a large file of the user's would be half a change.
-    if (reason && !old.edited && !(reason === "large" && user)) this.leaveOut(write, reason, unit ?? file);
+    if (reason === "bound" && (old.edited || user)) {
+      Object.assign(entry, { edited: true, state: undefined });
+      this.refuse(file, reason);
+    } else if (reason && !old.edited && !(reason === "large" && user)) this.leaveOut(write, reason, unit ?? file);
     else this.take(write);
+  }
+
+  private isOutside(file: string): boolean {
+    return !this.roots.some((root) => isWithin(root, file));
+  }
+
+  private async whyStranded({ file, held }: Write): Promise<"outside" | "bound" | undefined> {
+    if (this.isOutside(file)) return "outside";
+    return held?.isFile() && (await this.surface.isBoundToTree(file)) ? "bound" : undefined;
   }
 
   /** What git does is for `Repositories` to read. */
@@ -207,7 +228,7 @@ export class Collector {
 
   private async standsAsBefore(write: Write): Promise<boolean> {
     const { file, held, user } = write;
-    if (isSpecial(held) || sizeBefore(write) !== sizeOf(held)) return false;
+    if (isSpecial(held) || !this.surface.fits(sizeOf(held), sizeBefore(write))) return false;
     if (sizeOf(held) > MAX_HELD_BYTES && !write.old.edited)
       return held?.mtimeMs === user?.mtimeMs && held?.mode === user?.mode;
     try {
@@ -223,7 +244,7 @@ export class Collector {
     if (reason === "large" && !old.shown) this.setAside.push(entry);
     if ((held && sameStamp(held, old.tree)) || held?.isSocket() || isFolder(write)) return;
     if (reason !== "ignored") this.result.leftOut.push({ file, reason, kept: true });
-    else if (!isSpecial(held) && !place.kinds.tree.isCache(file, false))
+    else if (!isSpecial(held) && !this.isOutside(file) && !place.kinds.tree.isCache(file, false))
       this.result.ignored.push(describeLeftOut(file, entry));
   }
 

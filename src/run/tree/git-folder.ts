@@ -15,11 +15,14 @@ import {
   type Site,
 } from "../../workspace/git/site";
 import { OPERATION_FOLDERS } from "../../workspace/git/state";
+import { textOf } from "../files";
 
 const USERS = usersSite({});
 /** What holds the repository's contents. Objects are borrowed, and the others are left behind. */
 const BULK = ["objects", "lfs", "annex"];
 const SETTINGS = ["config", "config.worktree", "info", "hooks"];
+/** As they stand, these would lead a copy's git to the user's repository or files. */
+const NAMES_PATHS = /[\\/](\.git|gitdir|commondir|config(\.worktree)?|hooks[\\/][^\\/.]+)$/;
 
 export interface Borrowing extends Site {
   /** Where a command reads the user's version of a folder. */
@@ -111,6 +114,9 @@ async function copy(tree: Borrowing, file: string, kind: fs.Stats | fs.Dirent): 
       // git compares the index's own time with those of its entries.
       const { atime, mtime } = await fs.promises.stat(file);
       await fs.promises.copyFile(file, target, fs.constants.COPYFILE_EXCL);
+      const text = tree.relocation && NAMES_PATHS.test(file) ? textOf(target) : "";
+      const moved = tree.relocation?.inward(text) ?? text;
+      if (moved !== text) await fs.promises.writeFile(target, moved);
       return await fs.promises.utimes(target, atime, mtime);
     }
     if (!kind.isDirectory()) return;

@@ -20,7 +20,7 @@ export class PathKinds {
   unitOf(file: string, isFolder: boolean): string | undefined {
     if (file === this.root || (!isFolder && this.isTracked(file))) return undefined;
     if (isFolder && this.units.has(file)) return this.units.get(file);
-    const rules = (this.rules ??= IgnoreRules.at(this.root, { env: this.env, copy: this.copy }));
+    const rules = (this.rules ??= IgnoreRules.at(path.resolve(this.root), { env: this.env, copy: this.copy }));
     const name = file.slice(this.root.length + 1);
     const isIgnored = (): boolean =>
       rules.ignores(name, isFolder) || (isFolder && this.isMarked(file) && !rules.isTracked(name));

@@ -34,6 +34,8 @@ export interface Entry {
 }
 
 export interface Manifest {
+  /** A tree of one make is of no use as another. A `relocated` one is a copy that is mended for its own path. */
+  make: "overlay" | "copy" | "relocated";
   roots: Map<string, Entry>;
   /** The outermost folders of which nothing is borrowed. */
   owned: string[];
@@ -43,13 +45,13 @@ export interface Manifest {
   collectedAt: number;
 }
 
-export function newManifest(roots: readonly string[]): Manifest {
+export function newManifest(roots: readonly string[], make: Manifest["make"]): Manifest {
   const entries = roots.map((root): [string, Entry] => [root, { shown: true, children: new Map() }]);
-  return { roots: new Map(entries), owned: [], originals: [], syncedAt: 0, collectedAt: Date.now() };
+  return { make, roots: new Map(entries), owned: [], originals: [], syncedAt: 0, collectedAt: Date.now() };
 }
 
-/** Undefined where there is none that this release can use for these roots. */
-export function loadManifest(file: string, roots: readonly string[]): Manifest | undefined {
+/** Undefined where there is none that this release can use. */
+export function loadManifest(file: string): Manifest | undefined {
   const stored = parseJson(look(file) ? fs.readFileSync(file, "utf8") : "") as
     | (Manifest & { version: number })
     | undefined;
@@ -58,8 +60,7 @@ export function loadManifest(file: string, roots: readonly string[]): Manifest |
     for (const [, entry] of pairs) entry.children &&= revive(entry.children);
     return new Map(pairs);
   };
-  const manifest = { ...stored, roots: revive(stored.roots) };
-  return [...manifest.roots.keys()].join("\0") === roots.join("\0") ? manifest : undefined;
+  return { ...stored, roots: revive(stored.roots) };
 }
 
 export function saveManifest(file: string, manifest: Manifest): void {

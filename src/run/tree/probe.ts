@@ -4,7 +4,7 @@ import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { look, textOf } from "../files";
 import { RunnerError, type RunnerProblem } from "../runner";
-import { unknownProblem } from "../wall/failure";
+import { THIS_MACHINE, unknownProblem, wrongSystem } from "../wall/failure";
 import type { WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
 import { realRoots } from "./spelling";
@@ -13,7 +13,9 @@ import { removeTree, treePath } from "./store";
 const TIMEOUT_MS = 20_000;
 
 /** Runs a command on these very roots, which must see a pending edit and leave the disk alone. Undefined if it did. */
-export async function probeTree(stateFolder: string, options: WallOptions): Promise<RunnerProblem | undefined> {
+export async function probeOverlay(stateFolder: string, options: WallOptions): Promise<RunnerProblem | undefined> {
+  const system = wrongSystem(THIS_MACHINE);
+  if (system) return system;
   // Without its capabilities, root could change none of another user's files.
   const foreign = process.getuid?.() === 0 && options.roots.find((root) => look(`${root}/.`)?.uid);
   if (foreign) {
@@ -27,11 +29,11 @@ export async function probeTree(stateFolder: string, options: WallOptions): Prom
     const roots = realRoots(options.roots);
     const [cwd = "/"] = roots;
     const file = path.join(cwd, `.sandbox-probe-${process.pid}`);
-    checkout = await Checkout.open(place, { ...options, roots });
+    checkout = await Checkout.open(place, { ...options, roots, spellings: new Map(), copy: undefined });
     await checkout.surface.change(file, (entry) => fs.writeFileSync(entry, "edit\n", { flag: "wx" }));
     const args = ["-c", 'read -r word < "$0" && echo "$word seen" > "$0"', file];
     const onData = (bytes: Buffer): string => (said += bytes.toString());
-    const { ending } = await checkout.wall.run(
+    const { ending } = await checkout.surface.wall.run(
       { file: "/bin/sh", args, cwd, env: {}, timeoutMs: TIMEOUT_MS, onData },
       { isOurs: true },
     );

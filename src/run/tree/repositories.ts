@@ -23,6 +23,7 @@ import {
   asGitName,
   Git,
   gitFoldersAt,
+  joined,
   readable,
   statAt,
   textAt,
@@ -31,7 +32,15 @@ import {
   type GitFolders,
   type Site,
 } from "../../workspace/git/site";
-import { commitIn, INDEX, isObjectId, isShared, readGitState, type GitState } from "../../workspace/git/state";
+import {
+  commitIn,
+  INDEX,
+  indexEntries,
+  isObjectId,
+  isShared,
+  readGitState,
+  type GitState,
+} from "../../workspace/git/state";
 import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
 
 export interface RepositoriesOptions extends Borrowing {
@@ -137,6 +146,19 @@ export class Repositories {
     return { changes: isSame ? undefined : changes, notes };
   }
 
+  /** git takes a file for changed by its size alone, unless the index lacks that. A mended file has another. */
+  async forgetSizes(files: readonly string[]): Promise<void> {
+    for (const { top, tree } of this.kept.values()) {
+      const lines = files.flatMap((file) => {
+        const name = asGitName(pathWithin(top, file) ?? "");
+        const entries = indexEntries(tree.state.get(INDEX + name)).filter(({ flag }) => flag === "H");
+        return entries.map(({ mode, id, stage }) => `${mode} ${id} ${stage}\t${name}`);
+      });
+      if (lines.length > 0)
+        await new Git(this.tree, top).write(["update-index", "-z", "--index-info"], joined(lines)).catch(() => {});
+    }
+  }
+
   /** Whether the chat has staged or committed a file, so that no ignore rule holds for it. */
   tracked(file: string): boolean {
     return this.changes().some(({ top, slots }) => slots[INDEX + asGitName(pathWithin(top, file) ?? "")]?.[1]);
@@ -213,7 +235,7 @@ export class Repositories {
       const [base, now] = await endsOf(git, kept);
       const first = this.kept.get(sharesWith ?? "");
       const next = await changeBetween(git, base, now, first && { top: first.top, state: first.tree.state });
-      kept.change = next && { ...next, obstacle: this.reachOutside(next) };
+      kept.change = next && { ...next, obstacle: this.reachOutside(next) ?? (await this.namesTheCopy(git, next)) };
       if (kept.change?.obstacle) notes.push(`Nothing can be applied like this. ${kept.change.obstacle}`);
       return submodulesIn(top, state);
     } catch (error) {
@@ -232,6 +254,17 @@ export class Repositories {
       .filter((file) => this.tree.roots.every((root) => pathWithin(root, file) === undefined))
       .find((file) => textAt(this.users, file) !== textAt(this.tree, file));
     return outside && t("git also changed {0}, which is outside the project. Open {1} to work on both.", outside, top);
+  }
+
+  /** A filter keeps a copy's path out of the text files in commits, but not out of messages and links. */
+  private async namesTheCopy(git: Git, { commits }: GitChange): Promise<string | undefined> {
+    const { relocation } = this.tree;
+    if (!relocation || !commits) return undefined;
+    const shown = readable(
+      await git.read(["show", "--no-ext-diff", "--no-textconv", ...commits.listed.map(({ id }) => id), "--"]),
+    );
+    if (relocation.outward(shown) === shown) return undefined;
+    return t("A commit's message, or a link in it, holds an absolute path of the copy. Amend it with a relative path.");
   }
 
   /** For the model, once each: a repository that could not be prepared, and a branch that has moved meanwhile. */

@@ -1,6 +1,7 @@
 // How much of the user's files a tree copies. The rest is borrowed, which costs nothing and differs only in that its
 // folders cannot be renamed.
-import { look, namesIn, pace } from "../files";
+import { pace } from "../../support/pace";
+import { look, namesIn } from "../files";
 import type { PathKinds } from "./kinds";
 
 const MB = 2 ** 20;

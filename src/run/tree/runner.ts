@@ -1,6 +1,7 @@
 // Runs commands in a chat's private tree. The layer is the truth: before a command the tree is brought in step with
 // it, and afterwards what differs is collected. The tree is opened when it is first needed, and let go when another
 // process asks for it.
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
@@ -9,27 +10,27 @@ import type { FileState, PathChange, PathState } from "../../workspace/path-stat
 import type { Ending } from "../../workspace/processes/child";
 import { sameStamp } from "../../workspace/stamp";
 import { isCachePath } from "../cache-folders";
-import { foldersAbove, isFolder, isWithin, look, pace } from "../files";
+import { pace } from "../../support/pace";
+import { foldersAbove, isFolder, isWithin, look } from "../files";
 import type {
   Changes,
   Command,
   CommandResult,
   Layer,
   Runner,
-  RunnerProblem,
+  RunnerTraits,
   RunOptions,
   UnproposedFile,
 } from "../runner";
 import type { Crossing } from "../wall/crossing";
 import { ObstacleWatch, pathsIn } from "../wall/obstacle";
-import type { WallOptions } from "../wall/wall";
+import type { WallMaker, WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
 import { describeLeftOut } from "./collect";
 import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
 import { pnpmStore } from "./pnpm";
-import { probeTree } from "./probe";
-import { byRealPaths, realRoots, respeller } from "./spelling";
-import { pruneTrees, removeTree, treePath } from "./store";
+import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
+import { moveTree, pruneTrees, removeTree, sparesOf, treePath } from "./store";
 
 const PRUNE_AFTER_MS = 30_000;
 const MOVES = /\b(mv|rename|move)/i;
@@ -39,6 +40,10 @@ const IS_NEW =
 export interface TreeOptions extends WallOptions {
   /** Where trees are stored. Every chat and process is given the same one. */
   stateFolder: string;
+  /** Where it gives a wall, the tree is a copy behind that. Otherwise it is an overlay. */
+  copy?(): WallMaker | undefined;
+  /** How much of a copy is made, from 0 to 1, and undefined at the end. */
+  onProgress?(share: number | undefined): void;
   /** Without it, the tree ends with this runner. */
   chat?: {
     /** Its log, by which the tree is found again. */
@@ -58,7 +63,6 @@ const nothing = (): Taken => ({ changes: [], leftOut: [], ignored: [], notes: []
 const pruned = new Set<string>();
 
 export class TreeRunner implements Runner {
-  readonly traits = { confined: true, privateTree: true };
   private readonly place: string;
   private readonly turns = new Mutex();
   private readonly closing = new AbortController();
@@ -77,8 +81,8 @@ export class TreeRunner implements Runner {
     this.place = treePath(options.stateFolder, options.chat?.file);
   }
 
-  probe(): Promise<RunnerProblem | undefined> {
-    return probeTree(this.options.stateFolder, this.options);
+  get traits(): RunnerTraits {
+    return { confined: this.options.copy?.()?.name !== "none", privateTree: true };
   }
 
   run(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
@@ -91,8 +95,14 @@ export class TreeRunner implements Runner {
     await this.step(layer, () => Promise.resolve(this.checkout?.isAlive ? this.checkout : undefined));
   }
 
-  async prepare(layer: Layer, git: readonly GitChange[]): Promise<void> {
-    await this.step(layer, async () => (this.closing.signal.aborted ? undefined : this.open()), { git });
+  /** With `isThorough`, it also looks for what a step has no time for. */
+  async prepare(layer: Layer, git: readonly GitChange[], isThorough = false): Promise<void> {
+    const opening = async (): Promise<Checkout | undefined> => {
+      const checkout = this.closing.signal.aborted ? undefined : await this.open();
+      if (isThorough && this.running.size === 0) await checkout?.surface.lookDeeper(checkout.manifest);
+      return checkout;
+    };
+    await this.step(layer, opening, { git });
   }
 
   async catchUp(): Promise<void> {
@@ -103,7 +113,7 @@ export class TreeRunner implements Runner {
   async ignoredFiles(): Promise<UnproposedFile[]> {
     await this.turns.waitForUnlock();
     const roots = this.options.roots.every((root) => look(root)) ? realRoots(this.options.roots) : [];
-    const manifest = this.checkout?.manifest ?? loadManifest(path.join(this.place, "manifest.json"), roots);
+    const manifest = this.checkout?.manifest ?? loadManifest(path.join(this.place, "manifest.json"));
     const files: UnproposedFile[] = [];
     forEachEntry(manifest?.roots, (file, entry) => {
       if (entry.leftOut?.reason !== "ignored" || isFolderStamp(entry.tree ?? entry.user) || this.layer.has(file))
@@ -111,8 +121,8 @@ export class TreeRunner implements Runner {
       // The user has written it since, and the next step drops the tree's.
       if (!sameStamp(look(file), entry.user)) return;
       const isOrdinary = !entry.tree || (entry.tree.mode & fs.constants.S_IFREG) !== 0;
-      const root = roots.find((it) => isWithin(it, file)) ?? "/";
-      if (isOrdinary && !isCachePath(file.slice(root.length + 1))) files.push(describeLeftOut(file, entry));
+      const root = roots.find((it) => isWithin(it, file));
+      if (root && isOrdinary && !isCachePath(file.slice(root.length + 1))) files.push(describeLeftOut(file, entry));
     });
     return this.spelled(files.sort((a, b) => (a.file < b.file ? -1 : 1)));
   }
@@ -125,14 +135,14 @@ export class TreeRunner implements Runner {
       (file, { leftOut, children, bulk }) => void (leftOut || children || bulk || known.add(file)),
     );
     const strays: UnproposedFile[] = [];
-    const folders = [""];
+    const folders = surface?.holdings() ?? [];
     for (const folder of folders) {
       for (const file of surface?.heldNames(folder).map((name) => `${folder}/${name}`) ?? []) {
         await pace();
         const held = known.has(file) || file.endsWith("/.git") ? undefined : surface?.held(file);
         const user = held && look(file);
         if (held?.isDirectory()) folders.push(file);
-        else if (held?.isFile() && !(held.size === user?.size && held.mtimeMs === user.mtimeMs)) {
+        else if (held?.isFile() && !surface?.isAsCopied(held, user)) {
           strays.push({ file, operation: user ? "edit" : "create", size: held.size });
         }
       }
@@ -148,14 +158,18 @@ export class TreeRunner implements Runner {
 
   /** A plain file that the tree itself holds, and does not borrow from the user. */
   async written(file: string): Promise<FileState | undefined> {
-    const held = this.checkout?.surface.held(respeller(this.options.roots, false)(file));
-    const state = held?.isFile() ? await this.read(file) : undefined;
+    const [surface, real] = [this.checkout?.surface, respeller(this.options.roots, false)(file)];
+    const held = surface?.held(real);
+    const state =
+      held?.isFile() && (surface?.borrows || !surface?.isAsCopied(held, look(real)))
+        ? await this.read(file)
+        : undefined;
     return state?.kind === "file" ? state : undefined;
   }
 
   /** It leads into the network of the commands that run now. The caller closes it. */
-  crossing(): Promise<Crossing> {
-    return this.turns.runExclusive(async () => (await this.open()).wall.crossing());
+  crossing(): Promise<Crossing | undefined> {
+    return this.turns.runExclusive(async () => (await this.open()).surface.wall.crossing());
   }
 
   async dispose(): Promise<void> {
@@ -164,7 +178,7 @@ export class TreeRunner implements Runner {
     await this.turns.runExclusive(() => this.letGo());
     const { chat } = this.options;
     if (!isFolder(this.place) || (chat && (chat.hasPending() || (await this.ignoredFiles()).length > 0))) return;
-    await removeTree(this.place);
+    await this.retire();
   }
 
   private async execute(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
@@ -178,6 +192,7 @@ export class TreeRunner implements Runner {
     };
     const demanded = MOVES.test(text) ? foldersNamedIn(text, cwd) : [];
     try {
+      if (!(await this.isOpenBefore(options.signal))) return { ending: { kind: "stopped" }, ...nothing() };
       const checkout = await this.step(layer, opening, { demanded, git: options.git ?? [], starts: options });
       const notes = this.notesBefore(checkout, writes === "keep");
       const watch = new ObstacleWatch(text, network);
@@ -190,14 +205,14 @@ export class TreeRunner implements Runner {
         },
       };
       const isApart = writes === "drop" && !this.options.forgets;
-      const { wall } = checkout;
+      const { surface } = checkout;
       const allowance = { network, reveal: options.reveal, isJob: options.background };
-      const outcome = await (isApart ? wall.runAndForget(program, allowance) : wall.run(program, allowance));
+      const outcome = await (isApart ? surface.runAndForget(program, allowance) : surface.wall.run(program, allowance));
       const { ending } = outcome;
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
         pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
-      let obstacle = watch.find(hasFailed(ending), hiddenIn);
+      let obstacle = this.traits.confined ? watch.find(hasFailed(ending), hiddenIn) : undefined;
       const taken = await this.turns.runExclusive(async () => {
         this.running.delete(options);
         if (writes !== "keep" || !checkout.isAlive) return nothing();
@@ -211,13 +226,31 @@ export class TreeRunner implements Runner {
         }
         return collected;
       });
-      return { ...taken, ending, obstacle, notes: [...notes, ...taken.notes] };
+      return { ...taken, ending, obstacle, doubt: outcome.doubt, notes: [...notes, ...taken.notes] };
     } finally {
       this.running.delete(options);
       if (this.options.forgets && this.running.size === 0)
-        await this.turns.runExclusive(() => this.letGo().then(() => removeTree(this.place)));
+        await this.turns.runExclusive(() => this.letGo().then(() => this.retire()));
       this.answerRequest();
     }
+  }
+
+  /** A first copy can take a while, which Stop does not wait for. */
+  private async isOpenBefore(signal: AbortSignal | undefined): Promise<boolean> {
+    if (this.checkout || !signal) return true;
+    const opened = this.track(this.turns.runExclusive(() => this.open()));
+    await Promise.race([opened, once(signal, "abort")]).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    return !signal.aborted;
+  }
+
+  private get spares(): string[] {
+    return sparesOf(this.options.stateFolder, this.options.roots);
+  }
+
+  private retire(): Promise<void> {
+    return removeTree(this.place, this.spares);
   }
 
   /** Hands out what jobs have changed, and then brings the tree in step with a layer. */
@@ -297,15 +330,17 @@ export class TreeRunner implements Runner {
   }
 
   private async open(): Promise<Checkout> {
-    if (this.checkout?.isAlive) return this.checkout;
+    const copy = this.options.copy?.();
+    if (this.checkout?.isAlive && (this.checkout.copy === copy || this.running.size > 0)) return this.checkout;
     await this.letGo();
+    if (copy) this.spares.some((spare) => moveTree(spare, this.place));
     const { stateFolder, roots } = this.options;
     // A root may be spelled through links, which commands then need.
     const shown = (): string[] => [...roots, ...(this.options.shown?.() ?? [])];
     const checkout = (this.checkout = await Checkout.open(this.place, {
       ...this.options,
-      shown,
-      roots: realRoots(roots),
+      ...{ shown, copy, signal: this.closing.signal },
+      ...{ roots: realRoots(roots), spellings: spellingsOf(roots) },
     }));
     this.isLost ||= checkout.isNew;
     try {

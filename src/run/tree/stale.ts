@@ -4,7 +4,8 @@ import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
 import { sameState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
-import { isWithin, look, pace } from "../files";
+import { pace } from "../../support/pace";
+import { isWithin, look } from "../files";
 import type { Layer, LeftOut } from "../runner";
 import type { Zone } from "../wall/layout";
 import { forEachEntry, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
@@ -20,7 +21,7 @@ const MOST_LOOKED_AT_OUTSIDE = 400;
 async function isAlike(surface: Surface, file: string, { shown, tree }: Entry): Promise<boolean> {
   const user = look(file);
   if (!shown || !user) return !shown && !user;
-  if (tree?.size !== user.size || user.size > MAX_HELD_BYTES) return false;
+  if (!surface.fits(tree?.size, user.size) || user.size > MAX_HELD_BYTES) return false;
   return surface
     .read(file)
     .then(async (state) => sameState(state, await stateAt(file)))
@@ -63,6 +64,15 @@ export async function dropStale(
   // A database's journal belongs to the file that it was written for.
   const isDropped = (file: string): boolean => units.has(file.replace(/-(wal|shm|journal)$/, "")) || units.has(file);
   const dropped: string[] = [];
+  // A copy's dependencies are brought up to date where they are, since most of them are still the same.
+  const renewed: string[] = [];
+  for (const [file, entry] of candidates) {
+    const signature = entry.bulk?.kind === "cache" && units.has(file) && signatureOf(file);
+    if (!signature || !(await surface.fill(file))) continue;
+    Object.assign(entry, { children: undefined, bulk: { kind: "cache", user: signature, isWhole: true } });
+    if (units.get(file)) renewed.push(file);
+    units.delete(file);
+  }
   forEachEntry(manifest.roots, (file, entry, siblings) => {
     if (!isDropped(file)) return;
     siblings.delete(path.basename(file));
@@ -75,7 +85,7 @@ export async function dropStale(
   });
   for (const file of dropped) await surface.forget(file);
   manifest.owned = manifest.owned.filter((folder) => !dropped.some((file) => isWithin(file, folder)));
-  return { named: dropped.filter((file) => units.get(file)), isChanged: true };
+  return { named: [...renewed, ...dropped.filter((file) => units.get(file))], isChanged: true };
 }
 
 /** Visits what commands wrote outside the project, nearest to the top first, and no further than the user has folders. */

@@ -4,11 +4,18 @@ import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { ownPath } from "../../support/home";
-import { isFolder, look, namesIn, removeFolder } from "../files";
+import { isFolder, look, namesIn, removeFolder, slashed } from "../files";
+import { measure } from "./copy/size";
 
 export const TREE_LIMITS = { days: 14, bytes: 10 * 2 ** 30 };
 const HOUR_MS = 3600 * 1000;
 const LASTING = "chat-";
+const SPARE = "spare-";
+/** One for the model's commands, and one for the checks. */
+const SPARES = [1, 2];
+const COPY_LOCK = "in-use";
+
+const digest = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 /** Its output, also where it fails. */
 function ask(file: string, args: string[]): Promise<string> {
@@ -21,15 +28,17 @@ export function treesFolder(home: string): string {
 
 /** `chat` is the file of the chat's log. A tree without one ends with its runner. */
 export function treePath(stateFolder: string, chat?: string): string {
-  const name = chat && LASTING + createHash("sha256").update(chat).digest("hex").slice(0, 24);
+  const name = chat && LASTING + digest(chat).slice(0, 24);
   return path.join(stateFolder, name ?? `scratch-${randomUUID()}`);
 }
 
 /** One tree's folder. Only whoever holds `lock` may touch what is in it. */
 export class TreeFolder {
   readonly top: string;
-  /** The tree itself: the overlay's upper layer. */
+  /** The tree itself: the overlay's upper layer, or the copy. */
   readonly files: string;
+  /** When a copy was last filled. */
+  readonly filled: string;
   /** The layer that marks owned folders. */
   readonly owned: string;
   /** Node cannot make the device that marks a deletion, so each is a hard link to this one. */
@@ -42,22 +51,18 @@ export class TreeFolder {
 
   constructor(folder: string) {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.top = fs.realpathSync.native(folder);
-    const at = (name: string): string => path.join(this.top, name);
-    [this.files, this.owned, this.whiteout] = [at("files"), at("owned"), at("whiteout")];
+    this.top = slashed(fs.realpathSync.native(folder));
+    const at = (name: string): string => `${this.top}/${name}`;
+    [this.files, this.filled, this.owned, this.whiteout] = [at("files"), at("filled"), at("owned"), at("whiteout")];
     [this.manifest, this.lock, this.request] = [at("manifest.json"), at("lock"), at("request")];
   }
 
-  /** Clears away what a crash left, and without `keepsTree` the tree too. */
-  tidy(keepsTree: boolean): void {
-    const kept = [
-      this.lock,
-      this.request,
-      this.whiteout,
-      ...(keepsTree ? [this.files, this.owned, this.manifest] : []),
-    ];
-    for (const file of namesIn(this.top).map((name) => path.join(this.top, name)))
-      if (!kept.includes(file)) this.discard(file);
+  /** Clears away what a crash left, and without `keepsTree` the tree too. A copy's files can serve again. */
+  tidy(keepsTree: boolean, isCopy: boolean): void {
+    const kept = ["lock", COPY_LOCK, "request", "whiteout"];
+    if (keepsTree || isCopy) kept.push("files", "filled");
+    if (keepsTree) kept.push("owned", "own", "manifest.json");
+    for (const name of namesIn(this.top)) if (!kept.includes(name)) this.discard(`${this.top}/${name}`);
     for (const folder of [this.files, this.owned]) fs.mkdirSync(folder, { recursive: true });
   }
 
@@ -80,12 +85,43 @@ export class TreeFolder {
   }
 }
 
-/** Removes a tree, unless a process is using it. */
-export async function removeTree(folder: string): Promise<void> {
-  if (!isFolder(folder)) return;
+/** Gives what lets it go, or undefined where another has it. An overlay's lock is the kernel's, held by its namespaces. */
+export async function lockCopy(folder: string, waits: boolean): Promise<(() => Promise<void>) | undefined> {
+  const { lock } = await import("../../support/storage.vendor");
+  const lockfilePath = path.join(folder, COPY_LOCK);
+  const retries = { retries: waits ? 140 : 0, minTimeout: 10, maxTimeout: 50 };
+  const options = { lockfilePath, retries, realpath: false, stale: 5000, onCompromised() {} };
+  const release = await lock(folder, options).catch(() => undefined);
+  return release && (() => release().catch(() => {}));
+}
+
+/** Where the copies of these folders wait for their next use. */
+export function sparesOf(stateFolder: string, roots: readonly string[]): string[] {
+  return SPARES.map((number) => path.join(stateFolder, `${SPARE}${digest(roots.join("\0")).slice(0, 16)}-${number}`));
+}
+
+/** Says whether it did, which takes a source that is there and a target that is not. */
+export function moveTree(from: string, to: string): boolean {
+  try {
+    return !look(to) && (fs.renameSync(from, to), true);
+  } catch {
+    return false;
+  }
+}
+
+/** Removes a tree, unless a process is using it. A copy becomes one of the `spares` instead, where that is free. */
+export async function removeTree(folder: string, spares: readonly string[] = []): Promise<void> {
   const trash = path.join(path.dirname(folder), `trash-${randomUUID()}`);
-  await ask("flock", ["-n", path.join(folder, "lock"), "mv", "-T", folder, trash]);
-  await removeFolder(trash);
+  const release = isFolder(folder) && (await lockCopy(folder, false));
+  if (!release) return;
+  const at = (name: string): string => path.join(folder, name);
+  if (look(at("filled")) || !look(at("lock"))) {
+    fs.rmSync(at("manifest.json"), { force: true });
+    const place = [...(look(at("filled")) ? spares : []), trash].find((it) => moveTree(folder, it));
+    if (place) fs.rmdirSync(path.join(place, COPY_LOCK));
+  } else await ask("flock", ["-n", at("lock"), "mv", "-T", folder, trash]);
+  await release();
+  if (look(trash)) await removeFolder(trash);
 }
 
 export interface StoredTree {
@@ -99,7 +135,8 @@ export async function storedTrees(stateFolder: string): Promise<StoredTree[]> {
   const trees: StoredTree[] = [];
   for (const folder of namesIn(stateFolder).map((name) => path.join(stateFolder, name))) {
     const times = ["request", "manifest.json", "."].map((name) => look(path.join(folder, name))?.mtimeMs ?? 0);
-    const bytes = (parseInt(await ask("du", ["-skx", folder]), 10) || 0) * 1024;
+    const used = parseInt(await ask("du", ["-skx", folder]), 10) * 1024;
+    const bytes = Number.isNaN(used) ? (await measure([folder], [])).bytes : used;
     trees.push({ folder, bytes, usedAt: Math.max(...times) });
   }
   return trees.sort((a, b) => b.usedAt - a.usedAt);
@@ -109,7 +146,9 @@ export async function storedTrees(stateFolder: string): Promise<StoredTree[]> {
 export async function pruneTrees(stateFolder: string, limits = TREE_LIMITS): Promise<void> {
   let total = 0;
   for (const { folder, bytes, usedAt } of await storedTrees(stateFolder)) {
-    const lasts = path.basename(folder).startsWith(LASTING) ? limits.days * 24 * HOUR_MS : HOUR_MS;
+    const lasts = [LASTING, SPARE].some((it) => path.basename(folder).startsWith(it))
+      ? limits.days * 24 * HOUR_MS
+      : HOUR_MS;
     if (Date.now() - usedAt > lasts || (total > 0 && total + bytes > limits.bytes)) await removeTree(folder);
     else total += bytes;
   }

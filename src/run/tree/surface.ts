@@ -1,22 +1,31 @@
-// How a tree's files are reached. The tree is the upper layer of an overlay on the user's folders, so what it does not
-// hold is borrowed. The kernel cannot rename a folder that has a borrowed part; a plain file of its name in a layer
-// between the two cuts the folder off from the user's, and makes it the tree's own.
+// How a tree's files are reached, whatever its make. An overlay (overlay.ts) borrows the user's files until it has to
+// hold them. A copy (copy/) holds them all, and may have to translate the project's path in them.
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES, READ_PLAINLY } from "../../support/bytes";
 import { largeBytesAt, type PathState } from "../../workspace/path-state";
-import { foldersAbove, isFolder, isWithin, look, makeFolderIn, namesIn } from "../files";
-import type { Mounts } from "../wall/mounts";
+import { isFolder, look, mirrored, namesIn } from "../files";
+import type { Zone } from "../wall/layout";
+import type { Allowance, Outcome, Program, Site, Wall, WallOptions } from "../wall/wall";
+import type { Relocation } from "./copy/relocation";
+import type { PathKinds } from "./kinds";
+import type { Manifest } from "./manifest";
 import type { TreeFolder } from "./store";
 
 const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 /** A handle that needs no permission on the folder itself. */
 const O_PATH = 0o10000000;
+const HAS_HANDLES = process.platform === "linux";
 export const PERMISSIONS = 0o777;
 
-/** A job can put a link in any folder's place at any time, so each step is taken from an open folder. */
-async function atEntry<T>(top: string, relative: string, work: (entry: string) => T | Promise<T>): Promise<T> {
+/** A job can put a link in any folder's place at any time, so each step is taken from an open folder where that can be. */
+export async function atEntry<T>(top: string, relative: string, work: (entry: string) => T | Promise<T>): Promise<T> {
   const names = relative.split("/").filter(Boolean);
+  if (!HAS_HANDLES) {
+    for (const name of names.slice(0, -1))
+      if (!isFolder((top += `/${name}`))) throw new Error(`${top} is not a folder.`);
+    return work(`${top}/${names.at(-1) ?? "."}`);
+  }
   let handle = fs.openSync(top, O_PATH | O_DIRECTORY);
   try {
     for (const name of names.slice(0, -1)) {
@@ -32,15 +41,15 @@ async function atEntry<T>(top: string, relative: string, work: (entry: string) =
 
 /** A command can take our own permissions away. They are lent for as long as `work` takes. */
 async function permitted<T>(file: string, bits: number, work: (handle: string) => T | Promise<T>): Promise<T> {
-  const handle = fs.openSync(file, O_PATH | O_NOFOLLOW);
-  const [held, stats] = [`/proc/self/fd/${handle}`, fs.fstatSync(handle)];
-  const lacks = !stats.isSymbolicLink() && (stats.mode & bits) !== bits;
+  const handle = HAS_HANDLES ? fs.openSync(file, O_PATH | O_NOFOLLOW) : undefined;
+  const [held, stats] = handle ? [`/proc/self/fd/${handle}`, fs.fstatSync(handle)] : [file, fs.lstatSync(file)];
+  const lacks = process.platform !== "win32" && !stats.isSymbolicLink() && (stats.mode & bits) !== bits;
   try {
     if (lacks) fs.chmodSync(held, stats.mode | bits);
     return await work(held);
   } finally {
     if (lacks) fs.chmodSync(held, stats.mode);
-    fs.closeSync(handle);
+    if (handle) fs.closeSync(handle);
   }
 }
 
@@ -59,50 +68,118 @@ export async function stateAt(file: string, lasting = file): Promise<PathState |
   }
 }
 
-export class Surface {
+export interface SurfaceOptions extends WallOptions {
+  /** The real path of each root that was given by another. */
+  spellings: ReadonlyMap<string, string>;
+  /** Ends the making of a copy. */
+  signal?: AbortSignal;
+  onProgress?(share: number | undefined): void;
+}
+
+/** What one make has no need of does nothing here. */
+export abstract class Surface {
+  /** Whether commands find the user's version of what the tree does not hold. */
+  abstract readonly borrows: boolean;
+  abstract readonly wall: Wall;
+  /** Where commands find the tree at another path than the project's. */
+  relocation: Relocation | undefined;
   /** Resolves once the last `refresh` is through. Only then does `view` show what lies beneath it now. */
   refreshed = Promise.resolve();
 
+  /** `tops` are the folders that it follows file by file. */
   constructor(
-    private readonly folder: TreeFolder,
-    private readonly mounts: () => Mounts,
+    protected readonly folder: TreeFolder,
+    readonly tops: readonly string[],
+    readonly make: Manifest["make"],
   ) {}
 
+  /** Waits a little for another process to let the tree go. From then on, `close` must follow. */
+  abstract lock(): Promise<void>;
+  /** Puts up the wall. A new manifest gets an entry for whatever the tree holds from the start. */
+  abstract start(site: Site, manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void>;
+  abstract close(): Promise<void>;
+  /** Credentials and the trees themselves, which a project can hold, and which are never copied. */
+  abstract hidden(): string[];
   /** Where this process finds a path as commands see it. Links on the way lead out of the tree. */
-  view(file: string): string {
-    return this.mounts().view(file);
+  abstract view(file: string): string;
+  /** Works on a path as a command would, which also wakes the file watchers of jobs. */
+  abstract at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T>;
+  /** Runs it on the tree as that is now, and then drops all that it wrote. */
+  abstract runAndForget(program: Program, allowance: Allowance): Promise<Outcome>;
+
+  /** The folders outside the project in which commands write over the user's files. */
+  get zones(): readonly Zone[] {
+    return [];
+  }
+
+  /** The folders below which it can hold what commands wrote. */
+  holdings(): string[] {
+    return [...this.tops];
   }
 
   /** What the tree itself holds at a path, unless that is the overlay's mark for a deletion. */
   held(file: string): Stats | undefined {
-    const stats = look(this.folder.files + file);
+    const stats = look(mirrored(this.folder.files, file));
     return stats?.isCharacterDevice() ? undefined : stats;
   }
 
   /** When the tree last wrote or deleted a path. */
   writtenAt(file: string): number {
-    return look(this.folder.files + file)?.ctimeMs ?? 0;
+    return look(mirrored(this.folder.files, file))?.ctimeMs ?? 0;
   }
 
   /** With the marks for deletions. */
   heldNames(folder: string): string[] {
-    return namesIn(this.folder.files + folder);
+    return namesIn(mirrored(this.folder.files, folder));
+  }
+
+  /** Whether a file of the tree can, by its size, stand for one of this `size`. A path in it may have been mended. */
+  fits(held: number | undefined, size: number): boolean {
+    return held === size || (this.relocation !== undefined && held !== undefined && held > size && size > 0);
+  }
+
+  /** Whether a held file is still what was copied from the user's. */
+  isAsCopied(held: Stats, user: Stats | undefined): boolean {
+    return held.size === user?.size && Math.abs(held.mtimeMs - user.mtimeMs) < 1;
   }
 
   /** A folder that is a mount, or holds one, cannot be cut off or removed. */
-  isFixed(folder: string): boolean {
-    return this.mounts().pieces.some((piece) => isWithin(folder, piece.folder));
+  isFixed(_folder: string): boolean {
+    return false;
   }
 
-  refresh(): Promise<void> {
-    return (this.refreshed = this.mounts().refresh());
+  async refresh(): Promise<void> {}
+
+  /** Makes a borrowed path its own. */
+  async takeOver(_file: string): Promise<void> {}
+
+  /** Keeps the user's from showing where the tree holds nothing. `refresh` must follow. */
+  async hide(_file: string): Promise<void> {}
+
+  /** `refresh` must follow. */
+  setOwned(_folder: string, _isOwned: boolean): void {}
+
+  /** Makes a bulk folder that it holds the same as the user's, and says whether it could. */
+  async fill(_folder: string): Promise<boolean> {
+    return false;
   }
 
-  /** Works on a path as a command would, which also wakes the file watchers of jobs. */
-  async at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
-    await this.refreshed;
-    const top = this.mounts().pieceOf(file)?.folder ?? "/";
-    return atEntry(this.view(top), file.slice(top.length), work);
+  /** Marks the bulk folders that the user has changed as stale. */
+  async lookDeeper(_manifest: Manifest): Promise<void> {}
+
+  /** Turns the project's path in a file or a link to the tree's, and says whether there was one. */
+  async mend(_file: string, _stats?: Stats): Promise<boolean> {
+    return false;
+  }
+
+  /** The files that were mended since this was last asked. */
+  takeMended(): string[] {
+    return [];
+  }
+
+  /** Whether a file holds the tree's path in a form that cannot be translated back. */
+  async isBoundToTree(_file: string): Promise<boolean> {
+    return false;
   }
 
   /** The same, where `work` adds or removes the entry. */
@@ -127,26 +204,8 @@ export class Surface {
 
   /** Takes away what the tree holds at a path, so that the user's shows where it can. `refresh` must follow. */
   async forget(file: string): Promise<void> {
-    if (this.isFixed(file)) {
-      for (const name of this.heldNames(file)) await this.forget(`${file}/${name}`);
-      return;
-    }
-    if (look(this.folder.owned + file)) fs.rmSync(this.folder.owned + file, { recursive: true });
-    if (look(this.folder.files + file)) await atEntry(this.folder.files, file, (entry) => this.folder.discard(entry));
-  }
-
-  /** Keeps the user's from showing where the tree holds nothing. `refresh` must follow. */
-  async hide(file: string): Promise<void> {
-    if (look(this.folder.files + file) || !isFolder(this.folder.files + path.dirname(file))) return;
-    await atEntry(this.folder.files, file, (entry) => fs.linkSync(this.folder.whiteout, entry));
-  }
-
-  /** `refresh` must follow. */
-  setOwned(folder: string, isOwned: boolean): void {
-    const mark = this.folder.owned + folder;
-    if (!isOwned && !look(mark)?.isFile()) return;
-    makeFolderIn(this.folder.owned, foldersAbove(folder).at(-1) ?? "/");
-    fs.rmSync(mark, { recursive: true, force: true });
-    if (isOwned) fs.writeFileSync(mark, "");
+    const { folder } = this;
+    if (look(mirrored(folder.files, file)))
+      await atEntry(folder.files, mirrored("", file), (entry) => folder.discard(entry));
   }
 }

@@ -9,7 +9,8 @@ import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
 import { errorCode } from "../../support/errors";
 import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
-import { foldersAbove, isWithin, look, namesIn, pace } from "../files";
+import { pace } from "../../support/pace";
+import { foldersAbove, isWithin, look, namesIn } from "../files";
 import type { Layer } from "../runner";
 import type { PathKinds } from "./kinds";
 import {
@@ -108,6 +109,7 @@ export class Sync {
       if (!child || (isBorrowed(child) && listed?.has(name) === false)) {
         await this.surface.refreshed;
         children.set(name, (child = { shown: look(this.surface.view(file)) !== undefined }));
+        if (!this.surface.borrows) this.writer.record(file, child);
       }
       const held = await this.syncPath(file, child, place, isNew).catch((error: Error) => this.fail(file, error));
       if (held === "borrowed") holding = held;
@@ -162,7 +164,7 @@ export class Sync {
     const mustAsk = place.copies ? isIgnored() : isNew || (isMissing && !isRemade);
     if (!mustAsk || (entry.tree && !isMissing)) return place.copies;
     if (isNew && isIgnored()) this.noteIgnored(file, isFolder, place);
-    if (!(await this.room.take(file, isFolder, place.kinds))) return "nothing";
+    if (this.surface.borrows && !(await this.room.take(file, isFolder, place.kinds))) return "nothing";
     return isIgnored() ? "all" : "sources";
   }
 
@@ -185,7 +187,7 @@ export class Sync {
     if (isBorrowed(entry)) return user && writer.copyUp(file, entry);
     if (!user) return writer.remove(file, entry);
     if (!user.isFile() && !user.isSymbolicLink()) return entry.edited ? writer.remove(file, entry) : undefined;
-    const isComparable = entry.tree?.size === user.size && user.size <= MAX_HELD_BYTES;
+    const isComparable = this.surface.fits(entry.tree?.size, user.size) && user.size <= MAX_HELD_BYTES;
     if (isComparable && (await writer.holds(file, entry, await stateAt(file)))) return;
     const isIgnored = !entry.edited && place.kinds.unitOf(file, false) !== undefined;
     if (isIgnored) this.noteIgnored(file, false, place);
@@ -226,10 +228,17 @@ export class Sync {
     }
     if (!entry.children && !entry.bulk && place.kinds.isCache(folder, true)) {
       entry.bulk = { kind: "cache", user: signatureOf(folder), isWhole: !place.isReal };
+      if (await this.fill(folder, entry)) return { ...place, copies: undefined };
       return wasBorrowed ? place : { ...place, copies: "all" };
     }
     if (wasBorrowed && !entry.bulk && !place.copies) entry.children ??= borrowedFrom(folder);
     return place;
+  }
+
+  private async fill(folder: string, entry: Entry): Promise<boolean> {
+    if (!entry.bulk || !(await this.surface.fill(folder))) return false;
+    this.writer.record(folder, entry);
+    return (entry.bulk.isWhole = true);
   }
 
   /** Of a bulk folder only the ways to edits are remembered. `copied` is known where all in it was gone through. */
@@ -300,6 +309,7 @@ export class Sync {
 
   private async setOwned(folders: readonly string[]): Promise<void> {
     const { surface, manifest } = this;
+    if (!surface.borrows) return;
     const [before, now] = [new Set(manifest.owned), new Set(folders)];
     const released = new Set(manifest.owned.filter((folder) => !now.has(folder)));
     // What was deleted in an owned folder has left no mark, and would show again.

@@ -6,11 +6,10 @@ import { writeBytes } from "../../support/bytes";
 import { sameState, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isFolder, look, namesIn } from "../files";
+import { copyPath, setTime } from "./copy/filler";
+import { makeLink } from "./copy/mend";
 import { forEachEntry, type Entry, type Manifest } from "./manifest";
 import { PERMISSIONS, type Surface } from "./surface";
-
-/** Up to here, the thread pool costs more than the copy. */
-const COPIED_AT_ONCE = 2 ** 18;
 
 export class Writer {
   /** Whether a .gitignore was among what it changed. */
@@ -20,31 +19,24 @@ export class Writer {
 
   async holds(file: string, entry: Entry, state: PathState | undefined): Promise<boolean> {
     if (!entry.shown || !state) return !entry.shown && !state;
-    if (state.kind === "file" && state.bytes.length !== (entry.tree ?? look(file))?.size) return false;
+    if (state.kind === "file" && !this.surface.fits((entry.tree ?? look(file))?.size, state.bytes.length)) return false;
     const plain = state.kind === "file" && state.mode ? { ...state, mode: state.mode & PERMISSIONS } : state;
     return entry.state === state || sameState(entry.state ?? (await this.surface.read(file)), plain);
   }
 
-  /** Any change of its attributes makes the overlay copy a borrowed path in, with its times, by cloning where it can. */
   async copyUp(file: string, entry: Entry): Promise<void> {
-    const isLarge = (look(file)?.size ?? 0) > COPIED_AT_ONCE;
-    await this.surface.at(file, (it) => (isLarge ? fs.promises.lchown(it, -1, -1) : fs.lchownSync(it, -1, -1)));
+    await this.surface.takeOver(file);
     this.record(file, entry);
   }
 
   /** Copies the user's file or link. */
   copy(file: string, entry: Entry, user: Stats, keepsTime: boolean): Promise<void> {
-    return this.replace(file, entry, keepsTime ? user.mtimeMs : undefined, async (target) => {
-      const flags = fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE;
-      if (user.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), target);
-      else if (user.size > COPIED_AT_ONCE) await fs.promises.copyFile(file, target, flags);
-      else fs.copyFileSync(file, target, flags);
-    });
+    return this.replace(file, entry, keepsTime ? user.mtimeMs : undefined, (target) => copyPath(file, target, user));
   }
 
   write(file: string, entry: Entry, state: PathState): Promise<void> {
     return this.replace(file, entry, undefined, async (target) => {
-      if (state.kind === "link") return fs.symlinkSync(state.target, target);
+      if (state.kind === "link") return makeLink(state.target, target);
       if (state.kind === "folder")
         return fs.mkdirSync(target, isFolder(file) ? fs.statSync(file).mode | 0o700 : undefined);
       const handle = fs.openSync(target, "wx");
@@ -89,6 +81,7 @@ export class Writer {
       await make(target);
       setTime(target, time);
     });
+    await this.surface.mend(file);
     this.record(file, entry);
     this.wroteRules ||= file.endsWith("/.gitignore");
     if (time === undefined && file.endsWith(".py")) await this.dropBytecode(file);
@@ -115,13 +108,8 @@ export class Writer {
     }
   }
 
-  private record(file: string, entry: Entry): void {
+  record(file: string, entry: Entry): void {
     const held = this.surface.held(file);
     Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
   }
-}
-
-/** The file system's own clock can be a tick behind. */
-function setTime(file: string, time = Date.now() + 1): void {
-  fs.lutimesSync(file, time / 1000, time / 1000);
 }

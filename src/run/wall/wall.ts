@@ -39,7 +39,7 @@ export interface CopySite extends Site {
 
 /** A wall that can stand around a copy. */
 export interface WallMaker {
-  name: "bubblewrap" | "seatbelt";
+  name: "bubblewrap" | "seatbelt" | "none";
   /** Commands find the copy at the user's path. Otherwise they are given the copy's own paths. */
   atRealPath: boolean;
   /** What it cannot hold: the trials that it may fail, and lines for the user. */
@@ -62,6 +62,8 @@ export interface Outcome {
   ending: Ending;
   /** For the model: what the gate refused, and which ceiling was met. */
   notes: string[];
+  /** What may have led it to the user's own code, in place of the tree's. */
+  doubt?: string;
   /** Whether the user has something at this path that the command could not find. */
   isKeptFrom(file: string): boolean;
 }

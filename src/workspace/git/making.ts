@@ -25,7 +25,9 @@ async function makeWorktree(main: Git, change: GitChange): Promise<void> {
   try {
     await main.write(["worktree", "add", "--quiet", "--no-checkout", "--detach", "--", made, head]);
     const own = gitFoldersAt(site, made)?.own ?? "";
-    await fs.writeFile(site.onHost(path.join(top, ".git")), `gitdir: ${own}\n`, { flag: "wx" });
+    await fs.writeFile(site.onHost(path.join(top, ".git")), `gitdir: ${site.relocation?.inward(own) ?? own}\n`, {
+      flag: "wx",
+    });
   } finally {
     await fs.rm(site.onHost(aside), { recursive: true, force: true });
   }

@@ -11,6 +11,8 @@ export interface Site {
   runGit(cwd: string, args: readonly string[], input?: Buffer, onOutput?: GitStreams["onOutput"]): Promise<GitResult>;
   /** The path by which this process reaches a file there. */
   onHost(file: string): string;
+  /** Where git there finds the files at other paths: turns those in a text to git's, and back. */
+  relocation?: { inward(text: string): string; outward(text: string): string };
 }
 
 const LOCK_TRIES = 8;
@@ -51,7 +53,8 @@ export function textAt(site: Site, file: string): string | undefined {
 export function gitFoldersAt(site: Site, top: string): GitFolders | undefined {
   const follow = (from: string, file: string): string | undefined => {
     const text = textAt(site, file);
-    return text && path.resolve(from, readable(text.replace(/^gitdir: |[\r\n]+$/g, "")));
+    const named = text && readable(text.replace(/^gitdir: |[\r\n]+$/g, ""));
+    return named && path.resolve(from, site.relocation?.outward(named) ?? named);
   };
   const own = follow(top, path.join(top, ".git")) ?? path.join(top, ".git");
   if (!statAt(site, path.join(own, "HEAD"))) return undefined;

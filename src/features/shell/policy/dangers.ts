@@ -5,6 +5,9 @@ import { texts, type Word } from "./script";
 /** What a git command can destroy for good. */
 export type Loss = "uncommitted" | "untracked" | "history";
 
+const REMOTE =
+  /^(push|pull|fetch|clone|ls-remote|send-(email|pack)|fetch-pack|svn|p4|remote (update|prune|show)|submodule (add|update)|(lfs|subtree) (push|pull|fetch|add)|archive .*--remote\S*) /;
+
 /** git takes any unambiguous start of a long option, and short ones in a cluster. */
 function hasOption(args: readonly string[], short: string, ...long: string[]): boolean {
   return args.some((arg) => {
@@ -56,10 +59,20 @@ function gitLoss([subcommand, ...args]: readonly string[], isPath: (word: string
 }
 
 /** Also finds git behind a wrapper, as in `env git reset --hard`. */
-export function lossOf(words: readonly Word[], isPath: (word: string) => boolean): Loss | undefined {
+function gitCallIn(words: readonly Word[]): { rest: readonly Word[]; folders: readonly Word[] } {
   const start = words.findIndex(({ text }) => /(^|[\\/])git(\.exe)?$/i.test(text));
-  if (start < 0) return undefined;
-  const { rest, folders } = readGitCall(words.slice(start));
+  return start < 0 ? { rest: [], folders: [] } : readGitCall(words.slice(start));
+}
+
+export function reachesRemote(words: readonly Word[]): boolean {
+  const call = texts(gitCallIn(words).rest).filter(
+    (word, index) => index === 0 || !word.startsWith("-") || word.startsWith("--remote"),
+  );
+  return REMOTE.test(`${call.join(" ")} `);
+}
+
+export function lossOf(words: readonly Word[], isPath: (word: string) => boolean): Loss | undefined {
+  const { rest, folders } = gitCallIn(words);
   const inFolder = (word: string): string =>
     [...texts(folders), word].reduce((folder, next) => (path.isAbsolute(next) ? next : path.join(folder, next)));
   return gitLoss(texts(rest), (word) => isPath(inFolder(word)));

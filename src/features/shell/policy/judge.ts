@@ -3,7 +3,7 @@ import path from "node:path";
 import { quoted, type Dialect } from "../../../workspace/processes/shells";
 import { isVersionCheck, PROGRAMS } from "./allowlist";
 import { findCmdlet, readCmdlet } from "./cmdlets";
-import { lossOf, type Loss } from "./dangers";
+import { lossOf, reachesRemote, type Loss } from "./dangers";
 import { findGitRule, readGitCall, type GitRule } from "./git-rules";
 import { proposeGrant, type Grant } from "./grants";
 import type { Reading } from "./options";
@@ -34,6 +34,8 @@ export interface Assessment {
   /** With any of these, no grant applies. */
   problems: PathProblem[];
   loss?: Loss;
+  /** It runs git that reaches a remote. */
+  remote?: boolean;
   /** The secrets and outside paths that it names, plain or not. questions.ts says which of them matter where. */
   reach?: Reach[];
 }
@@ -81,7 +83,8 @@ async function judgeLine(
     [...line.visited].some((folder) => fs.existsSync(path.resolve(folder, word)));
   const unproved = [...steps.filter((step) => !step.reading).map((step) => step.command), ...rough];
   const loss = unproved.map(({ words }) => lossOf(words, isPath)).find(Boolean);
-  return { readOnly: false, steps, problems: plain ? line.problems : reach, loss, reach };
+  const remote = unproved.some(({ words }) => reachesRemote(words));
+  return { readOnly: false, steps, problems: plain ? line.problems : reach, loss, reach, ...(remote && { remote }) };
 }
 
 const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];

@@ -12,6 +12,12 @@ export function askInSandbox(assessment: Assessment): Assessment | undefined {
   return problems.length > 0 ? { ...assessment, problems, loss: undefined } : undefined;
 }
 
+/** On a copy with no wall, what a command does outside it is real. */
+export function askUnconfined(assessment: Assessment): Assessment | undefined {
+  const problems = (assessment.reach ?? []).filter((reach) => reach.private || reach.vacant);
+  return problems.length > 0 || assessment.remote ? { ...assessment, problems, loss: undefined } : undefined;
+}
+
 /** Under "apply and run the rest of this task": secrets, paths outside the workspace, and git that destroys work. */
 export function askDuringTask(assessment: Assessment): Assessment | undefined {
   const problems = assessment.reach ?? [];

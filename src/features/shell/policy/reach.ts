@@ -30,6 +30,8 @@ const VARIABLE = /^(?:~(?=$|[\\/])|\$\{(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%)/i;
 export type Reach = NamedProblem & {
   /** Something is there that is the user's own, rather than the system's or a toolchain's. */
   private: boolean;
+  /** Nothing is there yet, but what a command wrote there would be among the user's own. */
+  vacant?: boolean;
 };
 
 function realPath(file: string): string {
@@ -137,7 +139,8 @@ export class ReachFinder {
     const topFolder = path.join(top, file.slice(top.length).split(path.sep, 1)[0] ?? "");
     if (TAKES_PATTERNS.test(program) && !fs.existsSync(topFolder)) return undefined;
     const isPrivate = exists && (this.isPrivate(file) || (problem.kind === "outside" && isSecretPath(file)));
-    return { kind: "outside", path: problem.path, private: isPrivate };
+    const vacant = !exists && this.isPrivate(file) && fs.existsSync(topFolder);
+    return { kind: "outside", path: problem.path, private: isPrivate, ...(vacant && { vacant }) };
   }
 
   /** The nearest folder that we know of decides, since a home can lie in /tmp, and a toolchain in the home. */

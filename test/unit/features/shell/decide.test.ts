@@ -4,6 +4,7 @@ import { judge } from "../../../../src/features/shell/policy/judge";
 import { project } from "./support";
 
 const SANDBOX = { confined: true, privateTree: true };
+const COPY = { confined: false, privateTree: true };
 const REAL = { confined: false, privateTree: false };
 const EDIT = [{ path: "a.txt" }];
 const FLAGGED = [{ path: "AGENTS.md", warning: "It steers the agent." }];
@@ -27,6 +28,14 @@ const APPLY_AND_LEAVE = "direct? direct: apply, direct | always-direct: apply, d
 
 // prettier-ignore
 const TABLE = [
+  [COPY, "rm -rf src /tmp/x; git reset --hard; ls /usr", { pending: EDIT, needs: "network" }, "sandbox"],
+  [COPY, "cat .env", { rules: [task] }, "unconfined? run: sandbox"],
+  [COPY, "echo > ~/not-there-yet", {}, "unconfined? run: sandbox"],
+  [COPY, "git add -A && env git -C . push -q", {}, "unconfined? run: network"],
+  [COPY, "git submodule update --init", {}, "unconfined? run: network"],
+  [COPY, "git fetch", { rules: [{ ...stored("run", "git fetch"), source: "flag" }] }, "network"],
+  [COPY, "git remote -v; git commit -m push", {}, "sandbox"],
+  [COPY, "npm test", { needs: "direct" }, "direct? direct: direct | always-direct: direct+"],
   [SANDBOX, "npm test", {}, "sandbox"],
   [SANDBOX, "rm -rf src; git reset --hard", { pending: EDIT }, "sandbox"],
   [SANDBOX, "cat .env", {}, "read? sandbox: sandbox"],

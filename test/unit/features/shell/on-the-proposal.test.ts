@@ -3,8 +3,9 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { findProgram } from "../../../../src/workspace/processes/shells";
+import { COPY, needing } from "../../../support/pairings";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
-import { describeOnLinux, snapshot } from "../../run/tree/support";
+import { describeOnLinux, snapshot, treesOf } from "../../run/tree/support";
 import { edit, MAKEFILE, sh, start } from "./sandbox-chat";
 
 /** A server of the test's own, on the host's loopback. */
@@ -25,7 +26,7 @@ describeOnLinux("commands on the proposal", () => {
     const [, read, changed] = await h.turn(edit("a.txt", "one", "two"), sh("cat a.txt; pwd"), sh(script));
     assert.equal(read, `two\n${h.root}\n[exit 0]`);
     assert.equal(changed, "[exit 0]\n[changed: a.txt, b.bin (new), gone.txt (deleted), l (new), run.sh. Proposed.]");
-    assert.deepEqual([h.questions, snapshot(h.root), h.state().shell.runner], [[], before, { kind: "sandbox" }]);
+    assert.deepEqual([h.questions, snapshot(h.root), h.state().shell.runner.isCopy], [[], before, COPY && true]);
     await h.send("/apply");
     assert.deepEqual(snapshot(h.root), {
       "a.txt": "three\n",
@@ -233,7 +234,7 @@ describeOnLinux("commands on the proposal", () => {
     assert.deepEqual(await h.turn(sh("cat made.txt")), ["x\n[exit 0]"]);
     await h.send("/apply");
     await h.chat.dispose();
-    assert.deepEqual(fs.readdirSync(path.join(h.home, "pair/sandbox")), []);
+    assert.deepEqual(treesOf({ options: { stateFolder: path.join(h.home, "pair/sandbox") } }), []);
   });
 
   describe("where the sandbox does not work", () => {
@@ -244,19 +245,22 @@ describeOnLinux("commands on the proposal", () => {
       return bin;
     }
 
-    it("ask first, with the cause and the line that mends it, and go back once it is mended", async () => {
-      const h = await start({}, { env: { PATH: withoutBubblewrap() } });
-      assert.deepEqual(await h.turn(sh("touch x")), ["The user denied this command."]);
-      assert.match(h.questions[0].detail, /real files. The sandbox needs bwrap.*\nRun: .*bubblewrap/);
-      assert.match(h.sent(), /Commands run on the real files/);
-      await h.send("/try touch x");
-      assert.match(h.noticeAt(-1, "no-sandbox"), /bwrap/);
-      h.env.PATH = process.env.PATH;
-      await h.turn(sh("touch x"));
-      assert.deepEqual([h.pending(), fs.readdirSync(h.root), h.questions.length], [["create x"], [], 1]);
-    });
+    needing("an overlay").it(
+      "ask first, with the cause and the line that mends it, and go back once it is mended",
+      async () => {
+        const h = await start({}, { env: { PATH: withoutBubblewrap() } });
+        assert.deepEqual(await h.turn(sh("touch x")), ["The user denied this command."]);
+        assert.match(h.questions[1].detail, /real files. The sandbox needs bwrap.*\nRun: .*bubblewrap/);
+        assert.match(h.sent(), /Commands run on the real files/);
+        await h.send("/try touch x");
+        assert.match(h.noticeAt(-1, "no-sandbox"), /bwrap/);
+        h.env.PATH = process.env.PATH;
+        await h.turn(sh("touch x"));
+        assert.deepEqual([h.pending(), fs.readdirSync(h.root), h.questions.length], [["create x"], [], 2]);
+      },
+    );
 
-    it("do not run unconfined when it fails after the probe", async () => {
+    needing("an overlay").it("do not run unconfined when it fails after the probe", async () => {
       const bin = scratchFolder();
       const h = await start({}, { env: { PATH: `${bin}:${process.env.PATH}` } });
       await h.send("/sandbox");

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { CHANGE_LIMITS } from "../../../../src/run/runner";
+import { needing } from "../../../support/pairings";
 import { runCleanUps, writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, file, project, snapshot, tooLargeToCopy } from "./support";
 
@@ -162,7 +163,7 @@ describeOnLinux("sandbox: changes", () => {
     await p.ok(`ls ${made}`);
   });
 
-  it("names large and special files, and reads what has no permissions", async () => {
+  needing("an overlay").it("names large and special files, and reads what has no permissions", async () => {
     const p = project({ big: "", "old/a": "" });
     fs.truncateSync(p.at("big"), CHANGE_LIMITS.fileBytes + 1);
     const { changed, left } = await p.ok(
@@ -179,7 +180,7 @@ describeOnLinux("sandbox: changes", () => {
     assert.equal(await p.says("ls"), "big\nold\npipe\nshut\nx\ufffd");
   });
 
-  it("refuses a command whole that moves a large file of the user's", async () => {
+  needing("an overlay").it("refuses a command whole that moves a large file of the user's", async () => {
     const p = project({ a: "a", big: "" });
     fs.truncateSync(p.at("big"), CHANGE_LIMITS.fileBytes + 1);
     const { changes, left } = await p.ok("mkdir assets; mv big assets; echo assets/big > a");

@@ -5,8 +5,9 @@ import fs from "node:fs";
 import net from "node:net";
 import os from "node:os";
 import path from "node:path";
+import { needing } from "../../../support/pairings";
 import { afterTest, writeFiles } from "../../../support/scratch";
-import { describeOnLinux, node, project } from "./support";
+import { node, project } from "./support";
 
 async function listen(...address) {
   const server = net.createServer((socket) => socket.end("reached"));
@@ -19,7 +20,7 @@ const showingHome = ({ home }) => ({ shown: () => [home] });
 
 const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
 
-describeOnLinux("sandbox: confinement", () => {
+needing("an overlay").describe("sandbox: confinement", () => {
   it("reaches the host's loopback only when the network is allowed, and then stays on the overlay", async () => {
     const p = project();
     const { port } = await listen(0, "127.0.0.1");
@@ -134,7 +135,7 @@ describeOnLinux("sandbox: confinement", () => {
     writeFiles(p.home, { ".gitconfig": `${signs}[core]\nhooksPath=~/hooks\n`, ".ssh/id.pub": "key" });
     writeFiles(p.home, { "hooks/pre-commit": "#!/bin/sh\necho ran > /tmp/hook" });
     p.real("chmod +x ~/hooks/pre-commit");
-    const { obstacle } = await p.run("git init -q /tmp/made-here; cd /tmp/made-here; git commit --allow-empty -m a");
+    const { obstacle } = await p.run("git init -q /tmp/made-here; cd /tmp/made-here; git commit -S --allow-empty -m a");
     assert.deepEqual([obstacle?.kind, await p.says("cat /tmp/hook")], ["signing", "ran"]);
   });
 

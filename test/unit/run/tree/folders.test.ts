@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { namesIn } from "../../../../src/run/files";
+import { CHANGE_LIMITS } from "../../../../src/run/runner";
+import { itAtLength } from "../../../support/at-length";
+import { needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, node, project, tooLargeToCopy } from "./support";
 
@@ -32,7 +35,7 @@ describeOnLinux("tree: owned and borrowed folders", () => {
     assert.deepEqual(Object.keys((await p.ok("git mv src/d src/e")).changed), ["src/d/a", "src/d", "src/e/a"]);
   });
 
-  it("takes over a borrowed folder that an error names, and says to try again", async () => {
+  needing("an overlay").it("takes over a borrowed folder that an error names, and says to try again", async () => {
     const p = project({ ...SCRIPT, "src/d/a": "a" });
     tooLargeToCopy(p.at("src"));
     const { code, notes, obstacle } = await p.run(...rename("src/d", "src/e"));
@@ -62,22 +65,27 @@ describeOnLinux("tree: owned and borrowed folders", () => {
     });
   }
 
-  it("borrows what the user installs in an owned folder, whose deleted files stay deleted", async () => {
-    const p = project({ ...SCRIPT, "app/gone": "", "app/src/a": "" });
-    await p.ok("rm app/gone");
-    tooLargeToCopy(p.at("app/node_modules"));
-    const { output, changes } = await p.ok("ls app app/node_modules");
-    assert.deepEqual([output, changes], ["app:\nnode_modules\nsrc\n\napp/node_modules:\nlarge\n", []]);
-    assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'/*/files`)) < 10);
-    await p.ok(...rename("app/src", "app/lib"));
-  });
+  needing("an overlay").it(
+    "borrows what the user installs in an owned folder, whose deleted files stay deleted",
+    async () => {
+      const p = project({ ...SCRIPT, "app/gone": "", "app/src/a": "" });
+      await p.ok("rm app/gone");
+      tooLargeToCopy(p.at("app/node_modules"));
+      const { output, changes } = await p.ok("ls app app/node_modules");
+      assert.deepEqual([output, changes], ["app:\nnode_modules\nsrc\n\napp/node_modules:\nlarge\n", []]);
+      assert.ok(Number.parseInt(p.real(`du -sm --apparent-size '${p.options.stateFolder}'/*/files`)) < 10);
+      await p.ok(...rename("app/src", "app/lib"));
+    },
+  );
 
-  it("takes back the deletion of more borrowed files than can be proposed", async () => {
-    const p = project(Object.fromEntries(Array.from({ length: 1001 }, (_, n) => [`src/d/${n}`, ""])));
+  itAtLength("takes back the deletion of more borrowed files than can be proposed", async () => {
+    const p = project(
+      Object.fromEntries(Array.from({ length: CHANGE_LIMITS.files + 1 }, (_, n) => [`src/d/${n}`, ""])),
+    );
     tooLargeToCopy(p.at("src"));
     assert.deepEqual((await p.ok("rm -r src/d")).left, [{ name: "", reason: "many", kept: false }]);
     const { output, changes } = await p.ok("ls src/d | wc -l");
-    assert.deepEqual([output, changes], ["1001\n", []]);
+    assert.deepEqual([output, changes], [`${CHANGE_LIMITS.files + 1}\n`, []]);
   });
 
   it("works on a project that is the home, and so holds the tree", async () => {

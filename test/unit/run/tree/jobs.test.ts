@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
-import { describeOnLinux, file, itWith, node, processesWith, project, snapshot } from "./support";
+import { describeOnLinux, file, node, processesWith, project, snapshot } from "./support";
 
 // It answers with the output of the shell command that it is sent.
 const SERVER = node(
@@ -22,16 +23,19 @@ async function serve(p, script = SERVER) {
 }
 
 describeOnLinux("sandbox: jobs and endings", () => {
-  it("lets later commands reach a server and read its logs, and hands out its changes as it goes", async () => {
-    const p = project({ ".gitignore": "*.log" });
-    const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}/log; printf x > made; ${SERVER}`);
-    const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}/log`);
-    assert.deepEqual([during.output, during.changes], ["hello\n1\n2\n", []]);
-    assert.equal((await project().run(ask("true"))).code, 1);
-    assert.deepEqual([...p.layer], [[p.at("made"), file("x")]]);
-    assert.deepEqual((await job.stop()).changed, {});
-    assert.equal(await p.says("cat dev.log"), "1");
-  });
+  needing("namespaces").it(
+    "lets later commands reach a server and read its logs, and hands out its changes as it goes",
+    async () => {
+      const p = project({ ".gitignore": "*.log" });
+      const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}/log; printf x > made; ${SERVER}`);
+      const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}/log`);
+      assert.deepEqual([during.output, during.changes], ["hello\n1\n2\n", []]);
+      assert.equal((await project().run(ask("true"))).code, 1);
+      assert.deepEqual([...p.layer], [[p.at("made"), file("x")]]);
+      assert.deepEqual((await job.stop()).changed, {});
+      assert.equal(await p.says("cat dev.log"), "1");
+    },
+  );
 
   it("shows later edits and rejections to a job, and does not count them as its changes", async () => {
     const p = project({ a: "a", b: "b", gone: "", own: "own" });
@@ -104,13 +108,13 @@ describeOnLinux("sandbox: jobs and endings", () => {
     assert.deepEqual([output, code], ["up\nasked\n", 3]);
   });
 
-  it("goes on after a command has ended every process that it can", async () => {
+  needing("namespaces").it("goes on after a command has ended every process that it can", async () => {
     const p = project();
     await p.run("kill -9 -1");
     assert.equal(await p.says("echo again"), "again");
   });
 
-  itWith(["curl"], "reaches its own job whatever proxy is set", async () => {
+  needing("namespaces").it("reaches its own job whatever proxy is set", async () => {
     const p = project();
     await serve(
       p,
@@ -119,7 +123,7 @@ describeOnLinux("sandbox: jobs and endings", () => {
     assert.equal(await p.says("curl -s 127.0.0.1:8080", { env: { http_proxy: "http://127.0.0.1:8081" } }), "own");
   });
 
-  it("ends daemons when the command ends, is stopped, times out or is disposed of", async () => {
+  needing("namespaces").it("ends daemons when the command ends, is stopped, times out or is disposed of", async () => {
     const p = project();
     const word = randomUUID();
     const ended = await p.ok(daemon(word));

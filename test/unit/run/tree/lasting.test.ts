@@ -6,7 +6,7 @@ import { TreeRunner } from "../../../../src/run/tree/runner";
 import { pruneTrees, storedTrees } from "../../../../src/run/tree/store";
 import { itAtLength } from "../../../support/at-length";
 import { afterTest, writeFiles } from "../../../support/scratch";
-import { COMMIT_ALL, describeOnLinux, project } from "./support";
+import { COMMIT_ALL, describeOnLinux, project, treesOf } from "./support";
 
 const INSTALL = "echo {} > package.json; mkdir node_modules; echo installed > node_modules/a";
 
@@ -23,7 +23,7 @@ describeOnLinux("tree: how long it lasts", () => {
     p.layer.clear();
     p.git.pending = [];
     await runner.dispose();
-    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+    assert.deepEqual(treesOf(p), []);
   });
 
   it("lasts for its ignored files, which are listed before any command until the user writes them", async () => {
@@ -87,6 +87,6 @@ describeOnLinux("tree: how long it lasts", () => {
     afterTest(() => runner.dispose());
     await p.ok(`${INSTALL}; mv d e`, { runner, writes: "drop" });
     assert.equal(await p.says("ls", { runner, writes: "drop" }), "d");
-    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+    assert.deepEqual(treesOf(p), []);
   });
 });

@@ -8,12 +8,15 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { diagnose, missingProgram, wrongSystem } from "../../../../src/run/wall/failure";
 import { RunnerError } from "../../../../src/run/runner";
+import { probeOverlay } from "../../../../src/run/tree/probe";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { findProgram } from "../../../../src/workspace/processes/shells";
 import { until } from "../../../harness/system.mjs";
 import { itAtLength } from "../../../support/at-length";
 import { afterTest, writeFiles } from "../../../support/scratch";
 import { describeOnLinux, drive, node, processesWith, project } from "./support";
+
+const probe = (options) => probeOverlay(options.stateFolder, options);
 
 describe("sandbox: causes and mends", () => {
   const machine = (files = {}, release = "6.8.0-generic", platform = "linux") => ({
@@ -54,7 +57,7 @@ describe("sandbox: causes and mends", () => {
 describeOnLinux("sandbox: this machine", () => {
   it("passes the probe, which leaves nothing behind", async () => {
     const p = project();
-    assert.equal(await new TreeRunner(p.options).probe(), undefined);
+    assert.equal(await probe(p.options), undefined);
     assert.deepEqual([...fs.readdirSync(p.root), ...fs.readdirSync(p.options.stateFolder)], []);
   });
 
@@ -62,7 +65,7 @@ describeOnLinux("sandbox: this machine", () => {
     const p = project();
     const bin = path.join(p.base, "bin");
     const options = { ...p.options, env: { ...p.env, PATH: bin } };
-    assert.match((await new TreeRunner(options).probe())!.mend, /install bubblewrap|-S bubblewrap|add bubblewrap/);
+    assert.match((await probe(options))!.mend, /install bubblewrap|-S bubblewrap|add bubblewrap/);
 
     const failing = `case "$*" in *--args*) echo "bwrap: broken" >&2; exit 1;; esac`;
     writeFiles(bin, { bwrap: `#!/bin/sh\n${failing}\nexec ${findProgram("bwrap", p.env)} "$@"` });
@@ -149,7 +152,7 @@ describeOnLinux("sandbox: this machine", () => {
     it("tells root that another user's project cannot be changed", async () => {
       const p = project();
       fs.chownSync(p.root, 65534, 65534);
-      assert.equal((await new TreeRunner(p.options).probe())?.kind, "owner");
+      assert.equal((await probe(p.options))?.kind, "owner");
     });
 
     itAtLength(

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
-import { COMMIT_ALL, describeOnLinux, itWith, project, snapshot } from "./support";
+import { COMMIT_ALL, describeOnLinux, itWith, project, snapshot, treesOf } from "./support";
 
 const MAKE = {
   Makefile: "out/app: app.src\n\t@mkdir -p out; cp app.src $@; echo built\n",
@@ -26,7 +27,7 @@ describeOnLinux("sandbox: output that lasts", () => {
     assert.equal(await p.says("ls out"), "only");
     await p.ok("rm -r out; mkdir out; touch out/real out/deleted");
     await p.sandbox.dispose();
-    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+    assert.deepEqual(treesOf(p), []);
     fs.rmSync(path.join(p.home, ".reasonix"), { recursive: true });
     assert.deepEqual(snapshot(p.base), before);
   });
@@ -40,7 +41,7 @@ describeOnLinux("sandbox: output that lasts", () => {
     assert.deepEqual([output, notes], ["real", []]);
   });
 
-  it("says that a write to the user's files in the home is not real", async () => {
+  needing("an overlay").it("says that a write to the user's files in the home is not real", async () => {
     const p = project();
     const { leftOut } = await p.ok("git config --global user.name Other");
     assert.deepEqual(leftOut, [{ file: path.join(p.home, ".gitconfig"), reason: "outside", kept: true }]);

@@ -5,6 +5,7 @@ import path from "node:path";
 import { removeFolder } from "../../../../src/run/files";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { findProgram } from "../../../../src/workspace/processes/shells";
+import { COPY } from "../../../support/pairings";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 
 export function describeOnLinux(title, body) {
@@ -58,6 +59,7 @@ export function project(files = {}, arrange = (_folders) => ({})) {
     roots: [top],
     stateFolder: path.join(home, ".reasonix/pair/sandbox"),
     hidden: [],
+    copy: () => COPY,
     env,
     ...arrange({ base, home, top, real }),
   };
@@ -145,6 +147,10 @@ export function tooLargeToCopy(folder) {
   fs.writeFileSync(path.join(folder, "large"), "");
   fs.truncateSync(path.join(folder, "large"), 65 * 2 ** 20);
 }
+
+/** Without the copies that wait for their next use. */
+export const treesOf = ({ options }) =>
+  fs.readdirSync(options.stateFolder).filter((name) => !name.startsWith("spare-"));
 
 export const COMMIT_ALL = "git init -q && git add -A && git commit -qm first";
 

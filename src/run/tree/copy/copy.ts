@@ -1,0 +1,257 @@
+// A tree that is a plain copy of the project, for where there is no overlay. It borrows nothing but git's objects.
+// Its wall either shows it at the project's path, or paths are translated and the copy is mended.
+import fs, { type Stats } from "node:fs";
+import path from "node:path";
+import { errorCode } from "../../../support/errors";
+import { parseJson } from "../../../support/json";
+import { t } from "../../../support/l10n";
+import type { PathState } from "../../../workspace/path-state";
+import { pace } from "../../../support/pace";
+import { foldersAbove, isFolder, isWithin, look, mirrored, namesIn, slashed, textOf } from "../../files";
+import { RunnerError } from "../../runner";
+import { hiddenPaths } from "../../wall/hidden";
+import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
+import { holdsHome, outermost, type Areas } from "../areas";
+import type { PathKinds } from "../kinds";
+import { forEachEntry, type Manifest } from "../manifest";
+import { lockCopy, type TreeFolder } from "../store";
+import { atEntry, Surface, type SurfaceOptions } from "../surface";
+import { Filler, type Filled, type Filling } from "./filler";
+import { isText, linkSiblings, Mender } from "./mend";
+import { RelocatedWall } from "./relocated-wall";
+import { Relocation } from "./relocation";
+import { measureForCopy } from "./size";
+
+/** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
+interface Mirror {
+  files: string;
+  own: string;
+  relocation?: Relocation;
+  last?: Filled;
+  wall?: Wall;
+}
+
+export class Copy extends Surface {
+  readonly borrows = false;
+  wall!: Wall;
+  private readonly mirror: Mirror;
+  private readonly mender: Mender | undefined;
+  private readonly idle: Mirror[] = [];
+  /** The folders that have a copy. */
+  private readonly copied: string[];
+  private site!: Site;
+  private release: (() => Promise<void>) | undefined;
+  private renewedAt = 0;
+
+  constructor(
+    folder: TreeFolder,
+    private readonly options: SurfaceOptions,
+    private readonly areas: Areas,
+    private readonly maker: WallMaker,
+  ) {
+    super(folder, areas.tops, maker.atRealPath ? "copy" : "relocated");
+    const holders = areas.gitFolders.map((it) => path.dirname(it)).filter((it) => !holdsHome(it, options.env));
+    this.copied = outermost([...areas.tops, ...holders]);
+    this.mirror = this.mirrorIn(folder.top);
+    this.relocation = this.mirror.relocation;
+    this.mender = this.relocation && new Mender(this.relocation);
+  }
+
+  async lock(): Promise<void> {
+    this.release = await lockCopy(this.folder.top, true);
+    if (!this.release)
+      throw new Error(t("Another window or terminal runs a command or a job of this chat. End it there first."));
+  }
+
+  async start(site: Site, manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void> {
+    this.site = site;
+    if (manifest.syncedAt === 0) await this.fillWhole(manifest, kindsOf).catch((error) => this.explain(error));
+    else this.mirror.last = this.storedFill();
+    this.renewedAt = this.mirror.last?.startedAt ?? 0;
+    this.wall = await this.wallAround(this.mirror);
+  }
+
+  hidden(): string[] {
+    return hiddenPaths([path.dirname(this.folder.top), ...this.options.hidden], this.options.env).map(slashed);
+  }
+
+  view(file: string): string {
+    const name = slashed(file);
+    const isCopied = [...this.copied, ...this.areas.gitFolders].some((folder) => isWithin(folder, name));
+    return isCopied || !this.wall ? mirrored(this.folder.files, name) : this.wall.view(name);
+  }
+
+  at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
+    return atEntry(this.folder.files, mirrored("", file), work);
+  }
+
+  override async read(file: string): Promise<PathState | undefined> {
+    const [state, { relocation }] = [await super.read(file), this];
+    if (!relocation || state?.kind === "folder" || !state) return state;
+    if (state.kind === "link") return { ...state, target: relocation.outward(state.target) };
+    return Buffer.isBuffer(state.bytes) && isText(state.bytes)
+      ? { ...state, bytes: relocation.restore(state.bytes) }
+      : state;
+  }
+
+  override async isBoundToTree(file: string): Promise<boolean> {
+    const state = this.relocation && (await super.read(file).catch(() => undefined));
+    const bytes = state?.kind === "file" ? state.bytes : undefined;
+    return Buffer.isBuffer(bytes) && !isText(bytes) && this.relocation?.restore(bytes) !== bytes;
+  }
+
+  override async mend(file: string, stats = this.held(file)): Promise<boolean> {
+    const { mender } = this;
+    return !!mender && !!stats && this.at(file, (entry) => mender.mend(file, entry, stats)).catch(() => false);
+  }
+
+  override takeMended(): string[] {
+    const files = [...(this.mender?.mended ?? [])];
+    this.mender?.mended.clear();
+    return files;
+  }
+
+  override async fill(folder: string): Promise<boolean> {
+    if (!isFolder(folder) || !this.held(folder)?.isDirectory()) return false;
+    await this.at(folder, () => new Filler(this.filling()).fill(folder));
+    return true;
+  }
+
+  /** A step looks only at a sample of each dependency folder. This finds the rest of what the user has done in them. */
+  override async lookDeeper({ roots }: Manifest): Promise<void> {
+    const [since, startedAt, folders] = [this.renewedAt, Date.now(), new Map<string, { user: string }>()];
+    forEachEntry(roots, (file, { bulk }) => void (bulk?.kind === "cache" && folders.set(file, bulk)));
+    for (const [folder, bulk] of folders) if (await isWrittenSince(folder, since)) bulk.user = "changed";
+    this.renewedAt = startedAt;
+  }
+
+  /** In a second copy, which is first made the same as this one. */
+  async runAndForget(program: Program, allowance: Allowance): Promise<Outcome> {
+    const apart = this.idle.pop() ?? this.mirrorIn(slashed(this.folder.newFolder()));
+    const mender = apart.relocation && new Mender(apart.relocation, this.relocation);
+    const between = (from: string, to: string): Filling => ({
+      ...{ ...this.filling(), last: apart.last, mender, hidden: [] },
+      ...{ from: (file) => mirrored(from, file), to: (file) => mirrored(to, file) },
+    });
+    try {
+      await apart.wall?.close();
+      const startedAt = Date.now();
+      const folders = outermost([...this.copied, ...this.areas.gitFolders]);
+      this.clearAround(apart.files, folders);
+      for (const folder of folders) await new Filler(between(this.mirror.files, apart.files)).fill(folder);
+      fs.mkdirSync(apart.own, { recursive: true });
+      await new Filler({ ...between(this.mirror.own, apart.own), mender: undefined }).fill("");
+      apart.last = { startedAt, endedAt: await nextTick() };
+      apart.wall = await this.wallAround(apart);
+      await apart.wall.prepare([program.file, ...program.args].join(" "), false);
+      return await apart.wall.run(program, allowance);
+    } finally {
+      this.idle.push(apart);
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const { wall } of [this, ...this.idle]) await wall?.close();
+    for (const { files } of this.idle) this.folder.discard(path.dirname(files));
+    await this.folder.settle();
+    await this.release?.();
+  }
+
+  private mirrorIn(top: string): Mirror {
+    const [files, own] = [`${top}/files`, `${top}/own`];
+    const { areas, options, maker } = this;
+    const folders = [...outermost([...areas.tops, ...areas.gitFolders]), ...options.spellings.keys()];
+    return { files, own, relocation: maker.atRealPath ? undefined : new Relocation(files, folders) };
+  }
+
+  private async wallAround({ files, own, relocation }: Mirror): Promise<Wall> {
+    const { options, maker, copied } = this;
+    fs.mkdirSync(own, { recursive: true });
+    const wall = await maker.open(options, { ...this.site, files, own, copied });
+    return relocation ? new RelocatedWall(wall, relocation, options.env, maker.name !== "none") : wall;
+  }
+
+  private filling(): Filling {
+    const { folder, mirror, mender, options } = this;
+    return {
+      ...{ from: String, to: (file) => mirrored(folder.files, file), discard: (at) => folder.discard(at) },
+      ...{ last: mirror.last, hidden: this.hidden(), mender, signal: options.signal },
+    };
+  }
+
+  private storedFill(): Filled | undefined {
+    const stored = parseJson(textOf(this.folder.filled)) as (Filled & { make: string }) | undefined;
+    return stored?.make === this.make ? stored : undefined;
+  }
+
+  /** From nothing, or from a copy that has served before. */
+  private async fillWhole(manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void> {
+    const { folder, options, tops, mirror } = this;
+    const startedAt = Date.now();
+    mirror.last = this.storedFill();
+    const total = mirror.last ? undefined : (await measureForCopy(tops, this.hidden(), folder.top)).entries;
+    let done = 0;
+    const onEntry = (): void => void (total && ++done % 256 === 0 && options.onProgress?.(done / total));
+    this.clearAround(folder.files, tops);
+    try {
+      const filler = new Filler({ ...this.filling(), onEntry });
+      for (const [top, entry] of manifest.roots) await filler.fill(top, { entry, kinds: kindsOf(top) });
+    } finally {
+      options.onProgress?.(undefined);
+    }
+    mirror.last = { startedAt, endedAt: await nextTick() };
+    fs.writeFileSync(folder.filled, JSON.stringify({ ...mirror.last, make: this.make }));
+    Object.assign(manifest, { syncedAt: startedAt, collectedAt: Date.now() });
+  }
+
+  /** Leaves in a mirror only the folders that are `kept`, and the ways to all that is copied. */
+  private clearAround(files: string, kept: readonly string[]): void {
+    const ways = new Set(
+      [...this.copied, ...kept].flatMap((it) => [...foldersAbove(mirrored("", it)), mirrored("", it)]),
+    );
+    for (const way of ["", ...ways]) {
+      if (!isFolder(files + way)) this.folder.discard(files + way);
+      fs.mkdirSync(files + way, { recursive: true });
+      if (kept.some((it) => isWithin(mirrored("", it), way))) continue;
+      for (const name of namesIn(files + way))
+        if (!ways.has(`${way}/${name}`)) this.folder.discard(`${files}${way}/${name}`);
+    }
+    if (!this.relocation) return;
+    for (const [given, real] of this.options.spellings) linkSpelling(mirrored(files, given), mirrored(files, real));
+    linkSiblings(files, [...new Set(this.tops.flatMap(foldersAbove))], this.hidden());
+  }
+
+  private explain(error: unknown): never {
+    if (!/ENOSPC|EDQUOT/.test(errorCode(error) ?? "")) throw error;
+    this.folder.discard(this.folder.files);
+    const cause = t("The disk of {0} has no room for a copy of {1}.", this.folder.top, this.tops.join(", "));
+    throw new RunnerError({ kind: "size", cause, mend: t("Free some space there.") });
+  }
+}
+
+/** A root that was opened through a link is found in the copy by that path too. */
+function linkSpelling(given: string, real: string): void {
+  fs.mkdirSync(path.dirname(given), { recursive: true });
+  if (!look(given)) fs.symlinkSync(real, given, "junction");
+}
+
+/** A time after all that was written so far, and before all that is written next, by the file system's slower clock. */
+async function nextTick(): Promise<number> {
+  const time = Date.now() + 1;
+  await new Promise((resolve) => setTimeout(resolve, 20));
+  return time;
+}
+
+/** Tools' own caches in it do not count. */
+async function isWrittenSince(top: string, time: number): Promise<boolean> {
+  const folders = [top];
+  for (const folder of folders) {
+    await pace();
+    for (const name of namesIn(folder).filter((it) => !/^(\.cache|\.vite.*|__pycache__)$/.test(it))) {
+      const stats: Stats | undefined = look(`${folder}/${name}`);
+      if (stats?.isDirectory()) folders.push(`${folder}/${name}`);
+      else if (stats && stats.ctimeMs > time) return true;
+    }
+  }
+  return false;
+}

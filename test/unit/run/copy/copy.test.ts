@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
+import { TreeRunner } from "../../../../src/run/tree/runner";
+import { NO_WALL } from "../../../../src/run/wall/none";
+import { COPY } from "../../../support/pairings";
+import { afterTest, writeFiles } from "../../../support/scratch";
+import { COMMIT_ALL, describeOnLinux, project, snapshot } from "../tree/support";
+
+const copy = () => COPY ?? NO_WALL;
+const copied = (files, more = {}) => project(files, () => ({ copy, ...more }));
+const DEPENDENCIES = { "node_modules/a/deep/i.js": "a", "node_modules/b/i.js": "b" };
+const LISTING =
+  "find . -name .git -prune -o -printf '%p %y %m\\n' | sort; find . -type f ! -path '*/.git/*' | sort | xargs cat";
+
+describeOnLinux("a copied tree", () => {
+  it("has the project as it stands, and writes nothing through to it", async () => {
+    const p = copied({ ...DEPENDENCIES, ".gitignore": ".env\n", ".env": "A=1", a: "a" });
+    p.real(`${COMMIT_ALL}; echo more >> a; echo new > b; ln -s a link; chmod +x b`);
+    const before = snapshot(p.top);
+    assert.equal(
+      (await p.ok(`${LISTING}; git status -s`)).output,
+      p.real(`${LISTING}; GIT_OPTIONAL_LOCKS=0 git status -s`),
+    );
+    await p.ok("for f in a .env node_modules/b/i.js; do echo + >> $f; done; git commit -qam second");
+    assert.deepEqual(snapshot(p.top), before);
+  });
+
+  it("serves the next chat, with nothing left of the last and without copying again", async () => {
+    const p = copied({ ...DEPENDENCIES, a: "a", "d/b": "b" });
+    await new Promise((resolve) => setTimeout(resolve, 60));
+    const born = await p.says("stat -c '%i %w' node_modules/a/deep/i.js");
+    await p.ok("cp -p node_modules/b/i.js t; printf X > node_modules/b/i.js; touch -r t node_modules/b/i.js; mv d e");
+    p.layer.clear();
+    await p.sandbox.dispose();
+    fs.writeFileSync(p.at("a"), "A");
+    const runner = new TreeRunner(p.options);
+    afterTest(() => runner.dispose());
+    assert.equal((await p.ok(LISTING, { runner })).output, p.real(LISTING));
+    assert.equal(await p.says("stat -c '%i %w' node_modules/a/deep/i.js", { runner }), born);
+  });
+
+  it("follows the user's installs, and before a message their patches too", async () => {
+    const many = Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`node_modules/a/${n % 3}/${n}`, ""]));
+    const p = copied({ ...DEPENDENCIES, ...many, "node_modules/z/z/z/z": "old" });
+    await p.ok("true");
+    writeFiles(p.root, { "node_modules/c/i.js": "c", ".venv/pyvenv.cfg": "v" });
+    assert.equal(await p.says("cat node_modules/c/i.js .venv/pyvenv.cfg"), "cv");
+    writeFiles(p.root, { "node_modules/z/z/z/z": "new" });
+    await p.sandbox.prepare(p.layer, [], true);
+    assert.equal(await p.says("cat node_modules/z/z/z/z"), "new");
+  });
+
+  it("is refused past its size, before anything is copied", async () => {
+    const p = copied({ a: "a", data: "" });
+    fs.truncateSync(p.at("data"), COPY_LIMITS.bytes);
+    await assert.rejects(p.run("true"), ({ problem }) => problem.kind === "size");
+    const [tree] = fs.readdirSync(p.options.stateFolder);
+    assert.deepEqual(fs.readdirSync(path.join(p.options.stateFolder, tree, "files")), []);
+  });
+
+  it("says how far it is, and does not keep Stop waiting", async () => {
+    const [shares, stop] = [[], new AbortController()];
+    const onProgress = (share) => (shares.push(share), stop.abort());
+    const p = copied(Object.fromEntries(Array.from({ length: 512 }, (_, n) => [n, ""])), { onProgress });
+    assert.equal((await p.run("touch ran", { signal: stop.signal })).ending.kind, "stopped");
+    assert.equal(await p.says("ls | wc -l"), "512");
+    assert.deepEqual(shares, [0.5, 1, undefined]);
+  });
+});
