@@ -2,7 +2,7 @@ import type { StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
 import type { Workspace } from "../workspace/workspace";
 import { BINARY, FOLDER, LARGE, LINK } from "./content";
-import type { FileChange } from "./file-change";
+import { byPath, type FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
 import { cardOf } from "./shares";
 
@@ -61,6 +61,8 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
       added: 0,
       removed: 0,
     };
+    const mode = decision.changes.findLast(({ afterMode }) => afterMode !== undefined)?.afterMode;
+    if (mode !== undefined && row.operation !== "create") row.detail = t("mode {0}", mode.toString(8));
     if (rows.has(key) && !decision.reverts) row.operation = together(row.operation, decision.operation);
     row.added = Math.max(0, row.added + sign * decision.added);
     row.removed = Math.max(0, row.removed + sign * decision.removed);
@@ -76,7 +78,5 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
     }
   }
   const rank = ({ status }: FileChange): number => ORDER.indexOf(status);
-  return [...pending, ...rows.values()].sort((a, b) =>
-    a.path === b.path ? rank(a) - rank(b) : a.path < b.path ? -1 : 1,
-  );
+  return [...pending, ...rows.values()].sort((a, b) => byPath(a, b) || rank(a) - rank(b));
 }

@@ -1,6 +1,6 @@
 import { locate } from "../../file-tools/file-access";
 import { Comparison, type Counts, type Hunk } from "../../proposal/comparison";
-import type { FileChange } from "../../proposal/file-change";
+import { byPath, type FileChange } from "../../proposal/file-change";
 import { named } from "../../proposal/restore";
 import { changedSinceShown } from "../../proposal/store";
 import { commandAction, type Action } from "../../protocol/intents";
@@ -84,7 +84,7 @@ async function showDiff(chat: Needs, args: string): Promise<void> {
   if (rest && !namesFile && hasApplied && !isPending() && appliedFile(chat, rest))
     return showApplied(chat, undefined, rest);
 
-  const changes = chosen(chat, filesIn(args));
+  const changes = chosen(chat, filesIn(args)).sort(byPath);
   if (changes.length === 0) return;
   if (chat.frontEnd.can.showDiffs)
     return chat.frontEnd.open({ kind: "diff", file: rest ? changes[0]?.file : undefined });
@@ -115,7 +115,7 @@ function appliedFile(chat: Needs, input: string): string | undefined {
 
 async function showApplied(chat: Needs, card: string | undefined, input = ""): Promise<void> {
   const file = input ? (appliedFile(chat, input) ?? input) : undefined;
-  const diffs = await proposalOf(chat).applied.diffs(card, file);
+  const diffs = (await proposalOf(chat).applied.diffs(card, file)).sort((a, b) => byPath(a.change, b.change));
   if (diffs.length === 0) return chat.view.notice("nothing-applied", t("No applied edits are there to show."));
   if (chat.frontEnd.can.showDiffs) return chat.frontEnd.open({ kind: "applied", card, file });
   const sections = diffs.map(({ change, before, after, hunks }) => {
@@ -181,7 +181,7 @@ function changeRow(change: FileChange, all: readonly FileChange[]): Row {
 async function showChanges(chat: Needs): Promise<void> {
   const proposal = proposalOf(chat);
   await proposal.refresh();
-  const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()];
+  const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()].sort(byPath);
   const git = proposal.commits.summaries().flatMap(({ commits, effects, blocked }) => {
     const lines = blocked
       ? [blocked]

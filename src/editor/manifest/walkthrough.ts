@@ -59,8 +59,8 @@ export const WALKTHROUGH_STEPS: readonly Step[] = [
     id: "edit",
     title: ["Review your first edit", "审阅你的第一次修改"],
     about: [
-      "Ask for a small fix, then click the file on its card to open the diff. Nothing is written until you choose **Apply edit**, and ``/undo`` takes it back.",
-      "请求一个小修复，然后点击卡片上的文件查看差异。在你选择**应用修改**之前不会写入任何内容，``/undo`` 可以撤销。",
+      "Ask for a small fix, then click the file above the input to open the diff. Nothing is written until you choose **Apply edit**, and ``/undo`` takes it back.",
+      "请求一个小修复，然后点击输入框上方的文件查看差异。在你选择**应用修改**之前不会写入任何内容，``/undo`` 可以撤销。",
     ],
     button: ["Ask for a Change", "请求修改"],
     command: "focus",

@@ -9,6 +9,11 @@ describe("the order of changed files", () => {
     h.sim.reply({ calls: order.toReversed().map((path) => ({ name: "write_file", args: { path, content: "x" } })) });
     await h.send("Write");
     assert.deepEqual([paths(h.state().pending), paths(h.items("edits")[0].files)], [order, order]);
+    await h.command("changes");
+    assert.deepEqual(
+      h.items("card")[0].rows.map(({ label }) => label.split(" ")[0]),
+      order,
+    );
     await h.command("apply");
     assert.deepEqual(paths((await h.chat.query({ kind: "appliedDiffs" })).map(({ change }) => change)), order);
   });

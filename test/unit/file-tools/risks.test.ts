@@ -65,7 +65,7 @@ describe("auto-apply", () => {
     );
     assert.deepEqual(
       h.state().pending.map(({ path }) => path),
-      [...edited, ...made],
+      [...edited, ...made].sort(),
     );
   });
 });

@@ -120,6 +120,21 @@ onPosix("what a command changed", () => {
     await h.review().applied.track(changesOf(h, before, after), "start");
     await h.send("/diff applied");
     assert.match(h.items("card").at(-1).markdown, /mode\\?-alone\*\* mode 755/);
+    await h.send("/changes");
+    assert.equal(
+      h
+        .items("card")
+        .at(-1)
+        .rows.find(({ label }) => label === "mode-alone").detail,
+      "mode 755 · applied",
+    );
+    assert.equal(
+      h
+        .review()
+        .card("start")
+        .find(({ path }) => path === "mode-alone").detail,
+      "mode 755",
+    );
     await backAndForth(h);
   });
 
