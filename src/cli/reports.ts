@@ -2,9 +2,9 @@ import fs from "node:fs";
 import { sync as spawnSync } from "cross-spawn";
 import { readTranscript } from "../cost/transcript";
 import { diffReport, replayReport, statsReport } from "../cost/transcript-reports";
-import { usageReport, usageStats } from "../cost/usage-stats";
 import { catalogueMarkdown } from "../features/mcp/client/catalogue";
 import { inspectServer } from "../features/mcp/client/inspect";
+import { usageCard } from "../features/meter/usage-card";
 import { newerRelease, PACKAGE_NAME, releaseSource, updateFromSource } from "../features/updates/releases";
 import { resolveSettings } from "../protocol/settings";
 import { readConfig } from "../support/config";
@@ -14,6 +14,7 @@ import { VERSION } from "../support/version";
 import { childEnvironment } from "../workspace/processes/environment";
 import { proxyFetch } from "./proxy";
 import { secretsInHome } from "./secrets";
+import { cardText } from "./terminal/item-text";
 import { renderMarkdown } from "./terminal/markdown";
 import { inert, painterFor } from "./terminal/style";
 
@@ -25,7 +26,7 @@ export async function printStats(transcript: string | undefined): Promise<void> 
   if (transcript !== undefined) return print(statsReport(readTranscript(transcript)));
   const home = defaultHome();
   const { currency } = resolveSettings(readConfig(home), {}, process.env);
-  print(usageReport(await usageStats(home), currency));
+  say(cardText(await usageCard(home, currency, false), painterFor(process.stdout, process.env)));
 }
 
 export function printReplay(file: string): void {

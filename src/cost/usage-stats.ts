@@ -125,6 +125,8 @@ function periodTable(periods: UsageStats["periods"], shown: readonly Period[], c
 
 /** Advice on a smaller share of the bill is not worth the user's time. */
 const WORTH_SAYING = 0.2;
+/** A chat's first calls have nothing to find in the cache. */
+const FEW_CALLS = 20;
 
 /** What was spent, on what, and how to spend less. */
 export function usageAnswer({ periods, causes, skipped }: UsageStats, currency: Currency): string {
@@ -154,7 +156,10 @@ export function usageAnswer({ periods, causes, skipped }: UsageStats, currency: 
     [causes.onPro, t("{0} went to Pro. Flash costs less than a third as much.", formatShare(share(causes.onPro)))],
     [causes.output / 2, t("If you work at max effort, `/effort high` thinks less.")],
     [causes.hit, t("A long chat pays for its history at each step. Start a new one for a new task.")],
-    [(hitRate(month) ?? 1) < 0.5 ? causes.miss : 0, t("Little came from the cache. `/cost` in a chat says why.")],
+    [
+      month.calls > FEW_CALLS && (hitRate(month) ?? 1) < 0.5 ? causes.miss : 0,
+      t("Little came from the cache. `/cost` in a chat says why."),
+    ],
   ];
   const advice = tips.filter(([amount]) => share(amount) > WORTH_SAYING).sort((a, b) => b[0] - a[0]);
   return paragraphs(
@@ -179,10 +184,4 @@ export function usageTables({ periods }: UsageStats, currency: Currency, narrow 
     periods.all.unsplit > 0 && t("The cache hit leaves out calls whose server did not say what was cached."),
   ];
   return [...tables, notes.filter(Boolean).join(" "), claudeMethod()].join("\n\n");
-}
-
-/** Both, for the command `stats`. */
-export function usageReport(stats: UsageStats, currency: Currency): string {
-  const answer = usageAnswer(stats, currency);
-  return stats.periods.all.calls > 0 ? `${answer}\n\n${usageTables(stats, currency)}` : answer;
 }

@@ -61,7 +61,7 @@ describe("costs, reports and links in the sidebar", () => {
   it("adds a memory and an MCP server through forms, for this project", async () => {
     await send(panel, "/memory");
     await button(panel, "Add a memory").click();
-    await panel.getByRole("textbox", { name: /^What should the model know/ }).fill("We use pnpm.");
+    await panel.locator(".card textarea:focus").fill("We use pnpm.");
     await button(panel, "Remember").click();
     await items(panel, "card").getByText("Remembered project/we-use-pnpm").waitFor();
     await send(panel, "/mcp add");
@@ -80,6 +80,7 @@ describe("costs, reports and links in the sidebar", () => {
     await notice(panel, "mcp-failed").waitFor();
     await button(panel, "Remove").click();
     await items(panel, "card")
+      .last()
       .getByText(/^No MCP server/)
       .waitFor();
   });

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Form, FormField, FormValues } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
@@ -16,10 +16,14 @@ export function CardForm({ item, form }: { item: string; form: Form }): VNode {
     ),
   );
   const change = (more: FormValues): void => setValues((now) => ({ ...now, ...more }));
-  const submit = (): void => dispatch({ kind: "submitForm", item, values });
-  const cancel = (): void => dispatch({ kind: "submitForm", item });
+  const sent = useRef(false);
+  const send = (given?: FormValues): void => {
+    sent.current = true;
+    dispatch({ kind: "submitForm", item, values: given });
+  };
+  const [submit, cancel] = [() => send(values), () => send()];
   // The form goes once it is taken, and the focus would go with it.
-  useLayoutEffect(() => () => void (document.hasFocus() && focusInput()), []);
+  useLayoutEffect(() => () => void (sent.current && document.hasFocus() && focusInput()), []);
   const first = form.fields.find((field) => !("options" in field));
 
   const render = (field: FormField): VNode => {

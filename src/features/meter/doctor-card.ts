@@ -74,8 +74,8 @@ function answerOf(bill: Bill): string[] {
     ...billRemarks(bill),
   ];
   const lines = billLines(bill).toSorted((a, b) => b.amount - a.amount);
-  const shares = lines.map(({ label, amount, cost }) => [label, cost, formatShare(amount / paid)]);
-  const table = unrated === 0 && paid > 0 ? [markdownTable([t("Paid for"), t("Cost"), t("Share")], shares)] : [];
+  const shares = lines.map(({ label, amount }) => [label, formatShare(amount / paid)]);
+  const table = unrated === 0 && paid > 0 ? [markdownTable([t("Paid for"), t("Share")], shares)] : [];
   return [said.filter(Boolean).join(" "), ...table];
 }
 

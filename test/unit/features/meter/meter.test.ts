@@ -312,11 +312,11 @@ describe("/cost", () => {
     await h.send("Look");
     const { markdown, charts } = await card(h, "/cost");
     assert.match(markdown, /^This chat has cost \*\*\$0.0030\*\*. 50% of its input/);
-    assert.deepEqual(markdown.match(/(?<=\| )[A-Z][^|]+\| \$.*%/g), [
-      "Answers and edits | $0.0015 | 50%",
-      "New input | $0.00075 | 25%",
-      "Web searches | $0.00075 | 25%",
-      "Cached history | $0.000015 | <1%",
+    assert.deepEqual(markdown.match(/(?<=\| )[A-Z][^|]+\| <?\d+%/g), [
+      "Answers and edits | 50%",
+      "New input | 25%",
+      "Web searches | 25%",
+      "Cached history | <1%",
     ]);
     assert.deepEqual(charts[0].series, ["Cached history", "New input", "Output", "Web searches"]);
     assert.deepEqual(charts[0].scale.ticks, ["$0", "$0.001", "$0.002"]);
