@@ -116,7 +116,7 @@ function parseLine(line: string): unknown {
 }
 
 /** What stands beside a chat's file. */
-export const COMPANIONS = ["task", "title", "summary", "blobs", "unsent", "lock", "running"] as const;
+export const COMPANIONS = ["task", "title", "summary", "blobs", "unsent", "lock", "running", "frozen"] as const;
 
 export function companion(file: string, kind: (typeof COMPANIONS)[number]): string {
   return file.replace(/\.jsonl$/, `.${kind}`);

@@ -80,6 +80,7 @@ export function writeTicket(chatFile: string, log: ChatLog): void {
 export function setTaskStatus(chatFile: string, log: ChatLog, status: TaskStatus): void {
   log.setFact(TASK_STATUS, status);
   writeTicket(chatFile, log);
+  if (status.kind === "ended") fs.rmSync(companion(chatFile, "frozen"), { force: true });
 }
 
 /** For a chat whose log cannot be used. */

@@ -63,7 +63,10 @@ export async function tryLock(file: string): Promise<(() => void) | undefined> {
     return claim(file);
   };
   if (!claim(file) && (isHeld(file) || !(await withFileLock(file, takeOver)))) return undefined;
-  const heartbeat = setInterval(() => fs.utimes(file, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  const beat = (): void => fs.utimes(file, Date.now() / 1000, Date.now() / 1000, () => {});
+  const heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
+  // The disk's clock may not be ours, as on a network drive.
+  beat();
   return () => {
     clearInterval(heartbeat);
     fs.rmSync(file, { force: true });

@@ -119,10 +119,13 @@ export async function noSuchPath(overlay: Overlay, wanted: ResolvedPath): Promis
   const paths = [...(await candidates(overlay, wanted))].map((file) => overlay.workspace.display(file));
   const near = nearestPaths(wanted.path, paths);
   const target = linkTarget(path.resolve(wanted.root, wanted.path));
-  const cause = overlay.gone().has(wanted.file)
-    ? ": a pending edit deletes or moves it"
-    : target === undefined
-      ? ""
-      : `: it is a link to ${target}, which is missing`;
+  const frozen = overlay.workspace.frozen?.at(wanted.file);
+  const isNewer = frozen !== undefined && !frozen.state;
+  const cause =
+    overlay.gone().has(wanted.file) && !isNewer
+      ? ": a pending edit deletes or moves it"
+      : target === undefined
+        ? ""
+        : `: it is a link to ${target}, which is missing`;
   return new Error(`${wanted.path} does not exist${cause}.${near.length > 0 ? ` Nearest: ${near.join(", ")}` : ""}`);
 }

@@ -122,16 +122,23 @@ export class Overlay {
     return isFree ? withCaseOf(resolved.file, file) : file;
   }
 
-  /** The files that pending edits delete or move away. */
+  /** The files that pending edits delete or move away, and those that the user has added since a task was given. */
   gone(): Set<string> {
-    return new Set(this.entries.takers.keys());
+    const drift = [...(this.workspace.frozen?.drift ?? [])].flatMap(([file, state]) => (state ? [] : file));
+    const added = drift.length > 0 ? [...this.entries.keys()] : [];
+    const newer = drift.filter((file) => !added.some((own) => own === file || own.startsWith(file + path.sep)));
+    return new Set([...this.entries.takers.keys(), ...newer]);
   }
 
-  /** The files and folders under `folder` that only the proposal has. */
-  added(folder: string): PendingEdit[] {
+  /** The files and folders under `folder` that the disk lacks. */
+  added(folder: string): Pick<PendingEdit, "file" | "operation">[] {
+    const { frozen } = this.workspace;
+    const lost = [...(frozen?.missing ?? [])]
+      .filter((file) => !this.isGone(file))
+      .map((file) => ({ file, operation: frozen?.drift.get(file)?.kind === "folder" ? "folder" : "create" }) as const);
     // Only Windows has two spellings of a canonical name.
     const start = process.platform === "win32" ? "" : folder;
-    return [...this.entries.values()].filter(({ file, operation }) => {
+    return [...this.entries.values(), ...lost].filter(({ file, operation }) => {
       return (
         operation !== "edit" &&
         operation !== "delete" &&
@@ -144,7 +151,15 @@ export class Overlay {
   /** The files whose text is not the disk's. */
   differing(): Set<string> {
     const proposed = [...this.entries.values()].filter(({ operation }) => operation !== "folder");
-    return new Set([...proposed.map(({ file }) => file), ...this.gone(), ...unsavedFiles(this.workspace).keys()]);
+    const drift = [...(this.workspace.frozen?.drift ?? [])].flatMap(([file, was]) =>
+      was?.kind === "file" ? file : [],
+    );
+    return new Set([
+      ...proposed.map(({ file }) => file),
+      ...drift,
+      ...this.gone(),
+      ...unsavedFiles(this.workspace).keys(),
+    ]);
   }
 
   isPending(file: string): boolean {
@@ -154,7 +169,9 @@ export class Overlay {
   async kind(file: string): Promise<PathKind | undefined> {
     const entry = this.entries.get(file);
     if (entry && entry.operation !== "delete") return entry.operation === "folder" ? "folder" : "file";
-    const stats = this.isGone(file) ? undefined : await statIfPresent(file);
+    const frozen = this.isGone(file) ? { state: undefined } : this.workspace.frozen?.at(file);
+    if (frozen?.state && frozen.state.kind !== "link") return frozen.state.kind;
+    const stats = frozen && !frozen.state ? undefined : await statIfPresent(file);
     if (stats) return stats.isDirectory() ? "folder" : "file";
     return this.added(file).length > 0 ? "folder" : undefined;
   }
@@ -283,6 +300,7 @@ export class Overlay {
     // In any other case, the other entries and the editor have a say.
     const standsAlone =
       !isTypedIn &&
+      !this.workspace.frozen &&
       !stamp?.isDirectory() &&
       (entry.from === undefined || !(await lstatIfPresent(entry.file))) &&
       !(await obstacleAbove(this.workspace, entry.from ?? entry.file));
@@ -296,8 +314,11 @@ export class Overlay {
     return result;
   }
 
-  protected current(file: string, hint?: string): Promise<CurrentFile | undefined> {
-    return readCurrent(this.workspace, file, hint);
+  protected async current(file: string, hint?: string): Promise<CurrentFile | undefined> {
+    const frozen = this.workspace.frozen?.at(file);
+    if (!frozen) return readCurrent(this.workspace, file, hint);
+    const { state: disk } = frozen;
+    return disk && { ...(await contentOf(disk, this.workspace.display(file), hint)), disk, unsaved: false };
   }
 
   /** Whether pending edits take away what the disk has at `file`, or put a file in the place of a folder above it. */

@@ -212,7 +212,7 @@ export class Proposal {
    * last file. With `told`, the caller tells the model.
    */
   async apply(files?: readonly string[], { card, told }: { card?: string; told?: boolean } = {}): Promise<void> {
-    await this.willApply?.();
+    await this.beforeWriting();
     return this.decide(() => this.write({ shares: this.shares(files, card), told }));
   }
 
@@ -243,7 +243,7 @@ export class Proposal {
 
   /** Accepting writes that hunk. The file stops being pending with its last hunk. */
   async decideHunk(file: string, hunkId: string, accept: boolean, given?: string): Promise<void> {
-    if (accept) await this.willApply?.();
+    if (accept) await this.beforeWriting();
     return this.decide(async () => {
       const [stored] = this.select([file]);
       if (!stored) return;
@@ -309,6 +309,12 @@ export class Proposal {
       return entry;
     });
     return [...new Set(entries)];
+  }
+
+  /** What is written must fit the files as they are today. */
+  private async beforeWriting(): Promise<void> {
+    this.workspace.frozen = undefined;
+    await this.willApply?.();
   }
 
   private async place(stored: StoredEdit, overlay = this.overlay()): Promise<PlacedEdit> {

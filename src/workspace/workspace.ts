@@ -2,6 +2,7 @@ import { existsSync, lstatSync } from "node:fs";
 import path from "node:path";
 import { t } from "../support/l10n";
 import { checkPath, LOCAL_RULES, pathWithin, shownPath, type PathRules, type ResolvedPath } from "./boundary";
+import type { FrozenFiles } from "./frozen";
 import { ignoresCase, sameButForCase, spelledAsListed } from "./letter-case";
 import { denier } from "./secrets/denied";
 import { isSecretPath } from "./secrets/files";
@@ -69,6 +70,8 @@ export class Workspace {
   readonly documents: OpenDocuments | undefined;
   readonly ripgrepPaths: readonly string[];
   readonly secrets: Secrets;
+  /** Set while this process runs the chat's task. */
+  frozen: FrozenFiles | undefined;
   private readonly rules: PathRules;
   private realRoots: string[] | undefined;
 

@@ -39,6 +39,12 @@ export const CLEARED = factKey<true>("cleared");
 
 const keptKey = (id: string): FactKey<ItemBody & { blob?: string }> => factKey(KEPT + id);
 
+/** Also for a chat that is not open. */
+export function keepItem(log: ChatLog, body: ItemBody, id: string = randomUUID()): string {
+  log.setFact(keptKey(id), body);
+  return id;
+}
+
 /** What the user sees: a fold over the log, with what is streaming at its end. */
 export class View {
   readonly list: ItemList;
@@ -85,9 +91,8 @@ export class View {
   }
 
   /** Like `show`, but stored in the log. */
-  keep(body: ItemBody, id: string = randomUUID()): string {
-    this.chat.log.setFact(keptKey(id), body);
-    return id;
+  keep(body: ItemBody, id?: string): string {
+    return keepItem(this.chat.log, body, id);
   }
 
   notice(code: NoticeCode, text: string, actions?: Action[]): void {

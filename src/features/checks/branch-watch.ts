@@ -48,7 +48,9 @@ export class BranchWatch implements ChatPart {
 
   private async now(): Promise<string> {
     const { proposal, frontEnd } = this.chat;
-    return frontEnd.isTrusted() ? branchesOf(proposal?.workspace.roots ?? [], frontEnd.env) : "";
+    return frontEnd.isTrusted()
+      ? branchesOf(proposal?.workspace.roots ?? [], frontEnd.env, proposal?.workspace.frozen)
+      : "";
   }
 
   private remember(meant: string, seen: string): void {

@@ -58,6 +58,8 @@ export class DeclaredChecks implements ChatPart {
   reader(layer: ReadonlyMap<string, PathState | undefined> = new Map()): ReadText {
     return (file) => {
       if (layer.has(file)) return textOf(layer.get(file));
+      const drift = this.chat.workspace?.frozen?.drift;
+      if (drift?.has(file)) return textOf(drift.get(file));
       try {
         return loadText(this.roots, file);
       } catch {

@@ -2,14 +2,14 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { IGNORED, Root, Scan, type Known, type TrackedPath } from "../../run/tracking/scan";
+import { IGNORED, Root, Scan, type TrackedPath } from "../../run/tracking/scan";
 import { pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
+import type { FrozenFiles } from "../../workspace/frozen";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
 import { IgnoredFolders, isNoise, WALK_LIMITS } from "./ignored-folders";
 
 const NO_LIMITS = { fileBytes: 0, paths: Infinity, totalBytes: Infinity, changedBytes: Infinity };
-const NOT_READ: Known = { kind: "unknown", reason: "large" };
 
 /** A number for each file. Those of a tree are joined by exclusive or, so that one can be swapped for another. */
 export function markOf(...parts: (string | Buffer)[]): bigint {
@@ -42,7 +42,7 @@ export class Disk {
   }
 
   /** One call at a time. Each of the `own` files has a mark to itself, wherever it is. */
-  async look(own: readonly string[]): Promise<DiskState> {
+  async look(own: readonly string[], frozen?: FrozenFiles): Promise<DiskState> {
     const scan = new Scan(this.roots, this.env, NO_LIMITS);
     const [marks, ignored, unfollowed] = [new Map<string, bigint>(), new Set<string>(), [...this.restless]];
     const state = { marks, sum: 0n, ignored, unfollowed, fresh: [] as Stamp[] };
@@ -53,8 +53,7 @@ export class Disk {
       if (isIgnored) ignored.add(file);
     };
     for (const root of this.roots) {
-      for (const { entry, stats } of await scan.of(root)) if (stats && !stats.isDirectory()) entry.known = NOT_READ;
-      for (const entry of scan.newlyIgnored) entry.known &&= IGNORED;
+      await scan.withoutReading(root);
       const opened = (location: string | Buffer): string =>
         path.join(root.opened, location.toString().slice(root.real.length));
       const add = (location: string | Buffer, stamp: Stamp | undefined, isIgnored: boolean): void => {
@@ -68,12 +67,20 @@ export class Disk {
         const [file = "", mark = 0n] = this.known.get(stamp) ?? [];
         put(file, mark, isIgnored);
       };
+      // With the stamps that they had, a verdict still holds afterwards where the user has changed nothing.
+      for (const [file, stamp] of frozen?.stamps ?? [])
+        if (file.startsWith(root.opened + path.sep) && !marks.has(file))
+          add(root.real + file.slice(root.opened.length), stamp, false);
       const waiting: TrackedPath[] = [root.entry];
       for (let entry, seen = 0; (entry = waiting.pop());) {
         const { known, location, stamp } = entry;
         if (known?.kind === "folder") for (const child of known.entries.values()) waiting.push(child);
-        else if (known !== IGNORED) add(location, stamp, false);
-        else if (!isNoise(path.basename(location.toString())) && !this.restless.has(opened(location))) {
+        else if (known !== IGNORED) add(location, frozen ? undefined : stamp, false);
+        else if (
+          !frozen?.stamps.has(opened(location)) &&
+          !isNoise(path.basename(location.toString())) &&
+          !this.restless.has(opened(location))
+        ) {
           // An ignored link often leads to packages or settings that several checkouts share.
           const stats = statOf(location.toString());
           if (stats?.isDirectory()) folders.push(opened(location));

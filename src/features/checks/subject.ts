@@ -146,6 +146,8 @@ export class Subjects {
     const cards = this.cards();
     if (cards.length === 0 && !evenUnchanged) return NO_CHANGE;
 
+    const { frozen } = workspace;
+    await frozen?.refresh();
     const overlay = proposal.overlay();
     // Apply does not save what the user has typed into other files.
     const pending: States = new Map(
@@ -154,7 +156,7 @@ export class Subjects {
     const [befores, written] = [await proposal.withoutApplied(cards), new Set(applied.files())];
     const onDisk: States = new Map();
     for (const file of new Set([...pending.keys(), ...befores.keys(), ...written]))
-      onDisk.set(file, await readState(file));
+      onDisk.set(file, (frozen?.at(file) ?? { state: await readState(file) }).state);
     const ends = [...new Set([...pending.keys(), ...befores.keys()])].sort().map((file) => ({
       file,
       before: (befores.has(file) ? befores : onDisk).get(file),
@@ -167,8 +169,8 @@ export class Subjects {
 
     this.disk ??= new Disk(workspace.roots, frontEnd.env);
     const [disk, heads] = await Promise.all([
-      this.disk.look([...onDisk.keys()]),
-      headsAfter(workspace.roots, frontEnd.env, commits.pending()),
+      this.disk.look([...onDisk.keys()], frozen),
+      headsAfter(workspace.roots, frontEnd.env, commits.pending(), frozen),
     ]);
     // The chat's own files count by their content, since Apply gives them new stamps.
     const ownMarks = (changes: readonly PathChange[]): [string, bigint][] =>
@@ -196,7 +198,7 @@ export class Subjects {
     if (halfway !== undefined) return { code: "other", about: halfway };
     const misfits = proposal.pending().flatMap(({ file }) => (pending.has(file) ? [] : file));
     if (misfits.length > 0) return { code: "conflict", about: namesOf(workspace, misfits) };
-    const typedIn = [...unsavedFiles(workspace).keys()];
+    const typedIn = workspace.frozen ? [] : [...unsavedFiles(workspace).keys()];
     const unsaved = typedIn.filter((file) => pending.has(file) || proposal.applied.unsaved().includes(file));
     return unsaved.length > 0 ? { code: "unsaved", about: namesOf(workspace, unsaved) } : undefined;
   }

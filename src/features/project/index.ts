@@ -8,9 +8,11 @@ import { oneLine } from "../../support/text";
 import { someOf } from "../../tools/output-cap";
 import { pathWithin } from "../../workspace/boundary";
 import { Repository } from "../../workspace/git/repository";
+import { branchIn } from "../../workspace/git/state";
 import { repositoryTop } from "../../workspace/ignore";
+import type { PathState } from "../../workspace/path-state";
 import { existingRealPath } from "../../workspace/real-path";
-import { survey } from "../../workspace/walk";
+import { survey, type SurveyEntry } from "../../workspace/walk";
 
 type Needs = Services<"frontEnd" | "log" | "workspace" | "programs">;
 
@@ -28,12 +30,17 @@ const short = (name: string): string => oneLine(name, MAX_NAME_LENGTH);
 async function describeGit(chat: Needs, root: string): Promise<string | undefined> {
   if (repositoryTop(root) === undefined) return "Git: no repository";
   if (!chat.frontEnd.isTrusted()) return undefined;
+  const { frozen } = chat.workspace ?? {};
+  // What git says is of today's files, which are no longer the task's.
+  if (frozen && frozen.drift.size > 0) return undefined;
   try {
     const repository = await Repository.open(root, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
     const [branch, changes] = await Promise.all([
       repository.tryRead(["symbolic-ref", "--short", "--quiet", "HEAD"]),
       repository.changes(),
     ]);
+    const then = frozen?.git.get(repository.top);
+    if (then && branchIn(then) !== (branch && `refs/heads/${branch}`)) return undefined;
     const real = await existingRealPath(root);
     const changed = changes.flatMap(({ status, file }) => {
       const relative = pathWithin(real, file);
@@ -49,7 +56,13 @@ async function describeGit(chat: Needs, root: string): Promise<string | undefine
 
 async function describeRoot(chat: Needs, root: string): Promise<string> {
   const [git, { entries }] = await Promise.all([describeGit(chat, root), survey({ root, folder: root }, 1)]);
-  const shown = entries.filter(({ file, skipped }) => skipped !== "ignored" && !path.basename(file).startsWith("."));
+  const drift = chat.workspace?.frozen?.drift ?? new Map<string, PathState | undefined>();
+  const frozen = [...drift].flatMap(([file, state]): SurveyEntry[] =>
+    state && path.dirname(file) === root ? [{ file, isFolder: state.kind === "folder" }] : [],
+  );
+  const shown = [...entries.filter(({ file }) => !drift.has(file)), ...frozen].filter(
+    ({ file, skipped }) => skipped !== "ignored" && !path.basename(file).startsWith("."),
+  );
   const named = (isFolder: boolean): string[] =>
     shown.filter((entry) => entry.isFolder === isFolder).map(({ file }) => short(path.basename(file)));
   const [folders, files] = [named(true), named(false)];

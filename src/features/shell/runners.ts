@@ -84,6 +84,7 @@ export class Runners implements ChatPart {
         gate: this.chat.gatekeeper,
       },
       copy: () => this.choice?.copy,
+      frozen: () => this.chat.workspace?.frozen,
       onProgress: (share) => this.showProgress(share),
       shown: () => [...shownFolders(this.chat), ...[settings().shell].filter(path.isAbsolute)],
       get env() {

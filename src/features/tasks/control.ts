@@ -1,7 +1,8 @@
 // Gives, changes and cancels tasks by writing to their logs. Whoever runs one reads it there.
 import { randomBytes } from "node:crypto";
+import fs from "node:fs";
 import path from "node:path";
-import { ChatFile, newHeader } from "../../log/chat-file";
+import { ChatFile, companion, newHeader } from "../../log/chat-file";
 import {
   foldersFor,
   locateChat,
@@ -22,6 +23,7 @@ import { explain, Failure } from "../../support/errors";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
 import { withFileLock } from "../../support/storage";
+import { freezeFor } from "./base";
 import { FORK_NOTE, historyOf } from "./fork";
 import { handOver, runnerLock } from "./hand-over";
 import { isUnderWay, ownerOf, peakWait, setupOf, type Giver } from "./setup";
@@ -126,6 +128,9 @@ export class TaskControl implements Tasks {
     const { file, log } = chat;
     const setup: unknown = JSON.parse(giver.redact(JSON.stringify(setupOf(giver, delivery))));
     const task = { text, ...(message && this.stored(log, message)), offPeak, givenAt: Date.now(), setup };
+    // What is applied as it goes has to be made for today's files.
+    if (delivery?.apply) fs.rmSync(companion(file, "frozen"), { force: true });
+    else await freezeFor(giver, file, log);
     if (from !== undefined || !readTitle(file)) await writeTitle(file, task.text);
     log.setFact(TASK, { ...task, id: randomBytes(6).toString("hex"), ...ownerOf(giver) });
     setTaskStatus(file, log, this.waiting(offPeak));

@@ -20,6 +20,7 @@ import type { ChatState } from "../../protocol/state";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { watchFolder } from "../../support/watch-folder";
+import { hasReachedDisk, standOnBase } from "./base";
 import { messageIn, type TaskControl } from "./control";
 import { showSaving } from "./notices";
 import { isUnderWay, peakWait, taskIn, type Giver, type Setup } from "./setup";
@@ -98,6 +99,11 @@ export class Driver implements ChatPart {
     return !run.peak && isUnderWay(chat.log);
   }
 
+  /** Searches and listings read the disk, and must know where that differs. */
+  async beforeTool(): Promise<undefined> {
+    await this.chat.workspace?.frozen?.refresh();
+  }
+
   /** The user has gone on by hand where the task had stopped. */
   afterTurn(outcome: TurnOutcome): void {
     const ticket = this.current || outcome !== "done" ? undefined : ticketIn(this.chat.log);
@@ -128,7 +134,9 @@ export class Driver implements ChatPart {
 
   private take(record: LogRecord): void {
     this.watch();
+    const { workspace } = this.chat;
     if (!this.current) return;
+    if (workspace && hasReachedDisk(record)) workspace.frozen = undefined;
     if (factIn(record, TASK_STATUS)?.kind === "cancelled") void this.chat.turns.stop();
     if (record.type === "user" && record.given) queueMicrotask(() => writeTicket(this.file, this.chat.log));
   }
@@ -169,7 +177,7 @@ export class Driver implements ChatPart {
   }
 
   private async holdAndDrive(run: Run): Promise<void> {
-    const { log, view, frontEnd, options, redact, identity } = this.chat;
+    const { log, view, frontEnd, options, redact, identity, workspace, review } = this.chat;
     const unlock = await tryLock(companion(this.file, "running"));
     if (!unlock) return;
     let endTranscript = (): void => {};
@@ -181,6 +189,7 @@ export class Driver implements ChatPart {
         const { transcript } = task.setup.delivery ?? {};
         const meta = { source: "reasonix-pair", model: options.current().model };
         if (transcript) endTranscript = recordTranscript(log, transcript, meta);
+        await standOnBase(this.chat, task);
         return (await this.work(run, task, before)) ?? this.finish(task);
       };
       const status = await drive().catch((error: unknown): TaskStatus => {
@@ -196,7 +205,9 @@ export class Driver implements ChatPart {
         await this.control.adopt(identity.name);
     } finally {
       endTranscript();
+      if (workspace) workspace.frozen = undefined;
       unlock();
+      if (!frontEnd.flags?.scripted && !this.isClosed) await view.warnOnFailure(() => review?.proposal.refresh());
     }
   }
 

@@ -66,6 +66,7 @@ export class ProjectTooLarge extends Error {
 }
 
 export const IGNORED: Unknown = { kind: "unknown", reason: "ignored" };
+export const NOT_READ: Unknown = { kind: "unknown", reason: "large" };
 export const UNREADABLE: Unknown = { kind: "unknown", reason: "unreadable" };
 
 function newEntry(location: string | Buffer, known: Known | undefined): TrackedPath {
@@ -106,6 +107,12 @@ export class Scan {
     const folder = this.check(root.entry);
     if (folder) await this.descend(folder, IgnoreRules.at(root.real, { env: this.env }));
     return this.suspects;
+  }
+
+  /** For one who wants only the stamps. */
+  async withoutReading(root: Root): Promise<void> {
+    for (const { entry, stats } of await this.of(root)) if (stats && !stats.isDirectory()) entry.known = NOT_READ;
+    for (const entry of this.newlyIgnored) entry.known &&= IGNORED;
   }
 
   private async descend(folder: Folder, rules: IgnoreRules): Promise<void> {

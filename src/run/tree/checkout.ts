@@ -1,6 +1,7 @@
 // A tree while this process has it: locked, mounted or copied, and with a wall around it. Its methods are called one at a time.
 import fs from "node:fs";
 import path from "node:path";
+import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
 import { isFolder, look } from "../files";
@@ -100,7 +101,7 @@ export class Checkout {
   async sync(
     layer: Layer,
     isBusy: boolean,
-    more: { demanded?: readonly string[]; git?: readonly GitChange[] } = {},
+    more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozenGit?: FrozenFiles["git"] } = {},
   ): Promise<void> {
     const { surface, manifest } = this;
     const isFirst = manifest.syncedAt === 0;
@@ -127,7 +128,7 @@ export class Checkout {
         manifest.roots,
         (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.resolve(file, ".."))),
       );
-      await this.repositories.prepare(more.git, tops);
+      await this.repositories.prepare(more.git, tops, more.frozenGit);
       await this.repositories.forgetSizes(surface.takeMended());
     }
     if (!look(this.folder.manifest)) this.save();

@@ -17,6 +17,7 @@ import {
   withSide,
   type GitChange,
 } from "../../workspace/git/change";
+import type { FrozenFiles } from "../../workspace/frozen";
 import { removeRepository } from "../../workspace/git/making";
 import { replay } from "../../workspace/git/replay";
 import {
@@ -94,6 +95,8 @@ export class Repositories {
   private readonly areas: string[];
   private readonly failures: string[] = [];
   private readonly told = new Set<string>();
+  /** These stand in the place of the user's states. */
+  private frozen: FrozenFiles["git"] | undefined;
 
   constructor(private readonly tree: RepositoriesOptions) {
     this.users = usersSite(tree.env);
@@ -101,7 +104,12 @@ export class Repositories {
   }
 
   /** Call it once the files are in step. `usersTops` are the folders in the roots that are known to hold a `.git`. */
-  async prepare(pending: readonly GitChange[], usersTops: readonly string[] = []): Promise<void> {
+  async prepare(
+    pending: readonly GitChange[],
+    usersTops: readonly string[] = [],
+    frozen?: FrozenFiles["git"],
+  ): Promise<void> {
+    this.frozen = frozen;
     const above = this.tree.roots.flatMap((root) => topAbove(this.users, root) ?? []);
     const others = [...usersTops, ...pending.map(({ top }) => top), ...this.kept.keys()];
     const tops = new Set([...above, ...others.sort()]);
@@ -174,7 +182,8 @@ export class Repositories {
     const found = this.foldersInTree(top);
     const mark = anew ? undefined : found && this.markIn(found);
     const kept = mark?.reader === this.reader ? this.kept.get(top) : undefined;
-    const stamp = folders ? stampOfGit(this.users, folders) : "";
+    const frozen = folders && this.frozen?.get(top);
+    const stamp = frozen ? "frozen" : folders ? stampOfGit(this.users, folders) : "";
     if (kept?.users.stamp === stamp && kept.change === change) return;
     // A folder that the chat has deleted or moved does not come back for the sake of its `.git`.
     if (folders ? !statAt(this.tree, top) && !change : !change?.slots.repository) {
@@ -185,7 +194,7 @@ export class Repositories {
       throw noRepository(top);
 
     let users = kept?.users.stamp === stamp ? kept.users : NOTHING;
-    if (folders && users === NOTHING) users = { stamp, state: await this.stateOf(this.users, worktree) };
+    if (folders && users === NOTHING) users = { stamp, state: frozen ?? (await this.stateOf(this.users, worktree)) };
     const copied = folders && settingsDigest(this.users, folders);
     const isUsable = mark !== undefined && (mark.copied === undefined) === (copied === undefined);
     let state = isUsable ? kept?.tree.state : undefined;

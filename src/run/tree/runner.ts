@@ -5,6 +5,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
+import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import type { FileState, PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
@@ -53,6 +54,8 @@ export interface TreeOptions extends WallOptions {
     /** Notes that a command may write, and says whether one could before. */
     markUsed(): boolean;
   };
+  /** Where it gives any, they stand in the place of the user's files and repositories, under each layer. */
+  frozen?(): FrozenFiles | undefined;
   /** No command is to see what another wrote, so `drop` takes the whole tree away. */
   forgets?: boolean;
 }
@@ -261,11 +264,18 @@ export class TreeRunner implements Runner {
   ): Promise<T> {
     const earlier = [...this.unsettled];
     const [checkout, taking] = await this.turns.runExclusive(async () => {
-      this.layer = byRealPaths(layer);
+      const frozen = this.options.frozen?.();
+      const withDrift = (): Layer => byRealPaths(frozen ? new Map([...frozen.drift, ...layer]) : layer);
+      this.layer = withDrift();
       const found = await find();
       const jobs = await this.collectFromJobs();
       this.git = jobs.git ?? more.git ?? this.git;
-      await found?.sync(this.withUnsettled(earlier), this.running.size > 0, { ...more, git: more.git && this.git });
+      const plan = { ...more, git: more.git && this.git, frozenGit: frozen?.git };
+      // What the user changes while the tree is brought in step may have got in, and is then put back too.
+      for (let known = -1; found && known < (frozen?.drift.size ?? 0); await frozen?.refresh()) {
+        [known, this.layer] = [frozen?.drift.size ?? 0, withDrift()];
+        await found.sync(this.withUnsettled(earlier), this.running.size > 0, plan);
+      }
       if (starts) this.running.add(starts);
       return [found, jobs.taking] as const;
     });

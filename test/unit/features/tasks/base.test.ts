@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { bash, GIT_ENV, scratchRepository } from "../../../support/git";
+import { byTask, edit, read, run, startTasks } from "./support";
+
+const call = (name, args) => ({ calls: [{ name, args }] });
+const FILES = { "a.txt": "one\n1\n2\n3\n", "lib/b.txt": "bee\n", ".gitignore": "*.log\n" };
+
+describe("the files that a task stands on", () => {
+  it("are those that it was given, for every file tool, and its edits then fit today's", async () => {
+    const steps = [
+      read(),
+      read("lib/b.txt"),
+      read("new/c.txt"),
+      read("out.log"),
+      call("search_content", { pattern: "one|bee|typed" }),
+      call("search_files", { pattern: ".txt" }),
+      call("list_directory", {}),
+      edit("one", "two"),
+    ];
+    const h = await startTasks({ time: "10:00", files: FILES, script: byTask({ Fix: steps }) });
+    const name = await h.add("Fix", { offPeak: true });
+    bash(h.root, "echo typed >> a.txt; rm -r lib; mkdir new; echo typed > new/c.txt; echo live > out.log");
+    h.wakeAt("12:00");
+    await h.finished();
+    await h.openTask("Fix");
+    const [a, b, c, ignored, ...others] = h.results();
+    assert.deepEqual([/one/.test(a), /bee/.test(b), /live/.test(ignored)], [true, true, true]);
+    assert.doesNotMatch([a, ...others].join("\n"), /typed|new\//);
+    assert.match(c, /does not exist\./);
+    assert.match(h.sent(0), /Folders: lib\n/);
+    for (const result of others.slice(0, 3)) assert.match(result, /lib\//);
+    await h.send("/apply");
+    assert.equal(h.read("a.txt"), "two\n1\n2\n3\ntyped\n");
+    assert.ok(!fs.existsSync(path.join(path.dirname(h.services.identity.file), `${name}.frozen`)));
+  });
+
+  it("hold what was typed and not saved", async () => {
+    const document = { text: "unsaved\n", dirty: true, encoding: "utf8" };
+    const documents = { unsaved: () => [path.join(h.root, "a.txt")], get: () => document };
+    const h = await startTasks({ script: byTask({ Fix: [read()] }) });
+    h.frontEnd.documents = documents;
+    await h.add("Fix");
+    await h.finished();
+    assert.match(h.sent(), /unsaved/);
+  });
+
+  async function runInRepository(stepsIn) {
+    const check = "grep -q two a.txt && test -f lib/b.txt && ! test -e half.txt\n";
+    const root = scratchRepository({ ...FILES, "check.sh": check });
+    const [settings, script] = [{ checks: ["sh check.sh"] }, byTask({ Fix: stepsIn(root) })];
+    const h = await startTasks({ time: "now", root, files: {}, env: GIT_ENV, settings, script });
+    await h.add("Fix");
+    await h.finished();
+    return h;
+  }
+
+  it("are those of its branch for commands, git and the checks, whatever the user checks out", async () => {
+    const h = await runInRepository((root) => [
+      run("touch ready.log"),
+      () => {
+        bash(root, "git checkout -qb other; git rm -rq lib; echo else > a.txt; git commit -qam 2; echo x > half.txt");
+        return run("cat a.txt lib/b.txt; ls; git status -sb; git log --format=%s; echo two > a.txt");
+      },
+    ]);
+    assert.match(h.sent(), /one\n1\n2\n3\nbee\na.txt\ncheck.sh\nlib\nready.log\n## main\nfirst\n/);
+    const { verdict, pending } = await h.row("Fix");
+    assert.deepEqual([verdict, pending], ["proven", ["a.txt"]]);
+    await h.openTask("Fix");
+    await h.send("/apply");
+    assert.match(h.questions[0].detail, /main/);
+  });
+
+  it("leave a verdict that still holds where the user has changed nothing", async () => {
+    const h = await runInRepository(() => [edit("one", "two")]);
+    await h.openTask("Fix");
+    const { kind, standing } = await h.chat.query({ kind: "verdict", wait: true });
+    assert.deepEqual(
+      [kind, standing, h.log.records.filter(({ key }) => key === "verdict").length],
+      ["proven", "current", 1],
+    );
+  });
+});
