@@ -156,7 +156,7 @@ async function commitResult(
   const { workspace, env } = store;
   const { top, slots } = change;
   const git = new Git(usersSite(env), top);
-  const state = await commits.stateAt(top);
+  const state = workspace.frozen?.git.get(top) ?? (await commits.stateAt(top));
   const after = withSide(state, slots, "to");
   const writes = [...sides.values()].map(({ file, left }) => ({ file, next: left }));
   const withheld = change.commits ? await rejectedIn(store, change, commits.pending(), tipsIn(state), writes) : [];

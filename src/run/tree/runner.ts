@@ -12,7 +12,7 @@ import type { Ending } from "../../workspace/processes/child";
 import { sameStamp } from "../../workspace/stamp";
 import { isCachePath } from "../cache-folders";
 import { pace } from "../../support/pace";
-import { foldersAbove, isFolder, isWithin, look } from "../files";
+import { isFolder, isWithin, look } from "../files";
 import type {
   Changes,
   Command,
@@ -29,6 +29,7 @@ import type { WallMaker, WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
 import { describeLeftOut } from "./collect";
 import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
+import { foldersNamedIn } from "./moved-folders";
 import { pnpmStore } from "./pnpm";
 import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
 import { moveTree, pruneTrees, removeTree, sparesOf, treePath } from "./store";
@@ -395,16 +396,4 @@ export class TreeRunner implements Runner {
 
 function hasFailed(ending: Ending): boolean {
   return ending.kind !== "stopped" && (ending.kind !== "exit" || ending.code !== 0);
-}
-
-/** The user's folders that are moved, as far as the words of a command or of an error tell. */
-function foldersNamedIn(text: string, cwd: string): string[] {
-  const quotedWords = [...text.matchAll(/(["'])(.+?)\1/g)].map(([, , word = ""]) => word);
-  const words = [...quotedWords, ...text.split(/[\s"'`<>|;&()=,:]+/)].filter(Boolean).slice(0, 200);
-  const entered = [...text.matchAll(/\bcd +([^\s;&]+)/g)].map(([, folder = ""]) => path.resolve(cwd, folder));
-  const bases = [cwd, ...entered];
-  const named = new Set(bases.flatMap((base) => words.map((word) => path.resolve(base, word))));
-  const isAround = (folder: string): boolean =>
-    bases.some((base) => base === folder || foldersAbove(base).includes(folder));
-  return [...named].filter((folder) => !isAround(folder) && isFolder(folder));
 }

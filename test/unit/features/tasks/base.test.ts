@@ -72,6 +72,22 @@ describe("the files that a task stands on", () => {
     assert.match(h.questions[0].detail, /main/);
   });
 
+  it("are where a branch that it was asked for starts", async () => {
+    const root = scratchRepository();
+    const h = await startTasks({
+      time: "10:00",
+      root,
+      files: {},
+      env: GIT_ENV,
+      script: byTask({ Fix: [edit("one", "two")] }),
+    });
+    await h.add("Fix", { offPeak: true, delivery: { toBranch: "fix" } });
+    bash(root, "git checkout -qb other; echo else > a.txt; git commit -qam other");
+    h.wakeAt("12:00");
+    await h.finished();
+    assert.equal(bash(root, "git log --format=%s fix; git show fix:a.txt"), "Fix\nfirst\ntwo");
+  });
+
   it("leave a verdict that still holds where the user has changed nothing", async () => {
     const h = await runInRepository(() => [edit("one", "two")]);
     await h.openTask("Fix");
