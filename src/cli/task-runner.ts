@@ -10,6 +10,8 @@ async function main(): Promise<void> {
   useTranslations(given.translations);
   const runner = new TaskRunner(given, runnerFrontEnd(given, process.env));
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => runner.stop());
+  // As in the editor, a stray error in one task must not end the others, since nobody is there to start them again.
+  process.on("uncaughtException", () => {});
   // Whoever started us stops listening after the first word.
   process.stdout.on("error", () => {});
   await runner.run(() => process.stdout.write("\n"));

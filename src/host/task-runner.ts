@@ -1,6 +1,5 @@
 // Runs one runner's tasks, a few at once, and returns when none is left. It learns of them from their tickets alone,
 // and sleeps until one changes or comes due.
-import { setTimeout as sleep } from "node:timers/promises";
 import { runnerLock } from "../features/tasks/hand-over";
 import { LOOK_EVERY_MS } from "../features/tasks/notices";
 import { markTicketFailed, ticketsIn } from "../log/task";
@@ -13,13 +12,15 @@ import { openChat } from "./open-chat";
 
 /** In a project, by all of its runners. */
 export const TASKS_AT_ONCE = 3;
-/** Before a task is taken up again that another process was busy with. */
+/** Before a task is taken up again that could not be moved, as when another process was busy with it. It doubles. */
 const REST_MS = 250;
+const LONGEST_REST_MS = 60_000;
 
 type Waiting = ReturnType<typeof ticketsIn>[number];
 
 export class TaskRunner {
   private readonly active = new Map<string, Promise<void>>();
+  private readonly rests = new Map<string, { ms: number; until: number }>();
   private readonly stopping = new AbortController();
   private wake = (): void => {};
 
@@ -57,17 +58,18 @@ export class TaskRunner {
   }
 
   private async work(): Promise<void> {
-    const { active } = this;
+    const { active, rests } = this;
+    const dueAt = ({ name, notBefore = 0 }: Waiting): number => Math.max(notBefore, rests.get(name)?.until ?? 0);
     while (!this.stopping.signal.aborted) {
       const all = this.waiting().filter(({ name }) => !active.has(name));
       const own = all.filter(({ runner }) => runner === this.given.runner);
       if (own.length + active.size === 0) return;
       const now = Date.now();
       const elsewhere = all.filter(({ file }) => isAtWork(file));
-      const due = own.filter((task) => (task.notBefore ?? 0) <= now && !elsewhere.includes(task));
+      const due = own.filter((task) => dueAt(task) <= now && !elsewhere.includes(task));
       const room = Math.max(0, TASKS_AT_ONCE - active.size - elsewhere.length);
       for (const task of due.slice(0, room)) active.set(task.name, this.take(task));
-      const pauses = own.map(({ notBefore = 0 }) => notBefore - now).filter((ms) => ms > 0);
+      const pauses = own.map((task) => dueAt(task) - now).filter((ms) => ms > 0);
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, Math.min(LOOK_EVERY_MS, ...pauses));
         this.wake = () => resolve(clearTimeout(timer));
@@ -80,7 +82,9 @@ export class TaskRunner {
     try {
       const chat = await openChat({ name, roots: this.given.roots, frontEnd: this.frontEnd });
       const isUntouched = await this.drive(chat).finally(() => chat.dispose());
-      if (isUntouched) await sleep(REST_MS);
+      const ms = Math.min(2 * (this.rests.get(name)?.ms ?? REST_MS / 2), LONGEST_REST_MS);
+      if (isUntouched) this.rests.set(name, { ms, until: Date.now() + ms });
+      else this.rests.delete(name);
     } catch (error) {
       markTicketFailed(file, explain(error));
     } finally {

@@ -109,6 +109,8 @@ export interface FrontEnd {
     offPeak?: boolean;
     /** No person is there, so nothing starts that this run did not ask for. */
     scripted?: boolean;
+    /** Nobody sees what is shown, so warnings are stored for whoever opens the chat. */
+    unwatched?: boolean;
     /** `--no-config`: config.json is not read. */
     noConfig?: boolean;
   };

@@ -14,7 +14,7 @@ const CODES = {
     "notes-given", "nothing-applied", "nothing-changed", "nothing-discarded", "nothing-pending", "nothing-sent",
     "nothing-to-install", "nothing-to-redo", "nothing-to-shorten", "nothing-to-undo", "off-peak-saved", "patch-written",
     "pending-again", "plan-mode", "prefix-refreshed", "redone", "reverted", "not-shown", "sandbox-on", "setup-done", "shell",
-    "shortened", "starts-now", "stopped", "summarised", "task-paused", "task-replaced", "task-waiting",
+    "shortened", "starts-now", "stopped", "summarised", "task-paused", "task-waiting",
     "thinking-changed", "undone", "up-to-date",
   ],
   repair: [

@@ -9,6 +9,7 @@ import { withoutEditBlocks } from "../../edits/blocks";
 import { isByModel, REVIEW, type ReviewEvent } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
 import { namesOf } from "../../proposal/store";
+import type { FrontEnd } from "../../protocol/front-end";
 import { commandAction, type Action } from "../../protocol/intents";
 import { noticeItem, type Item, type ItemBody, type ToolItem } from "../../protocol/items";
 import type { Settings } from "../../protocol/settings";
@@ -16,7 +17,7 @@ import type { ChatEvent, ChatState } from "../../protocol/state";
 import { Emitter } from "../../support/emitter";
 import { codeOf, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
-import type { NoticeCode } from "../../support/notice-codes";
+import { levelOf, type NoticeCode } from "../../support/notice-codes";
 import { safeSlice } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import type { ToolProgress } from "../../tools/tool";
@@ -26,6 +27,7 @@ import { LiveReply } from "./live-reply";
 import { activityFor, breakItem, factItem, PREVIEW_LENGTH, toolItem, userItem } from "./record-items";
 
 interface Needs {
+  frontEnd: FrontEnd;
   log: ChatLog;
   settings: () => Settings;
   redact: (text: string) => string;
@@ -96,7 +98,11 @@ export class View {
   }
 
   notice(code: NoticeCode, text: string, actions?: Action[]): void {
-    this.show(noticeItem(code, this.chat.redact(text), actions));
+    const item = noticeItem(code, this.chat.redact(text), actions);
+    // A fault in the user's files is found again by whoever opens the chat.
+    const mustLast = this.chat.frontEnd.flags?.unwatched && levelOf(code) === "warning" && code !== "file-problem";
+    if (mustLast) this.keep(item, `${code} ${this.chat.redact(text)}`);
+    else this.show(item);
   }
 
   /** The user's files are read again for each turn, some by several parts, but a chat shows each fault only once. */

@@ -187,6 +187,14 @@ describe("a task", () => {
     assert.equal(h.sim.requests.length, holds.length);
   });
 
+  it("keeps its warnings for whoever opens it", async () => {
+    const h = await startTasks({ script: () => "a.txt\n<<<<<<< SEARCH\nnone\n=======\ntwo\n>>>>>>> REPLACE" });
+    await h.add("Fix");
+    await h.finished();
+    await h.openTask("Fix");
+    assert.deepEqual(h.notices(), ["edits-given-up"]);
+  });
+
   it("is refused without a key, or where it is a command, and comes back to the input", async () => {
     const h = await startTasks();
     await h.send("/later /cost");
