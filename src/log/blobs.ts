@@ -1,3 +1,4 @@
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -109,7 +110,9 @@ export function blobsInFolder(folder: string): Blobs {
       const files = new Set<string>();
       unflushed = files;
       const result = await work().finally(() => (unflushed = undefined));
-      const queue = files.values();
+      // On a Mac each flush is of the whole drive, so one is enough once `sync` has handed it all the files.
+      const isHandedOver = process.platform === "darwin" && files.size > FLUSHED_AT_ONCE && (await syncAll());
+      const queue = [...files].slice(isHandedOver ? -1 : 0).values();
       const flushNext = async (): Promise<void> => {
         for (const file of queue) {
           const handle = await fs.promises.open(file, "r+");
@@ -135,6 +138,10 @@ export function blobsInFolder(folder: string): Blobs {
       return name;
     },
   };
+}
+
+function syncAll(): Promise<boolean> {
+  return new Promise((resolve) => execFile("/bin/sync", (error) => resolve(!error)));
 }
 
 function readWhole(file: string): Buffer | undefined {

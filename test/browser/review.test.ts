@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Frame } from "playwright-core";
 import { startVsCode, until } from "../harness/vscode.mjs";
+import { whyNoSandbox } from "../support/machine";
 import { holdAfter, startSimulator, type ScriptedCall, type Simulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { choose, photographFailure } from "./editor-steps";
@@ -213,13 +214,14 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the edit to be back", () => read("cart.ts") === cartWith(COUNT));
   });
 
-  it("ends a task with one review, whose verdict follows a rejected change", async () => {
+  it("ends a task with one review, whose verdict follows a rejected change", async function () {
+    if (process.platform === "linux" && whyNoSandbox(false)) this.skip();
     const run = (command, more = {}) => ({ name: "run_command", args: { command, ...more } });
     const makefile = String.raw`printf 'test:\n\t@grep -q item.count cart.ts && grep -q toFixed cart.ts && echo 1 passed\n' > Makefile`;
     await propose(COUNT, LABEL, run(`${makefile}; touch scratch.py`), run("make test"));
     const card = review(panel);
     await card.locator("[data-verdict=proven]").waitFor();
-    await panel.getByRole("button", { name: "Sandbox", exact: true }).waitFor();
+    await panel.getByRole("button", { name: whyNoSandbox(true) ? "Sandboxed copy" : "Sandbox", exact: true }).waitFor();
     await code.screenshot("hands-off-passed");
     assert.equal(read("cart.ts"), CART);
     await openDiff("cart.ts");

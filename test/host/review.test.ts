@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { mock } from "node:test";
 import * as vscode from "vscode";
+import { whyNoSandbox } from "../support/machine";
 import { Host, run, tabLabels, tabs, type, until } from "./support";
 
 const lines = (...changed: [number, string][]) => {
@@ -35,7 +36,7 @@ describe("the diff review", () => {
   });
 
   it("follows typing on either side of a diff, and any other file, with its verdict", async function () {
-    if (process.platform !== "linux") this.skip();
+    if (whyNoSandbox(false)) this.skip();
     host.write({
       "a.txt": lines(),
       "b.txt": "good\n",

@@ -11,7 +11,7 @@ import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
-import { describeProof } from "../../run/wall/proof";
+import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import type { FileState } from "../../workspace/path-state";
@@ -246,7 +246,7 @@ export class Runners implements ChatPart {
     this.closing.abort();
     await this.probing;
     const { realFiles, ...trees } = this.made;
-    await Promise.all([this.preparing, ...Object.values(trees).map((runner) => runner.dispose())]);
+    await Promise.all([this.preparing, proofsClearedAway(), ...Object.values(trees).map((runner) => runner.dispose())]);
     await (realFiles ?? this.made.realFiles)?.dispose();
   }
 

@@ -177,7 +177,7 @@ export class Commands implements ChatPart, CommandGate {
 
   private shellSection(): Section[] {
     try {
-      return [{ key: "shell", pin: "user", text: describeShell(this.shell()) }];
+      return [{ key: "shell", pin: "user", text: describeShell(this.shell(), this.chat.frontEnd.env) }];
     } catch {
       // The first command reports the missing shell.
       return [];

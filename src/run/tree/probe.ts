@@ -1,18 +1,16 @@
 import fs from "node:fs";
 import path from "node:path";
-import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
-import { look, textOf } from "../files";
-import { RunnerError, type RunnerProblem } from "../runner";
-import { THIS_MACHINE, unknownProblem, wrongSystem } from "../wall/failure";
+import { look } from "../files";
+import type { RunnerProblem } from "../runner";
+import { THIS_MACHINE, wrongSystem } from "../wall/failure";
+import { asProblem, Stage } from "../wall/proof";
 import type { WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
 import { realRoots } from "./spelling";
 import { removeTree, treePath } from "./store";
 
-const TIMEOUT_MS = 20_000;
-
-/** Runs a command on these very roots, which must see a pending edit and leave the disk alone. Undefined if it did. */
+/** Mounts the overlay on these very roots, and puts its wall to the proof. Undefined if it held. */
 export async function probeOverlay(stateFolder: string, options: WallOptions): Promise<RunnerProblem | undefined> {
   const system = wrongSystem(THIS_MACHINE);
   if (system) return system;
@@ -23,26 +21,18 @@ export async function probeOverlay(stateFolder: string, options: WallOptions): P
     return { kind: "owner", cause, mend: t("Run as the user who owns it.") };
   }
   const place = treePath(stateFolder);
-  let checkout: Checkout | undefined;
-  let said = "";
+  let [stage, checkout]: [Stage?, Checkout?] = [];
   try {
     const roots = realRoots(options.roots);
-    const [cwd = "/"] = roots;
-    const file = path.join(cwd, `.sandbox-probe-${process.pid}`);
-    checkout = await Checkout.open(place, { ...options, roots, spellings: new Map(), copy: undefined });
-    await checkout.surface.change(file, (entry) => fs.writeFileSync(entry, "edit\n", { flag: "wx" }));
-    const args = ["-c", 'read -r word < "$0" && echo "$word seen" > "$0"', file];
-    const onData = (bytes: Buffer): string => (said += bytes.toString());
-    const { ending } = await checkout.surface.wall.run(
-      { file: "/bin/sh", args, cwd, env: {}, timeoutMs: TIMEOUT_MS, onData },
-      { isOurs: true },
-    );
-    const works = textOf(checkout.surface.view(file)) === "edit seen\n" && !look(file);
-    return works ? undefined : unknownProblem(said.trim() || ending.kind);
+    const { edit, file, project } = (stage = new Stage());
+    const staged = stage.added({ ...options, env: options.env, roots });
+    const { surface } = (checkout = await Checkout.open(place, { ...staged, spellings: new Map(), copy: undefined }));
+    for (const each of [file, ...roots.map((root) => path.join(root, `.sandbox-probe-${process.pid}`))])
+      await surface.change(each, (entry) => fs.writeFileSync(entry, edit));
+    return await stage.problemOf(surface.wall, project, surface.view(project));
   } catch (error) {
-    return error instanceof RunnerError ? error.problem : unknownProblem(explain(error));
+    return asProblem(error);
   } finally {
-    await checkout?.close();
-    await removeTree(place);
+    stage?.clearAway(checkout?.close(), () => removeTree(place));
   }
 }

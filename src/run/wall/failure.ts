@@ -28,7 +28,7 @@ export function wrongSystem({ platform }: Machine): RunnerProblem | undefined {
     platform === "win32"
       ? t("Open the folder in WSL 2, which gives it: wsl --install")
       : t("Open the folder on a Linux host or in a Linux virtual machine.");
-  return { kind: "system", cause: t("The sandbox needs Linux."), mend };
+  return { kind: "system", cause: t("The sandbox needs Linux or macOS."), mend };
 }
 
 const INSTALLERS: readonly (readonly [family: RegExp, command: string])[] = [
@@ -49,10 +49,12 @@ export function missingProgram(name: string, machine: Machine): RunnerProblem {
 }
 
 const SWITCHES = [
-  { kind: "sysctl", name: "kernel.unprivileged_userns_clone", off: "0", on: "1" },
-  { kind: "sysctl", name: "user.max_user_namespaces", off: "0", on: "15000" },
-  { kind: "apparmor", name: "kernel.apparmor_restrict_unprivileged_userns", off: "1", on: "0" },
-] as const;
+  { name: "kernel.unprivileged_userns_clone", on: "1" },
+  { name: "user.max_user_namespaces", on: "15000" },
+];
+/** Ubuntu's own, which lets bubblewrap through and nothing else. From 25.04 on it is in place. */
+const PROFILE = "bwrap-userns-restrict";
+const LOAD_PROFILE = `sudo apt install apparmor-profiles && sudo cp /usr/share/apparmor/extra-profiles/${PROFILE} /etc/apparmor.d && sudo apparmor_parser -r /etc/apparmor.d/${PROFILE}`;
 
 export function isRestrictedByAppArmor(machine: Machine): boolean {
   return machine.read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") === "1";
@@ -61,8 +63,8 @@ export function isRestrictedByAppArmor(machine: Machine): boolean {
 /** Why a step failed, judged by the machine's settings. `said` is the failed program's own words. */
 export function diagnose(step: "namespaces" | "overlay", said: string, machine: Machine): RunnerProblem {
   const [major = 0, minor = 0] = machine.release.split(".").map((part) => parseInt(part, 10));
-  if (major < 5 || (major === 5 && minor < 11)) {
-    const isWsl = /microsoft/i.test(machine.release);
+  const isWsl = /microsoft/i.test(machine.release);
+  if ((step === "overlay" || isWsl) && (major < 5 || (major === 5 && minor < 11))) {
     return {
       kind: "kernel",
       cause: t("The sandbox needs Linux 5.11 or later, and this is {0}.", machine.release),
@@ -77,15 +79,13 @@ export function diagnose(step: "namespaces" | "overlay", said: string, machine: 
       mend: t("Keep the project and ~/.reasonix on a local disk such as ext4, XFS or Btrfs; in Docker, on a volume."),
     };
   }
-  const refusing = SWITCHES.find(({ name, off }) => machine.read(`/proc/sys/${name.replace(".", "/")}`) === off);
-  if (refusing) {
+  const off = SWITCHES.find(({ name }) => machine.read(`/proc/sys/${name.replace(".", "/")}`) === "0");
+  if (off) {
+    const mend = `echo ${off.name}=${off.on} | sudo tee -a /etc/sysctl.d/60-user-namespaces.conf && sudo sysctl --system`;
     return {
-      kind: refusing.kind,
-      cause:
-        refusing.kind === "apparmor"
-          ? t("AppArmor refuses the user namespaces that the sandbox needs.")
-          : t("User namespaces, which the sandbox needs, are switched off."),
-      mend: t("Run: {0}", `sudo sysctl -w ${refusing.name}=${refusing.on}`),
+      kind: "sysctl",
+      cause: t("User namespaces, which the sandbox needs, are switched off."),
+      mend: t("Run: {0}", mend),
     };
   }
   if (["/.dockerenv", "/run/.containerenv"].some((file) => machine.read(file) !== undefined)) {
@@ -96,7 +96,9 @@ export function diagnose(step: "namespaces" | "overlay", said: string, machine: 
       mend: t("Start the container with: {0}", options.join(" ")),
     };
   }
-  return unknownProblem(detail);
+  if (!isRestrictedByAppArmor(machine)) return unknownProblem(detail);
+  const cause = t("AppArmor refuses the user namespaces that the sandbox needs.");
+  return { kind: "apparmor", cause, mend: t("Run: {0}", LOAD_PROFILE) };
 }
 
 export function unknownProblem(detail: string): RunnerProblem {

@@ -34,7 +34,16 @@ const SIGNS: readonly (readonly [kind: Obstacle["kind"], sign: RegExp])[] = [
     ),
   ],
   ["read-only", anyOf("\\bEROFS\\b", "Read-only file system", ...SEATBELT_REFUSAL)],
-  ["privilege", anyOf("^sudo: ", "no new privileges", "\\bEOVERFLOW\\b", "Value too large for defined data type")],
+  [
+    "privilege",
+    anyOf(
+      "^sudo: ",
+      "snap-confine|cannot change profile for the next exec|snap (cgroup|system profiles)|please report: running",
+      "no new privileges",
+      "\\bEOVERFLOW\\b",
+      "Value too large for defined data type",
+    ),
+  ],
 ];
 
 const KEPT_CHARACTERS = 32_000;

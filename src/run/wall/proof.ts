@@ -27,6 +27,13 @@ const TRIALS: Record<Trial, () => string> = {
 };
 const ALL = Object.keys(TRIALS) as Trial[];
 
+let clearing: Promise<unknown> = Promise.resolve();
+
+/** Resolves once nothing is left of the proofs so far. */
+export function proofsClearedAway(): Promise<unknown> {
+  return clearing;
+}
+
 /** What the trials aim at. `project` has to be a root of the wall, with `edit` at `file` in the tree. */
 export class Stage {
   readonly edit = "edit\n";
@@ -103,8 +110,10 @@ export class Stage {
     }
   }
 
-  remove(): void {
-    fs.rmSync(this.top, { recursive: true, force: true });
+  /** Once the wall is `closing`, and then its tree. No command waits for this. */
+  clearAway(closing: Promise<void> | undefined, removeTree: () => Promise<void>): void {
+    const done = Promise.allSettled([closing]).then(() => Promise.allSettled([removeFolder(this.top), removeTree()]));
+    clearing = Promise.all([clearing, done]);
   }
 }
 
@@ -112,7 +121,7 @@ export function asProblem(error: unknown): RunnerProblem {
   return error instanceof RunnerError ? error.problem : unknownProblem(explain(error));
 }
 
-/** Tries a wall around a scratch copy in `stateFolder`. Undefined if it held. Its clean-up goes on afterwards. */
+/** Tries a wall around a scratch copy in `stateFolder`. Undefined if it held. */
 export async function proveWall(
   maker: WallMaker,
   options: WallOptions,
@@ -136,8 +145,7 @@ export async function proveWall(
   } catch (error) {
     return asProblem(error);
   } finally {
-    stage?.remove();
-    void Promise.allSettled([wall?.close()]).then(() => (top ? removeFolder(top) : undefined));
+    stage?.clearAway(wall?.close(), async () => (top ? removeFolder(top) : undefined));
   }
 }
 

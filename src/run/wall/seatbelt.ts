@@ -9,9 +9,9 @@ import path from "node:path";
 import { t } from "../../support/l10n";
 import { runChild } from "../../workspace/processes/child";
 import { quoted } from "../../workspace/processes/shells";
-import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
+import { isFolder, isWithin, look, namesIn, realPathIfPresent, textOf } from "../files";
 import type { Gate } from "../gate/gate";
-import { toolSettings } from "../gate/settings";
+import { toolSettings, withoutCredentials } from "../gate/settings";
 import { helperArguments } from "../helper";
 import { NoSuchFolder, RunnerError } from "../runner";
 import { Access } from "./access";
@@ -105,7 +105,7 @@ class Seatbelt implements Wall {
 
   async prepare(text: string, isBusy: boolean): Promise<void> {
     const { access, folders } = this;
-    await this.port;
+    const port = await this.port;
     access.notePathsIn(text, (file) => isWithin(this.site.top, file));
     this.borrowed = this.aroundOurs(folders.borrowed(access.shown()));
     if (isBusy) return;
@@ -117,6 +117,9 @@ class Seatbelt implements Wall {
       if (shown === undefined) folders.link(file, real);
       else folders.write(file, shown);
     }
+    const maven = `${realPathIfPresent(this.options.env.HOME ?? "")}/.m2/settings.xml`;
+    const real = realPathIfPresent(maven) ?? maven;
+    folders.write(maven, withMavenProxy(redacted.get(real) ?? textOf(real), this.login, port));
   }
 
   async run(
@@ -200,9 +203,10 @@ class Seatbelt implements Wall {
 
   private policyFor(network: boolean, revealed: readonly string[], passed: readonly string[]): Policy {
     const { access, site } = this;
-    const covered = [...access.unnamedHidden(), ...access.redacted(false).keys()].filter(
-      (it) => !revealed.includes(it),
-    );
+    const covered = [
+      ...access.unnamedHidden(),
+      ...[...access.redacted(false).keys()].filter((it) => this.isRefused(it)),
+    ].filter((it) => !revealed.includes(it));
     const shown = [...this.borrowed, ...this.aroundOurs(OWN_SYSTEM), ...this.folders.seeded, process.execPath];
     const readable = [...shown.filter((it) => !covered.includes(it)), ...revealed, ...site.originals(), ...passed];
     const writable = [site.files, site.own];
@@ -217,6 +221,12 @@ class Seatbelt implements Wall {
       readable: [...readable, ...writable],
       writable: [...writable, ...DEVICES],
     };
+  }
+
+  /** Nothing can stand in for a tool's own settings, without which it does not start. Maven's has examples of logins. */
+  private isRefused(redacted: string): boolean {
+    const text = textOf(redacted).replace(/<!--[^]*?-->/g, "");
+    return !!this.folders.zoneOf(redacted) || withoutCredentials((this.options.redact ?? String)(text)) !== text;
   }
 
   private isKept({ denied, readable }: Policy, file: string | undefined): boolean {
@@ -234,43 +244,32 @@ class Seatbelt implements Wall {
       const isOwn = real && !isWithin(this.site.top, real) && !this.borrowed.some((it) => it === real && isFolder(it));
       return [name, (isOwn && this.folders.view(real)) || value];
     });
-    const moved: Record<string, string> = {
-      ...Object.fromEntries(entries),
-      TMPDIR: this.temp,
-      xcrun_db: `${this.temp}/xcrun_db`,
+    const moved = Object.fromEntries(entries);
+    // Java takes these from no variable, and its options cannot be quoted.
+    const java = [`-Duser.home=${moved.HOME}`, `-Djava.io.tmpdir=${this.temp}`, "-Djava.net.preferIPv4Stack=true"];
+    const options = (name: string): string => [env[name], ...java.filter((it) => !/\s/.test(it))].join(" ").trim();
+    return {
+      ...{ ...moved, TMPDIR: this.temp, xcrun_db: `${this.temp}/xcrun_db`, PAIR_DIRECT: "*" },
+      ...{ MAVEN_OPTS: options("MAVEN_OPTS"), GRADLE_OPTS: options("GRADLE_OPTS") },
     };
-    return withJavaOptions(moved, [
-      `user.home=${moved.HOME}`,
-      `java.io.tmpdir=${this.temp}`,
-      "java.net.preferIPv4Stack=true",
-    ]);
   }
 }
 
-/** Java takes none of this from the environment. */
-function withJavaOptions(env: Record<string, string>, properties: readonly string[]): Record<string, string> {
-  const added = (name: string): string => [env[name] ?? "", ...properties.map((it) => `-D${it}`)].join(" ").trim();
-  return properties.some((it) => /\s/.test(it))
-    ? env
-    : { ...env, MAVEN_OPTS: added("MAVEN_OPTS"), GRADLE_OPTS: added("GRADLE_OPTS") };
+/** Maven takes a proxy's login only from its settings. */
+function withMavenProxy(settings: string, login: string, port: number): string {
+  const [username, password] = login.split(":");
+  const fields = { id: "gate", host: "127.0.0.1", port, username, password, nonProxyHosts: "${env.PAIR_DIRECT}" };
+  const proxy = Object.entries(fields).map(([name, value]) => `<${name}>${value}</${name}>`);
+  const whole = settings.includes("</settings>") ? settings : "<settings></settings>";
+  return whole.replace("</settings>", () => `<proxies><proxy>${proxy.join("")}</proxy></proxies></settings>`);
 }
 
 function throughProxy(env: Record<string, string>, login: string, port: number): Record<string, string> {
-  const [url, direct, [user, password]] = [
-    `http://${login}@127.0.0.1:${port}`,
-    "localhost,127.0.0.1,::1",
-    login.split(":"),
-  ];
   const names = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
-  const java = ["http", "https"].flatMap((it) =>
-    ["Host=127.0.0.1", `Port=${port}`, `User=${user}`, `Password=${password}`].map(
-      (setting) => `${it}.proxy${setting}`,
-    ),
-  );
+  const direct = "localhost,127.0.0.1,::1";
   return {
-    ...withJavaOptions(env, [...java, "aether.connector.http.useSystemProperties=true"]),
-    ...Object.fromEntries(names.map((name) => [name, url])),
-    ...{ no_proxy: direct, NO_PROXY: direct },
+    ...{ ...env, no_proxy: direct, NO_PROXY: direct, PAIR_DIRECT: "localhost|127.0.0.1" },
+    ...Object.fromEntries(names.map((name) => [name, `http://${login}@127.0.0.1:${port}`])),
     // pip would ask the keychain about the gate's certificate. The gate checks the registry's.
     PIP_TRUSTED_HOST: `${env.PIP_TRUSTED_HOST ?? ""} pypi.org files.pythonhosted.org`.trim(),
   };

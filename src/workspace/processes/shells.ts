@@ -169,7 +169,7 @@ export function chooseShell(setting: string, env: NodeJS.ProcessEnv): Shell {
 }
 
 /** For the model, which writes bash unless it is told otherwise. */
-export function describeShell({ file, name, dialect }: Shell, env = process.env): string {
+export function describeShell({ file, name, dialect }: Shell, env: NodeJS.ProcessEnv): string {
   const shell = `Shell: ${name} on ${SYSTEMS[process.platform] ?? process.platform}.`;
   if (name === "powershell") return `${shell} ${LEGACY_HABITS}`;
   if (name === "pwsh") return `${shell} It is PowerShell 7.`;

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { whyNoSandbox } from "../../support/machine";
 import { edit, move, read, remove, startReview, write } from "../proposal/support";
 
 describe("auto-apply", () => {
@@ -16,7 +17,7 @@ describe("auto-apply", () => {
   for (const [way, call] of Object.entries(anew)) {
     it(`holds an unread file that is deleted and written anew by ${way}`, async function () {
       const sandbox = way === "a command";
-      if (sandbox && process.platform !== "linux") this.skip();
+      if (sandbox && whyNoSandbox(false)) this.skip();
       const h = await start({ "a.txt": "precious\n", "other.txt": "new\n" }, { sandbox });
       const results = await h.call(remove("a.txt"), call);
       assert.match(results[1], /waits for the user's review.* lines of a.txt that you have not read/);

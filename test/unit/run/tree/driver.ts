@@ -1,11 +1,13 @@
 // Probes a sandbox and runs commands in it, for tests that need a process or a mount table of their own.
 import { probeOverlay } from "../../../../src/run/tree/probe";
 import { TreeRunner } from "../../../../src/run/tree/runner";
+import { proofsClearedAway } from "../../../../src/run/wall/proof";
 
 async function main({ options, scripts = [], edits = {}, shown = [] }) {
   const chat = { file: "driven", hasPending: () => false, markUsed: () => false };
   const sandbox = new TreeRunner({ ...options, chat, shown: () => shown });
   const problem = await probeOverlay(options.stateFolder, { ...options, shown: () => shown });
+  await proofsClearedAway();
   const layer = new Map(
     Object.entries<string>(edits).map(([file, text]) => [
       file,

@@ -7,6 +7,7 @@ import net from "node:net";
 import path from "node:path";
 import { promisify } from "node:util";
 import { diagnose, missingProgram, wrongSystem } from "../../../../src/run/wall/failure";
+import { proofsClearedAway } from "../../../../src/run/wall/proof";
 import { RunnerError } from "../../../../src/run/runner";
 import { probeOverlay } from "../../../../src/run/tree/probe";
 import { TreeRunner } from "../../../../src/run/tree/runner";
@@ -14,9 +15,10 @@ import { findProgram } from "../../../../src/workspace/processes/shells";
 import { until } from "../../../harness/system.mjs";
 import { itAtLength } from "../../../support/at-length";
 import { afterTest, writeFiles } from "../../../support/scratch";
+import { standIn } from "../wall/support";
 import { describeOnLinux, drive, node, processesWith, project } from "./support";
 
-const probe = (options) => probeOverlay(options.stateFolder, options);
+const probe = (options) => probeOverlay(options.stateFolder, options).finally(proofsClearedAway);
 
 describe("sandbox: causes and mends", () => {
   const machine = (files = {}, release = "6.8.0-generic", platform = "linux") => ({
@@ -39,10 +41,14 @@ describe("sandbox: causes and mends", () => {
 
   it("tells what refuses user namespaces", () => {
     const cases = [
-      [machine({}, "5.10.0"), "kernel", /Upgrade/],
+      [machine({}, "5.10.0"), "unknown", /try again/],
       [machine({}, "4.4.0-19041-Microsoft"), "kernel", /wsl --update/],
-      [machine({ "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1" }), "apparmor", /userns=0$/],
-      [machine({ "/proc/sys/kernel/unprivileged_userns_clone": "0" }), "sysctl", /clone=1$/],
+      [
+        machine({ "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1" }),
+        "apparmor",
+        /apparmor_parser -r \/etc\/apparmor\.d\/bwrap-/,
+      ],
+      [machine({ "/proc/sys/kernel/unprivileged_userns_clone": "0" }), "sysctl", /clone=1 .*\/etc\/sysctl\.d\//],
       [machine({ "/.dockerenv": "" }), "container", /seccomp=unconfined/],
       [machine(), "unknown", /try again/],
     ] as const;
@@ -59,6 +65,35 @@ describeOnLinux("sandbox: this machine", () => {
     const p = project();
     assert.equal(await probe(p.options), undefined);
     assert.deepEqual([...fs.readdirSync(p.root), ...fs.readdirSync(p.options.stateFolder)], []);
+  });
+
+  it("fails the probe where the overlay's wall lets something through", async () => {
+    const p = project();
+    standIn(p, {
+      nsenter:
+        'for word; do shift; [ "$word $1" = "-n --preserve-credentials" ] || set -- "$@" "$word"; done; exec "$real" "$@"',
+    });
+    assert.match((await probe(p.options))!.cause, /could connect to a server on loopback\.$/);
+  });
+
+  it("says that a snap's launcher cannot run", async () => {
+    const { obstacle } = await project().run("echo 'cannot change profile for the next exec call'; exit 1");
+    assert.equal(obstacle?.kind, "privilege");
+  });
+
+  it("shows of /opt and /var/lib only what PATH leads to, and the system's parts", async () => {
+    const p = project();
+    writeFiles(p.base, {
+      "opt/app/data": "",
+      "opt/sdk/bin/tool": "",
+      "opt/sdk/share": "",
+      "lib/db/data": "",
+      "lib/dpkg/status": "",
+    });
+    const options = { ...p.options, env: { ...p.env, PATH: `${p.env.PATH}:/opt/sdk/bin` } };
+    const setUp = `mount --bind ${p.base}/opt /opt; mount --bind ${p.base}/lib /var/lib`;
+    const { results } = await drive({ options, scripts: ["find /opt /var/lib -type f | sort"] }, setUp).report();
+    assert.equal(results[0].output, "/opt/sdk/bin/tool\n/opt/sdk/share\n/var/lib/dpkg/status\n");
   });
 
   it("runs nothing when bubblewrap is missing or fails", async () => {

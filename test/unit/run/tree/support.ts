@@ -5,12 +5,14 @@ import path from "node:path";
 import { removeFolder } from "../../../../src/run/files";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { findProgram } from "../../../../src/workspace/processes/shells";
+import { whyNoSandbox } from "../../../support/machine";
 import { COPY } from "../../../support/pairings";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 
-export function describeOnLinux(title, body) {
-  if (process.platform === "linux") describe(title, body);
-  else describe.skip(`${title} (skipped: the sandbox needs Linux)`, body);
+export function describeOnLinux(title, body, needsOverlay = !COPY) {
+  const why = whyNoSandbox(needsOverlay);
+  if (why) describe.skip(`${title} (skipped: ${why})`, body);
+  else describe(title, body);
 }
 
 /** A test that is skipped where one of the tools is absent. */

@@ -5,7 +5,7 @@ import http from "node:http";
 import net from "node:net";
 import path from "node:path";
 import { BUBBLEWRAP } from "../../../../src/run/wall/binds";
-import { proveWall } from "../../../../src/run/wall/proof";
+import { proofsClearedAway, proveWall } from "../../../../src/run/wall/proof";
 import { MACOS, seatbelt } from "../../../../src/run/wall/seatbelt";
 import { runChild } from "../../../../src/workspace/processes/child";
 import { afterTest } from "../../../support/scratch";
@@ -15,6 +15,7 @@ import { describeOnLinux, itWith, node, project } from "../tree/support";
 import { SEATBELT_ON_LINUX } from "./linux-back-end";
 import { LIKE_UBUNTU, standIn, walled } from "./support";
 
+const withBubblewrap = (title, body) => describeOnLinux(title, body, false);
 const answering = () => net.createServer((socket) => socket.end("reached"));
 const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
 
@@ -28,7 +29,7 @@ async function listenAt(socket) {
 function behavesAsAWall(maker, open, it) {
   it("passes its proof", async () => {
     const { options } = open();
-    assert.equal(await proveWall(maker, options, options.stateFolder), undefined);
+    assert.equal(await proveWall(maker, options, options.stateFolder).finally(proofsClearedAway), undefined);
   });
 
   it("keeps what is written to the project, the home and the temp folder in the tree", async () => {
@@ -94,7 +95,7 @@ function behavesAsAWall(maker, open, it) {
   });
 }
 
-describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mount", () => {
+withBubblewrap("plain bubblewrap, where nothing else may make a namespace or mount", () => {
   const open = (...given) => {
     const p = walled(BUBBLEWRAP, ...given);
     standIn(p, { ...LIKE_UBUNTU, mount: "exit 1" });
@@ -151,7 +152,7 @@ describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mo
   });
 });
 
-(process.platform === "darwin" ? describe : describeOnLinux)("a Mac's policy", () => {
+(process.platform === "darwin" ? describe : withBubblewrap)("a Mac's policy", () => {
   const isMac = process.platform === "darwin";
   const maker = isMac ? seatbelt(MACOS) : SEATBELT_ON_LINUX;
   const open = (...given) => walled(maker, ...given);
@@ -174,7 +175,7 @@ describeOnLinux("plain bubblewrap, where nothing else may make a namespace or mo
   });
 });
 
-describeOnLinux("a Mac's profile", () => {
+(process.platform === "win32" ? describe.skip : describe)("a Mac's profile", () => {
   const policy = {
     command: "true",
     denied: ["/Users"],
@@ -197,7 +198,7 @@ describeOnLinux("a Mac's profile", () => {
   });
 });
 
-describeOnLinux("a wall's proof", () => {
+withBubblewrap("a wall's proof", () => {
   const leaking = (change) => ({
     ...BUBBLEWRAP,
     async open(options, site) {
@@ -208,7 +209,7 @@ describeOnLinux("a wall's proof", () => {
   });
   const causeOf = async (maker) => {
     const { options } = project();
-    return (await proveWall(maker, options, options.stateFolder))?.cause;
+    return (await proveWall(maker, options, options.stateFolder).finally(proofsClearedAway))?.cause;
   };
 
   it("names all that gets through where nothing confines", async () => {
