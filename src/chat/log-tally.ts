@@ -3,16 +3,26 @@ import { chargeFor } from "../cost/prices";
 import { addCall, emptyTotals, formatCost } from "../cost/totals";
 import { factIn } from "../log/chat-log";
 import type { LogRecord } from "../log/records";
+import { REVIEW, type ReviewEvent } from "../log/review-events";
 import type { Summary } from "../log/summary";
 import { TASK_STATUS } from "../log/task";
 import { ASKING } from "../loop/run-tools";
 import type { Settings } from "../protocol/settings";
 
-export type LogFacts = Pick<Summary, "costUsd" | "cost" | "saved" | "isTask" | "unfinished" | "asking">;
+export type LogFacts = Pick<Summary, "costUsd" | "cost" | "saved" | "outcome" | "isTask" | "unfinished" | "asking">;
+
+/** To discard the rest of what was applied leaves it applied. */
+function outcomeAfter(event: ReviewEvent, before: Summary["outcome"]): Summary["outcome"] {
+  if (event.kind === "applied") return event.decided.some(({ branch }) => branch) ? "branch" : "applied";
+  if (event.kind === "tracked" || event.kind === "redone") return "applied";
+  if (event.kind === "undone") return "undone";
+  return event.kind === "discarded" && before !== "applied" ? "discarded" : before;
+}
 
 /** The part of a summary that is a fold over the records alone. */
 export class LogTally {
   private folded = 0;
+  private outcome: Summary["outcome"];
   private readonly totals = emptyTotals();
   private readonly saved = { USD: 0, CNY: 0 };
   private readonly flags = { isTask: false, unfinished: false, asking: false };
@@ -26,6 +36,7 @@ export class LogTally {
     const { totals, saved } = this;
     return {
       ...this.flags,
+      outcome: this.outcome,
       costUsd: totals.unpriced > 0 ? null : totals.cost.USD,
       cost: totals.calls > 0 ? formatCost(totals, currency) : undefined,
       saved: saved[currency] > 0 ? formatMoney(saved[currency], currency) : undefined,
@@ -37,6 +48,8 @@ export class LogTally {
     const status = factIn(record, TASK_STATUS);
     if (status)
       [flags.isTask, this.peakAt] = [true, status.kind === "ended" ? undefined : (status.peakAt ?? this.peakAt)];
+    const review = factIn(record, REVIEW);
+    if (review) this.outcome = outcomeAfter(review, this.outcome);
     flags.asking = factIn(record, ASKING) ?? flags.asking;
     if (record.type === "turnStart") [flags.unfinished, flags.asking] = [true, false];
     if (record.type === "turnEnd")

@@ -1,8 +1,8 @@
 // The list of a project's chats and tasks, made from what stands beside each log. While someone watches it, it is kept,
 // and only the rows whose files have changed are read again.
-import fs from "node:fs";
 import path from "node:path";
-import { foldersFor, readTitle } from "../log/chat-folder";
+import { Mutex } from "async-mutex";
+import { foldersFor, storedChat } from "../log/chat-folder";
 import { listChats, type ListedChat } from "../log/stored-chats";
 import type { Summary } from "../log/summary";
 import { readTicket, type Ticket } from "../log/task";
@@ -11,6 +11,7 @@ import type { Settings } from "../protocol/settings";
 import type { ChatSummary } from "../protocol/state";
 import type { ChatStage } from "../protocol/tasks";
 import { Emitter, type Unsubscribe } from "../support/emitter";
+import { pace } from "../support/pace";
 import { watchFolder } from "../support/watch-folder";
 import { foldAttempts } from "./attempt-rows";
 import { hasPending, summaryOf } from "./summaries";
@@ -38,6 +39,7 @@ export class Inbox {
   private readonly changes = new Emitter();
   private listeners = 0;
   private watching: { folders: string; stop: Unsubscribe } | undefined;
+  private readonly reading = new Mutex();
   private kept: Kept | undefined;
   /** The chats whose files have changed since. */
   private changed = new Set<string>();
@@ -56,17 +58,26 @@ export class Inbox {
 
   private async chats(query: string): Promise<ChatSummary[]> {
     const roots = this.roots();
-    if (query.trim() || !this.follow()) return (await listChats(this.home, roots, query)).map((it) => this.row(it));
-    const { kept, changed } = this;
-    this.changed = new Set();
-    for (const { name, state } of kept?.rows.values() ?? []) if (state === "running") changed.add(name);
-    let rows = kept?.roots === JSON.stringify(roots) ? kept.rows : undefined;
-    if (!rows || ![...changed].every((name) => this.readAgain(rows, name))) {
-      const chats = await listChats(this.home, roots);
-      rows = new Map(chats.map((chat) => [chat.name, this.row(chat)]));
+    if (query.trim() || !this.follow()) return this.readAll(roots, query);
+    return this.reading.runExclusive(async () => {
+      const { changed } = this;
+      this.changed = new Set();
+      let rows = this.kept?.roots === JSON.stringify(roots) ? this.kept.rows : undefined;
+      for (const { name, state } of rows?.values() ?? []) if (state === "running") changed.add(name);
+      if (!rows || ![...changed].every((name) => rows && this.readAgain(rows, name)))
+        rows = new Map((await this.readAll(roots)).map((row) => [row.name, row]));
+      this.kept = { roots: JSON.stringify(roots), rows };
+      return [...rows.values()].sort((a, b) => b.updatedAt - a.updatedAt);
+    });
+  }
+
+  private async readAll(roots: readonly string[], query?: string): Promise<ChatSummary[]> {
+    const rows: ChatSummary[] = [];
+    for (const chat of await listChats(this.home, roots, query)) {
+      await pace();
+      rows.push(this.row(chat));
     }
-    this.kept = { roots: JSON.stringify(roots), rows };
-    return [...rows.values()].sort((a, b) => b.updatedAt - a.updatedAt);
+    return rows;
   }
 
   /** For a change of our own, of which the system's word comes too late. */
@@ -88,7 +99,7 @@ export class Inbox {
   private row({ name, title, updatedAt, source, file }: ListedChat): ChatSummary {
     const summary = file === undefined ? undefined : summaryOf(file, this.roots(), this.settings);
     const ticket = file === undefined ? undefined : readTicket(file);
-    const { shown: pending = [], costUsd = 0, verdict, cost, saved, isTask = false } = summary ?? {};
+    const { shown: pending = [], costUsd = 0, verdict, cost, saved, outcome, isTask = false } = summary ?? {};
     const { text = "", status, begun = false, notBefore, detail } = ticket ?? {};
     const task = status && { text, status, begun, notBefore, detail };
     const state = file === undefined ? "done" : stageOf(file, summary, ticket);
@@ -103,19 +114,17 @@ export class Inbox {
       costUsd,
       cost,
       saved,
+      outcome,
       isTask: isTask || !!task,
       task,
     };
   }
 
-  /** Says whether that could be done for this chat alone. */
-  private readAgain(rows: Kept["rows"] | undefined, name: string): boolean {
-    const files = foldersFor(this.home, this.roots()).map((folder) => path.join(folder, `${name}.jsonl`));
-    const file = files.find((it) => fs.existsSync(it));
-    const [title, updatedAt] = file ? [readTitle(file), fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs] : [];
-    if (!title || !updatedAt) return false;
-    rows?.set(name, this.row({ name, title, updatedAt, file, source: "pair" }));
-    return true;
+  /** Says whether that could be done for this chat alone. One that has gone may have hidden Reasonix's of its name. */
+  private readAgain(rows: Kept["rows"], name: string): boolean {
+    const chat = storedChat(foldersFor(this.home, this.roots()), name);
+    if (chat) rows.set(name, this.row({ ...chat, source: "pair" }));
+    return chat !== undefined || !rows.has(name);
   }
 
   /** Watches the project's folders for as long as someone listens, and says whether it does. */

@@ -103,27 +103,18 @@ export function chatsIn(folders: readonly string[]): Omit<StoredChat, "title">[]
   return chats.sort((a, b) => b.updatedAt - a.updatedAt);
 }
 
-/** Newest first. A chat in which nothing was ever said is left out. */
-export function storedChats(home: string, roots: readonly string[]): StoredChat[] {
-  return chatsIn(foldersFor(home, roots)).flatMap((chat) => {
-    const title = readTitle(chat.file);
-    return title ? { ...chat, title } : [];
-  });
-}
-
-/** The folder's chats that hold only input which was never sent, newest first. */
-export function draftChats(home: string, roots: readonly string[]): StoredChat[] {
-  const [folder] = foldersFor(home, roots);
-  const chats = (fs.existsSync(folder) ? fs.readdirSync(folder) : []).flatMap((entry) => {
-    const name = path.basename(entry, ".unsent");
+/** Nothing for a chat in which nothing was ever said. One of the first folder may hold only input that was never sent. */
+export function storedChat(folders: readonly [string, ...string[]], name: string): StoredChat | undefined {
+  for (const folder of folders) {
     const file = path.join(folder, `${name}.jsonl`);
-    if (name === entry) return [];
+    const stat = fs.statSync(file, { throwIfNoEntry: false });
     const title = readTitle(file);
-    const unsent = title && fs.existsSync(file) ? undefined : unsentSummary(file);
-    if (!unsent) return [];
-    return { name, file, title: title ?? t("Draft: {0}", titleFrom(unsent.text)), updatedAt: unsent.updatedAt };
-  });
-  return chats.sort((a, b) => b.updatedAt - a.updatedAt);
+    if (stat?.isFile() && title) return { name, file, title, updatedAt: stat.mtimeMs };
+    const unsent = folder === folders[0] ? unsentSummary(file) : undefined;
+    if (unsent)
+      return { name, file, title: title ?? t("Draft: {0}", titleFrom(unsent.text)), updatedAt: unsent.updatedAt };
+  }
+  return undefined;
 }
 
 /** The folder's latest chat of its own, also one that holds only a command's output or a choice of model so far. A task is none. */

@@ -1,15 +1,16 @@
 import fs from "node:fs";
 import { messageText, type HistoryMessage } from "../deepseek/wire";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
 import { escapeMarkdown, fenced } from "../support/text";
 import { ChatFile, companion, newHeader } from "./chat-file";
 import {
-  draftChats,
+  foldersFor,
   locateChat,
   projectSpellings,
   readTitle,
   removeChat,
-  storedChats,
+  storedChat,
   writeTitle,
   type StoredChat,
 } from "./chat-folder";
@@ -22,16 +23,22 @@ export type ListedChat = Omit<StoredChat, "file"> & { file?: string; source: "pa
 /** This folder's chats and Reasonix's, newest first. `query` is looked for in titles and in what was said. */
 export async function listChats(home: string, roots: readonly string[], query = ""): Promise<ListedChat[]> {
   const wanted = query.trim().toLowerCase();
-  const stored = [...storedChats(home, roots), ...draftChats(home, roots)];
+  const folders = foldersFor(home, roots);
+  const entries = folders.flatMap((folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []));
+  const stored = new Set<string>();
   const chats: ListedChat[] = [];
-  for (const chat of stored) {
+  for (const name of new Set(entries.flatMap((entry) => /^.+(?=\.(?:jsonl|unsent)$)/.exec(entry) ?? []))) {
+    await pace();
+    const chat = storedChat(folders, name);
+    if (!chat) continue;
+    stored.add(name);
     const found = chat.title.toLowerCase().includes(wanted) || (await mentions(chat.file, wanted));
     if (found) chats.push({ ...chat, source: "pair" });
   }
   const ownCodeChats = roots.flatMap((root) => projectSpellings(home, root)).map(reasonixChatName);
   for (const chat of listReasonixChats(home)) {
     const elsewhere = chat.name.startsWith("code-") && !ownCodeChats.includes(chat.name);
-    const copied = stored.some(({ name }) => name === chat.name);
+    const copied = stored.has(chat.name);
     if (elsewhere || copied) continue;
     const found = chat.title.toLowerCase().includes(wanted) || saidInReasonix(home, chat.name, wanted);
     if (found) chats.push({ ...chat, source: "reasonix" });

@@ -18,6 +18,7 @@ const summary = z.object({
   costUsd: z.nullable(z.number()),
   cost: z.optional(z.string()),
   saved: z.optional(z.string()),
+  outcome: z.optional(z.enum(["applied", "branch", "discarded", "undone"])),
   isTask: z.boolean(),
   /** Its last turn failed, paused or was cut short. */
   unfinished: z.boolean(),

@@ -212,6 +212,8 @@ export interface ChatSummary {
   /** Formatted in the user's currency, and missing where nothing was spent, or saved by waiting. */
   cost?: string;
   saved?: string;
+  /** What the user last did with its edits. */
+  outcome?: "applied" | "branch" | "discarded" | "undone";
   /** It was given a task, now or earlier. */
   isTask: boolean;
   task?: OpenTask;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { startVsCode, until } from "../harness/vscode.mjs";
+import { startVsCode, until, Workbench } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { endRunners, untilNoRunner } from "../support/runners";
@@ -47,6 +47,11 @@ describeOnLinux("tasks in the editor", () => {
   const press = (title, name) => row(title).getByRole("button", { name, exact: true }).click();
   const verdict = (title, mark) => row(title).locator(`[data-verdict=${mark}]`).waitFor();
   const toast = (text) => code.page.locator(".notification-toast", { hasText: text });
+  const badge = () =>
+    code.page
+      .locator(".activitybar")
+      .getByRole("tab", { name: /Reasonix/ })
+      .locator(".badge-content");
   const read = (name) => fs.readFileSync(path.join(code.folder, name), "utf8");
   const git = (...args) => execFileSync("git", args, { cwd: code.folder, encoding: "utf8" });
   const shot = async (name) => (await painted(panel), code.screenshot(`tasks-${name}`));
@@ -99,11 +104,7 @@ describeOnLinux("tasks in the editor", () => {
     await untilNoRunner(path.join(code.home, ".reasonix"));
     await code.page.goto(address);
     await toast(/ready|has edits/).waitFor();
-    const badge = code.page
-      .locator(".activitybar")
-      .getByRole("tab", { name: /Reasonix/ })
-      .locator(".badge-content");
-    await badge.getByText("6").waitFor();
+    await badge().getByText("6").waitFor();
     await code.page.locator(".statusbar-item", { hasText: "1 asking · 4 ready · 1 failed" }).click();
     panel = await code.webview(".inbox");
     for (const title of [LOGIN, RETRY, README, TIMEOUT]) await verdict(title, "passed");
@@ -113,7 +114,7 @@ describeOnLinux("tasks in the editor", () => {
 
   itAtLength("are judged again once another is applied, and take a request for changes across a reload", async () => {
     await row(RETRY).getByRole("button", { name: "Apply", exact: true }).dblclick();
-    await row(RETRY, "Done").waitFor();
+    await row(RETRY, "Done").getByText("Applied").waitFor();
     assert.match(read("config.py"), /retries = 5/);
     await verdict(README, "failed");
     await press(README, "Ask for changes");
@@ -131,11 +132,11 @@ describeOnLinux("tasks in the editor", () => {
     await code.page.locator(".quick-input-box input").press("Enter");
     await toast("document-the-retries").waitFor();
     assert.match(git("show", "document-the-retries:README.md"), /Five retries/);
-    await row(README, "Done").waitFor();
+    await row(README, "Done").getByText("Saved as a branch").waitFor();
 
     await row(LOGIN).locator(".open-chat").focus();
     for (const key of ["Tab", "Tab", "Tab", "Tab", "Tab", "Enter"]) await code.page.keyboard.press(key);
-    await row(LOGIN, "Done").waitFor();
+    await row(LOGIN, "Done").getByText("Discarded").waitFor();
     await panel.locator(".open-chat:focus").waitFor();
     await toast("Discarded").getByRole("button", { name: "Bring back" }).click();
     await verdict(LOGIN, "passed");
@@ -165,9 +166,12 @@ describeOnLinux("tasks in the editor", () => {
     await row(ASK, "Done").waitFor();
     plays[FAIL] = ["Nothing to move."];
     await press(FAIL, "Try again");
-    await row(FAIL, "Done").waitFor();
+    await row(FAIL, "Done").getByText("No edits").waitFor();
 
-    await row("Think for ever", "Running").waitFor();
+    await row("Think for ever", "Running").locator(".open-chat").click();
+    await panel.getByText("Running in the background").waitFor();
+    await shot("watching");
+    await showInbox();
     await button(panel, "Stop all tasks").click();
     await row("Think for ever", "Failed or stopped").hover();
     await shot("stopped");
@@ -175,5 +179,15 @@ describeOnLinux("tasks in the editor", () => {
     const dialog = code.page.locator(".monaco-dialog-box", { hasText: "never will: Think for ever" });
     await dialog.getByRole("button", { name: "Delete" }).click();
     await row("Think for ever").waitFor({ state: "detached" });
+  });
+
+  itAtLength("are decided in one window, and the other follows", async () => {
+    const second = new Workbench(await code.page.context().newPage());
+    await second.page.goto(code.page.url());
+    await second.page.locator(".statusbar-item", { hasText: "1 ready" }).click();
+    await button(await second.webview(".inbox"), "Apply").click();
+    await row(LOGIN, "Done").getByText("Applied").waitFor();
+    assert.match(read("login.py"), /lower/);
+    await badge().waitFor({ state: "hidden" });
   });
 });

@@ -32,7 +32,9 @@ export function Menu({ label, icon, summary, tint, children }: MenuProps): VNode
       left: `${Math.max(MARGIN, Math.min(left, innerWidth - menu.current.offsetWidth - MARGIN))}px`,
       maxHeight: `${top - MARGIN}px`,
     });
-    (menu.current.querySelector<HTMLElement>("[aria-checked=true]") ?? menu.current.querySelector("button"))?.focus();
+    // A menu of choices starts at the chosen one, and a menu of actions at the first.
+    const chosen = summary === undefined ? null : menu.current.querySelector<HTMLElement>("[aria-checked=true]");
+    (chosen ?? menu.current.querySelector("button"))?.focus();
   }, [open]);
 
   const onKeyDown = (event: KeyboardEvent): void => {

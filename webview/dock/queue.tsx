@@ -91,8 +91,20 @@ export function Queue({ messages }: { messages: ChatState["queued"] }): VNode {
   );
 }
 
-/** This chat's own task, until its message is sent. */
-export function WaitingTask({ state: { task } }: { state: ChatState }): VNode | null {
+/** This chat's own task, until its message is sent, and while another process runs it. */
+export function WaitingTask({ state: { task, busy } }: { state: ChatState }): VNode | null {
+  if (task?.status === "waiting" && task.running && !busy) {
+    return (
+      <div class="box box-title" role="status">
+        <Icon name="loading" />
+        <span class="clip">{t("Running in the background")}</span>
+        <button type="button" class="quiet end" onClick={() => dispatch({ kind: "cancelTask" })}>
+          <Icon name="stop-circle" />
+          {t("Stop")}
+        </button>
+      </div>
+    );
+  }
   if (task?.status !== "waiting" || task.begun) return null;
   return (
     <ul class="box queue scroll" aria-label={t("Waiting task")}>

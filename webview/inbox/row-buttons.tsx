@@ -59,9 +59,10 @@ function RowBox({ row: { name, task, isActing }, text, write }: BoxProps): VNode
 
 /** What can be done next in the row's stage. */
 export function RowButtons({ row }: { row: InboxRow }): VNode | null {
-  const { name, state, task, isActing, clashes, needsLook } = row;
+  const { name, state, task, clashes, needsLook } = row;
   const [typed, setTyped] = useState(() => keptTyping(name));
   const write = (text?: string): void => {
+    if (text === undefined) document.activeElement?.closest("li")?.querySelector<HTMLElement>(".open-chat")?.focus();
     setTyped(text);
     keepTyping(name, text);
   };
@@ -72,13 +73,9 @@ export function RowButtons({ row }: { row: InboxRow }): VNode | null {
   if (typed !== undefined && !task?.begun) return <RowBox row={row} text={typed} write={write} />;
   const on = (kind: "open" | "review" | "apply" | "toBranch" | "discard" | "start" | "stop") => () =>
     act({ kind, name });
-  const button = (label: string, onClick: () => void): VNode => (
-    <Button disabled={isActing} onClick={onClick}>
-      {label}
-    </Button>
-  );
+  const button = (label: string, onClick: () => void): VNode => <Button onClick={onClick}>{label}</Button>;
   const icon = (codicon: string, label: string, onClick: () => void): VNode => (
-    <IconButton icon={codicon} label={label} disabled={isActing} onClick={onClick} />
+    <IconButton icon={codicon} label={label} onClick={onClick} />
   );
   if (state === "ready") {
     return (
@@ -93,13 +90,14 @@ export function RowButtons({ row }: { row: InboxRow }): VNode | null {
       </div>
     );
   }
-  if (!task) return null;
+  if (!task || state === "done") return null;
   const start = startLabel(row);
   return (
     <div class="row-buttons buttons">
       {state === "needs-you" && button(t("Answer"), on("open"))}
       {start && button(start, on("start"))}
       {state !== "failed" && button(t("Stop"), on("stop"))}
+      {task.status === "failed" && button(t("Dismiss"), on("stop"))}
       {canEdit && button(t("Edit"), () => write(task.text))}
     </div>
   );

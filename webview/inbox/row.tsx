@@ -8,7 +8,7 @@ import { formatAge, splitPath } from "../model/format";
 import { VERDICT_ICONS } from "../review/verdict";
 import { focusInput } from "../store";
 import { act, RowButtons } from "./row-buttons";
-import { describeProgress } from "./task-words";
+import { describeOutcome, describeProgress } from "./task-words";
 
 const NAMED_FILES = 3;
 let ageWords: Intl.RelativeTimeFormat | undefined;
@@ -42,6 +42,7 @@ export function Row({ row, current }: { row: InboxRow; current: boolean }): VNod
   const title = row.title || t("Untitled chat");
   ageWords ??= new Intl.RelativeTimeFormat(document.documentElement.lang || "en", { numeric: "auto" });
   const facts = [
+    state === "done" && row.isTask && describeOutcome(row),
     (state === "done" || !row.isTask) && formatAge(Date.now() - updatedAt, ageWords),
     cost,
     saved && t("saved {0}", saved),
@@ -54,7 +55,7 @@ export function Row({ row, current }: { row: InboxRow; current: boolean }): VNod
       <button
         type="button"
         class="open-chat"
-        title={[task?.text ?? title, pending.slice(0, 20).join("\n")].filter(Boolean).join("\n\n")}
+        title={[task?.text ?? title, progress, pending.slice(0, 20).join("\n")].filter(Boolean).join("\n\n")}
         aria-current={current}
         onClick={current ? focusInput : on("open")}
       >

@@ -23,3 +23,13 @@ export function startLabel(row: InboxRow): string | undefined {
   if (state !== "failed") return undefined;
   return task?.status === "failed" ? t("Try again") : t("Go on");
 }
+
+export function describeOutcome({ outcome, task }: InboxRow): string | undefined {
+  const words = {
+    applied: t("Applied"),
+    branch: t("Saved as a branch"),
+    discarded: t("Discarded"),
+    undone: t("Undone"),
+  };
+  return outcome ? words[outcome] : task ? undefined : t("No edits");
+}

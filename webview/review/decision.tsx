@@ -39,7 +39,9 @@ function ClashChoice({ files, busy }: { files: readonly FileChange[]; busy: bool
 }
 
 /** The panel's one main button, and the other ways to decide on all that is pending. */
-export function Decision({ state: { pending, git, busy } }: { state: ChatState }): VNode {
+export function Decision({ state: { pending, git, busy, task } }: { state: ChatState }): VNode | null {
+  // The edits are half done, and another process is adding to them.
+  if (task?.running && !busy) return null;
   const canApply = !git.some(({ blocked }) => blocked);
   const clashing = pending.filter(({ clash }) => clash);
   const isOne = pending.length === 1 && git.length === 0;

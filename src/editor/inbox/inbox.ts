@@ -9,11 +9,11 @@ import { FreshVerdicts } from "./fresh-verdicts";
 
 const [FIRST_ROWS, MORE_ROWS] = [20, 100];
 const GATHER_MS = 50;
-/** After this, a chat that the user left unfinished is history. A task stays failed until they act. */
+/** After this, what the user stopped or left unfinished is history. A task that has failed stays until they act. */
 const UNFINISHED_FOR_MS = 24 * 3_600_000;
 
-function stageOf({ state, isTask, updatedAt }: ChatSummary): ChatStage {
-  return state === "failed" && !isTask && Date.now() - updatedAt > UNFINISHED_FOR_MS ? "done" : state;
+function stageOf({ state, task, updatedAt }: ChatSummary): ChatStage {
+  return state === "failed" && task?.status !== "failed" && Date.now() - updatedAt > UNFINISHED_FOR_MS ? "done" : state;
 }
 
 export class Inbox {

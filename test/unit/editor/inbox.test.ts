@@ -87,6 +87,19 @@ describe("the inbox", () => {
     while (!(await page()).groups[0].rows[0].isStranded) await new Promise((resolve) => inbox.onChange(resolve));
   });
 
+  it("reads no other chat again for a draft that is being typed", async () => {
+    const h = await startTasks({ time: "now" });
+    await h.send("Earlier");
+    await h.chat.dispose();
+    const { inbox, host } = inboxOf(h);
+    const [earlier] = await host.list();
+    const fresh = await host.open({});
+    await fresh.dispatch({ kind: "draft", text: "Half a thought" });
+    await host.close(fresh);
+    while ((await host.list()).length < 2) await new Promise((resolve) => inbox.onChange(resolve));
+    assert.equal((await host.list())[1], earlier);
+  });
+
   it("does one thing at a time on a row", async () => {
     const { inbox } = inboxOf(await startTasks({ time: "now" }));
     let presses = 0;
