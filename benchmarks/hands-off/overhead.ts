@@ -4,6 +4,8 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Tracker } from "../../src/run/tracking/tracker";
+import { chooseTree, PAIRING_VARIABLE } from "../../src/run/tree/choose";
+import { TreeRunner } from "../../src/run/tree/runner";
 import { storedTrees, treesFolder } from "../../src/run/tree/store";
 import { scratchFolder } from "../../test/harness/system.mjs";
 import { median } from "../support/report";
@@ -69,6 +71,34 @@ async function timed<Result>(work: () => Promise<Result>): Promise<[number, Resu
   const start = performance.now();
   const result = await work();
   return [performance.now() - start, result];
+}
+
+/** Milliseconds until a copy is ready for a command, beside `cp -a` of the same files, and the disk that it takes. */
+export async function firstCopy({ root, env }: Project) {
+  const stateFolder = path.join(env.HOME!, "copies");
+  const options = {
+    roots: [root],
+    hidden: [],
+    stateFolder,
+    env: { ...env, [PAIRING_VARIABLE]: process.env[PAIRING_VARIABLE] },
+  };
+  const { copy } = await chooseTree(stateFolder, options, false);
+  const run = promisify(execFile);
+  const free = async (): Promise<number> => {
+    await run("sync", ["-f", root]);
+    return fs.statfsSync(root).bfree * fs.statfsSync(root).bsize;
+  };
+  const prepare = async (): Promise<number> => {
+    const runner = new TreeRunner({ ...options, copy: () => copy });
+    const [ms] = await timed(() => runner.prepare(new Map(), []));
+    await runner.dispose();
+    return ms;
+  };
+  await free();
+  const [plain] = await timed(() => run("cp", ["-a", path.join(root, "src"), path.join(env.HOME!, "plain")]));
+  const before = await free();
+  const ours = await prepare();
+  return { plain, ours, bytes: before - (await free()), again: await prepare() };
 }
 
 /** Milliseconds that tracking adds to a command that changes one file, and those of `git status`, taking turns. */

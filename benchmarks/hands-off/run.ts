@@ -1,20 +1,22 @@
-// npm run bench -- hands-off [--python PATH] [--only replay|size|bulk] [--rounds 21] [--files 1000,100000]
+// npm run bench -- hands-off [--python PATH] [--wall overlay|bubblewrap|none] [--only replay|size|bulk] [--rounds 21] [--files 1000,100000]
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
-import { probeOverlay } from "../../src/run/tree/probe";
+import { chooseTree, PAIRING_VARIABLE } from "../../src/run/tree/choose";
 import { command, scratchFolder } from "../../test/harness/system.mjs";
+import { inContainer } from "../../test/support/container";
 import { printTable } from "../support/report";
 import { readTrajectories, RECORDED_RUNS } from "../support/trajectories";
 import { BULK_CHANGES, type BulkResult } from "./bulk";
-import { generateProject, sandboxSteps, trackingTimes } from "./overhead";
+import { firstCopy, generateProject, sandboxSteps, trackingTimes } from "./overhead";
 import { replay } from "./replay";
 
 const { values } = parseArgs({
   options: {
     python: { type: "string", default: "python3" },
+    wall: { type: "string", default: "overlay" },
     only: { type: "string" },
     rounds: { type: "string", default: "21" },
     files: { type: "string", default: "1000,100000" },
@@ -102,6 +104,23 @@ async function measureSizes(confined: boolean): Promise<void> {
       ]),
     );
   }
+  if (confined && values.wall !== "overlay") {
+    const copies = [];
+    for (const project of projects) {
+      const { plain, ours, again, bytes } = await firstCopy(project);
+      copies.push([
+        project.files,
+        ...[plain, ours].map((ms) => ms.toFixed(0)),
+        times(ours / plain),
+        again.toFixed(0),
+        (bytes / 2 ** 20).toFixed(1),
+      ]);
+    }
+    printTable(
+      ["Files in the project", "ms of cp -a", "ms of the first copy", "Ratio", "ms to reuse it", "MB of disk"],
+      copies,
+    );
+  }
   const rows = [];
   for (const project of projects) {
     const { first, tracking, status } = await trackingTimes(project, rounds);
@@ -124,7 +143,21 @@ function measureBulk(): void {
   );
 }
 
+const ENCLOSED = "PAIR_BENCHMARK_IS_ENCLOSED";
+
+/** The recorded commands are a model's, so with no wall all of this runs in a container. */
+function runEnclosed(): number {
+  const [program = "", ...words] = inContainer(
+    scratchFolder("hands-off").folder,
+    [RECORDED_RUNS, ...(findPython()?.tools ?? [])].filter(fs.existsSync),
+  );
+  const args = [...words, process.execPath, ...process.execArgv, ...process.argv.slice(1)];
+  return spawnSync(program, args, { stdio: "inherit", env: { ...process.env, [ENCLOSED]: "1" } }).status ?? 1;
+}
+
 command(async () => {
+  if (values.wall === "none" && !process.env[ENCLOSED]) return runEnclosed();
+  process.env[PAIRING_VARIABLE] = values.wall;
   if (![undefined, "replay", "size", "bulk"].includes(values.only))
     throw new Error("--only takes replay, size or bulk.");
   if (![values.rounds, ...values.files.split(",")].every((count) => /^[1-9]\d*$/.test(count)))
@@ -134,7 +167,8 @@ command(async () => {
     `Measured on ${os.availableParallelism()} × ${os.cpus()[0]?.model}, Node ${process.version}, load ${load}.\n`,
   );
   const [{ folder: root }, { folder: stateFolder }] = [scratchFolder("hands-off"), scratchFolder("hands-off")];
-  const problem = await probeOverlay(stateFolder, { roots: [root], hidden: [], env: { PATH: process.env.PATH } });
+  const choice = await chooseTree(stateFolder, { roots: [root], hidden: [], env: process.env }, true);
+  const problem = values.wall === "none" ? choice.refusal : choice.problem;
   if (problem) console.log(`Skipped all that needs the sandbox. ${problem.cause} ${problem.mend}\n`);
   const isExact = problem !== undefined || (values.only ?? "replay") !== "replay" || (await replayRuns());
   if ((values.only ?? "size") === "size") await measureSizes(!problem);

@@ -5,6 +5,7 @@ import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import type { Settings } from "../../src/protocol/settings";
 import type { Question } from "../../src/protocol/state";
+import { PAIRING_VARIABLE } from "../../src/run/tree/choose";
 import type { Body } from "../../test/simulator";
 import { bareFrontEnd } from "../support/front-end";
 
@@ -60,7 +61,13 @@ export async function startTimedChat(
     sandbox,
   });
   const home = path.join(env.HOME!, ".reasonix");
-  const frontEnd = bareFrontEnd(home, { ...env, ...address }, { fetch: timedFetch, settings, flags: { sandbox } });
+  const wall = process.env[PAIRING_VARIABLE];
+  const flags = wall === "none" ? { unconfined: true } : { sandbox };
+  const frontEnd = bareFrontEnd(
+    home,
+    { ...env, ...address, [PAIRING_VARIABLE]: wall },
+    { fetch: timedFetch, settings, flags },
+  );
   const chat = await openChat({ frontEnd, roots: [root] });
   const questions: Question[] = [];
   chat.onEvent((event) => {

@@ -20,6 +20,7 @@ import { openChat } from "../../src/host/open-chat";
 import { TaskRunner } from "../../src/host/task-runner";
 import type { Chat } from "../../src/protocol/chat";
 import { textOf } from "../simulator";
+import { COPY } from "./pairings";
 import { afterTest, scratchFolder, scratchSimulator, SYSTEM_ENV, writeFiles } from "./scratch";
 
 const QUICK_RETRY = { maxAttempts: 4, initialBackoffMs: 2, maxBackoffMs: 10 };
@@ -135,11 +136,11 @@ export async function startChat(options: Record<string, unknown> = {}) {
     keys: () => [["Shift+Enter", "Break the line"]],
     home,
     env: h.env,
-    flags: process.env.REASONIX_PAIR_WALL === "none" ? { unconfined: true, ...flags } : flags,
+    flags: COPY?.name === "none" ? { unconfined: true, ...flags } : flags,
     patience: { retry: QUICK_RETRY },
     secrets: { get: async (name) => secrets.get(name), set: async (name, value) => void secrets.set(name, value) },
-    // No test may reach a real registry.
-    settings: () => ({ downloads: false, ...h.settings }),
+    // No test may reach a real registry. Windows would ask about the copy first.
+    settings: () => ({ downloads: false, ...(process.platform === "win32" && { sandbox: false }), ...h.settings }),
     isTrusted: () => h.trusted,
     open: async (destination) => void h.opened.push(destination),
     editText: async (title, text, onChange) => void h.opened.push({ kind: "edit", title, text, onChange }),

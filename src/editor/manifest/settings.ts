@@ -97,7 +97,7 @@ export const SETTING_ENTRIES: Record<keyof Settings, SettingEntry> = {
   },
   sandbox: {
     about: [
-      "On Linux, run the model's commands without a question in a sandbox, on the pending edits. Off, they run on your real files and ask first.",
+      "Run the model's commands without a question on the pending edits, in a sandbox or on a copy. Off, they run on your real files and ask first.",
       "在 Linux 上，模型的命令无需询问即在沙箱中基于待处理的修改运行。关闭后，命令在真实文件上运行，并会先询问。",
     ],
   },

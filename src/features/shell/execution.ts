@@ -121,7 +121,10 @@ export class Execution implements ChatPart {
     this.lastObstacle = result.obstacle ?? this.lastObstacle;
     const taken = writes === "keep" ? await take(result).finally(settle) : { remarks: [], changedFiles: false };
     const leftRunning =
-      privateTree && !background && outline(command.command, shell.dialect).some(({ joint }) => joint === "&");
+      privateTree &&
+      !background &&
+      shell.dialect !== "other" &&
+      outline(command.command, shell.dialect).some(({ joint }) => joint === "&");
     const more = [
       ...result.notes.map((note) => oneLine(note, 1500)),
       result.obstacle && this.explain(result.obstacle),

@@ -20,6 +20,7 @@ export const LEFT_OUT: Record<Reason, string> = {
   raced: "the user saved it meanwhile",
   overtaken: "a later edit clashes with it",
   ignored: "it was ignored before",
+  case: "renamed by case alone",
   bound: "binary, and holds the path of the checkout",
 };
 
@@ -48,6 +49,8 @@ function causeOf(reason: Reason): string {
       );
     case "special":
       return t("That is no ordinary file.");
+    case "case":
+      return t("This disk takes the two names for one. Rename it yourself.");
     case "bound":
       return t("That was built for the copy's own path. Apply, and build it yourself, with !COMMAND.");
     case "outside":

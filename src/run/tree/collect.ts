@@ -4,7 +4,7 @@
 //   2. pass over it, if it stands as it did;
 //   3. leave it out, if it is ignored, special or too large;
 //   4. take it as a change, unless the user has overtaken it.
-import type { Stats } from "node:fs";
+import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
@@ -127,7 +127,7 @@ export class Collector {
 
   private async visitChildren(folder: string, entry: Entry, place: Place): Promise<void> {
     const children = (entry.children ??= new Map<string, Entry>());
-    const written = place.isChanged && place.exists && !entry.bulk ? this.surface.heldNames(folder) : [];
+    const written = place.isChanged && place.exists && !entry.bulk ? await this.namesWritten(folder, children) : [];
     const names = written.length > 0 ? [...new Set([...children.keys(), ...written])].sort() : children.keys();
     await pace();
     for (const name of names) {
@@ -153,6 +153,22 @@ export class Collector {
       } else if (!child.shown && name.includes("\ufffd"))
         this.result.leftOut.push({ file, reason: "special", kept: true });
     }
+  }
+
+  /** On a disk that ignores case, a path that was renamed by case alone would be two. It gets its old name back. */
+  private async namesWritten(folder: string, children: Map<string, Entry>): Promise<string[]> {
+    const { surface } = this;
+    const names = surface.heldNames(folder);
+    const listed = new Set(names);
+    for (const [old, { tree }] of surface.borrows ? [] : children) {
+      if (!tree || listed.has(old) || !surface.held(`${folder}/${old}`)) continue;
+      const at = names.findIndex((name) => name.toLowerCase() === old.toLowerCase());
+      if (at < 0) continue;
+      const file = `${folder}/${names.splice(at, 1)[0]}`;
+      await surface.change(file, (entry) => fs.renameSync(entry, `${path.dirname(entry)}/${old}`));
+      this.result.leftOut.push({ file, reason: "case", kept: false });
+    }
+    return names;
   }
 
   private isAsRecorded(held: Stats, { tree, leftOut }: Entry): boolean {

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { ownPath } from "../../support/home";
 import { isFolder, look, namesIn, removeFolder, slashed } from "../files";
-import { measure } from "./copy/size";
+import { Size } from "./copy/size";
 
 export const TREE_LIMITS = { days: 14, bytes: 10 * 2 ** 30 };
 const HOUR_MS = 3600 * 1000;
@@ -136,7 +136,7 @@ export async function storedTrees(stateFolder: string): Promise<StoredTree[]> {
   for (const folder of namesIn(stateFolder).map((name) => path.join(stateFolder, name))) {
     const times = ["request", "manifest.json", "."].map((name) => look(path.join(folder, name))?.mtimeMs ?? 0);
     const used = parseInt(await ask("du", ["-skx", folder]), 10) * 1024;
-    const bytes = Number.isNaN(used) ? (await measure([folder], [])).bytes : used;
+    const bytes = Number.isNaN(used) ? (await new Size().addAllIn([folder])).bytes : used;
     trees.push({ folder, bytes, usedAt: Math.max(...times) });
   }
   return trees.sort((a, b) => b.usedAt - a.usedAt);

@@ -117,20 +117,24 @@ export abstract class Surface {
     return [...this.tops];
   }
 
+  protected holder(file: string): string {
+    return mirrored(this.folder.files, file);
+  }
+
   /** What the tree itself holds at a path, unless that is the overlay's mark for a deletion. */
   held(file: string): Stats | undefined {
-    const stats = look(mirrored(this.folder.files, file));
+    const stats = look(this.holder(file));
     return stats?.isCharacterDevice() ? undefined : stats;
   }
 
   /** When the tree last wrote or deleted a path. */
   writtenAt(file: string): number {
-    return look(mirrored(this.folder.files, file))?.ctimeMs ?? 0;
+    return look(this.holder(file))?.ctimeMs ?? 0;
   }
 
   /** With the marks for deletions. */
   heldNames(folder: string): string[] {
-    return namesIn(mirrored(this.folder.files, folder));
+    return namesIn(this.holder(folder));
   }
 
   /** Whether a file of the tree can, by its size, stand for one of this `size`. A path in it may have been mended. */

@@ -11,7 +11,8 @@ import { errorCode } from "../../support/errors";
 import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
 import { pace } from "../../support/pace";
 import { foldersAbove, isWithin, look, namesIn } from "../files";
-import type { Layer } from "../runner";
+import { RunnerError, type Layer } from "../runner";
+import { Size } from "./copy/size";
 import type { PathKinds } from "./kinds";
 import {
   borrowedFrom,
@@ -57,6 +58,8 @@ export class Sync {
   /** Whether the user has built something, which then lacks the edits. */
   sawBuild = false;
   private readonly room = new Room();
+  /** What the user has added, where all of it has to be copied. */
+  private readonly arrived: Size;
   /** For each folder, the names that lead to an edit or to a demanded folder. */
   private readonly ways = new Map<string, Set<string>>();
   /** The folders in which the layer has something. */
@@ -71,6 +74,7 @@ export class Sync {
     private readonly plan: SyncPlan,
   ) {
     this.writer = new Writer(surface);
+    this.arrived = new Size(surface.tops);
     for (const file of [...plan.layer.keys(), ...plan.demanded]) {
       for (let each = file, folder; each !== (folder = path.dirname(each)); each = folder) {
         this.ways.set(folder, (this.ways.get(folder) ?? new Set<string>()).add(path.basename(each)));
@@ -164,6 +168,8 @@ export class Sync {
     const mustAsk = place.copies ? isIgnored() : isNew || (isMissing && !isRemade);
     if (!mustAsk || (entry.tree && !isMissing)) return place.copies;
     if (isNew && isIgnored()) this.noteIgnored(file, isFolder, place);
+    if (!this.surface.borrows && !place.copies)
+      (await this.arrived.addAllIn(isFolder ? [file] : [], this.plan.hidden)).add(user);
     if (this.surface.borrows && !(await this.room.take(file, isFolder, place.kinds))) return "nothing";
     return isIgnored() ? "all" : "sources";
   }
@@ -293,7 +299,8 @@ export class Sync {
   /** A file of the user's that cannot be copied stays borrowed, and a job's own doings come first. */
   private fail(file: string, error: Error): Holding {
     const isEdit = this.plan.layer.has(file) || this.filled.has(file);
-    if (/ENOSPC|EDQUOT/.test(errorCode(error) ?? "") || (isEdit && !this.plan.isBusy)) this.failure ??= error;
+    if (error instanceof RunnerError || /ENOSPC|EDQUOT/.test(errorCode(error) ?? "") || (isEdit && !this.plan.isBusy))
+      this.failure ??= error;
     return "borrowed";
   }
 

@@ -7,7 +7,17 @@ import { parseJson } from "../../../support/json";
 import { t } from "../../../support/l10n";
 import type { PathState } from "../../../workspace/path-state";
 import { pace } from "../../../support/pace";
-import { foldersAbove, isFolder, isWithin, look, mirrored, namesIn, slashed, textOf } from "../../files";
+import {
+  foldersAbove,
+  isFolder,
+  isWithin,
+  look,
+  mirrored,
+  namesIn,
+  realPathIfPresent,
+  slashed,
+  textOf,
+} from "../../files";
 import { RunnerError } from "../../runner";
 import { hiddenPaths } from "../../wall/hidden";
 import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
@@ -20,7 +30,7 @@ import { Filler, type Filled, type Filling } from "./filler";
 import { isText, linkSiblings, Mender } from "./mend";
 import { RelocatedWall } from "./relocated-wall";
 import { Relocation } from "./relocation";
-import { measureForCopy } from "./size";
+import { Size } from "./size";
 
 /** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
 interface Mirror {
@@ -65,7 +75,10 @@ export class Copy extends Surface {
 
   async start(site: Site, manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void> {
     this.site = site;
-    if (manifest.syncedAt === 0) await this.fillWhole(manifest, kindsOf).catch((error) => this.explain(error));
+    if (manifest.syncedAt === 0)
+      await this.fillWhole(manifest, kindsOf).catch((error: unknown) => {
+        throw /ENOSPC|EDQUOT/.test(errorCode(error) ?? "") ? this.noRoom() : error;
+      });
     else this.mirror.last = this.storedFill();
     this.renewedAt = this.mirror.last?.startedAt ?? 0;
     this.wall = await this.wallAround(this.mirror);
@@ -77,12 +90,43 @@ export class Copy extends Surface {
 
   view(file: string): string {
     const name = slashed(file);
-    const isCopied = [...this.copied, ...this.areas.gitFolders].some((folder) => isWithin(folder, name));
-    return isCopied || !this.wall ? mirrored(this.folder.files, name) : this.wall.view(name);
+    return this.isCopied(name) || !this.wall ? mirrored(this.folder.files, name) : this.wall.view(name);
   }
 
   at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
-    return atEntry(this.folder.files, mirrored("", file), work);
+    const { top } = this.folder;
+    return atEntry(top, this.view(file).slice(top.length), work);
+  }
+
+  /** A wall has a home and temp folders of its own. */
+  override holdings(): string[] {
+    const { HOME, TMPDIR } = this.options.env;
+    const folders = this.maker.name === "none" ? [] : [HOME, TMPDIR, "/tmp", "/var/tmp"];
+    const own = folders
+      .flatMap((it) => (it && realPathIfPresent(it)) || [])
+      .filter((it) => isWithin(this.mirror.own, this.view(it)));
+    return [...new Set([...this.tops, ...own])];
+  }
+
+  override heldNames(folder: string): string[] {
+    const apart = this.isCopied(folder) ? [] : [...this.holdings(), ...this.copied];
+    return super.heldNames(folder).filter((name) => !apart.includes(`${folder}/${name}`));
+  }
+
+  /** A mended file is of another size, and a wall leaves an empty one where it shows the user's. */
+  override isAsCopied(held: Stats, user: Stats | undefined): boolean {
+    return (
+      super.isAsCopied(held, user) || (!!user && (held.size === 0 || held.ctimeMs <= (this.mirror.last?.endedAt ?? 0)))
+    );
+  }
+
+  protected override holder(file: string): string {
+    return this.view(file);
+  }
+
+  private isCopied(file: string): boolean {
+    const isAround = (folder: string): boolean => isWithin(folder, file);
+    return this.copied.some(isAround) || this.areas.gitFolders.some(isAround);
   }
 
   override async read(file: string): Promise<PathState | undefined> {
@@ -97,7 +141,10 @@ export class Copy extends Surface {
   override async isBoundToTree(file: string): Promise<boolean> {
     const state = this.relocation && (await super.read(file).catch(() => undefined));
     const bytes = state?.kind === "file" ? state.bytes : undefined;
-    return Buffer.isBuffer(bytes) && !isText(bytes) && this.relocation?.restore(bytes) !== bytes;
+    if (!Buffer.isBuffer(bytes) || isText(bytes)) return false;
+    // It may be in UTF-16.
+    const narrow = Buffer.from(bytes.toString("latin1").replaceAll("\0", ""), "latin1");
+    return this.relocation?.restore(narrow) !== narrow;
   }
 
   override async mend(file: string, stats = this.held(file)): Promise<boolean> {
@@ -118,7 +165,8 @@ export class Copy extends Surface {
   }
 
   /** A step looks only at a sample of each dependency folder. This finds the rest of what the user has done in them. */
-  override async lookDeeper({ roots }: Manifest): Promise<void> {
+  override async lookDeeper({ roots, syncedAt }: Manifest): Promise<void> {
+    if (syncedAt === this.mirror.last?.startedAt) return;
     const [since, startedAt, folders] = [this.renewedAt, Date.now(), new Map<string, { user: string }>()];
     forEachEntry(roots, (file, { bulk }) => void (bulk?.kind === "cache" && folders.set(file, bulk)));
     for (const [folder, bulk] of folders) if (await isWrittenSince(folder, since)) bulk.user = "changed";
@@ -168,7 +216,7 @@ export class Copy extends Surface {
     const { options, maker, copied } = this;
     fs.mkdirSync(own, { recursive: true });
     const wall = await maker.open(options, { ...this.site, files, own, copied });
-    return relocation ? new RelocatedWall(wall, relocation, options.env, maker.name !== "none") : wall;
+    return relocation ? new RelocatedWall(wall, relocation, options.env) : wall;
   }
 
   private filling(): Filling {
@@ -189,9 +237,13 @@ export class Copy extends Surface {
     const { folder, options, tops, mirror } = this;
     const startedAt = Date.now();
     mirror.last = this.storedFill();
-    const total = mirror.last ? undefined : (await measureForCopy(tops, this.hidden(), folder.top)).entries;
-    let done = 0;
-    const onEntry = (): void => void (total && ++done % 256 === 0 && options.onProgress?.(done / total));
+    const total = mirror.last ? undefined : await new Size(tops).addAllIn(tops, this.hidden());
+    if (total?.fitsOn(folder.top) === false) throw this.noRoom();
+    const done = new Size(tops);
+    const onEntry = (user: Stats | undefined): void => {
+      done.add(user);
+      if (total && done.entries % 256 === 0) options.onProgress?.(done.entries / total.entries);
+    };
     this.clearAround(folder.files, tops);
     try {
       const filler = new Filler({ ...this.filling(), onEntry });
@@ -221,11 +273,11 @@ export class Copy extends Surface {
     linkSiblings(files, [...new Set(this.tops.flatMap(foldersAbove))], this.hidden());
   }
 
-  private explain(error: unknown): never {
-    if (!/ENOSPC|EDQUOT/.test(errorCode(error) ?? "")) throw error;
-    this.folder.discard(this.folder.files);
-    const cause = t("The disk of {0} has no room for a copy of {1}.", this.folder.top, this.tops.join(", "));
-    throw new RunnerError({ kind: "size", cause, mend: t("Free some space there.") });
+  private noRoom(): RunnerError {
+    const { folder, tops } = this;
+    folder.discard(folder.files);
+    const cause = t("The disk of {0} has no room for a copy of {1}.", folder.top, tops.join(", "));
+    return new RunnerError({ kind: "size", cause, mend: t("Free some space there.") });
   }
 }
 

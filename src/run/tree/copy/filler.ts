@@ -32,7 +32,8 @@ export interface Filling {
   mender?: Mender;
   discard(at: string): void;
   signal?: AbortSignal;
-  onEntry?(): void;
+  /** Before a path is copied or kept. */
+  onEntry?(user: Stats | undefined): void;
 }
 
 /** With `kinds`, the folder is not bulk, and what is in it gets an entry. */
@@ -64,7 +65,6 @@ export class Filler {
     for (const name of names) {
       await pace();
       signal?.throwIfAborted();
-      this.plan.onEntry?.();
       const child = await this.fillPath(`${folder}/${name}`, held.has(name), place).catch(unlessFatal);
       if (child) children.set(name, child);
     }
@@ -76,6 +76,7 @@ export class Filler {
     const { mender } = this.plan;
     const [source, at] = [this.plan.from(file), this.plan.to(file)];
     const user = look(source);
+    this.plan.onEntry?.(user);
     let held = isHeld ? look(at) : undefined;
     const isKept = user && held && (user.isDirectory() ? held.isDirectory() : this.isSame(user, held, place));
     if (held && !isKept) this.plan.discard(at);

@@ -34,6 +34,12 @@ def check():
             pass
 
 sys.path[:] = [moved(name) for name in sys.path if name != os.path.dirname(__file__)]
+# Python has passed over the folders that a wall keeps from it.
+for site in [name for name in sys.path if name.endswith("-packages") and os.path.isdir(name)]:
+    for name in [name for name in os.listdir(site) if name.endswith(".pth")]:
+        with open(os.path.join(site, name), "rb") as file:
+            lines = file.read().decode("utf-8", "replace").splitlines()
+        sys.path += [moved(line) for line in lines if moved(line) != line and moved(line) not in sys.path]
 for name, module in list(sys.modules.items()):
     if name.startswith("__editable__"):
         mapping, spaces = getattr(module, "MAPPING", {}), getattr(module, "NAMESPACES", {})

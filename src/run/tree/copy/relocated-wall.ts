@@ -22,12 +22,10 @@ export class RelocatedWall implements Wall {
   private readonly gitFilter: string;
   private readonly hasLinks: boolean;
 
-  /** Without `isConfined`, the original can be read. */
   constructor(
     private readonly inner: Wall,
     private readonly relocation: Relocation,
     env: NodeJS.ProcessEnv,
-    private readonly isConfined: boolean,
   ) {
     this.hooks = `${relocation.files}/.pair`;
     fs.rmSync(this.hooks, { recursive: true, force: true });
@@ -62,7 +60,7 @@ export class RelocatedWall implements Wall {
     output.end();
     const reported = look(report) && textOf(report);
     fs.rmSync(report, { force: true });
-    if (allowance.isOurs || this.isConfined) return outcome;
+    if (allowance.isOurs) return outcome;
     const doubt = reported?.split("\n")[0] || output.original || this.unturned(program, reported !== undefined);
     return { ...outcome, doubt };
   }

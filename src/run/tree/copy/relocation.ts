@@ -47,7 +47,8 @@ export class Relocation {
       hasDrives ? `(?:${folder[0]}:|/${folder[0]})${below(folder)}` : patternOf(folder);
     this.paths = new RegExp(`${BEFORE}(?:${folders.map(whole).join("|")})${AFTER}(?=(?:/([^/\\s"'\`]*))?)`, flags);
     this.hints = new RegExp(folders.map(hasDrives ? below : patternOf).join("|"), flags.slice(1));
-    const toDrive = `${below(files)}${SEPARATOR}([a-z])\\b`;
+    // A program there may print what is not ASCII in its own code page.
+    const toDrive = `${below(files).replace(/[\x80-\xff]+/g, "[^/\\n]{1,80}?")}${SEPARATOR}([a-z])\\b`;
     this.restorers = hasDrives
       ? [
           [new RegExp(`${files[0]}:${toDrive}`, flags), "$1:"],

@@ -1,5 +1,5 @@
 // How large a project may be, to be copied.
-import fs from "node:fs";
+import fs, { type Stats } from "node:fs";
 import { t } from "../../../support/l10n";
 import { pace } from "../../../support/pace";
 import { look, namesIn } from "../../files";
@@ -8,44 +8,45 @@ import { RunnerError } from "../../runner";
 const GB = 2 ** 30;
 export const COPY_LIMITS = { entries: 500_000, bytes: 5 * GB };
 
-export type Size = typeof COPY_LIMITS;
+/** Counts what goes into a copy, and throws as soon as that is past the limits. */
+export class Size {
+  entries = 0;
+  bytes = 0;
 
-/** It stops as soon as it is past the limits. git's objects are borrowed, and so do not count. */
-export async function measure(tops: readonly string[], hidden: readonly string[], limits?: Size): Promise<Size> {
-  const size = { entries: 0, bytes: 0 };
-  const folders = [...tops];
-  for (const folder of folders) {
-    for (const name of namesIn(folder)) {
-      const file = `${folder}/${name}`;
-      const stats = name === ".git" || hidden.includes(file) ? undefined : look(file);
-      if (stats?.isDirectory()) folders.push(file);
-      size.entries++;
-      size.bytes += stats?.isFile() ? stats.size : 0;
-      if (limits && (size.entries > limits.entries || size.bytes > limits.bytes)) return size;
-      if (size.entries % 64 === 0) await pace();
+  /** Without `tops`, which name the project, there is no limit. */
+  constructor(private readonly tops?: readonly string[]) {}
+
+  add(stats: Stats | undefined): void {
+    const { entries, bytes } = COPY_LIMITS;
+    this.entries++;
+    this.bytes += stats?.isFile() ? stats.size : 0;
+    if (!this.tops || (this.entries <= entries && this.bytes <= bytes)) return;
+    const cause = t(
+      "{0} is too large to copy: it has over {1} files or {2} GB.",
+      this.tops.join(", "),
+      entries,
+      bytes / GB,
+    );
+    throw new RunnerError({ kind: "size", cause, mend: t("Delete old builds, or move data out of it.") });
+  }
+
+  /** Adds all that is in the folders. git's objects are borrowed, and so do not count. */
+  async addAllIn(tops: readonly string[], hidden: readonly string[] = []): Promise<this> {
+    const folders = [...tops];
+    for (const folder of folders) {
+      for (const name of namesIn(folder)) {
+        const file = `${folder}/${name}`;
+        const stats = name === ".git" || hidden.includes(file) ? undefined : look(file);
+        if (stats?.isDirectory()) folders.push(file);
+        this.add(stats);
+        if (this.entries % 64 === 0) await pace();
+      }
     }
+    return this;
   }
-  return size;
-}
 
-/** Throws where the folders are too large, or the disk of `place` has no room for them. */
-export async function measureForCopy(tops: readonly string[], hidden: readonly string[], place: string): Promise<Size> {
-  const size = await measure(tops, hidden, COPY_LIMITS);
-  const names = tops.join(", ");
-  if (size.entries > COPY_LIMITS.entries || size.bytes > COPY_LIMITS.bytes) {
-    throw new RunnerError({
-      kind: "size",
-      cause: t(
-        "{0} is too large to copy: it has over {1} files or {2} GB.",
-        names,
-        COPY_LIMITS.entries,
-        COPY_LIMITS.bytes / GB,
-      ),
-      mend: t("Delete old builds, or move data out of it."),
-    });
+  fitsOn(folder: string): boolean {
+    const { bavail, bsize } = fs.statfsSync(folder);
+    return this.bytes < 0.8 * bavail * bsize;
   }
-  const { bavail, bsize } = fs.statfsSync(place);
-  if (size.bytes < 0.8 * bavail * bsize) return size;
-  const cause = t("The disk of {0} has no room for a copy of {1}.", place, names);
-  throw new RunnerError({ kind: "size", cause, mend: t("Free some space there.") });
 }

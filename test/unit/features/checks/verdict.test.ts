@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { needing } from "../../../support/pairings";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux } from "../../run/tree/support";
 import { BREAK, edit, FIX, PROJECT, remove, sh, startChecked, TEST, write } from "./support";
@@ -42,13 +43,16 @@ describeOnLinux("the verdict on a change", () => {
     ["a link", "ln -s ../a.txt node_modules/link", /left in the sandbox/],
     ["a temporary file", "echo 1 > /tmp/made", /\/tmp\/made/],
   ]) {
-    it(`is not green where the pass rests on ${what}, and names it`, async () => {
-      const test = "test -L node_modules/link || grep -qs 1 config.local.json node_modules/dep/index.js /tmp/made\n";
-      const h = await startChecked({ "node_modules/dep/index.js": "0\n" });
-      assert.equal(await h.judged(write("tests/a.sh", test), sh(setUp), sh("make test")), "untested: rests-on");
-      assert.match(h.results().at(-1), /exit 0/);
-      assert.match(h.state().verdict.reason.about, named);
-    });
+    (setUp.includes("/tmp") ? needing("namespaces").it : it)(
+      `is not green where the pass rests on ${what}, and names it`,
+      async () => {
+        const test = "test -L node_modules/link || grep -qs 1 config.local.json node_modules/dep/index.js /tmp/made\n";
+        const h = await startChecked({ "node_modules/dep/index.js": "0\n" });
+        assert.equal(await h.judged(write("tests/a.sh", test), sh(setUp), sh("make test")), "untested: rests-on");
+        assert.match(h.results().at(-1), /exit 0/);
+        assert.match(h.state().verdict.reason.about, named);
+      },
+    );
   }
 
   it("turns green once the ignored file that it rests on is kept", async () => {

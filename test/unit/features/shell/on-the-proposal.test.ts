@@ -100,7 +100,7 @@ describeOnLinux("commands on the proposal", () => {
     );
   });
 
-  it("ask before naming a secret, and mask its values", async () => {
+  needing("a wall").it("ask before naming a secret, and mask its values", async () => {
     const h = await start({ ".env": "TOKEN=abcdef0123456789abcdef\n" });
     assert.deepEqual(await h.turn(sh("cat .env")), ["The user denied this command."]);
     h.answer = "yes";
@@ -142,28 +142,34 @@ describeOnLinux("commands on the proposal", () => {
     assert.deepEqual([h.pending(), h.questions], [[], []]);
   });
 
-  it("say how to ask for the network, which the user can allow for good while the disk stays untouched", async () => {
-    const [h, url] = [await start({ "get.js": FETCH }, { answer: "always-network" }), await hostServer()];
-    const get = `node get.js ${url}`;
-    const results = await h.turn(sh(get), sh(`${get} > got.txt`, { needs: "network", reason: "To get the data" }));
-    assert.match(results[0], /ECONNREFUSED[^]*needs: "network"/);
-    assert.match(h.questions[0].detail, /The model says: To get the data\nIn the sandbox: ECONNREFUSED/);
-    assert.deepEqual([h.pending(), fs.readdirSync(h.root)], [["create got.txt"], ["get.js"]]);
-    await h.turn(sh(get, { needs: "network" }));
-    await h.reopen({ name: undefined });
-    assert.deepEqual([await h.turn(sh(get)), h.questions.length], [["from the host\n[exit 0]"], 2]);
-    assert.match((await h.turn(sh(`${get} && node -e 'process.exit(1)'`)))[0], /ECONNREFUSED/);
-    await h.send("/permissions revoke node get.js");
-    assert.match((await h.turn(sh(get)))[0], /ECONNREFUSED/);
-  });
+  needing("a wall").it(
+    "say how to ask for the network, which the user can allow for good while the disk stays untouched",
+    async () => {
+      const [h, url] = [await start({ "get.js": FETCH }, { answer: "always-network" }), await hostServer()];
+      const get = `node get.js ${url}`;
+      const results = await h.turn(sh(get), sh(`${get} > got.txt`, { needs: "network", reason: "To get the data" }));
+      assert.match(results[0], /ECONNREFUSED[^]*needs: "network"/);
+      assert.match(h.questions[0].detail, /The model says: To get the data\nIn the sandbox: ECONNREFUSED/);
+      assert.deepEqual([h.pending(), fs.readdirSync(h.root)], [["create got.txt"], ["get.js"]]);
+      await h.turn(sh(get, { needs: "network" }));
+      await h.reopen({ name: undefined });
+      assert.deepEqual([await h.turn(sh(get)), h.questions.length], [["from the host\n[exit 0]"], 2]);
+      assert.match((await h.turn(sh(`${get} && node -e 'process.exit(1)'`)))[0], /ECONNREFUSED/);
+      await h.send("/permissions revoke node get.js");
+      assert.match((await h.turn(sh(get)))[0], /ECONNREFUSED/);
+    },
+  );
 
-  it("warn of applying only beside the answers that apply, when they ask for the network", async () => {
-    const h = await start({ "a.txt": "one\n" });
-    await h.turn(edit("a.txt", "one", "two"), sh("make fetch", { needs: "network" }));
-    const [{ warning, options }] = h.questions;
-    const warned = options.filter((option) => /Pending: a.txt/.test(option.warning)).map(({ id }) => id);
-    assert.deepEqual([warning, warned], [undefined, ["direct", "always-direct"]]);
-  });
+  needing("a wall").it(
+    "warn of applying only beside the answers that apply, when they ask for the network",
+    async () => {
+      const h = await start({ "a.txt": "one\n" });
+      await h.turn(edit("a.txt", "one", "two"), sh("make fetch", { needs: "network" }));
+      const [{ warning, options }] = h.questions;
+      const warned = options.filter((option) => /Pending: a.txt/.test(option.warning)).map(({ id }) => id);
+      assert.deepEqual([warning, warned], [undefined, ["direct", "always-direct"]]);
+    },
+  );
 
   it("do not see an edit that the user's own change clashes with, and the model is told so, once", async () => {
     const h = await start({ "a.txt": "one\n" });

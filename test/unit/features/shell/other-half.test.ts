@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { needing } from "../../../support/pairings";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { sh, start } from "./sandbox-chat";
@@ -86,13 +87,17 @@ describeOnLinux("a deletion and its other half", () => {
     ["cp data.csv big.db; truncate -s 3G big.db; rm data.csv", "big.db"],
     ["cp data.csv big.bin; truncate -s 3G big.bin; rm data.csv", "big.bin"],
   ]) {
-    it(`are both left, and both told of, after ${command}`, async () => {
-      const h = await start(FILES);
-      const [result, seen] = await h.turn(sh(`${command}; touch new.txt`), sh("cat data.csv raw/one.txt"));
-      assert.match(result, new RegExp(`all its changes were dropped: .* since ${holder} cannot be proposed`));
-      assert.deepEqual([h.pending(), seen.split("[")[0]], [[], "a,b\n1,2\none\n"]);
-      assert.ok(h.noticesOf("changes-dropped").includes(holder));
-    });
+    // With no wall, what is in /tmp is really there.
+    (holder.startsWith("/") ? needing("namespaces").it : it)(
+      `are both left, and both told of, after ${command}`,
+      async () => {
+        const h = await start(FILES);
+        const [result, seen] = await h.turn(sh(`${command}; touch new.txt`), sh("cat data.csv raw/one.txt"));
+        assert.match(result, new RegExp(`all its changes were dropped: .* since ${holder} cannot be proposed`));
+        assert.deepEqual([h.pending(), seen.split("[")[0]], [[], "a,b\n1,2\none\n"]);
+        assert.ok(h.noticesOf("changes-dropped").includes(holder));
+      },
+    );
   }
 
   it("take no build along where git, or only the proposal, had the file", async () => {

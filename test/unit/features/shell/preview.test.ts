@@ -3,6 +3,7 @@ import { once } from "node:events";
 import http from "node:http";
 import net from "node:net";
 import { text } from "node:stream/consumers";
+import { needing } from "../../../support/pairings";
 import { startChat, startOnRealFiles } from "../../../support/chat";
 import { afterTest } from "../../../support/scratch";
 import { call, posixOnly, turn } from "./support";
@@ -55,13 +56,16 @@ describe("/preview", () => {
     assert.deepEqual(h.state().shell.previews, []);
   });
 
-  it("takes another port where the user has that one, and finds a daemon that prints nothing", async () => {
-    const h = await inSandbox();
-    const { port } = (await ownServer()).address();
-    await serve(h, `(setsid node server.js ${port} 0.0.0.0 silent &); sleep 100`);
-    assert.equal(await get(await preview(h)), "silent/");
-    assert.equal(await get(`http://127.0.0.1:${port}`), "the user's");
-  });
+  needing("namespaces").it(
+    "takes another port where the user has that one, and finds a daemon that prints nothing",
+    async () => {
+      const h = await inSandbox();
+      const { port } = (await ownServer()).address();
+      await serve(h, `(setsid node server.js ${port} 0.0.0.0 silent &); sleep 100`);
+      assert.equal(await get(await preview(h)), "silent/");
+      assert.equal(await get(`http://127.0.0.1:${port}`), "the user's");
+    },
+  );
 
   it("opens the job that is named, and says what else is served", async () => {
     const h = await inSandbox();

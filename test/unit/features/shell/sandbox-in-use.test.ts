@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { holdAfter } from "../../../simulator";
+import { needing } from "../../../support/pairings";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux, itWith, snapshot } from "../../run/tree/support";
@@ -85,18 +86,21 @@ describeOnLinux("the sandbox, while the user works too", () => {
     );
   });
 
-  it("keeps our key in a start-up file that is shown from a script, and tokens from one that has no network", async () => {
-    const token = "ghp_0123456789abcdefghij";
-    const script = ". ~/.profile; cat ~/.zshrc ~/.profile > seen; echo $GITHUB_TOKEN $MAX_TOKEN $EDITOR >> seen";
-    const h = await start({ "s.sh": script }, { env: { GITHUB_TOKEN: token, MAX_TOKEN: "9" }, answer: "network" });
-    const profile = (key) => `export DEEPSEEK_API_KEY=${key}\nEDITOR=vi\n`;
-    writeFiles(h.env.HOME, { "dotfiles/profile": profile(h.env.DEEPSEEK_API_KEY), ".zshrc": "plain\n" });
-    fs.symlinkSync("dotfiles/profile", path.join(h.env.HOME, ".profile"));
-    await h.send("/show ~");
-    const results = await h.turn(sh("sh s.sh; wc -c < seen"), sh("echo ${#GITHUB_TOKEN}", { needs: "network" }));
-    const expected = `plain\n${profile("masked")}[masked] 9 vi\n`;
-    assert.deepEqual(results.map(parseFloat), [expected.length, token.length]);
-  });
+  needing("a wall").it(
+    "keeps our key in a start-up file that is shown from a script, and tokens from one that has no network",
+    async () => {
+      const token = "ghp_0123456789abcdefghij";
+      const script = ". ~/.profile; cat ~/.zshrc ~/.profile > seen; echo $GITHUB_TOKEN $MAX_TOKEN $EDITOR >> seen";
+      const h = await start({ "s.sh": script }, { env: { GITHUB_TOKEN: token, MAX_TOKEN: "9" }, answer: "network" });
+      const profile = (key) => `export DEEPSEEK_API_KEY=${key}\nEDITOR=vi\n`;
+      writeFiles(h.env.HOME, { "dotfiles/profile": profile(h.env.DEEPSEEK_API_KEY), ".zshrc": "plain\n" });
+      fs.symlinkSync("dotfiles/profile", path.join(h.env.HOME, ".profile"));
+      await h.send("/show ~");
+      const results = await h.turn(sh("sh s.sh; wc -c < seen"), sh("echo ${#GITHUB_TOKEN}", { needs: "network" }));
+      const expected = `plain\n${profile("masked")}[masked] 9 vi\n`;
+      assert.deepEqual(results.map(parseFloat), [expected.length, token.length]);
+    },
+  );
 
   it("calls a check stale with the next message, once the user has changed an applied file", async () => {
     const h = await start({ "a.txt": "one\n", Makefile: MAKEFILE });

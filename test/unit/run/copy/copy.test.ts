@@ -58,6 +58,10 @@ describeOnLinux("a copied tree", () => {
     await assert.rejects(p.run("true"), ({ problem }) => problem.kind === "size");
     const [tree] = fs.readdirSync(p.options.stateFolder);
     assert.deepEqual(fs.readdirSync(path.join(p.options.stateFolder, tree, "files")), []);
+    p.real("mv data ..");
+    await p.ok("true");
+    p.real("mkdir new; mv ../data new; echo a > new/a");
+    for (const _ of [1, 2]) await assert.rejects(p.run("true"), ({ problem }) => problem.kind === "size");
   });
 
   it("says how far it is, and does not keep Stop waiting", async () => {

@@ -22,6 +22,11 @@ describe("a copy's paths", () => {
     }
   });
 
+  it("come back from output in another code page", () => {
+    const printed = Buffer.from("C:\\Users\\\xcd\xf5\\f\\D\\app", "latin1");
+    assert.equal(String(new Relocation("C:/Users/王/f", ["D:/app"]).restore(printed)), "D:\\app");
+  });
+
   it("are not made of what only looks like the project's", () => {
     const relocation = new Relocation("/f", ["/tmp"]);
     const others = "/tmp2 /tmp-old /tmp.bak ./tmp ~/tmp /var/tmp $X/tmp ${X}/tmp */tmp localhost:80/tmp /f/tmp";

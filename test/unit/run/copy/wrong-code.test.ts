@@ -46,7 +46,8 @@ describeOnLinux("a copy at another path", () => {
   itWith(["python3"], "turns an install outside the project to the copy, or says that it could not", async () => {
     const p = inPython();
     const site = siteOf(p, `${p.home}/env`);
-    const env = { PATH: `${p.home}/env/bin:${p.env.PATH}` };
+    const { env } = p;
+    env.PATH = `${p.home}/env/bin:${env.PATH}`;
     const byFinder = { "pkg.pth": "import __editable___pkg\n", "__editable___pkg.py": finder(p.root) };
     for (const install of [{ "pkg.pth": `${p.root}/src\n` }, byFinder]) {
       writeFiles(site, install);
@@ -74,6 +75,12 @@ describeOnLinux("a copy at another path", () => {
         assert.equal(fs.readFileSync(`${site}/pkg.pth`, "utf8"), `${p.root}/src\n`);
       },
     );
+
+    it("finds what lies beside the project", async () => {
+      const p = copied({}, "a", "original");
+      writeFiles(p.home, { "shared/b": "shared" });
+      assert.equal(await p.says("cat ../shared/b"), "shared");
+    });
 
     it("doubts a command whose output names the original", async () => {
       const p = copied({}, "a", "original");
@@ -139,12 +146,6 @@ describeOnLinux("a copy at another path", () => {
       );
       assert.match((await p.ok('git commit -qam "$(pwd)"')).git[0].obstacle, /path/);
       assert.equal((await p.ok("git commit -q --amend -m Plain")).git[0].obstacle, undefined);
-    });
-
-    it("finds what lies beside the project", async () => {
-      const p = copied({}, "a", "original");
-      writeFiles(p.home, { "shared/b": "shared" });
-      assert.equal(await p.says("cat ../shared/b"), "shared");
     });
   }
 });

@@ -100,7 +100,10 @@ export class Sequence {
 
   private async startJob() {
     const first = this.choose.onFiles();
-    this.job = { last: this.choose.command(), gate: `/tmp/${this.choose.word()}` };
+    this.job = {
+      last: this.choose.command(),
+      gate: `\${TMPDIR:-/tmp}/${path.basename(path.dirname(this.copy))}-${this.choose.word()}`,
+    };
     const { last, gate } = this.job;
     const line = `mkfifo ${gate}; ${first}; touch ${gate}.up; read < ${gate}; ${last}`;
     this.trace.push(`Job: ${line}`);

@@ -129,13 +129,13 @@ describeOnLinux("sandbox: changes", () => {
     ]);
   });
 
-  it("drops every write when it is told to", async () => {
+  needing("namespaces").it("drops every write when it is told to", async () => {
     const p = project({ a: "a" });
-    await p.ok(`echo kept > ${p.base}/t`);
-    const script = `cat ${p.base}/t; rm a ${p.base}/t; mkdir node_modules; touch node_modules/x ~/x`;
+    await p.ok(`echo kept > ${p.base}-t`);
+    const script = `cat ${p.base}-t; rm a ${p.base}-t; mkdir node_modules; touch node_modules/x ~/x`;
     const { changes, output } = await p.ok(script, { writes: "drop" });
     assert.deepEqual([changes, output], [[], "kept\n"]);
-    assert.equal(await p.says(`ls; cat ${p.base}/t; test ! -e ~/x`), "a\nkept");
+    assert.equal(await p.says(`ls; cat ${p.base}-t; test ! -e ~/x`), "a\nkept");
   });
 
   it("ignores by git's rules, with and without git, but never a tracked or a proposed file", async () => {

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
-import { describeOnLinux, file, node, processesWith, project, snapshot } from "./support";
+import { describeOnLinux, file, node, processesWith, project, snapshot, treesOf } from "./support";
 
 // It answers with the output of the shell command that it is sent.
 const SERVER = node(
@@ -27,8 +27,8 @@ describeOnLinux("sandbox: jobs and endings", () => {
     "lets later commands reach a server and read its logs, and hands out its changes as it goes",
     async () => {
       const p = project({ ".gitignore": "*.log" });
-      const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}/log; printf x > made; ${SERVER}`);
-      const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}/log`);
+      const job = await serve(p, `echo 1 > dev.log; echo 2 > ${p.base}-log; printf x > made; ${SERVER}`);
+      const during = await p.ok(`${ask("echo hello")}; cat dev.log ${p.base}-log`);
       assert.deepEqual([during.output, during.changes], ["hello\n1\n2\n", []]);
       assert.equal((await project().run(ask("true"))).code, 1);
       assert.deepEqual([...p.layer], [[p.at("made"), file("x")]]);
@@ -37,22 +37,25 @@ describeOnLinux("sandbox: jobs and endings", () => {
     },
   );
 
-  it("shows later edits and rejections to a job, and does not count them as its changes", async () => {
-    const p = project({ a: "a", b: "b", gone: "", own: "own" });
-    p.edit("b", "rejected");
-    p.edit("new/rejected", "");
-    const job = await serve(p, `cat a b; printf job > own; ${SERVER}`);
-    p.layer.clear();
-    p.edit("a", "edit");
-    p.edit("deep/c", "c");
-    p.edit("gone", undefined);
-    assert.equal(await p.says(ask("cat a b deep/c own; ls")), "editbcjoba\nb\ndeep\nown");
-    fs.writeFileSync(p.at("b"), "saved");
-    assert.equal(await p.says(`${ask("cat b")}; cat b`), "savedsaved");
-    const { changed, leftOut } = await job.stop();
-    assert.deepEqual([changed, leftOut], [{}, []]);
-    assert.deepEqual(p.layer.get(p.at("own")), file("job"));
-  });
+  needing("one network").it(
+    "shows later edits and rejections to a job, and does not count them as its changes",
+    async () => {
+      const p = project({ a: "a", b: "b", gone: "", own: "own" });
+      p.edit("b", "rejected");
+      p.edit("new/rejected", "");
+      const job = await serve(p, `cat a b; printf job > own; ${SERVER}`);
+      p.layer.clear();
+      p.edit("a", "edit");
+      p.edit("deep/c", "c");
+      p.edit("gone", undefined);
+      assert.equal(await p.says(ask("cat a b deep/c own; ls")), "editbcjoba\nb\ndeep\nown");
+      fs.writeFileSync(p.at("b"), "saved");
+      assert.equal(await p.says(`${ask("cat b")}; cat b`), "savedsaved");
+      const { changed, leftOut } = await job.stop();
+      assert.deepEqual([changed, leftOut], [{}, []]);
+      assert.deepEqual(p.layer.get(p.at("own")), file("job"));
+    },
+  );
 
   it("wakes a job's file watcher for an edit and for its rejection", async () => {
     const p = project({ a: "a", ".gitignore": "out" });
@@ -88,25 +91,31 @@ describeOnLinux("sandbox: jobs and endings", () => {
     assert.equal(await p.says("ls node_modules"), "a\nb\nc");
   });
 
-  it("shares files, Unix sockets and shared memory between a job and later commands", async () => {
-    const p = project({ ".gitignore": "*.db" });
-    const sockets = JSON.stringify(["s.sock", `${p.base}/s.sock`, "/dev/shm/s.sock"]);
-    const listen = `const db = fs.openSync("a.db", "w+"); Promise.all(${sockets}.map((s) => events.once(net.createServer((c) => c.end(fs.readFileSync("/dev/fd/" + db))).listen(s), "listening"))).then(() => console.log("up"))`;
-    await serve(p, node(listen));
-    const { output, leftOut } = await p.ok(
-      `printf x >> a.db; ${node(`for (const s of ${sockets}) net.connect(s).pipe(process.stdout)`)}`,
-    );
-    assert.deepEqual([output, leftOut], ["xxx", []]);
-  });
+  needing("one network").it(
+    "shares files, Unix sockets and shared memory between a job and later commands",
+    async () => {
+      const p = project({ ".gitignore": "*.db" });
+      const sockets = JSON.stringify(["s.sock", `${p.base}-s.sock`, "/dev/shm/s.sock"]);
+      const listen = `const db = fs.openSync("a.db", "w+"); Promise.all(${sockets}.map((s) => events.once(net.createServer((c) => c.end(fs.readFileSync("/dev/fd/" + db))).listen(s), "listening"))).then(() => console.log("up"))`;
+      await serve(p, node(listen));
+      const { output, leftOut } = await p.ok(
+        `printf x >> a.db; ${node(`for (const s of ${sockets}) net.connect(s).pipe(process.stdout)`)}`,
+      );
+      assert.deepEqual([output, leftOut], ["xxx", []]);
+    },
+  );
 
-  it("lets a command signal a job by its process id, and leaves the job alone otherwise", async () => {
-    const p = project();
-    const job = await serve(p, `echo $$ > ${p.base}/pid; trap 'echo asked; exit 3' TERM; echo up; sleep 60 & wait`);
-    await p.ok("sleep 60 &");
-    await p.ok(`kill $(cat ${p.base}/pid)`);
-    const { output, code } = await job.done;
-    assert.deepEqual([output, code], ["up\nasked\n", 3]);
-  });
+  needing("one network").it(
+    "lets a command signal a job by its process id, and leaves the job alone otherwise",
+    async () => {
+      const p = project();
+      const job = await serve(p, `echo $$ > ${p.base}-pid; trap 'echo asked; exit 3' TERM; echo up; sleep 60 & wait`);
+      await p.ok("sleep 60 &");
+      await p.ok(`kill $(cat ${p.base}-pid)`);
+      const { output, code } = await job.done;
+      assert.deepEqual([output, code], ["up\nasked\n", 3]);
+    },
+  );
 
   needing("namespaces").it("goes on after a command has ended every process that it can", async () => {
     const p = project();
@@ -143,6 +152,6 @@ describeOnLinux("sandbox: jobs and endings", () => {
     await p.sandbox.dispose();
     assert.deepEqual([...processesWith(word), ...processesWith(p.options.stateFolder)], []);
     assert.deepEqual((await p.run("true")).ending, { kind: "stopped" });
-    assert.deepEqual(fs.readdirSync(p.options.stateFolder), []);
+    assert.deepEqual(treesOf(p), []);
   });
 });

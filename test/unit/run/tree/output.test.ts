@@ -13,26 +13,29 @@ const MAKE = {
 const BUILD = "make -s; cat out/app";
 
 describeOnLinux("sandbox: output that lasts", () => {
-  it("keeps ignored output, the temp folder and the home from command to command, and nowhere else", async () => {
-    const p = project({ ".gitignore": "out/", "out/real": "", "out/deleted": "" });
-    writeFiles(p.home, { ".cache/pip/real": "", "bin/tool": "#!/bin/sh\necho $1 >> ~/.cache/pip/log" });
-    fs.chmodSync(path.join(p.home, "bin/tool"), 0o755);
-    const before = snapshot(p.base);
-    p.env.PATH = `${p.home}/bin:${p.env.PATH}`;
-    const first = await p.ok(`tool 1; touch out/new; rm out/deleted; echo t > ${p.base}/t`);
-    assert.deepEqual([first.changes, first.leftOut], [[], []]);
-    await p.ok("tool 2; mkdir -p ~/go/mod/x; touch ~/go/mod/x/f; chmod -R a-w ~/go/mod");
-    assert.equal(await p.says(`ls out; cat ${p.base}/t ~/.cache/pip/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
-    await p.ok("rm -r out; mkdir out; touch out/only");
-    assert.equal(await p.says("ls out"), "only");
-    await p.ok("rm -r out; mkdir out; touch out/real out/deleted");
-    await p.sandbox.dispose();
-    assert.deepEqual(treesOf(p), []);
-    fs.rmSync(path.join(p.home, ".reasonix"), { recursive: true });
-    assert.deepEqual(snapshot(p.base), before);
-  });
+  needing("an overlay").it(
+    "keeps ignored output, the temp folder and the home from command to command, and nowhere else",
+    async () => {
+      const p = project({ ".gitignore": "out/", "out/real": "", "out/deleted": "" });
+      writeFiles(p.home, { ".cache/pip/real": "", "bin/tool": "#!/bin/sh\necho $1 >> ~/.cache/pip/log" });
+      fs.chmodSync(path.join(p.home, "bin/tool"), 0o755);
+      const before = snapshot(p.base);
+      p.env.PATH = `${p.home}/bin:${p.env.PATH}`;
+      const first = await p.ok(`tool 1; touch out/new; rm out/deleted; echo t > ${p.base}-t`);
+      assert.deepEqual([first.changes, first.leftOut], [[], []]);
+      await p.ok("tool 2; mkdir -p ~/go/mod/x; touch ~/go/mod/x/f; chmod -R a-w ~/go/mod");
+      assert.equal(await p.says(`ls out; cat ${p.base}-t ~/.cache/pip/log ~/go/mod/x/f`), "new\nreal\nt\n1\n2");
+      await p.ok("rm -r out; mkdir out; touch out/only");
+      assert.equal(await p.says("ls out"), "only");
+      await p.ok("rm -r out; mkdir out; touch out/real out/deleted");
+      await p.sandbox.dispose();
+      assert.deepEqual(treesOf(p), []);
+      fs.rmSync(path.join(p.home, ".reasonix"), { recursive: true });
+      assert.deepEqual(snapshot(p.base), before);
+    },
+  );
 
-  it("drops a cache that the user has written over without a word", async () => {
+  needing("an overlay").it("drops a cache that the user has written over without a word", async () => {
     const p = project();
     writeFiles(p.home, { ".npm/_cacache/old.log": "" });
     await p.ok("echo sandbox > ~/.npm/_cacache/old.log");
@@ -59,7 +62,7 @@ describeOnLinux("sandbox: output that lasts", () => {
 
   itWith(["make"], "rebuilds in the temp folder too, when a command's own edit is rejected", async () => {
     const p = project({ Makefile: "$(OUT): app.src\n\t@cp app.src $@\n", "app.src": "disk" });
-    const build = `make -s OUT=${p.base}/app; cat ${p.base}/app`;
+    const build = `make -s OUT=${p.base}-app; cat ${p.base}-app`;
     assert.equal(await p.says(`printf edit > app.src; ${build}`), "edit");
     p.layer.clear();
     assert.equal(await p.says(build), "disk");

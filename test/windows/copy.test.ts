@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { edit } from "../unit/proposal/support";
+import { call, run, turn } from "../unit/features/shell/support";
+import { namesIn, startOnWindows } from "./support";
+
+const WHERE = 'console.log(process.cwd()); require("fs").writeFileSync("lib/where.txt", __dirname);';
+
+const startOnCopy = (files, more = {}) =>
+  startOnWindows({ files, settings: { shell: "cmd", sandbox: true }, answer: "yes", ...more });
+
+describe("commands on a copy, on Windows", () => {
+  it("see pending edits by the project's path after one question, and leave the disk alone until Apply", async () => {
+    const files = { "a.txt": "one\r\n", "Gone.txt": "gone\r\n", "src/b.txt": "b\r\n", "node_modules/x/i.js": "x" };
+    const h = await startOnCopy({ ...files, ".gitignore": "*.log", "Foo.ts": "", "where.js": WHERE });
+    const before = namesIn(h.root);
+    const command = `type "${h.root}\\a.txt" & del gone.txt & ren src lib & node where.js`;
+    const result = await turn(h, { calls: [edit("a.txt", "one", "two")] }, call("run_command", { command }));
+    assert.ok(result.startsWith(`two\n${h.root}\n`), result);
+    await h.reopen();
+    assert.match(
+      await run(h, "echo x>out.log & type node_modules\\x\\i.js & ren Foo.ts x & ren x foo.ts"),
+      /^x[^]*by case alone/,
+    );
+    assert.deepEqual([namesIn(h.root), h.questions.length, h.state().shell.runner.kind], [before, 1, "copy"]);
+    await h.send("/keep out.log");
+    await h.send("/apply");
+    assert.deepEqual(
+      ["a.txt", "lib/b.txt", "lib/where.txt", "out.log"].map((name) => h.read(name).trim()),
+      ["two", "b", h.root, "x"],
+    );
+    assert.deepEqual(
+      namesIn(h.root).filter((name) => /^(gone|src|foo)/i.test(name)),
+      ["Foo.ts"],
+    );
+    await h.send("/undo");
+    assert.deepEqual(namesIn(h.root), before);
+  });
+
+  it("prove a change through a script that names the project", async () => {
+    const h = await startOnCopy(
+      { "a.js": "exports.a = 1;" },
+      { flags: { unconfined: true, checks: ["node check.js"] } },
+    );
+    h.write("check.js", `process.exit(require(${JSON.stringify(path.join(h.root, "a.js"))}).a === 2 ? 0 : 1);`);
+    await turn(h, { calls: [edit("a.js", "1", "2")] });
+    const verdict = await h.chat.query({ kind: "verdict", wait: true });
+    assert.equal(verdict.kind, "proven", JSON.stringify(verdict));
+  });
+
+  it("follow a junction to the copy", async function () {
+    const h = await startOnCopy({ "packages/lib/a.txt": "one", "node_modules/.keep": "" });
+    const link = path.join(h.root, "node_modules/lib");
+    try {
+      fs.symlinkSync(path.join(h.root, "packages/lib"), link, "junction");
+      fs.readlinkSync(link);
+    } catch {
+      // Wine may have none.
+      this.skip();
+    }
+    const command = "type node_modules\\lib\\a.txt";
+    assert.match(
+      await turn(h, { calls: [edit("packages/lib/a.txt", "one", "two")] }, call("run_command", { command })),
+      /^two/,
+    );
+  });
+
+  it("name a write that reaches the real project, which Undo takes back", async () => {
+    const h = await startOnCopy({ "a.txt": "one" });
+    h.write(
+      "x.js",
+      `require("fs").writeFileSync(Buffer.from("${Buffer.from(h.root).toString("hex")}", "hex") + "/a.txt", "two");`,
+    );
+    assert.match(await run(h, "node x.js"), /changed on disk: a.txt/);
+    await h.send("/undo");
+    assert.equal(h.read("a.txt"), "one");
+  });
+});
