@@ -45,6 +45,7 @@ export class NotesPart implements ChatPart {
   private readonly report: Report;
   /** Touched since the model was last briefed. */
   private readonly fresh = new Set<string>();
+  /** The files that were, each with its root, in the root's real spelling. */
   private readonly freshFiles = new Map<string, string>();
   /** For each rule that waited when the notes were last read, whether a file in a root calls for it. */
   private triggers: ((file: string, root: string) => boolean)[] = [];
@@ -139,11 +140,9 @@ export class NotesPart implements ChatPart {
       place.waiting = place.waiting.filter((rule) => {
         const matches = globMatcher(rule.globs);
         // The user's own rules hold from each root.
+        const base = rule.base && realSpelling(rule.base);
         const trigger = (file: string, root: string): boolean => {
-          const relative = pathWithin(
-            realSpelling(rule.base || root),
-            path.join(realSpelling(root), path.relative(root, file)),
-          );
+          const relative = pathWithin(base || root, file);
           return Boolean(relative && matches(relative));
         };
         const name = this.shown(rule.file);
@@ -220,10 +219,13 @@ export class NotesPart implements ChatPart {
 
   private touch(inputs: readonly unknown[]): void {
     const folders = new Set<string>();
+    const realRoots = new Map(this.chat.workspace?.roots.map((root) => [root, realSpelling(root)]));
     for (const { file, root } of inputs.flatMap((input) => this.resolve(input) ?? [])) {
-      if (!this.freshFiles.has(file) && this.triggers.some((trigger) => trigger(file, root)))
+      const realRoot = realRoots.get(root) ?? root;
+      const real = path.join(realRoot, path.relative(root, file));
+      if (!this.freshFiles.has(real) && this.triggers.some((calls) => calls(real, realRoot)))
         this.chat.briefing.changed();
-      this.freshFiles.set(file, root);
+      this.freshFiles.set(real, realRoot);
       let place = root;
       for (const name of pathWithin(root, file)?.split("/").filter(Boolean) ?? []) {
         if (NOT_THE_PROJECTS.test(name)) break;

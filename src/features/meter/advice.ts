@@ -92,7 +92,9 @@ function candidates(
       applies: !bill.atGateway,
       amount: bill.money.provider,
       label: (amount) => t("History that the cache had lost cost {0}", amount),
-      detail: t("Its cache takes seconds to fill and drops idle chats. After a long pause, a new chat can be cheaper."),
+      detail: t(
+        "DeepSeek's cache takes seconds to fill and drops idle chats. After a long pause, a new chat can be cheaper.",
+      ),
     },
     {
       applies: true,
