@@ -52,7 +52,21 @@ export async function assertAccessible(panel: Frame, where: string): Promise<voi
   if (!(await panel.evaluate(() => "axe" in window))) {
     await panel.evaluate(fs.readFileSync(require.resolve("axe-core/axe.min.js"), "utf8"));
   }
-  const { violations, passes, incomplete } = await panel.evaluate("axe.run(document, { preload: false })");
+  const { violations, passes, incomplete } = await panel.evaluate(async () => {
+    const axe = Reflect.get(window, "axe");
+    const first = await axe.run(document, { preload: false });
+    // axe gives up on all colours at text that is scrolled out of a box within a box, so it goes round that box.
+    const exclude: Element[] = [];
+    for (let last = first; exclude.length < 10;) {
+      const crash = last.incomplete.find(({ id, error }) => id === "color-contrast" && error);
+      if (!crash) break;
+      const text = document.querySelector(crash.nodes[0].target[0]);
+      exclude.push(text.closest(".table, .code-block, .scroll") ?? text);
+      last = await axe.run({ exclude }, { preload: false, runOnly: ["color-contrast"] });
+      for (const key of ["violations", "passes"]) first[key].push(...last[key]);
+    }
+    return first;
+  });
   const found = violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, any }) => `${id}: ${html} ${any[0]?.message}`),
   );

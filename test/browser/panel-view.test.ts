@@ -243,9 +243,8 @@ describe("the panel's view", () => {
     await setSidebarWidth(250);
     await painted(panel);
     await code.screenshot("panel-narrow");
-    // Before the cost card, since axe cannot judge the colours of a cell that is scrolled half out of its table.
-    await assertAccessible(panel, "narrow");
     await showCost();
+    await assertAccessible(panel, "narrow");
     const outside = await panel
       .locator("button, vscode-button, textarea, p")
       .evaluateAll((elements) =>

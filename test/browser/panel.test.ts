@@ -444,7 +444,7 @@ describe("the panel", () => {
       await card.getByRole("button", { name: "Show as a table" }).click();
       await card
         .getByRole("figure")
-        .getByRole("cell", { name: /600,000/ })
+        .getByRole("cell", { name: /^\$0\.00(18|36)$/ })
         .waitFor();
       assert.deepEqual(sim.problems(), []);
     });

@@ -14,7 +14,7 @@ function countCommits(git: readonly GitSummary[]): number {
 }
 
 export function describeGit(git: readonly GitSummary[]): string {
-  const count = countCommits(git);
+  const count = git.some(({ blocked }) => blocked) ? 0 : countCommits(git);
   return count === 0 ? t("Changes in git") : count === 1 ? t("1 commit") : t("{0} commits", count);
 }
 
@@ -24,7 +24,7 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
   const [open, setOpen] = useState(false);
   const shown = blocked ? [] : open ? commits : commits.slice(0, FOLDED_COMMITS);
   const hidden = blocked ? 0 : countCommits([git]) - shown.length;
-  const title = blocked ? t("Changes in git") : describeGit([git]);
+  const title = describeGit([git]);
   return (
     <div class="file-row commits" role="group" aria-label={title} data-status={status}>
       <div class="file-line">
