@@ -70,7 +70,8 @@ export function listeningSockets(mounts: Mounts, revealed: readonly string[]): s
 
 /** Those, and the ones that were brought in from another network namespace. */
 export function exposedSockets(mounts: Mounts, revealed: readonly string[]): string[] {
-  const near = revealed.flatMap((it) => [it, ...namesIn(it).map((name) => `${it}/${name}`)]);
+  const temps = mounts.plain.filter((it) => mounts.pieceOf(it)?.zone?.kind === "temp");
+  const near = [...revealed, ...temps].flatMap((it) => [it, ...namesIn(it).map((name) => `${it}/${name}`)]);
   return [
     ...new Set([...listeningSockets(mounts, revealed), ...socketsAmong([...mountPoints(), ...near], mounts, revealed)]),
   ];

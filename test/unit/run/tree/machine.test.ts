@@ -197,6 +197,7 @@ describeOnLinux("sandbox: this machine", () => {
         const files = ["changes", "output", "git", "jobs", "folders", "lasting", "confinement"].map((name) =>
           path.join(__dirname, `${name}.test.ts`),
         );
+        files.push(path.join(__dirname, "../wall/walls.test.ts"));
         const mocha = [require.resolve("mocha/bin/mocha.js"), "--require", path.join(__dirname, "unprivileged.cjs")];
         const { stdout } = await promisify(execFile)(process.execPath, [
           ...mocha,
