@@ -108,6 +108,11 @@ export class Printer {
   }
 
   private decisionHint(): string {
+    if (this.chat.state().pending.some(({ clash }) => clash))
+      return this.others.paint(
+        "dim",
+        t("/merge merges what clashes, /rework has the model redo it, /discard drops it."),
+      );
     return this.others.paint("dim", t("/apply writes the edits, /discard drops them, /diff shows them."));
   }
 

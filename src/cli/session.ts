@@ -238,7 +238,8 @@ export class TerminalSession {
       ],
       isTrusted: () => true,
       open: (destination) => this.go(destination),
-      editText: async (_title, text, onChange) => onChange(this.console.lend?.(() => editInEditor(text, env)) ?? text),
+      editText: async (title, text, onChange) =>
+        onChange(this.console.lend?.(() => editInEditor(title, text, env)) ?? text),
     };
   }
 
@@ -284,19 +285,21 @@ function packagedRipgrep(): string[] {
 }
 
 /** Opens a text in the user's own editor, and returns it as they left it. */
-function editInEditor(text: string, env: NodeJS.ProcessEnv): string {
+function editInEditor(title: string, text: string, env: NodeJS.ProcessEnv): string {
+  // It goes through a shell, so only a plain file name is kept.
+  const name = /^\w[\w.-]*\.\w+$/.test(title) ? title : "plan.md";
   const editor = env.VISUAL || env.EDITOR || (process.platform === "win32" ? "notepad" : "vi");
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "reasonix-pair-"));
   try {
-    fs.writeFileSync(path.join(folder, "plan.md"), text);
-    const { status } = spawnSync(`${editor} plan.md`, {
+    fs.writeFileSync(path.join(folder, name), text);
+    const { status } = spawnSync(`${editor} ${name}`, {
       cwd: folder,
       shell: true,
       stdio: "inherit",
       env: childEnvironment(env),
     });
     if (status !== 0) throw new Error(t("{0} ended with an error, so nothing changed. Check EDITOR.", editor));
-    return decodeUserText(fs.readFileSync(path.join(folder, "plan.md")));
+    return decodeUserText(fs.readFileSync(path.join(folder, name)));
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }

@@ -95,13 +95,15 @@ export function Queue({ messages }: { messages: ChatState["queued"] }): VNode {
 export function WaitingTask({ state: { task, busy } }: { state: ChatState }): VNode | null {
   if (task?.status === "waiting" && task.running && !busy) {
     return (
-      <div class="box box-title" role="status">
-        <Icon name="loading" />
-        <span class="clip">{t("Running in the background")}</span>
-        <button type="button" class="quiet end" onClick={() => dispatch({ kind: "cancelTask" })}>
-          <Icon name="stop-circle" />
-          {t("Stop")}
-        </button>
+      <div class="box" role="status">
+        <div class="box-title">
+          <Icon name="loading" />
+          <span class="clip">{t("Running in the background")}</span>
+          <button type="button" class="quiet end" onClick={() => dispatch({ kind: "cancelTask" })}>
+            <Icon name="stop-circle" />
+            {t("Stop")}
+          </button>
+        </div>
       </div>
     );
   }

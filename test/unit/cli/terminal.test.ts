@@ -66,6 +66,20 @@ describe("the CLI on a terminal", () => {
     await terminal.printed(/Checking….*\/apply writes.*Proven/s);
   });
 
+  it("shows a clash as the chat opens, and merges it in $EDITOR", async () => {
+    const cli = await scratchCli({ files: { "a.txt": "one\n" } });
+    cli.sim.reply({ calls: [{ name: "edit_file", args: { path: "a.txt", search: "one", replace: "two" } }] }, "Done.");
+    await cli.run(["run", "--session", "work", "go"]);
+    fs.writeFileSync(path.join(cli.root, "a.txt"), "mine\n");
+    const { type, printed } = onTerminal(cli, "code --session work", { EDITOR: "test -f a.txt && sed -i '/^[<=>]/d'" });
+    await printed(/a\.txt has changed at line 1.*\/merge.*›/s);
+    type("/merge\r");
+    await printed(/a\.txt is merged.*›/s);
+    type("/apply\r");
+    await printed(/\/apply\r.*Applied/s);
+    assert.equal(cli.read("a.txt"), "mine\ntwo\n");
+  });
+
   it("rings when a long turn ends", async () => {
     const [cli, hold, { env, advance }] = [await scratchCli(), holdAfter(2), clock()];
     cli.sim.reply({ text: "That took a while.", hold });
