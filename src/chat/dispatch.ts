@@ -49,7 +49,7 @@ export async function carryOut(
       if (!text && !images?.length) return;
       const message = messageOf({ text, images, attachments: [...attachments], guided });
       const take = chat.commands.named(via ?? "")?.take;
-      return take ? keeping(chat, message, () => take(message, intent.fresh)) : turns.submit(message);
+      return take ? keeping(chat, message, () => take(message, intent)) : turns.submit(message);
     }
     case "command":
       return chat.commands.run(intent.name, intent.args ?? "", closing);

@@ -10,6 +10,7 @@ import { codeOf, explain } from "../support/errors";
 import { defaultHome } from "../support/home";
 import { t } from "../support/l10n";
 import { VERSION } from "../support/version";
+import { beginAttempts, chooseAmong, held, priceOfAttempts } from "./attempts";
 import { checkDelivery, deliver } from "./delivery";
 import { InteractiveConsole } from "./interactive";
 import { reportLeftOut } from "./left-out";
@@ -18,8 +19,15 @@ import { leaveUnanswered, PipedConsole } from "./piped";
 import { TerminalSession } from "./session";
 import { pipedAttachments, readStdin } from "./stdin";
 import { wrap } from "./terminal/layout";
-import { SILENT, streamOutput } from "./terminal/output";
+import { SILENT, streamOutput, type Output } from "./terminal/output";
 import { inert } from "./terminal/style";
+
+interface ScriptedRun {
+  session: TerminalSession;
+  denied: string[];
+  reply: string;
+  noticed: Set<string>;
+}
 
 const CHECKS_FAILED = 2;
 const INTERRUPTED = 130;
@@ -31,15 +39,16 @@ export function folderAt(given: string): string {
 }
 
 /** Closes the session however the work ends, so that no child process or lock is left. */
-async function using(session: TerminalSession, work: () => Promise<void>): Promise<void> {
+async function using(sessions: readonly TerminalSession[], work: () => Promise<void>): Promise<void> {
+  const close = (): Promise<unknown> => Promise.all(sessions.map((session) => session.close()));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     // A second signal must not cut a batch of writes short.
-    process.on(signal, () => void session.close().finally(() => process.exit(INTERRUPTED)));
+    process.on(signal, () => void close().finally(() => process.exit(INTERRUPTED)));
   }
   try {
     await work();
   } finally {
-    await session.close();
+    await close();
   }
 }
 
@@ -55,7 +64,7 @@ function chatToResume(roots: readonly string[], flags: ChatFlags): { name?: stri
 export async function converse(roots: readonly string[], flags: ChatFlags): Promise<void> {
   const console = process.stdin.isTTY && process.stdout.isTTY ? new InteractiveConsole() : new PipedConsole();
   const session = new TerminalSession(roots, flags, console);
-  await using(session, async () => {
+  await using([session], async () => {
     await session.open(chatToResume(roots, flags));
     await session.host.tasks.resume().catch((error: unknown) => session.chat.notice(codeOf(error), explain(error)));
     if (console instanceof PipedConsole) return console.run(session);
@@ -77,46 +86,58 @@ export async function setUp(): Promise<void> {
   }
   const console = new InteractiveConsole();
   const session = new TerminalSession([], { session: false }, console);
-  await using(session, async () => {
+  await using([session], async () => {
     await session.open({});
     await console.run(session, "/setup", true);
   });
 }
 
-/** `run`: one task, in a chat of its own unless one is named. A task of `-` is read from stdin; any other takes what is piped in along, and with `waits` however late that comes. */
-export async function runTask(task: string, waits: boolean, flags: ChatFlags): Promise<void> {
-  const others = streamOutput(process.stderr, process.env);
-  const answers = flags.json ? SILENT : streamOutput(process.stdout, process.env);
-  const denied: string[] = [];
+/** One chat of `run`, and what its result will say of it. */
+function scriptedRun(flags: ChatFlags, [answers = SILENT, others = SILENT]: readonly Output[]): ScriptedRun {
   const answer: PipedConsole["answer"] = async (question) => {
-    if (question.topic !== "plan" && question.topic !== "choice") denied.push(question.code ?? question.title);
+    if (question.topic !== "plan" && question.topic !== "choice") run.denied.push(question.code ?? question.title);
     return leaveUnanswered(question, others);
   };
   const session = new TerminalSession([process.cwd()], flags, { answers, others, recalls: false, answer });
+  const run: ScriptedRun = { session, denied: [], reply: "", noticed: new Set() };
+  session.onEvent((event) => {
+    if (event.kind !== "item") return;
+    if (event.item.kind === "reply" && !event.item.streaming) run.reply = event.item.text;
+    if (event.item.kind === "notice") run.noticed.add(event.item.code);
+  });
+  return run;
+}
+
+/** `run`: one task, in a chat of its own unless one is named. A task of `-` is read from stdin; any other takes what is piped in along, and with `waits` however late that comes. */
+export async function runTask(task: string, waits: boolean, flags: ChatFlags): Promise<void> {
+  const others = streamOutput(process.stderr, process.env);
+  const outputs = [flags.json ? SILENT : streamOutput(process.stdout, process.env), others];
   const say = (text: string): void => others.print(others.paint("dim", text));
-  const onLate = (): void =>
-    session.chat.notice(
-      "input-late",
-      t('Input came after the task was sent, so it was left out. To wait for it: run "TASK" -'),
-    );
   const text = task === "-" ? await readStdin(say) : task;
   if (!text.trim()) throw new Error(t("The task is empty. Say what to do, in quotes."));
-  await using(session, async () => {
-    await session.open({ name: flags.session || undefined });
-    await checkDelivery(session.chat, flags);
-    const takesInput = task !== "-" && !splitCommand(task.trim());
-    const attachments = takesInput ? await pipedAttachments(waits, say, onLate) : [];
+  const [isCommand, isSeveral] = [task !== "-" && !!splitCommand(task.trim()), (flags.attempts ?? 1) > 1];
+  if (isSeveral && isCommand) throw new Error(t("Only a message can be a task, and this is a command."));
+  if (isSeveral) say(priceOfAttempts(flags));
+  const names = isSeveral ? beginAttempts(flags) : [flags.session || undefined];
+  const holds = names.map(() => held(outputs));
+  const runs = holds.map((hold) => scriptedRun(flags, isSeveral ? hold.outputs : outputs));
+  const sessions = runs.map(({ session }) => session);
+  await using(sessions, async () => {
     const totals = emptyTotals();
-    let reply = "";
-    const noticed = new Set<string>();
-    session.onRecord((record) => void (record.type === "call" && addCall(totals, record)));
-    session.onEvent((event) => {
-      if (event.kind !== "item") return;
-      if (event.item.kind === "reply" && !event.item.streaming) reply = event.item.text;
-      if (event.item.kind === "notice") noticed.add(event.item.code);
-    });
+    for (const [at, session] of sessions.entries()) {
+      await session.open({ name: names[at] });
+      await checkDelivery(session.chat, flags);
+      session.onRecord((record) => void (record.type === "call" && addCall(totals, record)));
+    }
+    const late = t('Input came after the task was sent, so it was left out. To wait for it: run "TASK" -');
+    const onLate = (): void => sessions.forEach(({ chat }) => chat.notice("input-late", late));
+    const attachments = task === "-" || isCommand ? [] : await pipedAttachments(waits, say, onLate);
     // Piped text is often someone else's, such as an issue, and must not run as `!command`.
-    await session.send(text, task === "-", attachments);
+    await Promise.all(sessions.map((session) => session.send(text, task === "-", attachments)));
+    const choice = isSeveral ? await chooseAmong(sessions) : undefined;
+    holds[choice?.at ?? 0]?.release();
+    const { session, reply, noticed, denied } = runs[choice?.at ?? 0] as ScriptedRun;
+    if (choice) await session.chat.dispatch({ kind: "command", name: "attempts" });
     const { failures, outcome: ofTurn = "done" } = session;
     const found = session.chat.state().verdict;
     const { standing, kind, checks = [] } = found ?? {};
@@ -158,6 +179,8 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
         stale: standing !== "current",
       })),
       denied,
+      attempts: choice?.attempts ?? null,
+      reason: choice?.reason ?? null,
     };
     process.stdout.write(`${JSON.stringify(result)}\n`);
   });

@@ -25,6 +25,7 @@ export interface ChatFlags {
   config?: boolean;
   json?: boolean;
   offPeak?: boolean;
+  attempts?: number;
   toBranch?: string;
   patch?: string;
 }

@@ -1,5 +1,6 @@
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { MAX_BRANCHES } from "../loop/branches";
+import { MAX_ATTEMPTS } from "../protocol/attempts";
 import { PRESETS } from "../protocol/settings";
 import { parseService } from "../support/endpoints";
 import { t } from "../support/l10n";
@@ -32,6 +33,11 @@ function readBranches(value: string): number {
   const count = value === "off" ? 1 : Number(value);
   if (Number.isInteger(count) && count >= 1 && count <= MAX_BRANCHES) return count;
   throw new InvalidArgumentError(t("Give a number from 2 to {0}, or off.", MAX_BRANCHES));
+}
+
+function readAttempts(value: string): number {
+  if (/^[1-9]$/.test(value) && Number(value) <= MAX_ATTEMPTS) return Number(value);
+  throw new InvalidArgumentError(t("Give a number from 2 to {0}.", MAX_ATTEMPTS));
 }
 
 function readAmount(value: string): number {
@@ -79,6 +85,7 @@ function withRunFlags(command: Command): Command {
   return withChatFlags(command)
     .addArgument(new Argument("[-]", t("Wait for piped input, however late it begins")).choices(["-"]))
     .option("--off-peak", t("Wait until prices halve, and pause while they are at their peak"))
+    .option("--attempts <n>", t("Make 2 to 4 independent attempts, and keep the best"), readAttempts)
     .addOption(
       new Option("--to-branch <name>", t("Commit the result to a new branch, and leave the files alone")).conflicts(
         "autoApply",

@@ -8,6 +8,7 @@ import { describeStage } from "../protocol/tasks";
 import { describeVerdict } from "../protocol/verdict";
 import { t } from "../support/l10n";
 import { escapeMarkdown, markdownTable, oneLine } from "../support/text";
+import { priceOfAttempts } from "./attempts";
 import { checkDelivery } from "./delivery";
 import type { ChatFlags } from "./options";
 import { print } from "./reports";
@@ -49,6 +50,7 @@ export async function addTask(task: string, waits: boolean, flags: ChatFlags): P
   if (!text.trim()) throw new Error(t("The task is empty. Say what to do, in quotes."));
   if (task !== "-" && splitCommand(text.trim()))
     throw new Error(t("Only a message can be a task, and this is a command."));
+  if ((flags.attempts ?? 1) > 1) say(priceOfAttempts(flags));
   const session = sessionIn(process.cwd(), flags);
   if (flags.sandbox || flags.toBranch !== undefined || flags.patch !== undefined) {
     const chat = await session.host.open({ temporary: true });
@@ -64,7 +66,12 @@ export async function addTask(task: string, waits: boolean, flags: ChatFlags): P
   const attachments = task === "-" ? [] : await pipedAttachments(waits, say, onLate);
   const [patch, transcript] = [flags.patch, flags.transcript].map((file) => file && path.resolve(file));
   const name = await session.host.tasks.add({
-    ...{ message: messageOf({ text, attachments }), name: flags.session, offPeak: flags.offPeak },
+    ...{
+      message: messageOf({ text, attachments }),
+      name: flags.session,
+      offPeak: flags.offPeak,
+      attempts: flags.attempts,
+    },
     delivery: { apply: flags.autoApply, toBranch: flags.toBranch, patch, transcript },
   });
   process.stdout.write(`${flags.json ? JSON.stringify({ name }) : name}\n`);

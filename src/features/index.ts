@@ -7,6 +7,7 @@ import { setupCommands } from "../chat/commands/setup-commands";
 import { defineFeature, type Feature, type Services } from "../chat/feature";
 import { Resumption } from "../chat/turns/resumption";
 import type { CommandInfo } from "../protocol/intents";
+import { attemptsFeature } from "./attempts";
 import { checksFeature } from "./checks";
 import { commitFeature } from "./commit";
 import { doctorFeature } from "./doctor";
@@ -48,6 +49,7 @@ export const FEATURES: readonly Feature[] = [
   webFeature,
   mcpFeature,
   tasksFeature,
+  attemptsFeature,
   offPeakFeature,
   meterFeature,
   longChatsFeature,

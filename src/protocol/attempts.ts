@@ -3,10 +3,8 @@ import { t } from "../support/l10n";
 export const MAX_ATTEMPTS = 4;
 
 /** What is shown before they are paid for. `budget` is the most that all of them may cost, as it is shown. */
-export function describePrice(attempts: number, offPeak: boolean, budget?: string): string {
-  const price = offPeak
-    ? t("About {0}× the price of one at peak.", attempts / 2)
-    : t("About {0}× the price of one.", attempts);
+export function describePrice(attempts: number, budget?: string): string {
+  const price = t("About {0}× the price of one.", attempts);
   return budget ? `${price} ${t("They share the budget of {0}.", budget)}` : price;
 }
 

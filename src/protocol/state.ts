@@ -66,6 +66,8 @@ export interface MeterState {
   hitRate?: number;
   /** Label and value pairs for a tooltip: tokens, the Claude figure, balance. */
   details: [label: string, value: string][];
+  /** What one message may cost, unless there is no limit. */
+  budget?: string;
   /** A budget that is near. */
   hint?: string;
   /** During peak hours, when they end. */

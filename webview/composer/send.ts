@@ -8,7 +8,7 @@ export function canSend(): boolean {
 }
 
 /** The host adds the images and the context, which it holds. */
-export function sendDraft(as: { via?: string; fresh?: boolean } = {}): void {
+export function sendDraft(as: { via?: string; fresh?: boolean; attempts?: number } = {}): void {
   whenAttached(() => {
     if (!canSend()) return;
     const text = draft.value;

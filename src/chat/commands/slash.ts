@@ -12,13 +12,19 @@ interface Needs {
   turns: Turns;
 }
 
+/** What the `send` intent says of the task that is made of its message. */
+export interface TaskWay {
+  fresh?: boolean;
+  attempts?: number;
+}
+
 type Offered = readonly Completion[] | Promise<readonly Completion[]>;
 
 /** As a feature defines it. `Given` is what it needs of its chat and its feature. */
 export interface SlashCommand<Given> extends CommandInfo {
   complete?: (given: Given, args: string) => Offered;
   /** Takes a whole message, typed after this command or sent by way of it. If it throws, that is handed back. */
-  take?: (given: Given, message: Message, fresh?: boolean) => Promise<void>;
+  take?: (given: Given, message: Message, way?: TaskWay) => Promise<void>;
   /** Arguments that are no message, and go to `run`. */
   words?: readonly string[];
   /** A thrown error is shown to the user. */
@@ -28,7 +34,7 @@ export interface SlashCommand<Given> extends CommandInfo {
 /** The same, bound to one chat. */
 export interface ChatCommand extends CommandInfo {
   complete?: (args: string) => Offered;
-  take?: (message: Message, fresh?: boolean) => Promise<void>;
+  take?: (message: Message, way?: TaskWay) => Promise<void>;
   words?: readonly string[];
   run: (args: string, signal: AbortSignal) => void | Promise<void>;
 }

@@ -48,15 +48,17 @@ export class Contest implements ChatPart {
   }
 
   async endAttempt(finished: boolean): Promise<boolean> {
-    let attempts: Attempts | undefined = attemptsOf(this.chat.identity.file);
-    const own = attemptsOf(this.chat.identity.file)?.own ?? 0;
-    if (!attempts) return true;
+    const found = attemptsOf(this.chat.identity.file);
+    if (!found) return true;
+    const { own } = found;
+    let attempts: Attempts | undefined = found;
     const message = this.chat.log.last("user", ({ typed }) => typed !== undefined)?.id;
     const earlier = attempts.results[own - 1];
     // It has been given more to do since.
     if (attempts.chosen && earlier && earlier.message !== message) return true;
     if (!attempts.chosen || !earlier) {
       const result = { ...(await this.result(finished)), message };
+      if (this.isClosed) return false;
       attempts = await updateAttempts(attempts.file, ({ results }) => ({ results: results.with(own - 1, result) }));
     }
     if (attempts && !attempts.chosen && haveEnded(attempts, own)) attempts = await this.choose(attempts);

@@ -47,7 +47,7 @@ function markOf(result: AttemptResult | null | undefined): Row["mark"] {
   return { level, label };
 }
 
-function cardOf(attempts: Own, hasButtons: boolean): CardItem {
+function cardOf(attempts: Own): CardItem {
   const rows = attempts.chats.map(({ name, file }, at): Row => {
     const [number, result] = [at + 1, attempts.results[at]];
     const { passes = [], fails = [] } = result ?? {};
@@ -66,7 +66,7 @@ function cardOf(attempts: Own, hasButtons: boolean): CardItem {
       mark: markOf(result),
       label: number === attempts.own ? t("Attempt {0} (this chat)", number) : t("Attempt {0}", number),
       detail: facts.filter(Boolean).join(" · "),
-      actions: hasButtons ? actions.filter((action) => action !== false) : undefined,
+      actions: actions.filter((action) => action !== false),
     };
   });
   return {
@@ -108,7 +108,7 @@ class AttemptsCard implements ChatPart {
     const { identity, view, frontEnd } = this.chat;
     const attempts = attemptsOf(identity.file);
     view.list.remove(CARD);
-    if (attempts) view.show(cardOf(attempts, frontEnd.can.redraw), frontEnd.can.redraw ? CARD : undefined);
+    if (attempts) view.show(cardOf(attempts), frontEnd.can.redraw ? CARD : undefined);
   }
 
   dispose(): void {

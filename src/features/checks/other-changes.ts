@@ -29,14 +29,14 @@ export class OtherChanges {
 
   async tryTests(code: readonly PathChange[], tests: readonly PathChange[]): Promise<"passed" | "failed" | undefined> {
     const files = this.subjects.other(tests).parts.testing(this.subjects.other(code).parts);
-    const limits = this.limits(this.stopper.signal);
-    let said: "passed" | undefined;
-    for (const [at, check] of (files ? this.subjects.other(files).checks : []).entries()) {
-      const { outcome } = outcomeOf(await this.trials.runner.inCleanTree(check, files ?? [], limits));
-      if (outcome === "failed") return outcome;
-      said = outcome === "passed" && (at === 0 || said) ? outcome : undefined;
+    if (!files) return undefined;
+    const [limits, outcomes] = [this.limits(this.stopper.signal), [] as string[]];
+    for (const check of this.subjects.other(files).checks) {
+      const run = await this.trials.runner.inCleanTree(check, files, limits).catch(() => undefined);
+      outcomes.push(run ? outcomeOf(run).outcome : "unknown");
+      if (outcomes.at(-1) === "failed") return "failed";
     }
-    return said;
+    return outcomes.length > 0 && !outcomes.includes("unknown") ? "passed" : undefined;
   }
 
   stop(): void {

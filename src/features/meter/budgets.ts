@@ -162,6 +162,11 @@ export class BudgetsPart implements ChatPart {
     });
   }
 
+  forMessage(): string | undefined {
+    const { turnBudget } = this.chat.settings();
+    return turnBudget > 0 ? this.money(turnBudget) : undefined;
+  }
+
   hint(): string | undefined {
     const near = this.budgets().find(isNear);
     return near && this.status(near);

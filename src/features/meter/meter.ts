@@ -68,6 +68,7 @@ export class MeterPart implements ChatPart {
       calls: totals.calls,
       hitRate: hitRate(totals),
       details,
+      budget: budgets.forMessage(),
       hint: budgets.hint(),
       peak: this.peakHint(),
     };

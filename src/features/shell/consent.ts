@@ -1,6 +1,7 @@
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { allPending, applyAll, reviewOf } from "../../chat/review";
+import { contenders } from "../../log/attempts";
 import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
 import { commandAction } from "../../protocol/intents";
@@ -17,7 +18,7 @@ import type { Rules } from "./rules";
 import type { Runners } from "./runners";
 
 type Needs = Services<
-  "frontEnd" | "log" | "proposal" | "review" | "view" | "programs" | "questions" | "permissions"
+  "frontEnd" | "identity" | "log" | "proposal" | "review" | "view" | "programs" | "questions" | "permissions"
 > & {
   runners: Runners;
   rules: Rules;
@@ -89,14 +90,14 @@ export class Consent implements ChatPart {
   }
 
   private async situation({ command: line, needs, assessment }: AssessedCommand): Promise<Situation> {
-    const { runners, rules, permissions, frontEnd } = this.chat;
+    const { runners, rules, permissions, frontEnd, identity } = this.chat;
     return {
       command: { line, needs, assessment },
       runner: (await runners.usual()).traits,
       rules: rules.list().filter(({ source }) => source !== "inherited" || !this.hasAskedOfInherited),
       pending: allPending(reviewOf(this.chat).proposal),
       permitted: permissions.now(),
-      sandboxDemanded: frontEnd.flags?.sandbox,
+      sandboxDemanded: frontEnd.flags?.sandbox || contenders(identity.file) > 1,
     };
   }
 

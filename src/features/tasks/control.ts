@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { attemptsAt, attemptsOf, createAttempts, leadOf, type Attempts } from "../../log/attempts";
 import { ChatFile, companion, newHeader } from "../../log/chat-file";
 import {
   foldersFor,
@@ -14,12 +15,21 @@ import {
 } from "../../log/chat-folder";
 import { ChatLog } from "../../log/chat-log";
 import { clearOldTasks, oldTasksIn, oldWaitingChats } from "../../log/old-formats";
-import { hasBegun, setTaskStatus, TASK, TASK_STATUS, ticketIn, ticketsIn, writeTicket } from "../../log/task";
+import {
+  hasBegun,
+  readTicket,
+  setTaskStatus,
+  TASK,
+  TASK_STATUS,
+  ticketIn,
+  ticketsIn,
+  writeTicket,
+} from "../../log/task";
 import type { StoredTask, TaskStatus } from "../../log/task";
 import { isAtWork, isHeld } from "../../log/turn-lock";
 import { message as messageSchema, messageOf, type Message } from "../../protocol/message";
 import type { TaskRequest, Tasks } from "../../protocol/tasks";
-import { explain, Failure } from "../../support/errors";
+import { explain, Failure, needsFolder } from "../../support/errors";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
 import { withFileLock } from "../../support/storage";
@@ -34,8 +44,8 @@ interface TaskChat {
   log: ChatLog;
 }
 
-/** Without `message`, the task is to finish the chat's last turn. */
-type Request = Omit<TaskRequest, "message" | "name"> & { name: string; message?: Message };
+/** Without `message`, the task is to finish the chat's last turn. `baseOf` is a task whose files it shares. */
+type Request = Omit<TaskRequest, "message" | "name"> & { name: string; message?: Message; baseOf?: string };
 
 export function messageIn(log: ChatLog, blob: string | undefined): Message | undefined {
   return messageSchema.safeParse(parseJson(log.blobs.get(blob ?? "")?.toString() ?? "")).data;
@@ -44,38 +54,47 @@ export function messageIn(log: ChatLog, blob: string | undefined): Message | und
 export class TaskControl implements Tasks {
   constructor(private readonly giver: Giver) {}
 
-  async add({ name = newChatName(), ...request }: TaskRequest): Promise<string> {
+  async add({ name = newChatName(), attempts = 1, ...request }: TaskRequest): Promise<string> {
     await this.giver.messages.check(request.message);
-    await this.run(await this.store({ ...request, name }));
+    const several = this.attemptsAt(name);
+    if (attempts > 1 && !this.giver.workspace) throw needsFolder();
+    const chats =
+      attempts > 1 ? createAttempts(this.open(name).file, attempts).chats : [(several && leadOf(several)) ?? { name }];
+    const stored: TaskChat[] = [];
+    for (const chat of chats) stored.push(await this.store({ ...request, name: chat.name, baseOf: stored[0]?.file }));
+    for (const chat of stored) await this.run(chat);
     return safeChatName(name);
   }
 
   async cancel(name: string): Promise<void> {
-    const { file, log } = this.find(name);
-    setTaskStatus(file, log, { kind: "cancelled", detail: t("Cancelled.") });
+    for (const { file, log } of this.findAll(name))
+      setTaskStatus(file, log, { kind: "cancelled", detail: t("Cancelled.") });
   }
 
   async start(name: string): Promise<void> {
     await this.giver.messages.check();
-    const chat = this.find(name);
-    const { file, log, task } = chat;
-    const status = log.lastingFact(TASK_STATUS);
-    if (status?.kind === "asking") throw new Error(t("That task waits for your answer. Open it."));
-    const offPeak = task.offPeak && status?.kind !== "waiting";
-    log.setFact(TASK, { ...task, ...ownerOf(this.giver), offPeak });
-    setTaskStatus(file, log, this.waiting(offPeak));
-    await this.run(chat);
+    for (const chat of this.findAll(name)) {
+      const { file, log, task } = chat;
+      const status = log.lastingFact(TASK_STATUS);
+      if (status?.kind === "asking") throw new Error(t("That task waits for your answer. Open it."));
+      const offPeak = task.offPeak && status?.kind !== "waiting";
+      log.setFact(TASK, { ...task, ...ownerOf(this.giver), offPeak });
+      setTaskStatus(file, log, this.waiting(offPeak));
+      await this.run(chat);
+    }
   }
 
   async edit(name: string, text: string): Promise<void> {
-    const { file, log, task } = this.find(name);
-    if (hasBegun(log, task) || isAtWork(file))
+    const chats = this.findAll(name);
+    if (chats.some(({ file, log, task }) => hasBegun(log, task) || isAtWork(file)))
       throw new Error(t("That task has begun, so it cannot be edited. Send a message to add to it."));
-    const message = messageOf({ ...messageIn(log, task.message), text, shown: undefined });
-    await this.giver.messages.check(message);
-    log.setFact(TASK, { ...task, ...this.stored(log, message) });
-    if (readTitle(file) === titleFrom(task.text)) await writeTitle(file, this.giver.redact(text));
-    writeTicket(file, log);
+    for (const { file, log, task } of chats) {
+      const message = messageOf({ ...messageIn(log, task.message), text, shown: undefined });
+      await this.giver.messages.check(message);
+      log.setFact(TASK, { ...task, ...this.stored(log, message) });
+      if (readTitle(file) === titleFrom(task.text)) await writeTitle(file, this.giver.redact(text));
+      writeTicket(file, log);
+    }
   }
 
   /** For a task that this process has taken up, so that it goes on if this process does not. */
@@ -119,7 +138,10 @@ export class TaskControl implements Tasks {
     });
   }
 
-  private async store({ name, message, offPeak = false, from, delivery }: Request, text = ""): Promise<TaskChat> {
+  private async store(
+    { name, message, offPeak = false, from, delivery, baseOf }: Request,
+    text = "",
+  ): Promise<TaskChat> {
     const { giver } = this;
     let chat = this.open(name);
     if (isUnderWay(chat.log) || isAtWork(chat.file))
@@ -130,6 +152,8 @@ export class TaskControl implements Tasks {
     const task = { text, ...(message && this.stored(log, message)), offPeak, givenAt: Date.now(), setup };
     // What is applied as it goes has to be made for today's files.
     if (delivery?.apply) fs.rmSync(companion(file, "frozen"), { force: true });
+    else if (baseOf && fs.existsSync(companion(baseOf, "frozen")))
+      fs.copyFileSync(companion(baseOf, "frozen"), companion(file, "frozen"));
     else await freezeFor(giver, file, log);
     if (from !== undefined || !readTitle(file)) await writeTitle(file, task.text);
     log.setFact(TASK, { ...task, id: randomBytes(6).toString("hex"), ...ownerOf(giver) });
@@ -169,6 +193,18 @@ export class TaskControl implements Tasks {
     const file = locateChat(frontEnd.home, identity.roots, name);
     const store = new ChatFile(file, newHeader(safeChatName(name), identity.roots, mode));
     return { file, store, log: new ChatLog(store) };
+  }
+
+  private attemptsAt(name: string): Attempts | undefined {
+    return attemptsAt(locateChat(this.giver.frontEnd.home, this.giver.identity.roots, name));
+  }
+
+  /** What is asked of a task with attempts, or of one of them before any is chosen, is asked of all that are open. */
+  private findAll(name: string): ReturnType<TaskControl["find"]>[] {
+    const own = attemptsOf(this.open(name).file);
+    const chats = (this.attemptsAt(name) ?? (own?.chosen ? undefined : own))?.chats ?? [{ name, file: "" }];
+    const open = chats.filter(({ file }) => file && readTicket(file));
+    return (open.length > 0 ? open : chats.slice(0, 1)).map((chat) => this.find(chat.name));
   }
 
   private find(name: string): TaskChat & { task: StoredTask } {

@@ -197,6 +197,9 @@ export class Driver implements ChatPart {
       });
       log.catchUp();
       if (this.isClosed || !isUnderWay(log)) return;
+      if (status.kind === "failed" || status.kind === "cancelled")
+        await view.warnOnFailure(async () => void (await this.reportEnd(false)));
+      if (this.isClosed) return;
       // The summary has the verdict before anyone is told that the task has ended.
       view.redraw();
       view.flushState();
@@ -288,14 +291,19 @@ export class Driver implements ChatPart {
       : undefined;
   }
 
+  private async reportEnd(finished: boolean): Promise<boolean> {
+    return (await this.chat.parts.find((part) => part.endAttempt)?.endAttempt?.(finished)) ?? true;
+  }
+
   private async finish(task: Task): Promise<TaskStatus> {
     const { chat } = this;
     const { toBranch, patch } = task.setup.delivery ?? {};
     chat.log.catchUp();
     if (!isUnderWay(chat.log)) return { kind: "cancelled" };
-    const proposal = chat.review?.proposal;
+    const isResult = await this.reportEnd(true);
+    const proposal = isResult ? chat.review?.proposal : undefined;
     if (proposal && patch !== undefined) fs.writeFileSync(patch, await proposal.patch());
-    if (toBranch !== undefined)
+    if (isResult && toBranch !== undefined)
       await decide(chat, { kind: "applyToBranch", name: toBranch }, new AbortController().signal);
     showSaving(
       chat,

@@ -1,7 +1,7 @@
 // A task is a chat that nobody watches. `control` writes one into a log of its own and starts a runner, `driver` takes
 // it forward in whichever process has it, and `setup` keeps what was in force when it was given.
 // The model sees nothing of this, but for one note where a task starts from another chat's history.
-import { badUsage, type SlashCommand } from "../../chat/commands/slash";
+import { badUsage, type SlashCommand, type TaskWay } from "../../chat/commands/slash";
 import { defineFeature, type Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { formatClock } from "../../cost/format";
@@ -51,11 +51,11 @@ function refuseCommand({ commands }: Needs, text: string): void {
     throw new Error(t("Only a message can be a task, and this is a command."));
 }
 
-async function give(chat: Needs, message: Message, offPeak: boolean, fresh = false): Promise<void> {
+async function give(chat: Needs, message: Message, offPeak: boolean, { fresh, attempts }: TaskWay = {}): Promise<void> {
   const { identity, tasks, view, options } = chat;
   refuseCommand(chat, message.text);
   if (!identity.file) throw new Error(t("A task is stored, and this chat stores nothing. Start a /new one first."));
-  const name = await tasks.control.add({ message, offPeak, from: fresh ? undefined : identity.name });
+  const name = await tasks.control.add({ message, offPeak, attempts, from: fresh ? undefined : identity.name });
   const when = whenItStarts({ ...(offPeak && peakWait(chat)), begun: false });
   const whyNow = options.atGateway()
     ? t("A gateway has no off-peak price, so it starts now.")
@@ -80,7 +80,7 @@ async function edit(chat: Needs, name: string, text: string): Promise<void> {
 function sending(name: string, description: () => string, offPeak: boolean): SlashCommand<Needs> {
   return {
     ...{ name, usage: "[TASK]", description, whileBusy: true },
-    take: (chat, message, fresh) => give(chat, message, offPeak, fresh),
+    take: (chat, message, way) => give(chat, message, offPeak, way),
     run: (chat, args) => (args.trim() ? give(chat, messageOf({ text: args.trim() }), offPeak) : list(chat)),
   };
 }
