@@ -4,7 +4,7 @@ import type { AppliedFile } from "../proposal/deciding";
 import type { Attachment } from "../protocol/message";
 import type { Part } from "../protocol/part";
 import type { ToolArgs } from "../tools/tool";
-import type { FileState } from "../workspace/path-state";
+import type { PrivateTree } from "../file-tools/tree-view";
 import type { CheckingPart } from "./checking";
 
 /** Set once text from the web or from a server has entered the chat other than as a tool's result. */
@@ -31,8 +31,8 @@ export interface ChatPart extends Part, CheckingPart {
   afterApply?(files: readonly AppliedFile[]): void | Promise<void>;
   /** Runs while the turn still holds the chat. */
   afterTurn?(outcome: TurnOutcome): void | Promise<void>;
-  /** A file that the chat's commands wrote in their private tree, as the next one would see it. */
-  writtenByCommands?(file: string): Promise<FileState | undefined>;
+  /** Where the chat's commands work, in step with the proposal. */
+  privateTree?(): Promise<PrivateTree | undefined>;
   /** It will take up the unfinished turn itself, so the user is not offered that. */
   resumesTurn?(): boolean;
   /** Another process is running the chat's task, and this one only looks on. */

@@ -66,7 +66,7 @@ export class Review implements ChatPart {
       refusal: ({ toolName, toolArgs }, signal) => refusalOf(parts, toolName, toolArgs, signal),
       autoApplies: () => permissions.now().autoApply || permissions.now().runsTask,
       takesImages: () => takesImages(history.choice?.model ?? ""),
-      written: async (file) => parts.find((part) => part.writtenByCommands)?.writtenByCommands?.(file),
+      tree: async () => parts.find((part) => part.privateTree)?.privateTree?.(),
       tell: (note) => chat.briefing.tell(note),
       warn: (code, text) => chat.view.notice(code, text),
     });

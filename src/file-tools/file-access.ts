@@ -1,17 +1,17 @@
-import type { PathChange } from "../workspace/path-state";
 import type { ResolvedPath } from "../workspace/workspace";
 import type { Draft } from "../proposal/draft";
 import { noSuchPath, resolveAnySpelling } from "../proposal/near-path";
 import type { Overlay } from "../proposal/overlay";
 import type { EditCall } from "../proposal/proposing";
+import type { Reach, TreeView } from "./tree-view";
 
 /** What the file tools need of a chat. */
 export interface FileAccess {
   overlay(): Overlay;
+  /** The same with what only the private tree has, at or under `input` or else every root. */
+  view(input: string | undefined, reach: Reach): Promise<TreeView>;
   /** Rejects when the file is a secret that the user keeps from the model. */
   allowRead(file: string, signal: AbortSignal): Promise<void>;
-  /** What commands made of a file that is no edit, such as an ignored one, where that is not what the user has. */
-  unproposed(file: string): Promise<PathChange | undefined>;
   /** Undefined where that is no image. Rejects for one that cannot be sent. */
   picture(input: string, signal: AbortSignal): Promise<{ path: string; url: string } | undefined>;
   takesImages(): boolean;

@@ -92,12 +92,12 @@ export function searchFilesTool(files: FileAccess): Tool {
     access: "read",
     subject: (args) => args.pattern,
     async run({ pattern, path: given, include_deps: includeDeps }, { signal }) {
-      const overlay = files.overlay();
-      const { workspace } = overlay;
-      const folders = await foldersOf(overlay, given);
+      const view = await files.view(given, { includeDeps });
+      const { workspace } = view;
+      const folders = await foldersOf(view, given);
       const scopes = folders.map(({ root, file }) => ({ root, folder: file, includeDeps, signal }));
-      const [paths, unsearched] = await Promise.all([pathsIn(overlay, scopes), Unsearched.in(workspace, scopes)]);
-      const gone = overlay.gone();
+      const unsearched = await Unsearched.in(view, scopes);
+      const [paths, gone] = [await pathsIn(unsearched.overlay, scopes), view.gone()];
       const passedOver = new Map(
         unsearched.entries
           .filter(({ file, isFolder, skipped }) => skipped && !isFolder && !gone.has(file))
@@ -111,7 +111,11 @@ export function searchFilesTool(files: FileAccess): Tool {
         return withGaps(firstLines(lines, MAX_FOUND_FILES, "narrow the pattern"), linkedFolders);
       }
       const widened = includeDeps ? [] : scopes.map((scope) => ({ ...scope, includeDeps: true }));
-      const all = await pathsIn(overlay, widened, MAX_LISTED_IGNORED);
+      const all = await pathsIn(
+        includeDeps ? view : await files.view(given, { includeDeps: true }),
+        widened,
+        MAX_LISTED_IGNORED,
+      );
       const ignored = matching(all, pattern, workspace.roots).map((shown) => `${shown} [ignored]`);
       const text = firstLines(ignored, MAX_FOUND_IGNORED, "set include_deps: true") || noFiles(pattern, paths);
       const unlisted = all.length >= MAX_LISTED_IGNORED ? unsearched.ignored(() => false) : [];

@@ -27,7 +27,7 @@ export function listDirectoryTool(files: FileAccess): Tool {
     listing: "schema",
     access: "read",
     subject: (args) => args.path || ".",
-    run: (args) => listFolder(files.overlay(), args.path),
+    run: async (args) => listFolder(await files.view(args.path, { depth: 1 }), args.path),
   });
 }
 
@@ -59,10 +59,12 @@ export function directoryTreeTool(files: FileAccess): Tool {
     access: "read",
     subject: (args) => args.path || ".",
     async run(args, { signal }) {
-      const overlay = files.overlay();
-      const folders = await foldersOf(overlay, args.path);
-      const scopes = folders.map(({ root, file }) => ({ root, folder: file, includeDeps: args.include_deps, signal }));
       const depth = Math.max(1, args.maxDepth ?? DEFAULT_TREE_DEPTH);
+      const view = await files.view(args.path, { depth, includeDeps: args.include_deps });
+      const folders = await foldersOf(view, args.path);
+      const scopes = folders.map(({ root, file }) => ({ root, folder: file, includeDeps: args.include_deps, signal }));
+      const unsearched = await Unsearched.in(view, scopes, depth);
+      const { overlay } = unsearched;
       const lines: string[] = [];
       for (const scope of scopes) {
         const shown = overlay.workspace.display(scope.folder);
@@ -70,7 +72,6 @@ export function directoryTreeTool(files: FileAccess): Tool {
         lines.push(...(folders.length > 1 ? [`${shown}/`, ...tree.map((line) => ` ${line}`)] : tree));
       }
       const more = lines.length > MAX_LISTED_NAMES ? ["[more; give a path or a smaller maxDepth]"] : [];
-      const unsearched = await Unsearched.in(overlay.workspace, scopes, depth);
       const gaps = [...unsearched.ignored(() => true), ...unsearched.links(() => true, true)];
       const text = [...lines.slice(0, MAX_LISTED_NAMES), ...more].join("\n");
       return withGaps(text || (gaps.length > 0 ? "[nothing else]" : "[empty folder]"), gaps, "Not shown");
@@ -92,12 +93,12 @@ export function fileInfoTool(files: FileAccess): Tool {
     access: "read",
     subject: (args) => args.path,
     async run(args) {
-      const overlay = files.overlay();
+      const overlay = await files.view(args.path, { depth: 1 });
       const located = locate(overlay, args.path);
       const { file } = located;
       const kind = await overlay.kind(file);
       if (!kind) throw await noSuchPath(overlay, located);
-      const stats = await statIfPresent(file);
+      const stats = overlay.unproposed.has(file) ? undefined : await statIfPresent(file);
       const readable = kind === "file" && (!stats || (stats.isFile() && stats.size <= MAX_FILE_BYTES));
       const seen = readable ? await overlay.read(file) : undefined;
       const isText = seen && seen.encoding !== BINARY;
@@ -108,6 +109,7 @@ export function fileInfoTool(files: FileAccess): Tool {
         isText && `${wholeLines(seen.text).length} lines, ${endingsOf(seen.text)}`,
         stats && `modified ${stats.mtime.toISOString()}`,
         overlay.isPending(file) && "edit pending",
+        overlay.unproposed.has(file) && "as in the sandbox",
       ];
       return facts.filter(Boolean).join(", ");
     },

@@ -7,24 +7,22 @@ import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { toLf, withEndingsOf } from "../support/lines";
 import type { NoticeCode } from "../support/notice-codes";
-import { pathWithin } from "../workspace/boundary";
-import { IgnoreRules } from "../workspace/ignore";
-import { readState, sameState, type PathChange } from "../workspace/path-state";
+import { type FileState, type PathChange } from "../workspace/path-state";
 import { parseEditBlocks, type EditBlock } from "../edits/blocks";
 import { takeChanges, type TakenChanges } from "./command-changes";
-import { MAX_FILE_BYTES } from "../proposal/content";
 import type { Draft } from "../proposal/draft";
 import { mergeCleanly } from "../support/merge";
 import { withDiff } from "../proposal/review-notes";
 import type { Overlay } from "../proposal/overlay";
 import type { Proposal } from "../proposal/proposal";
 import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
-import { readPicture, type Picture, type PictureSource } from "./pictures";
+import { readPicture, type Picture } from "./pictures";
 import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
 import { namesOf } from "../proposal/store";
 import { locate, type FileAccess } from "./file-access";
 import { UNCHANGED } from "./read-file";
 import { Risks } from "./risks";
+import { TreeView, type PrivateTree, type Reach } from "./tree-view";
 
 /** Whoever watches over the model's use of files. */
 export interface Supervisor {
@@ -37,7 +35,8 @@ export interface Supervisor {
   refusal(call: EditCall, signal: AbortSignal): Promise<string | undefined>;
   autoApplies(): boolean;
   takesImages(): boolean;
-  written: PictureSource["written"];
+  /** In step with the proposal. Undefined where no command has had one. */
+  tree(): Promise<PrivateTree | undefined>;
   tell(note: string): void;
   warn(code: NoticeCode, text: string): void;
 }
@@ -47,6 +46,12 @@ export interface TextChange {
   before: string;
   after: string;
 }
+
+const PATHS_IN: Record<string, string[]> = {
+  edit_file: ["path"],
+  delete_file: ["path"],
+  move_file: ["source", "destination"],
+};
 
 const digest = (text: string): string => createHash("sha1").update(text).digest("base64");
 
@@ -71,6 +76,10 @@ export class ModelFiles implements FileAccess {
     return this.proposal.overlay();
   }
 
+  view(input: string | undefined, reach: Reach): Promise<TreeView> {
+    return TreeView.of(this.overlay(), this.supervisor, input, reach);
+  }
+
   /** Asks first when the file is a secret. */
   async mayRead(file: string, signal: AbortSignal): Promise<boolean> {
     if (!this.isClosed(file)) return true;
@@ -91,21 +100,9 @@ export class ModelFiles implements FileAccess {
 
   picture(input: string, signal: AbortSignal): Promise<Picture | undefined> {
     const allowRead = (file: string): Promise<void> => this.allowRead(file, signal);
-    return readPicture({ overlay: this.overlay(), written: this.supervisor.written, allowRead }, input);
-  }
-
-  async unproposed(file: string): Promise<PathChange | undefined> {
-    const [overlay, root] = [this.overlay(), this.proposal.workspace.rootOf(file)];
-    const name = root && pathWithin(root, file);
-    if (!root || !name || overlay.differing().has(file)) return undefined;
-    const kind = await overlay.kind(file);
-    if (kind === "folder" || (kind && !IgnoreRules.at(root, this.supervisor).ignores(name, false))) return undefined;
-    // A sandbox that fails says so to the next command.
-    const after = await this.supervisor.written(file).catch(() => undefined);
-    if (!after) return undefined;
-    if (after.bytes.length > MAX_FILE_BYTES) throw new Error(`${name} is too large for this tool. Use a command.`);
-    const before = await readState(file);
-    return sameState(before, after) ? undefined : { file, before, after };
+    const written = async (file: string): Promise<FileState | undefined> =>
+      (await this.supervisor.tree())?.written(file);
+    return readPicture({ overlay: this.overlay(), written, allowRead }, input);
   }
 
   takesImages(): boolean {
@@ -140,7 +137,13 @@ export class ModelFiles implements FileAccess {
 
   async propose(call: EditCall, change: (draft: Draft) => Promise<void>, signal: AbortSignal): Promise<string> {
     if (await this.isRepeat(call)) return "That edit is made already.";
-    const proposed = await this.draft(await this.afterCommands([call], change), () => call, signal);
+    const earlier = await this.madeByCommands([call]);
+    const proposed = await this.draft(after(earlier, change), () => call, signal);
+    const overlay = this.overlay();
+    // No entry says that a file has gone which only the tree had.
+    const gone = earlier.filter(({ file, before }) => !before && !overlay.isPending(file));
+    if (gone.length > 0) await (await this.supervisor.tree())?.forget(gone.map(({ file }) => file));
+    if (gone.length > 0 && proposed.changes.length === 0) return "Deleted. It was only in the sandbox.";
     this.made.add(identity(call));
     return this.settle(proposed);
   }
@@ -153,7 +156,7 @@ export class ModelFiles implements FileAccess {
     }
     if (blocks.length === 0) return false;
     const calls = await this.guard(blocks.filter(({ problem }) => !problem).map(callOf), signal);
-    const change = await this.afterCommands(blocks.map(callOf), (draft) => draftBlocks(draft, blocks));
+    const change = after(await this.madeByCommands(blocks.map(callOf)), (draft) => draftBlocks(draft, blocks));
     await this.announce(await this.draft(change, calls, signal));
     for (const block of blocks) this.made.add(identity(callOf(block)));
     return true;
@@ -211,16 +214,19 @@ export class ModelFiles implements FileAccess {
     return (file) => byFile.get(file) ?? { toolName: "edit_file", toolArgs: {} };
   }
 
-  /** An edit builds on the file as the model reads it, so what commands made of that is proposed with it. */
-  private async afterCommands(calls: readonly EditCall[], change: Proposing["change"]): Promise<Proposing["change"]> {
-    const edits = calls.filter(({ toolName }) => toolName === "edit_file");
-    const earlier: PathChange[] = [];
-    for (const input of new Set(edits.map(({ toolArgs }) => String(toolArgs.path)))) {
-      // A bad path is for the edit itself to refuse.
-      const found = await (async () => this.unproposed(locate(this.overlay(), input).file))().catch(() => undefined);
-      if (found) earlier.push(found);
+  /** A change builds on the files as the model sees them, so what commands made of those is proposed with it. */
+  private async madeByCommands(calls: readonly EditCall[]): Promise<PathChange[]> {
+    const earlier = new Map<string, PathChange>();
+    for (const { toolName, toolArgs } of calls) {
+      for (const name of PATHS_IN[toolName] ?? []) {
+        // A bad path is for the change itself to refuse.
+        const view = await this.view(String(toolArgs[name]), name === "source" ? {} : { depth: 0 }).catch(
+          () => undefined,
+        );
+        for (const change of (await view?.changes()) ?? []) earlier.set(change.file, change);
+      }
     }
-    return (draft) => draft.take(earlier).then(() => change(draft));
+    return [...earlier.values()];
   }
 
   private knows(file: string, text: string): boolean {
@@ -320,6 +326,10 @@ export class ModelFiles implements FileAccess {
     if (names && (autoApply || this.remarksOn(proposed).length > 0))
       this.supervisor.tell(`Your edits to ${names}: ${text}`);
   }
+}
+
+function after(earlier: readonly PathChange[], change: Proposing["change"]): Proposing["change"] {
+  return (draft) => draft.take(earlier).then(() => change(draft));
 }
 
 function identity({ toolName, toolArgs: { path, search, replace } }: EditCall): string {

@@ -1,12 +1,9 @@
 import { createHash } from "node:crypto";
-import fs from "node:fs/promises";
 import * as z from "zod/mini";
 import { safeSlice } from "../support/text";
-import { held } from "../support/bytes";
 import { defineTool, type Tool, type ToolOutput } from "../tools/tool";
 import { textDespiteNuls } from "../workspace/search";
-import { BINARY, contentOf } from "../proposal/content";
-import type { SeenFile } from "../proposal/overlay";
+import { BINARY } from "../proposal/content";
 import { Notebook } from "../edits/notebook";
 import { locate, type FileAccess } from "./file-access";
 import { generatedKind } from "./generated";
@@ -103,15 +100,18 @@ async function read(files: FileAccess, request: Args, signal: AbortSignal): Prom
   const overlay = files.overlay();
   const located = locate(overlay, request.path);
   const { file, path, secret } = located;
-  if ((await overlay.kind(file)) === "folder") {
-    return { text: `${path} is a folder. It holds:\n${await listFolder(overlay, request.path)}` };
+  const view = await files.view(request.path, { depth: 1 });
+  const kind = await view.kind(file);
+  if (!kind) throw await noSuchPath(overlay, located);
+  if (kind === "folder") {
+    return { text: `${path} is a folder. It holds:\n${await listFolder(view, request.path)}` };
   }
-  const [written, users] = [(await files.unproposed(file))?.after, await overlay.read(file)];
-  const seen: SeenFile | undefined = written ? await contentOf(written, path) : users;
+  const seen = await view.read(file);
+  const users = view.unproposed.has(file) ? await overlay.read(file) : seen;
   if (!seen) throw await noSuchPath(overlay, located);
   if (secret) await files.allowRead(request.path, signal);
-  const bytes = async (): Promise<Buffer> => (written?.kind === "file" && held(written.bytes)) || fs.readFile(file);
-  const source = seen.encoding === BINARY ? await bytes().then(textDespiteNuls, () => undefined) : seen.text;
+  const source =
+    seen.encoding === BINARY ? await view.bytes(file).then((bytes) => bytes && textDespiteNuls(bytes)) : seen.text;
   if (source === undefined) return { text: `${path} is not text: ${seen.text.trim()}` };
   files.noteRead(file, (users ?? seen).text);
 

@@ -16,12 +16,13 @@ import {
 } from "../workspace/search";
 import type { SearchScope } from "../workspace/walk";
 import type { ResolvedPath } from "../workspace/workspace";
-import { MAX_FILE_BYTES, statIfPresent } from "../proposal/content";
+import { statIfPresent, TooLarge } from "../proposal/content";
 import { isNotebook } from "../edits/notebook";
 import type { Overlay } from "../proposal/overlay";
 import { foldersOf, locate, type FileAccess } from "./file-access";
 import { globMatcher } from "./find-files";
 import { layOut, readableText } from "./hits";
+import type { TreeView } from "./tree-view";
 import { Unsearched, withGaps } from "./unsearched";
 
 const MAX_OPENED_NOTEBOOKS = 200;
@@ -59,7 +60,7 @@ async function searchAsRead(
 ): Promise<void> {
   const text = await readableText(overlay, file);
   if (text !== undefined) found.hits.push(...searchText(file, text, pattern, limit));
-  else if (await overlay.kind(file)) await searchFiles([file], pattern, found);
+  else if ((await overlay.kind(file)) && (await statIfPresent(file))) await searchFiles([file], pattern, found);
 }
 
 function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): SearchTarget {
@@ -74,17 +75,18 @@ function inFile(overlay: Overlay, { file, path, secret }: ResolvedPath): SearchT
   };
 }
 
-async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): Promise<SearchTarget> {
-  const { workspace } = overlay;
+async function inFolders(view: TreeView, request: Args, signal: AbortSignal): Promise<SearchTarget> {
+  const { workspace } = view;
   const { glob = "", include_deps: includeDeps } = request;
-  const folders = await foldersOf(overlay, request.path);
+  const folders = await foldersOf(view, request.path);
   const scopes: SearchScope[] = folders.map(({ root, file }) => ({ root, folder: file, includeDeps, signal }));
   const matchesGlob = globMatcher(glob, workspace.roots);
   const fitsGlob = (file: string): boolean => !glob || matchesGlob(workspace.display(file));
   const isSecret = workspace.secretTest();
   const isWanted = (file: string): boolean => !isSecret(file) && fitsGlob(file);
   const nameGlob = /^(?:[^!,][^, ]*\/)?(\*\.(?:\w+|\{\w+(?:,\w+)*\}))$/.exec(glob)?.[1];
-  const unsearched = await Unsearched.in(workspace, scopes);
+  const unsearched = await Unsearched.in(view, scopes);
+  const { overlay } = unsearched;
   const surveyed = unsearched.entries.filter(({ isFolder, skipped }) => !isFolder && !skipped).map(({ file }) => file);
   const differing = [...overlay.differing()].filter((file) => {
     return scopes.some(({ folder }) => pathWithin(folder, file) !== undefined);
@@ -108,8 +110,11 @@ async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): 
         found.tooLarge.push(...onDisk.tooLarge);
       }
       for (const file of asRead) {
-        if (((await statIfPresent(file))?.size ?? 0) > MAX_FILE_BYTES) found.tooLarge.push(file);
-        else await searchAsRead(overlay, file, pattern, found, MAX_HITS_PER_FILE);
+        signal.throwIfAborted();
+        await searchAsRead(overlay, file, pattern, found, MAX_HITS_PER_FILE).catch((error: unknown) => {
+          if (!(error instanceof TooLarge)) throw error;
+          found.tooLarge.push(file);
+        });
       }
       return found;
     },
@@ -128,7 +133,7 @@ async function inFolders(overlay: Overlay, request: Args, signal: AbortSignal): 
 
 const isEmpty = ({ hits, binary }: SearchResults): boolean => hits.length + binary.length === 0;
 
-async function searchContent(overlay: Overlay, request: Args, signal: AbortSignal): Promise<string> {
+async function searchContent(overlay: TreeView, request: Args, signal: AbortSignal): Promise<string> {
   const { pattern: given, context, case_sensitive: caseSensitive = false } = request;
   if (given === "") throw new Error("pattern is empty.");
   const target = request.path ? locate(overlay, request.path) : undefined;
@@ -173,6 +178,7 @@ export function searchContentTool(files: FileAccess): Tool {
     listing: "schema",
     access: "read",
     subject: (request) => request.pattern,
-    run: (request, { signal }) => searchContent(files.overlay(), request, signal),
+    run: async (request, { signal }) =>
+      searchContent(await files.view(request.path, { includeDeps: request.include_deps }), request, signal),
   });
 }

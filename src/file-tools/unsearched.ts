@@ -1,27 +1,56 @@
+import path from "node:path";
+import type { Overlay } from "../proposal/overlay";
 import { someOf } from "../tools/output-cap";
 import { pathWithin } from "../workspace/boundary";
+import { IgnoreRules } from "../workspace/ignore";
 import { linkTarget } from "../workspace/real-path";
 import { survey, type SearchScope, type Survey, type SurveyEntry } from "../workspace/walk";
 import type { Workspace } from "../workspace/workspace";
 import { statIfPresent } from "../proposal/content";
+import type { TreeView } from "./tree-view";
 
 /** What searches and trees pass over in some folders, so that no result passes for the whole truth. */
 export class Unsearched {
+  private readonly workspace: Workspace;
+
   private constructor(
-    private readonly workspace: Workspace,
+    /** What is looked through: the private tree's own files too, where ignored files are. */
+    readonly overlay: Overlay,
     private readonly scopes: readonly SearchScope[],
     readonly entries: readonly SurveyEntry[],
     readonly complete: boolean,
-  ) {}
+  ) {
+    this.workspace = overlay.workspace;
+  }
 
-  static async in(workspace: Workspace, scopes: readonly SearchScope[], maxDepth?: number): Promise<Unsearched> {
+  static async in(view: TreeView, scopes: readonly SearchScope[], maxDepth?: number): Promise<Unsearched> {
     const surveys: Survey[] = await Promise.all(scopes.map((scope) => survey(scope, maxDepth)));
     const entries = surveys.flatMap((each) => each.entries);
     for (const link of entries.filter(({ skipped }) => skipped === "link")) {
       link.isFolder = (await statIfPresent(link.file).catch(() => undefined))?.isDirectory() ?? false;
     }
+    const rules = new Map<string, IgnoreRules>();
+    /** The outermost ignored folder on the way to a path, or the path itself if that is ignored. */
+    const ignoredPart = (root: string, file: string, isFolder: boolean): string | undefined => {
+      const own = rules.get(root) ?? IgnoreRules.at(root, view);
+      rules.set(root, own);
+      const names = pathWithin(root, file)?.split("/").filter(Boolean) ?? [];
+      const count = names.findIndex((_, at) =>
+        own.ignores(names.slice(0, at + 1).join("/"), isFolder || at < names.length - 1),
+      );
+      return count < 0 ? undefined : path.join(root, ...names.slice(0, count + 1));
+    };
+    const takesIgnored =
+      view.unproposed.size > 0 &&
+      scopes.every((scope) => scope.includeDeps || ignoredPart(scope.root, scope.folder, true));
+    const known = new Set(entries.map(({ file }) => file));
+    for (const { file, operation } of takesIgnored ? [] : view.unproposed.values()) {
+      const part = ignoredPart(view.workspace.rootOf(file) ?? file, file, operation === "folder") ?? file;
+      if (operation !== "delete" && !known.has(part) && known.add(part))
+        entries.push({ file: part, isFolder: part !== file || operation === "folder", skipped: "ignored" });
+    }
     return new Unsearched(
-      workspace,
+      takesIgnored ? view : view.proposed,
       scopes,
       entries,
       surveys.every((each) => each.complete),

@@ -23,6 +23,7 @@ import {
 } from "./content";
 import { ChangedMeanwhile, Journal } from "./journal";
 import type { DiskChange, Receipt } from "./journal-file";
+import { carryDependencies, movedFolders } from "./moved-folders";
 
 export interface FileWrite {
   file: string;
@@ -34,6 +35,8 @@ export interface FileWrite {
   /** The file has its mode from the change that is taken back, so being read-only does not protect it. */
   ownMode?: boolean;
   movedFrom?: string;
+  /** For a new folder, the one whose dependencies follow into it. */
+  succeeds?: string;
 }
 
 /** Writes that are applied together, with all that they need done to folders. */
@@ -95,7 +98,13 @@ export async function completeBatch(workspace: Workspace, wanted: readonly FileW
     if (!below) batch.blocked.set(file, twin);
     else for (const write of [...below, { file: twin, current: there, next: undefined }]) writes.set(write.file, write);
   }
-  return { ...batch, writes: [...writes.values()] };
+  const moved = await movedFolders(writes);
+  const cleared = new Set(moved.values());
+  return {
+    ...batch,
+    occupied: batch.occupied.filter((file) => !cleared.has(file)),
+    writes: [...writes.values()].map((write) => ({ ...write, succeeds: moved.get(write.file) })),
+  };
 }
 
 /** Why a file of the batch cannot be written. */
@@ -174,6 +183,8 @@ export async function writeBatch(
     throw error;
   }
   await journal.close();
+  for (const { file, succeeds } of writes.toSorted((a, b) => b.file.length - a.file.length))
+    if (succeeds) await carryDependencies(succeeds, file);
   const open = writes.flatMap(({ current, next }) =>
     next && current?.document?.dirty === false ? current.document.file : [],
   );

@@ -78,13 +78,15 @@ export function sameContent(a: Content | undefined, b: Content | undefined): boo
   return sameState(a && stateOf(a), b && stateOf(b));
 }
 
-export function tooLarge(name: string, size: number, limit = MAX_HELD_BYTES): string {
-  return t("{0} has {1} bytes; the limit is {2}. Use a search or a command.", name, size, limit);
+export class TooLarge extends Error {
+  constructor(name: string, size: number, limit = MAX_HELD_BYTES) {
+    super(t("{0} has {1} bytes; the limit is {2}. Use a search or a command.", name, size, limit));
+  }
 }
 
 async function decoded(bytes: Bytes, name: string, hint?: string): Promise<Content> {
   if (bytes instanceof LargeBytes)
-    return { bytes, text: bytes.toString(), encoding: LARGE, uneditable: tooLarge(name, bytes.length) };
+    return { bytes, text: bytes.toString(), encoding: LARGE, uneditable: new TooLarge(name, bytes.length).message };
   const read = await decodeText(bytes, hint !== undefined && isText({ encoding: hint }) ? hint : undefined);
   if (!read) {
     const text = `[binary, ${bytes.length} bytes, ${createHash("sha1").update(bytes).digest("hex").slice(0, 12)}]\n`;
@@ -156,8 +158,7 @@ export async function readCurrent(workspace: Workspace, file: string, hint?: str
   const stats = workspace.roots.includes(file) ? await statIfPresent(file) : await lstatIfPresent(file);
   if (!stats || isOnlyCached(file)) return undefined;
   if ((await obstacleAbove(workspace, file)) || workspace.otherSpelling(file)) return undefined;
-  if (stats.size > MAX_PROPOSED_BYTES && stats.isFile())
-    throw new Error(tooLarge(name, stats.size, MAX_PROPOSED_BYTES));
+  if (stats.size > MAX_PROPOSED_BYTES && stats.isFile()) throw new TooLarge(name, stats.size, MAX_PROPOSED_BYTES);
   const disk = await readState(file, stats);
   if (!disk) throw new Error(t("{0} is not a regular file.", name));
   const { documents } = workspace;

@@ -20,7 +20,7 @@ import {
   readCurrent,
   stateOf,
   statIfPresent,
-  tooLarge,
+  TooLarge,
   unsavedFiles,
   withText,
   type Content,
@@ -106,7 +106,7 @@ export type PathKind = "file" | "folder";
 export class Overlay {
   constructor(
     readonly workspace: Workspace,
-    protected readonly entries: PendingEdits,
+    readonly entries: PendingEdits,
   ) {}
 
   /** A path's canonical name. Where case is ignored, it is spelled as the disk will spell it after an apply. */
@@ -182,7 +182,7 @@ export class Overlay {
     const isOnDisk = !entry || entry.operation === "delete";
     if (isOnDisk && this.isGone(file)) return undefined;
     const size = await this.sizeOf(file);
-    if (size > MAX_HELD_BYTES) throw new Error(tooLarge(this.workspace.display(file), size));
+    if (size > MAX_HELD_BYTES) throw new TooLarge(this.workspace.display(file), size);
     if (isOnDisk) return this.current(file);
     const { current, after, stale } = await this.place(entry);
     if (stale !== undefined) return current && { ...current, stale };

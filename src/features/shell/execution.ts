@@ -37,7 +37,7 @@ const WAYS_AROUND: Record<Obstacle["kind"], string> = {
   hidden:
     "the sandbox does not show that. If the task requires it, ask the user to /show it, or name it in a command, which asks them",
   privilege: `the sandbox gives no privileges. ${DIRECT}`,
-  signing: `the user signs their commits, and the sandbox has no key. To commit signed, run it again with needs: "direct" and a reason. Else use git -c commit.gpgsign=false, and tell the user that the commits are unsigned`,
+  signing: "the sandbox has no key. Leave out -S and -s: where the user's git signs, Apply signs your commits and tags",
   rename: "the sandbox cannot rename a folder in place: use plain mv, which copies it",
 };
 

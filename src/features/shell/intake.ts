@@ -45,6 +45,8 @@ export class Intake implements ChatPart {
   /** Like those, but still in the tree, where a later command may take the change back. */
   private readonly stranded = new Set<string>();
   private readonly refreshing = new Mutex();
+  /** The ignored files as they were last listed. */
+  private listed = new Set<string>();
   private runningJobs = 0;
   private isRefreshDue = false;
   private isClosed = false;
@@ -109,6 +111,11 @@ export class Intake implements ChatPart {
       { ...result, changes: [...result.changes, ...kept] },
       { ...source, git: result.git },
     );
+    // What it built from refused changes goes with them, unless an earlier command or a job may have a share in it.
+    const isRefused = taken.isRefused || leftOut.some((it) => !it.kept);
+    const undone =
+      isRefused && this.runningJobs === 0 ? result.ignored.filter(({ file }) => !this.listed.has(file)) : [];
+    if (undone.length > 0) await this.chat.runners.sandbox.forget(undone.map(({ file }) => file));
     const written = new Set(result.ignored.map(({ file }) => file));
     const isQuiet = written.size === 0 && this.rows().length === 0;
     const listed = isQuiet ? [] : await this.refresh(written.size > 0 ? source.card : undefined);
@@ -289,6 +296,7 @@ export class Intake implements ChatPart {
       const runner = await runners.usual();
       await runner.update(await this.proposal.overlay().layer());
       const files = await runner.ignoredFiles();
+      this.listed = new Set(files.map(({ file }) => file));
       const stored = log.lastingFact(IGNORED);
       const now = { card: card ?? stored?.card ?? currentCard(log), rows: this.fold(files) };
       const isSame = now.rows.length === 0 ? !stored?.rows.length : isDeepStrictEqual(now, stored);

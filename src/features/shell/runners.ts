@@ -14,7 +14,7 @@ import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
-import type { FileState } from "../../workspace/path-state";
+import type { PrivateTree } from "../../file-tools/tree-view";
 import { shownFolders } from "./show";
 import { Unconfined } from "./unconfined";
 
@@ -211,10 +211,10 @@ export class Runners implements ChatPart {
     if (name === "job_output" || name === "run_background") await this.made.sandbox?.catchUp();
   }
 
-  async writtenByCommands(file: string): Promise<FileState | undefined> {
+  async privateTree(): Promise<PrivateTree | undefined> {
     if (!this.chat.log.lastingFact(USED)) return undefined;
     await this.prepareTree();
-    return this.made.sandbox?.written(file);
+    return this.made.sandbox;
   }
 
   async beforeApply(): Promise<void> {

@@ -4,9 +4,10 @@ import path from "node:path";
 import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
-import { isFolder, look } from "../files";
+import { quoted } from "../../workspace/processes/shells";
+import { isFolder, isWithin, look } from "../files";
 import type { Layer } from "../runner";
-import { outputOf, type WallMaker } from "../wall/wall";
+import { outputOf, type Allowance, type Outcome, type Program, type WallMaker } from "../wall/wall";
 import { areasOf } from "./areas";
 import { Collector, type Collected } from "./collect";
 import { Copy } from "./copy/copy";
@@ -14,6 +15,7 @@ import { PathKinds } from "./kinds";
 import { forEachEntry, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
 import { Overlay } from "./overlay";
 import { Repositories } from "./repositories";
+import { Room } from "./room";
 import { dropStale, dropStaleOutside, writtenOutside } from "./stale";
 import { TreeFolder } from "./store";
 import type { Surface, SurfaceOptions } from "./surface";
@@ -31,6 +33,8 @@ export class Checkout {
   /** What was dropped as stale, until the model has been told. */
   readonly dropped = new Set<string>();
   readonly repositories: Repositories;
+  /** What commands whose writes are dropped have failed to rename. */
+  private readonly renamed = new Set<string>();
   private haveRulesChanged = false;
   private isRefreshing = false;
   /** A large copy's manifest takes a while to write. */
@@ -51,8 +55,8 @@ export class Checkout {
     this.repositories = new Repositories({
       ...{ env: options.env, roots: options.roots.map((root) => path.resolve(root)), relocation },
       onHost: (file) => surface.view(file),
-      runGit: (cwd, args, input) =>
-        outputOf(surface.wall, { file: "git", args, cwd, env: options.env, input, timeoutMs: GIT_TIMEOUT_MS }),
+      runGit: (cwd, args, streams) =>
+        outputOf(surface.wall, { file: "git", args, cwd, env: options.env, ...streams, timeoutMs: GIT_TIMEOUT_MS }),
       original: (objects) => {
         if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
         return surface.wall.original(objects);
@@ -134,6 +138,31 @@ export class Checkout {
     if (!look(this.folder.manifest)) this.save();
   }
 
+  /** To its layer all of the tree is borrowed, so that gets its own copy of the folders that it may rename. */
+  async runAndForget(program: Program, allowance: Allowance, named: readonly string[]): Promise<Outcome> {
+    const { surface, options } = this;
+    const tools = options.roots.flatMap((root) => TOOL_FOLDERS.map((it) => `${root}/${it}`));
+    const [room, folders] = [new Room(), [] as string[]];
+    for (const folder of surface.borrows ? new Set([...tools, ...named, ...this.renamed]) : []) {
+      const isProjects = options.roots.some((root) => isWithin(root, folder)) && !surface.isFixed(folder);
+      if (isProjects && isFolder(surface.view(folder)) && (await room.demand(surface.view(folder))))
+        folders.push(folder);
+    }
+    if (folders.length === 0) return surface.runAndForget(program, allowance);
+    const script = `for it in${quoted(folders, "bash")}; do mv -T "$it" "$it.$$" && mv -T "$it.$$" "$it"; done >/dev/null 2>&1; exec "$@"`;
+    return surface.runAndForget(
+      { ...program, file: "/bin/sh", args: ["-c", script, "sh", program.file, ...program.args] },
+      allowance,
+    );
+  }
+
+  /** Says whether one of them is news. */
+  noteRenamed(folders: readonly string[]): boolean {
+    const count = this.renamed.size;
+    for (const folder of folders) this.renamed.add(folder);
+    return this.renamed.size > count;
+  }
+
   async collectFiles(): Promise<Collected> {
     const kindsOf = (root: string): Record<"tree" | "user", PathKinds> => ({
       tree: this.kindsOf(root, this.surface.view(root)),
@@ -156,6 +185,9 @@ export class Checkout {
     const since = this.manifest.collectedAt;
     // git comes first, since no ignore rule holds for what it has taken in.
     const known = await this.repositories.collect();
+    forEachEntry(known.changes && this.manifest.roots, (file, { leftOut }) => {
+      this.haveRulesChanged ||= leftOut?.reason === "ignored" && this.repositories.tracked(file);
+    });
     const collected = await this.collectFiles();
     const made =
       collected.repositories.length > 0

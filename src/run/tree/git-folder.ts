@@ -14,6 +14,7 @@ import {
   type GitFolders,
   type Site,
 } from "../../workspace/git/site";
+import { lfsFolder } from "../../workspace/git/lfs";
 import { OPERATION_FOLDERS } from "../../workspace/git/state";
 import { textOf } from "../files";
 
@@ -131,6 +132,9 @@ async function copy(tree: Borrowing, file: string, kind: fs.Stats | fs.Dirent): 
     const objects = path.join(target, "objects");
     for (const name of ["info", "pack"]) await fs.promises.mkdir(path.join(objects, name), { recursive: true });
     const borrowed = objectFolders(file).map((folder) => `${tree.original(folder)}\n`);
+    // git-lfs looks beside each borrowed folder.
+    for (const lfs of objectFolders(file).map((it) => lfsFolder(path.dirname(it))))
+      if (fs.existsSync(lfs)) tree.original(lfs);
     await fs.promises.writeFile(path.join(objects, "info", "alternates"), borrowed.join(""));
   } catch (error) {
     // The user's git may be at work. What it removes meanwhile is not needed.

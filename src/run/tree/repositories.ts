@@ -233,7 +233,9 @@ export class Repositories {
     if (stamp === kept.tree.stamp) return [];
     const settings = settingsDigest(this.tree, folders);
     if (settings !== kept.settings && !sharesWith)
-      notes.push(`git settings, remotes and hooks written in ${top} stay in the sandbox. The user does not get them.`);
+      notes.push(
+        `git settings, remotes and hooks written in ${top} stay in the sandbox. So does an upstream: where a branch needs one, give the user the command git branch -u REMOTE/BRANCH NAME.`,
+      );
     kept.settings = settings;
     try {
       const state = await this.stateOf(this.tree, kept);

@@ -6,12 +6,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
 import type { FrozenFiles } from "../../workspace/frozen";
+import type { Reach, TreeFile } from "../../file-tools/tree-view";
+import { pathWithin } from "../../workspace/boundary";
 import type { GitChange } from "../../workspace/git/change";
 import type { FileState, PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
-import { sameStamp } from "../../workspace/stamp";
-import { isCachePath } from "../cache-folders";
-import { pace } from "../../support/pace";
 import { isFolder, isWithin, look } from "../files";
 import type {
   Changes,
@@ -27,12 +26,12 @@ import type { Crossing } from "../wall/crossing";
 import { ObstacleWatch, pathsIn } from "../wall/obstacle";
 import type { WallMaker, WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
-import { describeLeftOut } from "./collect";
-import { forEachEntry, isFolderStamp, loadManifest } from "./manifest";
+import { loadManifest } from "./manifest";
 import { foldersNamedIn } from "./moved-folders";
 import { pnpmStore } from "./pnpm";
 import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
 import { moveTree, pruneTrees, removeTree, sparesOf, treePath } from "./store";
+import { heldIn, ignoredIn } from "./unproposed";
 
 const PRUNE_AFTER_MS = 30_000;
 const MOVES = /\b(mv|rename|move)/i;
@@ -118,41 +117,30 @@ export class TreeRunner implements Runner {
     await this.turns.waitForUnlock();
     const roots = this.options.roots.every((root) => look(root)) ? realRoots(this.options.roots) : [];
     const manifest = this.checkout?.manifest ?? loadManifest(path.join(this.place, "manifest.json"));
-    const files: UnproposedFile[] = [];
-    forEachEntry(manifest?.roots, (file, entry) => {
-      if (entry.leftOut?.reason !== "ignored" || isFolderStamp(entry.tree ?? entry.user) || this.layer.has(file))
-        return;
-      // The user has written it since, and the next step drops the tree's.
-      if (!sameStamp(look(file), entry.user)) return;
-      const isOrdinary = !entry.tree || (entry.tree.mode & fs.constants.S_IFREG) !== 0;
-      const root = roots.find((it) => isWithin(it, file));
-      if (root && isOrdinary && !isCachePath(file.slice(root.length + 1))) files.push(describeLeftOut(file, entry));
-    });
-    return this.spelled(files.sort((a, b) => (a.file < b.file ? -1 : 1)));
+    return this.spelled(ignoredIn(manifest, roots, this.layer));
   }
 
   async strayFiles(): Promise<UnproposedFile[]> {
-    const { surface, manifest } = this.checkout ?? {};
-    const known = new Set<string>();
-    forEachEntry(
-      manifest?.roots,
-      (file, { leftOut, children, bulk }) => void (leftOut || children || bulk || known.add(file)),
-    );
-    const strays: UnproposedFile[] = [];
-    const folders = surface?.holdings() ?? [];
-    for (const folder of folders) {
-      for (const file of surface?.heldNames(folder).map((name) => `${folder}/${name}`) ?? []) {
-        await pace();
-        const held = known.has(file) || file.endsWith("/.git") ? undefined : surface?.held(file);
-        const user = held && look(file);
-        if (held?.isDirectory()) folders.push(file);
-        else if (held?.isFile() && !surface?.isAsCopied(held, user)) {
-          strays.push({ file, operation: user ? "edit" : "create", size: held.size });
-        }
-      }
-    }
+    const { checkout } = this;
+    const held = checkout ? await heldIn(checkout, checkout.surface.holdings(), { includeDeps: true }) : [];
     const ignored = new Set((await this.ignoredFiles()).map(({ file }) => file));
-    return this.spelled(strays).filter(({ file }) => !ignored.has(file));
+    return this.spelled(held).filter((it): it is UnproposedFile => it.operation !== "folder" && !ignored.has(it.file));
+  }
+
+  async unproposedIn(place: string, reach: Reach): Promise<TreeFile[]> {
+    const real = respeller(this.options.roots, false)(place);
+    const held = this.checkout ? await heldIn(this.checkout, [real], reach) : [];
+    const deleted = (await this.ignoredFiles()).filter(
+      (it) => it.operation === "delete" && pathWithin(place, it.file) !== undefined,
+    );
+    return [...this.spelled(held), ...deleted];
+  }
+
+  /** Makes these files of the tree as the user has them. */
+  async forget(files: readonly string[]): Promise<void> {
+    const { layer } = this;
+    await this.update(new Map([...files.map((file) => [file, undefined] as const), ...layer]));
+    await this.update(layer);
   }
 
   read(file: string): Promise<PathState | undefined> {
@@ -211,7 +199,10 @@ export class TreeRunner implements Runner {
       const isApart = writes === "drop" && !this.options.forgets;
       const { surface } = checkout;
       const allowance = { network, reveal: options.reveal, isJob: options.background };
-      const outcome = await (isApart ? surface.runAndForget(program, allowance) : surface.wall.run(program, allowance));
+      const named = (words: string): string[] => foldersNamedIn(words, cwd, (file) => surface.view(file));
+      const outcome = await (isApart
+        ? checkout.runAndForget(program, allowance, MOVES.test(text) ? named(text) : [])
+        : surface.wall.run(program, allowance));
       const { ending } = outcome;
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
@@ -219,12 +210,13 @@ export class TreeRunner implements Runner {
       let obstacle = this.traits.confined ? watch.find(hasFailed(ending), hiddenIn) : undefined;
       const taken = await this.turns.runExclusive(async () => {
         this.running.delete(options);
-        if (writes !== "keep" || !checkout.isAlive) return nothing();
-        const collected = await this.collect(checkout, options.taken);
-        if (
-          obstacle?.kind === "rename" &&
-          (await this.own(checkout, foldersNamedIn(obstacle.evidence, cwd), collected))
-        ) {
+        if (!checkout.isAlive) return nothing();
+        const collected = writes === "keep" ? await this.collect(checkout, options.taken) : nothing();
+        const folders = obstacle?.kind === "rename" ? named(obstacle.evidence) : [];
+        const mayRetry = isApart
+          ? checkout.noteRenamed(folders)
+          : folders.length > 0 && writes === "keep" && (await this.own(checkout, folders, collected));
+        if (mayRetry) {
           notes.push("the sandbox could not rename that folder, and now can: run the command again");
           obstacle = undefined;
         }

@@ -1,4 +1,5 @@
 // What stands around a tree's commands. A tree knows its wall only as this.
+import type { GitStreams } from "../../workspace/git/git";
 import type { ChildOptions, Ending } from "../../workspace/processes/child";
 import type { GatePolicy } from "../gate/gate";
 import type { AccessOptions } from "./access";
@@ -86,7 +87,7 @@ export interface Wall {
 /** A program's exit status and output. */
 export async function outputOf(
   wall: Wall,
-  program: Omit<Program, "onData" | "env"> & { env: NodeJS.ProcessEnv },
+  { onOutput, ...program }: Omit<Program, "onData" | "env"> & GitStreams & { env: NodeJS.ProcessEnv },
   allowance: Allowance = { isOurs: true },
 ): Promise<{ code: number; stdout: Buffer; stderr: Buffer }> {
   const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
@@ -94,7 +95,12 @@ export async function outputOf(
     Object.entries(program.env).filter((it): it is [string, string] => it[1] !== undefined),
   );
   const { ending } = await wall.run(
-    { ...program, env, onData: (bytes, stream) => output[stream].push(bytes) },
+    {
+      ...program,
+      ...(onOutput && { maxBytes: Infinity }),
+      env,
+      onData: (bytes, stream) => (onOutput && stream === "stdout" ? onOutput(bytes) : output[stream].push(bytes)),
+    },
     allowance,
   );
   const code = ending.kind === "exit" ? ending.code : 128;

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import os from "node:os";
 import { t } from "../../support/l10n";
 import { stripControls } from "../../support/terminal-text";
-import { runChild } from "../processes/child";
+import { runChild, type ChildOptions } from "../processes/child";
 import { childEnvironment } from "../processes/environment";
 import { decodeOutput } from "../processes/output";
 import { findProgram, unattended } from "../processes/shells";
@@ -11,7 +11,7 @@ export const MAX_GIT_OUTPUT_BYTES = 32 * 1024 * 1024;
 export const GIT_TIMEOUT_SECONDS = 600;
 
 export interface GitStreams {
-  input?: string | Buffer;
+  input?: ChildOptions["input"];
   /** Takes the standard output, however much, in the place of the result. */
   onOutput?: (chunk: Buffer) => void;
 }

@@ -1,14 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chunksOf, spooled, type Bytes } from "../../support/bytes";
+import { chunksOf, held, spooled, type Bytes } from "../../support/bytes";
 import { explain } from "../../support/errors";
 import { complaint, INERT_OPTIONS, inertOptionsOf, runGit, type GitResult, type GitStreams } from "./git";
 
 /** Where repositories are: among the user's files, or in a chat's tree. Both name them by the same paths. */
 export interface Site {
-  runGit(cwd: string, args: readonly string[], input?: Buffer, onOutput?: GitStreams["onOutput"]): Promise<GitResult>;
+  runGit(cwd: string, args: readonly string[], streams?: GitStreams): Promise<GitResult>;
   /** The path by which this process reaches a file there. */
   onHost(file: string): string;
   /** Where git there finds the files at other paths: turns those in a text to git's, and back. */
@@ -24,8 +23,7 @@ const REDIRECTS = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NA
 export function usersSite(env: NodeJS.ProcessEnv, added: NodeJS.ProcessEnv = {}): Site {
   const own = Object.fromEntries(Object.entries(env).filter(([name]) => !REDIRECTS.test(name)));
   return {
-    runGit: (cwd, args, input, onOutput) =>
-      runGit(cwd, { ...own, ...added }, args, { input, onOutput, maxBytes: MAX_ANSWER_BYTES }),
+    runGit: (cwd, args, streams) => runGit(cwd, { ...own, ...added }, args, { ...streams, maxBytes: MAX_ANSWER_BYTES }),
     onHost: (file) => file,
   };
 }
@@ -119,8 +117,10 @@ export class Git {
     onOutput?: GitStreams["onOutput"],
   ): Promise<string> {
     const bytes = typeof input === "string" ? Buffer.from(input, "latin1") : input;
-    const result = await this.site.runGit(this.top, args, bytes && (await buffer(chunksOf(bytes))), onOutput);
-    onOutput?.(result.stdout);
+    const result = await this.site.runGit(this.top, args, {
+      input: bytes && (held(bytes) ?? chunksOf(bytes)),
+      onOutput,
+    });
     if (result.code !== 0) throw new Error(complaint({ ...result, stdout: Buffer.alloc(0) }));
     return result.stdout.toString("latin1");
   }

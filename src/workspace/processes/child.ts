@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import fs from "node:fs";
 import type { Socket } from "node:net";
-import type { Readable } from "node:stream";
+import { pipeline, Readable } from "node:stream";
 import { errorCode, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { outputPipes } from "./pipes";
@@ -18,7 +18,7 @@ export interface ChildOptions {
   cwd: string;
   env: Record<string, string>;
   /** Without it, stdin is empty. */
-  input?: string | Buffer;
+  input?: string | Buffer | AsyncIterable<Buffer>;
   timeoutMs?: number;
   maxBytes?: number;
   signal?: AbortSignal;
@@ -90,7 +90,7 @@ export async function followChild(
     });
   }
   // A program need not read its input.
-  child.stdin?.on("error", () => {}).end(input);
+  if (child.stdin) pipeline(Readable.from(input ?? []), child.stdin, () => {});
 
   const streams = [output.stdout, output.stderr].flatMap((stream) => stream ?? []);
   const closed = Promise.all(streams.map((stream) => new Promise((resolve) => stream.once("close", resolve))));

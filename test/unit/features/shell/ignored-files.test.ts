@@ -109,6 +109,62 @@ describeOnLinux("ignored files that a command writes", () => {
     assert.ok(fs.statSync(`${h.root}/lib/a.js`).mode & 0o100);
   });
 
+  it("are listed and searched by the file tools as commands left them", async () => {
+    const h = await start(FILES);
+    const call = (name, args = {}) => ({ name, args });
+    await h.turn(sh(`${BUILD}; rm old/a; mkdir -p node_modules/x; echo needle > node_modules/x/i.js`));
+    const expected = [
+      [call("list_directory"), /^dist\/$[^]*^node_modules\/$/m],
+      [call("list_directory", { path: "dist" }), /^index.html\njs\/$/],
+      [call("list_directory", { path: "old" }), /empty folder/],
+      [call("read_file", { path: "node_modules" }), /It holds:\nx\/$/],
+      [call("read_file", { path: "old/a" }), /does not exist/],
+      [call("directory_tree"), /^((?!index).|\n)*ignored: .*dist\/((?!index).)*$/],
+      [call("directory_tree", { path: "dist" }), /^index.html\njs\/\n a.js$/],
+      [call("search_files", { pattern: "i.js" }), /^node_modules\/x\/i.js \[ignored\]$/],
+      [call("search_content", { pattern: "needle" }), /^No matches[^]*ignored: .*node_modules\//],
+      [call("search_content", { pattern: "needle", include_deps: true }), /^node_modules\/x\/i.js\n1: needle$/],
+      [call("search_content", { pattern: "needle", path: "node_modules/x" }), /^node_modules\/x\/i.js\n1: needle$/],
+      [call("get_file_info", { path: "dist/index.html" }), /1 lines.*as in the sandbox/],
+    ];
+    const results = await h.turn(...expected.map(([each]) => each));
+    expected.forEach(([, pattern], index) => assert.match(results[index], pattern));
+  });
+
+  it("are deleted and moved by the file tools, also with their folder", async () => {
+    const h = await start({ ...FILES, "src/a.js": "a" });
+    const move = (source, destination) => ({ name: "move_file", args: { source, destination } });
+    const results = await h.turn(
+      sh(`${BUILD}; echo rows > src/new.db`),
+      move("a.txt", "dist/index.html"),
+      { name: "delete_file", args: { path: "dist/index.html" } },
+      move("dist/js/a.js", "built.js"),
+      move("src", "app"),
+      sh("find dist src app built.js -type f 2>&- | sort"),
+    );
+    assert.match(results[1], /exists already/);
+    assert.match(results.at(-1), /^app\/a.js\napp\/new.db\nbuilt.js\n\[exit/);
+    assert.deepEqual([h.pending().sort(), listed(h)], [["create app/new.db", "create built.js", "move app/a.js"], []]);
+  });
+
+  it("go with the rest of a refused command's changes, unless that would lose an earlier one's", async () => {
+    const h = await start(FILES, { settings: { writableFolder: "dist" } });
+    const [, result, seen] = await h.turn(
+      sh("echo 1 > own.db"),
+      sh(`${BUILD}; rm dev.db; echo 2 >> own.db; echo x > a.txt`),
+      sh("cat dev.db own.db; find dist -type f"),
+    );
+    assert.match(result, /refused/);
+    assert.deepEqual([seen.split("[")[0].replace(/find: .*\n/, ""), listed(h)], ["11\n2\n", ["create own.db 1"]]);
+  });
+
+  it("are proposed once a later command has git take them in", async () => {
+    const h = await start(FILES);
+    h.git("init", "-q");
+    await h.turn(sh(`${BUILD}; touch -d yesterday dist/* dist/js/* dist`), sh("git add -f dist/js"));
+    assert.deepEqual([h.pending(), listed(h)], [["create dist/js/a.js"], ["create dist/index.html 1"]]);
+  });
+
   it("are kept one by one, so a deletion brings no unrelated file along", async () => {
     const h = await start(FILES);
     await h.turn(sh(`${BUILD}; rm dev.db`));

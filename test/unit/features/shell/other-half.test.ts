@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { needing } from "../../../support/pairings";
+import fs from "node:fs";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux, snapshot } from "../../run/tree/support";
 import { sh, start } from "./sandbox-chat";
@@ -58,6 +59,24 @@ describeOnLinux("a deletion and its other half", () => {
       assert.deepEqual(h.pending().sort(), pending);
     });
   }
+
+  it("take a moved folder's dependencies along, and back", async () => {
+    const packages = { "app/node_modules/a/i.js": "a", "app/sub/__pycache__/m.pyc": "b" };
+    const files = { ...FILES, ...packages, "app/main.js": "start()", "app/sub/m.py": "m", "app/src/n.js": "n" };
+    const [h, copy] = [await start(files), scratchFolder(files)];
+    const before = snapshot(h.root);
+    await h.turn(sh("mv app server"));
+    execFileSync("mv", ["app", "server"], { cwd: copy });
+    for (const [input, expected] of Object.entries({
+      "/apply": snapshot(copy),
+      "/undo": before,
+      "/redo": snapshot(copy),
+    })) {
+      await h.send(input);
+      assert.deepEqual([snapshot(h.root), fs.existsSync(`${h.root}/app`)], [expected, input === "/undo"], input);
+    }
+    assert.deepEqual(h.notices(), ["undone", "redone"]);
+  });
 
   it("can be parted on purpose, and a discard warns where the deletion is applied", async () => {
     const h = await start(FILES);

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { mock } from "node:test";
 import { pick, seeded } from "../../../../benchmarks/support/random";
+import { look } from "../../../../src/run/files";
 import { Room } from "../../../../src/run/tree/room";
 import { startChat } from "../../../support/chat";
 import { bash, GIT_ENV, gitView } from "../../../support/git";
@@ -29,6 +30,8 @@ export class Sequence {
   private before;
   /** What the running job does once it is let go. */
   private job;
+  /** A folder that only an edit called for goes with it. */
+  private readonly madeForEdits = new Set();
 
   constructor(seed: number) {
     this.random = seeded(`like bash ${seed}`);
@@ -66,6 +69,10 @@ export class Sequence {
     if (roll < 0.9 || this.job) return this.job ? this.endJob() : this.startJob();
     if (roll < 0.95) return this.userSaves();
     this.trace.push("Reload");
+    const { pending, git, shell } = this.h.state();
+    // The tree lasts only while it has something to offer, and an empty ignored folder is nothing.
+    if (pending.length + git.length + shell.ignored.length === 0)
+      this.plain(`for it in out/sub out; do [ -d '${this.h.root}'/$it ] || rmdir $it; done`);
     await this.h.reopen();
     await this.turn([]);
   }
@@ -80,7 +87,7 @@ export class Sequence {
   private async edit() {
     const [name, word] = [this.choose.name(), this.choose.word()];
     const file = path.join(this.copy, name);
-    const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+    const stats = look(file);
     const text = stats?.isFile() ? fs.readFileSync(file, "utf8") : undefined;
     const call =
       text === undefined
@@ -92,9 +99,11 @@ export class Sequence {
     await this.turn([call], () => {
       // A tool may refuse, and then nothing has changed.
       if (this.h.log.last("toolResult", ({ name }) => name === call.name).failed) return;
-      fs.mkdirSync(path.dirname(file), { recursive: true });
+      const folder = path.dirname(file);
+      if (fs.mkdirSync(folder, { recursive: true })) this.madeForEdits.add(folder);
       if (call.name === "delete_file") fs.rmSync(file);
       else fs.writeFileSync(file, call.args.content ?? text.replace(call.args.search, call.args.replace));
+      if (this.madeForEdits.has(folder) && fs.readdirSync(folder).length === 0) fs.rmdirSync(folder);
     });
   }
 

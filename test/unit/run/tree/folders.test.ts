@@ -44,6 +44,17 @@ describeOnLinux("tree: owned and borrowed folders", () => {
     await p.ok(...rename("src/d", "src/e"));
   });
 
+  needing("an overlay").it("renames for a command whose writes are dropped, as in plan mode", async () => {
+    const p = project({ ...SCRIPT, "src/d/a": "a", "node_modules/.vite/deps/a": "a" });
+    p.real(COMMIT_ALL);
+    const dropped = ([script, options]) => p.run(script, { ...options, writes: "drop" });
+    assert.equal((await dropped(["git mv src/d src/e"])).code, 0);
+    assert.equal((await dropped(rename("node_modules/.vite/deps", "node_modules/.vite/old"))).code, 0);
+    assert.match((await dropped(rename("src/d", "src/e"))).notes.join(), /run the command again/);
+    assert.equal((await dropped(rename("src/d", "src/e"))).code, 0);
+    assert.equal(await p.says("ls src"), "d");
+  });
+
   it("owns Vite's folder among borrowed dependencies", async () => {
     const p = project({ ...SCRIPT, "node_modules/.vite/deps/a": "a" });
     tooLargeToCopy(p.at("node_modules"));
