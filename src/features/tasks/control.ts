@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { attemptsAt, attemptsOf, createAttempts, leadOf, type Attempts } from "../../log/attempts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ChatFile, companion, newHeader } from "../../log/chat-file";
 import {
   foldersFor,
@@ -38,6 +39,9 @@ import { FORK_NOTE, historyOf } from "./fork";
 import { handOver, runnerLock } from "./hand-over";
 import { isUnderWay, ownerOf, peakWait, setupOf, type Giver } from "./setup";
 
+const STOPS_WITHIN_MS = 5000;
+const STOP_POLL_MS = 25;
+
 interface TaskChat {
   file: string;
   store: ChatFile;
@@ -67,8 +71,10 @@ export class TaskControl implements Tasks {
   }
 
   async cancel(name: string): Promise<void> {
-    for (const { file, log } of this.findAll(name))
-      setTaskStatus(file, log, { kind: "cancelled", detail: t("Cancelled.") });
+    const chats = this.findAll(name);
+    for (const { file, log } of chats) setTaskStatus(file, log, { kind: "cancelled", detail: t("Cancelled.") });
+    const isRunning = (): boolean => chats.some(({ file }) => isHeld(companion(file, "running")));
+    for (let waited = 0; waited < STOPS_WITHIN_MS && isRunning(); waited += STOP_POLL_MS) await sleep(STOP_POLL_MS);
   }
 
   async start(name: string): Promise<void> {

@@ -17,7 +17,7 @@ import type { StoredTask, TaskStatus } from "../../log/task";
 import { isAtWork, tryLock } from "../../log/turn-lock";
 import type { Item } from "../../protocol/items";
 import type { ChatState } from "../../protocol/state";
-import { explain } from "../../support/errors";
+import { codeOf, explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { watchFolder } from "../../support/watch-folder";
 import { hasReachedDisk, standOnBase } from "./base";
@@ -193,7 +193,8 @@ export class Driver implements ChatPart {
         return (await this.work(run, task, before)) ?? this.finish(task);
       };
       const status = await drive().catch((error: unknown): TaskStatus => {
-        return { kind: "failed", detail: redact(explain(error)) };
+        // The user has begun a turn of their own just now.
+        return codeOf(error).startsWith("busy") ? before : { kind: "failed", detail: redact(explain(error)) };
       });
       log.catchUp();
       if (this.isClosed || !isUnderWay(log)) return;

@@ -19,7 +19,7 @@ import { Driver, type DriverNeeds } from "./driver";
 import { OffPeakRun, TaskNotice, whenItStarts } from "./notices";
 import { peakWait, type Giver } from "./setup";
 
-type Needs = Giver & Services<"view" | "unsent" | "commands"> & { tasks: { control: TaskControl } };
+type Needs = Giver & Services<"parts" | "view" | "unsent" | "commands"> & { tasks: { control: TaskControl } };
 
 const USAGE = "[now N | edit N TEXT | cancel N]";
 
@@ -51,11 +51,25 @@ function refuseCommand({ commands }: Needs, text: string): void {
     throw new Error(t("Only a message can be a task, and this is a command."));
 }
 
+/** What only this front end can attach, such as the editor's problems, is read now. */
+async function withOwnContext({ frontEnd, parts }: Needs, message: Message): Promise<Message> {
+  const own = parts.filter((part) => frontEnd.parts?.some((Part) => part instanceof Part));
+  const attachments = [...message.attachments];
+  for (const part of own)
+    attachments.push(...((await part.beforeSend?.(message.text, new AbortController().signal)) ?? []));
+  return { ...message, attachments };
+}
+
 async function give(chat: Needs, message: Message, offPeak: boolean, { fresh, attempts }: TaskWay = {}): Promise<void> {
   const { identity, tasks, view, options } = chat;
   refuseCommand(chat, message.text);
   if (!identity.file) throw new Error(t("A task is stored, and this chat stores nothing. Start a /new one first."));
-  const name = await tasks.control.add({ message, offPeak, attempts, from: fresh ? undefined : identity.name });
+  const name = await tasks.control.add({
+    message: await withOwnContext(chat, message),
+    offPeak,
+    attempts,
+    from: fresh ? undefined : identity.name,
+  });
   const when = whenItStarts({ ...(offPeak && peakWait(chat)), begun: false });
   const whyNow = options.atGateway()
     ? t("A gateway has no off-peak price, so it starts now.")

@@ -87,6 +87,7 @@ describe("a task", () => {
     assert.equal((await h.row("First")).state, "running");
     await assert.rejects(h.host.delete(name), /Stop it first/);
     await h.host.tasks.cancel(name);
+    assert.equal((await h.row("First")).state, "failed");
     await h.add("Second");
     await h.finished();
     assert.doesNotMatch(h.sent(), /First/);
@@ -193,6 +194,16 @@ describe("a task", () => {
     await h.finished();
     await h.openTask("Fix");
     assert.deepEqual(h.notices(), ["edits-given-up"]);
+  });
+
+  it("takes along what only the editor can attach", async () => {
+    class Problems {
+      beforeSend = async () => [{ key: "problems", label: "Problems", text: "a.txt:1 error: bad" }];
+    }
+    const h = await startTasks({ frontEnd: { parts: [Problems] } });
+    await h.send("/task Fix @problems");
+    await h.finished();
+    assert.match(h.sent(), /a.txt:1 error: bad/);
   });
 
   it("is refused without a key, or where it is a command, and comes back to the input", async () => {
