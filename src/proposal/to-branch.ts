@@ -171,10 +171,11 @@ async function commitResult(
   const [users, chats] = [await versionsIn(git, start), await versionsIn(git, parent)];
   // What the chat committed and then changed back is as the user has it, and so not pending.
   for (const name of new Set([...users.keys(), ...chats.keys()])) {
+    if (isSame(users.get(name), chats.get(name))) continue;
     const place = path.join(top, name);
     const root = workspace.roots.find((it) => pathWithin(realPath(it), place));
     const isFile = [users.get(name), chats.get(name)].every((it) => !it || Object.values(MODES).includes(it.mode));
-    if (!root || !isFile || sides.has(place) || isSame(users.get(name), chats.get(name))) continue;
+    if (!root || !isFile || sides.has(place)) continue;
     const file = workspace.canonical({ root, real: place });
     const current = await readCurrent(workspace, file);
     sides.set(place, { file, found: current, left: current });

@@ -64,7 +64,9 @@ export class Runners implements ChatPart {
       hasPending: () => !!proposal && proposal.pending().length + proposal.commits.pending().length > 0,
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
-    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, chat && { chat })));
+    // The checks are not denied them, or they would not give what they give on the real files.
+    const denied = (): string[] => this.chat.workspace?.secrets.unreadable() ?? [];
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, { denied }, chat && { chat })));
   }
 
   /** Each of its commands starts from the user's files, and leaves nothing. */

@@ -87,7 +87,7 @@ export class Access {
     return {
       ...{ network, revealed, ceilings: this.options.ceilings ?? CEILINGS },
       hidden: hidden.filter((file) => isShown(file) && !named.includes(file) && !isMissing(file)),
-      denied: this.denied().filter((file) => look(mounts.view(file))?.isSymbolicLink() === false),
+      denied: this.denied(reveal).filter((file) => look(mounts.view(file))?.isSymbolicLink() === false),
       redacted: new Map([...this.redacted(network)].filter(([file]) => isShown(file))),
     };
   }
@@ -114,8 +114,12 @@ export class Access {
     return this.hidden().filter((file) => !named.includes(file));
   }
 
-  denied(): string[] {
-    return (this.options.denied?.() ?? []).flatMap((file) => realPathIfPresent(file) ?? []);
+  /** Less those that the user has allowed this command, or has named for all. */
+  denied(reveal: readonly string[]): string[] {
+    const denied = (this.options.denied?.() ?? []).flatMap((file) => realPathIfPresent(file) ?? []);
+    if (denied.length === 0) return denied;
+    const allowed = [...reveal, ...this.named].flatMap((file) => realPathIfPresent(file) ?? []);
+    return denied.filter((file) => !allowed.some((it) => isWithin(file, it)));
   }
 
   redacted(network: boolean): Map<string, string> {

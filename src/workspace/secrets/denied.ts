@@ -4,6 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { decodeUserText, isObject, readUserJson } from "../../support/user-files";
+import { IgnoreRules } from "../ignore";
 import { sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 import { isSecretPath } from "./files";
 import { MAX_SECRET_FILE_BYTES, readSmall } from "./values";
@@ -11,6 +12,8 @@ import { MAX_SECRET_FILE_BYTES, readSmall } from "./values";
 export const PATH_RULE = /^(Read|Edit|Write)\((.+)\)$/;
 const MAX_FOLDERS = 20_000;
 const MAX_READ = 5000;
+/** Each is a mount. */
+const MAX_UNREADABLE = 200;
 const SHORTEST_LINE = 8;
 /** These are denied to save tokens, and repeat lines of the sources. */
 const GENERATED = /^(build|dist|out|target|coverage|vendor|\.?venv|\.next)$|[.-]lock(\.\w+)?$/;
@@ -107,9 +110,29 @@ export function deniedPaths(root: string, start: string = root): string[] {
   return found;
 }
 
-/** The lines of the files that may not be read, each with its line break. A build may need them, so no wall hides them. */
-export async function deniedLines(root: string): Promise<string[]> {
-  const paths = deniedPaths(root);
+/** What no wall lets a command open. git must be able to read the rest, and a build its secret files, so those are masked. */
+export function unreadablePaths(root: string, denied: readonly string[], env: NodeJS.ProcessEnv): string[] {
+  if (denied.length === 0) return [];
+  const [rules, ignoreRules] = [rulesFor(root).filter(({ onlyWrites }) => !onlyWrites), IgnoreRules.at(root, { env })];
+  const isOutsideGit = (file: string): boolean =>
+    !ignoreRules.isInRepository ||
+    ignoreRules.ignores(path.relative(root, file).replaceAll(path.sep, "/"), statOf(file)?.isDirectory() ?? false);
+  const whole = [...new Set(denied.map((file) => path.dirname(file)))].filter(
+    (folder) => folder !== root && ruleAgainst(rules, path.join(folder, "any name")) && isOutsideGit(folder),
+  );
+  const single = denied.filter((file) => !whole.includes(path.dirname(file)) && isOutsideGit(file));
+  const isNeeded = (file: string): boolean =>
+    isSecretPath(file) ||
+    path
+      .relative(root, file)
+      .split(path.sep)
+      .some((name) => GENERATED.test(name));
+  return [...whole, ...single].filter((file) => !isNeeded(file)).slice(0, MAX_UNREADABLE);
+}
+
+/** The lines of the `denied` files, each with its line break. */
+export async function deniedLines(denied: readonly string[]): Promise<string[]> {
+  const paths = [...denied];
   const texts: string[] = [];
   for (let at = 0, read = 0; at < Math.min(paths.length, MAX_READ) && read < MAX_SECRET_FILE_BYTES; at++) {
     const file = paths[at] ?? "";

@@ -2,7 +2,7 @@ import os from "node:os";
 import path from "node:path";
 import { foldersFromTop } from "../../support/project";
 import { statOf } from "../stamp";
-import { deniedLines, denier } from "./denied";
+import { deniedLines, deniedPaths, denier, unreadablePaths } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret, type Span } from "./forms";
 import type { StoredFile } from "./in-git";
@@ -15,6 +15,12 @@ interface Sources {
   /** Ours, which nothing reveals. */
   keys(): Promise<string[]>;
   mayRunGit(): boolean;
+}
+
+interface Denied {
+  at: number;
+  lines: Promise<string>;
+  unreadable: string[];
 }
 
 const MAX_MET = 1000;
@@ -40,7 +46,7 @@ export class Secrets {
   private readonly met = new Set<string>();
   private readonly shown = new Map<string, string>();
   private lastLong: { mask: Mask; text: string; spans: Span[] } | undefined;
-  private denied: { at: number; lines: Promise<string> } | undefined;
+  private denied: Denied | undefined;
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
@@ -93,6 +99,20 @@ export class Secrets {
       text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
   }
 
+  /** The denied paths that the model's commands cannot open. */
+  unreadable(): string[] {
+    return this.deniedNow().unreadable;
+  }
+
+  private deniedNow(): Denied {
+    if (this.denied && Date.now() - this.denied.at < DENIED_LAST_MS) return this.denied;
+    const { roots, env } = this.sources;
+    const paths = roots.map((root) => deniedPaths(root));
+    const unreadable = roots.flatMap((root, at) => unreadablePaths(root, paths[at] ?? [], env));
+    const lines = deniedLines(paths.flat()).then((all) => all.join(""));
+    return (this.denied = { at: Date.now(), lines, unreadable });
+  }
+
   /** The model pages through a long file, and each page takes the spans of all of it. */
   private spansIn(text: string): Span[] {
     if (text.length < LONG_TEXT) return this.current.find(text);
@@ -108,9 +128,7 @@ export class Secrets {
     const all = new Set([...files, ...(await this.around.list(false))]);
     const inFiles = await this.values.of([...all], env);
     const loose = secretsInEnvironment(env, [...this.keys, ...inGit]);
-    if (!this.denied || Date.now() - this.denied.at > DENIED_LAST_MS)
-      this.denied = { at: Date.now(), lines: Promise.all(roots.map(deniedLines)).then((it) => it.flat().join("")) };
-    const denied = await this.denied.lines;
+    const denied = await this.deniedNow().lines;
     const sources = [[...loose.keys()].join("\0"), this.met.size, denied, ...inFiles];
     if (sources.length === this.learnt.length && sources.every((it, at) => it === this.learnt[at])) return this.strict;
     this.learnt = sources;

@@ -47,6 +47,20 @@ describe("the paths that .claude/settings.json denies", () => {
     assert.ok(!h.sent().includes("KEPT"));
   });
 
+  it("cannot be opened by a script where git does without them, unless the user lets it", async function () {
+    if (process.platform !== "linux") this.skip();
+    const more = { ".gitignore": "private\n", "print.sh": "rev private/plan.txt" };
+    const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV, answer: "yes" });
+    commitEverything(h.root);
+    const run = async (command) => (await h.call({ name: "run_command", args: { command } }))[0];
+    assert.match(await run("sh print.sh; git add -A; git status --short"), /^rev: [^\n]*Permission denied\n\[/);
+    assert.deepEqual(h.questions, []);
+    assert.match(await run("rev private/plan.txt"), /1-TPEK/);
+    await h.send("/show private");
+    assert.match(await run("sh print.sh"), /1-TPEK/);
+    assert.deepEqual([h.questions.length, h.state().pending], [1, []]);
+  });
+
   it("stop the work while a slip in that file may have lost one", async () => {
     const broken = (rules) => ({ ".claude/settings.json": `{"permissions": {"allow": ["a", "deny": [${rules}]}}` });
     const h = await startReview({ files: { ...files, ...broken('"Read(./private/**)"') } });
