@@ -22,7 +22,7 @@ import { namesOf } from "../proposal/store";
 import { locate, type FileAccess } from "./file-access";
 import { UNCHANGED } from "./read-file";
 import { Risks } from "./risks";
-import { TreeView, type PrivateTree, type Reach } from "./tree-view";
+import { checkPlace, TreeView, type PrivateTree, type Reach } from "./tree-view";
 
 /** Whoever watches over the model's use of files. */
 export interface Supervisor {
@@ -218,6 +218,9 @@ export class ModelFiles implements FileAccess {
   private async madeByCommands(calls: readonly EditCall[]): Promise<PathChange[]> {
     const earlier = new Map<string, PathChange>();
     for (const { toolName, toolArgs } of calls) {
+      const made = toolName === "delete_file" ? undefined : (toolArgs.path ?? toolArgs.destination);
+      if (typeof made === "string")
+        await checkPlace(this.overlay(), this.supervisor, made, toolName === "create_directory");
       for (const name of PATHS_IN[toolName] ?? []) {
         // A bad path is for the change itself to refuse.
         const view = await this.view(String(toolArgs[name]), name === "source" ? {} : { depth: 0 }).catch(

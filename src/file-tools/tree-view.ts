@@ -1,5 +1,6 @@
 // What commands wrote and nobody has proposed, such as a build or an installed package, is only in the chat's private
 // tree. The file tools see it as a command would, on top of the proposal.
+import path from "node:path";
 import { contentOf, TooLarge } from "../proposal/content";
 import { resolveAnySpelling } from "../proposal/near-path";
 import { Overlay, PendingEdits, type PendingEdit, type SeenFile } from "../proposal/overlay";
@@ -29,6 +30,35 @@ export interface PrivateTree {
   forget(files: readonly string[]): Promise<void>;
 }
 
+interface TreeSource {
+  tree(): Promise<PrivateTree | undefined>;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Throws where something new at `input` would take the place of a file or a folder that only the tree has. */
+export async function checkPlace(
+  overlay: Overlay,
+  source: TreeSource,
+  input: string,
+  isFolder: boolean,
+): Promise<void> {
+  const { workspace } = overlay;
+  const missing: string[] = [];
+  try {
+    let file = overlay.nameOf(resolveAnySpelling(workspace, input, "write"));
+    for (; workspace.rootOf(file) && !(await overlay.kind(file)); file = path.dirname(file)) missing.push(file);
+  } catch {
+    // A bad path is for the change itself to refuse.
+  }
+  const tree = missing.length > 0 ? await source.tree().catch(() => undefined) : undefined;
+  for (const [index, file] of missing.entries()) {
+    const [found] = (await tree?.unproposedIn(file, { depth: 0 })) ?? [];
+    const wantsFolder = index > 0 || isFolder;
+    if (found?.operation === (wantsFolder ? "create" : "folder"))
+      throw new Error(`${workspace.display(file)} is ${wantsFolder ? "a file, not a folder" : "a folder"}.`);
+  }
+}
+
 export class TreeView extends Overlay {
   readonly unproposed: ReadonlyMap<string, TreeFile>;
 
@@ -46,12 +76,7 @@ export class TreeView extends Overlay {
   }
 
   /** Of what is at or under `input`, or else in every root. */
-  static async of(
-    overlay: Overlay,
-    source: { tree(): Promise<PrivateTree | undefined>; env: NodeJS.ProcessEnv },
-    input: string | undefined,
-    reach: Reach,
-  ): Promise<TreeView> {
+  static async of(overlay: Overlay, source: TreeSource, input: string | undefined, reach: Reach): Promise<TreeView> {
     const { workspace } = overlay;
     const [given] = !input || input === "." ? [] : [overlay.nameOf(resolveAnySpelling(workspace, input, "read"))];
     const root = (given && workspace.rootOf(given)) ?? "";

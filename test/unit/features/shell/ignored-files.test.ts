@@ -165,6 +165,13 @@ describeOnLinux("ignored files that a command writes", () => {
     assert.deepEqual([h.pending(), listed(h)], [["create dist/js/a.js"], ["create dist/index.html 1"]]);
   });
 
+  it("are not lost to a file or a folder that a tool would put in their place", async () => {
+    const h = await start(FILES);
+    const write = (path) => ({ name: "write_file", args: { path, content: "x" } });
+    const [, ...results] = await h.turn(sh(BUILD), write("dist/index.html/a"), write("dist/js"), write("dist/js/b.js"));
+    assert.deepEqual(results, ["dist/index.html is a file, not a folder.", "dist/js is a folder.", "Proposed."]);
+  });
+
   it("are kept one by one, so a deletion brings no unrelated file along", async () => {
     const h = await start(FILES);
     await h.turn(sh(`${BUILD}; rm dev.db`));
