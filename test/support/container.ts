@@ -12,6 +12,6 @@ export function inContainer(temp: string, shown: readonly string[] = []): string
   return [
     ...["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"],
     ...["--tmpfs", "/run", "--bind", temp, "/tmp", ...needed.flatMap((folder) => ["--ro-bind", folder, folder])],
-    ...["--dir", "/tmp/home", "--setenv", "HOME", "/tmp/home", "--unsetenv", "TMPDIR", "--cap-drop", "ALL"],
+    ...["--dir", "/tmp/home", "--setenv", "HOME", "/tmp/home", "--unsetenv", "TMPDIR", "--uid", "1000"],
   ];
 }

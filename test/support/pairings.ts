@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { NO_WALL } from "../../src/run/wall/none";
 import { COPY_WALLS } from "../../src/run/wall/walls";
+import { whyNoSandbox } from "./machine";
 
 const WALLS = [...COPY_WALLS, NO_WALL];
 
@@ -26,5 +27,5 @@ export function needing(fact: keyof typeof FACTS): {
   it: Mocha.PendingTestFunction;
   describe: Mocha.PendingSuiteFunction;
 } {
-  return process.platform === "linux" && FACTS[fact] ? { it, describe } : { it: it.skip, describe: describe.skip };
+  return FACTS[fact] && !whyNoSandbox(!COPY) ? { it, describe } : { it: it.skip, describe: describe.skip };
 }

@@ -139,7 +139,8 @@ export class Runners implements ChatPart {
   /** For the model, whose first request does not wait for the proof of a wall. It gets a note if this was wrong. */
   async expected(): Promise<Kind> {
     if (!this.isGuessing) await this.hasSandbox();
-    return this.kind;
+    // Its first command brings the question.
+    return this.lacksOnlyWall && this.unconfined.isAllowed === undefined ? "copy" : this.kind;
   }
 
   /** The one that commands go to, unless they leave it. */

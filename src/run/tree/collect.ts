@@ -97,6 +97,7 @@ function loadOf(writes: readonly Write[]): number {
 
 export class Collector {
   private found: Write[] = [];
+  private suspects: ReadonlySet<string> | undefined;
   private readonly setAside: Entry[] = [];
   private readonly result: Collected = { changes: [], leftOut: [], ignored: [], repositories: [], isRefused: false };
 
@@ -112,6 +113,7 @@ export class Collector {
 
   async collect(): Promise<Collected> {
     const startedAt = Date.now();
+    this.suspects = await this.surface.suspects("tree", this.manifest);
     for (const [root, entry] of this.manifest.roots) {
       const place = { kinds: this.kindsOf(root), exists: true, isChanged: true, isReal: true, isUnknown: false };
       await this.visitChildren(root, entry, place);
@@ -134,8 +136,12 @@ export class Collector {
       const child = children.get(name) ?? { shown: false };
       if (!child.tree && !place.isChanged) continue;
       const file = `${folder}/${name}`;
+      // A later command can have git take in an ignored file, which does not touch it.
+      const isTakenIn = child.leftOut?.reason === "ignored" && place.kinds.tree.isTracked(file);
+      const isQuiet = !place.isChanged && !this.judgeAgain && !isTakenIn && this.suspects?.has(file) === false;
+      if (isQuiet && !isFolderStamp(child.tree)) continue;
       const held = place.exists ? this.surface.held(file) : undefined;
-      const isSame = held && this.isAsRecorded(held, child);
+      const isSame = held && !isTakenIn && this.isAsRecorded(held, child);
       if (isSame && !held.isDirectory()) continue;
       await pace();
       if (isSame) {

@@ -13,7 +13,7 @@ export class PathKinds {
     private readonly root: string,
     private readonly copy: string,
     private readonly env: NodeJS.ProcessEnv,
-    private readonly isTracked: (file: string) => boolean = () => false,
+    readonly isTracked: (file: string) => boolean = () => false,
   ) {}
 
   /** For an ignored path, the outermost ignored folder that holds it, or else itself. */

@@ -83,6 +83,8 @@ export abstract class Surface {
   abstract readonly wall: Wall;
   /** Where commands find the tree at another path than the project's. */
   relocation: Relocation | undefined;
+  /** What the last step had to work on, and so may have left undone. Unknown before the first. */
+  unsettled: ReadonlySet<string> | undefined;
   /** Resolves once the last `refresh` is through. Only then does `view` show what lies beneath it now. */
   refreshed = Promise.resolve();
 
@@ -166,6 +168,11 @@ export abstract class Surface {
   /** Makes a bulk folder that it holds the same as the user's, and says whether it could. */
   async fill(_folder: string): Promise<boolean> {
     return false;
+  }
+
+  /** All files that may differ from their entries on one side, where that is quicker to find than to look at each. */
+  async suspects(_side: "user" | "tree", _manifest: Manifest): Promise<ReadonlySet<string> | undefined> {
+    return undefined;
   }
 
   /** Marks the bulk folders that the user has changed as stale. */

@@ -65,6 +65,8 @@ export class Sync {
   /** The folders in which the layer has something. */
   private readonly filled = new Set<string>();
   private readonly owned: string[] = [];
+  private readonly visited = new Set<string>();
+  private suspects: ReadonlySet<string> | undefined;
   private needsRefresh = false;
   private failure: Error | undefined;
 
@@ -85,6 +87,8 @@ export class Sync {
 
   async run(): Promise<void> {
     const startedAt = Date.now();
+    this.suspects = await this.surface.suspects("user", this.manifest);
+    this.surface.unsettled = undefined;
     for (const [root, entry] of this.manifest.roots) {
       await this.syncChildren(root, entry, look(root), { kinds: this.plan.kindsOf(root), isReal: true });
     }
@@ -92,6 +96,7 @@ export class Sync {
     await this.setOwned(this.owned);
     if (this.needsRefresh) await this.surface.refresh();
     this.manifest.syncedAt = startedAt;
+    this.surface.unsettled = this.visited;
     if (this.failure) throw this.failure;
   }
 
@@ -102,12 +107,14 @@ export class Sync {
     const listed = mustList ? new Set(user ? namesIn(folder) : []) : undefined;
     const names = listed || ways ? new Set([...children.keys(), ...(listed ?? []), ...(ways ?? [])]) : children.keys();
     entry.user = user && stampOf(user);
+    const suspects = mustList || entry.bulk ? undefined : this.suspects;
     let holding: Holding = "whole";
     await pace();
     for (const name of names) {
       const file = `${folder}/${name}`;
       let child = children.get(name);
-      if (child && !ways?.has(name) && this.isSettledFile(file, child, place)) continue;
+      if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects)) continue;
+      this.visited.add(file);
       await pace();
       const isNew = !child && listed?.has(name) === true;
       if (!child || (isBorrowed(child) && listed?.has(name) === false)) {
@@ -275,8 +282,9 @@ export class Sync {
   }
 
   /** True of nearly every file, so it has to be quick. */
-  private isSettledFile(file: string, entry: Entry, { isReal }: Place): boolean {
+  private isSettledFile(file: string, entry: Entry, { isReal }: Place, suspects?: ReadonlySet<string>): boolean {
     if (!entry.tree || entry.children || entry.edited || entry.bulk) return false;
+    if (isReal && entry.user && suspects?.has(file) === false) return true;
     return entry.leftOut !== undefined || (isReal && this.isFollowed(look(file), entry));
   }
 

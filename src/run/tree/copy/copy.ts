@@ -31,6 +31,7 @@ import { isText, linkSiblings, Mender } from "./mend";
 import { RelocatedWall } from "./relocated-wall";
 import { Relocation } from "./relocation";
 import { Size } from "./size";
+import { FIND, findWritten } from "./written";
 
 /** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
 interface Mirror {
@@ -173,6 +174,25 @@ export class Copy extends Surface {
     this.renewedAt = startedAt;
   }
 
+  override async suspects(side: "user" | "tree", manifest: Manifest): Promise<Set<string> | undefined> {
+    const [mirror, time, more] =
+      side === "user" ? ["", manifest.syncedAt, this.unsettled] : [this.folder.files, manifest.collectedAt, []];
+    if (!more || (this.mirror.last?.entries ?? 0) < FIND.worthFiles) return undefined;
+    const bulks: string[] = [];
+    const findBulks = (entries: Manifest["roots"], prefix: string): void =>
+      entries.forEach(({ bulk, children }, name) => {
+        if (bulk && !children?.size && name !== "__pycache__") bulks.push(prefix + name);
+        else if (children) findBulks(children, `${prefix}${name}/`);
+      });
+    findBulks(manifest.roots, mirror);
+    const found = await findWritten(
+      this.tops.map((top) => mirror + top),
+      bulks,
+      time,
+    );
+    return found && new Set([...found.map((file) => file.slice(mirror.length)), ...more]);
+  }
+
   /** In a second copy, which is first made the same as this one. */
   async runAndForget(program: Program, allowance: Allowance): Promise<Outcome> {
     const apart = this.idle.pop() ?? this.mirrorIn(slashed(this.folder.newFolder()));
@@ -251,7 +271,8 @@ export class Copy extends Surface {
     } finally {
       options.onProgress?.(undefined);
     }
-    mirror.last = { startedAt, endedAt: await nextTick() };
+    mirror.last = { startedAt, endedAt: await nextTick(), entries: done.entries };
+    this.unsettled = new Set();
     fs.writeFileSync(folder.filled, JSON.stringify({ ...mirror.last, make: this.make }));
     Object.assign(manifest, { syncedAt: startedAt, collectedAt: Date.now() });
   }

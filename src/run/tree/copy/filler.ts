@@ -21,6 +21,7 @@ const BOUND_TO_ITS_PATH = /-pytest-[^/]*\.pyc$/;
 export interface Filled {
   startedAt: number;
   endedAt: number;
+  entries?: number;
 }
 
 export interface Filling {

@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
+import { FIND } from "../../../../src/run/tree/copy/written";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { NO_WALL } from "../../../../src/run/wall/none";
-import { COPY } from "../../../support/pairings";
+import { itAtLength } from "../../../support/at-length";
+import { COPY, needing } from "../../../support/pairings";
 import { afterTest, writeFiles } from "../../../support/scratch";
-import { COMMIT_ALL, describeOnLinux, project, snapshot } from "../tree/support";
+import { COMMIT_ALL, describeOnLinux, drive, project, snapshot } from "../tree/support";
 
 const copy = () => COPY ?? NO_WALL;
 const copied = (files, more = {}) => project(files, () => ({ copy, ...more }));
@@ -50,6 +52,39 @@ describeOnLinux("a copied tree", () => {
     writeFiles(p.root, { "node_modules/z/z/z/z": "new" });
     await p.sandbox.prepare(p.layer, [], true);
     assert.equal(await p.says("cat node_modules/z/z/z/z"), "new");
+  });
+
+  itAtLength("finds each write in a large one, though it looks only at what was written lately", async () => {
+    const { worthFiles } = FIND;
+    afterTest(() => (FIND.worthFiles = worthFiles));
+    FIND.worthFiles = 0;
+    const p = copied({
+      ...DEPENDENCIES,
+      "a/x/f": "a",
+      "b/x/f": "b",
+      "d/mine": "1",
+      "d/users": "1",
+      "e/x/f": "e",
+      "g/x/f": "g",
+    });
+    await p.ok("true");
+    // Until no file counts as written lately.
+    await new Promise((resolve) => setTimeout(resolve, 3100));
+    await p.ok("true");
+    const swap = (one, other) => `mv ${one} t; mv ${other} ${one}; mv t ${other}`;
+    p.real(`printf 2 > d/users; ${swap("a", "b")}`);
+    const { output, changed } = await p.ok(
+      `cat d/users a/x/f; printf 2 > d/mine; touch -r .. d/mine; ${swap("e", "g")}`,
+    );
+    assert.deepEqual([output, changed], ["2b", { "d/mine": ["1", "2"], "e/x/f": ["e", "g"], "g/x/f": ["g", "e"] }]);
+  });
+
+  needing("an overlay").it("lies in a home on overlayfs, as in a dev container", async () => {
+    const p = project({ a: "a" });
+    const layers = `cd ${p.base}; mkdir l u w m; mount -t overlay overlay -o userxattr,lowerdir=l,upperdir=u,workdir=w m; cd "$OLDPWD"`;
+    const options = { ...p.options, stateFolder: `${p.base}/m/state` };
+    const { results } = await drive({ options, chooses: true, scripts: ["cat a; mv a b"] }, layers).report();
+    assert.deepEqual(results, [{ output: "a", changed: [p.at("a"), p.at("b")] }]);
   });
 
   it("is refused past its size, before anything is copied", async () => {

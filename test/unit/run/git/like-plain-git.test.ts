@@ -36,7 +36,7 @@ describeOnLinux("git in the sandbox, against plain git", () => {
     "pops the user's stash": ["echo work >> a.txt; git stash -q", "git stash pop -q"],
     "commits a file that was ignored": [
       "echo '*.log' > .gitignore",
-      "echo x > x.log",
+      "echo x > x.log; touch -t 202001010000 x.log",
       "git add -f x.log; git commit -qm log",
     ],
     "stops tracking a file, and keeps it": [

@@ -3,6 +3,7 @@ import path from "node:path";
 import { treesFolder } from "../../../../src/run/tree/store";
 import { startChat } from "../../../support/chat";
 import { bash, GIT_ENV, gitView, scratchRepository, workingFiles } from "../../../support/git";
+import { COPY } from "../../../support/pairings";
 import { scratchFolder } from "../../../support/scratch";
 
 export const TWELVE_LINES = Array.from({ length: 12 }, (_, index) => `line ${index + 1}\n`).join("");
@@ -22,7 +23,9 @@ export async function startGitChat({
   const top = options.top ?? scratchRepository(files, init);
   bash(top, before);
   const root = path.resolve(top, folder);
-  const h = await startChat({ root, env: GIT_ENV, settings: { sandbox: true, ...settings }, ...options });
+  // With no wall, git that reaches a remote or the home asks.
+  const answer = COPY?.name === "none" ? "yes" : "no";
+  const h = await startChat({ root, answer, env: GIT_ENV, settings: { sandbox: true, ...settings }, ...options });
   const view = (at = top) => ({ git: gitView(at), files: workingFiles(at) });
   return Object.assign(h, {
     top,

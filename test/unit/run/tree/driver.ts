@@ -1,11 +1,13 @@
 // Probes a sandbox and runs commands in it, for tests that need a process or a mount table of their own.
+import { chooseTree } from "../../../../src/run/tree/choose";
 import { probeOverlay } from "../../../../src/run/tree/probe";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { proofsClearedAway } from "../../../../src/run/wall/proof";
 
-async function main({ options, scripts = [], edits = {}, shown = [] }) {
+async function main({ options, scripts = [], edits = {}, shown = [], chooses = false }) {
   const chat = { file: "driven", hasPending: () => false, markUsed: () => false };
-  const sandbox = new TreeRunner({ ...options, chat, shown: () => shown });
+  const { copy } = chooses ? await chooseTree(options.stateFolder, options, true) : {};
+  const sandbox = new TreeRunner({ ...options, chat, copy: () => copy, shown: () => shown });
   const problem = await probeOverlay(options.stateFolder, { ...options, shown: () => shown });
   await proofsClearedAway();
   const layer = new Map(

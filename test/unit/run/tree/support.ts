@@ -10,7 +10,7 @@ import { COPY } from "../../../support/pairings";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 
 export function describeOnLinux(title, body, needsOverlay = !COPY) {
-  const why = whyNoSandbox(needsOverlay);
+  const why = COPY?.name !== "none" && whyNoSandbox(needsOverlay);
   if (why) describe.skip(`${title} (skipped: ${why})`, body);
   else describe(title, body);
 }
