@@ -190,4 +190,22 @@ describeOnLinux("tasks in the editor", () => {
     assert.match(read("login.py"), /lower/);
     await badge().waitFor({ state: "hidden" });
   });
+
+  itAtLength("get several attempts at a price that is shown first, of which the user takes another", async () => {
+    const firsts = [edit("def find", "def find_user", "login.py"), "It is fine as it is."];
+    plays["Rename find"] = [() => firsts.shift()];
+    panel = await freshChat(code, sim);
+    await input(panel).fill("Rename find");
+    await choose(panel, "Send as a task", "2 attempts");
+    await panel.getByText("About 2× the price of one. They share the budget of $2").waitFor();
+    await shot("attempts-price");
+    await panel.getByRole("menuitem", { name: /^Send as a task/ }).click();
+    await showInbox();
+    await row("Rename find", "Ready to review").locator(".open-chat").click();
+    await panel.getByText(/is the result. No other has as good a verdict/).waitFor();
+    await shot("attempts");
+    await button(panel, "Take").click();
+    await panel.getByText(/is the result. You took it/).waitFor();
+    await review(panel).waitFor({ state: "detached" });
+  });
 });

@@ -35,6 +35,15 @@ describeOnLinux("--attempts", () => {
     assert.equal(cli.read("a.txt"), "fixed\n");
   });
 
+  itAtLength("works on copies where there is no wall, once that is allowed", async () => {
+    const cli = await scratchCli({ files: PROJECT, script: inTurn(SLOPPY, CAREFUL) });
+    const run = (...flags) => cli.run(["run", "--attempts", "2", ...flags, "Fix"], [], { REASONIX_PAIR_WALL: "none" });
+    const refused = await run();
+    assert.deepEqual([refused.status, cli.sim.requests.length], [1, 0], refused.stderr);
+    const { status, stderr } = await run("--unconfined", "--auto-apply");
+    assert.deepEqual([status, cli.read("a.txt")], [0, "fixed\n"], stderr);
+  });
+
   itAtLength("refuses what cannot be, before any request", async () => {
     const cli = await scratchCli({ files: PROJECT });
     for (const [flags, reason] of [
