@@ -189,10 +189,7 @@ describe("chats in the sidebar and in tabs", () => {
     it("runs slash commands from the sidebar's menu and the palette", async () => {
       await ask(panel, sim, "Spend something");
       await fromMenu("Usage Statistics");
-      await conversation(panel)
-        .getByText(/Claude/)
-        .first()
-        .waitFor();
+      await conversation(panel).getByText("You have spent").first().waitFor();
       const fromPalette = async (name) => {
         await code.page.keyboard.press("F1");
         await code.page.locator(".quick-input-box input").fill(`>Reasonix: ${name}:`);
