@@ -58,7 +58,7 @@ export function textOf(file: string): string {
 
 export function realPathIfPresent(file: string): string | undefined {
   try {
-    return fs.realpathSync.native(file);
+    return fs.existsSync(file) ? fs.realpathSync.native(file) : undefined;
   } catch {
     return undefined;
   }

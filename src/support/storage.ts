@@ -14,7 +14,8 @@ export function ensureFolder(folder: string): void {
 
 export function readIfPresent(file: string): Buffer | undefined {
   try {
-    return fs.readFileSync(file);
+    // Most are missing, and an error costs ten times the look.
+    return fs.statSync(file, { throwIfNoEntry: false }) && fs.readFileSync(file);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;

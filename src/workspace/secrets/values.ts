@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
+import { READ_AT_ONCE } from "../path-state";
 import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 import { isCommonWord, looksSecret } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
@@ -86,7 +88,7 @@ export async function readSmall(file: string): Promise<string> {
   try {
     const stats = statOf(file);
     if (!stats?.isFile() || stats.size > MAX_SECRET_FILE_BYTES) return "";
-    const text = decodeUserText(await fs.readFile(file));
+    const text = decodeUserText(stats.size <= READ_AT_ONCE ? readFileSync(file) : await fs.readFile(file));
     const onlyCertificates =
       text.includes("-----BEGIN CERTIFICATE") && /\.pem$/i.test(file) && !text.includes("PRIVATE");
     return onlyCertificates ? "" : text;
