@@ -16,6 +16,7 @@ import { forEachEntry, loadManifest, newManifest, saveManifest, type Manifest } 
 import { Overlay } from "./overlay";
 import { Repositories } from "./repositories";
 import { Room } from "./room";
+import { byRealPaths } from "./spelling";
 import { dropStale, dropStaleOutside, writtenOutside } from "./stale";
 import { TreeFolder } from "./store";
 import type { Surface, SurfaceOptions } from "./surface";
@@ -35,6 +36,7 @@ export class Checkout {
   readonly repositories: Repositories;
   /** What commands whose writes are dropped have failed to rename. */
   private readonly renamed = new Set<string>();
+  private frozen: FrozenFiles | undefined;
   private haveRulesChanged = false;
   private isRefreshing = false;
   /** A large copy's manifest takes a while to write. */
@@ -105,9 +107,10 @@ export class Checkout {
   async sync(
     layer: Layer,
     isBusy: boolean,
-    more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozenGit?: FrozenFiles["git"] } = {},
+    more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozen?: FrozenFiles } = {},
   ): Promise<void> {
     const { surface, manifest } = this;
+    this.frozen = more.frozen;
     const isFirst = manifest.syncedAt === 0;
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
@@ -132,7 +135,7 @@ export class Checkout {
         manifest.roots,
         (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.resolve(file, ".."))),
       );
-      await this.repositories.prepare(more.git, tops, more.frozenGit);
+      await this.repositories.prepare(more.git, tops, more.frozen?.git);
       await this.repositories.forgetSizes(surface.takeMended());
     }
     if (!look(this.folder.manifest)) this.save();
@@ -168,12 +171,14 @@ export class Checkout {
       tree: this.kindsOf(root, this.surface.view(root)),
       user: this.kindsOf(root, root),
     });
+    await this.frozen?.refresh();
     const collected = await new Collector(
       this.surface,
       this.manifest,
       kindsOf,
       this.haveRulesChanged,
       this.options.roots,
+      byRealPaths(this.frozen?.drift ?? new Map()),
     ).collect();
     this.haveRulesChanged = collected.changes.some(({ file }) => file.endsWith("/.gitignore"));
     this.saveSoon();

@@ -11,7 +11,7 @@ import { sameState, type PathChange, type PathState } from "../../workspace/path
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { pace } from "../../support/pace";
 import { isWithin, look } from "../files";
-import { CHANGE_LIMITS, heldSize, type LeftOut, type UnproposedFile } from "../runner";
+import { CHANGE_LIMITS, heldSize, type Layer, type LeftOut, type UnproposedFile } from "../runner";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { stateAt, type Surface } from "./surface";
@@ -109,6 +109,8 @@ export class Collector {
     private readonly judgeAgain: boolean,
     /** A copy also follows the rest of their repositories. */
     private readonly roots: readonly string[],
+    /** For a task, what stood where the user has changed something. A command's change is to that. */
+    private readonly drift: Layer,
   ) {}
 
   async collect(): Promise<Collected> {
@@ -189,6 +191,7 @@ export class Collector {
   private async visit(file: string, entry: Entry, held: Stats | undefined, place: Place): Promise<void> {
     const [old, user] = [{ ...entry }, place.isReal ? look(file) : undefined];
     const wasFolder = isBorrowed(old) ? !!user?.isDirectory() : isFolderStamp(old.tree);
+    if (!old.edited && this.drift.has(file)) Object.assign(old, { edited: true, state: this.drift.get(file) });
     const write = { file, place, entry, old, held, user, wasFolder };
     Object.assign(entry, { shown: held !== undefined, tree: held && stampOf(held) });
     if (isBorrowed(old) && user && !this.isRaced(write)) entry.user = stampOf(user);
@@ -273,7 +276,7 @@ export class Collector {
   private take(write: Write): void {
     const { file, entry, old, held, user } = write;
     // Where the user has only saved under a pending edit, the proposal can merge.
-    const isRaced = this.isRaced(write) && !(old.edited && user);
+    const isRaced = this.isRaced(write) && !(old.edited && user) && !this.drift.has(file);
     if (isRaced && held && sameStamp(held, old.tree)) return;
     Object.assign(entry, { edited: true, state: undefined, leftOut: undefined });
     const refusal = whyUnfit(write) ?? (isRaced && "raced");

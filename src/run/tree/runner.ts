@@ -263,7 +263,7 @@ export class TreeRunner implements Runner {
       const found = await find();
       const jobs = await this.collectFromJobs();
       this.git = jobs.git ?? more.git ?? this.git;
-      const plan = { ...more, git: more.git && this.git, frozenGit: frozen?.git };
+      const plan = { ...more, git: more.git && this.git, frozen };
       // What the user changes while the tree is brought in step may have got in, and is then put back too.
       for (let known = -1; found && known < (frozen?.drift.size ?? 0); await frozen?.refresh()) {
         [known, this.layer] = [frozen?.drift.size ?? 0, withDrift()];

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { bash, GIT_ENV, scratchRepository } from "../../../support/git";
+import { afterTest } from "../../../support/scratch";
 import { byTask, edit, read, run, startTasks } from "./support";
 
 const call = (name, args) => ({ calls: [{ name, args }] });
@@ -70,6 +73,21 @@ describe("the files that a task stands on", () => {
     await h.openTask("Fix");
     await h.send("/apply");
     assert.match(h.questions[0].detail, /main/);
+  });
+
+  it("are what a command changes, though the user saves the same file while it runs", async () => {
+    const server = net.createServer((socket) => (h.write("a.txt", "one\n1\n2\n3\ntyped\n"), socket.end("\n")));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    afterTest(() => server.close());
+    const { port } = server.address();
+    const command = `read -r _ < /dev/tcp/127.0.0.1/${port}; printf 'two\\n1\\n2\\n3\\n' > a.txt`;
+    const script = byTask({ Fix: [run(command)] });
+    const h = await startTasks({ time: "now", files: FILES, flags: { reach: [String(port)] }, script });
+    await h.add("Fix");
+    await h.finished();
+    await h.openTask("Fix");
+    await h.send("/apply");
+    assert.equal(h.read("a.txt"), "two\n1\n2\n3\ntyped\n");
   });
 
   it("are where a branch that it was asked for starts", async () => {

@@ -110,7 +110,7 @@ describe("a task", () => {
   it("goes on after a message that was sent while it was paused", async () => {
     const h = await startTasks({ script: byTask({ Fix: [() => (h.wakeAt("14:00"), read())], Aside: [] }) });
     await h.add("Fix", { offPeak: true });
-    await h.reaches("Fix", ({ state, task }) => state === "waiting" && task.begun);
+    await h.reaches("Fix", ({ state, task }) => state === "waiting" && task.notBefore);
     await h.openTask("Fix");
     await h.send("Aside");
     assert.deepEqual(h.notices(), ["task-paused"]);
