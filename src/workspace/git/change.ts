@@ -53,6 +53,7 @@ export interface GitChange {
 
 export function difference(from: GitState, to: GitState): Slots {
   const slots: Slots = {};
+  if (from === to) return slots;
   for (const [slot, value] of from) if (to.get(slot) !== value) slots[slot] = [value, to.get(slot) ?? null];
   for (const [slot, value] of to) if (!from.has(slot)) slots[slot] = [null, value];
   return slots;
@@ -60,6 +61,7 @@ export function difference(from: GitState, to: GitState): Slots {
 
 /** The state with one side of each slot in the place of what it holds. */
 export function withSide(state: GitState, slots: Slots, side: "from" | "to"): GitState {
+  if (Object.keys(slots).length === 0) return state;
   const next = new Map(state);
   for (const [slot, values] of Object.entries(slots)) {
     const value = values[side === "from" ? 0 : 1];

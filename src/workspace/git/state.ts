@@ -9,6 +9,7 @@
 // Refs and the index are asked of git, since their files differ from format to format.
 import fs from "node:fs";
 import path from "node:path";
+import { pace } from "../../support/pace";
 import { fields, gitFoldersAt, statAt, textAt, type Git, type Site } from "./site";
 
 export type GitState = ReadonlyMap<string, string>;
@@ -136,6 +137,7 @@ async function readIndex(git: Git): Promise<Slot[]> {
   const slots = new Map<string, string>();
   const empty: string[] = [];
   for (const line of fields(await git.read(["ls-files", "-z", "-v", "--stage"]))) {
+    if (slots.size % 1024 === 0) await pace();
     const tab = line.indexOf("\t");
     const [slot, entry] = [INDEX + line.slice(tab + 1), line.slice(0, tab)];
     slots.set(slot, slots.has(slot) ? `${slots.get(slot)}\n${entry}` : entry);
