@@ -341,9 +341,11 @@ describe("reviewing with the mouse and the keys", () => {
     await code.page.keyboard.type(" // in cents");
     await press("Control+S");
     await lens("Accept").nth(1).waitFor();
+    await code.page.locator(".tab.dirty").waitFor({ state: "detached" });
     await code.command("View: Show Explorer");
     await code.reload();
-    await proposedSide().getByText("in cents").waitFor();
+    // The extension starts anew, which takes longer than any other step here.
+    await proposedSide().getByText("in cents").waitFor({ timeout: 90_000 });
     await lens("Accept").nth(1).waitFor();
     assert.equal(read("cart.ts"), CART);
     await titleButton("Apply edit").click();

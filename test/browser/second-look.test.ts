@@ -7,6 +7,7 @@ import { startSimulator, type Simulator } from "../simulator";
 import { itAtLength } from "../support/at-length";
 import { pngUrl } from "../support/images";
 import { button, freshChat, photographFailure, replied, send } from "./editor-steps";
+import { lastCard, unfold } from "./panel-steps";
 
 const CART = `export function subtotal(items) {
   return items.reduce((sum, item) => sum + item.price, 0);
@@ -105,10 +106,8 @@ describe("looking at a change before applying it", () => {
       await discard.click({ timeout: 1000 }).catch(() => {});
       return (await tabs()).length === 0;
     });
-    await panel
-      .getByRole("button", { name: /logo\.png/ })
-      .last()
-      .click();
+    await unfold(lastCard(panel));
+    await button(panel, "Review the applied edit to logo.png").click();
     await showsTabs("Applied images");
     assert.equal(await widths(await code.webview("img.after"), "img"), "200,320");
     await send(panel, "/undo");
