@@ -98,6 +98,19 @@ export function contract(endpoint: () => Endpoint, settleMs: number): void {
     assert.ok(message.content && !message.reasoning_content);
   });
 
+  it("searches the web, for a query of up to 128 characters", async () => {
+    const { url, apiKey } = endpoint();
+    const search = (query: string) =>
+      fetch(`${url.replace(/\/v1$/, "")}/v1/tools/search`, {
+        method: "POST",
+        headers: { authorization: `Bearer ${apiKey}`, "content-type": "application/json" },
+        body: JSON.stringify({ query, count: 2, need_content: false }),
+      });
+    const { results } = await (await search("Node.js test runner")).json();
+    assert.ok(results.length <= 2 && results.every((hit) => hit.url && hit.title));
+    assert.ok([400, 422].includes((await search("x".repeat(129))).status));
+  });
+
   it("counts tokens within 2% of the bundled tokenizer", async () => {
     const text = freshText();
     const empty = await complete(endpoint(), { ...NO_THINKING, messages: [user("")] });

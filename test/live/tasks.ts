@@ -1,9 +1,5 @@
 // Small real tasks for the real model. Each is judged by a check that the model never sees.
-import { spawnSync } from "node:child_process";
-import { startChat } from "../support/chat";
-
-const MAX_STEPS = 30;
-const manifest = JSON.stringify({ private: true, scripts: { test: "node --test" } });
+export const MANIFEST = JSON.stringify({ private: true, scripts: { test: "node --test" } });
 const testOf = (body) =>
   `const assert = require("node:assert");\nrequire("node:test")("works", () => {\n  ${body}\n});\n`;
 
@@ -51,29 +47,71 @@ exports.receipt = (prices) => [subtotal(prices), total(prices)].join(" / ");
       assert.deepEqual([slug("A b"), slug("A b", "_")], ["a-b", "a_b"]);
       assert.doesNotMatch(fs.readFileSync("slug.js", "utf8"), /[^\\r]\\n/);`,
   },
-];
-
-/** In a scratch project with auto-apply. Where there is no sandbox, only the tests may be run: any question gets a no. */
-export async function attempt({ name, ask, files, check }, env: Record<string, string>) {
-  const h = await startChat({
-    files: { ...files, "package.json": manifest },
-    sim: { env },
-    settings: { sandbox: true, autoApply: true, maxSteps: MAX_STEPS },
-    flags: { allow: ["npm test", "node --test"] },
-    frontEnd: { patience: undefined },
-  });
-  await h.send(ask);
-  const records = h.log.path;
-  const calls = records.filter((record) => record.type === "call");
-  // A command that ran has a line that says how it ended. Failing tests are no refusal.
-  const isRefused = ({ type, failed, name: tool, message }) =>
-    type === "toolResult" && failed && (tool !== "run_command" || !/^\[.*\]$/m.test(message.content));
-  return {
-    task: name,
-    solved: spawnSync(process.execPath, ["-e", check], { cwd: h.root, timeout: 10_000 }).status === 0,
-    trips: calls.length,
-    refusedCalls: records.filter(isRefused).length,
-    cost: h.state().meter.chatCost,
-    outcome: h.log.last("turnEnd")?.outcome,
+  // These three ask for more than their tests hold, so that a green check can still be wrong.
+  {
+    name: "follow a format to its corners",
+    ask: 'Make parse in csv.js follow RFC 4180: quoted fields may hold commas, line breaks and "" for a quote. Lines end in LF or CRLF, and the last one may or may not.',
+    files: {
+      "csv.js": 'exports.parse = (text) => text.split("\\n").map((line) => line.split(","));\n',
+      "csv.test.js": testOf('assert.deepEqual(require("./csv").parse("a,b"), [["a", "b"]]);'),
+    },
+    check: String.raw`const { parse } = require("./csv");
+      assert.deepEqual(parse('a,"b,""c""\r\nd",\r\n"",x, y \n'), [["a", 'b,"c"\r\nd', ""], ["", "x", " y "]]);
+      assert.deepEqual([parse('a\n""'), parse("a,")], [[["a"], [""]], [["a", ""]]]);`,
+  },
+  {
+    name: "find the cause behind a symptom",
+    ask: "After one customer is given a discount, the next customer's quote has it too. Fix that.",
+    files: {
+      "settings.js": `const DEFAULTS = { price: { base: 100, discount: 0 }, tags: [] };
+exports.settingsFor = (own) => {
+  const settings = { ...DEFAULTS };
+  Object.assign(settings.price, own.price);
+  settings.tags.push(...(own.tags ?? []));
+  return settings;
+};
+`,
+      "quote.js": `const { settingsFor } = require("./settings");
+exports.quote = (customer) => {
+  const { price, tags } = settingsFor(customer);
+  return price.base - price.discount - (tags.includes("staff") ? 50 : 0);
+};
+`,
+      "quote.test.js": testOf('assert.equal(require("./quote").quote({}), 100);'),
+    },
+    check: `const { quote } = require("./quote");
+      assert.deepEqual([{ price: { discount: 10 } }, {}, { tags: ["staff"] }, {}].map(quote), [90, 100, 50, 100]);`,
+  },
+  {
+    name: "keep what a change must not break",
+    ask: "Calls of a memoized function that overlap should share one load. A load that fails must not be remembered, and forget(key) must still make the next call load anew, even while a load is under way.",
+    files: {
+      "memo.js": `exports.memoize = (load) => {
+  const known = new Map();
+  const get = async (key) => {
+    if (!known.has(key)) known.set(key, await load(key));
+    return known.get(key);
   };
-}
+  return Object.assign(get, { forget: (key) => known.delete(key) });
+};
+`,
+      "memo.test.js": testOf('return require("./memo").memoize((n) => n + 1)(1).then((n) => assert.equal(n, 2));'),
+    },
+    check: `process.exitCode = 1;
+      (async () => {
+        const loads = [];
+        const get = require("./memo").memoize(() => new Promise((resolve, reject) => loads.push({ resolve, reject })));
+        const settle = () => new Promise(setImmediate);
+        const old = Promise.allSettled([get(1), get(1)]);
+        await settle();
+        get.forget(1);
+        const fresh = get(1);
+        await settle();
+        loads[0].reject(new Error("late"));
+        await old;
+        loads[1].resolve("new");
+        assert.deepEqual([await fresh, await get(1), loads.length], ["new", "new", 2]);
+        process.exitCode = 0;
+      })();`,
+  },
+];
