@@ -20,7 +20,7 @@ const showingHome = ({ home }) => ({ shown: () => [home] });
 
 const connect = (...address) => node(`net.connect(${JSON.stringify(address).slice(1, -1)}).pipe(process.stdout)`);
 
-needing("an overlay").describe("sandbox: confinement", () => {
+needing("namespaces").describe("sandbox: confinement", () => {
   it("reaches the host's loopback only when the network is allowed, and then stays on the overlay", async () => {
     const p = project();
     const { port } = await listen(0, "127.0.0.1");
@@ -44,7 +44,7 @@ needing("an overlay").describe("sandbox: confinement", () => {
 
   it("lets a command use its own sockets and pipes", async () => {
     const p = project();
-    const own = `const s = net.createServer((c) => c.end("own", () => s.close())).listen("${p.base}/own.sock", () => net.connect(s.address()).pipe(process.stdout))`;
+    const own = `const s = net.createServer((c) => c.end("own", () => s.close())).listen("/tmp/own.sock", () => net.connect(s.address()).pipe(process.stdout))`;
     assert.equal(await p.says(node(own)), "own");
     assert.equal(
       await p.says(node('console.log(child_process.execSync("echo piped") + "")'), { network: true }),
@@ -117,7 +117,7 @@ needing("an overlay").describe("sandbox: confinement", () => {
   it("shows the toolchains that PATH leads to, with their caches and settings less the credentials", async () => {
     const p = project();
     const tool = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/word"';
-    writeFiles(p.home, { "sdk/lib/word": "sdk ", "apps/x/lib/word": "linked ", ".cache/pip/word": "cache " });
+    writeFiles(p.home, { "sdk/lib/word": "sdk ", "apps/x/lib/word": "linked ", ".cache/ms-playwright/word": "cache " });
     writeFiles(p.home, { "sdk/bin/one": tool, "apps/x/bin/two": tool, "dotfiles/other": "secret" });
     writeFiles(p.home, { "dotfiles/git": '[user]\nname=Me\n[url "https://me:secret@x/"]\ninsteadOf=x:\n' });
     writeFiles(p.home, { ".npmrc": "save-exact=true\n//x/:_authToken=secret\n" });
@@ -125,7 +125,8 @@ needing("an overlay").describe("sandbox: confinement", () => {
       "cd; chmod +x sdk/bin/one apps/x/bin/two; mkdir bin; ln -s ../apps/x/bin/two bin; ln -sf dotfiles/git .gitconfig",
     );
     p.env.PATH = `${p.home}/sdk/bin:${p.home}/bin:${p.env.PATH}`;
-    const script = "one; two; cat ~/.cache/pip/word; git config user.name; head -1 ~/.npmrc; grep -Rls secret ~; true";
+    const script =
+      "one; two; cat ~/.cache/ms-playwright/word; git config user.name; head -1 ~/.npmrc; grep -Rls secret ~; true";
     assert.equal(await p.says(script), "sdk linked cache Me\nsave-exact=true");
   });
 
