@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
+import { PAIRING_VARIABLE } from "../../src/run/tree/choose";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"];
 const SERVE = `while IFS= read -r -d '' line; do bash -c "$line" </dev/null >/tmp/.output 2>&1; echo $?; done`;
@@ -22,7 +23,9 @@ export async function startBash(
 ): Promise<Bash> {
   const temp = fs.mkdtempSync(path.join(scratch, "temp-"));
   const args = [
-    ...["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"],
+    ...["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--dev", "/dev"],
+    // In the container of a run with no wall, the kernel refuses a second one.
+    ...(process.env[PAIRING_VARIABLE] === "none" ? ["--ro-bind", "/proc", "/proc"] : ["--proc", "/proc"]),
     ...["--bind", temp, "/tmp", "--dir", env.HOME!],
     ...[...SYSTEM, ...tools].flatMap((folder) => ["--ro-bind-try", folder, folder]),
     ...["--bind", copy, project, "--chdir", project, "bash", "-c", SERVE],

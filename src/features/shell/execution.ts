@@ -149,7 +149,9 @@ export class Execution implements ChatPart {
         "Your own files changed while a command ran on the copy: {0}. If that was not you, undo it.",
         names,
       );
-      const tracked = await this.track(found, card);
+      // The user goes on working meanwhile, and what they save or apply is no news to them.
+      const leftOut = found.leftOut.filter(({ reason }) => reason !== "raced" && reason !== "overtaken");
+      const tracked = await this.track({ ...found, leftOut }, card);
       if (names) view.notice("reached-project", text, [commandAction(t("Undo"), "undo")]);
       remarks.push(...tracked.remarks.map((remark) => `${remark}; that is the user's folder, so use relative paths`));
     };

@@ -200,7 +200,8 @@ export class Runners implements ChatPart {
     // A failure can be mended, but a project is not measured again for each message.
     if (this.kind === "direct" && this.problem?.kind !== "size") this.probing = undefined;
     if (workspace && frontEnd.flags?.sandbox) await this.demandSandbox();
-    else if (!this.isGuessing) await this.settle(signal);
+    // A task that nobody watches goes as far as it can first.
+    else if (!this.isGuessing && !frontEnd.flags?.unwatched) await this.settle(signal);
     // A copy is slow to make, and a chat that has run commands will again. A command meets any failure.
     const getReady = async (): Promise<void> => {
       if (!this.probing) await sleep(PROBE_AFTER_MS, undefined, { ref: false, signal: this.closing.signal });

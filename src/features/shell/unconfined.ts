@@ -20,7 +20,7 @@ export class Unconfined {
   get isAllowed(): boolean | undefined {
     const { flags = {} } = this.chat.frontEnd;
     if (flags.sandbox || flags.unconfined) return !flags.sandbox;
-    return this.given ?? readUnconfined(...this.place) ?? (flags.scripted ? false : undefined);
+    return this.given ?? readUnconfined(...this.place) ?? (flags.scripted && !flags.unwatched ? false : undefined);
   }
 
   async ask({ cause, mend }: RunnerProblem, signal: AbortSignal): Promise<void> {
