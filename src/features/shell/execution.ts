@@ -36,7 +36,7 @@ const WAYS_AROUND: Record<Obstacle["kind"], string> = {
   socket: `the sandbox cannot reach the host's sockets, and with needs: "network" none at all. If the task requires one, run it again with a reason and reach: its path, without needs`,
   hidden:
     "the sandbox does not show that. If the task requires it, ask the user to /show it, or name it in a command, which asks them",
-  privilege: `the sandbox gives no privileges. ${DIRECT}`,
+  privilege: `the sandbox gives no privileges, which a snap's launcher needs too: its programs may run from /snap/NAME/current/bin. ${DIRECT}`,
   signing: "the sandbox has no key. Leave out -S and -s: where the user's git signs, Apply signs your commits and tags",
   rename: "the sandbox cannot rename a folder in place: use plain mv, which copies it",
 };
