@@ -112,7 +112,9 @@ export class Stage {
 
   /** Once the wall is `closing`, and then its tree. No command waits for this. */
   clearAway(closing: Promise<void> | undefined, removeTree: () => Promise<void>): void {
-    const done = Promise.allSettled([closing]).then(() => Promise.allSettled([removeFolder(this.top), removeTree()]));
+    // At once, since nothing prunes it should this process end.
+    fs.rmSync(this.top, { recursive: true, force: true });
+    const done = Promise.allSettled([closing]).then(() => Promise.allSettled([removeTree()]));
     clearing = Promise.all([clearing, done]);
   }
 }
