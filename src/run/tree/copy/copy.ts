@@ -18,6 +18,7 @@ import {
   slashed,
   textOf,
 } from "../../files";
+import { TOOLS } from "../../gate/tools";
 import { RunnerError } from "../../runner";
 import { hiddenPaths } from "../../wall/hidden";
 import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
@@ -110,7 +111,9 @@ export class Copy extends Surface {
   }
 
   override heldNames(folder: string): string[] {
-    const apart = this.isCopied(folder) ? [] : [...this.holdings(), ...this.copied];
+    if (this.isCopied(folder)) return super.heldNames(folder);
+    // A wall writes the package tools' settings there itself.
+    const apart = [...this.holdings(), ...this.copied, ...TOOLS.flatMap((tool) => tool.files(this.options.env))];
     return super.heldNames(folder).filter((name) => !apart.includes(`${folder}/${name}`));
   }
 

@@ -215,7 +215,7 @@ describeOnLinux("commands on the proposal", () => {
     assert.equal(h.read("a.txt"), "one\n");
   });
 
-  it("reach the chat's dev server, which sees later edits, until Stop ends it", async () => {
+  needing("one network").it("reach the chat's dev server, which sees later edits, until Stop ends it", async () => {
     const server = `require("http").createServer((q, r) => r.end(require("fs").readFileSync("a.txt"))).listen(8123, () => console.log("listening"));`;
     const h = await start({ "a.txt": "one", "get.js": FETCH, "server.js": server });
     const get = sh("node get.js http://127.0.0.1:8123");

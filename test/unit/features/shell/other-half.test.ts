@@ -90,7 +90,7 @@ describeOnLinux("a deletion and its other half", () => {
   it("come together where the deletion came first, or from the file tool", async () => {
     const h = await start(FILES);
     commit(h);
-    await h.turn(sh("mv data.csv /tmp/data.csv"), sh("mkdir out; mv /tmp/data.csv out/"));
+    await h.turn(sh("mv data.csv ${TMPDIR:-/tmp}"), sh("mkdir out; mv ${TMPDIR:-/tmp}/data.csv out/"));
     await h.turn(sh("gzip -k raw/one.txt"), { name: "delete_file", args: { path: "raw/one.txt" } });
     assert.deepEqual(h.pending().sort(), [
       "create out/data.csv",

@@ -36,7 +36,7 @@ async function preview(h, args = "") {
 describe("/preview", () => {
   const inSandbox = () => startChat({ files: { "server.js": SERVER } });
 
-  it("reaches a server behind the wall, by WebSocket too, until its job ends", async () => {
+  needing("one network").it("reaches a server behind the wall, by WebSocket too, until its job ends", async () => {
     const h = await inSandbox();
     const free = await ownServer();
     const { port } = free.address();
@@ -67,7 +67,7 @@ describe("/preview", () => {
     },
   );
 
-  it("opens the job that is named, and says what else is served", async () => {
+  needing("one network").it("opens the job that is named, and says what else is served", async () => {
     const h = await inSandbox();
     await serve(h, "node server.js 0 localhost first");
     await serve(h, "node server.js 0 127.0.0.1 second");
@@ -75,13 +75,16 @@ describe("/preview", () => {
     assert.equal(await get(/http\S+/.exec(h.noticeAt(-1, "also-served"))[0]), "second/app");
   });
 
-  it("passes on a server's first words, and its answer to a client that has finished", async () => {
-    const h = await inSandbox();
-    const script = `require("net").createServer({ allowHalfOpen: true }, (s) => s.write("hi ") && s.pipe(s)).listen(0, "127.0.0.1")`;
-    await serve(h, `node -e '${script}'`);
-    const { port } = new URL(await preview(h));
-    assert.equal(await text(net.connect(Number(port), "127.0.0.1").end("there")), "hi there");
-  });
+  needing("one network").it(
+    "passes on a server's first words, and its answer to a client that has finished",
+    async () => {
+      const h = await inSandbox();
+      const script = `require("net").createServer({ allowHalfOpen: true }, (s) => s.write("hi ") && s.pipe(s)).listen(0, "127.0.0.1")`;
+      await serve(h, `node -e '${script}'`);
+      const { port } = new URL(await preview(h));
+      assert.equal(await text(net.connect(Number(port), "127.0.0.1").end("there")), "hi there");
+    },
+  );
 
   it("opens a server on the real files where it is, and refuses what serves nothing", async function () {
     posixOnly(this);

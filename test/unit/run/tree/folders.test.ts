@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { namesIn } from "../../../../src/run/files";
 import { CHANGE_LIMITS } from "../../../../src/run/runner";
 import { itAtLength } from "../../../support/at-length";
-import { needing } from "../../../support/pairings";
+import { COPY, needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, node, project, tooLargeToCopy } from "./support";
 
@@ -66,8 +66,7 @@ describeOnLinux("tree: owned and borrowed folders", () => {
       const p = project({ "d/a": "old", "d/gone": "", "d/sub/b": "b", "d/turns": "" });
       writeFiles(p.home, { ".local/bin/tool": "old" });
       if (size === "large") tooLargeToCopy(p.at("d"));
-      const look =
-        "find . ! -name large -printf '%p %y\\n' | sort; cat d/a d/new ~/.local/bin/tool ~/.local/bin/new 2>&1; true";
+      const look = `find . ! -name large -printf '%p %y\\n' | sort; cat d/a d/new ${COPY ? "" : "~/.local/bin/tool ~/.local/bin/new"} 2>&1; true`;
       await p.ok(look);
       p.real("echo new > t; mv t d/a; echo new > d/new; rm d/gone d/turns; mkdir d/turns; mv d/sub moved");
       p.real("cd ~/.local/bin; echo new > t; mv t tool; echo new > new");
