@@ -6,20 +6,16 @@ import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { Menu, MenuItem } from "../controls/menu";
 import { draft, transcript } from "../store";
-import { canSend, sendDraft } from "./send";
+import { attempts, canSend, sendDraft } from "./send";
 
 const withHistory = signal(true);
-const attempts = signal(1);
 
 export function canSendTask(): boolean {
   return canSend() && !splitCommand(draft.value.trim());
 }
 
 export function sendTask(via: "task" | "later"): void {
-  if (!canSendTask()) return;
-  sendDraft({ via, fresh: !withHistory.value, attempts: attempts.value });
-  // They multiply the price, so they are chosen for each task.
-  attempts.value = 1;
+  if (canSendTask()) sendDraft({ via, fresh: !withHistory.value });
 }
 
 /** A choice leaves the menu open. */

@@ -47,11 +47,13 @@ function markOf(result: AttemptResult | null | undefined): Row["mark"] {
   return { level, label };
 }
 
-function cardOf(attempts: Own): CardItem {
+function cardOf(attempts: Own, drawsMarks: boolean): CardItem {
   const rows = attempts.chats.map(({ name, file }, at): Row => {
     const [number, result] = [at + 1, attempts.results[at]];
     const { passes = [], fails = [] } = result ?? {};
     const facts = [
+      // An icon does not tell Proven from Passed.
+      drawsMarks && markOf(result)?.label,
       passes.length > 0 && t("passes the tests of {0}", passes.join(", ")),
       fails.length > 0 && t("fails the tests of {0}", fails.join(", ")),
       result && (result.files === 1 ? t("1 file") : t("{0} files", result.files)),
@@ -108,7 +110,7 @@ class AttemptsCard implements ChatPart {
     const { identity, view, frontEnd } = this.chat;
     const attempts = attemptsOf(identity.file);
     view.list.remove(CARD);
-    if (attempts) view.show(cardOf(attempts), frontEnd.can.redraw ? CARD : undefined);
+    if (attempts) view.show(cardOf(attempts, frontEnd.can.redraw), frontEnd.can.redraw ? CARD : undefined);
   }
 
   dispose(): void {
