@@ -30,6 +30,7 @@ describe("the packages", () => {
       ...vendors.map((file) => `dist/${file}`),
       "dist/gate.js",
       "dist/seatbelt.js",
+      "dist/task-runner.js",
       ...built("dist/wasm"),
       ...built("media/walkthrough"),
       ...built("media/schemas"),
@@ -78,6 +79,7 @@ describe("the packages", () => {
       ...built("dist/vendor"),
       "dist/gate.js",
       "dist/seatbelt.js",
+      "dist/task-runner.js",
       ...built("dist/wasm"),
     ];
     assert.deepEqual(
