@@ -20,6 +20,7 @@ export function foldAttempts(rows: readonly ChatSummary[], fileOf: (name: string
       ...lead,
       ...(!attempts.chosen && { verdict: undefined, pending: [] }),
       ...{ name: attempts.name, updatedAt: row.updatedAt, state: busy ?? lead.state },
+      task: (all.find(({ state }) => state === busy) ?? lead).task,
       costUsd: costs.includes(null) ? null : costs.reduce((sum: number, cost) => sum + (cost ?? 0), 0),
       ...{ cost: joined("cost"), saved: joined("saved") },
     };

@@ -72,6 +72,7 @@ describeOnLinux("attempts at a task", () => {
     const name = await h.add("Fix", { attempts: 2, delivery: { apply: true } });
     await h.reaches("Fix", () => h.stored(name).results.some(Boolean));
     assert.deepEqual([h.read("a.txt"), (await h.row("Fix")).verdict], ["broken\n", undefined]);
+    assert.equal((await h.row("Fix")).task.status, "waiting");
     hold.release();
     await h.finished();
     assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "real"))], ["fixed\n", false]);
