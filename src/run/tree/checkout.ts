@@ -190,9 +190,6 @@ export class Checkout {
     const since = this.manifest.collectedAt;
     // git comes first, since no ignore rule holds for what it has taken in.
     const known = await this.repositories.collect();
-    forEachEntry(known.changes && this.manifest.roots, (file, { leftOut }) => {
-      this.haveRulesChanged ||= leftOut?.reason === "ignored" && this.repositories.tracked(file);
-    });
     const collected = await this.collectFiles();
     const made =
       collected.repositories.length > 0
