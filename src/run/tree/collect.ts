@@ -255,7 +255,10 @@ export class Collector {
     const { file, held, user } = write;
     if (isSpecial(held) || !this.surface.fits(sizeOf(held), sizeBefore(write))) return false;
     if (sizeOf(held) > MAX_HELD_BYTES && !write.old.edited)
-      return Math.abs((held?.mtimeMs ?? 0) - (user?.mtimeMs ?? 0)) < 0.01 && held?.mode === user?.mode;
+      return (
+        (!write.old.leftOut && sameStamp(held, write.old.tree)) ||
+        (Math.abs((held?.mtimeMs ?? 0) - (user?.mtimeMs ?? 0)) < 0.01 && held?.mode === user?.mode)
+      );
     try {
       return sameState(await stateBefore(write), held && (await this.surface.read(file)));
     } catch {
