@@ -11,6 +11,7 @@ import { commandAction } from "../../protocol/intents";
 import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
 import { t } from "../../support/l10n";
+import { pace } from "../../support/pace";
 import { foldersFromTop, realSpelling } from "../../support/project";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import { approve, isApproved } from "../../workspace/approvals";
@@ -25,6 +26,7 @@ type Needs = Services<"frontEnd" | "log" | "settings" | "workspace" | "proposal"
 const TOUCHED = factKey<string[]>("notes.folders");
 const MATCHED = factKey<string[]>("notes.rules");
 const ANNOUNCED = factKey<string[]>("notes.announced");
+const TOUCHED_AT_ONCE = 50;
 const FILE_TOOLS = /^(read|edit|write|move|delete)_file$/;
 const NOT_THE_PROJECTS = /(^|\/)(node_modules|site-packages|\.git|\.claude)(\/|$)/;
 
@@ -43,6 +45,8 @@ export function whenGiven({ globs }: WaitingRule): string {
 
 export class NotesPart implements ChatPart {
   private readonly report: Report;
+  /** Touched in one go, and too many to look at then. */
+  private backlog: string[] = [];
   /** Touched since the model was last briefed. */
   private readonly fresh = new Set<string>();
   /** The files that were, each with its root, in the root's real spelling. */
@@ -65,7 +69,15 @@ export class NotesPart implements ChatPart {
       if (record.type === "user") this.touch((record.attached ?? []).map((label) => label.replace(/:[\d-]+$/, "")));
     });
     // SEARCH/REPLACE blocks and renames are no tool calls.
-    proposal?.onChange(() => this.touch(proposal.pending().map(({ file }) => file)));
+    let known = new Set<string>();
+    proposal?.onChange(() => {
+      const files = proposal.pending().map(({ file }) => file);
+      const added = files.filter((file) => !known.has(file));
+      known = new Set(files);
+      if (added.length <= TOUCHED_AT_ONCE) return this.touch(added);
+      this.backlog = this.backlog.concat(added);
+      this.chat.briefing.changed();
+    });
   }
 
   /** What was written for another agent was written for another company's model, so it is asked about once. */
@@ -158,6 +170,7 @@ export class NotesPart implements ChatPart {
   }
 
   async sections(): Promise<Section[]> {
+    for (; this.backlog.length > 0; await pace()) this.touch(this.backlog.splice(-TOUCHED_AT_ONCE));
     if (this.fresh.size > 0) this.chat.log.setFact(TOUCHED, this.touched());
     this.fresh.clear();
     const seen = [...this.freshFiles.keys()];

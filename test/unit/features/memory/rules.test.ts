@@ -106,6 +106,15 @@ describe("notes written for other agents", () => {
     assert.deepEqual(announced(h), ["web/AGENTS.md", "web/ui/CLAUDE.md"]);
   });
 
+  it("of a folder come when its file is one of many that change at once", async () => {
+    const h = await startReview({ files: { "api/AGENTS.md": "RULE-api", "api/b.js": "b\n" } });
+    const many = Array.from({ length: 60 }, (_, n) => block(`new/${n}.js`, "", "x"));
+    h.sim.reply([block("api/b.js", "b", "c"), ...many].join("\n"));
+    await h.send("Change them");
+    await h.send("And?");
+    assert.deepEqual([h.state().pending.length, rulesIn(h.sent())], [61, ["RULE-api"]]);
+  });
+
   it("of a folder come with a mention or a block too, and outlast a summary", async () => {
     const files = { "web/AGENTS.md": "RULE-web", "web/a.js": "a\n", "api/AGENTS.md": "RULE-api", "api/b.js": "b\n" };
     const h = await startReview({ files, answer: "yes" });
