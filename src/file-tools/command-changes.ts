@@ -3,6 +3,7 @@ import { explain } from "../support/errors";
 import { t } from "../support/l10n";
 import { wholeLines } from "../support/lines";
 import type { NoticeCode } from "../support/notice-codes";
+import { pace } from "../support/pace";
 import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "../proposal/comparison";
@@ -85,9 +86,10 @@ async function checkGuards(
   guards: Guards,
   changes: readonly PathChange[],
 ): Promise<Map<string, string>> {
-  for (const { file } of changes) workspace.named(file, "write");
+  for (const { file } of changes) await pace().then(() => workspace.named(file, "write"));
   const toolNames = new Map<string, string>();
   for (const change of changes) {
+    await pace();
     const call = await callFor(workspace, change);
     // What a stopped command changed counts too, so the turn's signal is of no use here.
     const refusal = await guards.refusal(call, new AbortController().signal);

@@ -6,6 +6,7 @@ import { hashOf, LargeBytes, MAX_HELD_BYTES, type Bytes } from "../support/bytes
 import { Failure } from "../support/errors";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
 import { replaceWithBytes } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
 import type { GitChange } from "../workspace/git/change";
@@ -71,6 +72,11 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
   };
   const encoded = (state?: PathState): StoredState | undefined =>
     state?.kind === "file" ? { ...state, bytes: placed(state.bytes) } : state;
+  const steps: StoredJournal["changes"] = [];
+  for (const step of changes) {
+    await pace();
+    steps.push({ ...step, before: encoded(step.before), after: encoded(step.after) });
+  }
   const stored: StoredJournal = {
     format: JOURNAL_FORMAT,
     receipt,
@@ -80,7 +86,7 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
       lfs: undefined,
       pack: pack && change.slots.repository?.[0] ? placed(pack) : undefined,
     })),
-    changes: changes.map((step) => ({ ...step, before: encoded(step.before), after: encoded(step.after) })),
+    changes: steps,
   };
   const head = Buffer.from(`${JSON.stringify(stored)}\0`);
   await replaceWithBytes(file, [head, ...[...parts.values()].map(({ bytes }) => bytes)]);

@@ -4,6 +4,7 @@ import type { TurnOutcome } from "../../log/records";
 import type { AppliedFile } from "../../proposal/deciding";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
+import { pace } from "../../support/pace";
 import type { ToolArgs, ToolOutput } from "../../tools/tool";
 import type { Report } from "../../workspace/load-text";
 import { lostDenials } from "../../workspace/secrets/denied";
@@ -99,6 +100,7 @@ export class Hooks implements ChatPart {
 
   async afterApply(files: readonly AppliedFile[]): Promise<void> {
     for (const { path, toolName, toolArgs } of files) {
+      await pace();
       // A formatter on edit_file or write_file has nothing to do for a deleted file or a folder.
       const paths = toolName === "edit_file" || toolName === "move_file" ? [path] : [];
       await this.afterUse(toolName, toolArgs, `Applied: ${path}`, paths, this.lifetime.signal);
