@@ -19,10 +19,8 @@ describe("commands on a copy, on Windows", () => {
     const result = await turn(h, { calls: [edit("a.txt", "one", "two")] }, call("run_command", { command }));
     assert.ok(result.startsWith(`two\n${h.root}\n`), result);
     await h.reopen();
-    assert.match(
-      await run(h, "echo x>out.log & type node_modules\\x\\i.js & ren Foo.ts x & ren x foo.ts"),
-      /^x[^]*by case alone/,
-    );
+    assert.match(await run(h, "echo x>out.log & type node_modules\\x\\i.js"), /^x/);
+    assert.match(await run(h, "ren Foo.ts x & ren x foo.ts"), /by case alone/);
     assert.deepEqual([namesIn(h.root), h.questions.length, h.state().shell.runner.kind], [before, 1, "copy"]);
     await h.send("/keep out.log");
     await h.send("/apply");
