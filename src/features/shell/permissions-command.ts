@@ -49,13 +49,21 @@ const storedIn = (rules: Rules): string[] => [
 
 function show(chat: Needs): void {
   const problems = chat.rules.problems().map((detail) => ({ label: t("Problem"), detail }));
-  const rows = [...chat.rules.list().flatMap(rowFor), ...problems];
+  const kind = chat.runners.state()?.kind;
+  const onCopy = {
+    label: t("Unconfined copy"),
+    detail: t("Commands run on it without a question."),
+    actions: [commandAction(t("Revoke"), "sandbox", "real")],
+  };
+  const rows = [...(kind === "copy" ? [onCopy] : []), ...chat.rules.list().flatMap(rowFor), ...problems];
   const markdown =
-    (chat.runners.state()?.kind ?? "direct") !== "direct"
-      ? t("In the sandbox, commands run without a question. Any that are listed here leave it without one.")
-      : rows.length > 0
-        ? t("Besides read-only commands, those that start with these words run without a question.")
-        : t("Only read-only commands run without a question. Choose Always allow when asked, to add one.");
+    kind === "copy"
+      ? chat.runners.describe()
+      : kind === "sandbox"
+        ? t("In the sandbox, commands run without a question. Any that are listed here leave it without one.")
+        : rows.length > 0
+          ? t("Besides read-only commands, those that start with these words run without a question.")
+          : t("Only read-only commands run without a question. Choose Always allow when asked, to add one.");
   chat.view.show({ kind: "card", title: t("Allowed commands in this project"), markdown, rows });
 }
 
@@ -71,6 +79,11 @@ async function revoke(rules: Rules, grant: Grant): Promise<void> {
     throw new Error(t("{0} is not among the allowed commands. /permissions lists them.", formatGrant(grant)));
   }
   await rules.revoke(matches);
+}
+
+async function revokeAll({ rules, runners }: Needs): Promise<void> {
+  await rules.revoke(() => true);
+  if (runners.unconfined.isAllowed) await runners.unconfined.set(false);
 }
 
 export const permissionsCommand: SlashCommand<Needs> = {
@@ -95,10 +108,11 @@ export const permissionsCommand: SlashCommand<Needs> = {
     else if (action === "reach" && words.length > 0)
       await rules.add([{ source: "stored", allows: "reach", place: parseService(words.join(" ")) }]);
     else if (action === "revoke" && grant.length > 0) await revoke(rules, grant);
-    else if (action === "clear") await rules.revoke(() => true);
+    else if (action === "clear") await revokeAll(chat);
     else if (action === "import") await rules.confirmInherited(signal);
     else if (action !== "list") throw badUsage("permissions", permissionsCommand.usage);
     chat.briefing.changed();
+    await chat.runners.hasSandbox();
     show(chat);
     chat.consent.warnOfAutoApply();
   },

@@ -9,6 +9,8 @@ type Needs = Services<"frontEnd" | "workspace" | "view" | "questions">;
 export class Unconfined {
   /** In this chat, where the answer could not be stored, or there was none. */
   private given: boolean | undefined;
+  /** The user's word in this chat outranks `--unconfined`. */
+  private hasAnswered = false;
 
   constructor(private readonly chat: Needs) {}
 
@@ -19,7 +21,7 @@ export class Unconfined {
   /** Undefined until the user has been asked. */
   get isAllowed(): boolean | undefined {
     const { flags = {} } = this.chat.frontEnd;
-    if (flags.sandbox || flags.unconfined) return !flags.sandbox;
+    if (flags.sandbox || (flags.unconfined && !this.hasAnswered)) return !flags.sandbox;
     return this.given ?? readUnconfined(...this.place) ?? (flags.scripted && !flags.unwatched ? false : undefined);
   }
 
@@ -47,7 +49,7 @@ export class Unconfined {
   }
 
   async set(isAllowed: boolean): Promise<void> {
-    this.given = isAllowed;
+    [this.given, this.hasAnswered] = [isAllowed, true];
     await this.chat.view.warnOnFailure(async () => {
       await storeUnconfined(...this.place, isAllowed);
       this.given = undefined;

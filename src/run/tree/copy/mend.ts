@@ -3,7 +3,7 @@
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES, READ_PLAINLY } from "../../../support/bytes";
-import { isFolder, isWithin, look, mirrored, namesIn, realPathIfPresent, slashed } from "../../files";
+import { isFolder, isWithin, look, mirrored, namesIn, realPathIfPresent } from "../../files";
 import type { Relocation } from "./relocation";
 
 /** Of dependencies and caches, which are too many to read, these are where tools record a path. */
@@ -70,11 +70,10 @@ export class Mender {
     const { relocation, earlier } = this;
     const target = fs.readlinkSync(at);
     const meant = earlier?.outward(target) ?? target;
-    const isInside = (it: string): boolean => relocation.folders.some((folder) => isWithin(folder, slashed(it)));
     const next = path.resolve(path.dirname(file), meant);
     // `npm link` leads out of the project, and back in.
-    const end = isBulk && !isInside(next) ? realPathIfPresent(next) : undefined;
-    const mended = end && isInside(end) ? mirrored(relocation.files, end) : relocation.inward(meant);
+    const end = isBulk && !relocation.covers(next) ? realPathIfPresent(next) : undefined;
+    const mended = end && relocation.covers(end) ? mirrored(relocation.files, end) : relocation.inward(meant);
     if (mended === target) return false;
     fs.rmSync(at);
     makeLink(mended, at, next);

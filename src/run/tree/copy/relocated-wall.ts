@@ -2,13 +2,14 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { isWithin, look, mirrored, namesIn, realPathIfPresent, slashed, textOf } from "../../files";
+import { look, textOf } from "../../files";
 import { NoSuchFolder } from "../../runner";
 import type { Crossing } from "../../wall/crossing";
 import type { Allowance, Outcome, Program, Wall } from "../../wall/wall";
 import { writeGitFilter } from "./git-filter";
 import { editableInstalls, pointBack, REPORT_VARIABLE, writePythonHook } from "./python";
 import type { Relocation } from "./relocation";
+import { packageOfOriginal, standInForPrograms } from "./ways-back";
 
 /** The messages of a commit or a tag, which go to the user as they are. */
 const GIT_MESSAGES = /(\bgit\s+(?:commit|tag|stash|merge)\b(?:[^\n;&|"']|"(?:[^"\\]|\\[^])*"|'[^']*')*)/;
@@ -20,7 +21,7 @@ const programFolders = (env: NodeJS.ProcessEnv): string[] =>
 export class RelocatedWall implements Wall {
   private readonly hooks: string;
   private readonly gitFilter: string;
-  private readonly hasLinks: boolean;
+  private readonly hasStandIns: boolean;
 
   constructor(
     private readonly inner: Wall,
@@ -31,7 +32,8 @@ export class RelocatedWall implements Wall {
     fs.rmSync(this.hooks, { recursive: true, force: true });
     writePythonHook(`${this.hooks}/python`, relocation);
     this.gitFilter = writeGitFilter(this.hooks, relocation, env);
-    this.hasLinks = this.relinkPrograms(env);
+    if (process.platform !== "win32") standInForPrograms(programFolders(env), `${this.hooks}/bin`, relocation);
+    this.hasStandIns = look(`${this.hooks}/bin`) !== undefined;
   }
 
   get isAlive(): boolean {
@@ -62,7 +64,7 @@ export class RelocatedWall implements Wall {
     fs.rmSync(report, { force: true });
     if (allowance.isOurs) return outcome;
     const doubt = reported?.split("\n")[0] || output.original || this.unturned(program, reported !== undefined);
-    return { ...outcome, doubt };
+    return { ...outcome, doubt: doubt ?? packageOfOriginal(program.cwd, relocation, program.env.NODE_PATH) };
   }
 
   view(file: string): string {
@@ -81,14 +83,10 @@ export class RelocatedWall implements Wall {
     return this.inner.close();
   }
 
-  private isInside(file: string): boolean {
-    return this.relocation.folders.some((folder) => isWithin(folder, slashed(file)));
-  }
-
   private command(text: string, home: string | undefined): string {
     const { relocation } = this;
     const fromHome = (written: string, rest: string): string =>
-      home && /^[\w/.-]+$/.test(home) && this.isInside(home + rest) ? home + rest : written;
+      home && /^[\w/.-]+$/.test(home) && relocation.covers(home + rest) ? home + rest : written;
     const keepMessages = (call: string): string =>
       call.replace(/(-\w*m|--message)[= ]*("(?:[^"\\]|\\[^])*"|'[^']*')/g, (message) => relocation.outward(message));
     return relocation
@@ -107,22 +105,8 @@ export class RelocatedWall implements Wall {
     prepend("GIT_CONFIG_PARAMETERS", this.gitFilter, " ");
     // A repository around the trees is none of the project's.
     prepend("GIT_CEILING_DIRECTORIES", relocation.files);
-    if (this.hasLinks) prepend(nameOfPath(env), `${hooks}/bin`);
+    if (this.hasStandIns) prepend(nameOfPath(env), `${hooks}/bin`);
     return { ...env, [REPORT_VARIABLE]: report };
-  }
-
-  /** A program on PATH can be a link into the project, as after `npm link`. Says whether there was one. */
-  private relinkPrograms(env: NodeJS.ProcessEnv): boolean {
-    const seen = new Set<string>();
-    const folders = process.platform === "win32" ? [] : programFolders(env);
-    for (const [folder, name] of folders.flatMap((it) => namesIn(it).map((each) => [it, each] as const))) {
-      if (seen.has(name) || !seen.add(name) || this.isInside(folder)) continue;
-      const end = look(`${folder}/${name}`)?.isSymbolicLink() && realPathIfPresent(`${folder}/${name}`);
-      if (!end || !this.isInside(end)) continue;
-      fs.mkdirSync(`${this.hooks}/bin`, { recursive: true });
-      fs.symlinkSync(mirrored(this.relocation.files, end), `${this.hooks}/bin/${name}`);
-    }
-    return look(`${this.hooks}/bin`) !== undefined;
   }
 
   /** An install that leads to the original, where Python may have run without the hook. */
@@ -135,7 +119,7 @@ export class RelocatedWall implements Wall {
     const folders = [...programFolders(env), ...named, ...(env.HOME ? [`${env.HOME}/.local/bin`] : [])];
     const isSure = wasHooked && !/PYTHONPATH=(?!\S*\$\{?PYTHONPATH)|python\S* -\w*[IE]\b/.test(text);
     if (isSure && !/\b(install|develop|sync)\b/.test(text)) return undefined;
-    const installs = editableInstalls(folders.filter((folder) => !this.isInside(folder)));
+    const installs = editableInstalls(folders.filter((folder) => !relocation.covers(folder)));
     for (const file of installs) pointBack(file, relocation);
     return isSure ? undefined : installs.find((file) => relocation.inward(textOf(file)) !== textOf(file));
   }

@@ -1,7 +1,7 @@
 // Where no wall shows the copy at the project's own path, paths are translated at the border: the project's on the way
 // in, and the copy's on the way out. The copy mirrors absolute paths, so that is only adding and removing a prefix, and
 // what goes in and out again is the same, byte for byte.
-import { look } from "../../files";
+import { isWithin, look, slashed } from "../../files";
 
 /** What may stand before a path: no part of a longer one, but an option, a scheme or an escaped line break. */
 const BEFORE = String.raw`(?<=^|[^\w\x80-\xff.~/\\})*-]|(?:^|[^\w/.-])-[A-Za-z]+|:-|file:/{2,3}|\\[nt]|\\\\\?\\)`;
@@ -55,6 +55,11 @@ export class Relocation {
           [new RegExp(`/${files[0]}${toDrive}`, flags), "/$1"],
         ]
       : [[new RegExp(`${patternOf(files)}(?=/)`, flags), ""]];
+  }
+
+  /** Whether it is part of the original. */
+  covers(file: string): boolean {
+    return this.folders.some((folder) => isWithin(folder, slashed(file)));
   }
 
   /** For a command, or a variable. */

@@ -59,6 +59,14 @@ needing("an overlay").describe("where there is no overlay", () => {
     ]);
   });
 
+  for (const command of ["/sandbox real", "/permissions clear"]) {
+    it(`${command} takes back the word for a copy, though a flag gave it`, async () => {
+      const h = await start({}, { env: NO_WALL, flags: { unconfined: true } });
+      await h.send(command);
+      assert.deepEqual(await h.turn(sh("touch x")), ["The user denied this command."]);
+    });
+  }
+
   it("a write that reaches the real project is named, and can be undone", async () => {
     const h = await start({ "a.txt": "one\n" }, { env: NO_WALL, flags: { unconfined: true } });
     const [result] = await h.turn(

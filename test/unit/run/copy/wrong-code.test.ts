@@ -82,6 +82,26 @@ describeOnLinux("a copy at another path", () => {
       assert.equal(await p.says("cat ../shared/b"), "shared");
     });
 
+    for (const [where, links, found] of [
+      ["a linked node_modules", "ln -s ~/deps/node_modules .", "deps/node_modules/@s/lib"],
+      ["a linked package", "mkdir node_modules; ln -s ~/deps node_modules/deps", "deps/node_modules/@s/lib"],
+      ["the folder above", "mv ~/deps/node_modules ~", "node_modules/@s/lib"],
+      ["nowhere that Node looks", "true"],
+    ]) {
+      it(`knows whether a package in ${where} leads to the original`, async () => {
+        const p = copied({}, "lib/index.js", "original");
+        p.real(`mkdir -p ~/deps/node_modules/@s; ln -s '${p.root}/lib' ~/deps/node_modules/@s/lib; ${links}`);
+        assert.equal((await p.ok("true")).doubt, found && `${p.home}/${found}`);
+      });
+    }
+
+    it("turns a script on PATH that names the project to the copy", async () => {
+      const p = copied({}, "a", "original");
+      p.real(`mkdir ~/bin; printf '#!/bin/sh\\ncd ${p.root} && cat a' > ~/bin/check; chmod +x ~/bin/check`);
+      p.env.PATH = `${p.home}/bin:${p.env.PATH}`;
+      assert.equal(await p.says("check"), "edited");
+    });
+
     it("doubts a command whose output names the original", async () => {
       const p = copied({}, "a", "original");
       writeFiles(p.home, { where: p.root });
