@@ -8,6 +8,7 @@ import { BINARY } from "../proposal/content";
 import { Notebook } from "../edits/notebook";
 import type { Overlay } from "../proposal/overlay";
 import { generatedKind, HEAD_LENGTH } from "./generated";
+import type { TreeView } from "./tree-view";
 
 const MAX_SHOWN_HITS = 100;
 /** Up to this many hits come with context unasked, which costs less than the read that it saves. */
@@ -68,7 +69,7 @@ function numbered(hits: readonly Hit[], lines: readonly string[], { regex, befor
   return shown;
 }
 
-export async function layOut(overlay: Overlay, hits: readonly Hit[], layout: Layout): Promise<string> {
+export async function layOut(overlay: TreeView, hits: readonly Hit[], layout: Layout): Promise<string> {
   const byFile = new Map<string, Hit[]>();
   for (const hit of hits) {
     const own = byFile.get(hit.file) ?? [];
@@ -105,9 +106,13 @@ export async function layOut(overlay: Overlay, hits: readonly Hit[], layout: Lay
       unshown.push(name);
       continue;
     }
-    const needsFile = around.before || around.after || shown.some(({ text }) => MAY_BE_PART_OF_SECRET.test(text));
+    const needsFile =
+      overlay.unproposed.has(file) ||
+      around.before ||
+      around.after ||
+      shown.some(({ text }) => MAY_BE_PART_OF_SECRET.test(text));
     const text = needsFile ? await readableText(overlay, file).catch(() => undefined) : undefined;
-    const all = text && overlay.workspace.secrets.mask(text).replace(/\r?\n$/, "");
+    const all = text && overlay.masked(file, text).replace(/\r?\n$/, "");
     lines.push(name, numbered(shown, all?.split(/\r\n?|\n/) ?? [], around).join("\n"));
     if (own.length > shown.length) lines.push(`[${shown.length} of ${count}; give it as path, or raise limit]`);
   }

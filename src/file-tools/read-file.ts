@@ -121,7 +121,7 @@ async function read(files: FileAccess, request: Args, signal: AbortSignal): Prom
     seen.encoding === BINARY && "[It holds NUL bytes, shown as ␀, so only a command can edit it.]",
     cells && NOTEBOOK_HELP,
     // An excerpt could start in the middle of a key.
-    excerpt(file, overlay.workspace.secrets.mask(cells ?? source), askedSpan(request)).replaceAll("\0", "␀"),
+    excerpt(file, view.masked(file, cells ?? source), askedSpan(request)).replaceAll("\0", "␀"),
   ]
     .filter(Boolean)
     .join("\n");

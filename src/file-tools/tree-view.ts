@@ -102,6 +102,12 @@ export class TreeView extends Overlay {
     return changes;
   }
 
+  /** A file's text as the model may see it. */
+  masked(file: string, text: string): string {
+    const { secrets } = this.workspace;
+    return secrets.mask(this.unproposed.has(file) ? secrets.maskWritten(text) : text);
+  }
+
   override isPending(file: string): boolean {
     return this.proposed.isPending(file);
   }

@@ -73,7 +73,7 @@ export class Messages {
 
   /** Reads a message's context as that is now, and adds what the parts attach to it. */
   async withContext(input: Outgoing, signal: AbortSignal): Promise<Prepared> {
-    await this.chat.secrets.refresh();
+    await this.chat.secrets.refreshForMessage();
     const derived: Attachment[] = [];
     for (const part of this.chat.parts) derived.push(...((await part.beforeSend?.(input.text, signal)) ?? []));
     const attachments: Attachment[] = [];

@@ -13,12 +13,19 @@ export const WALK_LIMITS = { atEachLook: 4000, followed: 1_000_000 };
 /** Among what `isCachePath` takes, these hold code that a check runs. */
 const PACKAGES = /^(node_modules|bower_components|\.?venv|(site|dist)-packages|\.bundle|\.yarn|\.[tn]ox)$/;
 const TRACES = /\.(log|pid|lock|sock|tmp|sw[a-p])(\.\d+)?$|-(shm|journal)$|~$|^\.vite(st|-temp)$/;
-/** Editors and language servers keep writing there, and a build makes it again from the sources. */
+/** These say which packages a check gets. Libraries often ignore theirs. */
+const LOCKFILE =
+  /^(Cargo|Gemfile|Pipfile|Podfile|bun|composer|conan|deno|flake|mix|pdm|pixi|poetry|pubspec|renv|uv|yarn)\.lock$/;
+/**
+ * Editors and language servers keep writing there, and a build makes it again from the sources. Inside an ignored
+ * folder, a name without a dot is any other folder's too, such as a package of generated code.
+ */
 const TOOL_STATE = /^(target|obj|coverage|\.(idea|vs|vscode|history|metals|bloop|reasonix))$/;
 const INSTALL_RECORDS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
 
-export function isNoise(name: string, inPackages = false): boolean {
-  return TRACES.test(name) || (!inPackages && TOOL_STATE.test(name)) || (isCachePath(name) && !PACKAGES.test(name));
+export function isNoise(name: string, mayBeToolState = true): boolean {
+  if (LOCKFILE.test(name) || PACKAGES.test(name)) return false;
+  return TRACES.test(name) || (mayBeToolState && TOOL_STATE.test(name)) || isCachePath(name);
 }
 
 export interface Walk {
@@ -86,7 +93,7 @@ async function walk(top: string, skipped: string[], signal?: AbortSignal): Promi
       if (++found.entries > WALK_LIMITS.followed) return found;
       if (found.entries % 256 === 0) await pace(signal);
       const file = folder + path.sep + entry.name;
-      if (isNoise(entry.name, inPackages)) continue;
+      if (isNoise(entry.name, !inPackages && entry.name.startsWith("."))) continue;
       if (entry.isDirectory()) folders.push([file, inPackages || PACKAGES.test(entry.name)]);
       const stats = entry.isDirectory() || skips.has(file) ? undefined : statOf(file, fs.lstatSync);
       if (!stats || !(stats.isFile() || stats.isSymbolicLink())) continue;

@@ -18,7 +18,7 @@ interface Sources {
 }
 
 interface Denied {
-  at: number;
+  until: number;
   lines: Promise<string>;
   unreadable: string[];
 }
@@ -26,7 +26,8 @@ interface Denied {
 const MAX_MET = 1000;
 const SHORTEST_MET = 10;
 const LONG_TEXT = 16_000;
-const DENIED_LAST_MS = 60_000;
+/** Between two messages, the denied paths are looked for again as often as takes a fiftieth of the time. */
+const DENIED_LAST = { perMsSpent: 50, atMostMs: 60_000 };
 const NO_SOURCES: Sources = { roots: [], env: {}, keys: async () => [], mayRunGit: () => false };
 
 /** One chat's mask: it follows the project's secret files, and what the user has let the model see of them. */
@@ -61,6 +62,17 @@ export class Secrets {
     }
     return this.current.hide(text, spans);
   };
+
+  /** For what a program wrote, in which the lines of secret and denied files are hidden too, as in its output. */
+  maskWritten(text: string): string {
+    return this.strict.apply(text);
+  }
+
+  /** The user may have added a rule or a denied file since their last message. */
+  refreshForMessage(): Promise<unknown> {
+    this.denied = undefined;
+    return this.refresh();
+  }
 
   /** Learns the values anew. It does not wait for the search of a large project's deep folders. */
   refresh(): Promise<unknown> {
@@ -105,12 +117,18 @@ export class Secrets {
   }
 
   private deniedNow(): Denied {
-    if (this.denied && Date.now() - this.denied.at < DENIED_LAST_MS) return this.denied;
+    const started = performance.now();
+    if (this.denied && started < this.denied.until) return this.denied;
     const { roots, env } = this.sources;
     const paths = roots.map((root) => deniedPaths(root));
     const unreadable = roots.flatMap((root, at) => unreadablePaths(root, paths[at] ?? [], env));
-    const lines = deniedLines(paths.flat()).then((all) => all.join(""));
-    return (this.denied = { at: Date.now(), lines, unreadable });
+    const lines = deniedLines(paths.flat()).then((all) => {
+      const spent = performance.now() - started;
+      denied.until = started + Math.min(spent * DENIED_LAST.perMsSpent, DENIED_LAST.atMostMs);
+      return all.join("");
+    });
+    const denied: Denied = { until: started + DENIED_LAST.atMostMs, lines, unreadable };
+    return (this.denied = denied);
   }
 
   /** The model pages through a long file, and each page takes the spans of all of it. */

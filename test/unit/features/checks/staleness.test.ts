@@ -35,6 +35,8 @@ describeOnLinux("a verdict and its tree", () => {
     ["the user changes another file", (h) => h.write("b.txt", "bad!\n"), "failed before"],
     ["an ignored setting appears", (h) => h.write("x.local.json", "{}"), "proven"],
     ["a source appears in an ignored folder", (h) => h.write("out/lib/a.js", ""), "proven"],
+    ["a source appears in a package named as a build is", (h) => h.write("out/target/a.js", ""), "proven"],
+    ["an ignored lockfile appears", (h) => h.write("out/Cargo.lock", ""), "proven"],
     ["the user switches branch", (h) => h.git("switch", "-qc", "other"), "proven"],
     ["a file is rejected", (h) => h.send("/discard a.txt"), "failed"],
     ["the checks are others", (h) => (h.settings.checks = ["false"]), "failed before"],

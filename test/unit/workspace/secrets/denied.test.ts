@@ -61,6 +61,20 @@ describe("the paths that .claude/settings.json denies", () => {
     assert.deepEqual([h.questions.length, h.state().pending], [1, []]);
   });
 
+  it("are hidden though they came a moment ago, and in the copies that a build makes", async function () {
+    if (process.platform !== "linux") this.skip();
+    const more = { ".gitignore": "out\n", "build.sh": "mkdir -p out; cat private/* | tee out/all.txt" };
+    const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV });
+    commitEverything(h.root);
+    const build = { name: "run_command", args: { command: "sh build.sh" } };
+    await h.call(build);
+    h.write("private/new.txt", "note KEPT-5\n");
+    const search = { name: "search_content", args: { pattern: "note", path: "out", context: 0 } };
+    const results = await h.call(build, read("out/all.txt"), search);
+    for (const result of results) assert.match(result, /\[masked[^]*\[masked/);
+    assert.ok(!h.sent().includes("KEPT"));
+  });
+
   it("stop the work while a slip in that file may have lost one", async () => {
     const broken = (rules) => ({ ".claude/settings.json": `{"permissions": {"allow": ["a", "deny": [${rules}]}}` });
     const h = await startReview({ files: { ...files, ...broken('"Read(./private/**)"') } });
