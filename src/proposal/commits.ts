@@ -99,6 +99,14 @@ export class Commits {
     return [...(git && isShown ? this.summarize(git, "pending") : []), ...decided];
   }
 
+  /** Whether a card has any that are pending, or applied here. What went to a new branch is not in the user's tree. */
+  standOn(card: string): boolean {
+    const isApplied = [...this.store.ledger.decisions.values()].some(
+      ({ git, status, cards, branch }) => git && status === "applied" && cards[0] === card && !branch,
+    );
+    return isApplied || this.summaries(card).some(({ status }) => status === "pending");
+  }
+
   /** What a step of the model's records: these changes in the place of the pending ones. */
   proposed(changes: readonly GitChange[], card: string): Promise<StoredGit | null> {
     const { git, events } = this.store.ledger;

@@ -12,7 +12,7 @@ const PROTECTED = new RegExp(
     String.raw`\.(git|husky|git[-_]?hooks|lefthook|vscode|devcontainer|reasonix|agents|claude|codex|cursor|gemini|windsurf)`,
     String.raw`\.github/(skills|instructions|hooks|copilot-instructions\.md)`,
     String.raw`(reasonix|agents(\.override)?|claude(\.local)?|gemini)\.md|\.(cursor|windsurf|cline)rules`,
-    String.raw`\.(mcp|devcontainer)\.json|\.pre-commit-config\.ya?ml|\.?lefthook(-local)?\.(ya?ml|toml|json)|\.envrc`,
+    String.raw`\.(mcp|devcontainer)\.json|\.cursorignore|\.pre-commit-config\.ya?ml|\.?lefthook(-local)?\.(ya?ml|toml|json)|\.envrc`,
     String.raw`[^/]*\.code-workspace`,
   ].join("|")})(/|$)`,
   "i",

@@ -4,7 +4,7 @@ import { namesIn, statIfPresent } from "./load-text";
 /** Where Claude Code, Cursor and Copilot keep a folder's rules. */
 export const RULE_FOLDERS = [
   { folder: ".claude/rules", named: /\.md$/i },
-  { folder: ".cursor/rules", named: /\.mdc$|^rule\.md$/i },
+  { folder: ".cursor/rules", named: /\.mdc?$/i },
   { folder: ".github/instructions", named: /\.instructions\.md$/i },
 ] as const;
 export type RuleFolder = (typeof RULE_FOLDERS)[number];

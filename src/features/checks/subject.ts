@@ -207,9 +207,7 @@ export class Subjects {
   private cards(): string[] {
     const proposal = proposalOf(this.chat);
     const stands = (card: string): boolean =>
-      [...proposal.card(card), ...proposal.commits.summaries(card)].some(({ status }) =>
-        /^(pending|applied)$/.test(status),
-      );
+      proposal.card(card).some(({ status }) => /^(pending|applied)$/.test(status)) || proposal.commits.standOn(card);
     const [cards, seen] = [[] as string[], new Set<string>()];
     for (const record of this.chat.log.records.toReversed()) {
       if (record.type === "user" && record.typed !== undefined && cards.length > 0) break;

@@ -103,9 +103,10 @@ export class NotesReader {
     for (const file of files.slice(0, MAX_RULE_FILES)) {
       const whole = await this.load(boundary, file);
       const rule = whole && (await parseRule(whole, file, kind, this.report));
-      // Tools write one rule out for each agent.
-      if (!rule || !rule.body || !this.isNew(base, rule.when === "files" ? rule.globs.join() + rule.body : rule.body))
-        continue;
+      if (!rule || !rule.body) continue;
+      // Tools write one rule out for each agent. A copy that waits must not stand in for one that always holds.
+      const occasion = rule.when === "always" ? "" : rule.when === "files" ? rule.globs.join() : rule.when;
+      if (!this.isNew(base, occasion + rule.body)) continue;
       if (rule.when === "described") {
         found.notes.push({ file, text: `Read this file when the task fits: ${rule.description}` });
         continue;

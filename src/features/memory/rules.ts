@@ -18,13 +18,21 @@ export type Rule = { body: string } & (
 export async function parseRule(text: string, file: string, { folder }: RuleFolder, report: Report): Promise<Rule> {
   const matter = new FrontMatter(text, file, report);
   const { body } = matter;
-  const globs = ["paths", "globs", "applyto"].flatMap((key) => matter.list(key));
+  const globs = ["paths", "globs", "applyto"].flatMap((key) => matter.list(key)).flatMap(parted);
   const forAll = globs.length > 0 && globs.every((glob) => /^\*\*(\/\*)?$/.test(glob));
   if (forAll || /^(true|yes|on)$/i.test((await matter.word("alwaysapply")) ?? "")) return { body, when: "always" };
   if (globs.length > 0) return { body, when: "files", globs };
   if (folder === ".claude/rules") return { body, when: "always" };
   const description = oneLine((await matter.get("description")) ?? "", MAX_DESCRIPTION_LENGTH);
   return description ? { body, when: "described", description } : { body, when: "mentioned" };
+}
+
+/** People also part globs by semicolons, or by spaces. A name may hold a space, so it takes a wildcard on each side. */
+function parted(written: string): string[] {
+  return written
+    .replace(/\{[^{}]*\}/g, (choices) => choices.replace(/ *([{,}]) */g, "$1"))
+    .split(/[;；]|(?<=\*[^\s/]*) +(?=\S*\*)/)
+    .flatMap((glob) => glob.trim() || []);
 }
 
 /** As in a .gitignore: a bare name holds at any depth, a folder for all in it, and `!` makes an exception. */
@@ -38,8 +46,12 @@ export function globMatcher(globs: readonly string[]): (relative: string) => boo
           .replace(/\\(?![[\]()])/g, "/")
           .replace(/\/+$/, "");
         const placed = bare.includes("/") ? bare.replace(/^\.?\//, "") : `**/${bare}`;
-        // Brackets name folders in some frameworks.
-        const pattern = placed.replace(/(?<!\\)[()|]/g, "\\$&").replace(/\*\*(?=\.)/g, "**/*");
+        // Brackets name folders in some frameworks, unless they hold a choice.
+        const pattern = placed
+          .replace(/[@+]?\(([^()]*\|[^()]*)\)/g, (_, choices: string) => `{${choices.replaceAll("|", ",")}}`)
+          .replace(/(?<![\\[])\[+\.{3}\w+\]+/g, (name) => name.replace(/[[\]]/g, "\\$&"))
+          .replace(/(?<!\\)[()|]/g, "\\$&")
+          .replace(/\*\*(?=\.)/g, "**/*");
         return pattern ? [pattern, `${pattern}/**`] : [];
       });
   const [takes, excepts] = [false, true].map((negated) => picomatch(patterns(negated), { dot: true, nocase: true }));

@@ -1,4 +1,5 @@
 // The paths that the user has denied to Claude Code, as `Read(PATTERN)` and `Edit(PATTERN)`. They hold here too.
+// Those in .cursorignore are kept from the model's reads alone, as in Cursor: builds need much of what is listed there.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -83,10 +84,33 @@ function ruleAgainst(rules: readonly Rule[], file: string): Rule | undefined {
   });
 }
 
+const hiddenFromCursor = new Map<string, { stamp: Stamp; rule: Rule }>();
+
+function cursorRules(root: string): Rule[] {
+  const source = path.join(root, ".cursorignore");
+  const stats = statOf(source);
+  if (!stats?.isFile()) return [];
+  const kept = hiddenFromCursor.get(source);
+  if (kept && sameStamp(kept.stamp, stats)) return [kept.rule];
+  const pattern = ignore({ allowRelativePaths: true }).add(decodeUserText(fs.readFileSync(source)));
+  const rule = { source, onlyWrites: false, base: root, pattern };
+  hiddenFromCursor.set(source, { stamp: stampOf(stats), rule });
+  return [rule];
+}
+
 /** Gives the settings file that denies a path in the project at `root`, if one does. */
 export function denier(root: string, access: "read" | "write"): (file: string) => string | undefined {
   const rules = rulesFor(root).filter(({ onlyWrites }) => access === "write" || !onlyWrites);
-  return (file) => ruleAgainst(rules, file)?.source;
+  const listed = access === "read" ? cursorRules(root) : [];
+  const isMadeByTools = (file: string): boolean =>
+    !isSecretPath(file) &&
+    path
+      .relative(root, file)
+      .split(path.sep)
+      .some((name) => name === "node_modules" || GENERATED.test(name));
+  return (file) =>
+    ruleAgainst(rules, file)?.source ??
+    (listed.length > 0 && !isMadeByTools(file) ? ruleAgainst(listed, file)?.source : undefined);
 }
 
 /** The topmost files and folders under `start` that may not be read. What is installed is not looked through. */

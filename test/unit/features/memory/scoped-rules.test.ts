@@ -29,11 +29,13 @@ describe("rules for Cursor, Copilot and Claude Code", () => {
         ".cursor/rules/copy.mdc": rule("alwaysApply: true", "RULE-claude"),
         ".cursor/rules/db.mdc": rule("description: For migrations\nglobs:\nalwaysApply: false", "RULE-described"),
         ".cursor/rules/manual.mdc": rule("description:\nglobs: []", "RULE-manual"),
+        ".cursor/rules/offered.mdc": rule("description: For all", "RULE-all"),
+        ".cursor/rules/plain.md": rule("alwaysApply: true", "RULE-md"),
         ".github/instructions/all.instructions.md": rule('applyTo: "**"', "RULE-all"),
       },
     });
     await h.send("Hello");
-    const expected = ["override", "copilot", "legacy", "claude", "cursor", "all"];
+    const expected = ["override", "copilot", "legacy", "claude", "cursor", "md", "all"];
     assert.deepEqual(
       rulesIn(pinned(h)),
       expected.map((name) => `RULE-${name}`),
@@ -99,6 +101,8 @@ describe("rules for Cursor, Copilot and Claude Code", () => {
 
   for (const matter of [
     "globs: src/**/*.{ts,tsx}, *.css",
+    "globs: src/**/*.{ ts, tsx } *.css",
+    "globs: src/**/*.{ts,tsx}; *.css;",
     'globs: "src/**/*.{ts,tsx},*.css" # the front end',
     "Globs: ['src/**/*.{ts,tsx}', \"*.css\"]",
     'paths: [\n  "src/**/*.{ts,tsx}",\n  "*.css",\n]',
@@ -111,6 +115,11 @@ describe("rules for Cursor, Copilot and Claude Code", () => {
     });
   }
 
+  it("keep a space in a folder's name", async () => {
+    const { globs } = await parseRule(rule("globs: **/My App/*.cs", "Do."), "a.mdc", RULE_FOLDERS[1], assert.fail);
+    assert.deepEqual(globs, ["**/My App/*.cs"]);
+  });
+
   it("match as people mean their globs", () => {
     for (const [globs, yes, no] of [
       ["*.ts", "a/.b/c.ts", "a.tsx"],
@@ -119,6 +128,10 @@ describe("rules for Cursor, Copilot and Claude Code", () => {
       ["src\\**\\*.cs", "src/a/b.cs", "a.cs"],
       ["src/**.py", "src/a/b.py", "src/a/b.js"],
       ["app/(shop)/[id]/*", "app/(shop)/[id]/page.tsx", "app/shop/[id]/page.tsx"],
+      ["**/*.(ts|tsx)", "a/b.tsx", "a/b.js"],
+      ["src/@(a|b)/*.+(c|h)", "src/b/x.h", "src/c/x.h"],
+      ["app/[...slug]/*", "app/[...slug]/page.tsx", "app/other/page.tsx"],
+      ["app/[[...all]]/*", "app/[[...all]]/page.tsx", "app/a/page.tsx"],
       ["*.ts !*.test.ts", "a.ts", "a.test.ts"],
     ]) {
       assert.deepEqual([yes, no].map(globMatcher(globs.split(" "))), [true, false], globs);
