@@ -61,7 +61,7 @@ export interface LeftOut {
    * `large` is one file past the limit, and `many` a folder whose changes together are. `special` is a pipe, a socket,
    * an unreadable file or a name that is not UTF-8. `outside` is in no root. `raced` was changed by the user meanwhile,
    * and `overtaken` by a later edit. `ignored` has no known earlier state, since it was ignored until this command.
-   * `bound` is binary, and holds the path of a copy. `case` was renamed by case alone, on a disk that ignores it.
+   * `bound` holds the path of a copy, in a form that lasts. `case` was renamed by case alone, on a disk that ignores it.
    */
   reason: "large" | "many" | "special" | "outside" | "raced" | "overtaken" | "ignored" | "bound" | "case";
   /** Whether later commands still see it. */

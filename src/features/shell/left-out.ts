@@ -21,7 +21,7 @@ export const LEFT_OUT: Record<Reason, string> = {
   overtaken: "a later edit clashes with it",
   ignored: "it was ignored before",
   case: "renamed by case alone",
-  bound: "binary, and holds the path of the checkout",
+  bound: "holds the path of the checkout",
 };
 
 /** Outside the project: whether someone would miss it, unlike a tool's settings or what a repository ignores. */

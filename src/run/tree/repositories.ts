@@ -274,8 +274,10 @@ export class Repositories {
     const shown = readable(
       await git.read(["show", "--no-ext-diff", "--no-textconv", ...commits.listed.map(({ id }) => id), "--"]),
     );
-    if (relocation.outward(shown) === shown) return undefined;
-    return t("A commit's message, or a link in it, holds an absolute path of the copy. Amend it with a relative path.");
+    if (!relocation.isNamedIn(shown)) return undefined;
+    return t(
+      "A commit holds an absolute path of the copy, in its message, a link or a file. Amend it with a relative path.",
+    );
   }
 
   /** For the model, once each: a repository that could not be prepared, and a branch that has moved meanwhile. */

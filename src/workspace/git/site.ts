@@ -11,7 +11,7 @@ export interface Site {
   /** The path by which this process reaches a file there. */
   onHost(file: string): string;
   /** Where git there finds the files at other paths: turns those in a text to git's, and back. */
-  relocation?: { inward(text: string): string; outward(text: string): string };
+  relocation?: { inward(text: string): string; outward(text: string): string; isNamedIn(text: string): boolean };
 }
 
 const LOCK_TRIES = 8;

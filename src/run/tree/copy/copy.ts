@@ -143,12 +143,11 @@ export class Copy extends Surface {
   }
 
   override async isBoundToTree(file: string): Promise<boolean> {
-    const state = this.relocation && (await super.read(file).catch(() => undefined));
-    const bytes = state?.kind === "file" ? state.bytes : undefined;
-    if (!Buffer.isBuffer(bytes) || isText(bytes)) return false;
+    const { relocation } = this;
+    const state = relocation && (await this.read(file).catch(() => undefined));
+    if (!relocation || state?.kind !== "file" || !Buffer.isBuffer(state.bytes)) return false;
     // It may be in UTF-16.
-    const narrow = Buffer.from(bytes.toString("latin1").replaceAll("\0", ""), "latin1");
-    return this.relocation?.restore(narrow) !== narrow;
+    return relocation.isNamedIn(state.bytes.toString("latin1").replaceAll("\0", ""));
   }
 
   override async mend(file: string, stats = this.held(file)): Promise<boolean> {

@@ -7,6 +7,10 @@ import { isWithin, look, slashed } from "../../files";
 const BEFORE = String.raw`(?<=^|[^\w\x80-\xff.~/\\})*-]|(?:^|[^\w/.-])-[A-Za-z]+|:-|file:/{2,3}|\\[nt]|\\\\\?\\)`;
 const AFTER = String.raw`(?![\w\x80-\xff@+~-]|\.\w)`;
 const SEPARATOR = String.raw`(?:/|\\{1,2})`;
+/** Plain, as some write it in JSON, and in a URL's query. */
+const SLASHES = ["/", String.raw`\\/`, "%2[Ff]"];
+/** The end of a tree's name, which outlasts most ways of rewriting a path. */
+const MARK = /[\da-f]{12}(?=\/files$)/;
 const SPACE = String.raw`(?:\\? |%20)`;
 
 /** Text is handled as its bytes, one to a character. */
@@ -54,7 +58,7 @@ export class Relocation {
           [new RegExp(`${files[0]}:${toDrive}`, flags), "$1:"],
           [new RegExp(`/${files[0]}${toDrive}`, flags), "/$1"],
         ]
-      : [[new RegExp(`${patternOf(files)}(?=/)`, flags), ""]];
+      : SLASHES.map((slash) => [new RegExp(`${files.split("/").map(patternOf).join(slash)}(?=${slash})`, flags), ""]);
   }
 
   /** Whether it is part of the original. */
@@ -83,6 +87,12 @@ export class Relocation {
     const text = bytes.toString("latin1");
     const restored = this.restorers.reduce((rest, [pattern, by]) => rest.replace(pattern, by), text);
     return restored.length === text.length ? bytes : Buffer.from(restored, "latin1");
+  }
+
+  /** Whether the copy's path is in it, also in a form that cannot be restored. */
+  isNamedIn(text: string): boolean {
+    const mark = MARK.exec(this.files)?.[0];
+    return this.outward(text) !== text || (mark !== undefined && text.includes(mark));
   }
 
   /** How many bytes at the end may be the start of the prefix, and so have to wait for the rest. */

@@ -156,6 +156,18 @@ describeOnLinux("a copy at another path", () => {
   });
 
   if (!COPY?.atRealPath) {
+    it("keeps its path out of a proposed file, however that is written", async () => {
+      const p = copied({}, "a", "original\n");
+      const { changed, left } = await p.ok(
+        String.raw`pwd | sed 's,/,\\/,g' > json; pwd | sed s,/,%2F,g > url; pwd | tr /.- _ > name`,
+      );
+      const spelled = (slash) => [undefined, `${p.root.replaceAll("/", slash)}\n`];
+      assert.deepEqual(
+        [changed, left],
+        [{ json: spelled("\\/"), url: spelled("%2F") }, [{ name: "name", reason: "bound", kept: true }]],
+      );
+    });
+
     it("proposes no binary file, and no commit, that holds its path", async () => {
       const p = copied({}, "a", "original\n");
       p.real(COMMIT_ALL);
