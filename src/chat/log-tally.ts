@@ -4,12 +4,16 @@ import { addCall, emptyTotals, formatCost } from "../cost/totals";
 import { factIn } from "../log/chat-log";
 import type { LogRecord } from "../log/records";
 import { REVIEW, type ReviewEvent } from "../log/review-events";
+import { BRANCH_VERDICT } from "../log/stored-verdict";
 import type { Summary } from "../log/summary";
 import { TASK_STATUS } from "../log/task";
 import { ASKING } from "../loop/run-tools";
 import type { Settings } from "../protocol/settings";
 
-export type LogFacts = Pick<Summary, "costUsd" | "cost" | "saved" | "outcome" | "isTask" | "unfinished" | "asking">;
+export type LogFacts = Pick<
+  Summary,
+  "verdict" | "costUsd" | "cost" | "saved" | "outcome" | "isTask" | "unfinished" | "asking"
+>;
 
 /** To discard the rest of what was applied leaves it applied. */
 function outcomeAfter(event: ReviewEvent, before: Summary["outcome"]): Summary["outcome"] {
@@ -23,6 +27,8 @@ function outcomeAfter(event: ReviewEvent, before: Summary["outcome"]): Summary["
 export class LogTally {
   private folded = 0;
   private outcome: Summary["outcome"];
+  /** Only while the edits have gone to a branch, and nothing has happened to them since. */
+  private verdict: Summary["verdict"];
   private readonly totals = emptyTotals();
   private readonly saved = { USD: 0, CNY: 0 };
   private readonly flags = { isTask: false, unfinished: false, asking: false };
@@ -36,6 +42,7 @@ export class LogTally {
     const { totals, saved } = this;
     return {
       ...this.flags,
+      ...(this.verdict && { verdict: this.verdict }),
       outcome: this.outcome,
       costUsd: totals.unpriced > 0 ? null : totals.cost.USD,
       cost: totals.calls > 0 ? formatCost(totals, currency) : undefined,
@@ -50,6 +57,7 @@ export class LogTally {
       [flags.isTask, this.peakAt] = [true, status.kind === "ended" ? undefined : (status.peakAt ?? this.peakAt)];
     const review = factIn(record, REVIEW);
     if (review) this.outcome = outcomeAfter(review, this.outcome);
+    this.verdict = review ? undefined : (factIn(record, BRANCH_VERDICT) ?? this.verdict);
     flags.asking = factIn(record, ASKING) ?? flags.asking;
     if (record.type === "turnStart") [flags.unfinished, flags.asking] = [true, false];
     if (record.type === "turnEnd")

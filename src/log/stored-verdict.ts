@@ -9,3 +9,5 @@ export interface StoredVerdict {
 }
 
 export const VERDICT = factKey<StoredVerdict>("verdict");
+/** Of edits that have all gone to a branch, which today's files cannot tell. */
+export const BRANCH_VERDICT = factKey<Finding["kind"]>("branchVerdict");

@@ -19,6 +19,7 @@ import { badUsage, completeWords, readSwitch, type SlashCommand } from "./slash"
 type Needs = Services<
   | "parts"
   | "frontEnd"
+  | "log"
   | "otherChats"
   | "redact"
   | "review"

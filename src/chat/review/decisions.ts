@@ -18,7 +18,9 @@ import { describeUndo, proposalOf, reviewOf } from "../review";
 import { waysOn } from "./clashes";
 import { applyToBranch } from "./to-branch";
 
-type Needs = Services<"parts" | "frontEnd" | "otherChats" | "review" | "view" | "questions" | "title" | "turns">;
+type Needs = Services<
+  "parts" | "frontEnd" | "log" | "otherChats" | "review" | "view" | "questions" | "title" | "turns"
+>;
 type IntentOf<Kind> = Omit<Extract<ReviewIntent, { kind: Kind }>, "kind">;
 
 /** Rejects with the reason. */

@@ -2,7 +2,7 @@
 // again on the commit and what is delivered, and a notice says how that went.
 import path from "node:path";
 import { namesOf } from "../../proposal/store";
-import { describeVerdict } from "../../protocol/verdict";
+import { describeVerdict, type Finding } from "../../protocol/verdict";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { pathWithin } from "../../workspace/boundary";
@@ -16,23 +16,30 @@ import { proposalOf } from "../review";
 
 type Needs = Services<"frontEnd" | "review" | "view" | "parts">;
 type States = Map<string, PathState | undefined>;
+type Kind = Finding["kind"];
 
 /** git is asked for each of them by itself. */
 const MAX_FILES = 300;
 
-/** Call it while the edits are pending, and what it gives once they are on `branch`, or in a patch. */
-export async function beforeDelivery(chat: Needs): Promise<(branch?: string) => Promise<void>> {
+/** Call it while the edits are pending, and what it gives once they are on `branch`, or in a patch, for their verdict. */
+export async function beforeDelivery(chat: Needs): Promise<(branch?: string) => Promise<Kind>> {
   const verdict = await verdictOf(chat.parts);
-  if (verdict?.standing !== "current" || !/^(proven|passed)$/.test(verdict.kind)) return async () => {};
+  const kind = verdict?.standing === "current" ? verdict.kind : "untested";
+  if (kind !== "proven" && kind !== "passed") return async () => kind;
   const overlay = proposalOf(chat).overlay();
   const pending = new Map([...(await overlay.layer())].filter(([file, state]) => !state || overlay.isPending(file)));
-  return (branch) =>
-    tryDelivered(chat, pending, branch).catch((error: unknown) =>
-      chat.view.notice("delivery-untested", t("What was delivered is not tested. {0}", explain(error))),
-    );
+  return async (branch) => {
+    try {
+      return (await tryDelivered(chat, pending, branch)) ?? kind;
+    } catch (error) {
+      chat.view.notice("delivery-untested", t("What was delivered is not tested. {0}", explain(error)));
+      return "untested";
+    }
+  };
 }
 
-async function tryDelivered(chat: Needs, pending: States, branch: string | undefined): Promise<void> {
+/** Gives nothing where the checks have seen just that. */
+async function tryDelivered(chat: Needs, pending: States, branch: string | undefined): Promise<Kind | undefined> {
   const { workspace } = proposalOf(chat);
   const changes = new Map<string, PathChange>();
   for (const root of workspace.roots)
@@ -42,15 +49,16 @@ async function tryDelivered(chat: Needs, pending: States, branch: string | undef
     const checked = pending.has(file) ? pending.get(file) : await readState(file);
     if (!sameState(asInGit(after), asInGit(checked))) differing.push(file);
   }
-  if (differing.length === 0) return;
+  if (differing.length === 0) return undefined;
   const names = namesOf(workspace, differing);
   chat.view.notice("delivery-checking", t("The checks run again, since what is delivered differs in {0}.", names));
   const finding = await chat.parts.find((part) => part.tryChange)?.tryChange?.([...changes.values()]);
-  if (!finding) return;
+  if (!finding) return "untested";
   const { title, detail } = describeVerdict({ ...finding, standing: "current" });
-  if (finding.kind === "proven" || finding.kind === "passed")
-    return chat.view.notice(`delivery-${finding.kind}`, t("What was delivered: {0}. {1}", title, detail));
-  throw new Error(finding.kind === "failed" ? t("The checks fail without what they saw in {0}.", names) : detail);
+  if (finding.kind !== "proven" && finding.kind !== "passed")
+    throw new Error(finding.kind === "failed" ? t("The checks fail without what they saw in {0}.", names) : detail);
+  chat.view.notice(`delivery-${finding.kind}`, t("What was delivered: {0}. {1}", title, detail));
+  return finding.kind;
 }
 
 /** From the last commit to what is delivered, for each file that either has otherwise than the disk. */

@@ -1,10 +1,11 @@
+import { BRANCH_VERDICT } from "../../log/stored-verdict";
 import { namesOf } from "../../proposal/store";
 import { t } from "../../support/l10n";
 import type { Services } from "../feature";
-import { proposalOf } from "../review";
+import { allPending, proposalOf } from "../review";
 import { beforeDelivery } from "./delivered";
 
-type Needs = Services<"frontEnd" | "review" | "title" | "view" | "parts">;
+type Needs = Services<"frontEnd" | "log" | "review" | "title" | "view" | "parts">;
 
 /** Commits the chat's result to a new branch, and says what that holds and what it does not. */
 export async function applyToBranch(chat: Needs, name: string): Promise<void> {
@@ -30,5 +31,6 @@ export async function applyToBranch(chat: Needs, name: string): Promise<void> {
     leftRefs && t("What the chat did to the stash and to other refs is not on the branch. /restore brings it back."),
   ];
   for (const warning of warnings) if (warning) chat.view.notice("not-on-branch", warning);
-  await tryDelivered(name);
+  const verdict = await tryDelivered(name);
+  if (allPending(proposal).length === 0) chat.log.setFact(BRANCH_VERDICT, verdict);
 }

@@ -60,12 +60,15 @@ export class TaskControl implements Tasks {
 
   async add({ name = newChatName(), attempts = 1, ...request }: TaskRequest): Promise<string> {
     await this.giver.messages.check(request.message);
-    const several = this.attemptsAt(name);
     if (attempts > 1 && !this.giver.workspace) throw needsFolder();
-    const chats =
-      attempts > 1 ? createAttempts(this.open(name).file, attempts).chats : [(several && leadOf(several)) ?? { name }];
+    const { file } = this.open(name);
     const stored: TaskChat[] = [];
-    for (const chat of chats) stored.push(await this.store({ ...request, name: chat.name, baseOf: stored[0]?.file }));
+    // Or two that are given one name at the same moment would both find it free.
+    await withFileLock(file, async () => {
+      const several = this.attemptsAt(name);
+      const chats = attempts > 1 ? createAttempts(file, attempts).chats : [(several && leadOf(several)) ?? { name }];
+      for (const chat of chats) stored.push(await this.store({ ...request, name: chat.name, baseOf: stored[0]?.file }));
+    });
     for (const chat of stored) await this.run(chat);
     return safeChatName(name);
   }

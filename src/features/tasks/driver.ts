@@ -6,6 +6,7 @@ import { verdictOf } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { decide } from "../../chat/review/decisions";
+import { beforeDelivery } from "../../chat/review/delivered";
 import { recordTranscript } from "../../cost/transcript-writer";
 import { DEFAULT_RETRY } from "../../deepseek/retry";
 import { companion } from "../../log/chat-file";
@@ -303,7 +304,11 @@ export class Driver implements ChatPart {
     if (!isUnderWay(chat.log)) return { kind: "cancelled" };
     const isResult = await this.reportEnd(true);
     const proposal = isResult ? chat.review?.proposal : undefined;
-    if (proposal && patch !== undefined) fs.writeFileSync(patch, await proposal.patch());
+    if (proposal && patch !== undefined) {
+      const tryDelivered = await beforeDelivery(chat);
+      fs.writeFileSync(patch, await proposal.patch());
+      await tryDelivered();
+    }
     if (isResult && toBranch !== undefined)
       await decide(chat, { kind: "applyToBranch", name: toBranch }, new AbortController().signal);
     showSaving(

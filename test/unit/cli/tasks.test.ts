@@ -64,6 +64,16 @@ describe("tasks in the terminal", () => {
     await untilNoRunner(cli.home);
   });
 
+  it("are not listed as green once another's apply has outdated that", async () => {
+    const cli = await start({ One: [edit("one", "two")], Two: [edit("one", "two too")] });
+    await Promise.all(["One", "Two"].map((it) => cli.add("--check", "grep -q two a.txt", "--session", it, it)));
+    await cli.run(["task", "wait"]);
+    const verdict = async () => (await cli.list()).find(({ name }) => name === "Two").verdict;
+    assert.equal(await verdict(), "proven");
+    await cli.run(["code", "--session", "One"], ["/apply"]);
+    assert.equal(await verdict(), "untested");
+  });
+
   it("refuse what cannot be a task, or is none", async () => {
     const cli = await start({});
     const attempts = [

@@ -106,6 +106,29 @@ describe("the files that a task stands on", () => {
     assert.equal(bash(root, "git log --format=%s fix; git show fix:a.txt"), "Fix\nfirst\ntwo");
   });
 
+  it("give the verdict that its row keeps once the edits are on a branch, unless that lacks what was checked", async () => {
+    const root = scratchRepository({ ...FILES, "check.sh": "grep -q two a.txt && ! grep -q bee lib/b.txt\n" });
+    const script = byTask({ Good: [edit("one", "two"), edit("bee", "b", "lib/b.txt")], Leans: [edit("one", "two")] });
+    const settings = { checks: ["sh check.sh"] };
+    const h = await startTasks({ time: "now", root, files: {}, env: GIT_ENV, settings, script });
+    await h.add("Good", { delivery: { toBranch: "good" } });
+    await h.finished();
+    h.write("lib/b.txt", "uncommitted\n");
+    await h.add("Leans", { delivery: { toBranch: "leans" } });
+    await h.finished();
+    assert.deepEqual([(await h.row("Good")).verdict, (await h.row("Leans")).verdict], ["proven", "untested"]);
+  });
+
+  it("are named in a warning where its patch passes only with the user's uncommitted work", async () => {
+    const root = scratchRepository(FILES);
+    const [settings, script] = [{ checks: ["grep -q mine lib/b.txt"] }, byTask({ Fix: [edit("one", "two")] })];
+    const h = await startTasks({ time: "now", root, files: { "lib/b.txt": "mine\n" }, env: GIT_ENV, settings, script });
+    await h.add("Fix", { delivery: { patch: path.join(root, "patch.log") } });
+    await h.finished();
+    await h.openTask("Fix");
+    assert.ok(h.notices().includes("delivery-untested"));
+  });
+
   it("leave a verdict that still holds where the user has changed nothing", async () => {
     const h = await runInRepository(() => [edit("one", "two")]);
     await h.openTask("Fix");

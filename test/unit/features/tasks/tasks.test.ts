@@ -107,6 +107,15 @@ describe("a task", () => {
     assert.equal(h.notices().at(-1), "not-found");
   });
 
+  it("is refused where another takes its name at the same moment", async () => {
+    const h = await startTasks({ time: "10:00" });
+    const results = await Promise.allSettled(["One", "Two"].map((text) => h.add(text, { name: "n", offPeak: true })));
+    assert.deepEqual(results.map(({ reason }) => reason?.code).sort(), ["busy", undefined]);
+    const [{ title, task }] = await h.tasks();
+    const taken = results[0].status === "fulfilled" ? "One" : "Two";
+    assert.deepEqual([title, task.text], [taken, taken]);
+  });
+
   it("goes on after a message that was sent while it was paused", async () => {
     const h = await startTasks({ script: byTask({ Fix: [() => (h.wakeAt("14:00"), read())], Aside: [] }) });
     await h.add("Fix", { offPeak: true });
