@@ -1,7 +1,5 @@
-import { createHash } from "node:crypto";
 import path from "node:path";
 import type { AppliedChange, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
-import { LargeBytes } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
@@ -14,6 +12,7 @@ import type { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import {
   contentOf,
+  diskHash,
   FOLDER,
   isText,
   readCurrent,
@@ -21,9 +20,9 @@ import {
   unsavedFiles,
   withText,
   type Content,
-  type CurrentFile,
 } from "./content";
 import type { FileChange, ReviewHunk } from "./file-change";
+import { warnOfOrphans } from "./halves";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "../support/merge";
 import { cardOf } from "./shares";
@@ -51,11 +50,6 @@ export interface AppliedDiff {
   before: string;
   after: string;
   hunks: ReviewHunk[];
-}
-
-export function diskHash({ disk }: CurrentFile): string {
-  const bytes = disk.kind === "file" ? disk.bytes : "";
-  return bytes instanceof LargeBytes ? bytes.hash : createHash("sha1").update(bytes).digest("hex");
 }
 
 /** What has reached the files: it can be looked at, taken back and done again. Each is a merge with the file as it is. */
@@ -158,7 +152,10 @@ export class AppliedEdits {
     return store.step(async () => {
       await this.followBuffers();
       const group = byFile(this.standing(card)).findLast((decisions) => decisions.at(-1)?.file === file) ?? [];
-      if (hunkId === undefined && group.length > 0) return void (await this.carry(group, "undo", []));
+      if (hunkId === undefined && group.length > 0) {
+        await this.carry(group, "undo", []);
+        return warnOfOrphans(store, group);
+      }
       await store.transact(async () => {
         const { before, after } = await this.ends(group);
         const comparison = new Comparison(before?.text ?? "", after?.text ?? "");

@@ -74,6 +74,11 @@ export function stateOf({ bytes, encoding, mode }: Pick<Content, "bytes" | "enco
   return encoding === LINK ? { kind: "link", target: bytes.toString() } : { kind: "file", bytes, mode };
 }
 
+export function diskHash({ disk }: CurrentFile): string {
+  const bytes = disk.kind === "file" ? disk.bytes : "";
+  return bytes instanceof LargeBytes ? bytes.hash : createHash("sha1").update(bytes).digest("hex");
+}
+
 export function sameContent(a: Content | undefined, b: Content | undefined): boolean {
   return sameState(a && stateOf(a), b && stateOf(b));
 }

@@ -5,8 +5,10 @@ import type { StoredEdit } from "../log/review-events";
 import { IgnoreRules } from "../workspace/ignore";
 import { pathWithin } from "../workspace/boundary";
 import { hashOf } from "../support/bytes";
+import { t } from "../support/l10n";
 import { FOLDER } from "./content";
-import type { ProposalStore } from "./store";
+import type { Decision } from "./ledger";
+import { namesOf, type ProposalStore } from "./store";
 
 export const ARCHIVE = /(\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|z|zip|7z|rar|cpio|gpg|age|enc))+$/i;
 const EMPTY = hashOf("");
@@ -27,10 +29,12 @@ interface Removal {
   cards: readonly string[];
 }
 
+type Holder = Pick<StoredEdit, "file" | "operation" | "text" | "bytes" | "cards">;
+
 /** The files, deleted or emptied by pending or applied edits, whose content goes if these edits do. */
 export function orphanedBy(
   store: ProposalStore,
-  going: readonly StoredEdit[],
+  going: readonly Holder[],
 ): { pending: StoredEdit[]; applied: string[] } {
   const { ledger } = store;
   const files = new Set(going.map(({ file }) => file));
@@ -43,7 +47,7 @@ export function orphanedBy(
   );
   const blobs = new Set(holders.flatMap(blobsOf));
   const others = [...staying.filter(({ text }) => text !== EMPTY), ...last.filter(({ after }) => after)];
-  let opaque: StoredEdit[] | undefined;
+  let opaque: Holder[] | undefined;
 
   const isOrphaned = ({ file, blob, cards }: Removal): boolean => {
     if (blob === EMPTY || holders.length === 0 || kept.has(blob)) return false;
@@ -60,10 +64,25 @@ export function orphanedBy(
   };
 }
 
-const blobsOf = ({ text, bytes }: StoredEdit): string[] => [text, bytes ?? text];
+/** After applied edits have been taken back by themselves. */
+export function warnOfOrphans(store: ProposalStore, reverted: readonly Decision[]): void {
+  const going = reverted.flatMap(({ changes, operation, cards }) =>
+    changes.map(({ file, after = EMPTY }) => ({ file, operation, cards, text: after })),
+  );
+  const { pending, applied } = orphanedBy(store, going);
+  const names = namesOf(store.workspace, [...applied, ...pending.map(({ file }) => file)]);
+  if (!names) return;
+  const text = t(
+    "What you reverted may have held the content of {0}. /revert FILE brings back a removed file, and /discard FILE drops a pending removal.",
+    names,
+  );
+  store.warn("other-half", text);
+}
+
+const blobsOf = ({ text, bytes }: Holder): string[] => [text, bytes ?? text];
 
 /** An archive can hold anything, and so can an ignored file, which is pending only as it was kept or came with a deletion. */
-function opaqueTest({ workspace, env }: ProposalStore): (edit: StoredEdit) => boolean {
+function opaqueTest({ workspace, env }: ProposalStore): (edit: Holder) => boolean {
   const rules = new Map(workspace.roots.map((root) => [root, IgnoreRules.at(root, { env })]));
   return ({ file }) => {
     const root = workspace.rootOf(file) ?? "";

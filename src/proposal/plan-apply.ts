@@ -2,10 +2,9 @@ import type { AppliedChange, DecisionStatus, StoredDecision, StoredEdit } from "
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { GitChange } from "../workspace/git/change";
-import { diskHash } from "./applied";
 import { completeBatch, describeBlock, type Batch, type FileWrite } from "./batch";
 import type { Commits, GitPlan } from "./commits";
-import { readCurrent, sameContent, withText, type Content } from "./content";
+import { diskHash, readCurrent, sameContent, withText, type Content } from "./content";
 import { mergeCleanly } from "../support/merge";
 import { cardOf, sharesOf, type Share } from "./shares";
 import { newId, type NewEvent, type ProposalStore } from "./store";

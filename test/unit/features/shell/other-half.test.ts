@@ -87,6 +87,15 @@ describeOnLinux("a deletion and its other half", () => {
     assert.deepEqual([h.pending(), h.read("data.csv")], [["delete raw/one.txt"], FILES["data.csv"]]);
   });
 
+  it("are named where only the archive is reverted", async () => {
+    const h = await start(FILES);
+    await h.turn(sh("gzip data.csv; echo x > other.txt"));
+    for (const input of ["/apply", "/revert other.txt"]) await h.send(input);
+    assert.equal(h.noticesOf("other-half"), "");
+    await h.send("/revert data.csv.gz");
+    assert.match(h.noticesOf("other-half"), /of data\.csv\. /);
+  });
+
   it("come together where the deletion came first, or from the file tool", async () => {
     const h = await start(FILES);
     commit(h);
