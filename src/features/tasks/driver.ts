@@ -5,6 +5,7 @@ import path from "node:path";
 import { verdictOf } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
+import { allPending } from "../../chat/review";
 import { decide } from "../../chat/review/decisions";
 import { beforeDelivery } from "../../chat/review/delivered";
 import { recordTranscript } from "../../cost/transcript-writer";
@@ -302,7 +303,8 @@ export class Driver implements ChatPart {
     const { toBranch, patch } = task.setup.delivery ?? {};
     chat.log.catchUp();
     if (!isUnderWay(chat.log)) return { kind: "cancelled" };
-    const isResult = await this.reportEnd(true);
+    const start = chat.log.records.findIndex((record) => factIn(record, TASK)?.id === task.id);
+    const isResult = (await this.reportEnd(true)) && !this.isOnBranch(start);
     const proposal = isResult ? chat.review?.proposal : undefined;
     if (proposal && patch !== undefined) {
       const tryDelivered = await beforeDelivery(chat);
@@ -311,10 +313,15 @@ export class Driver implements ChatPart {
     }
     if (isResult && toBranch !== undefined)
       await decide(chat, { kind: "applyToBranch", name: toBranch }, new AbortController().signal);
-    showSaving(
-      chat,
-      chat.log.records.findIndex((record) => factIn(record, TASK)?.id === task.id),
-    );
+    showSaving(chat, start);
     return { kind: "ended" };
+  }
+
+  /** A crash after the branch was made must not fail the task, nor empty its patch. */
+  private isOnBranch(start: number): boolean {
+    const { log, review } = this.chat;
+    const events = log.records.slice(start).map((record) => factIn(record, REVIEW));
+    const hasGone = events.some((event) => event?.kind === "applied" && event.decided.some(({ branch }) => branch));
+    return hasGone && !!review && allPending(review.proposal).length === 0;
   }
 }

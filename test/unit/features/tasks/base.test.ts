@@ -3,6 +3,9 @@ import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
+import { ChatFile, newHeader } from "../../../../src/log/chat-file";
+import { ChatLog } from "../../../../src/log/chat-log";
+import { setTaskStatus } from "../../../../src/log/task";
 import { bash, GIT_ENV, scratchRepository } from "../../../support/git";
 import { afterTest } from "../../../support/scratch";
 import { byTask, edit, read, run, startTasks } from "./support";
@@ -127,6 +130,19 @@ describe("the files that a task stands on", () => {
     await h.finished();
     await h.openTask("Fix");
     assert.ok(h.notices().includes("delivery-untested"));
+  });
+
+  it("give one branch and one patch, though a crash comes between their delivery and its end", async () => {
+    const [root, script] = [scratchRepository(FILES), byTask({ Fix: [edit("one", "two")] })];
+    const h = await startTasks({ time: "now", root, files: {}, env: GIT_ENV, script });
+    const name = await h.add("Fix", { delivery: { toBranch: "fix", patch: path.join(root, "patch.log") } });
+    await h.finished();
+    const file = path.join(path.dirname(h.services.identity.file), `${name}.jsonl`);
+    setTaskStatus(file, new ChatLog(new ChatFile(file, newHeader(name, [root], "code"))), { kind: "waiting" });
+    await h.host.tasks.resume();
+    await h.finished();
+    assert.deepEqual([await h.states(), h.runners.length], [{ Fix: "done" }, 2]);
+    assert.match(h.read("patch.log"), /^\+two$/m);
   });
 
   it("leave a verdict that still holds where the user has changed nothing", async () => {
