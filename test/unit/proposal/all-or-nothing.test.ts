@@ -70,7 +70,8 @@ describe("a batch is all or nothing", function () {
   for (const place of ["root", "home"]) {
     it(`when the disk of the ${place} is full`, async function () {
       const disk = smallDisk(this);
-      const h = await proposeBatch({ [place]: path.join(disk, place) });
+      // The sandbox's proof would free its room in the home at some later moment.
+      const h = await proposeBatch({ [place]: path.join(disk, place), settings: { sandbox: false } });
       const free = fill(disk, place === "root" ? 4096 : 0);
       await h.send("/apply");
       assert.equal(h.notices().at(-1), "disk-full");
