@@ -130,6 +130,18 @@ export class Model {
   /** What the right side of the diff shows. */
   proposedSide = (entry: Change) => this.placed(entry)?.after ?? entry.after;
 
+  /** The same, with both versions where the edit clashes with its file. */
+  shownSide(entry: Change) {
+    const [{ before, after }, now] = [entry, this.read(entry.from ?? entry.name)];
+    const isInTheWay = entry.from !== undefined && this.read(entry.name) !== undefined;
+    if (this.placed(entry) || !after || !now || isInTheWay) return this.proposedSide(entry);
+    return after.map((line, slot) => {
+      if (line === before?.[slot] || line === now[slot]) return now[slot];
+      if (now[slot] === before?.[slot]) return line;
+      return ["<<<<<<< your file", now[slot], "=======", line, ">>>>>>> proposed edit"].filter(Boolean).join("\n");
+    });
+  }
+
   amend(entry: Change, slot: number, line: string) {
     const [placed, shown] = [this.placed(entry), this.proposedSide(entry)];
     const rebases = placed && entry.before && placed.before[slot] !== entry.before[slot];

@@ -270,7 +270,7 @@ export class Sequence {
     const texts = Object.values(Object.fromEntries([...onDisk, ...typed]));
     this.typed = texts.join("").match(/typed\d+;/g) ?? [];
     for (const entry of model.pending.values()) {
-      const sides = { before: render(model.read(entry.from ?? entry.name)), after: render(model.proposedSide(entry)) };
+      const sides = { before: render(model.read(entry.from ?? entry.name)), after: render(model.shownSide(entry)) };
       assert.deepEqual(await proposal.sides(this.file(entry.name)), sides, "the diff");
       assert.equal(proposal.isStale(this.file(entry.name)), !model.placed(entry), "the warning");
     }
