@@ -78,7 +78,7 @@ export class Disk {
         else if (known !== IGNORED) add(location, frozen ? undefined : stamp, false);
         else if (
           !frozen?.stamps.has(opened(location)) &&
-          !isNoise(path.basename(location.toString())) &&
+          !isNoise(location.toString()) &&
           !this.restless.has(opened(location))
         ) {
           // An ignored link often leads to packages or settings that several checkouts share.

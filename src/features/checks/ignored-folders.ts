@@ -16,16 +16,22 @@ const TRACES = /\.(log|pid|lock|sock|tmp|sw[a-p])(\.\d+)?$|-(shm|journal)$|~$|^\
 /** These say which packages a check gets. Libraries often ignore theirs. */
 const LOCKFILE =
   /^(Cargo|Gemfile|Pipfile|Podfile|bun|composer|conan|deno|flake|mix|pdm|pixi|poetry|pubspec|renv|uv|yarn)\.lock$/;
-/**
- * Editors and language servers keep writing there, and a build makes it again from the sources. Inside an ignored
- * folder, a name without a dot is any other folder's too, such as a package of generated code.
- */
-const TOOL_STATE = /^(target|obj|coverage|\.(idea|vs|vscode|history|metals|bloop|reasonix))$/;
+/** Editors and language servers keep writing there, and a build makes it again from the sources. */
+const TOOL_STATE = /^\.(idea|vs|vscode|history|metals|bloop|reasonix)$/;
+/** Any folder can have such a name, so it is a tool's only with one of these in it. */
+const TOOL_MARKS = new Map([
+  ["target", ["CACHEDIR.TAG", ".rustc_info.json", "../Cargo.toml", "../pom.xml", "../build.sbt"]],
+  ["obj", ["project.assets.json"]],
+  ["coverage", ["lcov.info", "coverage-final.json", "clover.xml", ".resultset.json", "tmp"]],
+]);
 const INSTALL_RECORDS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
 
-export function isNoise(name: string, mayBeToolState = true): boolean {
+export function isNoise(file: string, mayBeToolState = true): boolean {
+  const name = path.basename(file);
   if (LOCKFILE.test(name) || PACKAGES.test(name)) return false;
-  return TRACES.test(name) || (mayBeToolState && TOOL_STATE.test(name)) || isCachePath(name);
+  const isTools = (): boolean =>
+    TOOL_STATE.test(name) || (TOOL_MARKS.get(name) ?? []).some((mark) => fs.existsSync(path.join(file, mark)));
+  return TRACES.test(name) || (mayBeToolState && isTools()) || isCachePath(name);
 }
 
 export interface Walk {
@@ -93,7 +99,7 @@ async function walk(top: string, skipped: string[], signal?: AbortSignal): Promi
       if (++found.entries > WALK_LIMITS.followed) return found;
       if (found.entries % 256 === 0) await pace(signal);
       const file = folder + path.sep + entry.name;
-      if (isNoise(entry.name, !inPackages && entry.name.startsWith("."))) continue;
+      if (isNoise(file, !inPackages)) continue;
       if (entry.isDirectory()) folders.push([file, inPackages || PACKAGES.test(entry.name)]);
       const stats = entry.isDirectory() || skips.has(file) ? undefined : statOf(file, fs.lstatSync);
       if (!stats || !(stats.isFile() || stats.isSymbolicLink())) continue;

@@ -26,6 +26,8 @@ export interface Trial {
   weakenings: Weakening[];
   /** Where the change alters existing tests: each file whose tests it alters or adds. */
   rewritten: string[];
+  /** A former test is gone by name, so it was not merely made to expect something else. */
+  dropsTests: boolean;
   /** Undefined where that tree cannot be had, or is no other than the changed one. */
   run(check: Check, tree: Tree): Promise<Outcome | undefined>;
   /** What the model's tree has, and Apply will not write. */
@@ -64,7 +66,10 @@ export async function prove(trial: Trial): Promise<Finding> {
   if (!reason) return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
   // The former tests fail. Rewritten ones that the old code fails ask for the new behaviour; others only ask for less.
   const isMeant =
-    reason.code === "weakened" && without === "failed" && (await withoutChange(trial, "onlyRewrites")) === "failed";
+    reason.code === "weakened" &&
+    !trial.dropsTests &&
+    without === "failed" &&
+    (await withoutChange(trial, "onlyRewrites")) === "failed";
   return isMeant ? { ...found, kind: "proven", reexpects: reason.about } : { ...found, kind: "untested", reason };
 }
 

@@ -47,6 +47,8 @@ const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{[^]*?^\}\n?/gm;
 
 const TEST =
   /\b(it|test|specify)(\.each\b.*)?[ (]\s*["'`]|\bdef test|\bfunc Test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test)\]|\bTEST\w*\(/;
+const TITLE =
+  /\b(?:it|test|specify)[ (]\s*(["'`]).*?\1|\bdef test\w*|\bfunc Test\w*|\bTEST\w*\(.*?\)|(?:#\[(?:\w+::)?test\b|@Test\b|\[(?:Fact|Test)\])[^]*?\w+(?=\(\))/g;
 const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
 const SKIP =
   /\.(skip|only|todo|failing)\b|\b([xf](it|describe)|xtest)[ (]\s*["'`]|\b(skip|only|todo): *[^f\s]|\b(skip(if|If|Unless|Test)|xfail|expectedFailure|collect_ignore|pytest_(ignore_collect|collection_modifyitems))|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP|\/\/go:build ignore/;
@@ -215,6 +217,16 @@ export class TestParts {
     const tests = this.altered().flatMap(([changed, { defines }]) => (defines ? [] : changed));
     const old = tests.filter(({ before, file }) => before?.kind === "file" || path.basename(file) === "conftest.py");
     return old.length > 0 ? [...new Set([...old, ...tests])].map((changed) => changed.path) : [];
+  }
+
+  /** Whether a test that had a name is gone, also where another has taken its place. */
+  dropsTests(): boolean {
+    const titlesOf = (side: "before" | "after"): string[] =>
+      this.altered()
+        .flatMap(([changed]) => textOf(changed[side])?.match(TITLE) ?? [])
+        .map((it) => it.replace(/[\s"'`]/g, ""));
+    const kept = new Set(titlesOf("after"));
+    return titlesOf("before").some((title) => !kept.has(title));
   }
 
   weakenings(): Weakening[] {

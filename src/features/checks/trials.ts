@@ -90,7 +90,7 @@ export class Trials {
       return outcome;
     };
     const finding = await prove({
-      ...{ checks, former, run, weakenings, rewritten: parts.rewritten() },
+      ...{ checks, former, run, weakenings, rewritten: parts.rewritten(), dropsTests: parts.dropsTests() },
       extras: async () => (site === "real" || !isOwn ? [] : runner.extras()),
       show: (check) => chat.declared.show(check),
     });

@@ -86,6 +86,7 @@ describeOnLinux("the verdict on a change", () => {
     for (const [how, lines, said, reexpects] of [
       ["loosened", [NEW, 'test "x" true', 'test "b" grep -q d b.txt'], "untested: weakened"],
       ["cut short", [NEW, 'test "x" true', "exit 0", OLD], "untested: weakened"],
+      ["replaced by a test of the fix", ['test "x" true', NEW], "untested: weakened"],
       ["made to ask for the new behaviour", ['test "x" true', 'test "b" grep -q bad b.txt'], "proven", "tests/b.sh"],
     ]) {
       it(`is ${said} where an old test that now fails was ${how}`, async () => {
