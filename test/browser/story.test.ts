@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { startVsCode, until } from "../harness/vscode.mjs";
 import { holdAfter, startSimulator } from "../simulator";
+import { storedFiles } from "../support/stored";
 import { ask, button, conversation, input, photographFailure, replied, send, statusItem } from "./editor-steps";
 import { mainButton, review } from "./panel-steps";
 
@@ -158,11 +159,11 @@ describe("the main job, from the packaged VSIX", function () {
       sim.requests.filter((request) => !request.extendsPrevious).map(({ index }) => index),
       [],
     );
-    const files = fs.readdirSync(code.home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    const paths = files.map((entry) => path.join(entry.parentPath, entry.name));
+    const stored = storedFiles(code.home);
+    const paths = [...stored.keys()];
     assert.ok(paths.some((file) => file.endsWith(".jsonl")));
     assert.deepEqual(
-      paths.filter((file) => fs.readFileSync(file).includes(sim.apiKey)),
+      paths.filter((file) => stored.get(file).includes(sim.apiKey)),
       [],
     );
   });

@@ -25,9 +25,9 @@ import { afterTest, scratchFolder, scratchSimulator, SYSTEM_ENV, writeFiles } fr
 
 const QUICK_RETRY = { maxAttempts: 4, initialBackoffMs: 2, maxBackoffMs: 10 };
 
-/** In this process, and no longer than the test. */
-function runTasksHere(given, env, runners) {
-  const runner = new TaskRunner(given, runnerFrontEnd(given, env));
+/** In this process, and no longer than the test. With the chat's own `fetch`, which keeps a gateway's address on loopback. */
+function runTasksHere(given, env, runners, fetch) {
+  const runner = new TaskRunner(given, { ...runnerFrontEnd(given, env), ...(fetch && { fetch }) });
   return new Promise<void>((resolve) => {
     const ended = runner.run(resolve);
     const stop = () => (runner.stop(), ended);
@@ -144,7 +144,7 @@ export async function startChat(options: Record<string, unknown> = {}) {
     isTrusted: () => h.trusted,
     open: async (destination) => void h.opened.push(destination),
     editText: async (title, text, onChange) => void h.opened.push({ kind: "edit", title, text, onChange }),
-    startRunner: (given, env) => runTasksHere(given, env, h.runners),
+    startRunner: (given, env) => runTasksHere(given, env, h.runners, options.frontEnd?.fetch),
     ...options.frontEnd,
   };
 

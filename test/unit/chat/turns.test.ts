@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { holdAfter } from "../../simulator";
 import { startChat, startOnRealFiles } from "../../support/chat";
+import { storedFiles } from "../../support/stored";
 
 const LIST = { name: "list_directory", args: {} };
 const drafts = (h) => h.events.filter(({ kind }) => kind === "draft").map(({ text }) => text);
@@ -179,9 +180,7 @@ describe("the key", () => {
     h.write("notes.txt", `key=${h.sim.apiKey}`);
     h.sim.reply({ calls: [{ name: "read_file", args: { path: "notes.txt" } }] });
     for (const input of [`my key is ${h.sim.apiKey}`, "!cat notes.txt", "see @notes.txt"]) await h.send(input);
-    const stored = fs.readdirSync(h.home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    const texts = stored.map((entry) => fs.readFileSync(path.join(entry.parentPath, entry.name), "utf8"));
-    assert.ok(![h.sent(), ...texts].join().includes(h.sim.apiKey));
+    assert.ok(![h.sent(), ...storedFiles(h.home).values()].join().includes(h.sim.apiKey));
   });
 
   it("/setup takes a key and a preset, and keeps the rest of the config", async () => {

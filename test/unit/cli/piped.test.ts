@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { holdAfter } from "../../simulator";
 import { startChat } from "../../support/chat";
 import { builtPackage, scratchCli } from "../../support/cli";
+import { storedFiles } from "../../support/stored";
 
 const files = { "a.txt": "one\n" };
 const EDIT = "Changing it.\n\na.txt\n<<<<<<< SEARCH\none\n=======\ntwo\n>>>>>>> REPLACE\n\nThat is all.";
@@ -235,7 +236,7 @@ describe("the CLI with piped input", () => {
     running.child.kill("SIGINT");
     assert.notEqual((await running.ended).status, 0);
     assert.deepEqual(
-      fs.readdirSync(cli.home, { recursive: true }).filter((name) => name.endsWith(".lock")),
+      [...storedFiles(cli.home).keys()].filter((name) => name.endsWith(".lock")),
       [],
     );
   });

@@ -5,6 +5,7 @@ import { holdAfter } from "../../simulator";
 import { scratchCli } from "../../support/cli";
 import { endRunnersAfterTest, runnersOf, untilNoRunner } from "../../support/runners";
 import { scratchFolder } from "../../support/scratch";
+import { storedFiles } from "../../support/stored";
 import { at, byTask, edit, run } from "../features/tasks/support";
 
 async function start(plays) {
@@ -24,11 +25,11 @@ describe("tasks in the terminal", () => {
     await hold.reached;
     assert.equal((await cli.list())[0].state, "running");
     const [pid] = runnersOf(cli.home);
-    const files = fs.readdirSync(cli.home, { recursive: true }).map((each) => path.join(cli.home, each));
-    if (process.platform === "linux") files.push(`/proc/${pid}/environ`, `/proc/${pid}/cmdline`);
-    const isFile = (file) => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile();
+    const files = storedFiles(cli.home);
+    for (const name of process.platform === "linux" ? ["environ", "cmdline"] : [])
+      files.set(name, fs.readFileSync(`/proc/${pid}/${name}`, "latin1"));
     assert.deepEqual(
-      files.filter((file) => isFile(file) && fs.readFileSync(file).includes(cli.sim.apiKey)),
+      [...files.keys()].filter((file) => files.get(file).includes(cli.sim.apiKey)),
       [],
     );
     process.kill(pid, "SIGKILL");

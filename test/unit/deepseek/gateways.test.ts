@@ -44,7 +44,8 @@ for (const [name, { model }] of Object.entries(GATEWAYS)) {
     it("starts a task that would wait for off-peak hours at once, and says why", async () => {
       const h = await gatewayChat(name);
       await h.send("/later Hello");
-      assert.deepEqual([h.notices(), outcome(h)], [["no-off-peak-price"], "done"]);
+      await Promise.all(h.runners.map(async ({ ended }) => ended));
+      assert.deepEqual([h.notices(), h.sim.requests.length], [["no-off-peak-price"], 1]);
     });
 
     it("keeps its model under a preset, and takes any effort or none", async () => {

@@ -1,12 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import path from "node:path";
+import { storedFiles } from "../../support/stored";
 import { edit, read, remove, startReview, write } from "./support";
-
-function storedFiles(h) {
-  const files = fs.readdirSync(h.home, { recursive: true }).map((name) => path.join(h.home, name));
-  return files.filter((file) => fs.statSync(file).isFile()).map((file) => fs.readFileSync(file, "latin1"));
-}
 
 describe("edits to secret and protected files", () => {
   for (const encoding of ["utf8", "utf16le"]) {
@@ -20,7 +15,7 @@ describe("edits to secret and protected files", () => {
       assert.equal(h.read(".env", encoding), `\uFEFFKEY=${h.sim.apiKey}\nPORT=2\n`);
       await h.call(remove(".env"));
       await h.send("/apply");
-      assert.ok(storedFiles(h).every((text) => !text.replaceAll("\0", "").includes(h.sim.apiKey)));
+      assert.ok([...storedFiles(h.home).values()].every((text) => !text.replaceAll("\0", "").includes(h.sim.apiKey)));
       await h.reopen();
       await h.send("/undo");
       await h.send("/undo");

@@ -4,6 +4,7 @@ import path from "node:path";
 import { mock } from "node:test";
 import { ticketsIn } from "../../../src/log/task";
 import { afterTest, scratchFolder } from "../../support/scratch";
+import { storedFiles } from "../../support/stored";
 import { assertResumes, restoreSample, REVIEW_SAMPLES } from "../release/stored-sample";
 import { lines, numbered, startReview } from "./support";
 
@@ -165,7 +166,7 @@ describe("a review that 0.2.0 stored", () => {
     const h = await open();
     const [undo] = h.items("card").find(({ title }) => title === "Remembered project/tabs").actions;
     await h.chat.dispatch(undo.intent);
-    assert.ok(!fs.readdirSync(h.home, { recursive: true }).some((name) => name.endsWith("tabs.md")));
+    assert.ok(![...storedFiles(h.home).keys()].some((name) => name.endsWith("tabs.md")));
   });
 
   it("resumes without a cache miss, and tells the model only what it had not heard", async () => {

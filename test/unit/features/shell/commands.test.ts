@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import path from "node:path";
 import iconv from "iconv-lite";
 import { startOnRealFiles } from "../../../support/chat";
+import { storedFiles } from "../../../support/stored";
 import { untagged } from "../../../support/texts";
 import {
   call,
@@ -121,12 +121,7 @@ describe("run_command", () => {
     await run(h, "printenv | tee environment");
     assert.match(h.read("environment"), /^PATH=/m);
     assert.ok(!h.read("environment").includes(h.sim.apiKey));
-    const stored = fs.readdirSync(h.home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    const everything = [
-      h.sent(),
-      JSON.stringify(h.events),
-      ...stored.map((entry) => h.read(path.join(entry.parentPath, entry.name))),
-    ].join();
+    const everything = [h.sent(), JSON.stringify(h.events), ...storedFiles(h.home).values()].join();
     assert.ok(!everything.includes(secret) && !everything.includes(h.sim.apiKey));
   });
 

@@ -41,15 +41,18 @@ function behavesAsAWall(maker, open, it) {
   });
 
   it("shows toolchains and settings less the credentials, and the rest of the home only to a command that may", async () => {
-    const home = { "sdk/lib/word": "sdk ", "sdk/bin/one": "#!/bin/sh\ncat ~/sdk/lib/word", notes: "secret" };
-    const p = open({}, { ...home, ".npmrc": "save-exact=true\n//x/:_authToken=secret\n", ".ssh/id": "secret" });
+    const home = { "sdk/lib/word": "sdk ", "sdk/bin/one": "#!/bin/sh\ncat ~/sdk/lib/word", notes: "plum-secret" };
+    const p = open(
+      {},
+      { ...home, ".npmrc": "save-exact=true\n//x/:_authToken=plum-secret\n", ".ssh/id": "plum-secret" },
+    );
     p.real("chmod +x ~/sdk/bin/one");
     p.env.PATH += `:${p.home}/sdk/bin`;
-    const script = `one; git config user.name; head -1 ~/.npmrc; grep -Rls 'secre[t]' ~ ${p.home}; true`;
+    const script = `one; git config user.name; head -1 ~/.npmrc; grep -Rls --exclude-dir=node_modules --exclude-dir=.tools 'plum-secre[t]' ~ ${p.home}; true`;
     assert.equal(await p.says(script), "sdk Test\nsave-exact=true");
     const { isKeptFrom } = await p.run("true");
     assert.deepEqual([`${p.home}/notes`, `${p.home}/sdk/lib/word`].map(isKeptFrom), [true, false]);
-    assert.equal(await p.says("cat ~/notes", { reveal: [`${p.home}/notes`] }), "secret");
+    assert.equal(await p.says("cat ~/notes", { reveal: [`${p.home}/notes`] }), "plum-secret");
     assert.equal(await p.says("cat ~/notes 2>&-; true"), "");
   });
 
