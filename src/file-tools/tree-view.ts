@@ -105,7 +105,8 @@ export class TreeView extends Overlay {
   /** A file's text as the model may see it. */
   masked(file: string, text: string): string {
     const { secrets } = this.workspace;
-    return secrets.mask(this.unproposed.has(file) ? secrets.maskWritten(text) : text);
+    const isWritten = this.unproposed.has(file) || this.entryOf(file)?.operation === "create";
+    return secrets.mask(isWritten ? secrets.maskWritten(text) : text);
   }
 
   override isPending(file: string): boolean {

@@ -33,6 +33,9 @@ export class FrontMatter {
       end = lines.findIndex((line, index) => index > start && !KEY.test(line));
       if (end < 0) end = lines.length;
     }
+    const between = lines.slice(start + 1, end).filter((line) => line.trim() !== "");
+    // Prose between two horizontal lines is part of the body.
+    if (between.length > 0 && !between.some((line) => KEY.test(line.trim()))) return;
     const stray = this.split(lines.slice(start + 1, end));
     if (stray >= 0) report(t("{0}, line {1}: expected key: value. Correct that line.", file, start + stray + 2));
     const rest = lines.slice(isClosed ? end + 1 : end);

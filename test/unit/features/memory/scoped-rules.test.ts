@@ -115,6 +115,11 @@ describe("rules for Cursor, Copilot and Claude Code", () => {
     });
   }
 
+  it("keep the prose after an opening horizontal line", async () => {
+    const ruled = await parseRule(rule("Use tabs.", "Do."), "a.md", { folder: ".claude/rules" }, assert.fail);
+    assert.match(ruled.body, /Use tabs[^]*Do/);
+  });
+
   it("keep a space in a folder's name", async () => {
     const { globs } = await parseRule(rule("globs: **/My App/*.cs", "Do."), "a.mdc", RULE_FOLDERS[1], assert.fail);
     assert.deepEqual(globs, ["**/My App/*.cs"]);

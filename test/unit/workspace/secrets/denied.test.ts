@@ -72,6 +72,10 @@ describe("the paths that .claude/settings.json denies", () => {
     const search = { name: "search_content", args: { pattern: "note", path: "out", context: 0 } };
     const results = await h.call(build, read("out/all.txt"), search);
     for (const result of results) assert.match(result, /\[masked[^]*\[masked/);
+    h.write("copy.sh", "cp out/all.txt all.txt");
+    const copy = { name: "run_command", args: { command: "sh copy.sh" } };
+    const [, pending, missed] = await h.call(copy, read("all.txt"), edit("out/all.txt", "note KEP-1", "x"));
+    for (const result of [pending, missed]) assert.match(result, /\[masked/);
     assert.ok(!h.sent().includes("KEPT"));
   });
 
