@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { EditRefused } from "../edits/replace";
 import type { ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
 import type { LogRecord } from "../log/records";
@@ -260,8 +259,6 @@ export class ModelFiles implements FileAccess {
       try {
         return await this.risks.propose({ change: noting, callFor, mayLoad });
       } catch (error) {
-        // A miss quotes the nearest lines, which may be a command's copy of a denied file.
-        if (error instanceof EditRefused) error.message = this.proposal.workspace.secrets.maskWritten(error.message);
         if (!(error instanceof SecretNeeded)) throw error;
         // Asked outside the proposal's step, so that the user can go on reviewing meanwhile.
         await this.allowRead(error.file, signal);

@@ -15,11 +15,12 @@ import {
   type CurrentFile,
 } from "./content";
 import { mergeCleanly } from "../support/merge";
+import { editMasked } from "./masked-edit";
 import { noSuchPath, resolveAnySpelling } from "./near-path";
 import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
 import { arrivalsIn, withTextsFrom } from "./many-files";
 import { folderToRecase, spelledAsAsked } from "./recasing";
-import { editText, rewriteText, type Edit } from "../edits/text-edits";
+import { rewriteText, type Edit } from "../edits/text-edits";
 
 export const MAX_PENDING_FILES = 10_000;
 const NAMES_FOLDER = /[\\/]$/;
@@ -71,9 +72,7 @@ export class Draft extends Overlay {
     if (seen && edits.some(needsText)) this.mayLoad(given);
     if (!seen && edits[0] && needsText({ ...edits[0], search: edits[0].search.trim() }))
       throw await this.missing(input);
-    const unmask = this.workspace.secrets.unmasker(seen?.text ?? "");
-    const meant = edits.map((edit) => ({ ...edit, search: unmask(edit.search), replace: unmask(edit.replace) }));
-    const { text, remark } = editText(seen?.text ?? "", meant, name, onRefusal);
+    const { text, remark } = editMasked(this.workspace.secrets, seen?.text ?? "", edits, name, onRefusal);
     await this.put(file, text);
     if (edits.some(({ search, cell }) => search === "" && cell !== undefined)) this.cellsRewritten.add(file);
     return remark;

@@ -75,7 +75,8 @@ describe("the paths that .claude/settings.json denies", () => {
     h.write("copy.sh", "cp out/all.txt all.txt");
     const copy = { name: "run_command", args: { command: "sh copy.sh" } };
     const [, pending, missed] = await h.call(copy, read("all.txt"), edit("out/all.txt", "note KEP-1", "x"));
-    for (const result of [pending, missed]) assert.match(result, /\[masked/);
+    assert.match(pending, /\[masked/);
+    assert.match(missed, /SEARCH is not in/);
     assert.ok(!h.sent().includes("KEPT"));
   });
 

@@ -12,6 +12,14 @@ const search = (pattern, more = {}) => ({ name: "search_content", args: { patter
 const placeholders = (text) => text.match(/\[masked:\w+\]/g);
 
 describe("secrets on their way to the model", function () {
+  it("are not quoted in part by an edit that misses", async () => {
+    const token = `ghp_${madeUp(1).chance(36)}`;
+    const h = await startReview({ files: { "a.js": `login("${token}", 1);\n` } });
+    const [missed] = await h.call(edit("a.js", 'login("ghp_!", 1);', "x"));
+    assert.match(missed, /SEARCH is not in/);
+    assert.ok(!h.sent().includes(token.slice(4, 14)), missed);
+  });
+
   for (let seed = 1; seed <= SEEDS; seed++) {
     it(`are in no request and no stored output, whatever road they took (seed ${seed})`, async () => {
       const { values, chance, keyLines, forms } = madeUp(seed);
