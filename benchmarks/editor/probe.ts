@@ -38,7 +38,7 @@ const measurements = {
 
   /** Repeats the records of the chat's one turn with other texts, until it has so many messages. */
   async grow(messages: number, paragraph: string) {
-    const { log } = await currentChat();
+    const { log } = (await currentChat()).services;
     const turn = log.path.slice(log.path.findIndex((record) => record.type === "turnStart"));
     for (let index = 2; index < messages; index += 2) {
       const question = `Question ${index}: what does this part do?`;
