@@ -14,7 +14,7 @@ import { isWithin, look } from "../files";
 import { CHANGE_LIMITS, heldSize, type Layer, type LeftOut, type UnproposedFile } from "../runner";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
-import { stateAt, type Surface } from "./surface";
+import { PERMISSIONS, stateAt, type Surface } from "./surface";
 
 /** A file system's clock moves in ticks, so a file that was just written can be written again under the same stamp. */
 const TICK_MS = 20;
@@ -68,7 +68,11 @@ const isFolder = ({ held, wasFolder }: Write): boolean => held?.isDirectory() ??
 
 /** What the command was given: the edit, or else the user's. */
 async function stateBefore({ file, old, user }: Write): Promise<PathState | undefined> {
-  return old.edited ? old.state : user && stateAt(file);
+  if (!old.edited) return user && stateAt(file);
+  // A new file leaves its mode open, and would then be the same after a chmod.
+  const { state, tree } = old;
+  const isOpen = state?.kind === "file" && state.mode === undefined && tree && !isFolderStamp(tree);
+  return isOpen ? { ...state, mode: tree.mode & PERMISSIONS } : state;
 }
 
 function sizeBefore({ old, user }: Write): number {
