@@ -147,7 +147,11 @@ describe("tracking what a real command changes", () => {
     afterTest(() => spies.forEach((spy) => spy.mock.restore()));
     assert.deepEqual(await run("printf new > b/4"), { "b/4": "- > new" });
     const read = spies.flatMap((spy) => spy.mock.calls.map((call) => path.relative(root, `${call.arguments[0]}`)));
-    assert.deepEqual(read, ["b/4", "b"]);
+    // The spies see the whole process, in which an earlier test's sandbox may still be tidying up.
+    assert.deepEqual(
+      read.filter((name) => !name.startsWith("..")),
+      ["b/4", "b"],
+    );
   });
 
   it("follows git's own commands, up to the removal of the repository", async () => {
