@@ -82,25 +82,22 @@ async function tasksOf({ host }: TerminalSession): Promise<ChatSummary[]> {
   return (await host.list()).filter(({ isTask }) => isTask);
 }
 
-/** An apply elsewhere may have outdated a green verdict. A chat looks at the files as it opens, and runs no check. */
-async function lookAgainAfterApply({ host }: TerminalSession): Promise<void> {
-  const chats = await host.list();
-  const appliedAt = chats.find(({ outcome }) => outcome === "applied" || outcome === "undone")?.updatedAt ?? 0;
-  for (const { name, isTask, state, verdict, updatedAt } of chats) {
-    if (!isTask || state !== "ready" || updatedAt >= appliedAt || (verdict !== "proven" && verdict !== "passed"))
-      continue;
+/** Any change of the files may have outdated a green verdict. Each is looked at again, and no check is waited for. */
+async function lookAgainAtGreens({ host }: TerminalSession): Promise<void> {
+  for (const { name, isTask, state, verdict } of await host.list()) {
+    if (!isTask || state !== "ready" || (verdict !== "proven" && verdict !== "passed")) continue;
     // Why a chat cannot be opened is said when the user opens it.
-    await host.open({ name }).then(
-      (chat) => host.close(chat),
-      () => {},
-    );
+    await host
+      .open({ name })
+      .then((chat) => chat.query({ kind: "verdict" }).finally(() => host.close(chat)))
+      .catch(() => {});
   }
 }
 
 export async function listTasks(json: boolean): Promise<void> {
   const session = sessionIn(process.cwd());
   await resume(session);
-  await lookAgainAfterApply(session);
+  await lookAgainAtGreens(session);
   const tasks = await tasksOf(session);
   if (!json) return printChats(tasks, t("There are no tasks here yet."));
   const rows = tasks.map(({ name, title, state, verdict = null, pending, costUsd, task }) => {
@@ -141,7 +138,7 @@ export async function cancelTask(name: string): Promise<void> {
 
 export async function printSessions(folder: string): Promise<void> {
   const session = sessionIn(folder);
-  await lookAgainAfterApply(session);
+  await lookAgainAtGreens(session);
   printChats(await session.host.list(), t("There are no chats here yet."));
 }
 

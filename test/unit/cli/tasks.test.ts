@@ -75,6 +75,15 @@ describe("tasks in the terminal", () => {
     assert.equal(await verdict(), "untested");
   });
 
+  it("are not listed as green once the user has changed a file", async () => {
+    const cli = await start({ One: [edit("one", "two")] });
+    await cli.add("--check", "grep -q two a.txt && test ! -e b.txt", "One");
+    await cli.run(["task", "wait"]);
+    assert.equal((await cli.list())[0].verdict, "proven");
+    fs.writeFileSync(`${cli.root}/b.txt`, "");
+    assert.equal((await cli.list())[0].verdict, "untested");
+  });
+
   it("refuse what cannot be a task, or is none", async () => {
     const cli = await start({});
     const attempts = [
