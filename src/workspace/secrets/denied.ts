@@ -84,6 +84,8 @@ function ruleAgainst(rules: readonly Rule[], file: string): Rule | undefined {
   });
 }
 
+const namesTo = (root: string, file: string): string[] => path.relative(root, file).split(path.sep);
+
 const hiddenFromCursor = new Map<string, { stamp: Stamp; rule: Rule }>();
 
 function cursorRules(root: string): Rule[] {
@@ -103,11 +105,7 @@ export function denier(root: string, access: "read" | "write"): (file: string) =
   const rules = rulesFor(root).filter(({ onlyWrites }) => access === "write" || !onlyWrites);
   const listed = access === "read" ? cursorRules(root) : [];
   const isMadeByTools = (file: string): boolean =>
-    !isSecretPath(file) &&
-    path
-      .relative(root, file)
-      .split(path.sep)
-      .some((name) => name === "node_modules" || GENERATED.test(name));
+    !isSecretPath(file) && namesTo(root, file).some((name) => name === "node_modules" || GENERATED.test(name));
   return (file) =>
     ruleAgainst(rules, file)?.source ??
     (listed.length > 0 && !isMadeByTools(file) ? ruleAgainst(listed, file)?.source : undefined);
@@ -140,17 +138,13 @@ export function unreadablePaths(root: string, denied: readonly string[], env: No
   const [rules, ignoreRules] = [rulesFor(root).filter(({ onlyWrites }) => !onlyWrites), IgnoreRules.at(root, { env })];
   const isOutsideGit = (file: string): boolean =>
     !ignoreRules.isInRepository ||
-    ignoreRules.ignores(path.relative(root, file).replaceAll(path.sep, "/"), statOf(file)?.isDirectory() ?? false);
+    ignoreRules.ignores(namesTo(root, file).join("/"), statOf(file)?.isDirectory() ?? false);
   const whole = [...new Set(denied.map((file) => path.dirname(file)))].filter(
     (folder) => folder !== root && ruleAgainst(rules, path.join(folder, "any name")) && isOutsideGit(folder),
   );
   const single = denied.filter((file) => !whole.includes(path.dirname(file)) && isOutsideGit(file));
   const isNeeded = (file: string): boolean =>
-    isSecretPath(file) ||
-    path
-      .relative(root, file)
-      .split(path.sep)
-      .some((name) => GENERATED.test(name));
+    isSecretPath(file) || namesTo(root, file).some((name) => GENERATED.test(name));
   return [...whole, ...single].filter((file) => !isNeeded(file)).slice(0, MAX_UNREADABLE);
 }
 
