@@ -5,9 +5,9 @@ import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { pathWithin } from "../workspace/boundary";
 import { commitsOf, importPack, moving, tipsIn, withSide, type GitChange } from "../workspace/git/change";
-import { bytesOf, MODES, treeWith, versionsIn, type Version } from "../workspace/git/scratch";
+import { bytesOf, MODES, namesBetween, treeWith, versionsIn, type Version } from "../workspace/git/scratch";
 import { asGitName, fields, Git, joined, readable, topAbove, usersSite } from "../workspace/git/site";
-import { branchIn, commitIn, isOperationSlot } from "../workspace/git/state";
+import { branchIn, commitIn, INDEX, isOperationSlot, slotsWhere } from "../workspace/git/state";
 import { realPath } from "../workspace/real-path";
 import type { AppliedEdits } from "./applied";
 import { byFile } from "./plan-undo";
@@ -157,10 +157,11 @@ async function commitResult(
   const { top, slots } = change;
   const git = new Git(usersSite(env), top);
   const state = workspace.frozen?.git.get(top) ?? (await commits.stateAt(top));
-  const after = withSide(state, slots, "to");
+  const refs = new Map(slotsWhere(state, (slot) => !slot.startsWith(INDEX)));
+  const after = withSide(refs, slots, "to");
   const writes = [...sides.values()].map(({ file, left }) => ({ file, next: left }));
-  const withheld = change.commits ? await rejectedIn(store, change, commits.pending(), tipsIn(state), writes) : [];
-  const start = commitIn(withSide(state, slots, "from"));
+  const withheld = change.commits ? await rejectedIn(store, change, commits.pending(), tipsIn(refs), writes) : [];
+  const start = commitIn(withSide(refs, slots, "from"));
   const parent = withheld.length > 0 ? start : commitIn(after);
   if (parent !== start) await importPack(git, change);
   const isLeft = (slot: string): boolean =>
@@ -168,10 +169,12 @@ async function commitResult(
   outcome.leftRefs ||= Object.keys(moving(slots)).some(isLeft);
   outcome.withheld.push(...withheld);
 
-  const [users, chats] = [await versionsIn(git, start), await versionsIn(git, parent)];
+  const committed = await namesBetween(git, start, parent);
+  const asked = [...committed, ...[...sides.keys()].map((place) => pathWithin(top, place) ?? "")];
+  const users = await versionsIn(git, start, asked);
+  const chats = parent === start ? users : await versionsIn(git, parent, asked);
   // What the chat committed and then changed back is as the user has it, and so not pending.
-  for (const name of new Set([...users.keys(), ...chats.keys()])) {
-    if (isSame(users.get(name), chats.get(name))) continue;
+  for (const name of committed) {
     const place = path.join(top, name);
     const root = workspace.roots.find((it) => pathWithin(realPath(it), place));
     const isFile = [users.get(name), chats.get(name)].every((it) => !it || Object.values(MODES).includes(it.mode));

@@ -4,6 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 
 const LONGEST_STRETCH_MS = 10;
 let stretchStart = 0;
+/** Those that wait get a turn of the event loop each. Woken in one, their stretches would add up. */
+let lastTurn = Promise.resolve();
 
 /** For a loop that is too tight to await `pace` in each round. */
 export const isPauseDue = (): boolean => performance.now() - stretchStart >= LONGEST_STRETCH_MS;
@@ -11,7 +13,7 @@ export const isPauseDue = (): boolean => performance.now() - stretchStart >= LON
 /** Awaited in each round of a long loop. */
 export async function pace(signal?: AbortSignal): Promise<void> {
   if (!isPauseDue()) return;
-  await nextTurn();
+  await (lastTurn = lastTurn.then(() => nextTurn()));
   signal?.throwIfAborted();
   stretchStart = performance.now();
 }

@@ -6,9 +6,6 @@ import { DEPENDENCY_FOLDERS } from "./ignore";
 import { findProgram } from "./processes/shells";
 import { rulesOf, walk, type SearchScope } from "./walk";
 
-/** A longer one is cut short, since one line of a dump could fill the memory. */
-const LONGEST_RECORD = 8 * 1024 * 1024;
-
 export function findRipgrep(preferred: readonly string[]): string | undefined {
   return [...preferred, "rg"].map((name) => findProgram(name, process.env)).find(Boolean);
 }
@@ -32,6 +29,7 @@ export function runRipgrep(
   program: string,
   scope: SearchScope,
   args: readonly string[],
+  separator: string,
   onRecord: (record: string) => "enough" | void,
 ): Promise<string> {
   return new Promise((resolve, reject) => {
@@ -44,8 +42,7 @@ export function runRipgrep(
     });
     let [unfinished, complaint] = ["", ""];
     child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
-      const records = chunk.split(args.includes("--null") ? "\0" : "\n");
-      records[0] = unfinished.length > LONGEST_RECORD ? unfinished : unfinished + records[0];
+      const records = (unfinished + chunk).split(separator);
       unfinished = records.pop() ?? "";
       if (!child.killed && records.some((record) => onRecord(record) === "enough")) child.kill();
     });
@@ -78,7 +75,7 @@ export async function listFiles(
     return files;
   }
   const isIgnored = ignoredFromAbove(scope);
-  await runRipgrep(program, scope, ["--files", "--null"], (printed) => {
+  await runRipgrep(program, scope, ["--files", "--null"], "\0", (printed) => {
     const file = printedPath(printed);
     return !isIgnored(file) && files.push(file) >= limit ? "enough" : undefined;
   });

@@ -3,7 +3,6 @@ import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
 import { errorCode } from "../support/errors";
-import { parseJson } from "../support/json";
 import { pace } from "../support/pace";
 import { escapeRegex } from "../support/text";
 import { decodeText, encodeText } from "./encodings";
@@ -16,6 +15,8 @@ export const MAX_COLLECTED_HITS = 5000;
 /** So that one lockfile cannot use those up. */
 export const MAX_HITS_PER_FILE = 500;
 const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
+/** Of a longer line, ripgrep gives the start. A bundle or a source map can be one line of many megabytes. */
+const LONGEST_LINE = 16 * 1024;
 const REGEX_TIMEOUT_MS = 2000;
 /** Setting the timeout up takes longer than searching a small file. */
 const BYTES_PER_TIMEOUT = 256 * 1024;
@@ -38,6 +39,7 @@ export interface SearchQuery extends SearchPattern {
 export interface Hit {
   file: string;
   line: number;
+  /** Of a very long line, it may be only the start. */
   text: string;
 }
 
@@ -219,13 +221,14 @@ function inAnyCase(glob: string): string {
   return glob.replace(/[a-z]/gi, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
 }
 
-/** A line of `rg --json`. What is not UTF-8 comes without `text`. */
-interface RipgrepMessage {
-  type: string;
-  data: { path?: { text?: string }; lines?: { text?: string }; line_number: number; binary_offset?: number | null };
-}
+const PRINTED_HIT = /^(\.[\\/][^\0]+)\0(\d+):(.*?)\r?$/s;
+/** As ripgrep words it from version 13 on, and before. */
+const PRINTED_BINARY = /^(?:Binary file )?(\.[\\/][^\0]+?)(?:: binary file)? matches \(found .* offset \d+\)\r?$/;
 
-/** Undefined where ripgrep refuses the pattern. A file with other than UTF-8, a NUL or an endless line is searched again. */
+const isCut = (text: string): boolean => text.endsWith("[... omitted end of long line]");
+const isTooLarge = (file: string): boolean => (statOf(file)?.size ?? 0) > MAX_SEARCHED_BYTES;
+
+/** Undefined where ripgrep refuses the pattern. A file with a NUL, or with other than UTF-8, is searched again. */
 async function searchWithRipgrep(
   program: string,
   scope: SearchScope,
@@ -234,32 +237,38 @@ async function searchWithRipgrep(
   const { regex, sources } = query;
   const spellings = await legacySpellings(sources[0] ?? "");
   const args = [
-    ...["--json", "--crlf", "--binary", "--engine=auto", `--max-count=${MAX_HITS_PER_FILE}`],
+    // Not --json, which has no limit on a line's length.
+    ...["--with-filename", "--null", "--line-number", `--max-columns=${LONGEST_LINE}`, "--max-columns-preview"],
+    ...["--crlf", "--binary", "--engine=auto", `--max-count=${MAX_HITS_PER_FILE}`],
     regex.ignoreCase ? "--ignore-case" : "--case-sensitive",
     ...(query.multiline ? ["--multiline"] : []),
     ...(regex.dotAll ? ["--multiline-dotall"] : []),
     // Unlike --glob, a type does not override the ignore files.
     ...(query.nameGlob ? [`--type-add=wanted:${inAnyCase(query.nameGlob)}`, "--type=wanted"] : []),
     ...spellings,
-    // A match takes the rest of its line, or each one in a minified file would be listed.
-    ...sources.map((source) => `--regexp=(?:${source})${query.multiline ? "" : ".*"}`),
+    ...sources.map((source) => `--regexp=${source}`),
   ];
   const hits: Hit[] = [];
   const isIgnored = ignoredFromAbove(scope);
   const again = new Set<string>();
-  let file: string | undefined;
-  const complaint = await runRipgrep(program, scope, args, (record) => {
-    const { type, data } = (parseJson(record) ?? { type: "cut short", data: {} }) as RipgrepMessage;
-    if (type === "begin") {
-      const relative = printedPath(data.path?.text ?? "");
-      file = relative && !isIgnored(relative) ? path.join(scope.folder, relative) : undefined;
-      if (file && !query.wants(file)) file = undefined;
+  let nameSoFar = "";
+  let last: { printed: string; file: string; isWanted: boolean } | undefined;
+  const complaint = await runRipgrep(program, scope, args, "\n", (piece) => {
+    const record = nameSoFar + piece;
+    const [, printed, line, text] = PRINTED_HIT.exec(record) ?? PRINTED_BINARY.exec(record) ?? [];
+    // A file's name can hold a line break.
+    nameSoFar = printed || record.includes("\0") ? "" : `${record}\n`;
+    if (!printed) return undefined;
+    if (last?.printed !== printed) {
+      const file = path.join(scope.folder, printedPath(printed));
+      last = { printed, file, isWanted: !isIgnored(printedPath(printed)) && query.wants(file) };
     }
-    if (!file || type === "begin" || type === "summary") return undefined;
-    const lines = data.lines?.text?.replace(/\r?\n$/, "").split(/\r?\n/);
-    if (lines && (spellings.length === 0 || lines.some((text) => regex.test(text)))) {
-      for (const [index, text] of lines.entries()) hits.push({ file, line: data.line_number + index, text });
-    } else if (data.binary_offset !== null) again.add(file);
+    const { file, isWanted } = last;
+    if (!isWanted) return undefined;
+    const isPlain = text !== undefined && !/[\0\uFFFD]/.test(text) && (spellings.length === 0 || regex.test(text));
+    // To show a cut line, its file is read.
+    if (isPlain && !(isCut(text) && isTooLarge(file))) hits.push({ file, line: Number(line), text });
+    else again.add(file);
     return hits.length + again.size >= MAX_COLLECTED_HITS ? "enough" : undefined;
   });
   if (hits.length + again.size === 0 && /regex|PCRE2|literal|glob|type/i.test(complaint)) return undefined;

@@ -40,6 +40,7 @@ import {
   isObjectId,
   isShared,
   readGitState,
+  slotsWhere,
   type GitState,
 } from "../../workspace/git/state";
 import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
@@ -299,7 +300,7 @@ export class Repositories {
 
   private async stateOf(site: Site, { top, sharesWith }: Worktree): Promise<GitState> {
     const state = await readGitState(new Git(site, top));
-    return sharesWith ? new Map([...state].filter(([slot]) => !isShared(slot))) : state;
+    return sharesWith ? new Map(slotsWhere(state, (slot) => !isShared(slot))) : state;
   }
 
   /** Only those that this process can use without being led out of the tree. */
@@ -349,7 +350,7 @@ async function endsOf(git: Git, { users, tree, change }: Kept): Promise<[GitStat
 }
 
 function submodulesIn(top: string, state: GitState): string[] {
-  const slots = [...state].filter(([slot, value]) => value.startsWith(SUBMODULE_MODE, 2) && slot.startsWith(INDEX));
+  const slots = slotsWhere(state, (slot, value) => value.startsWith(SUBMODULE_MODE, 2) && slot.startsWith(INDEX));
   return slots.map(([slot]) => path.join(top, readable(slot.slice(INDEX.length))));
 }
 

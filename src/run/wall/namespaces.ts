@@ -6,6 +6,7 @@ import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
+import { pace } from "../../support/pace";
 import { findProgram, quoted } from "../../workspace/processes/shells";
 import { RunnerError } from "../runner";
 import { diagnose, isRestrictedByAppArmor, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
@@ -59,6 +60,7 @@ export class Holder {
   }
 
   static async start(words: readonly string[], env = {}): Promise<Holder> {
+    await pace();
     const holder = new Holder(words, env);
     holder.pid = Number(await holder.ask("echo $$"));
     if (holder.pid) return holder;

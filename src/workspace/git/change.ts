@@ -15,6 +15,7 @@ import {
   isShared,
   operationIn,
   OPERATIONS,
+  slotsWhere,
   stashEntries,
   type GitState,
   type Operation,
@@ -54,8 +55,9 @@ export interface GitChange {
 export function difference(from: GitState, to: GitState): Slots {
   const slots: Slots = {};
   if (from === to) return slots;
-  for (const [slot, value] of from) if (to.get(slot) !== value) slots[slot] = [value, to.get(slot) ?? null];
-  for (const [slot, value] of to) if (!from.has(slot)) slots[slot] = [null, value];
+  const changed = slotsWhere(from, (slot, value) => to.get(slot) !== value);
+  for (const [slot, value] of changed) slots[slot] = [value, to.get(slot) ?? null];
+  for (const [slot, value] of slotsWhere(to, (slot) => !from.has(slot))) slots[slot] = [null, value];
   return slots;
 }
 
@@ -104,7 +106,7 @@ export function conflicts({ slots, worktreeOf }: GitChange, state: GitState): st
 
 /** The commits and tags that it names, the stash's apart. */
 export function tipsIn(state: GitState): string[] {
-  return [...state].flatMap(([slot, id]) => ((slot === "HEAD" || isRef(slot)) && isObjectId(id) ? id : []));
+  return slotsWhere(state, (slot, id) => (slot === "HEAD" || isRef(slot)) && isObjectId(id)).map(([, id]) => id);
 }
 
 /** Every object that the slots come to name. */
@@ -145,7 +147,7 @@ export async function changeBetween(
   if (Object.keys(moving(slots)).length === 0) return undefined;
   const isNew = base.size === 0 && !first;
   const worktreeOf = base.size === 0 ? first?.top : undefined;
-  const old = [...new Set([...tipsIn(base), ...tipsIn(first?.state ?? base)])].map((id) => `^${id}`);
+  const old = [...new Set([...tipsIn(base), ...(first ? tipsIn(first.state) : [])])].map((id) => `^${id}`);
   const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
   const tips = tipsIn(withSide(new Map(), lasting, "to"));
   const [pack, lfs, commits, touched, rewritten] = await Promise.all([

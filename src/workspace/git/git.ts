@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import os from "node:os";
 import { t } from "../../support/l10n";
+import { pace } from "../../support/pace";
 import { stripControls } from "../../support/terminal-text";
 import { runChild, type ChildOptions } from "../processes/child";
 import { childEnvironment } from "../processes/environment";
@@ -42,6 +43,8 @@ export async function runGit(
   const file = findProgram("git", env);
   if (!file) throw new Error(t("{0} was not found. Install it, or add it to PATH.", "git"));
   const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  // A start holds the thread for as long as the system takes to fork it, and several often come at once.
+  await pace();
   const ending = await runChild({
     file,
     args,

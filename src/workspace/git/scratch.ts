@@ -83,15 +83,28 @@ export function treeWith(
   });
 }
 
-/** Every file of a commit, by its path. */
-export async function versionsIn(git: Git, commit: string | undefined): Promise<Map<string, Version>> {
+/** The paths in which two commits differ. */
+export async function namesBetween(git: Git, from: string | undefined, to: string | undefined): Promise<string[]> {
+  const [one, ...other] = [from, to].flatMap((commit) => commit ?? []);
+  if (one === undefined || from === to) return [];
+  const list = other.length > 0 ? ["diff-tree", "--no-renames"] : ["ls-tree", "--full-tree"];
+  return fields(readable(await git.read([...list, "-r", "-z", "--name-only", one, ...other, "--"])));
+}
+
+/** What a commit holds at these paths. */
+export async function versionsIn(
+  git: Git,
+  commit: string | undefined,
+  names: readonly string[],
+): Promise<Map<string, Version>> {
   const lines = commit === undefined ? [] : fields(await git.read(["ls-tree", "-r", "-z", "--full-tree", commit]));
-  return new Map(
-    lines.map((line) => {
-      const [mode = "", , id = ""] = line.split(/[ \t]/, 3);
-      return [readable(line.slice(line.indexOf("\t") + 1)), { mode, id }];
-    }),
-  );
+  const [wanted, versions] = [new Set(names.map(asGitName)), new Map<string, Version>()];
+  for (const line of lines) {
+    const name = line.slice(line.indexOf("\t") + 1);
+    const [mode = "", , id] = wanted.has(name) ? line.split(/[ \t]/, 3) : [];
+    if (id) versions.set(readable(name), { mode, id });
+  }
+  return versions;
 }
 
 export function bytesOf(git: Git, { id }: Version): Promise<Bytes> {

@@ -104,8 +104,12 @@ export function stashEntries(value: string | null | undefined): { id: string; me
 export async function readGitState(git: Git): Promise<GitState> {
   const folders = gitFoldersAt(git.site, git.top);
   if (!folders) return new Map();
-  const parts = await Promise.all([readRefs(git), readHead(git), readIndex(git)]);
-  return new Map([["repository", "yes"], ...parts.flat(), ...readOperationFiles(git.site, folders.own)]);
+  const listing = git.read(["ls-files", "-z", "-v", "--stage"]);
+  const [refs, head, index] = await Promise.all([readRefs(git), readHead(git), listing]);
+  const state = new Map([["repository", "yes"], ...refs, ...head]);
+  await addIndex(git, fields(index), state);
+  for (const [slot, text] of readOperationFiles(git.site, folders.own)) state.set(slot, text);
+  return state;
 }
 
 type Slot = [name: string, value: string];
@@ -133,25 +137,29 @@ async function readHead(git: Git): Promise<Slot[]> {
   return branch ? [...slots, ["HEAD", SYMBOLIC + branch.slice(0, -1)]] : slots;
 }
 
-async function readIndex(git: Git): Promise<Slot[]> {
-  const slots = new Map<string, string>();
-  const empty: string[] = [];
-  for (const line of fields(await git.read(["ls-files", "-z", "-v", "--stage"]))) {
+async function addIndex(git: Git, lines: readonly string[], slots: Map<string, string>): Promise<void> {
+  const empty = new Set<string>();
+  for (const line of lines) {
     if (slots.size % 1024 === 0) await pace();
     const tab = line.indexOf("\t");
-    const [slot, entry] = [INDEX + line.slice(tab + 1), line.slice(0, tab)];
-    slots.set(slot, slots.has(slot) ? `${slots.get(slot)}\n${entry}` : entry);
-    if (entry.startsWith("H") && EMPTY_BLOB.test(entry.slice(9, -2))) empty.push(slot);
+    const [name, entry] = [line.slice(tab + 1), line.slice(0, tab)];
+    const [slot, isMerged] = [INDEX + name, entry.endsWith("0")];
+    slots.set(slot, !isMerged && slots.has(slot) ? `${slots.get(slot)}\n${entry}` : entry);
+    if (entry.startsWith("H") && EMPTY_BLOB.test(entry.slice(9, -2))) empty.add(name);
   }
-  if (empty.length > 0) {
-    // An entry that is only intended is listed as an empty file is.
-    const nothing = (await git.read(["hash-object", "-t", "tree", "--stdin"], "")).trim();
-    const question = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", nothing];
-    const staged = new Set(fields(await git.read(question)));
-    for (const slot of empty)
-      if (!staged.has(slot.slice(INDEX.length))) slots.set(slot, INTENDED + (slots.get(slot) ?? "").slice(1));
-  }
-  return [...slots];
+  if (empty.size === 0) return;
+  // An entry that is only intended is listed as an empty file is.
+  const nothing = (await git.read(["hash-object", "-t", "tree", "--stdin"], "")).trim();
+  const question = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", nothing];
+  for (const name of fields(await git.read(question))) empty.delete(name);
+  for (const name of empty) slots.set(INDEX + name, INTENDED + (slots.get(INDEX + name) ?? "").slice(1));
+}
+
+/** The slots that pass a test. A state has one for each file, which is too many to spread into an array. */
+export function slotsWhere(state: GitState, test: (slot: string, value: string) => boolean): Slot[] {
+  const slots: Slot[] = [];
+  state.forEach((value, slot) => test(slot, value) && slots.push([slot, value]));
+  return slots;
 }
 
 function readOperationFiles(site: Site, own: string): Slot[] {

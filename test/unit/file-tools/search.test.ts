@@ -97,6 +97,13 @@ withEachEngine("a search", (start) => {
     assert.match((await h.call(grep("word")))[0], /^a\n1: …[x ]+word\n\[Not searched. too large: dump /);
   });
 
+  it("shows a match at the end of a bundle's one line, and keeps odd names and binary files apart", async () => {
+    const odd = process.platform === "win32" ? "b c" : "b\nc";
+    const h = await start({ a: `${"x ".repeat(50_000)}word\n`, [odd]: "word\r\n", "d e": "\0\0\0word" });
+    const [found] = await h.call(grep("word"));
+    assert.match(found, /^a\n1: …[x ]+word\nb\sc\n1: word\n\[Binary files that match: d e\]$/);
+  });
+
   it("finds either spelling of an accent, and code that is no pattern for itself", async () => {
     const h = await start({ a: "café\n".normalize("NFD"), b: "items[0]\n" });
     const [accent, code] = await h.call(grep("café".normalize("NFC")), grep("items[0]"));
