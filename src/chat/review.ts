@@ -1,6 +1,7 @@
 import { takesImages } from "../deepseek/models";
-import type { ChatLog } from "../log/chat-log";
+import { factIn, type ChatLog } from "../log/chat-log";
 import type { History } from "../log/history";
+import { REVIEW } from "../log/review-events";
 import { UndoConflict, type UndoResult } from "../proposal/applied";
 import { parseEditBlocks } from "../edits/blocks";
 import { ModelFiles } from "../file-tools/model-files";
@@ -166,6 +167,21 @@ export class Review implements ChatPart {
     }
   }
 
+  /** Only an editor tells the user's own saves from what a command on the real files wrote at the same time. */
+  sayUndone(result: UndoResult): void {
+    const { log, view } = this.chat;
+    const events = log.records.flatMap((record) => factIn(record, REVIEW) ?? []);
+    const undone = events.findLast((event) => event.kind === "undone");
+    const ids = new Set(undone?.kind === "undone" ? undone.decisions.map((id) => id.split(".")[0]) : []);
+    const isUnsure = result.files.length > 0 && events.some(({ kind, id }) => kind === "tracked" && ids.has(id));
+    const text = describeUndo(this.workspace, result);
+    if (!isUnsure) return view.notice(text ? "undone" : "nothing-to-undo", text || t("There is nothing to undo."));
+    const warning = t(
+      "That took back all that changed while the command ran. If you saved one of them then in another program, /redo brings it back, and /revert FILE takes back one file.",
+    );
+    view.notice("undone", `${text} ${warning}`, [commandAction(t("Redo"), "redo")]);
+  }
+
   /** Takes the chat back to the record `id`, with its pending edits and, if wanted, its files. */
   async rewind(id: string | null, restoreFiles: boolean): Promise<void> {
     const { chat, workspace } = this;
@@ -174,8 +190,7 @@ export class Review implements ChatPart {
     );
     chat.log.rewindTo(id);
     const { restored, kept, typedIn } = rewound;
-    if (restored.length + kept.length > 0)
-      chat.view.notice("undone", describeUndo(workspace, { files: restored, kept }));
+    if (restored.length + kept.length > 0) this.sayUndone({ files: restored, kept });
     if (typedIn.length === 0) return;
     const text = t("The dropped edits to {0} held your own typing.", namesOf(workspace, typedIn));
     chat.view.notice("typing-dropped", text, [commandAction(t("Bring them back"), "restore")]);

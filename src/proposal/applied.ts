@@ -1,5 +1,5 @@
 import path from "node:path";
-import type { AppliedChange, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
+import type { AppliedBatch, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
@@ -27,6 +27,8 @@ import type { Decision } from "./ledger";
 import { mergeCleanly } from "../support/merge";
 import { cardOf } from "./shares";
 import { changedSinceShown, newId, type NewEvent, type ProposalStore } from "./store";
+
+export type FoundStep = { decided: StoredDecision[]; batch: AppliedBatch };
 
 /** The last batch, the last turn that applied anything, or one turn's card. */
 export type UndoScope = "batch" | "turn" | { card: string };
@@ -182,15 +184,19 @@ export class AppliedEdits {
     });
   }
 
-  /** Records what a command did to the real files, as if it had been applied. */
-  track(changes: readonly PathChange[], card: string): Promise<FileChange[]> {
+  /** Records it as if it had been applied. */
+  track(step: FoundStep): Promise<void> {
+    return this.store.step(
+      async () => void (step.decided.length > 0 && this.store.record({ kind: "tracked", ...step })),
+    );
+  }
+
+  /** Stores both sides of what changed in the real files while a command ran. */
+  storeFound(changes: readonly PathChange[], card: string): Promise<FoundStep> {
     const { store } = this;
     return store.step(async () => {
       const id = newId();
-      const step = {
-        decided: [] as StoredDecision[],
-        batch: { id, changes: [] as AppliedChange[], folders: [] as string[] },
-      };
+      const step: FoundStep = { decided: [], batch: { id, changes: [], folders: [] } };
       const unsaved = unsavedFiles(store.workspace);
       const parents = new Set(changes.map(({ file }) => path.dirname(file)));
       for (const { file, ...states } of changes) {
@@ -213,10 +219,7 @@ export class AppliedEdits {
         const change = await store.change(file, undefined, before, after);
         step.batch.changes.push(unsaved.has(file) ? { ...change, underTyping: true } : change);
       }
-      if (step.decided.length > 0) store.record({ kind: "tracked", ...step });
-      return step.decided.map(({ file, operation, added, removed }) => {
-        return { file, path: store.workspace.display(file), operation, added, removed, status: "applied" };
-      });
+      return step;
     });
   }
 

@@ -17,6 +17,7 @@ interface Watch {
   tracked: TrackedCommand;
   otherWriters: WriteListener;
   onChanges: RunOptions["onChanges"];
+  isJob: boolean;
   /** What nobody has taken yet. */
   found: Changes;
   /** The command's result waits for what is still being taken. */
@@ -68,7 +69,7 @@ export class RealFiles implements Runner {
 
   /** For jobs that go on while the user works, or all that the user does next would pass for their work. */
   async stopWatching(): Promise<void> {
-    for (const watch of [...this.watches]) {
+    for (const watch of [...this.watches].filter(({ isJob }) => isJob)) {
       await this.finish(watch);
       await this.handOver(watch);
     }
@@ -90,7 +91,7 @@ export class RealFiles implements Runner {
     return this.tracker.dispose();
   }
 
-  private async watch({ signal, onChanges }: Omit<RunOptions, "onData">): Promise<Watch> {
+  private async watch({ signal, onChanges, background = false }: Omit<RunOptions, "onData">): Promise<Watch> {
     const running = [...this.watches].at(-1);
     const otherWriters = new WriteListener(this.options.home);
     const tracked = await this.tracker.begin(signal).catch((error: unknown) => {
@@ -102,7 +103,7 @@ export class RealFiles implements Runner {
       await this.handOver(running);
     }
     this.scannedAt = Date.now();
-    const watch = { tracked, otherWriters, onChanges, found: { changes: [], leftOut: [] } };
+    const watch = { tracked, otherWriters, onChanges, isJob: background, found: { changes: [], leftOut: [] } };
     this.watches.add(watch);
     return watch;
   }
@@ -120,11 +121,11 @@ export class RealFiles implements Runner {
     this.scannedAt = Date.now();
     const leaveOut = (file: string, reason: LeftOut["reason"]): number =>
       found.leftOut.push({ file, reason, kept: true });
-    for (const { file, reason } of tracked.leftOut) leaveOut(file, REASONS[reason]);
-    for (const change of tracked.changes) {
-      if (saved.has(change.file)) leaveOut(change.file, "raced");
-      else if (isOthers(change.file)) leaveOut(change.file, "overtaken");
-      else found.changes.push(change);
+    for (const each of [...tracked.leftOut, ...tracked.changes]) {
+      if (saved.has(each.file)) leaveOut(each.file, "raced");
+      else if (isOthers(each.file)) leaveOut(each.file, "overtaken");
+      else if ("reason" in each) found.leftOut.push({ ...each, reason: REASONS[each.reason], kept: true });
+      else found.changes.push(each);
     }
   }
 

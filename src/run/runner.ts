@@ -6,6 +6,7 @@ import { Failure } from "../support/errors";
 import type { GitChange } from "../workspace/git/change";
 import type { PathChange, PathState } from "../workspace/path-state";
 import type { Ending } from "../workspace/processes/child";
+import type { Stamp } from "../workspace/stamp";
 
 /** The pending edits and unsaved text: what stands at each absolute path instead of the disk's. Undefined deletes. */
 export type Layer = ReadonlyMap<string, PathState | undefined>;
@@ -66,6 +67,8 @@ export interface LeftOut {
   reason: "large" | "many" | "special" | "outside" | "raced" | "overtaken" | "ignored" | "bound" | "case";
   /** Whether later commands still see it. */
   kept: boolean;
+  /** Of a real file, as it stood before. */
+  stamp?: Stamp;
 }
 
 export interface Changes {

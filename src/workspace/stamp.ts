@@ -30,6 +30,11 @@ export function sameStamp(a: Stamp | undefined, b: Stamp | undefined): boolean {
   );
 }
 
+/** By its size, and the time that copying keeps. */
+export function isCopyOf(copy: Stamp | undefined, original: Stamp | undefined): boolean {
+  return !!copy && copy.size === original?.size && Math.abs(copy.mtimeMs - original.mtimeMs) < 1;
+}
+
 /** Whether a write at `time` or later could have left this stamp: a file system's clock moves in ticks. */
 export function mayBeWrittenSince({ mtimeMs, ctimeMs }: Stamp, time: number): boolean {
   return ctimeMs > time - tick(ctimeMs) || Math.abs(mtimeMs - time) < tick(mtimeMs);

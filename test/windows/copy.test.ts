@@ -64,14 +64,14 @@ describe("commands on a copy, on Windows", () => {
     );
   });
 
-  it("name a write that reaches the real project, which Undo takes back", async () => {
+  it("name a write that reaches the real project, which can be put back", async () => {
     const h = await startOnCopy({ "a.txt": "one" });
     h.write(
       "x.js",
       `require("fs").writeFileSync(Buffer.from("${Buffer.from(h.root).toString("hex")}", "hex") + "/a.txt", "two");`,
     );
-    assert.match(await run(h, "node x.js"), /changed on disk: a.txt/);
-    await h.send("/undo");
+    assert.match(await run(h, "node x.js"), /the user's own a.txt changed/);
+    await h.send("/sandbox undo");
     assert.equal(h.read("a.txt"), "one");
   });
 });

@@ -14,7 +14,7 @@ import { t } from "../../support/l10n";
 import { hasMixedEndings } from "../../support/lines";
 import type { Services } from "../feature";
 import { someOf } from "../questions";
-import { describeUndo, proposalOf, reviewOf } from "../review";
+import { proposalOf, reviewOf } from "../review";
 import { waysOn } from "./clashes";
 import { applyToBranch } from "./to-branch";
 
@@ -125,10 +125,8 @@ async function restore(chat: Needs, { card, file }: IntentOf<"restore">): Promis
 
 /** For a caller that holds the chat. */
 export async function undo(chat: Needs, scope: UndoScope, signal: AbortSignal): Promise<void> {
-  const { applied, workspace } = proposalOf(chat);
-  const undone = await reviewOf(chat).askingOnClash((keep) => applied.undo(scope, keep), signal);
-  const text = describeUndo(workspace, undone);
-  chat.view.notice(text ? "undone" : "nothing-to-undo", text || t("There is nothing to undo."));
+  const review = reviewOf(chat);
+  review.sayUndone(await review.askingOnClash((keep) => review.proposal.applied.undo(scope, keep), signal));
 }
 
 /** For a caller that holds the chat. */

@@ -20,11 +20,13 @@ import { runInShell, type Launch } from "./output";
 import { harden } from "./policy/harden";
 import { outline } from "./policy/outline";
 import { secretFilesOf } from "./policy/questions";
+import type { Reached } from "./reached";
 import type { Runners } from "./runners";
 
 type Needs = Services<"review" | "view" | "programs" | "briefing" | "permissions"> & {
   runners: Runners;
   intake: Intake;
+  reached: Reached;
 };
 
 const DIRECT = 'If the task requires it, run it again with needs: "direct" and a reason';
@@ -115,8 +117,7 @@ export class Execution implements ChatPart {
       },
     };
     const start = (): Promise<CommandResult> => this.launch(runner, launch, controls, options);
-    const isUnconfined = privateTree && !runner.traits.confined && writes !== "none";
-    const running = isUnconfined ? this.watchRealFiles(start, card, remarks) : start();
+    const running = this.chat.reached.watching(runner, options, start, (remark) => remarks.push(remark));
     const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
     this.lastObstacle = result.obstacle ?? this.lastObstacle;
     const taken = writes === "keep" ? await take(result).finally(settle) : { remarks: [], changedFiles: false };
@@ -133,31 +134,6 @@ export class Execution implements ChatPart {
     ];
     remarks.push(...taken.remarks, ...more.flatMap((remark) => remark || []));
     return { ...taken, ending: result.ending, remarks, obstacle: result.obstacle?.evidence, doubt: result.doubt };
-  }
-
-  /** With no wall, a command can write to the user's project all the same. That is named, and can be undone. */
-  private async watchRealFiles(
-    start: () => Promise<CommandResult>,
-    card: string,
-    remarks: string[],
-  ): Promise<CommandResult> {
-    const { runners, view } = this.chat;
-    const { workspace } = reviewOf(this.chat).proposal;
-    const onChanges = async (found: Changes): Promise<void> => {
-      const names = someOf(found.changes.map(({ file }) => workspace.display(file)));
-      const text = t(
-        "Your own files changed while a command ran on the copy: {0}. If that was not you, undo it.",
-        names,
-      );
-      // The user goes on working meanwhile, and what they save or apply is no news to them.
-      const leftOut = found.leftOut.filter(({ reason }) => reason !== "raced" && reason !== "overtaken");
-      const tracked = await this.track({ ...found, leftOut }, card);
-      if (names) view.notice("reached-project", text, [commandAction(t("Undo"), "undo")]);
-      remarks.push(...tracked.remarks.map((remark) => `${remark}; that is the user's folder, so use relative paths`));
-    };
-    const [result, found] = await runners.realFiles.watching({ onChanges }, start);
-    await onChanges(found);
-    return result;
   }
 
   /** Gives what the model is told. What is hidden, the user can show in one step. */
@@ -201,7 +177,7 @@ export class Execution implements ChatPart {
       view.notice("not-undoable", t("These changed while a command ran, and /undo leaves them alone: {0}", names));
     if (changes.length === 0) return { remarks: [], changedFiles: false };
     await view.warnOnFailure(async () => {
-      await proposal.applied.track(changes, card);
+      await proposal.applied.track(await proposal.applied.storeFound(changes, card));
       await proposal.refresh(changes.map(({ file }) => file));
     });
     return { remarks: [`changed on disk: ${describeChanges(workspace, changes)}`], changedFiles: true };

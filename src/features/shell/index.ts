@@ -17,6 +17,7 @@ import { Intake } from "./intake";
 import type { Job } from "./jobs";
 import { permissionsCommand } from "./permissions-command";
 import { previewCommand, Previews } from "./preview";
+import { Reached } from "./reached";
 import { Rules } from "./rules";
 import { MAX_TIMEOUT_SECONDS } from "./run-command";
 import { Runners } from "./runners";
@@ -27,6 +28,7 @@ import { Commands, USER_COMMAND_SECONDS } from "./shell";
 type Parts = {
   runners: Runners;
   intake: Intake;
+  reached: Reached;
   execution: Execution;
   shell: Commands;
   consent: Consent;
@@ -170,10 +172,11 @@ function createParts(chat: PartNeeds): Parts {
   const gatekeeper = new Gatekeeper({ ...chat, rules });
   const runners = new Runners({ ...chat, gatekeeper });
   const intake = new Intake({ ...chat, runners });
-  const execution = new Execution({ ...chat, runners, intake });
+  const reached = new Reached({ ...chat, runners });
+  const execution = new Execution({ ...chat, runners, intake, reached });
   const consent = new Consent({ ...chat, runners, rules, execution });
   const checks = new ChecksInShell({
-    ...{ ...chat, runners, consent },
+    ...{ ...chat, runners, consent, reached },
     assess: ({ command, folder }) => shell.assess({ command, cwd: folder }),
     runningJobs: () => shell.runningJobs(),
   });
@@ -182,6 +185,7 @@ function createParts(chat: PartNeeds): Parts {
   return {
     runners,
     intake,
+    reached,
     execution,
     shell,
     consent,

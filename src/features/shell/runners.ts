@@ -5,9 +5,11 @@ import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import { describeRunner } from "../../protocol/runner";
 import type { ShellState } from "../../protocol/state";
+import { isCachePath } from "../../run/cache-folders";
 import type { GatePolicy } from "../../run/gate/gate";
-import { RealFiles } from "../../run/real-files";
+import { RealFiles, type RealFilesOptions } from "../../run/real-files";
 import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
+import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
@@ -15,6 +17,8 @@ import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import type { PrivateTree } from "../../file-tools/tree-view";
+import { pathWithin } from "../../workspace/boundary";
+import { isDependencyFolder } from "../../workspace/ignore";
 import { shownFolders } from "./show";
 import { Unconfined } from "./unconfined";
 
@@ -38,13 +42,17 @@ const USED = factKey<true>("sandboxUsed");
 /** A script's first request is out by then, and does not share the processor with the probe. */
 const PROBE_AFTER_MS = 100;
 
+/** Past this, the earlier bytes of an ignored file are taken from the copy. */
+const IGNORED_BYTES = 64 * 2 ** 20;
+
 type Kind = NonNullable<ShellState["runner"]>["kind"];
 
 const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
 
 /** A chat's runners, and which of them can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
-  private made: { sandbox?: TreeRunner; cleanTree?: Runner; realFiles?: RealFiles } = {};
+  private made: { sandbox?: TreeRunner; cleanTree?: Runner } = {};
+  private readonly watchers: { realFiles?: RealFiles; besideCopy?: RealFiles } = {};
   private probing: Promise<void> | undefined;
   private preparing: Promise<void> | undefined;
   private choice: Choice | undefined;
@@ -96,12 +104,26 @@ export class Runners implements ChatPart {
   }
 
   get realFiles(): RealFiles {
+    return (this.watchers.realFiles ??= this.newWatcher(TRACKING_LIMITS));
+  }
+
+  /** It watches the user's files, ignored ones too, while a command runs on a copy with no wall. */
+  get besideCopy(): RealFiles {
+    const isFollowed = (file: string): boolean =>
+      !isCachePath(path.basename(file)) &&
+      !isDependencyFolder(file) &&
+      pathWithin(file, this.chat.frontEnd.home) !== "";
+    const limits = { ...TRACKING_LIMITS, ignored: { isFollowed, bytes: IGNORED_BYTES } };
+    return (this.watchers.besideCopy ??= this.newWatcher(limits));
+  }
+
+  private newWatcher(limits: RealFilesOptions["limits"]): RealFiles {
     const { programs, frontEnd, workspace } = this.chat;
     const { home } = frontEnd;
-    return (this.made.realFiles ??= new RealFiles({
-      ...{ home, roots: programs.roots(), storage: ownPath(home, "tracking"), env: programs.environment() },
+    return new RealFiles({
+      ...{ home, limits, roots: programs.roots(), storage: ownPath(home, "tracking"), env: programs.environment() },
       savedSince: (time) => workspace?.documents?.savedSince?.(time).map((file) => workspace.respell(file)) ?? [],
-    }));
+    });
   }
 
   /** Why a wall, or a tree, is wanted and cannot be had. */
@@ -206,7 +228,7 @@ export class Runners implements ChatPart {
     const getReady = async (): Promise<void> => {
       if (!this.probing) await sleep(PROBE_AFTER_MS, undefined, { ref: false, signal: this.closing.signal });
       if ((await this.hasSandbox()) && (this.choice?.copy || log.lastingFact(USED))) await this.prepareTree(true);
-      if (this.kind === "copy" && !this.closing.signal.aborted) await this.realFiles.watching({}, async () => {});
+      if (this.kind === "copy" && !this.closing.signal.aborted) await this.besideCopy.watching({}, async () => {});
     };
     this.preparing = getReady().catch((error: unknown) => void (error instanceof RunnerError && this.giveUp(error)));
   }
@@ -222,16 +244,16 @@ export class Runners implements ChatPart {
   }
 
   async beforeApply(): Promise<void> {
-    await this.made.realFiles?.pauseWatching();
+    for (const watcher of Object.values(this.watchers)) await watcher.pauseWatching();
   }
 
   async afterApply(): Promise<void> {
-    await this.made.realFiles?.resumeWatching();
+    for (const watcher of Object.values(this.watchers)) await watcher.resumeWatching();
   }
 
   async afterTurn(): Promise<void> {
     await this.made.sandbox?.catchUp();
-    await this.made.realFiles?.stopWatching();
+    for (const watcher of Object.values(this.watchers)) await watcher.stopWatching();
   }
 
   state(): ShellState["runner"] {
@@ -249,9 +271,12 @@ export class Runners implements ChatPart {
   async close(): Promise<void> {
     this.closing.abort();
     await this.probing;
-    const { realFiles, ...trees } = this.made;
-    await Promise.all([this.preparing, proofsClearedAway(), ...Object.values(trees).map((runner) => runner.dispose())]);
-    await (realFiles ?? this.made.realFiles)?.dispose();
+    await Promise.all([
+      this.preparing,
+      proofsClearedAway(),
+      ...Object.values(this.made).map((runner) => runner.dispose()),
+    ]);
+    for (const watcher of Object.values(this.watchers)) await watcher.dispose();
   }
 
   private get isGuessing(): boolean {

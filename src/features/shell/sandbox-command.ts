@@ -3,18 +3,25 @@ import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
 import { t } from "../../support/l10n";
 import type { Gatekeeper } from "./gatekeeper";
+import type { Reached } from "./reached";
 import type { Runners } from "./runners";
 
-type Needs = Services<"frontEnd" | "view" | "briefing"> & { runners: Runners; gatekeeper: Gatekeeper };
+type Needs = Services<"frontEnd" | "view" | "briefing" | "turns"> & {
+  runners: Runners;
+  gatekeeper: Gatekeeper;
+  reached: Reached;
+};
 
 export const sandboxCommand: SlashCommand<Needs> = {
   name: "sandbox",
-  usage: "[packages | copy | real]",
+  usage: "[packages | copy | real | undo]",
   description: () => t("Say where commands run, and why"),
   needsWorkspace: true,
   whileBusy: true,
-  async run({ runners, gatekeeper, frontEnd, view, briefing }, args, signal) {
+  async run({ runners, gatekeeper, reached, frontEnd, view, briefing, turns }, args, signal) {
     const word = args.trim();
+    const [isUndo, number] = /^undo(?: (\d+))?$/.exec(word) ?? [];
+    if (isUndo) return turns.exclusively((held) => reached.undo(number ? Number(number) : undefined, held));
     if (word === "packages") {
       const text = [...gatekeeper.packages].sort().join("\n") || t("Nothing has been downloaded.");
       return frontEnd.open({ kind: "text", title: t("Packages downloaded into the sandbox"), text });

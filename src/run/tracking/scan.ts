@@ -5,6 +5,7 @@ import { isMissing } from "../../support/errors";
 import { isPauseDue, pace } from "../../support/pace";
 import { IgnoreRules } from "../../workspace/ignore";
 import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
+import { FIND, findWritten } from "../written";
 import type { Copy } from "./copies";
 
 const PATHS_BETWEEN_PAUSES = 64;
@@ -36,8 +37,8 @@ export interface TrackedPath {
   /** Any further write will change the stamp. */
   settled: boolean;
   listedAs: "folder" | "file" | "other";
-  /** Whether an ignore rule matches it, once that is known. */
-  matched: boolean | undefined;
+  /** Whether an ignore rule matches it, once that is known, and whether it is `followed` all the same. */
+  matched: boolean | "followed" | undefined;
 }
 
 /** A path that may have changed. Unless it is a folder or gone, its content has yet to be read. */
@@ -47,6 +48,7 @@ export interface Suspect {
   stats: fs.Stats | undefined;
   /** Its stamp differs, rather than being too fresh to trust. */
   restamped: boolean;
+  earlierStamp?: Stamp;
 }
 
 export interface Limits {
@@ -57,6 +59,8 @@ export interface Limits {
   totalBytes: number;
   /** The most that one result holds, before and after together. Further files are left out. */
   changedBytes: number;
+  /** Which ignored paths are followed all the same, and how much of them is copied. They count for no other limit. */
+  ignored?: { isFollowed(file: string): boolean; bytes: number };
 }
 
 export class ProjectTooLarge extends Error {
@@ -73,8 +77,20 @@ function newEntry(location: string | Buffer, known: Known | undefined): TrackedP
   return { location, known, stamp: undefined, settled: false, listedAs: "other", matched: undefined };
 }
 
+const nameOf = ({ location }: TrackedPath): string => path.basename(location.toString());
+
+const isSettledFile = ({ settled, listedAs, known, location }: TrackedPath): boolean =>
+  settled &&
+  listedAs === "file" &&
+  typeof location === "string" &&
+  !!known &&
+  known !== IGNORED &&
+  known !== UNREADABLE;
+
 export class Root {
   readonly entry: TrackedPath;
+  /** When the last whole pass began, and the folders that it went through. */
+  last: { startedAt: number; paths: number; folders: string[] } | undefined;
 
   constructor(
     /** As the user opened it. */
@@ -94,6 +110,10 @@ export class Scan {
   readonly newlyIgnored: TrackedPath[] = [];
   private paths = 0;
   private suspects: Suspect[] = [];
+  private folders: string[] = [];
+  private seen = 0;
+  /** Where `find` could tell: no other file of the last pass has been written since. */
+  private written: ReadonlySet<string | Buffer> | undefined;
 
   constructor(
     private readonly roots: readonly Root[],
@@ -103,9 +123,12 @@ export class Scan {
   ) {}
 
   async of(root: Root): Promise<Suspect[]> {
-    this.suspects = [];
-    const folder = this.check(root.entry);
-    if (folder) await this.descend(folder, IgnoreRules.at(root.real, { env: this.env }));
+    const { last, entry } = root;
+    const written = last && last.paths >= FIND.worthFiles && (await findWritten(last.folders, last.startedAt));
+    [this.suspects, this.folders, this.seen, this.written] = [[], [], 0, written ? new Set(written) : undefined];
+    root.last = undefined;
+    await this.visit(entry, () => IgnoreRules.at(root.real, { env: this.env }));
+    root.last = { startedAt: this.startedAt, paths: this.seen, folders: this.folders };
     return this.suspects;
   }
 
@@ -115,30 +138,48 @@ export class Scan {
     for (const entry of this.newlyIgnored) entry.known &&= IGNORED;
   }
 
-  private async descend(folder: Folder, rules: IgnoreRules): Promise<void> {
+  private async visit(at: TrackedPath, rulesIn: (folder: Folder) => IgnoreRules): Promise<void> {
+    const { stamp, location } = at;
+    const folder = this.check(at);
+    if (!folder) return;
+    const rules = rulesIn(folder);
+    // The files of a folder that was moved here have their old times.
+    const written = typeof location === "string" && at.stamp === stamp ? this.written : undefined;
+    if (typeof location === "string") this.folders.push(location);
     if (folder.matchedBy !== rules.fingerprint) for (const entry of folder.entries.values()) entry.matched = undefined;
     folder.matchedBy = rules.fingerprint;
     for (const entry of folder.entries.values()) {
-      const name = (): string => path.basename(entry.location.toString());
-      entry.matched ??= rules.matches(name(), entry.listedAs === "folder");
-      if (entry.matched && !rules.isTracked(name())) {
+      entry.matched ??= this.match(entry, rules);
+      if (entry.matched === true && !rules.isTracked(nameOf(entry))) {
         entry.known ??= IGNORED;
         if (entry.known === IGNORED) continue;
         this.newlyIgnored.push(entry);
       }
-      if (++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
-      if (this.paths % PATHS_BETWEEN_PAUSES === 0 && isPauseDue()) await pace(this.signal);
-      const subfolder = this.check(entry);
-      if (!subfolder) continue;
-      const holds = (child: string): boolean =>
-        child === ".git" ? subfolder.isRepository : subfolder.entries.has(child);
-      await this.descend(subfolder, rules.enter(name(), holds));
+      if (entry.matched !== "followed" && ++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
+      if (++this.seen % PATHS_BETWEEN_PAUSES === 0 && isPauseDue()) await pace(this.signal);
+      if (written && isSettledFile(entry) && !written.has(entry.location)) this.count(entry, entry.stamp?.size);
+      else if (entry.listedAs === "file") this.check(entry);
+      else {
+        const holds = ({ isRepository, entries }: Folder, name: string): boolean =>
+          name === ".git" ? isRepository : entries.has(name);
+        await this.visit(entry, (inner) => rules.enter(nameOf(entry), (name) => holds(inner, name)));
+      }
     }
+  }
+
+  private match(entry: TrackedPath, rules: IgnoreRules): TrackedPath["matched"] {
+    if (!rules.matches(nameOf(entry), entry.listedAs === "folder")) return false;
+    return this.limits.ignored?.isFollowed(entry.location.toString()) ? "followed" : true;
+  }
+
+  private count({ matched }: TrackedPath, size = 0): void {
+    if (size <= this.limits.fileBytes && matched !== "followed") this.bytes += size;
+    if (this.bytes > this.limits.totalBytes) throw new ProjectTooLarge("totalBytes");
   }
 
   /** Notes the entry if it may have changed, and gives the folder that it is, with its entries up to date. */
   private check(entry: TrackedPath): Folder | undefined {
-    const before = entry.known;
+    const { known: before, stamp: earlierStamp } = entry;
     let stats: fs.Stats | undefined;
     try {
       stats = fs.lstatSync(entry.location);
@@ -146,10 +187,9 @@ export class Scan {
       if (!isMissing(error)) return this.cannotRead(entry, undefined);
     }
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return this.remove(entry);
-    if (stats.isFile() && stats.size <= this.limits.fileBytes) this.bytes += stats.size;
-    if (this.bytes > this.limits.totalBytes) throw new ProjectTooLarge("totalBytes");
+    if (stats.isFile()) this.count(entry, stats.size);
 
-    const restamped = !sameStamp(entry.stamp, stats);
+    const restamped = !sameStamp(earlierStamp, stats);
     if (!restamped && entry.settled && before !== UNREADABLE && before !== IGNORED) {
       if (before?.kind !== "folder") return undefined;
       if (FOLDER_STAMPS_TELL) return before;
@@ -158,7 +198,8 @@ export class Scan {
     if (stats.isDirectory() && !folder) return this.cannotRead(entry, stats);
     entry.stamp = stampOf(stats);
     entry.settled = !mayBeWrittenSince(stats, this.startedAt);
-    if (folder === undefined || folder !== before) this.suspects.push({ entry, before, stats, restamped });
+    if (folder === undefined || folder !== before)
+      this.suspects.push({ entry, before, stats, restamped, earlierStamp });
     if (folder) entry.known = folder;
     else this.removeEntriesOf(before);
     return folder;
@@ -173,8 +214,9 @@ export class Scan {
   }
 
   private remove(entry: TrackedPath): undefined {
-    const before = entry.known;
-    if (before && before !== IGNORED) this.suspects.push({ entry, before, stats: undefined, restamped: true });
+    const { known: before, stamp: earlierStamp } = entry;
+    if (before && before !== IGNORED)
+      this.suspects.push({ entry, before, stats: undefined, restamped: true, earlierStamp });
     this.removeEntriesOf(before);
     entry.known = entry.stamp = undefined;
   }

@@ -5,9 +5,9 @@ import { isMissing } from "../../support/errors";
 import { isPauseDue, pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import type { PathChange, PathState } from "../../workspace/path-state";
-import { mayBeWrittenSince } from "../../workspace/stamp";
+import { mayBeWrittenSince, type Stamp } from "../../workspace/stamp";
 import { Copies, type Copy } from "./copies";
-import { IGNORED, Root, Scan, UNREADABLE } from "./scan";
+import { IGNORED, NOT_READ, Root, Scan, UNREADABLE } from "./scan";
 import type { TrackedPath, Known, Limits, Suspect, Unknown } from "./scan";
 
 const PERMISSIONS = 0o7777;
@@ -18,6 +18,8 @@ const READ_FLAGS = fs.constants.O_RDONLY | (fs.constants.O_NOFOLLOW ?? 0) | (fs.
 export interface LeftOut {
   file: string;
   reason: Unknown["reason"] | "total";
+  /** As it stood before. */
+  stamp?: Stamp;
 }
 
 export interface Difference {
@@ -30,6 +32,7 @@ interface Moved {
   file: string;
   before: Known | undefined;
   after: Known | undefined;
+  stamp?: Stamp;
 }
 
 /** A copy of the roots' non-ignored files, which says what differs each time that it is brought up to date. */
@@ -37,6 +40,8 @@ export class Snapshot {
   private readonly roots: Root[] = [];
   private copies: Copies;
   private updatedAt = 0;
+  /** The size of the ignored files that it has copied. */
+  private ignoredBytes = 0;
 
   constructor(
     roots: readonly string[],
@@ -62,20 +67,25 @@ export class Snapshot {
 
     const moved: Moved[] = [];
     for (const [{ opened, real }, suspects] of found) {
+      // Settings and databases lie near the top, so they get the room before a build does.
+      if (this.limits.ignored) suspects.sort((a, b) => depthOfIgnored(a) - depthOfIgnored(b));
       for (const { entry, before, stats } of suspects) {
         if (isPauseDue()) await pace(signal);
-        if (stats && !stats.isDirectory()) entry.known = this.read(entry, stats, before);
+        if (stats && !stats.isDirectory()) entry.known = this.read(entry, stats, before, report);
       }
       // Whether a new folder counts depends on the files in it, so those are read first.
-      for (const { entry, before } of report ? suspects.filter((suspect) => this.differs(suspect)) : []) {
+      for (const { entry, before, earlierStamp: stamp } of report
+        ? suspects.filter((suspect) => this.differs(suspect))
+        : []) {
         const file = path.join(opened, entry.location.toString().slice(real.length));
         const isNamed = typeof entry.location === "string";
-        moved.push({ file, before, after: isNamed ? entry.known : { kind: "unknown", reason: "name" } });
+        moved.push({ file, before, stamp, after: isNamed ? entry.known : { kind: "unknown", reason: "name" } });
       }
     }
     const difference = await this.describe(moved, signal);
     for (const entry of scan.newlyIgnored) entry.known &&= IGNORED;
-    if (this.copies.size > 2 * scan.bytes + this.limits.fileBytes) await this.dropOldCopies(signal);
+    if (this.copies.size > 2 * (scan.bytes + this.ignoredBytes) + this.limits.fileBytes)
+      await this.dropOldCopies(signal);
     this.updatedAt = scan.startedAt;
     return difference;
   }
@@ -85,8 +95,13 @@ export class Snapshot {
   }
 
   /** Gives `before` itself where nothing has changed. */
-  private read(entry: TrackedPath, stats: fs.Stats, before: Known | undefined): Known | undefined {
-    if (stats.size > this.limits.fileBytes) return { kind: "unknown", reason: "large" };
+  private read(entry: TrackedPath, stats: fs.Stats, before: Known | undefined, report: boolean): Known | undefined {
+    const { fileBytes, changedBytes, ignored } = this.limits;
+    if (stats.size > fileBytes) return NOT_READ;
+    if (ignored && entry.matched === "followed" && before?.kind !== "file") {
+      if (this.ignoredBytes + stats.size > ignored.bytes + (report ? changedBytes : 0)) return NOT_READ;
+      this.ignoredBytes += stats.size;
+    }
     let bytes: Buffer;
     try {
       bytes = stats.isFile() ? readFile(entry.location) : fs.readlinkSync(entry.location, "buffer");
@@ -119,12 +134,12 @@ export class Snapshot {
     const sizeOf = (known: Known | undefined): number => (known?.kind === "file" ? known.copy.length : 0);
     let room = this.limits.changedBytes;
     // What is lost matters more than what is new, so it gets the room first.
-    for (const { file, before, after } of moved.sort((a, b) => Number(!a.before) - Number(!b.before))) {
+    for (const { file, before, after, stamp } of moved.sort((a, b) => Number(!a.before) - Number(!b.before))) {
       if (isPauseDue()) await pace(signal);
       const size = sizeOf(before) + sizeOf(after);
-      if (before?.kind === "unknown") difference.leftOut.push({ file, reason: before.reason });
-      else if (after?.kind === "unknown") difference.leftOut.push({ file, reason: after.reason });
-      else if (size > room) difference.leftOut.push({ file, reason: "total" });
+      if (before?.kind === "unknown") difference.leftOut.push({ file, reason: before.reason, stamp });
+      else if (after?.kind === "unknown") difference.leftOut.push({ file, reason: after.reason, stamp });
+      else if (size > room) difference.leftOut.push({ file, reason: "total", stamp });
       else {
         room -= size;
         difference.changes.push({ file, before: this.stateOf(before), after: this.stateOf(after) });
@@ -151,6 +166,10 @@ export class Snapshot {
       old.close();
     }
   }
+}
+
+function depthOfIgnored({ entry }: Suspect): number {
+  return entry.matched === "followed" ? entry.location.toString().split(path.sep).length : 0;
 }
 
 function readFile(location: string | Buffer): Buffer {

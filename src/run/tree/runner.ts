@@ -11,6 +11,7 @@ import { pathWithin } from "../../workspace/boundary";
 import type { GitChange } from "../../workspace/git/change";
 import type { FileState, PathChange, PathState } from "../../workspace/path-state";
 import type { Ending } from "../../workspace/processes/child";
+import { isCopyOf, type Stamp } from "../../workspace/stamp";
 import { isFolder, isWithin, look } from "../files";
 import type {
   Changes,
@@ -143,8 +144,10 @@ export class TreeRunner implements Runner {
     await this.update(layer);
   }
 
-  read(file: string): Promise<PathState | undefined> {
+  /** With `like`, only where the tree holds an untouched copy of the user's file that had this stamp. */
+  async read(file: string, like?: Stamp): Promise<PathState | undefined> {
     const real = respeller(this.options.roots, false)(file);
+    if (like && !isCopyOf(this.checkout?.surface.held(real), like)) return undefined;
     return this.turns.runExclusive(async () => (await this.open()).surface.read(real).catch(() => undefined));
   }
 

@@ -4,6 +4,7 @@ import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES, READ_PLAINLY } from "../../support/bytes";
 import { largeBytesAt, type PathState } from "../../workspace/path-state";
+import { isCopyOf } from "../../workspace/stamp";
 import { isFolder, look, mirrored, namesIn } from "../files";
 import type { Zone } from "../wall/layout";
 import type { Allowance, Outcome, Program, Site, Wall, WallOptions } from "../wall/wall";
@@ -146,7 +147,7 @@ export abstract class Surface {
 
   /** Whether a held file is still what was copied from the user's. */
   isAsCopied(held: Stats, user: Stats | undefined): boolean {
-    return held.size === user?.size && Math.abs(held.mtimeMs - user.mtimeMs) < 1;
+    return isCopyOf(held, user);
   }
 
   /** A folder that is a mount, or holds one, cannot be cut off or removed. */

@@ -117,7 +117,8 @@ onPosix("what a command changed", () => {
   it("in the real files is shown, undone and redone exactly, across reloads", async () => {
     const h = await startReview({ kind: "cli" });
     plant(h.root, after);
-    await h.review().applied.track(changesOf(h, before, after), "start");
+    const { applied } = h.review();
+    await applied.track(await applied.storeFound(changesOf(h, before, after), "start"));
     await h.send("/diff applied");
     assert.match(h.items("card").at(-1).markdown, /mode\\?-alone\*\* mode 755/);
     await h.send("/changes");

@@ -24,7 +24,7 @@ import { hiddenPaths } from "../../wall/hidden";
 import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
 import { holdsHome, outermost, type Areas } from "../areas";
 import type { PathKinds } from "../kinds";
-import { forEachEntry, type Manifest } from "../manifest";
+import { forEachEntry, type Entry, type Manifest } from "../manifest";
 import { lockCopy, type TreeFolder } from "../store";
 import { atEntry, Surface, type SurfaceOptions } from "../surface";
 import { Filler, type Filled, type Filling } from "./filler";
@@ -32,7 +32,7 @@ import { isText, linkSiblings, Mender } from "./mend";
 import { RelocatedWall } from "./relocated-wall";
 import { Relocation } from "./relocation";
 import { Size } from "./size";
-import { FIND, findWritten } from "./written";
+import { FIND, findWritten } from "../../written";
 
 /** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
 interface Mirror {
@@ -180,19 +180,19 @@ export class Copy extends Surface {
     const [mirror, time, more] =
       side === "user" ? ["", manifest.syncedAt, this.unsettled] : [this.folder.files, manifest.collectedAt, []];
     if (!more || (this.mirror.last?.entries ?? 0) < FIND.worthFiles) return undefined;
-    const bulks: string[] = [];
-    const findBulks = (entries: Manifest["roots"], prefix: string): void =>
-      entries.forEach(({ bulk, children }, name) => {
-        if (bulk && !children?.size && name !== "__pycache__") bulks.push(prefix + name);
-        else if (children) findBulks(children, `${prefix}${name}/`);
-      });
-    findBulks(manifest.roots, mirror);
-    const found = await findWritten(
-      this.tops.map((top) => mirror + top),
-      bulks,
-      time,
-    );
-    return found && new Set([...found.map((file) => file.slice(mirror.length)), ...more]);
+    const found = [...more];
+    for (const [top, entry] of manifest.roots) {
+      const folders: string[] = [];
+      const add = (folder: string, { children }: Entry): void => {
+        folders.push(folder);
+        children?.forEach((child, name) => child.children?.size && child.tree && add(`${folder}/${name}`, child));
+      };
+      add(mirror + top, entry);
+      const written = await findWritten(folders, time);
+      if (!written) return undefined;
+      for (const file of written) found.push(file.slice(mirror.length));
+    }
+    return new Set(found);
   }
 
   /** In a second copy, which is first made the same as this one. */

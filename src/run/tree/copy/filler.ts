@@ -4,7 +4,7 @@
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
 import { errorCode } from "../../../support/errors";
-import { mayBeWrittenSince, stampOf } from "../../../workspace/stamp";
+import { isCopyOf, mayBeWrittenSince, stampOf } from "../../../workspace/stamp";
 import { pace } from "../../../support/pace";
 import { isWithin, look, namesIn } from "../../files";
 import type { PathKinds } from "../kinds";
@@ -108,7 +108,7 @@ export class Filler {
   private isSame(user: Stats, held: Stats, { clonedAt }: Place): boolean {
     const last = clonedAt === undefined ? this.plan.last : { startedAt: clonedAt, endedAt: Infinity };
     if (!last || held.ctimeMs > last.endedAt || mayBeWrittenSince(user, last.startedAt)) return false;
-    return held.size === user.size && held.mode === user.mode && Math.abs(held.mtimeMs - user.mtimeMs) < 1;
+    return held.mode === user.mode && isCopyOf(held, user);
   }
 
   /** On a Mac only `cp` clones. Whatever it leaves undone, the look at each file makes good. */

@@ -96,6 +96,18 @@ describe("commands on the real files", () => {
     assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "x"))], ["mine\n", false]);
   });
 
+  it("say, as they are undone, that a save in another program may be among them, which /redo brings back", async () => {
+    const h = await startOnRealFiles({ files: FILES, answer: "yes" });
+    const running = turn(h, sh("touch made; echo begun; until grep -q mine a.txt; do sleep 0.02; done"));
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    h.write("a.txt", "mine\n");
+    await running;
+    await h.send("/undo");
+    assert.match(h.noticesOf("undone"), /a\.txt.*If you saved.*\/redo/);
+    for (const line of ["/redo", "/revert made"]) await h.send(line);
+    assert.deepEqual([h.read("a.txt"), fs.existsSync(path.join(h.root, "made"))], ["mine\n", false]);
+  });
+
   for (const where of ["this process", "another process"]) {
     it(`leave out of the undo what a chat in ${where} applies meanwhile`, async () => {
       const cli = await scratchCli({ files: FILES });

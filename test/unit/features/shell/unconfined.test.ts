@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
+import { MAX_HELD_BYTES } from "../../../../src/support/bytes";
 import { needing } from "../../../support/pairings";
 import { scratchFolder, SYSTEM_ENV } from "../../../support/scratch";
 import { LIKE_UBUNTU, standIn } from "../../run/wall/support";
@@ -67,15 +68,36 @@ needing("an overlay").describe("where there is no overlay", () => {
     });
   }
 
-  it("a write that reaches the real project is named, and can be undone", async () => {
-    const h = await start({ "a.txt": "one\n" }, { env: NO_WALL, flags: { unconfined: true } });
-    const [result] = await h.turn(
-      sh(`echo two > "$(echo ${Buffer.from(h.root).toString("base64")} | base64 -d)/a.txt"`),
+  const hidden = (root) => `"$(echo ${Buffer.from(root).toString("base64")} | base64 -d)"`;
+  const unconfined = (files, more = {}) => start(files, { env: NO_WALL, flags: { unconfined: true }, ...more });
+
+  it("a write that reaches the real project is named and can be put back, in ignored files too", async () => {
+    const files = { "a.txt": "one\n", ".gitignore": ".env\ndata\n", ".env": "A=1\n", "data/db": "rows" };
+    const h = await unconfined({ ...files, "data/large": "" });
+    fs.truncateSync(`${h.root}/data/large`, MAX_HELD_BYTES + 1);
+    h.write("run.sh", `echo mine > .env; cd ${hidden(h.root)}; echo two | tee a.txt .env data/large; rm data/db`);
+    const [result] = await h.turn(sh("sh run.sh"));
+    assert.match(result, /the user's own .*a\.txt/);
+    assert.match(h.noticesOf("reached-project"), /\.env, a\.txt, data\/db/);
+    await h.reopen();
+    await h.send("/sandbox undo");
+    assert.deepEqual(
+      Object.keys(files).map((name) => h.read(name)),
+      Object.values(files),
     );
-    assert.match(result, /changed on disk: a.txt/);
-    assert.match(h.noticesOf("reached-project"), /a\.txt/);
-    await h.send("/undo");
-    assert.equal(h.read("a.txt"), "one\n");
+    assert.equal(fs.statSync(`${h.root}/data/large`).size, MAX_HELD_BYTES + 1);
+  });
+
+  it("what the user saves during a command is no applied edit, so /undo leaves it", async () => {
+    const h = await unconfined({ "a.txt": "one\n", "mine.txt": "old\n" });
+    const running = h.turn(
+      sh(`echo two > a.txt; echo begun; until grep -q saved ${hidden(h.root)}/mine.txt; do sleep 0.02; done`),
+    );
+    await h.until(() => h.items("tool").at(-1)?.text?.includes("begun"));
+    h.write("mine.txt", "saved\n");
+    await running;
+    for (const line of ["/apply", "/undo turn", "/undo"]) await h.send(line);
+    assert.deepEqual([h.read("a.txt"), h.read("mine.txt")], ["one\n", "saved\n"]);
   });
 
   it("a check that may have run the original is no test", async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
-import { FIND } from "../../../../src/run/tree/copy/written";
+import { FIND } from "../../../../src/run/written";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { NO_WALL } from "../../../../src/run/wall/none";
 import { itAtLength } from "../../../support/at-length";

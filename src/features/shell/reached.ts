@@ -1,0 +1,111 @@
+// With no wall, a command or a check can write to the user's own project. Nothing tells that from what the user or
+// their programs write meanwhile. So it is named and its earlier bytes are kept, but it counts as no applied edit, and
+// goes back only when the user asks for just that.
+import { randomUUID } from "node:crypto";
+import type { Services } from "../../chat/feature";
+import { someOf } from "../../chat/questions";
+import { currentCard, reviewOf } from "../../chat/review";
+import { factKey } from "../../log/chat-log";
+import type { FoundStep } from "../../proposal/applied";
+import { commandAction } from "../../protocol/intents";
+import { CHANGE_LIMITS, type Changes, type Runner, type RunOptions } from "../../run/runner";
+import { Failure } from "../../support/errors";
+import { t } from "../../support/l10n";
+import { readState, type PathChange } from "../../workspace/path-state";
+import type { Runners } from "./runners";
+
+type Needs = Services<"log" | "review" | "view"> & { runners: Runners };
+
+/** What changed during one command. Those of a turn that changed the same files share a number, and a notice. */
+interface Incident {
+  number: number;
+  card: string;
+  names: string;
+  /** Its `FoundStep`, as JSON. */
+  blob: string;
+}
+
+const INCIDENTS = factKey<Incident[]>("reachedProject");
+const MOST_KEPT = 50;
+
+export class Reached {
+  private lastUntracked = "";
+
+  constructor(private readonly chat: Needs) {}
+
+  private get incidents(): Incident[] {
+    return this.chat.log.lastingFact(INCIDENTS) ?? [];
+  }
+
+  /** `tell` gets what the model should know. */
+  async watching<Result>(
+    { traits }: Runner,
+    { writes, background }: Omit<RunOptions, "onData">,
+    work: () => Promise<Result>,
+    tell?: (remark: string) => void,
+  ): Promise<Result> {
+    if (traits.confined || !traits.privateTree || writes === "none") return work();
+    const onChanges = (found: Changes): Promise<void> => this.chat.view.warnOnFailure(() => this.note(found, tell));
+    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, work);
+    await onChanges(found);
+    return result;
+  }
+
+  /** The latest incident, or the latest with that number. */
+  async undo(number: number | undefined, signal: AbortSignal): Promise<void> {
+    const { log, view } = this.chat;
+    const incident = this.incidents.findLast((it) => it.number === (number ?? it.number));
+    if (!incident) return view.notice("nothing-to-undo", t("There is nothing to undo."));
+    const review = reviewOf(this.chat);
+    const { applied } = review.proposal;
+    const stored = log.blobs.get(incident.blob);
+    if (!stored)
+      throw new Failure(
+        "copy-damaged",
+        t("This chat's stored copy of {0} is missing or damaged, so no file was changed.", incident.names),
+      );
+    const step = JSON.parse(stored.toString()) as FoundStep;
+    await applied.track(step);
+    const card = step.decided[0]?.cards[0] ?? "";
+    const rest = this.incidents.filter((it) => it !== incident);
+    log.setFact(INCIDENTS, rest);
+    review.sayUndone(await review.askingOnClash((keep) => applied.undo({ card }, keep), signal));
+    if (rest.some((it) => it.number === incident.number)) this.offer(incident);
+  }
+
+  private async note({ changes: small, leftOut, untracked }: Changes, tell?: (remark: string) => void): Promise<void> {
+    const { log, view, runners } = this.chat;
+    const { proposal } = reviewOf(this.chat);
+    if (untracked && untracked !== this.lastUntracked) view.notice("not-tracked", (this.lastUntracked = untracked));
+    // What the user has saved in the editor, or applied, is no news to them.
+    const others = leftOut.filter(({ reason }) => reason !== "raced" && reason !== "overtaken");
+    const namesOf = (all: { file: string }[]): string =>
+      someOf(all.map(({ file }) => proposal.workspace.display(file)));
+    const [names, card, last] = [namesOf([...small, ...others]), currentCard(log), this.incidents.at(-1)];
+    if (!names) return;
+    tell?.(`the user's own ${names} changed meanwhile; if that was this command, use relative paths`);
+    const isRepeat = last?.card === card && last.names === names;
+    const changes: PathChange[] = [...small];
+    // A large database that the user's server keeps writing is not stored again for each command.
+    for (const { file, stamp } of isRepeat ? [] : others) {
+      const before = stamp && stamp.size <= CHANGE_LIMITS.fileBytes && (await runners.sandbox.read(file, stamp));
+      if (before) changes.push({ file, before, after: await readState(file) });
+    }
+    const lost = isRepeat ? "" : namesOf(others.filter(({ file }) => !changes.some((it) => it.file === file)));
+    if (lost) view.notice("not-undoable", t("These changed while a command ran, and cannot be put back: {0}", lost));
+    if (changes.length === 0) return;
+    const blob = log.blobs.put(JSON.stringify(await proposal.applied.storeFound(changes, `reached-${randomUUID()}`)));
+    const incident = { number: isRepeat ? last.number : log.records.length, card, names, blob };
+    log.setFact(INCIDENTS, [...this.incidents, incident].slice(-MOST_KEPT));
+    if (!isRepeat) this.offer(incident);
+    await proposal.refresh(changes.map(({ file }) => file));
+  }
+
+  private offer({ names, number }: Incident): void {
+    const text = t(
+      "Your own files changed while a command ran on the copy: {0}. If that was not you or a program of yours, put them back.",
+      names,
+    );
+    this.chat.view.notice("reached-project", text, [commandAction(t("Put them back"), "sandbox", `undo ${number}`)]);
+  }
+}
