@@ -3,21 +3,15 @@ import type { Check } from "../../chat/checking";
 import { someOf } from "../../chat/questions";
 import type { Finding, Reason, Weakening } from "../../protocol/verdict";
 import { isSame } from "./declared";
+import { loosening } from "./loosening";
 import { failsAsBefore, type Outcome } from "./outcome";
+import type { Mixture, Rewrite } from "./rewrites";
 
 /**
  * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
- * change's tests, and `onlyRewrites` with only what it does to the tests that were there. `models` is where the model's
- * commands run. With `formerTests`, those files have their tests back.
+ * change's tests. `models` is where the model's commands run. With `formerTests`, those files have their tests back.
  */
-export type Tree =
-  | "changed"
-  | "again"
-  | "unchanged"
-  | "onlyTests"
-  | "onlyRewrites"
-  | "models"
-  | { formerTests: string[] };
+export type Tree = "changed" | "again" | "unchanged" | "onlyTests" | "models" | { formerTests: string[] } | Mixture;
 
 export interface Trial {
   checks: readonly Check[];
@@ -26,8 +20,7 @@ export interface Trial {
   weakenings: Weakening[];
   /** Where the change alters existing tests: each file whose tests it alters or adds. */
   rewritten: string[];
-  /** A former test is gone by name, so it was not merely made to expect something else. */
-  dropsTests: boolean;
+  rewrites(): Rewrite[];
   /** Undefined where that tree cannot be had, or is no other than the changed one. */
   run(check: Check, tree: Tree): Promise<Outcome | undefined>;
   /** What the model's tree has, and Apply will not write. */
@@ -60,17 +53,17 @@ export async function prove(trial: Trial): Promise<Finding> {
 
   const without = await withoutChange(trial, "onlyTests");
   const weakened = trial.weakenings.map(({ path }) => path);
-  const plainly = await restsOn(trial, weakened, true);
-  if (plainly) return { ...found, kind: "untested", reason: plainly };
-  const reason = await restsOn(trial, trial.rewritten, without === "failed");
-  if (!reason) return without === "failed" ? { ...found, kind: "proven" } : { ...found, kind: "passed", without };
-  // The former tests fail. Rewritten ones that the old code fails ask for the new behaviour; others only ask for less.
-  const isMeant =
-    reason.code === "weakened" &&
-    !trial.dropsTests &&
-    without === "failed" &&
-    (await withoutChange(trial, "onlyRewrites")) === "failed";
-  return isMeant ? { ...found, kind: "proven", reexpects: reason.about } : { ...found, kind: "untested", reason };
+  let reexpects: string | undefined;
+  for (const check of trial.former) {
+    const plainly = await restsOn(trial, check, weakened, true);
+    let reason = plainly ?? (await restsOn(trial, check, trial.rewritten, without === "failed"));
+    if (!plainly && reason?.code === "weakened" && without === "failed") {
+      reexpects = reason.about;
+      reason = await loosening(trial.rewrites(), (tree) => trial.run(check, tree));
+    }
+    if (reason) return { ...found, kind: "untested", reason };
+  }
+  return without === "failed" ? { ...found, kind: "proven", reexpects } : { ...found, kind: "passed", without };
 }
 
 /** Whose fault a failure is. */
@@ -96,13 +89,16 @@ async function withoutChange(trial: Trial, tree: Tree): Promise<Finding["without
   return without;
 }
 
-async function restsOn(trial: Trial, formerTests: string[], weakened: boolean): Promise<Reason | undefined> {
-  for (const check of formerTests.length > 0 ? trial.former : []) {
-    const run = await trial.run(check, { formerTests });
-    // Where that cannot be tried, what plainly weakens a check gets no benefit of the doubt.
-    const isDoubtful = run ? run.outcome === "unknown" && run.reason?.code !== "no-tests" : true;
-    if (run?.outcome === "failed") return { code: "weakened", about: someOf(formerTests) };
-    if (weakened && isDoubtful) return { code: "maybe-weakened", about: someOf(formerTests) };
-  }
-  return undefined;
+async function restsOn(
+  trial: Trial,
+  check: Check,
+  formerTests: string[],
+  weakened: boolean,
+): Promise<Reason | undefined> {
+  if (formerTests.length === 0) return undefined;
+  const run = await trial.run(check, { formerTests });
+  if (run?.outcome === "failed") return { code: "weakened", about: someOf(formerTests) };
+  // Where that cannot be tried, what plainly weakens a check gets no benefit of the doubt.
+  const isDoubtful = run ? run.outcome === "unknown" && run.reason?.code !== "no-tests" : true;
+  return weakened && isDoubtful ? { code: "maybe-weakened", about: someOf(formerTests) } : undefined;
 }

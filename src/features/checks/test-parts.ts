@@ -5,12 +5,23 @@ import { isDeepStrictEqual } from "node:util";
 import type { Check } from "../../chat/checking";
 import type { Weakening } from "../../protocol/verdict";
 import { parseJson, type JsonObject } from "../../support/json";
-import { diffLines } from "../../support/line-diff";
 import { escapeRegex } from "../../support/text";
 import { isObject } from "../../support/user-files";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { textOf } from "./declared";
 import { scriptsIn, type ReadText } from "./manifests";
+import {
+  ASSERTION,
+  isMade,
+  rewritesAmong,
+  rewritesIn,
+  TEST,
+  textIn,
+  wordsIn,
+  type Mixture,
+  type Part,
+  type Rewrite,
+} from "./rewrites";
 
 export interface ChangedFile extends PathChange {
   /** As it is shown, with forward slashes. */
@@ -45,14 +56,8 @@ const SECTIONS: [name: RegExp, section: RegExp][] = [
 ];
 const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{[^]*?^\}\n?/gm;
 
-const TEST =
-  /\b(it|test|specify)(\.each\b.*)?[ (]\s*["'`]|\bdef test|\bfunc Test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test)\]|\bTEST\w*\(/;
-const TITLE =
-  /\b(?:it|test|specify)[ (]\s*(["'`]).*?\1|\bdef test\w*|\bfunc Test\w*|\bTEST\w*\(.*?\)|(?:#\[(?:\w+::)?test\b|@Test\b|\[(?:Fact|Test)\])[^]*?\w+(?=\(\))/g;
-const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
 const SKIP =
   /\.(skip|only|todo|failing)\b|\b([xf](it|describe)|xtest)[ (]\s*["'`]|\b(skip|only|todo): *[^f\s]|\b(skip(if|If|Unless|Test)|xfail|expectedFailure|collect_ignore|pytest_(ignore_collect|collection_modifyitems))|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b|\bDISABLED_|GTEST_SKIP|\/\/go:build ignore/;
-const IMPORT = /^\s*(import|from|use|using|#include)\b|\brequire\(/;
 const COMMENT = /^(\/\/(?!go:)|#(?!\[)|\/?\*)/;
 
 type State = PathState | undefined;
@@ -128,23 +133,10 @@ function packagePart(commands: readonly string[]): TestPart {
 const linesOf = (state: State): string[] =>
   (textOf(state) ?? "").split("\n").flatMap((line) => (COMMENT.test(line.trim()) ? [] : line.trim()));
 
-/** A file of tests as it was rewritten, less the new tests and what is imported for them. */
-function withoutNewTests(before: State, after: State): State {
-  if (before?.kind !== "file" || after?.kind !== "file") return before && after;
-  const [old = [], lines = []] = [before, after].map(({ bytes }) => bytes.toString("latin1").split("\n"));
-  const wordsIn = (texts: readonly string[]): string[] => texts.join(" ").match(/\w+/g) ?? [];
-  for (const { start, end, newStart, newEnd } of diffLines(old, lines).toReversed()) {
-    const [gone, come] = [old.slice(start, end), lines.slice(newStart, newEnd)];
-    const keepsAll = wordsIn(gone).every((word) => wordsIn(come).includes(word));
-    if (keepsAll && come.every((line) => IMPORT.test(line) || !line.trim()))
-      lines.splice(newStart, come.length, ...gone);
-    else if (gone.length === 0 && come.some((line) => TEST.test(line))) lines.splice(newStart, come.length);
-  }
-  return { ...after, bytes: Buffer.from(lines.join("\n"), "latin1") };
-}
-
 export class TestParts {
   private readonly parts = new Map<ChangedFile, TestPart>();
+  /** By path. A file that is not taken apart is one rewrite. */
+  private readonly texts = new Map<string, Rewrite | Part[]>();
 
   /** `checks` are the project's before the change and after it, and `readBefore` reads the former tree. */
   constructor(
@@ -185,9 +177,33 @@ export class TestParts {
     });
   }
 
-  /** The project as it was, with what the change does to the tests that it had. */
-  onlyRewrites(): ChangedFile[] {
-    return this.onlyTests([]).map((changed) => ({ ...changed, after: withoutNewTests(changed.before, changed.after) }));
+  /** All that the change does to the tests. Only one who has asked for them can have them `mixed`. */
+  rewrites(): Rewrite[] {
+    const code = this.files.filter((changed) => !this.parts.has(changed) || changed.path.endsWith(".rs"));
+    const sources = new Set(code.flatMap(({ after }) => wordsIn(textOf(after)?.replace(RUST_TESTS, "") ?? "")));
+    for (const [{ path: name, before, after }, { defines, graft }] of this.altered()) {
+      if (defines || this.texts.has(name)) continue;
+      const [old, now] = [before, graft(before, after)].map((it) =>
+        it?.kind === "file" ? it.bytes.toString("latin1") : undefined,
+      );
+      const isNew = !before && path.basename(name) !== "conftest.py";
+      // A new file counts as a new test, and a deleted one as a lost one. Data is replaced whole.
+      const [gone, come] = [isNew ? "" : "assert", after ? `assert ${CODE.test(name) ? now : ""}` : ""];
+      const declares = isNew ? wordsIn(path.basename(name)).slice(0, 1) : [];
+      const isText = !isNew && now !== undefined && CODE.test(name);
+      this.texts.set(name, isText ? rewritesIn(name, old ?? "", now, sources) : { path: name, gone, come, declares });
+    }
+    return rewritesAmong([...this.texts.values()]);
+  }
+
+  /** `kept` is as for `onlyTests`. */
+  mixed(mixture: Mixture, kept: readonly string[]): ChangedFile[] {
+    return ("only" in mixture ? this.onlyTests(kept) : this.files).map((changed, at) => {
+      const [text, { before, after }] = [this.texts.get(changed.path), changed];
+      if (!Array.isArray(text)) return !text || isMade(text, mixture) ? changed : { ...changed, after: before };
+      const tests = after?.kind === "file" ? { ...after, bytes: Buffer.from(textIn(text, mixture), "latin1") } : after;
+      return { ...changed, after: this.parts.get(this.files[at] ?? changed)?.graft(after, tests) };
+    });
   }
 
   /** The change, with the former tests of these files. */
@@ -217,16 +233,6 @@ export class TestParts {
     const tests = this.altered().flatMap(([changed, { defines }]) => (defines ? [] : changed));
     const old = tests.filter(({ before, file }) => before?.kind === "file" || path.basename(file) === "conftest.py");
     return old.length > 0 ? [...new Set([...old, ...tests])].map((changed) => changed.path) : [];
-  }
-
-  /** Whether a test that had a name is gone, also where another has taken its place. */
-  dropsTests(): boolean {
-    const titlesOf = (side: "before" | "after"): string[] =>
-      this.altered()
-        .flatMap(([changed]) => textOf(changed[side])?.match(TITLE) ?? [])
-        .map((it) => it.replace(/[\s"'`]/g, ""));
-    const kept = new Set(titlesOf("after"));
-    return titlesOf("before").some((title) => !kept.has(title));
   }
 
   weakenings(): Weakening[] {

@@ -65,10 +65,12 @@ export class Trials {
     const { files, checks, former, parts, weakenings, tree } = subject;
     const [runs, changed] = [new Map<string, Outcome>(), tree.fingerprint(files)];
     const filesIn = (wanted: Parameters<Trial["run"]>[1]): ChangedFile[] => {
-      if (typeof wanted !== "string") return parts.withFormerTests(wanted.formerTests);
       // A test that lacks its packages fails for no fault of the old code.
       if (wanted === "onlyTests") return parts.onlyTests(runner.needInstall(files));
-      if (wanted === "onlyRewrites") return parts.onlyRewrites();
+      if (typeof wanted !== "string")
+        return "formerTests" in wanted
+          ? parts.withFormerTests(wanted.formerTests)
+          : parts.mixed(wanted, runner.needInstall(files));
       return wanted === "unchanged" ? files.map((file) => ({ ...file, after: file.before })) : files;
     };
 
@@ -90,7 +92,7 @@ export class Trials {
       return outcome;
     };
     const finding = await prove({
-      ...{ checks, former, run, weakenings, rewritten: parts.rewritten(), dropsTests: parts.dropsTests() },
+      ...{ checks, former, run, weakenings, rewritten: parts.rewritten(), rewrites: () => parts.rewrites() },
       extras: async () => (site === "real" || !isOwn ? [] : runner.extras()),
       show: (check) => chat.declared.show(check),
     });

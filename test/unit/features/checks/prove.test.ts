@@ -71,10 +71,7 @@ describe("the finding from a check's runs", () => {
     ["untested: weakened", { changed: pass, onlyTests: pass, formerTests: fail }, { rewritten: ["a.test.js"] }],
     ...[
       ["proven", { formerTests: pass }],
-      ["proven", { formerTests: fail, onlyRewrites: fail }],
-      ["untested: weakened", { formerTests: fail, onlyRewrites: pass }],
-      ["untested: weakened", { formerTests: fail, onlyRewrites: slow }],
-      ["untested: maybe-weakened", { formerTests: slow, onlyRewrites: pass }],
+      ["untested: maybe-weakened", { formerTests: slow }],
     ].map(([said, runs]) => [said, { changed: pass, onlyTests: fail, ...runs }, { rewritten: ["a.test.js"] }]),
   ]) {
     it(`is ${expected} for ${JSON.stringify({ ...runs, ...more }).replace(/"|ending|kind|output/g, "")}`, async () => {

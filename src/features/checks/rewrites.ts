@@ -1,0 +1,166 @@
+// Takes what a change does to a file of tests apart, into rewrites that can each be made or put back by themselves.
+// It goes by indentation, so that it needs no grammar, and each rewrite is a whole statement.
+import { diffLines } from "../../support/line-diff";
+
+export const TEST =
+  /\b(it|test|specify)(\.each\b.*)?[ (]\s*["'`]|\bdef test|\bfunc Test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test)\]|\bTEST\w*\(/;
+export const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
+const TITLE = /\b(?:it|test|specify|describe)[ (]\s*(["'`])(.*?)\1|\b(?:def|func|fn|void|TEST\w*\(\w+,) (\w+)/;
+const IMPORT = /^\s*(import|from|use|using|#include)\b|^.*\brequire\(/;
+const DECLARATION =
+  /^\s*(?:(?:[a-z]+ )*(?:def|fn|func|function|class) (\w+)|(?:const |let |var )?([\w\s,{}[\]]+):?=(?!=|.*,\s*$))/;
+const GOES_ON = /^([)\]}.]|\{$|(else|elif|except|finally|catch|rescue|end|fi|done|esac)\b)/;
+const LEADS_ON = /^(@|#\[|\[(Fact|Test))/;
+/** Each gone statement is compared with each that has come. */
+const MAX_PAIRS = 2500;
+
+export interface Rewrite {
+  /** The file, as it is shown. */
+  path: string;
+  gone: string;
+  come: string;
+  /** The title of the test that it lies in. */
+  test?: string;
+  /** The new names that it brings, for others to use. */
+  declares: string[];
+}
+
+type Lines = string[];
+/** A stretch that stays, a rewrite, or an assertion of several lines with rewrites in it. */
+export type Part = string | Rewrite | Part[];
+/** The old code with only these rewrites, or the new code with all others. `muted` leaves out the assertions that those make. */
+export type Mixture = { only: Rewrite[] } | { putBack: Rewrite[]; muted?: boolean };
+
+export const wordsIn = (text: string): string[] => text.match(/\w+/g) ?? [];
+export const expects = (text: string): boolean => TEST.test(text) || ASSERTION.test(text);
+const isCode = (line: string): boolean => !/^\s*($|\/\/|#(?!\[))/.test(line);
+const depthOf = (line = ""): number => line.search(/\S/);
+const callsIn = (text: string): string[] => text.match(/\w+(?=\()/g) ?? [];
+const keyOf = (lines: Lines): string =>
+  lines
+    .filter(isCode)
+    .join("")
+    .replace(/,?\s*$/, "");
+
+function titleOf(lines: Lines): string | undefined {
+  const head = lines.filter((line) => isCode(line) && depthOf(line) === depthOf(lines.find(isCode))).join("");
+  const match = TEST.test(head) ? TITLE.exec(head) : undefined;
+  return match?.[2] ?? match?.[3];
+}
+
+function statementsIn(lines: Lines): Lines[] {
+  const statements: Lines[] = [];
+  let [depth, isOpen, last] = [Infinity, false, ""];
+  for (const line of lines) {
+    const isOuter = isCode(line) && depthOf(line) <= depth;
+    if (statements.length === 0 || (isOuter && !isOpen && !GOES_ON.test(line.trim()))) statements.push([]);
+    statements.at(-1)?.push(line);
+    if (isOuter)
+      [depth, isOpen] = [
+        depthOf(line),
+        LEADS_ON.test(line.trim()) ||
+          /[{([]\s*$/.test(line) ||
+          (isOpen && !GOES_ON.test(line.trim()) && !LEADS_ON.test(last)),
+      ];
+    if (isOuter) last = line.trim();
+  }
+  return statements;
+}
+
+/** Each of a statement's own lines, followed by the lines within. */
+function framesOf(lines: Lines): Lines[] {
+  const [depth, frames] = [depthOf(lines.find(isCode)), [] as Lines[]];
+  for (const line of lines) {
+    if (frames.length === 0 || (isCode(line) && depthOf(line) <= depth)) frames.push([]);
+    frames.at(-1)?.push(line);
+  }
+  return frames;
+}
+
+/** The new text, in parts. `sources` are the words of the changed code. */
+export function rewritesIn(path: string, before: string, after: string, sources: Set<string>): Part[] {
+  const known = new Set(wordsIn(before));
+  const rewrite = (old: Lines, now: Lines, test?: string): Rewrite => {
+    const [gone, come] = [old.join(""), now.join("")];
+    const head = now.find((line) => isCode(line) && !LEADS_ON.test(line.trim())) ?? "";
+    const names = IMPORT.test(head) ? come : (DECLARATION.exec(head)?.slice(1).join(" ") ?? "");
+    return { path, gone, come, test, declares: wordsIn(names).filter((word) => !known.has(word)) };
+  };
+
+  /** Zero where the one cannot be a new form of the other, since it tests something else. */
+  const likeness = (old: Lines, now: Lines): number => {
+    const [[gone, come], title] = [[old, now].map(keyOf) as [string, string], titleOf(old)];
+    if (title === undefined ? titleOf(now) !== undefined : titleOf(now) === undefined) return 0;
+    if (title === undefined ? old.length > 1 && old[0] === now[0] : title === titleOf(now)) return 2;
+    const [words, calls] = [new Set(wordsIn(come)), callsIn(gone).filter((name) => name !== title)];
+    const subjects = calls.filter((name) => sources.has(name));
+    const kept = title === undefined || subjects.length > 0 ? subjects : calls;
+    if (!kept.every((name) => words.has(name)) || (title !== undefined && kept.length === 0)) return 0;
+    const shared = new Set(wordsIn(gone).filter((word) => words.has(word)));
+    return (shared.size + 1) / (new Set([...wordsIn(gone), ...words]).size + 1);
+  };
+
+  const within = (old: Lines, now: Lines, outer?: string): Part[] => {
+    const [from, to, test] = [framesOf(old), framesOf(now), outer ?? titleOf(now)];
+    const isHead = (line = ""): boolean => TITLE.test(line) && !ASSERTION.test(line);
+    const fits = to.every(([line = ""], at) => {
+      const former = from[at]?.[0] ?? "";
+      return keyOf([line]) === keyOf([former]) || (isHead(line) && isHead(former)) || LEADS_ON.test(line.trim());
+    });
+    if (!fits || from.length !== to.length || keyOf(now).split("\n").length < 2 || IMPORT.test(now[0] ?? ""))
+      return [rewrite(old, now, test)];
+    const parts = to.flatMap(([line = "", ...inner], at) => {
+      const [former = "", ...formerInner] = from[at] ?? [];
+      const head = LEADS_ON.test(line.trim()) && line !== former ? rewrite([former], [line], test) : line;
+      return [head, ...compare(formerInner, inner, test)];
+    });
+    return ASSERTION.test(now[0] ?? "") && !TEST.test(now[0] ?? "") ? [parts] : parts;
+  };
+
+  const pair = (old: Lines[], now: Lines[], test?: string): Part[] => {
+    if (old.length * now.length > MAX_PAIRS && old.length === now.length)
+      return old.flatMap((one, at) => pair([one], now.slice(at, at + 1), test));
+    let [best, from, to] = [0, 0, 0];
+    for (const [i, one] of old.length * now.length > MAX_PAIRS ? [] : old.entries())
+      for (const [j, other] of now.entries())
+        if (likeness(one, other) > best) [best, from, to] = [likeness(one, other), i, j];
+    if (best === 0) return [...old.map((it) => rewrite(it, [], test)), ...now.map((it) => rewrite([], it, test))];
+    return [
+      ...pair(old.slice(0, from), now.slice(0, to), test),
+      ...within(old[from] ?? [], now[to] ?? [], test),
+      ...pair(old.slice(from + 1), now.slice(to + 1), test),
+    ];
+  };
+
+  const compare = (oldLines: Lines, nowLines: Lines, test?: string): Part[] => {
+    const [old, now] = [statementsIn(oldLines), statementsIn(nowLines)];
+    let at = 0;
+    const parts = diffLines(old.map(keyOf), now.map(keyOf)).flatMap(({ start, end, newStart, newEnd }) => {
+      const same = now.slice(at, newStart).flat().join("");
+      at = newEnd;
+      return [same, ...pair(old.slice(start, end), now.slice(newStart, newEnd), test)];
+    });
+    return [...parts, now.slice(at).flat().join("")];
+  };
+
+  const linesOf = (text: string): Lines => (text ? text.replace(/\n?$/, "\n").split(/(?<=\n)/) : []);
+  return compare(linesOf(before), linesOf(after));
+}
+
+export const rewritesAmong = (part: Part): Rewrite[] =>
+  Array.isArray(part) ? part.flatMap(rewritesAmong) : typeof part === "string" ? [] : [part];
+
+export function isMade(rewrite: Rewrite, mixture: Mixture): boolean {
+  return "only" in mixture ? mixture.only.includes(rewrite) : !mixture.putBack.includes(rewrite);
+}
+
+export function textIn(parts: readonly Part[], mixture: Mixture): string {
+  const texts = parts.map((part) => {
+    if (typeof part === "string") return part;
+    const rewrites = rewritesAmong(part);
+    const text = Array.isArray(part) ? textIn(part, mixture) : isMade(part, mixture) ? part.come : part.gone;
+    if (!("muted" in mixture) || !expects(text) || !rewrites.every((it) => isMade(it, mixture))) return text;
+    return rewrites[0]?.path.endsWith(".py") ? `${/^[ \t]*/.exec(text)?.[0]}pass\n` : "";
+  });
+  return texts.join("");
+}
