@@ -140,6 +140,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
   private async siteOf({ assessment }: AssessedCommand, route: Route): Promise<Site | undefined> {
     if (route === "direct") return allPending(proposalOf(this.chat)).length === 0 ? "real" : undefined;
     if (route !== "sandbox" || assessment.reach?.length || this.chat.log.lastingFact(WORKED_IN)) return undefined;
+    if (await this.chat.runners.withholding.isAtWork()) return undefined;
     return (await this.extras()).length === 0 ? "sandbox" : undefined;
   }
 

@@ -71,7 +71,7 @@ export class Execution implements ChatPart {
     route: Route,
     card: string,
   ): Promise<(controls: Controls) => Promise<CommandReport>> {
-    const { programs } = this.chat;
+    const { programs, runners } = this.chat;
     const { shell, folder: cwd, assessment } = command;
     const env = unattended(programs.environment(), assessment.readOnly);
     const named = secretFilesOf(assessment);
@@ -80,20 +80,26 @@ export class Execution implements ChatPart {
     const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
     const mask = await programs.mask([...named, ...secretFiles]);
     const line = await harden(command.command, assessment.steps, around);
-    return (controls) => this.run(command, { shell, cwd, env, mask, command: line }, route, card, controls);
+    const launch = { shell, cwd, env, mask, command: line };
+    const reveal = assessment.reach?.flatMap((it) => (it.private ? it.path : []));
+    const leave = { network: route === "network", reveal };
+    if (route === "direct") return (controls) => this.run(command, launch, runners.realFiles, leave, card, controls);
+    const { withholding, sandbox } = runners;
+    const inTree = { ...launch, env: withholding.environment(env, leave.network) };
+    return (controls) => withholding.during(leave, () => this.run(command, inTree, sandbox, leave, card, controls));
   }
 
   private async run(
     command: AssessedCommand,
     launch: Launch,
-    route: Route,
+    runner: Runner,
+    leave: Pick<RunOptions, "network" | "reveal">,
     card: string,
     controls: Controls,
   ): Promise<CommandReport> {
-    const { runners, intake, permissions, briefing } = this.chat;
+    const { intake, permissions, briefing } = this.chat;
     const { proposal } = reviewOf(this.chat);
     const { assessment, background = false, shell } = command;
-    const runner = route === "direct" ? runners.realFiles : runners.sandbox;
     const { privateTree } = runner.traits;
     const writes = assessment.readOnly ? "none" : privateTree && permissions.now().planMode ? "drop" : "keep";
     const remarks = !privateTree && proposal.pending().length > 0 ? ["pending edits are not on disk"] : [];
@@ -104,12 +110,7 @@ export class Execution implements ChatPart {
     let settle = (): void => {};
     const options: Omit<RunOptions, "onData"> = {
       ...{ git: proposal.commits.pending(), taken: new Promise((resolve) => (settle = resolve)) },
-      ...{
-        writes,
-        background,
-        network: route === "network",
-        reveal: assessment.reach?.flatMap((it) => (it.private ? it.path : [])),
-      },
+      ...{ writes, background, ...leave },
       async onChanges(changes) {
         const early = await take(changes);
         if (background) for (const remark of early.remarks) briefing.tell(`A job that is still running: ${remark}`);

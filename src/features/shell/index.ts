@@ -24,9 +24,11 @@ import { Runners } from "./runners";
 import { sandboxCommand } from "./sandbox-command";
 import { showCommand } from "./show";
 import { Commands, USER_COMMAND_SECONDS } from "./shell";
+import type { Withholding } from "./withholding";
 
 type Parts = {
   runners: Runners;
+  withholding: Withholding;
   intake: Intake;
   reached: Reached;
   execution: Execution;
@@ -184,6 +186,7 @@ function createParts(chat: PartNeeds): Parts {
   const [installs, offer] = [new Installs(chat), new GitBashOffer(chat)];
   return {
     runners,
+    withholding: runners.withholding,
     intake,
     reached,
     execution,

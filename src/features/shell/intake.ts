@@ -107,10 +107,9 @@ export class Intake implements ChatPart {
     const { leftOut } = result;
     const follows = result.ignored.filter(this.keptTest());
     const kept = pastLimits(follows) ? [] : await changesFor(this.chat.runners.sandbox, follows);
-    const taken = await this.propose(
-      { ...result, changes: [...result.changes, ...kept] },
-      { ...source, git: result.git },
-    );
+    const { withholding } = this.chat.runners;
+    const changes = [...result.changes, ...kept].filter(({ file }) => !withholding.isScratch(file));
+    const taken = await this.propose({ ...result, changes }, { ...source, git: result.git });
     // What it built from refused changes goes with them, unless an earlier command or a job may have a share in it.
     const isRefused = taken.isRefused || leftOut.some((it) => !it.kept);
     const undone =
@@ -187,9 +186,12 @@ export class Intake implements ChatPart {
     const halves = await this.otherHalves({ ...step, command, earlier });
     const changes = [...step.changes, ...(Array.isArray(halves) ? halves : [])];
     if (changes.length === 0 && !source.git) return { remarks: [], changedFiles: false };
-    const { remarks, isWhole } = Array.isArray(halves)
-      ? await reviewOf(this.chat).files.takeChanges(changes, source)
-      : { remarks: [this.explain(halves)], isWhole: false };
+    const refusal = Array.isArray(halves)
+      ? this.chat.runners.withholding.refusal(changes, source.git)
+      : this.explain(halves);
+    const { remarks, isWhole } = refusal
+      ? { remarks: [refusal], isWhole: false }
+      : await reviewOf(this.chat).files.takeChanges(changes, source);
     for (const { file, before, after } of isWhole ? [] : changes)
       if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
     return { remarks, changedFiles: isWhole, isRefused: !isWhole };
@@ -296,6 +298,7 @@ export class Intake implements ChatPart {
       const runner = await runners.usual();
       await runner.update(await this.proposal.overlay().layer());
       const files = await runner.ignoredFiles();
+      await runners.withholding.keepOpen(files);
       this.listed = new Set(files.map(({ file }) => file));
       const stored = log.lastingFact(IGNORED);
       const now = { card: card ?? stored?.card ?? currentCard(log), rows: this.fold(files) };

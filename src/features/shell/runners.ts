@@ -8,11 +8,12 @@ import type { ShellState } from "../../protocol/state";
 import { isCachePath } from "../../run/cache-folders";
 import type { GatePolicy } from "../../run/gate/gate";
 import { RealFiles, type RealFilesOptions } from "../../run/real-files";
-import { RunnerError, type Runner, type RunnerProblem } from "../../run/runner";
+import { RunnerError, type Layer, type Runner, type RunnerProblem } from "../../run/runner";
 import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
+import type { Withheld } from "../../run/tree/withheld";
 import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
@@ -21,6 +22,7 @@ import { pathWithin } from "../../workspace/boundary";
 import { isDependencyFolder } from "../../workspace/ignore";
 import { shownFolders } from "./show";
 import { Unconfined } from "./unconfined";
+import { Withholding } from "./withholding";
 
 type Needs = Services<
   | "frontEnd"
@@ -60,9 +62,12 @@ export class Runners implements ChatPart {
   private copied: number | undefined;
   private readonly closing = new AbortController();
   readonly unconfined: Unconfined;
+  readonly withholding: Withholding;
 
   constructor(private readonly chat: Needs) {
     this.unconfined = new Unconfined(chat);
+    const reachesOut = (): boolean => this.kind !== "sandbox" || chat.gatekeeper.services().length > 0;
+    this.withholding = new Withholding({ ...chat, reachesOut });
   }
 
   get sandbox(): TreeRunner {
@@ -72,9 +77,9 @@ export class Runners implements ChatPart {
       hasPending: () => !!proposal && proposal.pending().length + proposal.commits.pending().length > 0,
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
-    // The checks are not denied them, or they would not give what they give on the real files.
-    const denied = (): string[] => this.chat.workspace?.secrets.unreadable() ?? [];
-    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, { denied }, chat && { chat })));
+    // The checks' tree has it all, or they would not give what they give on the real files.
+    const withhold = (layer: Layer): Promise<Withheld> => this.withholding.over(layer);
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, { withhold }, chat && { chat })));
   }
 
   /** Each of its commands starts from the user's files, and leaves nothing. */

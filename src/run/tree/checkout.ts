@@ -5,7 +5,7 @@ import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
 import { quoted } from "../../workspace/processes/shells";
-import { isFolder, isWithin, look } from "../files";
+import { isFolder, isWithin, look, realPathIfPresent } from "../files";
 import type { Layer } from "../runner";
 import { outputOf, type Allowance, type Outcome, type Program, type WallMaker } from "../wall/wall";
 import { areasOf } from "./areas";
@@ -21,11 +21,17 @@ import { dropStale, dropStaleOutside, writtenOutside } from "./stale";
 import { TreeFolder } from "./store";
 import type { Surface, SurfaceOptions } from "./surface";
 import { Sync } from "./sync";
+import { NOTHING_WITHHELD, withholding, type Withheld } from "./withheld";
 
 const SAVE_AFTER_MS = 1000;
 const GIT_TIMEOUT_MS = 600_000;
 /** Vite renames folders in it as it starts. */
 const TOOL_FOLDERS = ["node_modules/.vite"];
+
+interface CheckoutOptions extends SurfaceOptions {
+  /** What commands are not to find as this layer, or the user, has it. */
+  withhold?(layer: Layer): Promise<Withheld>;
+}
 
 export class Checkout {
   readonly manifest: Manifest;
@@ -45,7 +51,7 @@ export class Checkout {
 
   private constructor(
     readonly folder: TreeFolder,
-    private readonly options: SurfaceOptions,
+    private readonly options: CheckoutOptions,
     readonly surface: Surface,
     readonly copy: WallMaker | undefined,
   ) {
@@ -63,11 +69,17 @@ export class Checkout {
         if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
         return surface.wall.original(objects);
       },
+      hideOriginals: (gitFolder) => {
+        const real = realPathIfPresent(gitFolder);
+        const isOfIt = (it: string): boolean =>
+          path.dirname(it) === real || path.dirname(it) === path.join(real ?? "", "lfs");
+        this.manifest.originals = this.manifest.originals.filter((it) => !isOfIt(it));
+      },
     });
   }
 
   /** Asks another process that has the tree to let it go, and waits a little for that. With `copy`, it is one. */
-  static async open(place: string, options: SurfaceOptions & { copy?: WallMaker }): Promise<Checkout> {
+  static async open(place: string, options: CheckoutOptions & { copy?: WallMaker }): Promise<Checkout> {
     const [folder, areas, { copy }] = [new TreeFolder(place), areasOf(options), options];
     fs.writeFileSync(folder.request, String(process.pid));
     const surface = copy ? new Copy(folder, options, areas, copy) : new Overlay(folder, options, areas);
@@ -105,12 +117,14 @@ export class Checkout {
 
   /** Brings the files in step, and with `git` the repositories too. */
   async sync(
-    layer: Layer,
+    edits: Layer,
     isBusy: boolean,
     more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozen?: FrozenFiles } = {},
   ): Promise<void> {
     const { surface, manifest } = this;
     this.frozen = more.frozen;
+    const withheld = (await this.options.withhold?.(edits)) ?? NOTHING_WITHHELD;
+    const layer = withholding(edits, withheld);
     const isFirst = manifest.syncedAt === 0;
     const stale = await dropStale(surface, manifest, layer);
     for (const file of stale.named) this.dropped.add(file);
@@ -135,7 +149,7 @@ export class Checkout {
         manifest.roots,
         (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.resolve(file, ".."))),
       );
-      await this.repositories.prepare(more.git, tops, more.frozen?.git);
+      await this.repositories.prepare(more.git, tops, more.frozen?.git, withheld);
       await this.repositories.forgetSizes(surface.takeMended());
     }
     if (!look(this.folder.manifest)) this.save();

@@ -43,13 +43,17 @@ import {
   slotsWhere,
   type GitState,
 } from "../../workspace/git/state";
+import { slashed } from "../files";
 import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
+import { copyObjects, hasStoredDenied, NOTHING_WITHHELD, slotsToSkip, withFlag, withheldAt } from "./withheld";
 
 export interface RepositoriesOptions extends Borrowing {
   /** For git on the user's own repositories. */
   env: NodeJS.ProcessEnv;
   /** Real paths. */
   roots: readonly string[];
+  /** Commands are no longer shown the user's version of what is in this folder. */
+  hideOriginals(folder: string): void;
 }
 
 export interface CollectedGit {
@@ -75,6 +79,8 @@ interface Kept extends Worktree {
   users: Reading;
   tree: Reading;
   settings: string;
+  /** The withheld paths that it was brought in step for, and the slots whose flag is ours. */
+  skipping?: { paths: string; slots: string[] };
 }
 
 /** In each git folder of the tree that is accounted for. Without it, a command has made or replaced that folder. */
@@ -85,6 +91,8 @@ interface Mark {
   reader: string;
   /** The digest of the user's settings as they were copied. Missing where the chat made the repository. */
   copied?: string;
+  /** The version of what is denied, and whether the repository has objects of its own for that. */
+  denied?: { version: string; isStored: boolean };
 }
 
 const NOTHING: Reading = { stamp: "", state: new Map() };
@@ -98,6 +106,7 @@ export class Repositories {
   private readonly told = new Set<string>();
   /** These stand in the place of the user's states. */
   private frozen: FrozenFiles["git"] | undefined;
+  private withheld = NOTHING_WITHHELD;
 
   constructor(private readonly tree: RepositoriesOptions) {
     this.users = usersSite(tree.env);
@@ -109,8 +118,9 @@ export class Repositories {
     pending: readonly GitChange[],
     usersTops: readonly string[] = [],
     frozen?: FrozenFiles["git"],
+    withheld = NOTHING_WITHHELD,
   ): Promise<void> {
-    this.frozen = frozen;
+    [this.frozen, this.withheld] = [frozen, withheld];
     const above = this.tree.roots.flatMap((root) => topAbove(this.users, root) ?? []);
     const others = [...usersTops, ...pending.map(({ top }) => top), ...this.kept.keys()];
     const tops = new Set([...above, ...others.sort()]);
@@ -181,11 +191,15 @@ export class Repositories {
   private async bringInStep(worktree: Worktree, folders: GitFolders | undefined, anew: boolean): Promise<void> {
     const { top, sharesWith, change } = worktree;
     const found = this.foldersInTree(top);
-    const mark = anew ? undefined : found && this.markIn(found);
+    const { withheld } = this;
+    const marked = anew ? undefined : found && this.markIn(found);
+    const mark = folders && (marked?.denied?.version ?? "") !== withheld.version ? undefined : marked;
     const kept = mark?.reader === this.reader ? this.kept.get(top) : undefined;
     const frozen = folders && this.frozen?.get(top);
     const stamp = frozen ? "frozen" : folders ? stampOfGit(this.users, folders) : "";
-    if (kept?.users.stamp === stamp && kept.change === change) return;
+    const paths = [...withheld.files.keys()].join("\0");
+    if (folders && withheldAt(withheld.files, slashed(top))) this.tree.hideOriginals(folders.common);
+    if (kept?.users.stamp === stamp && kept.change === change && kept.skipping?.paths === paths) return;
     // A folder that the chat has deleted or moved does not come back for the sake of its `.git`.
     if (folders ? !statAt(this.tree, top) && !change : !change?.slots.repository) {
       if (mark) await removeRepository(new Git(this.tree, top));
@@ -207,15 +221,38 @@ export class Repositories {
       if (folders && stampOfGit(this.users, folders) === stamp) state = users.state;
     } else if (folders && mark.copied !== copied) await copySettings(this.tree, folders);
 
-    const wanted = withSide(users.state, change?.slots ?? {}, "to");
+    const pending = withSide(users.state, change?.slots ?? {}, "to");
+    const skipping = { paths, slots: slotsToSkip(top, pending, withheld) };
+    const wanted = withFlag(pending, skipping.slots, "S");
+    const before = isUsable ? mark.denied : undefined;
+    const isStored =
+      !!folders &&
+      (before?.isStored || (await hasStoredDenied(new Git(this.users, top), skipping.slots, withheld, !isUsable)));
+    const earlier = before?.isStored ? kept?.users : undefined;
+    if (folders && isStored && users !== earlier)
+      await this.ownObjects(top, folders, [users.state, (earlier ?? NOTHING).state]);
     const slots = difference(state ?? (await this.stateOf(this.tree, worktree)), wanted);
     if (Object.keys(slots).length > 0) await replay(this.tree, [{ ...change, top, slots }]);
     const made = this.foldersInTree(top);
     if (!made) throw noRepository(top);
-    if (!kept || mark?.copied !== copied) this.setMark(made, { reader: this.reader, copied });
+    if (!kept || mark?.copied !== copied || before?.isStored !== isStored)
+      this.setMark(made, { reader: this.reader, copied, denied: { version: withheld.version, isStored } });
     // What a job has done since the last reading is still to be collected, so an older stamp stays.
     const tree = { stamp: kept && isUsable ? kept.tree.stamp : stampOfGit(this.tree, made), state: wanted };
-    this.kept.set(top, { ...worktree, users, tree, settings: settingsDigest(this.tree, made) });
+    this.kept.set(top, { ...worktree, users, tree, skipping, settings: settingsDigest(this.tree, made) });
+  }
+
+  private async ownObjects(top: string, { common }: GitFolders, states: [GitState, GitState]): Promise<void> {
+    const placeOf = (...names: string[]): string => {
+      const file = path.join(common, "objects", ...names);
+      if (!this.isPlain(file)) throw noRepository(top);
+      fs.mkdirSync(this.tree.onHost(path.dirname(file)), { recursive: true });
+      return this.tree.onHost(file);
+    };
+    this.tree.hideOriginals(common);
+    fs.rmSync(placeOf("info", "alternates"), { force: true });
+    const gits: [Git, Git] = [new Git(this.users, top), new Git(this.tree, top)];
+    await copyObjects(gits, states, this.withheld, (id) => placeOf(id.slice(0, 2), id.slice(2)));
   }
 
   /** Begins to keep a repository or a worktree that a command has made. */
@@ -244,7 +281,10 @@ export class Repositories {
       kept.tree = { stamp, state };
       if (isSame) return submodulesIn(top, state);
       const git = new Git(this.tree, top);
-      const [base, now] = await endsOf(git, kept);
+      const [base, flagged] = await endsOf(git, kept);
+      const now = withFlag(flagged, kept.skipping?.slots ?? [], "H");
+      // A command can clear the flags.
+      if (kept.skipping?.slots.length) kept.skipping.paths = "?";
       const first = this.kept.get(sharesWith ?? "");
       const next = await changeBetween(git, base, now, first && { top: first.top, state: first.tree.state });
       kept.change = next && { ...next, obstacle: this.reachOutside(next) ?? (await this.namesTheCopy(git, next)) };

@@ -1,40 +1,49 @@
-// The paths that the user has denied to Claude Code, as `Read(PATTERN)` and `Edit(PATTERN)`. They hold here too.
-// Those in .cursorignore are kept from the model's reads alone, as in Cursor: builds need much of what is listed there.
+// The paths that the user keeps from the model: `Read(PATTERN)` and `Edit(PATTERN)` in Claude Code's settings, and the
+// lines of .cursorignore.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { pace } from "../../support/pace";
 import { decodeUserText, isObject, readUserJson } from "../../support/user-files";
-import { IgnoreRules } from "../ignore";
-import { sameStamp, stampOf, statOf, type Stamp } from "../stamp";
-import { isSecretPath } from "./files";
+import { isDependencyName } from "../ignore";
+import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
+import { isSecretPath, TEMPLATE } from "./files";
 import { MAX_SECRET_FILE_BYTES, readSmall } from "./values";
 
 export const PATH_RULE = /^(Read|Edit|Write)\((.+)\)$/;
-const MAX_FOLDERS = 20_000;
+const CURSORS = ".cursorignore";
+const MAX_FOLDERS = 200_000;
 const MAX_READ = 5000;
-/** Each is a mount. */
-const MAX_UNREADABLE = 200;
+/** A denied folder with more entries is taken as one path. */
+const MOST_LISTED = 200;
 const SHORTEST_LINE = 8;
-/** These are denied to save tokens, and repeat lines of the sources. */
-const GENERATED = /^(build|dist|out|target|coverage|vendor|\.?venv|\.next)$|[.-]lock(\.\w+)?$/;
+const ANY_NAME = "any name";
+/** These are denied to save tokens, and builds need them. */
+export const GENERATED =
+  /^(build|dist|out|target|obj|coverage|vendor|venv|\.(next|nuxt|svelte-kit|turbo|gradle|yarn|(.*[_-])?cache))$|[.-]lock(\.\w+)?$/;
+/** So are these, where a rule takes all of their kind. */
+const ASSET = /\.(png|jpe?g|gif|webp|avif|ico|svg|woff2?|ttf|otf|eot|mp[34]|webm|wasm|jar|dll|so|map|snap|min\.\w+)$/;
+
+type Access = "read" | "write";
 
 interface Rule {
   /** The settings that hold it. */
   source: string;
-  onlyWrites: boolean;
+  kinds: Access[];
   /** What the pattern starts from. */
   base: string;
   pattern: Ignore;
 }
 
 interface Settings {
+  stamp: Stamp;
   rules: Rule[];
   /** Why some may be missing. */
   problem: string | undefined;
 }
 
-const known = new Map<string, Settings & { stamp: Stamp }>();
+const known = new Map<string, Settings>();
 
 function mayDenyPaths(source: string): boolean {
   try {
@@ -44,108 +53,136 @@ function mayDenyPaths(source: string): boolean {
   }
 }
 
-function parse(source: string, root: string): Settings {
+const patternOf = (text: string): Ignore => ignore({ allowRelativePaths: true }).add(text);
+
+function parse(source: string, root: string): Omit<Settings, "stamp"> {
+  if (source.endsWith(CURSORS)) {
+    const pattern = patternOf(decodeUserText(fs.readFileSync(source)));
+    return { rules: [{ source, kinds: ["read"], base: root, pattern }], problem: undefined };
+  }
   const { value, problem } = readUserJson(source);
   const denied: unknown[] = isObject(value.permissions) ? [value.permissions.deny].flat() : [];
-  const rules = denied.flatMap((entry) => {
+  const rules = denied.flatMap((entry): Rule | [] => {
     const [, tool, given] = PATH_RULE.exec(String(entry).trim()) ?? [];
     if (given === undefined) return [];
     const start = /^(\/\/|~\/|\.?\/)?/.exec(given)?.[0] ?? "";
     const base = start === "//" ? path.parse(root).root : start === "~/" ? os.homedir() : root;
-    const pattern = ignore({ allowRelativePaths: true }).add(`${start && "/"}${given.slice(start.length)}`);
-    return { source, onlyWrites: tool !== "Read", base, pattern };
+    const pattern = patternOf(`${start && "/"}${given.slice(start.length)}`);
+    return { source, kinds: tool === "Read" ? ["read", "write"] : ["write"], base, pattern };
   });
   return { rules, problem: problem && mayDenyPaths(source) ? problem : undefined };
 }
 
 function settingsFor(root: string): Settings[] {
-  const own = ["settings.json", "settings.local.json"].map((name) => path.join(root, ".claude", name));
-  return [...own, path.join(os.homedir(), ".claude", "settings.json")].flatMap((source) => {
+  const own = [".claude/settings.json", ".claude/settings.local.json", CURSORS].map((name) => path.join(root, name));
+  return [path.join(os.homedir(), ".claude", "settings.json"), ...own].flatMap((source) => {
     const [stats, key] = [statOf(source), `${root}\n${source}`];
-    if (!stats) return [];
-    const kept = known.get(key);
-    const settings = kept && sameStamp(kept.stamp, stats) ? kept : parse(source, root);
-    known.set(key, { ...settings, stamp: stampOf(stats) });
-    return settings;
+    if (!stats || (source.endsWith(CURSORS) && !stats.isFile())) return [];
+    if (!sameStamp(known.get(key)?.stamp, stats)) known.set(key, { ...parse(source, root), stamp: stampOf(stats) });
+    return known.get(key) ?? [];
   });
 }
-
-const rulesFor = (root: string): Rule[] => settingsFor(root).flatMap(({ rules }) => rules);
 
 /** What keeps a settings file's rules from being read, with its name and line. */
 export function lostDenials(root: string): string[] {
   return settingsFor(root).flatMap(({ problem }) => problem ?? []);
 }
 
-function ruleAgainst(rules: readonly Rule[], file: string): Rule | undefined {
-  return rules.find(({ base, pattern }) => {
-    const name = path.relative(base, file).replaceAll(path.sep, "/");
-    return name !== "" && !name.startsWith("../") && !path.isAbsolute(name) && pattern.ignores(name);
-  });
+function rulesFor(root: string, access: Access): Rule[] {
+  return settingsFor(root).flatMap(({ rules }) => rules.filter(({ kinds }) => kinds.includes(access)));
 }
 
-const namesTo = (root: string, file: string): string[] => path.relative(root, file).split(path.sep);
+function matches({ base, pattern }: Rule, file: string): boolean {
+  const name = path.relative(base, file).replaceAll(path.sep, "/");
+  const isInside = name !== "" && !name.startsWith("../") && !path.isAbsolute(name);
+  return isInside && pattern.ignores(name);
+}
 
-const hiddenFromCursor = new Map<string, { stamp: Stamp; rule: Rule }>();
-
-function cursorRules(root: string): Rule[] {
-  const source = path.join(root, ".cursorignore");
-  const stats = statOf(source);
-  if (!stats?.isFile()) return [];
-  const kept = hiddenFromCursor.get(source);
-  if (kept && sameStamp(kept.stamp, stats)) return [kept.rule];
-  const pattern = ignore({ allowRelativePaths: true }).add(decodeUserText(fs.readFileSync(source)));
-  const rule = { source, onlyWrites: false, base: root, pattern };
-  hiddenFromCursor.set(source, { stamp: stampOf(stats), rule });
-  return [rule];
+/** By the part of the path that the rule is about: `private/` does not spare private/build. */
+function isMadeByTools(rule: Rule, root: string, file: string): boolean {
+  let folder = root;
+  for (const name of path.relative(root, file).split(path.sep)) {
+    if (folder !== root && matches(rule, path.join(folder, ANY_NAME))) return false;
+    if (isDependencyName(name) || GENERATED.test(name)) return !isSecretPath(file);
+    folder = path.join(folder, name);
+  }
+  return false;
 }
 
 /** Gives the settings file that denies a path in the project at `root`, if one does. */
-export function denier(root: string, access: "read" | "write"): (file: string) => string | undefined {
-  const rules = rulesFor(root).filter(({ onlyWrites }) => access === "write" || !onlyWrites);
-  const listed = access === "read" ? cursorRules(root) : [];
-  const isMadeByTools = (file: string): boolean =>
-    !isSecretPath(file) && namesTo(root, file).some((name) => name === "node_modules" || GENERATED.test(name));
+export function denier(root: string, access: Access): (file: string) => string | undefined {
+  const rules = rulesFor(root, access);
   return (file) =>
-    ruleAgainst(rules, file)?.source ??
-    (listed.length > 0 && !isMadeByTools(file) ? ruleAgainst(listed, file)?.source : undefined);
+    rules.find((rule) => matches(rule, file) && !(rule.source.endsWith(CURSORS) && isMadeByTools(rule, root, file)))
+      ?.source;
 }
 
-/** The topmost files and folders under `start` that may not be read. What is installed is not looked through. */
-export function deniedPaths(root: string, start: string = root): string[] {
-  const rules = rulesFor(root).filter(({ onlyWrites }) => !onlyWrites);
-  const folders = rules.length > 0 && statOf(start)?.isDirectory() ? [start] : [];
-  const found: string[] = [];
-  for (const folder of folders) {
-    let entries: fs.Dirent[] = [];
-    try {
-      entries = fs.readdirSync(folder, { withFileTypes: true });
-    } catch {
-      // No command can list it either.
-    }
-    for (const entry of entries.filter(({ name }) => name !== ".git" && name !== "node_modules")) {
-      const file = path.join(folder, entry.name);
-      if (ruleAgainst(rules, file)) found.push(file);
-      else if (entry.isDirectory() && folders.length < MAX_FOLDERS) folders.push(file);
-    }
+/** Whether a path is kept from commands too. They get what is denied only to save tokens. */
+export function commandsDenier(root: string): (file: string) => boolean {
+  const rules = rulesFor(root, "read");
+  const isNeeded = (rule: Rule, file: string): boolean => {
+    const name = path.basename(file);
+    const kind = ASSET.exec(name)?.[0] ?? (name.startsWith(".env") && TEMPLATE.test(name) ? name : undefined);
+    if (isMadeByTools(rule, root, file)) return true;
+    if (!kind || matches(rule, path.join(file, "..", ANY_NAME))) return false;
+    return kind === name || matches(rule, path.join(root, ANY_NAME + kind));
+  };
+  return (file) => rules.some((rule) => matches(rule, file) && !isNeeded(rule, file));
+}
+
+/** It changes with the rules. */
+export function versionOfRules(root: string): string {
+  const reading = settingsFor(root).filter(({ rules }) => rules.some(({ kinds }) => kinds.includes("read")));
+  return reading.map(({ stamp }) => `${stamp.ino} ${stamp.size} ${stamp.ctimeMs}`).join();
+}
+
+interface Listing {
+  stamp: Stamp | undefined;
+  denied: string[];
+  folders: string[];
+}
+
+const listings = new Map<string, { version: string; byFolder: Map<string, Listing> }>();
+
+function listIn(folder: string, isDenied: (file: string) => boolean): Omit<Listing, "stamp"> {
+  const [denied, folders]: [string[], string[]] = [[], []];
+  let entries: fs.Dirent[] = [];
+  try {
+    entries = fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // No command can list it either.
   }
-  return found;
+  for (const entry of entries.filter(({ name }) => name !== ".git")) {
+    const file = path.join(folder, entry.name);
+    if (isDenied(file)) denied.push(file);
+    else if (entry.isDirectory() && !isDependencyName(entry.name)) folders.push(file);
+  }
+  const isWhole =
+    denied.length > MOST_LISTED && denied.length === entries.length && isDenied(path.join(folder, ANY_NAME));
+  return { denied: isWhole ? [folder] : denied, folders };
 }
 
-/** What no wall lets a command open. git must be able to read the rest, and a build its secret files, so those are masked. */
-export function unreadablePaths(root: string, denied: readonly string[], env: NodeJS.ProcessEnv): string[] {
-  if (denied.length === 0) return [];
-  const [rules, ignoreRules] = [rulesFor(root).filter(({ onlyWrites }) => !onlyWrites), IgnoreRules.at(root, { env })];
-  const isOutsideGit = (file: string): boolean =>
-    !ignoreRules.isInRepository ||
-    ignoreRules.ignores(namesTo(root, file).join("/"), statOf(file)?.isDirectory() ?? false);
-  const whole = [...new Set(denied.map((file) => path.dirname(file)))].filter(
-    (folder) => folder !== root && ruleAgainst(rules, path.join(folder, "any name")) && isOutsideGit(folder),
-  );
-  const single = denied.filter((file) => !whole.includes(path.dirname(file)) && isOutsideGit(file));
-  const isNeeded = (file: string): boolean =>
-    isSecretPath(file) || namesTo(root, file).some((name) => GENERATED.test(name));
-  return [...whole, ...single].filter((file) => !isNeeded(file)).slice(0, MAX_UNREADABLE);
+/** The topmost files and folders under `start` that are kept from commands. What is installed is not looked through. */
+export async function deniedPaths(root: string, start: string = root): Promise<string[]> {
+  const version = versionOfRules(root);
+  if (!version) return [];
+  const kept = listings.get(root);
+  const byFolder = kept?.version === version ? kept.byFolder : new Map<string, Listing>();
+  listings.set(root, { version, byFolder });
+  const [isDenied, folders, found] = [commandsDenier(root), [start], [] as string[][]];
+  for (const folder of folders) {
+    await pace();
+    // A folder's times change with its entries, except on some of Windows' drives.
+    const stats = process.platform === "win32" ? undefined : statOf(folder);
+    let listing = byFolder.get(folder);
+    if (!listing?.stamp || !sameStamp(listing.stamp, stats)) {
+      const stamp = stats && !mayBeWrittenSince(stats, Date.now()) ? stampOf(stats) : undefined;
+      byFolder.set(folder, (listing = { stamp, ...listIn(folder, isDenied) }));
+    }
+    found.push(listing.denied);
+    if (folders.length < MAX_FOLDERS) for (const inner of listing.folders) folders.push(inner);
+  }
+  return found.flat();
 }
 
 /** The lines of the `denied` files, each with its line break. */

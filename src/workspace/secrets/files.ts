@@ -2,11 +2,11 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 
-const ENV_FILE = /^\.env(rc)?$|^\.env[._-]|\.env$|^\.dev\.vars($|\.)/;
+export const ENV_FILE = /^\.env(rc)?$|^\.env[._-]|\.env$|^\.dev\.vars($|\.)/;
 const SECRET_SETTINGS =
   /^(terraform|secrets?|.*\.auto)\.tfvars(\.json)?$|^\.?secrets\.(toml|ya?ml|json)$|(^credentials|^client_secret.*|service[_-]?account([_-]?key)?|-adminsdk-.*)\.json$/;
-const TEMPLATE = /[._-](example|sample|template|dist|defaults|schema)(\.env)?$|^(example|sample|template)\.env$/;
-const PRIVATE_KEY = /^id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|p8|p12|pfx|ppk|jks|keystore)$/;
+export const TEMPLATE = /[._-](example|sample|template|dist|defaults|schema)(\.env)?$|^(example|sample|template)\.env$/;
+export const PRIVATE_KEY = /^id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|p8|p12|pfx|ppk|jks|keystore)$/;
 const CREDENTIALS = new Set([".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"]);
 /** Also that of a bare repository, a submodule and a linked worktree. */
 const GIT_CONFIG = /\.git\/((modules|worktrees)\/.+\/)?config(\.worktree)?$/;

@@ -17,12 +17,16 @@ const PIECE = 1000;
 let salt: string | undefined;
 
 /** A plain hash would let a weak password be guessed. The salt lasts across restarts, and is stored and sent nowhere. */
-export function placeholderFor(value: string): string {
+export function saltedHash(value: string): Buffer {
   if (salt === undefined) {
     const home = fs.statSync(os.homedir(), { bigint: true, throwIfNoEntry: false });
     salt = `${os.hostname()} ${home?.ino} ${home?.birthtimeNs === home?.ctimeNs ? "" : home?.birthtimeNs}`;
   }
-  return `[masked:${createHmac("sha256", salt).update(value).digest("hex").slice(0, 6)}]`;
+  return createHmac("sha256", salt).update(value).digest();
+}
+
+export function placeholderFor(value: string): string {
+  return `[masked:${saltedHash(value).toString("hex", 0, 3)}]`;
 }
 
 /** Texts to look for, each with how much of its start, such as `NAME=`, may stay. A line break at its end stays too. */

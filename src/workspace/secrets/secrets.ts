@@ -1,8 +1,8 @@
 import os from "node:os";
 import path from "node:path";
-import { foldersFromTop } from "../../support/project";
+import { foldersFromTop, realSpelling } from "../../support/project";
 import { statOf } from "../stamp";
-import { deniedLines, deniedPaths, denier, unreadablePaths } from "./denied";
+import { deniedLines, deniedPaths, denier } from "./denied";
 import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret, type Span } from "./forms";
 import type { StoredFile } from "./in-git";
@@ -19,8 +19,12 @@ interface Sources {
 
 interface Denied {
   until: number;
-  lines: Promise<string>;
-  unreadable: string[];
+  found: Promise<{ paths: string[]; lines: string }>;
+}
+
+export interface PrivatePaths {
+  denied: readonly string[];
+  secret: readonly string[];
 }
 
 const MAX_MET = 1000;
@@ -48,6 +52,7 @@ export class Secrets {
   private readonly shown = new Map<string, string>();
   private lastLong: { mask: Mask; text: string; spans: Span[] } | undefined;
   private denied: Denied | undefined;
+  private privatePaths: PrivatePaths = { denied: [], secret: [] };
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
@@ -86,7 +91,7 @@ export class Secrets {
 
   /** The mask for a program's output. `named` are secret files beyond the project's, or git's old versions of them. */
   async forOutput(named: readonly (string | StoredFile)[] = []): Promise<Mask> {
-    return this.learn([...named, ...(await this.files.list())]);
+    return this.learn(await this.files.list(), named);
   }
 
   /** The user has said that the model may see this file. */
@@ -111,23 +116,22 @@ export class Secrets {
       text.replace(PLACEHOLDER, (placeholder) => (values ??= valuesOf()).get(placeholder) ?? placeholder);
   }
 
-  /** The denied paths that the model's commands cannot open. */
-  unreadable(): string[] {
-    return this.deniedNow().unreadable;
+  /** As the latest mask knows them, less the secret files that the user has let the model see. */
+  async paths(): Promise<PrivatePaths> {
+    await this.ready();
+    return this.privatePaths;
   }
 
   private deniedNow(): Denied {
     const started = performance.now();
     if (this.denied && started < this.denied.until) return this.denied;
-    const { roots, env } = this.sources;
-    const paths = roots.map((root) => deniedPaths(root));
-    const unreadable = roots.flatMap((root, at) => unreadablePaths(root, paths[at] ?? [], env));
-    const lines = deniedLines(paths.flat()).then((all) => {
+    const found = Promise.all(this.sources.roots.map((root) => deniedPaths(root))).then(async (all) => {
+      const lines = (await deniedLines(all.flat())).join("");
       const spent = performance.now() - started;
       denied.until = started + Math.min(spent * DENIED_LAST.perMsSpent, DENIED_LAST.atMostMs);
-      return all.join("");
+      return { paths: all.flat(), lines };
     });
-    const denied: Denied = { until: started + DENIED_LAST.atMostMs, lines, unreadable };
+    const denied: Denied = { until: started + DENIED_LAST.atMostMs, found };
     return (this.denied = denied);
   }
 
@@ -139,14 +143,15 @@ export class Secrets {
     return this.lastLong.spans;
   }
 
-  private async learn(files: readonly (string | StoredFile)[]): Promise<Mask> {
+  private async learn(files: readonly string[], named: readonly (string | StoredFile)[] = []): Promise<Mask> {
     const { roots, env } = this.sources;
     this.keys = await this.sources.keys();
     const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
-    const all = new Set([...files, ...(await this.around.list(false))]);
-    const inFiles = await this.values.of([...all], env);
+    const secret = [...files, ...(await this.around.list(false))];
+    const inFiles = await this.values.of([...new Set([...named, ...secret])], env);
     const loose = secretsInEnvironment(env, [...this.keys, ...inGit]);
-    const denied = await this.deniedNow().lines;
+    const { paths, lines: denied } = await this.deniedNow().found;
+    this.privatePaths = { denied: paths, secret: secret.filter((file) => !this.shown.has(realSpelling(file))) };
     const sources = [[...loose.keys()].join("\0"), this.met.size, denied, ...inFiles];
     if (sources.length === this.learnt.length && sources.every((it, at) => it === this.learnt[at])) return this.strict;
     this.learnt = sources;

@@ -3,11 +3,13 @@ import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
 import { READ_AT_ONCE } from "../path-state";
 import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
-import { isCommonWord, looksSecret } from "./forms";
+import { secretsInBlocks } from "./blocks";
+import { isCommonWord, looksSecret, secretsByForm, type Span } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
-import type { KnownSecrets } from "./mask";
+import { saltedHash, type KnownSecrets } from "./mask";
 
 export const MAX_SECRET_FILE_BYTES = 16 * 2 ** 20;
+export const LARGEST_WITH_STAND_INS = 2 ** 18;
 const FILES_AT_ONCE = 64;
 const SHORTEST_PASSWORD = 6;
 const SHORTEST_VALUE = 8;
@@ -22,6 +24,14 @@ const ASSIGNMENT = /^(?:#\s*)?(?:export\s+)?("?([\w./:@-]+)"?\s*[=:]\s*)(.*)$/;
 const NETRC_PASSWORD = /\bpassword\s+(\S+)/;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
 const PLAIN_WORD = /^([a-z]{1,15}|[\d.]{1,15})$/i;
+/** The body of a key, or a later line of a quoted value. */
+const KEY_LINE = /^\s*([\w+/-]{16,}=*)["']?$/;
+/** Builds put these in the page, and ids are looked up in the user's data. */
+const PUBLIC_NAME = /^(\w+_)?PUBLIC_|^(VITE|REACT_APP|VUE_APP|GATSBY)_|_id$/i;
+/** What gives a value its form: a prefix such as `sk_live_`, a key's frame, escapes, variables and Base64's last sign. */
+const KEPT_OR_RUN =
+  /^(?=.{24})(?:base64:|[a-z]{2,5}[_-](?:live_|test_)?)|-----[A-Z ]+-----|\\.|%[\dA-F]{2}|\$\{\w+\}|\w=+$|([A-Za-z\d]+?)(?=\w=+$|[^A-Za-z\d]|$)/g;
+const ALPHABETS = ["0123456789", "0123456789abcdef", "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"];
 
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name);
@@ -60,9 +70,7 @@ function addLine(secrets: KnownSecrets, line: string): void {
   const value = unquoted(written);
   if (!line.startsWith("#")) hide(secrets, NETRC_PASSWORD.exec(line)?.[1], SHORTEST_PASSWORD);
   if (lead === undefined || /^=*$/.test(value)) {
-    // The body of a key, or a later line of a quoted value.
-    if (/^[\w+/-]+=*["']?$/.test(line)) hide(secrets, line.replace(/["']$/, ""), SHORTEST_KEY_LINE);
-    return;
+    return hide(secrets, KEY_LINE.exec(line)?.[1], SHORTEST_KEY_LINE);
   }
   if (line.startsWith("#") && !isSecretName(name) && !looksSecret(value)) return;
   if (value.startsWith("-----BEGIN") && value.endsWith("-----") && !value.includes("END")) return;
@@ -73,6 +81,57 @@ function addLine(secrets: KnownSecrets, line: string): void {
   for (const piece of isSecret ? value.split("\\n") : []) {
     if (!piece.startsWith("-----")) hide(secrets, piece, isSecretName(name) ? SHORTEST_PASSWORD : SHORTEST_VALUE);
   }
+}
+
+/** Of the same length and signs, and the same each time, so that a program which checks its form takes it. */
+function standInFor(secret: string): string {
+  return secret.replace(KEPT_OR_RUN, (kept, run?: string) => {
+    if (!run) return kept;
+    const letters = ALPHABETS.find((them) => [...run].every((it) => them.includes(it))) ?? "";
+    return run.replace(/./g, (_, at: number) =>
+      letters.charAt(saltedHash(`${at} ${run}`).readUInt16LE() % letters.length),
+    );
+  });
+}
+
+function withStandInsAt(text: string, original: string, spans: readonly Span[]): string {
+  return spans.reduce(
+    (made, [start, end]) => made.slice(0, start) + standInFor(original.slice(start, end)) + made.slice(end),
+    text,
+  );
+}
+
+/** A line with its credential made up. Narrower than the mask, since a changed `AUTH_STRATEGY=jwt` would change what runs. */
+function lineWithStandIn(line: string): string {
+  const [, , name = "", written = ""] = ASSIGNMENT.exec(line.trim()) ?? [];
+  if (PUBLIC_NAME.test(name)) return line;
+  const value = unquoted(written.replace(/,$/, ""));
+  const isNamed = new RegExp(`${SECRET_NAME.source}$`, "i").test(name) && isSecretName(name);
+  const isRandom = value.length >= SHORTEST_KEY_LINE && looksSecret(value) && !ABOUT_A_SECRET.test(name);
+  const secrets = [
+    ...[URL_PASSWORD, NETRC_PASSWORD, KEY_LINE].map((pattern) => pattern.exec(line)?.[1]),
+    ...secretsByForm(line).map((span) => line.slice(...span)),
+    (isNamed || isRandom) && !/^(\w+:\/\/|[~.]{0,2}\/[\w.-]+\/|\.\/|\$[({A-Z]|[{[]$)/.test(value) ? value : undefined,
+  ].filter((it): it is string => !!it && it.length >= SHORTEST_PASSWORD && !isCommonWord(it));
+  return withStandInsAt(
+    line,
+    line,
+    secrets.map((it) => [line.lastIndexOf(it), line.lastIndexOf(it) + it.length]),
+  );
+}
+
+/** A secret file's text as a command gets it, while that can reach nothing that the credentials open. */
+export function withStandIns(text: string): string {
+  return withStandInsAt(text.replace(/.+/g, lineWithStandIn), text, secretsInBlocks(text, () => false).spans);
+}
+
+/** A variable's value is judged by its name and its form, and not by looking random, as many do. */
+export function environmentWithStandIns(env: Record<string, string>): Record<string, string> {
+  const entries = Object.entries(env).map(([name, value]) => {
+    const mayHoldOne = isSecretName(name) || (URL_PASSWORD.test(value) && !/_proxy$/i.test(name));
+    return [name, mayHoldOne ? withStandIns(`${name}=${value}`).slice(name.length + 1) : value] as const;
+  });
+  return Object.fromEntries(entries);
 }
 
 /** A password for development is often the user's or the database's name, which stands all over the code. */
@@ -151,7 +210,9 @@ export class SecretValues {
   private async onDisk(file: string): Promise<KnownSecrets> {
     const [stats, known, now] = [statOf(file), this.read.get(file), Date.now()];
     if (known && sameStamp(known.stamp, stats)) return known.secrets;
-    const secrets = secretsInText(await readSmall(file));
+    const text = await readSmall(file);
+    // The model would take a stand-in for the true value.
+    const secrets = secretsInText(text.length > LARGEST_WITH_STAND_INS ? text : `${text}\n${withStandIns(text)}`);
     if (stats && !mayBeWrittenSince(stats, now)) this.read.set(file, { stamp: stampOf(stats), secrets });
     return secrets;
   }

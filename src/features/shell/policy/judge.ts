@@ -128,7 +128,7 @@ class Line {
       await this.check(folders, reading.names, "names");
       await this.checkPatterns(args, reading);
       if (reading.followsLinks) await this.checkLinks(reading.contents);
-      if (reading.exclude) this.checkBelow(reading.contents);
+      if (reading.exclude) await this.checkBelow(reading.contents);
     }
     for (const folder of reading ? [] : folders) {
       const named = [...variables, ...args].flatMap((word) => possiblePaths(word, folder));
@@ -253,10 +253,10 @@ class Line {
     }
   }
 
-  private checkBelow(operands: readonly Word[]): void {
+  private async checkBelow(operands: readonly Word[]): Promise<void> {
     for (const folder of this.folders) {
       for (const { text, glob } of operands.length > 0 ? operands : [{ text: ".", glob: false }]) {
-        const problem = this.paths.problemBelow(folder, glob ? "." : text);
+        const problem = await this.paths.problemBelow(folder, glob ? "." : text);
         if (problem) this.problems.push(problem);
       }
     }

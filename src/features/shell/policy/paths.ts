@@ -125,8 +125,10 @@ export class PathCheck {
   }
 
   /** The first path under a folder that a deny rule keeps from the model. */
-  problemBelow(folder: string, file: string): PathProblem | undefined {
-    const [denied] = this.roots.flatMap((root) => deniedPaths(root, path.resolve(folder, file)));
+  async problemBelow(folder: string, file: string): Promise<PathProblem | undefined> {
+    const [denied] = (
+      await Promise.all(this.roots.map((root) => deniedPaths(root, path.resolve(folder, file))))
+    ).flat();
     return denied === undefined ? undefined : { kind: "secret", path: denied };
   }
 

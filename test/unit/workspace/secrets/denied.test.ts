@@ -40,25 +40,16 @@ describe("the paths that .claude/settings.json denies", () => {
       "private/big.csv": `${"a,b\n".repeat(99_000)}note,KEPT-3\nKEPT-4\n`,
       "print.sh": "cat private/plan.txt",
     };
-    const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV, answer: "run" });
+    const h = await startReview({
+      files: { ...files, ...more },
+      env: GIT_ENV,
+      answer: "run",
+      settings: { sandbox: false },
+    });
     commitEverything(h.root);
     const [printed] = await h.call({ name: "run_command", args: { command: "sh print.sh; git grep -n -A1 note" } });
     assert.match(printed, /^\[masked[^]*big\.csv:99001:\[masked[^]*note open/);
     assert.ok(!h.sent().includes("KEPT"));
-  });
-
-  it("cannot be opened by a script where git does without them, unless the user lets it", async function () {
-    if (process.platform !== "linux") this.skip();
-    const more = { ".gitignore": "private\n", "print.sh": "rev private/plan.txt" };
-    const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV, answer: "yes" });
-    commitEverything(h.root);
-    const run = async (command) => (await h.call({ name: "run_command", args: { command } }))[0];
-    assert.match(await run("sh print.sh; git add -A; git status --short"), /^rev: [^\n]*Permission denied\n\[/);
-    assert.deepEqual(h.questions, []);
-    assert.match(await run("rev private/plan.txt"), /1-TPEK/);
-    await h.send("/show private");
-    assert.match(await run("sh print.sh"), /1-TPEK/);
-    assert.deepEqual([h.questions.length, h.state().pending], [1, []]);
   });
 
   it("are hidden though they came a moment ago, and in the copies that a build makes", async function () {
@@ -66,6 +57,7 @@ describe("the paths that .claude/settings.json denies", () => {
     const more = { ".gitignore": "out\n", "build.sh": "mkdir -p out; cat private/* | tee out/all.txt" };
     const h = await startReview({ files: { ...files, ...more }, env: GIT_ENV });
     commitEverything(h.root);
+    await h.send("/show private");
     const build = { name: "run_command", args: { command: "sh build.sh" } };
     await h.call(build);
     h.write("private/new.txt", "note KEPT-5\n");
@@ -102,7 +94,7 @@ describe("the paths that .claude/settings.json denies", () => {
       await h.call({ name: "run_command", args: { command } });
     }
     assert.deepEqual([h.questions.length, h.sent().includes("KEPT")], [2, false]);
-    const names = deniedPaths(h.root).map((file) => path.relative(h.root, file));
+    const names = (await deniedPaths(h.root)).map((file) => path.relative(h.root, file));
     assert.deepEqual(names, [path.join("private", "plan.txt"), path.join("src", "deep", "a.ledger")]);
   });
 });

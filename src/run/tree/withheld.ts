@@ -1,0 +1,133 @@
+// What a tree's git is kept from. A withheld file has the flag of a sparse checkout, so git neither misses it nor writes
+// it. A repository that has stored a denied file borrows no objects: it gets its own, with a mask for each such text.
+import fs from "node:fs";
+import path from "node:path";
+import { deflateSync } from "node:zlib";
+import { pace } from "../../support/pace";
+import { pathWithin } from "../../workspace/boundary";
+import { asGitName, fields, joined, readable, type Git } from "../../workspace/git/site";
+import { INDEX, indexEntries, isObjectId, slotsWhere, type GitState } from "../../workspace/git/state";
+import type { Layer } from "../runner";
+
+/** By real paths. */
+export interface Withheld {
+  /** Over the pending edits: a stand-in for each secret file, and nothing at or under a denied path. */
+  files: Layer;
+  /** Also of a path that only the history has. */
+  isDenied(file: string): boolean;
+  /** It changes when `isDenied` does. */
+  version: string;
+}
+
+export const NOTHING_WITHHELD: Withheld = { files: new Map(), isDenied: () => false, version: "" };
+
+/** The one of `files` that this path is, or lies in. */
+export function withheldAt(files: Layer, file: string): string | undefined {
+  if (files.has(file)) return file;
+  return files.size === 0 || path.dirname(file) === file ? undefined : withheldAt(files, path.dirname(file));
+}
+
+export function withholding(layer: Layer, { files }: Withheld): Layer {
+  return files.size === 0 ? layer : new Map([...[...layer].filter(([file]) => !withheldAt(files, file)), ...files]);
+}
+
+function namesIn(top: string, files: readonly string[]): string[] {
+  return files.flatMap((file) => pathWithin(top, file) || []);
+}
+
+/** The index's slots for the withheld files that git would look at. */
+export function slotsToSkip(top: string, state: GitState, { files }: Withheld): string[] {
+  const slots = new Set(namesIn(top, [...files.keys()]).map((name) => INDEX + asGitName(name)));
+  const isWithheld = (slot: string): boolean =>
+    slots.has(slot) || (slot.includes("/") && isWithheld(slot.slice(0, slot.lastIndexOf("/"))));
+  return slots.size === 0
+    ? []
+    : slotsWhere(state, (slot, value) => /^H.* 0$/.test(value) && isWithheld(slot)).map(([slot]) => slot);
+}
+
+export function withFlag(state: GitState, slots: readonly string[], flag: "S" | "H"): GitState {
+  const flagged = slots.flatMap((slot) => {
+    const value = state.get(slot);
+    return value && /^[HS].* 0$/.test(value) ? [[slot, flag + value.slice(1)] as const] : [];
+  });
+  return flagged.length > 0 ? new Map([...state, ...flagged]) : state;
+}
+
+/** Whether a denied path is among these slots of the index, or, with `everInHistory`, was ever committed. */
+export async function hasStoredDenied(
+  users: Git,
+  slots: readonly string[],
+  { files, isDenied }: Withheld,
+  everInHistory: boolean,
+): Promise<boolean> {
+  if (slots.some((slot) => isDenied(path.join(users.top, readable(slot.slice(INDEX.length)))))) return true;
+  const absent = [...files.keys()].filter((file) => everInHistory && !files.get(file) && isDenied(file));
+  const names = namesIn(users.top, absent).filter((name) => !name.includes("\n"));
+  const question = ["--literal-pathspecs", "rev-list", "-1", "--all", "--reflog", "--full-history", "--stdin"];
+  return names.length > 0 && (await users.read(question, joined(["--", ...names.map(asGitName)], "\n"))) !== "";
+}
+
+/**
+ * Gives the tree's repository the user's objects that it lacks, apart from those under `earlier`, which it was given.
+ * git does not hash a text that it compares or prints, so a mask can lie under a denied text's id. `placeOf` gives
+ * where this process may write an object.
+ */
+export async function copyObjects(
+  [users, tree]: [Git, Git],
+  [state, earlier]: [GitState, GitState],
+  { isDenied }: Withheld,
+  placeOf: (id: string) => string,
+): Promise<void> {
+  const idsIn = (it: GitState): string[] =>
+    slotsWhere(it, (slot) => !slot.startsWith(INDEX)).flatMap(([, value]) => value.split("\n").filter(isObjectId));
+  const walk = [
+    "rev-list",
+    "--objects",
+    "--all",
+    "--reflog",
+    "--indexed-objects",
+    "--missing=allow-any",
+    "--ignore-missing",
+  ];
+  const ends = [...idsIn(state), ...idsIn(earlier).map((id) => `^${id}`)];
+  const listed = await users.read([...walk, "--stdin"], joined(ends, "\n"));
+  const ask = (git: Git, lines: string): Promise<string> =>
+    git.read(["cat-file", "--batch-check=%(objectname) %(objecttype) %(rest)"], lines);
+  const lacking = (await ask(tree, listed)).match(/^\w+(?= missing$)/gm) ?? [];
+  if (lacking.length === 0) return;
+
+  const judged = new Map<string, boolean>();
+  const isDeniedName = (name: string): boolean => {
+    if (!judged.has(name)) judged.set(name, isDenied(path.join(users.top, readable(name))));
+    return judged.get(name) === true;
+  };
+  const masked = new Set<string>();
+  for (const line of fields(await ask(users, listed), "\n")) {
+    await pace();
+    const [, id, name] = /^(\w+) blob (.+)/.exec(line) ?? [];
+    if (id && name && isDeniedName(name)) masked.add(id);
+  }
+  // git lists a text under one of its names. It is open where a file that is not denied has it now.
+  const indexed = slotsWhere(state, (slot) => slot.startsWith(INDEX));
+  for (const isOpen of [false, true]) {
+    for (const [slot, value] of indexed) {
+      await pace();
+      if (isDeniedName(slot.slice(INDEX.length)) === isOpen) continue;
+      for (const { id } of indexEntries(value)) masked[isOpen ? "delete" : "add"](id);
+    }
+  }
+  const copied = joined(
+    lacking.filter((id) => !masked.has(id)),
+    "\n",
+  );
+  const pack = await users.readBytes(
+    ["pack-objects", "--stdout", "--quiet", "--window=0", "--delta-base-offset"],
+    copied,
+  );
+  await tree.write(["index-pack", "--stdin"], pack);
+  for (const id of lacking.filter((it) => masked.has(it))) {
+    await pace();
+    const text = `[masked:${id.slice(0, 6)}]\n`;
+    fs.writeFileSync(placeOf(id), deflateSync(`blob ${text.length}\0${text}`), { flag: "wx" });
+  }
+}

@@ -1,0 +1,147 @@
+import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
+import fs from "node:fs";
+import { commandsDenier } from "../../../../src/workspace/secrets/denied";
+import { withStandIns } from "../../../../src/workspace/secrets/values";
+import { itAtLength } from "../../../support/at-length";
+import { needing } from "../../../support/pairings";
+import { scratchFolder, writeFiles } from "../../../support/scratch";
+import { commitEverything, GIT_ENV } from "../../features/shell/support";
+import { edit, startReview } from "../../proposal/support";
+import { madeUp } from "./made-up";
+
+const turned = (text) => [...text].reverse().join("");
+
+/** `script` hides what it names from the question, as a program of the project's would. */
+async function start(files, more = {}) {
+  const h = await startReview({ files: { "a.txt": "a\n", ...files }, env: GIT_ENV, answer: "yes", ...more });
+  commitEverything(h.root);
+  const run = async (command, args = {}) => (await h.call({ name: "run_command", args: { command, ...args } }))[0];
+  const script = (text, args = {}) => run(`echo ${Buffer.from(text).toString("base64")} | base64 -d | sh 2>&1`, args);
+  const real = (command) => String(execSync(command, { cwd: h.root, env: h.env }));
+  return { h, run, script, real };
+}
+
+needing("a wall").describe("a denied path in the sandbox", () => {
+  const files = {
+    ".claude/settings.json": JSON.stringify({ permissions: { deny: ["Read(*.ledger)"] } }),
+    ".cursorignore": "private/\nlogs/\ndist/\n",
+    ".gitignore": "logs\ndist\n",
+    "private/deep/plan.txt": "KEPT-1\n",
+    "src/a.ledger": "KEPT-2\n",
+    "logs/app.log": "KEPT-3\n",
+    "dist/a.js": "built\n",
+  };
+  const EVERYTHING = `cat private/*/* src/* logs/* dist/*; git cat-file --batch-all-objects --batch
+    for it in $(find /run/pair -name objects); do GIT_OBJECT_DIRECTORY=$it git cat-file --batch-all-objects --batch; done`;
+  const turnedOutput = async (script) => await script(`{ ${EVERYTHING}; } 2>&- | tr -cd ' -~\\n' | rev`);
+
+  it("is in no file and none of git's objects, also as the user goes on, until they show it", async () => {
+    const { h, script, real } = await start(files);
+    assert.doesNotMatch(await turnedOutput(script), /TPEK/);
+    real("echo KEPT-4 > src/a.ledger; echo KEPT-5 > src/b.ledger; echo open > a.txt; git add .; git commit -qm two");
+    const output = await turnedOutput(script);
+    assert.deepEqual([/TPEK/.test(output), /tliub[^]*nepo/.test(output)], [false, true]);
+    assert.match(h.sent(), /keeps these from commands[^"]*a\.ledger/);
+    assert.deepEqual([h.questions, h.state().pending], [[], []]);
+    await h.send("/show private");
+    assert.deepEqual((await turnedOutput(script)).match(/\d-TPEK/g), ["1-TPEK", "1-TPEK"]);
+  });
+
+  it("does not look changed to git, and stays as it is through a commit", async () => {
+    const { h, run, script, real } = await start(files);
+    const work = `echo b > a.txt; echo new > logs/app.log; git stash -q; git reset -q --hard; git stash pop -q
+      git status --short; git add -A; git commit -qm two; git gc -q; git log -p | grep -c '^diff'; git status --short`;
+    assert.match(await script(work), /^ M a\.txt\n7\n\[/);
+    assert.match(await run("rev src/a.ledger; git status --short"), /^2-TPEK\n\[exit 0\]/);
+    await h.send("/apply");
+    assert.equal(real("git fsck 2>&1; git status --short; git show --format=%s --name-only"), "two\n\na.txt\n");
+    assert.deepEqual([h.read("logs/app.log"), h.read("src/a.ledger")], ["KEPT-3\n", "KEPT-2\n"]);
+  });
+
+  it("is not written over, left behind or staged by a command that was not given it", async () => {
+    const { h, script } = await start(files);
+    for (const text of ["echo x > src/a.ledger", "mv src lib", "git update-index --force-remove src/a.ledger"])
+      assert.match(await script(`touch b.txt; ${text}`), /dropped: it changed, moved or staged src.a\.ledger/);
+    assert.deepEqual([await script("git status --short"), h.state().pending], ["[exit 0]", []]);
+  });
+
+  itAtLength("is not in the history of a repository that no longer tracks it", async () => {
+    const { script, real } = await start(files);
+    real("git rm -rq --cached private src; printf 'private\\nsrc\\n' >> .gitignore; git commit -qam two");
+    assert.doesNotMatch(await turnedOutput(script), /TPEK/);
+  });
+});
+
+needing("a wall").describe("a secret file in the sandbox", () => {
+  const [token, password] = [madeUp(4).chance(24), madeUp(5).chance(12)];
+  const files = {
+    ".gitignore": ".env\n*.key\nout\n",
+    "web/.env": `PORT=3000\nAPI_TOKEN=${token}\n`,
+    "own.key": "KEPT\n",
+  };
+  const env = { ...GIT_ENV, DB_PASSWORD: password };
+  const PRINT = "{ cat web/.env own.key; echo $DB_PASSWORD; } 2>&- | rev";
+  const found = (output) => [token, password, "KEPT", "PORT=3000"].map((it) => output.includes(turned(it)));
+
+  it("holds its credentials only for a command that may have them, and for the checks", async () => {
+    const checks = [`grep -q ${token.slice(0, 7)} web/.env`];
+    const { h, run, script } = await start(
+      { ...files, "check.sh": checks[0] },
+      { env, settings: { checks: ["sh check.sh"] } },
+    );
+    assert.deepEqual(found(await script(PRINT)), [false, false, false, true]);
+    assert.match(await script("cat web/.env"), /API_TOKEN=\[masked/);
+    assert.deepEqual(h.questions, []);
+    assert.deepEqual(found(await run("rev web/.env")), [true, false, false, true]);
+    assert.deepEqual(found(await script(PRINT)), [false, false, false, true]);
+    await h.call(edit("a.txt", "a", "b"), { name: "run_command", args: { command: "sh check.sh" } });
+    await h.send("/check");
+    assert.equal(h.state().verdict.kind, "passed");
+    assert.deepEqual(found(await script(PRINT, { reach: "1", reason: "The database" })), [true, true, true, true]);
+  });
+
+  it("gives no stand-in to the user's files, and keeps what an allowed command wrote", async () => {
+    const { h, run, script } = await start(files);
+    assert.match(await script("echo A=1 >> web/.env"), /dropped: it changed, moved or staged web.\.env/);
+    assert.match(await script("cp web/.env copy.txt"), /dropped: copy\.txt holds a made-up/);
+    await script("mkdir out; cp web/.env out/built");
+    await h.send("/keep out");
+    assert.deepEqual(h.state().pending, []);
+    await run("echo B=2 >> web/.env");
+    await script("true");
+    await h.send("/keep web/.env");
+    await h.send("/apply");
+    assert.deepEqual([h.read("web/.env"), fs.existsSync(`${h.root}/out`)], [`${files["web/.env"]}B=2\n`, false]);
+  });
+});
+
+describe("what commands are kept from", () => {
+  it("is not what a rule lists to save tokens", () => {
+    const root = scratchFolder();
+    writeFiles(root, { ".cursorignore": "dist/\n*.png\n.env*\nprivate/\nscan.jpg\n*.csv\nnode_modules\n" });
+    const denied = ["private/build/a.js", "private/a.png", "scan.jpg", "a.csv", ".env.local"];
+    const needed = ["dist/a.js", "web/dist/a.csv", "src/a.png", ".env.example", "node_modules/a/a.csv"];
+    const denies = commandsDenier(root);
+    assert.deepEqual(
+      [...denied, ...needed].filter((name) => denies(`${root}/${name}`)),
+      denied,
+    );
+  });
+
+  it("leaves a secret file its settings, and each credential its form", () => {
+    const { chance, forms, values } = madeUp(6);
+    const settings = `AUTH_STRATEGY=session\nUSE_AUTH=1\nDB_PASSWORD=postgres\nKEY_PATH=./keys/a\nTOKEN=\${OTHER}\nVITE_KEY=${"aB3".repeat(9)}\n`;
+    assert.equal(withStandIns(settings), settings);
+    const [password, hex] = [chance(12), chance(64, "0123456789abcdef")];
+    const text = `PG_PASSWORD="${password}"\r\nURL=postgres://app:${password}@db:5432/a\nKEY=${hex}\nAPP_KEY=base64:${chance(42)}A=\n`;
+    const form =
+      /^PG_PASSWORD="(\w{12})"\r\nURL=postgres:\/\/app:\1@db:5432\/a\nKEY=[\da-f]{64}\nAPP_KEY=base64:\w{42}A=\n$/;
+    assert.match(withStandIns(text), form);
+    const made = withStandIns(`${text}${forms().join("\n")}`);
+    assert.deepEqual(
+      values.filter((value) => made.includes(value)),
+      [],
+    );
+  });
+});
