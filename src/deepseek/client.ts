@@ -59,6 +59,8 @@ interface ExchangeOptions {
   watch?(response: Response): Response;
 }
 
+let library: Promise<typeof import("./openai.vendor")> | undefined;
+
 /** Every request goes to the one address that the client was given, so its key can reach no other. */
 export class DeepSeekClient {
   readonly endpoint: Endpoint;
@@ -234,7 +236,7 @@ export class DeepSeekClient {
     work: (api: OpenAI) => Promise<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
-    const { OpenAI } = await import("./openai.vendor");
+    const { OpenAI } = await (library ??= import("./openai.vendor"));
     // Our own headers only: `openai` would add the user's OPENAI_* variables, which are not DeepSeek's business.
     const headers = { authorization: `Bearer ${this.apiKey}`, "content-type": "application/json" };
     // Kept aside, since `openai` drops some causes, and the body of an error that has no `error` key.

@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { noteLook, noteRead } from "../workspace/file-memo";
 
 /** Trees spell every path with forward slashes, also on Windows. */
 export function slashed(file: string): string {
@@ -27,6 +28,7 @@ export function foldersAbove(file: string): string[] {
 
 /** What cannot be looked at counts as absent. */
 export function look(file: string): Stats | undefined {
+  noteLook(file);
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false });
   } catch {
@@ -39,6 +41,7 @@ export function isFolder(file: string): boolean {
 }
 
 export function namesIn(folder: string): string[] {
+  noteRead(folder);
   try {
     return fs.readdirSync(folder);
   } catch {
@@ -48,6 +51,7 @@ export function namesIn(folder: string): string[] {
 
 /** Empty for anything but a small, readable, plain file. */
 export function textOf(file: string): string {
+  noteRead(file);
   const stats = look(file);
   try {
     return stats?.isFile() && stats.size < 2 ** 24 ? fs.readFileSync(file, "utf8") : "";
@@ -57,6 +61,7 @@ export function textOf(file: string): string {
 }
 
 export function realPathIfPresent(file: string): string | undefined {
+  noteLook(file);
   try {
     return fs.existsSync(file) ? fs.realpathSync.native(file) : undefined;
   } catch {

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { projectKeys } from "../log/chat-folder";
-import { ownPath } from "../support/home";
+import { projectSpellings } from "../log/chat-folder";
+import { ownPath, projectHash } from "../support/home";
 import { t } from "../support/l10n";
 import { readUserFile } from "../support/place";
 import { projectKey } from "../support/project";
 import { anything, choice, each, list, object, record, text, type Reader } from "../support/schema";
 import { withFileLock, writePrivate } from "../support/storage";
+import { noteLook, noteRead, whileFilesStay } from "./file-memo";
 
 const APPROVALS_FORMAT = 1;
 /** For each kind; the oldest is then asked about again. */
@@ -67,6 +68,7 @@ export function approvalsFile(home: string, root: string): string {
 /** A file that is not whole JSON, or is newer than we are, approves nothing. */
 function readFile(file: string): ApprovalsFile {
   const nothing: ApprovalsFile = { file, problems: [], seen: {}, rules: [], shown: [] };
+  noteRead(file);
   const { value, place } = readUserFile(file, (problem) => nothing.problems.push(problem));
   if (nothing.problems.length > 0) return nothing;
   if (Number(value.version) > APPROVALS_FORMAT) {
@@ -83,8 +85,11 @@ function readFile(file: string): ApprovalsFile {
 }
 
 /** The project's own file, and then any under another spelling of its path. */
-function read(home: string, root: string): Approvals & { files: ApprovalsFile[] } {
-  const files = projectKeys(home, root).map((key) => readFile(fileFor(home, key)));
+const read = whileFilesStay((home: string, root: string): Approvals & { files: ApprovalsFile[] } => {
+  noteLook(root);
+  const spellings = projectSpellings(home, root);
+  spellings.forEach(noteLook);
+  const files = spellings.map((spelling) => readFile(fileFor(home, projectHash(spelling))));
   const seen: Approvals["seen"] = {};
   for (const [kind, hashes] of files.flatMap((file) => Object.entries(file.seen))) {
     seen[kind] = [...new Set([...hashes, ...(Object.hasOwn(seen, kind) ? (seen[kind] ?? []) : [])])];
@@ -96,7 +101,7 @@ function read(home: string, root: string): Approvals & { files: ApprovalsFile[] 
     shown: distinct(files.flatMap(({ shown }) => shown)),
     unconfined: files.find(({ unconfined }) => unconfined !== undefined)?.unconfined,
   };
-}
+});
 
 /** Gathers all into the project's own file, or a revoked grant would live on under another spelling. */
 async function update(home: string, root: string, change: (approvals: Approvals) => Partial<Approvals>): Promise<void> {

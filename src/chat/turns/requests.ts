@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "../../deepseek/reply";
 import type { ModelChoice } from "../../deepseek/wire";
 import { editsFit } from "../../file-tools/reply-edits";
@@ -74,15 +75,19 @@ export class Requests {
   private guards(signal: AbortSignal): Guards {
     const { chat } = this;
     const { parts, view, review, proposal, log, briefing } = chat;
+    let refreshed: Promise<unknown> | undefined;
     return {
       async mayRequest() {
         for (const part of parts) if ((await part.beforeRequest?.(signal)) === false) return false;
         fitImages(chat);
-        // While the model works. A failure reaches whoever waits for it.
-        chat.secrets.refresh().catch(() => {});
+        // While the model works, so only once the request is out. A failure reaches whoever waits for it.
+        refreshed = sleep(0)
+          .then(() => chat.secrets.refresh())
+          .catch(() => {});
         return true;
       },
       async beforeTool(name, args) {
+        await refreshed;
         await chat.secrets.ready();
         const [placeholder] = JSON.stringify(args).match(PLACEHOLDER) ?? [];
         const passesItOn = "command" in args || chat.tools.get(name)?.external;

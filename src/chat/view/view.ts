@@ -36,6 +36,7 @@ interface Needs {
   state: () => ChatState;
 }
 
+const FRAME_MS = 16;
 const KEPT = "item:";
 export const CLEARED = factKey<true>("cleared");
 
@@ -139,7 +140,9 @@ export class View {
   redraw(): void {
     if (this.isStateDue) return;
     this.isStateDue = true;
-    setImmediate(() => this.flushState());
+    // A step changes it several times within a frame.
+    if (this.activity) setTimeout(() => this.flushState(), FRAME_MS);
+    else setImmediate(() => this.flushState());
   }
 
   flushState(): void {

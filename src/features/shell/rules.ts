@@ -40,7 +40,8 @@ export class Rules implements ChatPart {
     const named = (source: "flag" | "inherited", texts: readonly string[]): Rule[] =>
       texts.flatMap((text) => (text.trim() ? { source, allows: "run", words: parseGrant(text) } : []));
     // Reasonix 0.11's grants for this project, until the user has kept or dropped them.
-    const inherited = projectSpellings(...this.place).flatMap((root) => config().projects?.[root]?.shellAllowed ?? []);
+    const { projects } = config();
+    const inherited = projects ? projectSpellings(...this.place).flatMap((it) => projects[it]?.shellAllowed ?? []) : [];
     return [
       ...rules.map((rule): Rule => ({ source: "stored", ...rule })),
       ...named("flag", frontEnd.flags?.allow?.filter((text) => !this.uselessFlags.has(text)) ?? []),

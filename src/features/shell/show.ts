@@ -1,28 +1,32 @@
 // What the sandbox shows of the user's besides the project and their toolchains, and the command that adds to it.
-import fs from "node:fs";
 import path from "node:path";
 import type { SlashCommand } from "../../chat/commands/slash";
 import type { Services } from "../../chat/feature";
 import { commandAction } from "../../protocol/intents";
-import { isWithin, namesIn, realPathIfPresent } from "../../run/files";
+import { isWithin, look, namesIn, realPathIfPresent } from "../../run/files";
 import { OTHER_AGENTS, ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import { foldersFromTop, realSpelling } from "../../support/project";
 import { changeShown, readShown } from "../../workspace/approvals";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { isSecretPath } from "../../workspace/secrets/files";
 import type { Reach } from "./policy/reach";
 
 type Needs = Services<"frontEnd" | "programs">;
 
-/** The rest of each root's repository, the user's skills, and what they have named. */
-export function shownFolders({ frontEnd: { home }, programs }: Needs): string[] {
-  const roots = programs.roots();
+const skillFolders = whileFilesStay((home: string): string[] => {
   const userHome = path.dirname(home);
   const shelves = [path.join(home, "skills"), ...OTHER_AGENTS.map((agent) => path.join(userHome, agent, "skills"))];
   // Installers link a skill into the agents' folders.
   const skills = shelves.flatMap((shelf) => namesIn(shelf).map((name) => path.join(shelf, name)));
+  return [...shelves, ...skills.filter((it) => look(`${it}/SKILL.md`))];
+});
+
+/** The rest of each root's repository, the user's skills, and what they have named. */
+export function shownFolders({ frontEnd: { home }, programs }: Needs): string[] {
+  const [roots, userHome] = [programs.roots(), path.dirname(home)];
   const tops = roots.map((root) => foldersFromTop(root, userHome)[0]).filter((top) => !isWithin(top, userHome));
-  return [...tops, ...shelves, ...skills.filter((it) => fs.existsSync(`${it}/SKILL.md`)), ...readShown(home, roots[0])];
+  return [...tops, ...skillFolders(home), ...readShown(home, roots[0])];
 }
 
 /** What every command is shown is nothing to ask about, unless it looks like a secret. */

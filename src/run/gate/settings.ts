@@ -1,7 +1,7 @@
 // The package tools' settings as commands get them: whole, less the credentials. A made-up word stands for each, since
 // some tools will not ask a private registry without one.
-import fs from "node:fs";
 import path from "node:path";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { realPathIfPresent, textOf } from "../files";
 import { TOOLS } from "./tools";
 
@@ -24,8 +24,8 @@ const UNSIGNED = "'commit.gpgsign=false' 'tag.gpgsign=false'";
 
 export interface ToolSettings {
   /** By real path, those that differ from the user's. */
-  files: Map<string, string>;
-  env: Record<string, string>;
+  files: ReadonlyMap<string, string>;
+  env: Readonly<Record<string, string>>;
 }
 
 export function withoutCredentials(text: string): string {
@@ -35,7 +35,7 @@ export function withoutCredentials(text: string): string {
     .replace(SECRET_LINE, (_, name: string) => `${name}"${STAND_IN}"`);
 }
 
-export function toolSettings(env: NodeJS.ProcessEnv, network: boolean): ToolSettings {
+export const toolSettings = whileFilesStay((env: NodeJS.ProcessEnv, network: boolean): ToolSettings => {
   const files = new Map<string, string>();
   const npmrc = realPathIfPresent(`${env.HOME}/.npmrc`);
   const secretVariables = new Set<string>();
@@ -55,12 +55,12 @@ export function toolSettings(env: NodeJS.ProcessEnv, network: boolean): ToolSett
   });
   const GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS ?? ""} ${UNSIGNED}`.trim();
   return { files, env: { ...Object.fromEntries(entries), GIT_CONFIG_PARAMETERS } };
-}
+});
 
 /** Those of the files that exist, by real path, with their text. */
 export function settingsOf(files: readonly string[]): [file: string, text: string][] {
   return files.flatMap((name) => {
-    const file = path.isAbsolute(name) && fs.existsSync(name) && realPathIfPresent(name);
+    const file = path.isAbsolute(name) && realPathIfPresent(name);
     return file ? [[file, textOf(file)]] : [];
   });
 }

@@ -72,6 +72,10 @@ export class Overlay extends Surface {
     return (this.refreshed = this.wall.mounts.refresh());
   }
 
+  override rest(): void {
+    this.wall.mounts.rest();
+  }
+
   async at<T>(file: string, work: (entry: string) => T | Promise<T>): Promise<T> {
     await this.refreshed;
     const top = this.wall.mounts.pieceOf(file)?.folder ?? "/";

@@ -32,7 +32,7 @@ import { foldersNamedIn } from "./moved-folders";
 import { pnpmStore } from "./pnpm";
 import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
 import { moveTree, pruneTrees, removeTree, sparesOf, treePath } from "./store";
-import { heldIn, ignoredIn } from "./unproposed";
+import { deletedIn, heldIn, ignoredIn } from "./unproposed";
 
 const PRUNE_AFTER_MS = 30_000;
 const MOVES = /\b(mv|rename|move)/i;
@@ -130,7 +130,10 @@ export class TreeRunner implements Runner {
 
   async unproposedIn(place: string, reach: Reach): Promise<TreeFile[]> {
     const real = respeller(this.options.roots, false)(place);
-    const held = this.checkout ? await heldIn(this.checkout, [real], reach) : [];
+    const { checkout } = this;
+    const held = checkout
+      ? [...(await heldIn(checkout, [real], reach)), ...(await deletedIn(checkout, real, reach))]
+      : [];
     const deleted = (await this.ignoredFiles()).filter(
       (it) => it.operation === "delete" && pathWithin(place, it.file) !== undefined,
     );
@@ -231,6 +234,7 @@ export class TreeRunner implements Runner {
       if (this.options.forgets && this.running.size === 0)
         await this.turns.runExclusive(() => this.letGo().then(() => this.retire()));
       this.answerRequest();
+      setTimeout(() => this.running.size === 0 && !this.turns.isLocked() && this.checkout?.surface.rest()).unref();
     }
   }
 

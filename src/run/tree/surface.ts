@@ -157,6 +157,9 @@ export abstract class Surface {
 
   async refresh(): Promise<void> {}
 
+  /** Nothing runs or reads in it, so the next `refresh` can be done ahead. */
+  rest(): void {}
+
   /** Makes a borrowed path its own. */
   async takeOver(_file: string): Promise<void> {}
 

@@ -4,7 +4,7 @@ import type { Reach, TreeFile } from "../../file-tools/tree-view";
 import { pace } from "../../support/pace";
 import { sameStamp } from "../../workspace/stamp";
 import { isCachePath } from "../cache-folders";
-import { isFolder, isWithin, look } from "../files";
+import { isFolder, isWithin, look, namesIn } from "../files";
 import type { Layer, UnproposedFile } from "../runner";
 import { describeLeftOut } from "./collect";
 import { forEachEntry, isFolderStamp, type Entry, type Manifest } from "./manifest";
@@ -46,6 +46,29 @@ export async function heldIn(
     const names = level < depth && (includeDeps || level === 0 || !entry?.bulk) ? surface.heldNames(file) : [];
     for (const name of names) waiting.push({ file: `${file}/${name}`, level: level + 1 });
     if (names.length === 0 && !isFolder(file)) found.push({ file, operation: "folder", size: 0 });
+  }
+  return found;
+}
+
+/** The user's files at or under `top` that commands have deleted among dependencies and caches, of which no list is kept. */
+export async function deletedIn(
+  { surface, manifest }: { surface: Surface; manifest: Manifest },
+  top: string,
+  { depth = Infinity, includeDeps }: Reach,
+): Promise<TreeFile[]> {
+  const waiting: { file: string; level: number }[] = [];
+  forEachEntry(manifest.roots, (file, { bulk }) => {
+    if (bulk?.kind !== "cache") return;
+    if (isWithin(file, top)) waiting.push({ file: top, level: 0 });
+    else if (includeDeps && isWithin(top, file)) waiting.push({ file, level: 0 });
+  });
+  const found: TreeFile[] = [];
+  for (const { file, level } of waiting) {
+    await pace();
+    const [user, isGone] = [look(file), !look(surface.view(file))];
+    if (user && isGone && !user.isDirectory()) found.push({ file, operation: "delete" });
+    if (user?.isDirectory() && (isGone || (level < depth && surface.held(file))))
+      for (const name of namesIn(file)) waiting.push({ file: `${file}/${name}`, level: level + 1 });
   }
   return found;
 }

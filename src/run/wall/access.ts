@@ -1,5 +1,6 @@
 // What a tree's commands may see of the machine: what is mounted for all of them, and what is covered or added for one.
 import path from "node:path";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { isWithin, look, realPathIfPresent, textOf } from "../files";
 import { toolSettings, withoutCredentials } from "../gate/settings";
 import { TOOLS } from "../gate/tools";
@@ -26,6 +27,21 @@ export interface AccessOptions {
   env: NodeJS.ProcessEnv;
   ceilings?: Ceilings;
 }
+
+const shownWithSettings = whileFilesStay((env: NodeJS.ProcessEnv, roots: readonly string[], named: string[]) =>
+  shownPaths(env, roots, [...named, ...TOOLS.flatMap((tool) => tool.files(env))]),
+);
+
+/** The settings of git and the package tools that hold credentials, each with its text as a command may see it. */
+const redactedSettings = whileFilesStay((env: NodeJS.ProcessEnv, network: boolean): (readonly [string, string])[] => {
+  const git = gitSettings(env).flatMap((name) => {
+    const file = look(name) && realPathIfPresent(name);
+    const text = file ? textOf(file) : "";
+    const shown = withoutCredentials(text).replace(/^\s*extraheader\s*=.*/gim, "");
+    return file && shown !== text ? [[file, shown] as const] : [];
+  });
+  return [...git, ...toolSettings(env, network).files];
+});
 
 export class Access {
   readonly zones: Zone[];
@@ -56,13 +72,12 @@ export class Access {
   }
 
   /** Real paths and links. */
-  shown(): string[] {
+  shown(): readonly string[] {
     const { roots, env } = this.options;
     const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
     const tops = this.git.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
     this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.git.borrowed, ...this.mentioned];
-    const settings = TOOLS.flatMap((tool) => tool.files(env));
-    return shownPaths(env, roots, [...this.named, ...settings]);
+    return shownWithSettings(env, roots, this.named);
   }
 
   /** The files that a stand-in must not hold as they are. */
@@ -124,13 +139,7 @@ export class Access {
 
   redacted(network: boolean): Map<string, string> {
     const { roots, env, redact = String } = this.options;
-    const git = gitSettings(env).flatMap((name) => {
-      const file = look(name) && realPathIfPresent(name);
-      const text = file ? textOf(file) : "";
-      const shown = withoutCredentials(text).replace(/^\s*extraheader\s*=.*/gim, "");
-      return file && shown !== text ? [[file, shown] as const] : [];
-    });
-    const all = [...redactedFiles(env.HOME, redact), ...git, ...toolSettings(env, network).files];
+    const all = [...redactedFiles(env.HOME, redact), ...redactedSettings(env, network)];
     // The project's own files have to stay editable.
     return new Map(all.filter(([file]) => !roots.some((root) => isWithin(root, file))));
   }

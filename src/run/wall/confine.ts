@@ -1,10 +1,11 @@
-// Runs programs under bubblewrap. The next confinement is built while one runs.
+// Runs programs under bubblewrap. The next confinement is built while the model thinks.
 import { quoted } from "../../workspace/processes/shells";
+import { look } from "../files";
 import { NoSuchFolder, RunnerError } from "../runner";
 import { limitsFor } from "./ceilings";
 import { unknownProblem } from "./failure";
 import { withoutWaysOut } from "./hidden";
-import { Launcher } from "./launcher";
+import { Launcher, type Design } from "./launcher";
 import type { Mounts } from "./mounts";
 import { exposedSockets, listeningSockets, mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
@@ -36,17 +37,16 @@ function environmentOf({ env }: Program, network: boolean): [string, string][] {
 }
 
 /** All that a confinement is built from. */
-interface Plan {
+interface Plan extends Design {
   network: boolean;
   unexportable: Record<string, string>;
   /** Both of those, which a launcher is started for. */
   kind: string;
-  words: string;
 }
 
 export class Confiner<M extends Mounts> {
   private readonly idle = new Map<Launcher, Plan["kind"]>();
-  private spare: Promise<unknown> | undefined;
+  private spare: NodeJS.Timeout | undefined;
 
   constructor(readonly mounts: M) {}
 
@@ -56,7 +56,7 @@ export class Confiner<M extends Mounts> {
     const env = environmentOf(program, network);
     const sockets = exposedSockets(this.mounts, confinement.revealed);
     const plan = this.planFor(env, confinement, sockets);
-    await Promise.all([this.spare, this.mounts.makePlacesFor(confinement.revealed)]);
+    await this.mounts.makePlacesFor(confinement.revealed);
     const launcher = await this.launcherFor(plan);
 
     let mark: number | undefined;
@@ -77,22 +77,20 @@ export class Confiner<M extends Mounts> {
       );
       return socket && `because the user's socket ${socket} appeared where it could reach it: run it again`;
     };
-    const running = launcher.run(
+    const ending = await launcher.run(
       scriptFor(program, env, limitsFor(this.mounts.folder, ceilings)),
       { ...program, onData },
       { ceilings, objection, end: (why) => void notes.push(`it was ended ${why}`) },
     );
-    const next = isUsual && this.launcherFor(plan).then((it) => this.idle.set(it, plan.kind));
-    this.spare = Promise.allSettled([this.spare, next]).then(() => {});
-    const ending = await running;
     if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, plan.kind);
     else await launcher.dispose();
+    if (isUsual) this.prepareSoon(launcher, plan);
     if (ending.kind !== "exit" || mark === STARTED) return { ending, notes };
     throw mark === NO_FOLDER ? new NoSuchFolder(program.cwd) : new RunnerError(unknownProblem(complaints.trim()));
   }
 
   async dispose(): Promise<void> {
-    await this.spare;
+    clearTimeout(this.spare);
     await Promise.all([...this.idle.keys()].map((launcher) => launcher.dispose()));
     await this.mounts.unmount();
   }
@@ -106,18 +104,37 @@ export class Confiner<M extends Mounts> {
       ...(systemCallFilter(network) ? ["--seccomp", "3"] : []),
       ...mountWords(this.mounts, Object.fromEntries(env), confinement, sockets),
     ];
-    return { network, unexportable, kind: JSON.stringify([network, unexportable]), words: `${words.join("\0")}\0` };
+    const { hidden, redacted, revealed } = confinement;
+    const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed, ...sockets].map(look);
+    return {
+      ...{ network, unexportable, kind: JSON.stringify([network, unexportable]), words: `${words.join("\0")}\0` },
+      files: mounted.map((it) => `${it?.ino} ${it?.isDirectory() ? it.birthtimeMs : it?.ctimeMs}`).join(),
+    };
   }
 
   /** One in which this confinement waits. */
-  private async launcherFor({ network, unexportable, kind, words }: Plan): Promise<Launcher> {
+  private async launcherFor(plan: Plan): Promise<Launcher> {
+    const { network, unexportable, kind } = plan;
     const fitting = [...this.idle.keys()].filter((it) => this.idle.get(it) === kind && it.isAlive);
-    let launcher = fitting.find((it) => it.isWaitingWith(words)) ?? fitting[0];
+    let launcher = fitting.find((it) => it.isWaitingWith(plan)) ?? fitting[0];
     if (launcher) this.idle.delete(launcher);
     else launcher = await Launcher.start(this.mounts, network, unexportable);
-    if (launcher.isWaitingWith(words)) return launcher;
+    if (launcher.isWaitingWith(plan)) return launcher;
     await launcher.clear();
-    launcher.prepare(words, systemCallFilter(network) ?? Buffer.alloc(0));
+    launcher.prepare(plan, systemCallFilter(plan.network));
     return launcher;
+  }
+
+  /** Not beside the command, nor before its result is out, both of which it would slow. */
+  private prepareSoon(launcher: Launcher, plan: Plan): void {
+    const prepare = (): void => {
+      try {
+        if (this.idle.has(launcher) && launcher.isFree) launcher.prepare(plan, systemCallFilter(plan.network));
+      } catch {
+        // The next command meets the failure itself.
+      }
+    };
+    clearTimeout(this.spare);
+    this.spare = setTimeout(prepare).unref();
   }
 }

@@ -1,6 +1,6 @@
 // What no command may read.
-import fs from "node:fs";
 import path from "node:path";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { MASK } from "../../workspace/secrets/mask";
 import { realPathIfPresent, textOf } from "../files";
 
@@ -55,7 +55,7 @@ export function withoutWaysOut(env: Record<string, string>): Record<string, stri
 }
 
 /** The real paths of all that exists and that no command may read. */
-export function hiddenPaths(given: readonly string[], env: NodeJS.ProcessEnv): string[] {
+export const hiddenPaths = whileFilesStay((given: readonly string[], env: NodeJS.ProcessEnv): string[] => {
   const under = (folder: string | undefined, names: readonly string[]): string[] =>
     folder ? names.map((name) => path.join(folder, name)) : [];
   const files = [
@@ -67,5 +67,5 @@ export function hiddenPaths(given: readonly string[], env: NodeJS.ProcessEnv): s
     // Root reads these without any capability.
     ...(process.getuid?.() === 0 ? ["/etc/shadow", "/etc/ssh", "/etc/ssl/private"] : []),
   ];
-  return [...new Set(files.flatMap((file) => (fs.existsSync(file) ? (realPathIfPresent(file) ?? []) : [])))];
-}
+  return [...new Set(files.flatMap((file) => realPathIfPresent(file) ?? []))];
+});

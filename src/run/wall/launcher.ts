@@ -28,8 +28,14 @@ function endAllOf(launcher: number): string {
   return `found= more=1; while [ $more ]; do more=; ${round}; done`;
 }
 
-interface Waiting {
+export interface Design {
+  /** bubblewrap's, which can name the filter as descriptor 3. The program's input is at 4. */
   words: string;
+  /** Which file stands at each path that they mount or cover. One that is replaced takes its mount with it. */
+  files: string;
+}
+
+interface Waiting extends Design {
   script: Socket;
   output: Pipe[];
   /** The exit status, and a word if anything outlived the program. */
@@ -62,13 +68,16 @@ export class Launcher {
     return this.shell.isAlive;
   }
 
-  /** A command can end the confinement that waits, as it can any other of the chat's processes. */
-  isWaitingWith(words: string): boolean {
-    return this.waiting?.words === words && this.shell.isBusy;
+  get isFree(): boolean {
+    return this.shell.isAlive && !this.waiting;
   }
 
-  /** `words` are bubblewrap's, and can name `filter` as descriptor 3. The program's input is at 4. */
-  prepare(words: string, filter: Buffer): void {
+  /** A command can end the confinement that waits, as it can any other of the chat's processes. */
+  isWaitingWith({ words, files }: Design): boolean {
+    return this.waiting?.words === words && this.waiting.files === files && this.shell.isBusy;
+  }
+
+  prepare(design: Design, filter: Buffer = Buffer.alloc(0)): void {
     const { mounts, shell } = this;
     const { here, there } = this.pipes;
     fs.writeFileSync(`${here}input`, "");
@@ -77,12 +86,12 @@ export class Launcher {
     for (const stream of [script.on("error", () => {}), ...output.map(({ reader }) => reader)]) stream.unref();
     const files = {
       ...{ "<": `${there}script`, ">": `${there}stdout`, "2>": `${there}stderr` },
-      ...{ "3<": mounts.fileWith(filter), "4<": `${there}input`, "5<": mounts.fileWith(words) },
+      ...{ "3<": mounts.fileWith(filter), "4<": `${there}input`, "5<": mounts.fileWith(design.words) },
     };
     const redirections = Object.entries(files).map(([how, file]) => ` ${how}${quoted([file], "bash")}`);
     const confined = `(exec${quoted([mounts.programs.bwrap], "bash")} --args 5 /bin/sh${redirections.join("")})`;
     const answer = shell.ask(`${confined}; code=$?; ${endAllOf(shell.pid)}; echo $code $found`, false);
-    this.waiting = { words, script, output, answer };
+    this.waiting = { ...design, script, output, answer };
   }
 
   /** Gives the waiting shell its script, and resolves once all that it started has ended. */

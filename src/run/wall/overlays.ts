@@ -30,6 +30,7 @@ export class Overlays extends Mounts<Mounted> {
   private readonly table = ["tmpfs m/empty tmpfs X-mount.mkdir"];
   private readonly standIns = new Map<string, string>();
   private mountProgram = "";
+  private rested: Promise<void> | undefined;
 
   /** As bubblewrap's child, so that a machine which takes its children's capabilities refuses this. */
   async mount(stack: Stack, hidden: readonly string[], env: NodeJS.ProcessEnv): Promise<this> {
@@ -57,9 +58,17 @@ export class Overlays extends Mounts<Mounted> {
 
   /** An overlay remembers what it has found in its layers, and what it has not. This makes it forget. */
   override async refresh(): Promise<void> {
-    await this.holder?.ask(
-      `${quoted([this.mountProgram], "bash")} -n -c -i -a -t overlay -O userxattr -o remount <&- >/dev/null 2>&1; echo`,
-    );
+    const line = `${quoted([this.mountProgram], "bash")} -n -c -i -a -t overlay -O userxattr -o remount`;
+    await (this.rested ?? this.holder?.ask(`${line} <&- >/dev/null 2>&1; echo`));
+  }
+
+  /** For when nothing uses them. Until something does, they have nothing more to forget. */
+  rest(): void {
+    this.rested = this.refresh();
+  }
+
+  wake(): void {
+    this.rested = undefined;
   }
 
   source({ point }: Mounted): string {
@@ -67,6 +76,7 @@ export class Overlays extends Mounts<Mounted> {
   }
 
   view(file: string): string {
+    this.wake();
     const piece = this.pieceOf(file);
     return this.reach(piece ? piece.point + file.slice(piece.folder.length) : `m/empty${file}`);
   }
@@ -153,6 +163,11 @@ export class OverlayWall extends Bubblewrap<Overlays> {
     private readonly stack: Stack,
   ) {
     super(options, site, namespaces);
+  }
+
+  override run(program: Program, allowance?: Allowance): Promise<Outcome> {
+    this.mounts.wake();
+    return super.run(program, allowance);
   }
 
   /** Runs it on a layer of its own above the tree, which then goes with all that it wrote. */

@@ -2,6 +2,9 @@
 // of the user's is absent.
 import fs from "node:fs";
 import path from "node:path";
+import { realSpelling } from "../../support/project";
+import { noteRead } from "../../workspace/file-memo";
+import { statOf } from "../../workspace/stamp";
 import { foldersAbove, isWithin, look, namesIn, realPathIfPresent, textOf } from "../files";
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
@@ -86,17 +89,19 @@ const linkedPrograms = new Map<string, { changedAt: number | undefined; targets:
 
 /** Where the links in a folder of programs lead, as pipx, npm and people put them there, unless that is close by. */
 function programsLinkedFrom(folder: string, home: string): string[] {
+  noteRead(folder);
   const changedAt = look(`${folder}/.`)?.ctimeMs;
   let known = linkedPrograms.get(folder);
   if (!known || known.changedAt !== changedAt) {
     const near = [folder, "/usr", "/etc", ...installationOf(folder, home)];
+    // Each of its hundreds of links is not worth a look before every command, so these are not noted.
     const links = namesIn(folder)
       .map((name) => `${folder}/${name}`)
-      .filter((file) => look(file)?.isSymbolicLink());
+      .filter((file) => statOf(file, fs.lstatSync)?.isSymbolicLink());
     const isProgram = (stats?: fs.Stats): boolean => !!stats?.isFile() && (stats.mode & 0o111) !== 0;
     const targets = links
-      .flatMap((link) => realPathIfPresent(link) ?? [])
-      .filter((file) => !near.some((it) => isWithin(it, file)) && isProgram(look(file)));
+      .map(realSpelling)
+      .filter((file) => !near.some((it) => isWithin(it, file)) && isProgram(statOf(file)));
     linkedPrograms.set(folder, (known = { changedAt, targets }));
   }
   return known.targets;

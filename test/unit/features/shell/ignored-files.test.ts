@@ -131,6 +131,19 @@ describeOnLinux("ignored files that a command writes", () => {
     expected.forEach(([, pattern], index) => assert.match(results[index], pattern));
   });
 
+  it("are gone for the file tools where a command has deleted them among the dependencies", async () => {
+    const packages = Object.fromEntries(["x/a", "x/b", "y/lib/c"].map((name) => [`node_modules/${name}`, "needle"]));
+    const h = await start({ ...FILES, ...packages });
+    const [, ...results] = await h.turn(
+      sh("rm -r node_modules/x/a node_modules/y"),
+      ...["x/a", "y/lib/c"].map((name) => ({ name: "read_file", args: { path: `node_modules/${name}` } })),
+      { name: "list_directory", args: { path: "node_modules/x" } },
+      { name: "search_content", args: { pattern: "needle", include_deps: true } },
+    );
+    for (const result of results.slice(0, 2)) assert.match(result, /does not exist/);
+    assert.deepEqual([results.slice(2), h.pending()], [["b", "node_modules/x/b\n1: needle"], []]);
+  });
+
   it("are deleted and moved by the file tools, also with their folder", async () => {
     const h = await start({ ...FILES, "src/a.js": "a" });
     const move = (source, destination) => ({ name: "move_file", args: { source, destination } });

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import net from "node:net";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { BUBBLEWRAP } from "../../../../src/run/wall/binds";
 import { proofsClearedAway, proveWall } from "../../../../src/run/wall/proof";
 import { MACOS, seatbelt } from "../../../../src/run/wall/seatbelt";
@@ -152,6 +153,16 @@ withBubblewrap("plain bubblewrap, where nothing else may make a namespace or mou
     const p = open({ a: "secret", "b/c": "secret" });
     p.options.denied = () => ["a", "b", "none"].map((name) => `${p.root}/${name}`);
     assert.equal(await p.says("ls; cat a b/c 2>&1 | grep -c denied"), "a\nb\n2");
+  });
+
+  it("covers and shows a file that was replaced while the next command's confinement stood ready", async () => {
+    const p = open({}, { ".nvm/login": "plum-secret" });
+    p.options.hidden = [`${p.home}/.nvm/login`];
+    await p.says("true");
+    // No event tells that it is built. Too short a wait only weakens the test.
+    await sleep(100);
+    p.real("cd ~/.nvm; cp login new; mv new login; git config --global user.name Other");
+    assert.equal(await p.says("cat ~/.nvm/login; git config user.name"), "Other");
   });
 });
 
