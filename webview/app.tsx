@@ -22,19 +22,11 @@ function stopOnEscape(event: KeyboardEvent): void {
   if (event.key === "Escape" && !isComposing(event) && (state?.busy || state?.question)) dispatch({ kind: "stop" });
 }
 
-function focusFromWindow(): void {
-  if (document.activeElement === document.body) document.getElementById("message")?.focus();
-}
-
 export function App(): VNode | null {
   const dropping = useAttachmentDrop();
   useEffect(() => {
     document.addEventListener("keydown", stopOnEscape);
-    window.addEventListener("focus", focusFromWindow);
-    return () => {
-      document.removeEventListener("keydown", stopOnEscape);
-      window.removeEventListener("focus", focusFromWindow);
-    };
+    return () => document.removeEventListener("keydown", stopOnEscape);
   }, []);
 
   const state = chat.value;

@@ -3,6 +3,7 @@ import { render } from "preact";
 import type { HostMessage } from "../src/protocol/panel";
 import { useTranslations, type Translations } from "../src/support/l10n";
 import { App } from "./app";
+import { keepFocus } from "./controls/focus-keeper";
 import { post } from "./host";
 import { receive } from "./receive";
 import "./styles/base.css";
@@ -27,5 +28,6 @@ window.addEventListener(
   },
   { capture: true },
 );
+keepFocus();
 render(<App />, document.getElementById("root") ?? document.body);
 post({ kind: "ready" });

@@ -54,7 +54,11 @@ export async function assertAccessible(panel: Frame, where: string): Promise<voi
   }
   const { violations, passes, incomplete } = await panel.evaluate(async () => {
     const axe = Reflect.get(window, "axe");
-    const first = await axe.run(document, { preload: false });
+    // That rule is for Safari. Chromium lets Tab reach a box while it has something to scroll, which a test shows.
+    const first = await axe.run(document, {
+      preload: false,
+      rules: { "scrollable-region-focusable": { enabled: false } },
+    });
     // axe gives up on all colours at text that is scrolled out of a box within a box, so it goes round that box.
     const exclude: Element[] = [];
     for (let last = first; exclude.length < 10;) {

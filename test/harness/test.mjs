@@ -67,8 +67,15 @@ function unitJobs() {
   }));
 }
 
+/** With its parts, which are in a folder of its name. */
+function sizeOfTest(file) {
+  const folder = file.replace(/\.test\.ts$/, "");
+  const parts = fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => path.join(folder, name)) : [];
+  return [file, ...parts].reduce((sum, part) => sum + fs.statSync(part).size, 0);
+}
+
 function browserJobs() {
-  const longestFirst = testFiles("test/browser", []).sort((a, b) => fs.statSync(b).size - fs.statSync(a).size);
+  const longestFirst = testFiles("test/browser", []).sort((a, b) => sizeOfTest(b) - sizeOfTest(a));
   return longestFirst.map((file) => ({
     layer: "browser",
     part: path.basename(file),

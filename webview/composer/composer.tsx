@@ -17,6 +17,7 @@ import { canSendTask, SendMenu, sendTask } from "./send-menu";
 function placeholderFor({ busy, permitted, mode, question }: ChatState): string {
   const asked = question?.options.find(({ takesMessage }) => takesMessage)?.asksText;
   if (asked) return asked;
+  if (question) return t("Shift+Tab goes to the question");
   if (busy) return t("Add to the running task");
   if (permitted.planMode) return t("Describe what to plan");
   return mode === "chat" ? t("Ask anything, / for commands") : t("Ask or describe a change");
@@ -86,11 +87,6 @@ export function Composer({ state }: { state: ChatState }): VNode {
 
 const ICONS = { file: "file", selection: "selection", folder: "folder", terminal: "terminal", context: "attach" };
 
-function removeChip(key: string): void {
-  post({ kind: "removeChip", key });
-  focusInput();
-}
-
 function removeImage(index: number): void {
   images.value = images.value.toSpliced(index, 1);
   post({ kind: "removeImage", index });
@@ -105,7 +101,7 @@ function ChipList(): VNode | null {
         <li key={key} class="chip" title={t("{0}: about {1} tokens", label, tokens)}>
           <Icon name={ICONS[kind]} />
           <span class="clip">{label}</span> <span class="muted">{t("{0} tokens", formatTokens(tokens))}</span>
-          <IconButton icon="close" label={t("Remove {0}", label)} onClick={() => removeChip(key)} />
+          <IconButton icon="close" label={t("Remove {0}", label)} onClick={() => post({ kind: "removeChip", key })} />
         </li>
       ))}
       {images.value.map((url, index) => {

@@ -128,7 +128,7 @@ function SuggestionList({ shown, onAccept }: { shown: Suggestions; onAccept(item
       class="popup suggestions"
       role="listbox"
       aria-label={t("Suggestions")}
-      tabIndex={0}
+      tabIndex={-1}
       onMouseDown={(event) => event.preventDefault()}
     >
       {shown.items.map((item, index) => (

@@ -64,10 +64,11 @@ export function Disclosure({ open, leading, title, onToggle, children }: Disclos
   );
 }
 
-export function Actions({ actions }: { actions: readonly Action[] | undefined }): VNode | null {
+/** `about` tells a screen reader which row's "Remove" this is. */
+export function Actions({ actions, about }: { actions: readonly Action[] | undefined; about?: string }): VNode | null {
   if (!actions?.length) return null;
   return (
-    <div class="buttons">
+    <div class="buttons" role="group" aria-label={about}>
       {actions.map(({ label, intent, primary }) => (
         <Button primary={primary} onClick={() => dispatch(intent)}>
           {label}

@@ -13,6 +13,15 @@ export function consume(event: Event): void {
   event.stopPropagation();
 }
 
+/** For a whole form, since an Esc that got past one of its buttons would stop the turn. */
+export function onEscape(close: () => void): (event: KeyboardEvent) => void {
+  return (event) => {
+    if (event.key !== "Escape" || isComposing(event)) return;
+    consume(event);
+    close();
+  };
+}
+
 /** Moves the focus among `elements`, round the ends. */
 export function moveFocus(elements: readonly HTMLElement[], step: 1 | -1): void {
   const index = elements.findIndex((element) => element === document.activeElement);

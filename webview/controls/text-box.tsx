@@ -14,12 +14,11 @@ interface TextBoxProps {
   takesFocus?: boolean;
   onInput(value: string): void;
   onSubmit(): void;
-  onCancel?(): void;
 }
 
-/** Enter submits, Shift+Enter breaks the line and Esc cancels, but none of them during an IME composition. */
+/** Enter submits and Shift+Enter breaks the line, but not during an IME composition. */
 export function TextBox(props: TextBoxProps): VNode {
-  const { label, value, placeholder, type = "text", takesFocus, onInput, onSubmit, onCancel } = props;
+  const { label, value, placeholder, type = "text", takesFocus, onInput, onSubmit } = props;
   const box = useRef<HTMLInputElement & HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
     if (!takesFocus) return;
@@ -28,13 +27,11 @@ export function TextBox(props: TextBoxProps): VNode {
   }, []);
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    if (isComposing(event)) return;
     const submits = type === "document" ? event.ctrlKey || event.metaKey : !event.shiftKey;
-    const act = event.key === "Enter" && submits ? onSubmit : event.key === "Escape" ? onCancel : undefined;
-    if (!act) return;
+    if (event.key !== "Enter" || !submits || isComposing(event)) return;
     consume(event);
     // A held Enter must not go on to answer the question that it brought up.
-    if (!event.repeat) act();
+    if (!event.repeat) onSubmit();
   };
   const shared = {
     ref: box,

@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { ChatState } from "../../src/protocol/state";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
 import { Link } from "../controls/link";
 import { TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
-import { focusInput } from "../store";
 import { Button } from "../toolkit";
 
 const KEYS_PAGE = "https://platform.deepseek.com/api_keys";
@@ -16,19 +15,9 @@ export function KeyForm({ status }: { status: ChatState["key"] }): VNode {
   const checking = status.status === "checking";
   const { gateway } = status;
   const title = gateway ? t("Connect to {0}", gateway) : t("Connect to DeepSeek");
-  const tried = useRef(false);
   const save = (): void => {
-    if (checking || !key.trim()) return;
-    tried.current = true;
-    dispatch({ kind: "setKey", key: key.trim() });
+    if (!checking && key.trim()) dispatch({ kind: "setKey", key: key.trim() });
   };
-  // The form goes when the key is accepted, and the focus would go with it.
-  useLayoutEffect(
-    () => () => {
-      if (tried.current && document.hasFocus()) focusInput();
-    },
-    [],
-  );
   return (
     <section class="box question" aria-label={title}>
       <div class="question-title">
@@ -58,7 +47,7 @@ export function KeyForm({ status }: { status: ChatState["key"] }): VNode {
         </p>
       )}
       <div class="buttons">
-        <Button primary disabled={checking} onClick={save}>
+        <Button primary onClick={save}>
           {checking ? t("Checking…") : t("Save key")}
         </Button>
       </div>

@@ -5,12 +5,6 @@ import { t } from "../../src/support/l10n";
 import { Disclosure, IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
 import { runCommand } from "../host";
-import { focusInput } from "../store";
-
-function close(): void {
-  runCommand("plan", "close");
-  focusInput();
-}
 
 /** It folds while a question needs the room. */
 export function PlanChecklist({ plan, asking }: { plan: PlanState; asking: boolean }): VNode {
@@ -27,10 +21,10 @@ export function PlanChecklist({ plan, asking }: { plan: PlanState; asking: boole
             {plan.steps.filter((step) => step.done).length}/{plan.steps.length}
           </span>
         </Disclosure>
-        <IconButton icon="close" label={t("Close the checklist")} onClick={close} />
+        <IconButton icon="close" label={t("Close the checklist")} onClick={() => runCommand("plan", "close")} />
       </div>
       {open && (
-        <ol class="scroll box-body" tabIndex={0}>
+        <ol class="scroll box-body">
           {plan.steps.map((step) => (
             <li key={step.id} class={step.done ? "muted" : undefined} aria-current={step === next ? "step" : undefined}>
               <Icon name={step.done ? "pass-filled" : "circle-large"} label={step.done ? t("Done") : t("To do")} />

@@ -7,7 +7,7 @@ import { useBox } from "../controls/box";
 import { Disclosure } from "../controls/buttons";
 import { Caution } from "../controls/caution";
 import { Icon } from "../controls/icon";
-import { consume, hasModifier } from "../controls/keys";
+import { consume, hasModifier, onEscape } from "../controls/keys";
 import { SUBMIT_KEYS, TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
 import { Markdown } from "../markdown/markdown";
@@ -28,7 +28,7 @@ function QuestionText({ question }: { question: Question }): VNode | null {
   const { detail, code, document, warning } = question;
   if (!detail && !code && !document && !warning) return null;
   return (
-    <div class="scroll stack" tabIndex={0}>
+    <div class="scroll stack">
       {warning && <Caution text={warning} />}
       {code && <pre>{code}</pre>}
       {detail && <p class="literal muted">{detail}</p>}
@@ -128,7 +128,7 @@ export function QuestionCard({ question }: { question: Question }): VNode {
       )}
       {input?.multiline && <p class="muted small">{t("{0}: {1}", SUBMIT_KEYS, withRole("yes")?.label ?? "")}</p>}
       {explaining ? (
-        <>
+        <div class="stack" onKeyDown={onEscape(stopExplaining)}>
           <TextBox
             label={explaining.asksText || explaining.label}
             placeholder={explaining.asksText}
@@ -137,7 +137,6 @@ export function QuestionCard({ question }: { question: Question }): VNode {
             takesFocus
             onInput={setReason}
             onSubmit={() => answer(explaining, reason)}
-            onCancel={stopExplaining}
           />
           <div class="buttons">
             <Button primary onClick={() => answer(explaining, reason)}>
@@ -145,7 +144,7 @@ export function QuestionCard({ question }: { question: Question }): VNode {
             </Button>
             <Button onClick={stopExplaining}>{t("Back")}</Button>
           </div>
-        </>
+        </div>
       ) : (
         <Options
           question={question}

@@ -5,10 +5,11 @@ import { t } from "../../src/support/l10n";
 import { useBox } from "../controls/box";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
+import { onEscape } from "../controls/keys";
 import { TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
 import { imagesLabel } from "../model/format";
-import { chat, focusInput } from "../store";
+import { chat } from "../store";
 
 interface RowProps extends Pick<ChatState["queued"][number], "text" | "attached" | "images"> {
   box: string;
@@ -24,28 +25,16 @@ function UnsentRow(props: RowProps): VNode {
   const { box, text, attached, images, when, hint, labels, onSave, onRemove } = props;
   const { text: edited, write: setEdited, leave } = useBox(box);
   const extras = [...attached, ...(images > 0 ? [imagesLabel(images)] : [])].join(", ");
-  const close = (): void => {
-    setEdited(undefined);
-    focusInput();
-  };
+  const close = (): void => setEdited(undefined);
   const finish = (act: () => void): void => {
     act();
     leave();
-    focusInput();
   };
   if (edited !== undefined) {
     const save = (): void => finish(() => onSave(edited));
     return (
-      <li class="editing">
-        <TextBox
-          label={labels.box}
-          type="multiline"
-          value={edited}
-          takesFocus
-          onInput={setEdited}
-          onSubmit={save}
-          onCancel={close}
-        />
+      <li class="editing" onKeyDown={onEscape(close)}>
+        <TextBox label={labels.box} type="multiline" value={edited} takesFocus onInput={setEdited} onSubmit={save} />
         {/* True only once the host has heard of the edit. */}
         <span class="muted small">{box in (chat.value?.boxes ?? {}) && t("Waits until you save or cancel")}</span>
         <IconButton icon="check" label={t("Save")} onClick={save} />

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { InboxPage, InboxRequest } from "../../src/protocol/inbox";
 import { describeStage, type ChatStage } from "../../src/protocol/tasks";
 import { t } from "../../src/support/l10n";
@@ -25,29 +25,14 @@ function onKeyDown(event: KeyboardEvent): void {
   moveFocus([...stops], event.key === "ArrowUp" ? -1 : 1);
 }
 
-/** A row that moves to another group is made anew. The keys stay at its place in the list, where the next one now is. */
-function useFocusKeeper(): (event: FocusEvent) => void {
-  const last = useRef<{ element: Element; index: number }>(undefined);
-  const rows = (): HTMLElement[] => [...document.querySelectorAll<HTMLElement>(".inbox .open-chat")];
-  useLayoutEffect(() => {
-    if (!last.current || last.current.element.isConnected || !document.hasFocus()) return;
-    (rows()[last.current.index] ?? rows().at(-1) ?? document.querySelector<HTMLElement>(".inbox input"))?.focus();
-  });
-  return ({ target }) => {
-    const element = target as Element;
-    last.current = { element, index: rows().findIndex((row) => row.closest("li")?.contains(element)) };
-  };
-}
-
 export function InboxView({ page: { query, groups }, current }: { page: InboxPage; current: string }): VNode {
   const [request, setRequest] = useState<InboxRequest>({ query: "", more: [] });
-  const onFocusIn = useFocusKeeper();
   useEffect(() => post({ kind: "watchInbox", request }), [request]);
   useEffect(() => () => post({ kind: "watchInbox" }), []);
   const first = groups[0]?.rows[0];
   const atWork = groups.find(({ rows }) => rows.some(({ task }) => task?.status === "waiting"));
   return (
-    <section class="inbox" aria-label={t("Inbox")} tabIndex={-1} onKeyDown={onKeyDown} onFocusIn={onFocusIn}>
+    <section class="inbox" aria-label={t("Inbox")} tabIndex={-1} onKeyDown={onKeyDown}>
       <div class="inbox-search">
         <IconButton icon="arrow-left" label={t("Back to the chat")} onClick={focusInput} />
         <TextBox

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { InboxAction, InboxRow } from "../../src/protocol/inbox";
 import { t } from "../../src/support/l10n";
 import { IconButton } from "../controls/buttons";
+import { onEscape } from "../controls/keys";
 import { TextBox } from "../controls/text-box";
 import { keepTyping, keptTyping, post } from "../host";
 import { chat } from "../store";
@@ -31,7 +32,7 @@ function RowBox({ row: { name, task, isActing }, text, write }: BoxProps): VNode
   };
   const label = task ? t("Waiting task") : t("What should be different?");
   return (
-    <div class="row-buttons stack">
+    <div class="row-buttons stack" onKeyDown={onEscape(write)}>
       <TextBox
         label={label}
         placeholder={label}
@@ -40,7 +41,6 @@ function RowBox({ row: { name, task, isActing }, text, write }: BoxProps): VNode
         takesFocus
         onInput={write}
         onSubmit={() => send(false)}
-        onCancel={write}
       />
       <div class="buttons">
         <Button primary disabled={disabled} onClick={() => send(false)}>
@@ -62,7 +62,6 @@ export function RowButtons({ row }: { row: InboxRow }): VNode | null {
   const { name, state, task, clashes, needsLook } = row;
   const [typed, setTyped] = useState(() => keptTyping(name));
   const write = (text?: string): void => {
-    if (text === undefined) document.activeElement?.closest("li")?.querySelector<HTMLElement>(".open-chat")?.focus();
     setTyped(text);
     keepTyping(name, text);
   };

@@ -14,7 +14,12 @@ const NAMED_FILES = 3;
 let ageWords: Intl.RelativeTimeFormat | undefined;
 
 function Standing({ row: { verdict, clashes, state } }: { row: InboxRow }): VNode | null {
-  if (state === "running") return <Icon name="loading" />;
+  if (state === "running")
+    return (
+      <span class="standing" data-verdict="running">
+        <Icon name="loading" /> {t("Working…")}
+      </span>
+    );
   if (clashes) {
     return (
       <span class="standing" data-verdict="clash">

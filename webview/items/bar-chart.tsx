@@ -10,7 +10,7 @@ const COLOURS = 7;
 
 function ChartTable({ chart }: { chart: Chart }): VNode {
   return (
-    <div class="table" tabIndex={0}>
+    <div class="table">
       <table aria-label={chart.title}>
         <thead>
           <tr>

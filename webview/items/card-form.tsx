@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Form, FormField, FormValues } from "../../src/protocol/items";
 import { t } from "../../src/support/l10n";
 import { Icon } from "../controls/icon";
+import { onEscape } from "../controls/keys";
 import { SUBMIT_KEYS, TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
-import { focusInput } from "../store";
 import { Button } from "../toolkit";
 
 export function CardForm({ item, form }: { item: string; form: Form }): VNode {
@@ -16,14 +16,8 @@ export function CardForm({ item, form }: { item: string; form: Form }): VNode {
     ),
   );
   const change = (more: FormValues): void => setValues((now) => ({ ...now, ...more }));
-  const sent = useRef(false);
-  const send = (given?: FormValues): void => {
-    sent.current = true;
-    dispatch({ kind: "submitForm", item, values: given });
-  };
+  const send = (given?: FormValues): void => dispatch({ kind: "submitForm", item, values: given });
   const [submit, cancel] = [() => send(values), () => send()];
-  // The form goes once it is taken, and the focus would go with it.
-  useLayoutEffect(() => () => void (sent.current && document.hasFocus() && focusInput()), []);
   const first = form.fields.find((field) => !("options" in field));
 
   const render = (field: FormField): VNode => {
@@ -38,7 +32,6 @@ export function CardForm({ item, form }: { item: string; form: Form }): VNode {
             takesFocus={field === first}
             onInput={(text) => change({ [id]: text })}
             onSubmit={submit}
-            onCancel={cancel}
           />
           {field.hint && <span class="muted small">{field.hint}</span>}
         </label>
@@ -77,7 +70,7 @@ export function CardForm({ item, form }: { item: string; form: Form }): VNode {
   };
 
   return (
-    <>
+    <div class="stack" onKeyDown={onEscape(cancel)}>
       {form.fields.map(render)}
       {form.problem && (
         <p class="caution" role="alert">
@@ -91,6 +84,6 @@ export function CardForm({ item, form }: { item: string; form: Form }): VNode {
         </Button>
         <Button onClick={cancel}>{t("Cancel")}</Button>
       </div>
-    </>
+    </div>
   );
 }

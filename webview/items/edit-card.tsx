@@ -65,8 +65,10 @@ export function EditCard({ item: { files: rows, card, git = [] } }: { item: Edit
     <div class="box edit-card" data-status={others.length > 0 ? "mixed" : status}>
       <div class="box-title">
         <Disclosure leading open={open} title={`${outcome} ${subject}`} onToggle={setOpen}>
-          <span class="outcome muted clip">{outcome}</span> <span class="clip">{subject}</span>{" "}
-          <LineCounts files={rows.filter(stands)} />
+          <span class="outcome muted clip">{outcome}</span>{" "}
+          <span class="one-line">
+            <span class="clip">{subject}</span> <LineCounts files={rows.filter(stands)} />
+          </span>
         </Disclosure>
         {has("pending") ? (
           <CardButton icon="arrow-down" label={t("Review")} onClick={showReview} />

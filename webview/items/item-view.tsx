@@ -78,7 +78,7 @@ export function Card({ item }: { item: CardItem & { id?: string } }): VNode {
     <div class="box card" role="group" aria-label={item.title}>
       <h2 class="box-title">
         <Disclosure open={open} title={item.title} onToggle={setOpen}>
-          <span class="clip">{item.title}</span>
+          <span class={open ? "literal" : "clip"}>{item.title}</span>
         </Disclosure>
       </h2>
       {open && (
@@ -86,7 +86,7 @@ export function Card({ item }: { item: CardItem & { id?: string } }): VNode {
           {item.markdown && <Markdown text={item.markdown} />}
           {item.form && item.id && <CardForm item={item.id} form={item.form} />}
           {item.rows?.length ? (
-            <ul class={isLong ? "rows scroll" : "rows"} tabIndex={isLong ? 0 : undefined}>
+            <ul class={isLong ? "rows scroll" : "rows"}>
               {item.rows.map(({ mark, label, detail, links, actions }) => (
                 <li>
                   <div data-mark={mark?.level}>
@@ -97,7 +97,7 @@ export function Card({ item }: { item: CardItem & { id?: string } }): VNode {
                       <ActionLink {...link} />
                     ))}
                   </div>
-                  <Actions actions={actions} />
+                  <Actions actions={actions} about={label} />
                 </li>
               ))}
             </ul>
@@ -125,7 +125,7 @@ function TurnFooter({ item }: { item: CostItem & { id: string } }): VNode {
         <CopyButton label={t("Copy reply")} text={() => transcript.repliesBefore(item.id)} />
         {canRetry.value && <IconButton icon="refresh" label={t("Retry")} onClick={() => runCommand("retry")} />}
         <Disclosure open={open} title={item.detail} onToggle={setOpen}>
-          <span class="figures">
+          <span class={open ? undefined : "one-line"}>
             {item.text.split(/(?= · )/).map((figure) => (
               <span>{figure}</span>
             ))}

@@ -117,7 +117,7 @@ export function ToolRow({ item }: { item: ToolItem & { id: string } }): VNode {
             <CopyButton label={t("Copy output")} text={() => text} />
             <IconButton icon="go-to-file" label={t("Open in editor")} onClick={openOutput} />
           </div>
-          <div class={running || (chosen === undefined && !item.clipped) ? "scroll from-end" : "scroll"} tabIndex={0}>
+          <div class={running || (chosen === undefined && !item.clipped) ? "scroll from-end" : "scroll"}>
             <pre>{text.trimEnd() || t("No output.")}</pre>
           </div>
           {item.clipped && (

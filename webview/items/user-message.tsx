@@ -6,6 +6,7 @@ import { t } from "../../src/support/l10n";
 import { useBox, type Box } from "../controls/box";
 import { IconButton } from "../controls/buttons";
 import { Icon } from "../controls/icon";
+import { onEscape } from "../controls/keys";
 import { StoredImage } from "../controls/stored-image";
 import { TextBox } from "../controls/text-box";
 import { dispatch } from "../host";
@@ -43,19 +44,15 @@ function ResendForm({ item, box }: Props & { box: Box }): VNode {
   const form = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => form.current?.scrollIntoView({ block: "nearest" }), []);
   const blocked = busy.value || (text.trim() === "" && images === 0);
-  const close = (): void => {
-    box.write(undefined);
-    focusInput();
-  };
+  const close = (): void => box.write(undefined);
   const resend = (restoreFiles: boolean): void => {
     if (blocked) return;
     dispatch({ kind: "resend", item: item.id, text, restoreFiles, without, withoutImages });
     box.leave();
-    focusInput();
     scrollToEnd();
   };
   return (
-    <div ref={form} class="stack">
+    <div ref={form} class="stack" onKeyDown={onEscape(close)}>
       <TextBox
         label={t("Edited message")}
         type="multiline"
@@ -63,7 +60,6 @@ function ResendForm({ item, box }: Props & { box: Box }): VNode {
         takesFocus
         onInput={setText}
         onSubmit={() => resend(false)}
-        onCancel={close}
       />
       {(context.length > 0 || images > 0) && (
         <ul class="chips" aria-label={t("Context")}>
@@ -93,21 +89,17 @@ export function UserMessage({ item }: Props): VNode {
   const box = useBox(resendBox(item.id));
   if (box.text !== undefined) return <ResendForm item={item} box={box} />;
   const long = item.text.length > LONG_MESSAGE;
+  const goBack = (): void => {
+    dispatch({ kind: "goBack", item: item.id });
+    focusInput();
+  };
   return (
     <div class="user-message">
       <h2 class="visually-hidden">{t("Your message")}</h2>
       <div class="user-line">
-        <IconButton
-          icon="discard"
-          label={t("Go back to before this message")}
-          onClick={() => dispatch({ kind: "goBack", item: item.id })}
-        />
+        <IconButton icon="discard" label={t("Go back to before this message")} onClick={goBack} />
         <IconButton icon="edit" label={t("Edit and resend")} onClick={() => box.write(item.text)} />
-        {item.text && (
-          <p class={long ? "bubble literal scroll" : "bubble literal"} tabIndex={long ? 0 : undefined}>
-            {item.text}
-          </p>
-        )}
+        {item.text && <p class={long ? "bubble literal scroll" : "bubble literal"}>{item.text}</p>}
       </div>
       {item.attached.length > 0 && (
         <ul class="chips" aria-label={t("Sent with it")}>

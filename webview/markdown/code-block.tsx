@@ -46,7 +46,7 @@ export function CodeBlock({ code, info = "" }: { code: string; info?: string }):
         <CopyButton label={t("Copy code")} text={() => code} />
         <IconButton icon="insert" label={t("Insert at cursor")} onClick={() => post({ kind: "insert", text: code })} />
       </div>
-      <pre tabIndex={0}>
+      <pre>
         <code>
           {codeChunks(code).map((chunk, index, chunks) => (
             <Chunk

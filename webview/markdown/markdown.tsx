@@ -31,7 +31,7 @@ function ListItem({ item }: { item: Tokens.ListItem }): VNode {
 
 function renderTable({ header, rows }: Tokens.Table): VNode {
   return (
-    <div class="table" tabIndex={0}>
+    <div class="table">
       <table>
         <thead>
           <tr>

@@ -32,7 +32,7 @@ export class Completer {
     const { text, then } = this.awaited;
     const typed = text.slice(from);
     const exact = items.findIndex((item) => item.insert.trim() === typed);
-    const active = typed === "" ? -1 : exact < 0 && !items[0]?.loose ? 0 : exact;
+    const active = !/\S$/.test(typed) ? -1 : exact < 0 && !items[0]?.loose ? 0 : exact;
     this.awaited = undefined;
     this.suggestions.value = items.length > 0 ? { from, items, text, active } : undefined;
     then?.();

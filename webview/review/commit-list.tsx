@@ -58,7 +58,7 @@ export function CommitList({ git, card }: { git: GitSummary; card?: string }): V
         ))}
         {hidden > 0 && (
           <li>
-            <button type="button" class="text-link" disabled={open} onClick={() => setOpen(true)}>
+            <button type="button" class="text-link" aria-disabled={open} onClick={() => setOpen(true)}>
               {t("{0} more", hidden)}
             </button>
           </li>

@@ -81,27 +81,14 @@ export function Decision({ state: { pending, git, busy, task } }: { state: ChatS
   );
 }
 
-/** The row goes once it is decided, so the keys move on to its neighbour. */
-function decideFile(kind: "apply" | "discard", file: string): void {
-  dispatch({ kind, files: [file] });
-  const row = document.activeElement?.closest(".file-row");
-  if (!row) return;
-  const neighbour = (row.nextElementSibling ?? row.previousElementSibling)?.querySelector<HTMLElement>(".file");
-  if (neighbour) neighbour.focus();
-  else focusInput();
-}
-
 /** Shown on the row that is pointed at or has the focus, as in Source Control. */
 export function FileDecision({ file, canApply }: { file: string; canApply: boolean }): VNode {
+  const on = (kind: "apply" | "discard" | "reject") => (): void => dispatch({ kind, files: [file] });
   return (
     <div class="icons on-row">
-      {canApply && <IconButton icon="check" label={t("Apply this file")} onClick={() => decideFile("apply", file)} />}
-      <IconButton icon="trash" label={t("Discard this file")} onClick={() => decideFile("discard", file)} />
-      <IconButton
-        icon="comment"
-        label={t("Reject with a comment")}
-        onClick={() => dispatch({ kind: "reject", files: [file] })}
-      />
+      {canApply && <IconButton icon="check" label={t("Apply this file")} onClick={on("apply")} />}
+      <IconButton icon="trash" label={t("Discard this file")} onClick={on("discard")} />
+      <IconButton icon="comment" label={t("Reject with a comment")} onClick={on("reject")} />
     </div>
   );
 }

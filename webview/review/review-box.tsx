@@ -68,7 +68,7 @@ export function ReviewBox({ state }: { state: ChatState }): VNode {
           <IconButton icon="diff-multiple" label={t("Review all")} onClick={() => openTarget({ kind: "diff" })} />
         )}
       </div>
-      {(!open || pending.length > FEW) && rest.length > 0 && <p class="folded muted small">{rest.join(" · ")}</p>}
+      {(!open || rows > FEW) && rest.length > 0 && <p class="folded muted small">{rest.join(" · ")}</p>}
       <div class="scroll changes">
         <FileList
           files={listed}

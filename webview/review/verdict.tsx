@@ -73,7 +73,7 @@ export function VerdictBlock({ verdict }: { verdict: Verdict }): VNode {
           </span>
         )}
         <div class="icons end">
-          {mark === "running" && <CheckButton icon="debug-stop" label={t("Stop the checks")} args="stop" />}
+          {mark === "running" && <CheckButton icon="stop-circle" label={t("Stop the checks")} args="stop" />}
           {isCurrent && checks.some(({ output }) => output) && (
             <CheckButton icon="output" label={t("Show output")} args="output" />
           )}

@@ -1,3 +1,4 @@
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChatState } from "../../src/protocol/state";
@@ -8,7 +9,7 @@ import { Icon } from "../controls/icon";
 import { post } from "../host";
 import { ItemView } from "../items/item-view";
 import type { TranscriptRow } from "../model/transcript";
-import { focusInput, rememberPlace, scrollToEnd, transcript, wantedPlace } from "../store";
+import { rememberPlace, scrollToEnd, thinkBlocks, transcript, wantedPlace } from "../store";
 import { ScrollKeeper } from "./scroll-keeper";
 import { Welcome } from "./welcome";
 
@@ -36,13 +37,9 @@ function Items({ entries }: { entries: readonly TranscriptRow[] }): VNode {
 
 function JumpToEnd(): VNode | null {
   if (keeper.following.value) return null;
-  const jump = (): void => {
-    scrollToEnd();
-    focusInput();
-  };
   return (
     <div class="jump">
-      <IconButton icon="arrow-down" label={t("Scroll to the end")} onClick={jump} />
+      <IconButton icon="arrow-down" label={t("Scroll to the end")} onClick={scrollToEnd} />
     </div>
   );
 }
@@ -94,7 +91,12 @@ function Countdown({ until }: { until: number }): VNode {
 
 function Activity({ state }: { state: ChatState }): VNode | null {
   const { busy, question, activity } = state;
-  if (!busy) return null;
+  // A thought that streams has a spinner of its own.
+  const isThinking = useComputed(() => {
+    const last = transcript.entries.value.at(-1)?.item.value;
+    return last?.kind === "think" && last.streaming && thinkBlocks.value !== "hide";
+  }).value;
+  if (!busy || (isThinking && activity?.until === undefined)) return null;
   return (
     <p class="activity muted">
       <Icon name={question ? "watch" : "loading"} />

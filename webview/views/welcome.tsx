@@ -30,7 +30,7 @@ export function Welcome({ state }: { state: ChatState }): VNode {
       <h2>Reasonix Pair</h2>
       <p class="muted">
         {!inFolder
-          ? t("This is chat mode, without files or commands. Open a folder to work on code.")
+          ? t("This is chat mode, without files or commands. To work on code, start a new chat in an open folder.")
           : state.permitted.autoApply
             ? t("Ask about your code or describe a change. Auto-apply is on, so edits are written at once.")
             : t("Ask about your code or describe a change. No edit reaches a file until you apply it.")}

@@ -78,9 +78,7 @@ export async function goBack(chat: Needs, item: string, signal: AbortSignal): Pr
     { id: "cancel", label: t("Cancel"), role: "no" },
   ];
   const title = t("Go back to before “{0}”?", oneLine(record.typed ?? "", 60));
-  const detail = t(
-    "It returns to the input. All that came after it leaves the chat, with the edits still pending from it.",
-  );
+  const detail = t("The message returns to the input. All that followed it leaves the chat, pending edits too.");
   const { option } = await chat.questions.ask({ topic: "confirm", title, detail, options }, signal);
   if (option !== "restore" && option !== "keep") return;
   const before = log.path.slice(0, log.path.indexOf(record));

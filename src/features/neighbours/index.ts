@@ -14,8 +14,9 @@ const MAX_NAMED = 20;
 class Neighbours implements ChatPart {
   /** By file, the name that this chat shows. */
   private pending = new Map<string, string>();
-  /** By the other chat's name, the paths that both have pending. */
-  private shared = new Map<string, string[]>();
+  /** The paths that others have pending too, and the notice that says so. */
+  private shared: string[] = [];
+  private said = "";
   private stopWatching: Unsubscribe | undefined;
   private stopFollowing: Unsubscribe | undefined;
 
@@ -28,8 +29,7 @@ class Neighbours implements ChatPart {
 
   sections(): Section[] {
     this.compare();
-    const all = [...new Set([...this.shared.values()].flat())].sort();
-    const paths = all.slice(0, MAX_NAMED).join(", ") + (all.length > MAX_NAMED ? ", and more" : "");
+    const paths = this.shared.slice(0, MAX_NAMED).join(", ") + (this.shared.length > MAX_NAMED ? ", and more" : "");
     const text =
       paths &&
       `Another chat also has pending edits to ${paths}. You cannot see them; keep yours there small, so that both can be applied.`;
@@ -54,22 +54,21 @@ class Neighbours implements ChatPart {
 
   private compare(): void {
     const { otherChats, view, briefing } = this.chat;
-    const before = this.shared;
-    this.shared = new Map();
-    for (const { name, title, files } of otherChats.editing([...this.pending.keys()])) {
-      const both = files.flatMap((file) => this.pending.get(file) ?? []);
-      this.shared.set(name, both);
-      if (both.join("\0") === before.get(name)?.join("\0")) continue;
-      const text = t(
-        'The chat "{0}" also has pending edits to {1}. Edits to different lines can both be applied.',
-        someOf([title]),
-        someOf(both),
-      );
-      const id = view.show(noticeItem("neighbour-edits", text), `neighbour-${name}`);
-      view.keepWhile(id, () => this.shared.has(name));
+    const before = this.shared.join("\0");
+    const others = otherChats.editing([...this.pending.keys()]);
+    this.shared = [
+      ...new Set(others.flatMap(({ files }) => files.flatMap((file) => this.pending.get(file) ?? []))),
+    ].sort();
+    const text = t(
+      "Pending edits in {0} also touch {1}. Edits to different lines can all be applied.",
+      someOf(others.map(({ title }) => `"${title}"`).sort()),
+      someOf(this.shared),
+    );
+    if (others.length > 0 && text !== this.said) {
+      view.keepWhile(view.show(noticeItem("neighbour-edits", text), "neighbours"), () => this.shared.length > 0);
     }
-    const said = (shared: Map<string, string[]>): string => JSON.stringify([...shared].sort());
-    if (said(before) !== said(this.shared)) briefing.changed();
+    this.said = text;
+    if (before !== this.shared.join("\0")) briefing.changed();
   }
 }
 

@@ -62,7 +62,7 @@ function cardOf({ title, points, leftOut, texts, handed, dismissed }: Reading): 
   const hasFindings = points.some(isFinding);
   if (!hasFindings) rows.push({ label: t("This reading found nothing missing or wrong.") });
   if (leftOut.length > 0) rows.push({ label: t("Not read"), detail: leftOut.join("\n") });
-  const fix = { ...commandAction(t("Hand to the chat"), "review", "--fix"), primary: true };
+  const fix = commandAction(t("Hand to the chat"), "review", "--fix");
   const dismiss = commandAction(t("Dismiss"), "review", "--dismiss");
   const actions = !hasFindings || dismissed ? [] : handed ? [dismiss] : [fix, dismiss];
   return { kind: "card", title: t("Second reading of {0}", title), rows, actions };

@@ -34,6 +34,12 @@ describe("Completer", () => {
     assert.deepEqual(asked, ["/he", "see @us"]);
   });
 
+  it("chooses nothing for a word that has not been begun, so that Enter sends", () => {
+    completer.update("/mcp add ");
+    completer.receive(1, offer(5, "add filesystem"));
+    assert.equal(completer.unfinished(), undefined);
+  });
+
   it("drops an answer that is late or that came after closing", () => {
     completer.update("/");
     completer.update("/c");

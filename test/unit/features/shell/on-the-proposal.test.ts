@@ -306,6 +306,17 @@ describeOnLinux("commands on the proposal", () => {
     await one.until(() => !warned(one));
   });
 
+  it("hear of all the others in one notice", async () => {
+    const one = await start({ "a.txt": "one\n" });
+    const others = [
+      await start({}, { root: one.root, home: one.home }),
+      await start({}, { root: one.root, home: one.home }),
+    ];
+    for (const h of [...others, one]) await h.turn(edit("a.txt", "one", "mine"));
+    assert.equal(one.notices().length, 1);
+    assert.match(one.noticesOf("neighbour-edits"), /"Go.", "Go."/);
+  });
+
   it("hear of the edits that were left pending in the chat before, until those are decided", async () => {
     const one = await start({ "a.txt": "one\n" });
     await one.turn(edit("a.txt", "one", "first"));
