@@ -31,6 +31,8 @@ export interface CheckLimits {
 
 export interface CheckRunner {
   hasSandbox(): Promise<boolean>;
+  /** Whether a wall keeps a check in the sandbox from the user's own files. */
+  isConfined(): boolean;
   /** The manifests and lockfiles among these that need an install. */
   needInstall(changes: readonly PathChange[]): string[];
   /** On the user's files with each `after` in place, and the install that those need. What it writes is dropped. */

@@ -7,7 +7,7 @@ import type { Chat, ChatOptions } from "../protocol/chat";
 import type { FrontEnd } from "../protocol/front-end";
 import type { ChatEvent, ChatSummary } from "../protocol/state";
 import type { Tasks } from "../protocol/tasks";
-import { removeTree, treePath, treesFolder } from "../run/tree/store";
+import { removeTree, standInFor, treePath, treesFolder } from "../run/tree/store";
 import { Emitter, type Unsubscribe } from "../support/emitter";
 import { Inbox } from "./inbox";
 import { openChat, projectTasks } from "./open-chat";
@@ -134,10 +134,10 @@ export class ChatHost {
     if (attempts) return this.forEachOf(attempts, (each) => this.delete(each)).then(() => removeAttempts(attempts));
     const open = this.find(name);
     if (open) await this.close(open);
-    const tree = treePath(treesFolder(this.project[0]), locateChat(...this.project, name));
+    const [trees, file] = [treesFolder(this.project[0]), locateChat(...this.project, name)];
     await deleteChat(...this.project, name);
     this.inbox.forget(name);
-    await removeTree(tree);
+    for (const folder of [trees, standInFor(trees) ?? []].flat()) await removeTree(treePath(folder, file));
   }
 
   export(name: string): Promise<string> {

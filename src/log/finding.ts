@@ -28,6 +28,7 @@ export interface Reason {
     | "install-failed"
     | "walled"
     | "wrong-code"
+    | "unseen"
     | "flaky"
     | "rests-on"
     | "weakened"

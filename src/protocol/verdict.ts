@@ -28,6 +28,10 @@ function reasonTexts(about: string): Record<Reason["code"], string> {
     "install-failed": t("The change needs packages that could not be installed in the sandbox: {0}", about),
     walled: t("A check needs something outside the sandbox: {0}", about),
     "wrong-code": t("A check may have run your own files, and not the copy with the edits: {0}", about),
+    unseen: t(
+      "The checks pass even with {0} broken in the copy: they do not use that, or they ran your own files.",
+      about,
+    ),
     flaky: t("{0} failed, and then passed on the same files.", about),
     "rests-on": t("The checks pass only with what Apply will not write: {0}", about),
     weakened: t("The checks pass only thanks to the change to {0}.", about),

@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { onDriveOf } from "../workspace/real-path";
 import { noteLook, noteRead } from "../workspace/file-memo";
 
 /** Trees spell every path with forward slashes, also on Windows. */
@@ -10,9 +11,16 @@ export function slashed(file: string): string {
   return path.sep === "/" ? file : file.replaceAll("\\", "/");
 }
 
-/** Where a folder that mirrors absolute paths has this one. A drive is a folder there. */
+/** Where a folder that mirrors absolute paths has this one. A drive is a folder there, and so is the network. */
 export function mirrored(mirror: string, file: string): string {
-  return mirror + (path.sep === "/" ? file : slashed(file).replace(/^(\w):/, "/$1"));
+  return (
+    mirror +
+    (path.sep === "/"
+      ? file
+      : slashed(file)
+          .replace(/^\/(?=\/)/, "/UNC")
+          .replace(/^(\w):/, "/$1"))
+  );
 }
 
 /** For normalised absolute paths. A folder is within itself. */
@@ -63,7 +71,7 @@ export function textOf(file: string): string {
 export function realPathIfPresent(file: string): string | undefined {
   noteLook(file);
   try {
-    return fs.existsSync(file) ? fs.realpathSync.native(file) : undefined;
+    return fs.existsSync(file) ? onDriveOf(file, fs.realpathSync.native(file)) : undefined;
   } catch {
     return undefined;
   }

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { removeFolder } from "../../src/run/files";
+import { standInFor, treesFolder } from "../../src/run/tree/store";
+import { afterTest, scratchFolder } from "../support/scratch";
 import { edit } from "../unit/proposal/support";
 import { call, run, turn } from "../unit/features/shell/support";
 import { namesIn, startOnWindows } from "./support";
@@ -45,6 +48,15 @@ describe("commands on a copy, on Windows", () => {
     await turn(h, { calls: [edit("a.js", "1", "2")] });
     const verdict = await h.chat.query({ kind: "verdict", wait: true });
     assert.equal(verdict.kind, "proven", JSON.stringify(verdict));
+  });
+
+  it("get a path that needs no quotes, though the home's does", async () => {
+    const [root, home] = [scratchFolder(), path.join(scratchFolder(), "Jo Doe", ".reasonix")];
+    afterTest(() => removeFolder(standInFor(treesFolder(home))));
+    const h = await startOnCopy({ "a.txt": "one" }, { root, home });
+    const command = `type ${root}\\a.txt`;
+    assert.match(await turn(h, { calls: [edit("a.txt", "one", "two")] }, call("run_command", { command })), /^two/);
+    assert.equal(h.read("a.txt"), "one");
   });
 
   it("follow a junction to the copy", async function () {

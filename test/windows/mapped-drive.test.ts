@@ -67,6 +67,14 @@ describe("a project and a home on a mapped network drive", () => {
     assert.equal(h.read("a.txt"), "one\r\n");
   });
 
+  it("runs commands on a copy", async () => {
+    const settings = { shell: "cmd", sandbox: true };
+    const h = await startOnDrive({ files: { "a.txt": "one\r\n" }, settings, answer: "yes" });
+    const command = `type "${h.root}\\a.txt" & echo new>b.txt`;
+    assert.match(await turn(h, { calls: [edit("a.txt", "one", "two")] }, call("run_command", { command })), /^two/);
+    assert.deepEqual([namesIn(h.root), h.state().pending.length], [["a.txt"], 2]);
+  });
+
   it("still asks before a secret is read, and refuses what is outside", async () => {
     const h = await startOnDrive({ files: { ".env": "TOKEN=fake-123456789\n" } });
     await turn(h, call("read_file", { path: ".env" }));

@@ -2,12 +2,13 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { isNoise } from "../../run/cache-folders";
 import { IGNORED, Root, Scan, type TrackedPath } from "../../run/tracking/scan";
 import { pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import type { FrozenFiles } from "../../workspace/frozen";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
-import { IgnoredFolders, isNoise, WALK_LIMITS } from "./ignored-folders";
+import { IgnoredFolders, WALK_LIMITS } from "./ignored-folders";
 
 const NO_LIMITS = { fileBytes: 0, paths: Infinity, totalBytes: Infinity, changedBytes: Infinity };
 

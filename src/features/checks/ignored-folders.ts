@@ -3,36 +3,14 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { isCachePath } from "../../run/cache-folders";
+import { isNoise, PACKAGES } from "../../run/cache-folders";
 import { pace } from "../../support/pace";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
 
 /** The entries that one look walks again, in all; and the most that a folder may have to be followed. */
 export const WALK_LIMITS = { atEachLook: 4000, followed: 1_000_000 };
 
-/** Among what `isCachePath` takes, these hold code that a check runs. */
-const PACKAGES = /^(node_modules|bower_components|\.?venv|(site|dist)-packages|\.bundle|\.yarn|\.[tn]ox)$/;
-const TRACES = /\.(log|pid|lock|sock|tmp|sw[a-p])(\.\d+)?$|-(shm|journal)$|~$|^\.vite(st|-temp)$/;
-/** These say which packages a check gets. Libraries often ignore theirs. */
-const LOCKFILE =
-  /^(Cargo|Gemfile|Pipfile|Podfile|bun|composer|conan|deno|flake|mix|pdm|pixi|poetry|pubspec|renv|uv|yarn)\.lock$/;
-/** Editors and language servers keep writing there, and a build makes it again from the sources. */
-const TOOL_STATE = /^\.(idea|vs|vscode|history|metals|bloop|reasonix)$/;
-/** Any folder can have such a name, so it is a tool's only with one of these in it. */
-const TOOL_MARKS = new Map([
-  ["target", ["CACHEDIR.TAG", ".rustc_info.json", "../Cargo.toml", "../pom.xml", "../build.sbt"]],
-  ["obj", ["project.assets.json"]],
-  ["coverage", ["lcov.info", "coverage-final.json", "clover.xml", ".resultset.json", "tmp"]],
-]);
 const INSTALL_RECORDS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
-
-export function isNoise(file: string, mayBeToolState = true): boolean {
-  const name = path.basename(file);
-  if (LOCKFILE.test(name) || PACKAGES.test(name)) return false;
-  const isTools = (): boolean =>
-    TOOL_STATE.test(name) || (TOOL_MARKS.get(name) ?? []).some((mark) => fs.existsSync(path.join(file, mark)));
-  return TRACES.test(name) || (mayBeToolState && isTools()) || isCachePath(name);
-}
 
 export interface Walk {
   /** Of all the files' stamps. Zero where there is none. */

@@ -2,6 +2,7 @@
 import type { Check } from "../../chat/checking";
 import { someOf } from "../../chat/questions";
 import type { Finding, Reason, Weakening } from "../../protocol/verdict";
+import { whyUnseen } from "./canary";
 import { isSame } from "./declared";
 import { loosening } from "./loosening";
 import { failsAsBefore, type Outcome } from "./outcome";
@@ -11,7 +12,15 @@ import type { Mixture, Rewrite } from "./rewrites";
  * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
  * change's tests. `models` is where the model's commands run. With `formerTests`, those files have their tests back.
  */
-export type Tree = "changed" | "again" | "unchanged" | "onlyTests" | "models" | { formerTests: string[] } | Mixture;
+export type Tree =
+  | "changed"
+  | "again"
+  | "unchanged"
+  | "onlyTests"
+  | "models"
+  | { formerTests: string[] }
+  | { broken: string[] }
+  | Mixture;
 
 export interface Trial {
   checks: readonly Check[];
@@ -21,6 +30,8 @@ export interface Trial {
   /** Where the change alters existing tests: each file whose tests it alters or adds. */
   rewritten: string[];
   rewrites(): Rewrite[];
+  /** Where a check can reach the user's own files: each set of changed files that it has to be shown to read. */
+  canaries: string[][];
   /** Undefined where that tree cannot be had, or is no other than the changed one. */
   run(check: Check, tree: Tree): Promise<Outcome | undefined>;
   /** What the model's tree has, and Apply will not write. */
@@ -63,6 +74,10 @@ export async function prove(trial: Trial): Promise<Finding> {
     }
     if (reason) return { ...found, kind: "untested", reason };
   }
+  // That a linter reads the copy says nothing of the tests.
+  const testing = trial.checks.filter((_check, index) => /pass|^OK/.test(results[index]?.summary ?? ""));
+  const unseen = await whyUnseen(trial.canaries, testing.length > 0 ? testing : trial.checks, trial.run);
+  if (unseen) return { ...found, kind: "untested", reason: unseen };
   return without === "failed" ? { ...found, kind: "proven", reexpects } : { ...found, kind: "passed", without };
 }
 

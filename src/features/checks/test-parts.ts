@@ -32,7 +32,7 @@ const TEST_FOLDER = /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots|mocks|
 const TEST_NAME = /^(tests?[._-]|conftest\.py$)|[._-](tests?|spec)\.[\w.]+$|\w(Tests?|Spec)\.\w+$|\.snap$/;
 /** Such names are also given to sources, so only a new file counts. A test that lacks its helper proves nothing. */
 const HELPER = /(^|[/._-])(fixtures?|mocks?|testing|test[_-]?(utils?|helpers?|data|support))[/._-]/i;
-const CODE = /\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|c|cc|cpp|php|exs|swift|sh|bats)$/;
+export const CODE = /\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|c|cc|cpp|php|exs|swift|sh|bats)$/;
 const RUNNER_SETTINGS =
   /^((jest|vitest|playwright|ava|karma|cypress|eslint)\.(config|conf|workspace)\.\w+|\.(mocharc|eslintrc|oxlintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|(jest|vitest)\.setup\.\w+|tsconfig(\.\w+)?\.json|biome\.jsonc?|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.rspec|phpunit\.xml(\.dist)?)$/;
 const PACKAGE_KEYS = ["jest", "mocha", "ava", "vitest", "eslintConfig"];

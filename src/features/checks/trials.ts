@@ -4,6 +4,7 @@ import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import type { Finding } from "../../protocol/verdict";
 import { needsFolder } from "../../support/errors";
+import { canariesOf, withBroken } from "./canary";
 import type { DeclaredChecks } from "./declared";
 import { outcomeOf, type Outcome } from "./outcome";
 import { prove, type Trial } from "./prove";
@@ -67,6 +68,7 @@ export class Trials {
     const filesIn = (wanted: Parameters<Trial["run"]>[1]): ChangedFile[] => {
       // A test that lacks its packages fails for no fault of the old code.
       if (wanted === "onlyTests") return parts.onlyTests(runner.needInstall(files));
+      if (typeof wanted !== "string" && "broken" in wanted) return withBroken(files, wanted.broken);
       if (typeof wanted !== "string")
         return "formerTests" in wanted
           ? parts.withFormerTests(wanted.formerTests)
@@ -93,6 +95,7 @@ export class Trials {
     };
     const finding = await prove({
       ...{ checks, former, run, weakenings, rewritten: parts.rewritten(), rewrites: () => parts.rewrites() },
+      canaries: site === "sandbox" && !runner.isConfined() ? canariesOf(files, parts.onlyTests([])) : [],
       extras: async () => (site === "real" || !isOwn ? [] : runner.extras()),
       show: (check) => chat.declared.show(check),
     });

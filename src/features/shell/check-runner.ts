@@ -19,11 +19,13 @@ import type { Consent } from "./consent";
 import type { Route } from "./decide";
 import { installFor, namesDependencies, type Install } from "./dependencies";
 import { runInShell } from "./output";
+import type { Reached } from "./reached";
 import type { Runners } from "./runners";
 
 type Needs = Services<"frontEnd" | "log" | "review" | "parts" | "programs"> & {
   runners: Runners;
   consent: Consent;
+  reached: Reached;
   assess(check: Check): Promise<AssessedCommand>;
   runningJobs(): number;
 };
@@ -49,6 +51,10 @@ export class ChecksInShell implements ChatPart, CheckRunner {
 
   hasSandbox(): Promise<boolean> {
     return this.chat.runners.hasSandbox();
+  }
+
+  isConfined(): boolean {
+    return this.chat.runners.cleanTree.traits.confined;
   }
 
   needInstall(changes: readonly PathChange[]): string[] {
@@ -178,7 +184,9 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       launch,
       { ...limits, onText: (text) => output.add(text) },
       ({ file, args, cwd, env: variables, ...given }) =>
-        runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
+        this.chat.reached.watching(runner, options, () =>
+          runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
+        ),
     );
     return { ending, output: output.text(), obstacle: obstacle?.evidence, doubt };
   }

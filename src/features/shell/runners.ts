@@ -5,7 +5,7 @@ import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import { describeRunner } from "../../protocol/runner";
 import type { ShellState } from "../../protocol/state";
-import { isCachePath } from "../../run/cache-folders";
+import { isNoise, PACKAGES } from "../../run/cache-folders";
 import type { GatePolicy } from "../../run/gate/gate";
 import { RealFiles, type RealFilesOptions } from "../../run/real-files";
 import { RunnerError, type Layer, type Runner, type RunnerProblem } from "../../run/runner";
@@ -90,10 +90,10 @@ export class Runners implements ChatPart {
   private get treeOptions(): TreeOptions {
     const { programs, frontEnd, redact, settings } = this.chat;
     const { home } = frontEnd;
+    const stateFolder = (): string => this.choice?.stateFolder ?? treesFolder(home);
     return {
       ...{
         roots: programs.roots(),
-        stateFolder: treesFolder(home),
         hidden: [home],
         redact,
         gate: this.chat.gatekeeper,
@@ -102,6 +102,9 @@ export class Runners implements ChatPart {
       frozen: () => this.chat.workspace?.frozen,
       onProgress: (share) => this.showProgress(share),
       shown: () => [...shownFolders(this.chat), ...[settings().shell].filter(path.isAbsolute)],
+      get stateFolder() {
+        return stateFolder();
+      },
       get env() {
         return programs.environment();
       },
@@ -115,7 +118,8 @@ export class Runners implements ChatPart {
   /** It watches the user's files, ignored ones too, while a command runs on a copy with no wall. */
   get besideCopy(): RealFiles {
     const isFollowed = (file: string): boolean =>
-      !isCachePath(path.basename(file)) &&
+      !isNoise(file) &&
+      !PACKAGES.test(path.basename(file)) &&
       !isDependencyFolder(file) &&
       pathWithin(file, this.chat.frontEnd.home) !== "";
     const limits = { ...TRACKING_LIMITS, ignored: { isFollowed, bytes: IGNORED_BYTES } };
@@ -304,7 +308,7 @@ export class Runners implements ChatPart {
   }
 
   private async describeDisk(): Promise<string> {
-    const folder = treesFolder(this.chat.frontEnd.home);
+    const folder = this.treeOptions.stateFolder;
     const trees = await storedTrees(folder);
     const megabytes = Math.ceil(trees.reduce((sum, { bytes }) => sum + bytes, 0) / 2 ** 20);
     return t(
@@ -325,7 +329,7 @@ export class Runners implements ChatPart {
 
   private async probe(isAfresh = this.choice?.refusal !== undefined): Promise<void> {
     const { treeOptions, chat } = this;
-    this.choice = await chooseTree(treeOptions.stateFolder, treeOptions, isAfresh);
+    this.choice = await chooseTree(treesFolder(chat.frontEnd.home), treeOptions, isAfresh);
     chat.briefing.changed();
     chat.view.redraw();
   }

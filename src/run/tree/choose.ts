@@ -1,10 +1,12 @@
 // Finds the best tree and wall that this machine has, by trying: the overlay, then a copy behind each wall, and last a
 // copy behind none.
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { t } from "../../support/l10n";
 import { findProgram } from "../../workspace/processes/shells";
-import { look, realPathIfPresent, slashed } from "../files";
+import { realPath } from "../../workspace/real-path";
+import { look, slashed } from "../files";
 import type { RunnerProblem } from "../runner";
 import { NO_WALL } from "../wall/none";
 import { proveWall } from "../wall/proof";
@@ -12,6 +14,7 @@ import type { WallMaker, WallOptions } from "../wall/wall";
 import { COPY_WALLS } from "../wall/walls";
 import { probeOverlay } from "./probe";
 import { realRoots } from "./spelling";
+import { treesOutsideHome } from "./store";
 
 /** Names the one pairing to try, as tests and benchmarks do: `overlay`, or a copy's wall. */
 export const PAIRING_VARIABLE = "REASONIX_PAIR_WALL";
@@ -21,6 +24,8 @@ const PLAIN = /^[\w/:.@+\u0080-\uffff-]*$/;
 export interface Choice {
   /** Missing for the overlay. */
   copy?: WallMaker;
+  /** Where the trees lie, if not in the usual folder. */
+  stateFolder?: string;
   /** Why there is no wall. */
   problem?: RunnerProblem;
   /** Why there is no tree at all. */
@@ -52,7 +57,7 @@ export async function chooseTree(stateFolder: string, options: WallOptions, isAf
   } catch {
     // The next guess is only worse.
   }
-  return choice.copy?.atRealPath === false ? { ...choice, refusal: whyNotRelocated(stateFolder, options) } : choice;
+  return choice.copy?.atRealPath === false ? { ...choice, ...(await placeRelocated(stateFolder, options)) } : choice;
 }
 
 async function tryEach(stateFolder: string, options: WallOptions, isAfresh: boolean): Promise<Choice> {
@@ -73,16 +78,16 @@ async function tryEach(stateFolder: string, options: WallOptions, isAfresh: bool
   return { copy: NO_WALL, problem };
 }
 
-function whyNotRelocated(stateFolder: string, { roots }: WallOptions): RunnerProblem | undefined {
-  const real = realRoots(roots);
-  const shared = process.platform === "win32" && real.find((root) => root.startsWith("//"));
-  if (shared) {
-    const cause = t("{0} is on the network, from where it is not copied.", path.normalize(shared));
-    return { kind: "file-system", cause, mend: t("Open a clone on this machine.") };
+/** At another path, one that needs no quotes must not become one that does: `rm -r` would take it for two. */
+async function placeRelocated(stateFolder: string, { roots }: WallOptions): Promise<Choice> {
+  const isPlain = (folder: string): boolean => PLAIN.test(slashed(folder));
+  const state = realPath(stateFolder);
+  // cmd.exe cannot work in a network folder.
+  if (!state.startsWith("\\\\") && (isPlain(state) || !realRoots(roots).some(isPlain))) return {};
+  for (const shared of process.platform === "win32" ? [process.env.ProgramData] : ["/var/tmp", os.tmpdir()]) {
+    const place = shared && isPlain(shared) && (await treesOutsideHome(stateFolder, shared).catch(() => undefined));
+    if (place) return { stateFolder: place };
   }
-  // A path that needs no quotes would become one that does, and `rm -r` would take it for two.
-  const state = slashed(realPathIfPresent(stateFolder) ?? stateFolder);
-  if (PLAIN.test(state) || !real.some((root) => PLAIN.test(root))) return undefined;
   const cause = t("The path of a copy, in {0}, would need quotes where the project's does not.", stateFolder);
-  return { kind: "file-system", cause, mend: t("Keep the project in your home folder.") };
+  return { refusal: { kind: "file-system", cause, mend: t("Keep the project in your home folder.") } };
 }

@@ -67,7 +67,7 @@ const nothing = (): Taken => ({ changes: [], leftOut: [], ignored: [], notes: []
 const pruned = new Set<string>();
 
 export class TreeRunner implements Runner {
-  private readonly place: string;
+  private readonly name: string;
   private readonly turns = new Mutex();
   private readonly closing = new AbortController();
   private readonly calls = new Set<Promise<unknown>>();
@@ -82,7 +82,11 @@ export class TreeRunner implements Runner {
   private git: readonly GitChange[] = [];
 
   constructor(private readonly options: TreeOptions) {
-    this.place = treePath(options.stateFolder, options.chat?.file);
+    this.name = treePath("", options.chat?.file);
+  }
+
+  private get place(): string {
+    return path.join(this.options.stateFolder, this.name);
   }
 
   get traits(): RunnerTraits {
@@ -248,12 +252,8 @@ export class TreeRunner implements Runner {
     return !signal.aborted;
   }
 
-  private get spares(): string[] {
-    return sparesOf(this.options.stateFolder, this.options.roots);
-  }
-
   private retire(): Promise<void> {
-    return removeTree(this.place, this.spares);
+    return removeTree(this.place, sparesOf(this.options));
   }
 
   /** Hands out what jobs have changed, and then brings the tree in step with a layer. */
@@ -343,7 +343,7 @@ export class TreeRunner implements Runner {
     const copy = this.options.copy?.();
     if (this.checkout?.isAlive && (this.checkout.copy === copy || this.running.size > 0)) return this.checkout;
     await this.letGo();
-    if (copy) this.spares.some((spare) => moveTree(spare, this.place));
+    if (copy) sparesOf(this.options).some((spare) => moveTree(spare, this.place));
     const { stateFolder, roots } = this.options;
     // A root may be spelled through links, which commands then need.
     const shown = (): string[] => [...roots, ...(this.options.shown?.() ?? [])];

@@ -3,8 +3,11 @@ import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { promisify } from "node:util";
 import { ownPath } from "../../support/home";
-import { isFolder, look, namesIn, removeFolder, slashed } from "../files";
+import { writePrivate } from "../../support/storage";
+import { realPath } from "../../workspace/real-path";
+import { isFolder, look, namesIn, removeFolder, slashed, textOf } from "../files";
 import { Size } from "./copy/size";
 
 export const TREE_LIMITS = { days: 14, bytes: 10 * 2 ** 30 };
@@ -14,6 +17,8 @@ const SPARE = "spare-";
 /** One for the model's commands, and one for the checks. */
 const SPARES = [1, 2];
 const COPY_LOCK = "in-use";
+const ELSEWHERE = "-elsewhere";
+const ONLY_ITS_OWNER = "*S-1-3-4:(OI)(CI)F";
 
 const digest = (text: string): string => createHash("sha256").update(text).digest("hex");
 
@@ -24,6 +29,30 @@ function ask(file: string, args: string[]): Promise<string> {
 
 export function treesFolder(home: string): string {
   return ownPath(home, "sandbox");
+}
+
+/** The folder that stands in for a `stateFolder` whose path will not do, once there is one. */
+export function standInFor(stateFolder: string): string | undefined {
+  const folder = textOf(stateFolder + ELSEWHERE);
+  const stats = look(folder);
+  return stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid) ? folder : undefined;
+}
+
+/** Makes that, in a folder that all users share. Only this one can open it. */
+export async function treesOutsideHome(stateFolder: string, shared: string): Promise<string> {
+  const known = standInFor(stateFolder);
+  if (known) return known;
+  const folder = fs.mkdtempSync(path.join(shared, "reasonix-pair-"));
+  try {
+    const icacls = path.join(process.env.SystemRoot ?? "C:\\Windows", "System32", "icacls.exe");
+    if (process.platform === "win32")
+      await promisify(execFile)(icacls, [folder, "/inheritance:r", "/grant:r", ONLY_ITS_OWNER], { windowsHide: true });
+    await writePrivate(stateFolder + ELSEWHERE, folder);
+    return folder;
+  } catch (error) {
+    fs.rmdirSync(folder);
+    throw error;
+  }
 }
 
 /** `chat` is the file of the chat's log. A tree without one ends with its runner. */
@@ -51,7 +80,7 @@ export class TreeFolder {
 
   constructor(folder: string) {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.top = slashed(fs.realpathSync.native(folder));
+    this.top = slashed(realPath(folder));
     const at = (name: string): string => `${this.top}/${name}`;
     [this.files, this.filled, this.owned, this.whiteout] = [at("files"), at("filled"), at("owned"), at("whiteout")];
     [this.manifest, this.lock, this.request] = [at("manifest.json"), at("lock"), at("request")];
@@ -96,7 +125,7 @@ export async function lockCopy(folder: string, waits: boolean): Promise<(() => P
 }
 
 /** Where the copies of these folders wait for their next use. */
-export function sparesOf(stateFolder: string, roots: readonly string[]): string[] {
+export function sparesOf({ stateFolder, roots }: { stateFolder: string; roots: readonly string[] }): string[] {
   return SPARES.map((number) => path.join(stateFolder, `${SPARE}${digest(roots.join("\0")).slice(0, 16)}-${number}`));
 }
 

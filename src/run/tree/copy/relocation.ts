@@ -7,6 +7,8 @@ import { isWithin, look, slashed } from "../../files";
 const BEFORE = String.raw`(?<=^|[^\w\x80-\xff.~/\\})*-]|(?:^|[^\w/.-])-[A-Za-z]+|:-|file:/{2,3}|\\[nt]|\\\\\?\\)`;
 const AFTER = String.raw`(?![\w\x80-\xff@+~-]|\.\w)`;
 const SEPARATOR = String.raw`(?:/|\\{1,2})`;
+/** What a network path begins with. A copy has those in a folder UNC. */
+const SHARE = String.raw`(?://|(?:\\\\){1,2})`;
 /** Plain, as some write it in JSON, and in a URL's query. */
 const SLASHES = ["/", String.raw`\\/`, "%2[Ff]"];
 /** The end of a tree's name, which outlasts most ways of rewriting a path. */
@@ -47,16 +49,18 @@ export class Relocation {
     const flags = hasDrives ? "gi" : "g";
     const below = (folder: string): string => folder.slice(2).split("/").map(patternOf).join(SEPARATOR);
     // Git Bash writes C:\a as /c/a.
-    const whole = (folder: string): string =>
-      hasDrives ? `(?:${folder[0]}:|/${folder[0]})${below(folder)}` : patternOf(folder);
+    const top = (folder: string): string => (folder[0] === "/" ? SHARE : `(?:${folder[0]}:|/${folder[0]})`);
+    const whole = (folder: string): string => (hasDrives ? top(folder) + below(folder) : patternOf(folder));
     this.paths = new RegExp(`${BEFORE}(?:${folders.map(whole).join("|")})${AFTER}(?=(?:/([^/\\s"'\`]*))?)`, flags);
     this.hints = new RegExp(folders.map(hasDrives ? below : patternOf).join("|"), flags.slice(1));
     // A program there may print what is not ASCII in its own code page.
-    const toDrive = `${below(files).replace(/[\x80-\xff]+/g, "[^/\\n]{1,80}?")}${SEPARATOR}([a-z])\\b`;
+    const inner = below(files).replace(/[\x80-\xff]+/g, "[^/\\n]{1,80}?");
+    const toDrive = `${inner}${SEPARATOR}([a-z])\\b`;
     this.restorers = hasDrives
       ? [
           [new RegExp(`${files[0]}:${toDrive}`, flags), "$1:"],
           [new RegExp(`/${files[0]}${toDrive}`, flags), "/$1"],
+          [new RegExp(`${top(files)}${inner}(${SEPARATOR})UNC(?=${SEPARATOR})`, flags), "$1"],
         ]
       : SLASHES.map((slash) => [new RegExp(`${files.split("/").map(patternOf).join(slash)}(?=${slash})`, flags), ""]);
   }
@@ -98,7 +102,7 @@ export class Relocation {
   /** How many bytes at the end may be the start of the prefix, and so have to wait for the rest. */
   unfinished(bytes: Buffer): number {
     const tail = bytes.subarray(-3 * this.prefix.length).toString("latin1");
-    const full = `${plain(this.prefix)}/`;
+    const full = `${plain(this.prefix)}/${this.hasDrives ? "unc/" : ""}`;
     for (let at = tail.lastIndexOf("\n") + 1; at < tail.length; at++) {
       if (tail[at] !== "/" && !(this.hasDrives && tail[at]?.toLowerCase() === full[0])) continue;
       if (full.startsWith(plain(tail.slice(at).replace(/(\\|%2?)$/, "")))) return tail.length - at;
@@ -118,6 +122,8 @@ export class Relocation {
     const space = new RegExp(this.hasDrives ? " |%20" : SPACE).exec(found)?.[0] ?? " ";
     const prefix = this.prefix.replaceAll(" ", space);
     if (!this.hasDrives) return prefix + found;
+    const half = new RegExp(`^${SHARE}`).exec(found)?.[0].replace(/^(.+)\1$/, "$1");
+    if (half) return `${prefix}/UNC`.replaceAll("/", half) + found.slice(half.length);
     const separator = new RegExp(SEPARATOR).exec(found.slice(2))?.[0] ?? "/";
     const [drive, letter] =
       found[0] === "/" ? [`/${prefix[0]?.toLowerCase()}`, found[1]] : [prefix.slice(0, 2), found[0]];

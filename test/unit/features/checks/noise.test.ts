@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import path from "node:path";
-import { isNoise } from "../../../../src/features/checks/ignored-folders";
+import { isNoise } from "../../../../src/run/cache-folders";
 import { scratchFolder } from "../../../support/scratch";
 
 describe("an ignored folder that is named as a tool's", () => {

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { needing } from "../../../support/pairings";
+import { COPY, needing } from "../../../support/pairings";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux } from "../../run/tree/support";
 import { BREAK, edit, FIX, PROJECT, remove, sh, startChecked, TEST, write } from "./support";
 
+/** With no wall, a check that does not read the change cannot be told from one that runs the original. */
+const UNREAD = COPY?.name === "none" ? ["untested: unseen", undefined] : ["passed", "passed"];
 const step = (call) => ({ calls: [call] });
 
 describeOnLinux("the verdict on a change", () => {
@@ -19,7 +21,7 @@ describeOnLinux("the verdict on a change", () => {
   it("is passed where no test needs the change, and there is none without a change", async () => {
     const h = await startChecked();
     assert.deepEqual([await h.judged(), h.runs], ["none", []]);
-    assert.deepEqual([await h.judged(FIX), h.state().verdict.without], ["passed", "passed"]);
+    assert.deepEqual([await h.judged(FIX), h.state().verdict.without], UNREAD);
   });
 
   it("takes no notice of the model's scratch tests, nor of a line that hides a status", async () => {
@@ -139,7 +141,7 @@ describeOnLinux("the verdict on a change", () => {
     const roots = [scratchFolder(PROJECT), scratchFolder({ ...PROJECT, "tests/b.sh": "false\n" })];
     const h = await startChecked({}, { roots });
     const [first, second] = roots.map((root) => path.basename(root));
-    assert.equal(await h.judged(edit(`${first}/a.txt`, "broken", "x")), "passed");
+    assert.equal(await h.judged(edit(`${first}/a.txt`, "broken", "x")), UNREAD[0]);
     assert.equal(await h.judged(edit(`${second}/a.txt`, "broken", "x")), "failed before");
     assert.deepEqual(
       h

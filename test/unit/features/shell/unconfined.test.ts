@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { removeFolder } from "../../../../src/run/files";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
+import { standInFor, treesFolder } from "../../../../src/run/tree/store";
 import { MAX_HELD_BYTES } from "../../../../src/support/bytes";
 import { needing } from "../../../support/pairings";
-import { scratchFolder, SYSTEM_ENV } from "../../../support/scratch";
+import { afterTest, scratchFolder, SYSTEM_ENV } from "../../../support/scratch";
 import { LIKE_UBUNTU, standIn } from "../../run/wall/support";
 import { edit, MAKEFILE, sh, start } from "./sandbox-chat";
 
@@ -107,6 +109,38 @@ needing("an overlay").describe("where there is no overlay", () => {
     await h.turn(edit("a.txt", "one", "two"));
     const { kind, reason } = await h.chat.query({ kind: "verdict", wait: true });
     assert.deepEqual([kind, reason], ["untested", { code: "wrong-code", about: `${root}/a.txt` }]);
+  });
+
+  it("a pass counts only where the check is shown to read the copy, in each package", async () => {
+    const [root, outside] = [scratchFolder(), scratchFolder()];
+    fs.writeFileSync(`${outside}/check`, `cd ${root} && sh lib/b.sh`);
+    const files = { "a.sh": "true", "lib/b.sh": "true", "lib/package.json": "{}" };
+    const h = await unconfined({ ...files, Makefile: `test:\n\t@sh a.sh && sh ${outside}/check\n` }, { root });
+    await h.turn(edit("a.sh", "true", "true # the same"));
+    assert.equal(await h.verdict(), "passed");
+    await h.turn(edit("lib/b.sh", "true", "false"));
+    const { kind, reason } = await h.chat.query({ kind: "verdict", wait: true });
+    assert.deepEqual([kind, reason], ["untested", { code: "unseen", about: "lib/b.sh" }]);
+  });
+
+  it("what a check writes in the real project can be put back", async () => {
+    const root = scratchFolder();
+    const Makefile = `test:\n\t@echo lost > $${hidden(root).slice(1, -1)}/data; grep -q two a.txt\n`;
+    const h = await unconfined({ "a.txt": "one\n", ".gitignore": "data", data: "rows", Makefile }, { root });
+    await h.turn(edit("a.txt", "one", "two"));
+    await h.verdict();
+    assert.match(h.noticesOf("reached-project"), /: data\./);
+    await h.send("/sandbox undo");
+    assert.equal(h.read("data"), "rows");
+  });
+
+  it("a copy lies outside a home whose path would need quotes where the project's does not", async () => {
+    const home = `${scratchFolder()}/Jo Doe/.reasonix`;
+    const outside = () => standInFor(treesFolder(home));
+    afterTest(() => removeFolder(outside()));
+    const h = await unconfined({ "a.txt": "one\n" }, { home });
+    const [, seen] = await h.turn(edit("a.txt", "one", "two"), sh(`cat ${h.root}/a.txt; sh -c 'cat $PWD/a.txt'`));
+    assert.deepEqual([seen, fs.statSync(outside()).mode & 0o777], ["two\ntwo\n[exit 0]", 0o700]);
   });
 
   it("a project that is too large to copy stays on the real files, which ask", async () => {

@@ -4,7 +4,7 @@ import { Relocation } from "../../../../src/run/tree/copy/relocation";
 import { withoutCredentialsIn } from "../../../../src/run/wall/none";
 
 const UNIX = new Relocation("/s t/f", ["/home/me/my 项目"]);
-const WINDOWS = new Relocation("D:/s/f", ["C:/Users/me/app"]);
+const WINDOWS = new Relocation("D:/s/f", ["C:/Users/me/app", "//host/share/app"]);
 
 describe("a copy's paths", () => {
   it("are spelled as the project's were", () => {
@@ -16,6 +16,9 @@ describe("a copy's paths", () => {
       [WINDOWS, '"C:\\\\Users\\\\me\\\\app"', '"D:\\\\s\\\\f\\\\C\\\\Users\\\\me\\\\app"'],
       [WINDOWS, "file:///C:/Users/me/app", "file:///D:/s/f/C/Users/me/app"],
       [WINDOWS, "cd /c/Users/me/app", "cd /d/s/f/c/Users/me/app"],
+      [WINDOWS, "type \\\\host\\share\\app\\a", "type D:\\s\\f\\UNC\\host\\share\\app\\a"],
+      [WINDOWS, '"\\\\\\\\host\\\\share\\\\app"', '"D:\\\\s\\\\f\\\\UNC\\\\host\\\\share\\\\app"'],
+      [WINDOWS, "cd //host/share/app", "cd D:/s/f/UNC/host/share/app"],
     ]) {
       assert.equal(relocation.inward(given), moved);
       assert.equal(relocation.outward(moved), given);
@@ -40,6 +43,7 @@ describe("a copy's paths", () => {
       "/home/me/my 项目",
       "C:\\Users\\me\\app",
       "/c/Users/me/app",
+      "\\\\host\\share\\app",
       "/",
       "\\",
       " ",
