@@ -98,7 +98,13 @@ function scriptedRun(flags: ChatFlags, [answers = SILENT, others = SILENT]: read
     if (question.topic !== "plan" && question.topic !== "choice") run.denied.push(question.code ?? question.title);
     return leaveUnanswered(question, others);
   };
-  const session = new TerminalSession([process.cwd()], flags, { answers, others, recalls: false, answer });
+  const session = new TerminalSession([process.cwd()], flags, {
+    answers,
+    others,
+    recalls: false,
+    oneTask: true,
+    answer,
+  });
   const run: ScriptedRun = { session, denied: [], reply: "", noticed: new Set() };
   session.onEvent((event) => {
     if (event.kind !== "item") return;

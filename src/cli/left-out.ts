@@ -27,10 +27,14 @@ export async function reportLeftOut(chat: Chat, delivered: { branch?: string; pa
         : t("The edits to {0} are not on the branch, so they are lost. Add --patch, or keep the chat.", some(waiting));
     chat.notice("work-dropped", text);
   }
+  const reopen = `reasonix-pair code --session ${JSON.stringify(name)}`;
+  if (!temporary && delivered.patch === undefined && waiting.length > 0) {
+    chat.notice("how-to-apply", t("To apply what is pending: {0}, then /apply.", reopen));
+  }
   if (ignored.length > 0) {
     const way = temporary
       ? t("With --no-session they are gone. To get them, keep the chat, or use --no-sandbox.")
-      : t("To get them: {0}, then /keep PATH and /apply.", `reasonix-pair code --session ${JSON.stringify(name)}`);
+      : t("To get them: {0}, then /keep PATH and /apply.", reopen);
     chat.notice("ignored-left-out", `${t("Ignored files were left out: {0}.", some(ignored))} ${way}`);
   }
   return [...new Set([...ignored, ...dropped])].sort();

@@ -45,6 +45,7 @@ export class Printer {
     private readonly chat: Chat,
     private readonly answers: Output,
     private readonly others: Output,
+    private readonly oneTask = false,
   ) {}
 
   /** Shows where a resumed chat stands: with `conversation` its last few messages, and always what waits there. */
@@ -62,7 +63,7 @@ export class Printer {
     const pending = this.chat.state().pending.map((file) => fileText(file, this.others.paint));
     this.lastGit = this.pendingGit();
     if (this.lastGit) pending.push(this.lastGit);
-    if (pending.length > 0) this.print([...pending, this.decisionHint()].join("\n"));
+    if (pending.length > 0) this.print([...pending, ...this.decisionHint()].join("\n"));
   }
 
   take(event: ChatEvent): void {
@@ -97,7 +98,7 @@ export class Printer {
     const ignored = ignoredText(this.chat.state().shell.ignored, this.others.paint);
     if (ignored && ignored !== this.lastIgnored) this.print(ignored);
     this.lastIgnored = ignored;
-    if (hasDiffs) this.print(this.decisionHint());
+    if (hasDiffs) this.decisionHint().forEach((hint) => this.print(hint));
   }
 
   private pendingGit(): string {
@@ -107,13 +108,11 @@ export class Printer {
       .join("\n");
   }
 
-  private decisionHint(): string {
-    if (this.chat.state().pending.some(({ clash }) => clash))
-      return this.others.paint(
-        "dim",
-        t("/merge merges what clashes, /rework has the model redo it, /discard drops it."),
-      );
-    return this.others.paint("dim", t("/apply writes the edits, /discard drops them, /diff shows them."));
+  private decisionHint(): string[] {
+    const hint = this.chat.state().pending.some(({ clash }) => clash)
+      ? t("/merge merges what clashes, /rework has the model redo it, /discard drops it.")
+      : t("/apply writes the edits, /discard drops them, /diff shows them.");
+    return this.oneTask ? [] : [this.others.paint("dim", hint)];
   }
 
   private print(text?: string): void {

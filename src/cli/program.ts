@@ -103,9 +103,16 @@ function withRunFlags(command: Command): Command {
 }
 
 export function buildProgram(): Command {
+  const titles: Record<string, string> = {
+    "Usage:": t("Usage:"),
+    "Options:": t("Options:"),
+    "Commands:": t("Commands:"),
+  };
   const program = new Command("reasonix-pair")
     .description(t("A coding agent made for DeepSeek"))
-    .version(VERSION)
+    .version(VERSION, undefined, t("Show the version"))
+    .helpOption(undefined, t("Show this help"))
+    .configureHelp({ styleTitle: (title) => titles[title] ?? title })
     .showHelpAfterError(t("Run reasonix-pair --help to see what it takes."));
   const add = (usage: string, description: string): Command => program.command(usage).description(description);
 
@@ -174,5 +181,6 @@ export function buildProgram(): Command {
   add("update", t("Check for a newer release"))
     .option("--dry-run", t("Only say what would be installed"))
     .action(async ({ dryRun }: { dryRun?: true }) => (await import("./reports")).update(dryRun === true));
+  for (const parent of [program, task, mcp]) parent.helpCommand("help [command]", t("Show a command's help"));
   return program;
 }

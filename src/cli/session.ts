@@ -34,6 +34,8 @@ export interface Console {
   others: Output;
   /** Shows a resumed chat's last messages. */
   recalls: boolean;
+  /** It ends with its one task, so no slash command can follow. */
+  oneTask?: boolean;
   /** A person is there. */
   attended?: boolean;
   /** `over` ends when the question is settled some other way. */
@@ -79,7 +81,7 @@ export class TerminalSession {
     const chat = await this.host.open({ ...where, temporary });
     await this.close();
     this.chat = chat;
-    this.printer = new Printer(chat, this.console.answers, this.console.others);
+    this.printer = new Printer(chat, this.console.answers, this.console.others, this.console.oneTask);
     this.printer.recall(this.console.recalls);
     this.release.push(chat.onEvent((event) => this.take(event)));
     this.showUnsent();

@@ -8,7 +8,7 @@ const CODES = {
     "cleared", "comment", "commit-cancelled", "commit-gone",
     "commit-message-kept", "committed", "compaction-payback", "currency", "edit-unsaved", "effort-changed",
     "errors-gone", "errors-moved", "errors-unchecked", "folder-not-compared", "from-old-release", "git-bash-found",
-    "ignored-gone", "imported", "jobs-stopped", "key-saved", "mcp-allowed", "mcp-login-needed", "mcp-revoked", "mcp-signed-out",
+    "how-to-apply", "ignored-gone", "imported", "jobs-stopped", "key-saved", "mcp-allowed", "mcp-login-needed", "mcp-revoked", "mcp-signed-out",
     "mcp-signing-in", "mcp-starting", "merged", "no-clash", "reworking", "memory-undone", "model-changed", "model-options", "neighbour-edits", "new-release", "no-chats",
     "no-checks", "no-jobs", "no-memories", "no-off-peak-price", "no-reasoning", "no-release-source", "no-task-waiting",
     "notes-given", "nothing-applied", "nothing-changed", "nothing-discarded", "nothing-pending", "nothing-sent",

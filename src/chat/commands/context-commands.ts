@@ -52,9 +52,9 @@ function showContext(chat: Needs): void {
   const system = estimateTokens(history.prefix?.system ?? "");
   const tools = history.prefixTokens() - system;
   const parts: [string, number][] = [
-    [t("System"), system],
+    [t("System prompt"), system],
     [t("Tools"), tools],
-    [t("Log"), Math.max(0, used - system - tools)],
+    [t("History"), Math.max(0, used - system - tools)],
   ];
   const largest = history.entries
     .map((entry) => ({ entry, tokens: estimateMessage(entry.message) }))

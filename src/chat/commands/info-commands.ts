@@ -48,7 +48,7 @@ export const infoCommands: SlashCommand<Needs>[] = [
     name: "keys",
     description: () => t("List the keys"),
     whileBusy: true,
-    run: (chat) => showPairs(chat, t("Keys"), [t("Key"), t("What it does")], keysOf(chat)),
+    run: (chat) => showPairs(chat, t("Keys"), [t("Press"), t("What it does")], keysOf(chat)),
   },
   { name: "status", description: () => t("Show the model, flags, context and chat"), whileBusy: true, run: showStatus },
   {

@@ -128,7 +128,8 @@ async function inRepository(files = { "a.txt": "one\n" } as object) {
         [0, "two", [`main moves on to ${id}`], { path: ".", blocked: null }],
       );
       assert.ok(stderr.includes(`Proposed git\n  ${id} two\n  main moves on to ${id}\n`), stderr);
-      assert.match(stderr, /^\/apply writes/m);
+      assert.match(stderr, new RegExp(`reasonix-pair code --session "${JSON.parse(stdout).session}", then /apply`));
+      assert.doesNotMatch(stderr, /^\/apply writes/m);
     });
 
     it("fails, and writes nothing, where the task ends half-way", async () => {

@@ -16,7 +16,7 @@ describe("the context", () => {
     await h.send("/context");
     const { title, markdown } = h.items("card").at(-1);
     assert.match(title, /of 1,048,576 tokens/);
-    assert.match(markdown, /System.*Tools.*Log.*Largest items \| Tokens \|\n.*?\n\| read\\_file big\.txt/s);
+    assert.match(markdown, /System prompt.*Tools.*History.*Largest items \| Tokens \|\n.*?\n\| read\\_file big\.txt/s);
     assert.ok(Math.abs(h.state().context.used - h.sim.requests[1].usage.prompt_tokens) < 20);
   });
 

@@ -72,5 +72,7 @@ describe("Simplified Chinese", () => {
     builtPackage();
     const { stdout } = await (await scratchCli()).run(["code"], ["/help"], { LANG: "zh_CN.UTF-8" });
     assert.match(stdout, /列出命令/);
+    const help = await (await scratchCli()).run(["task", "--help"], [], { LANG: "zh_CN.UTF-8" });
+    assert.doesNotMatch(help.stdout, /Usage|Options|Commands|display help/);
   });
 });
