@@ -12,7 +12,7 @@ function linesUnder(comparison: Comparison, mask: string): string[] {
   const holdsMask = (lines: string[]): boolean => lines.some((line) => line.includes(mask));
   return comparison.changes.flatMap((change) => {
     const removed = comparison.removedLines(change);
-    return !holdsMask(removed) && holdsMask(comparison.addedLines(change)) ? removed : [];
+    return removed.length > 0 && !holdsMask(removed) && holdsMask(comparison.addedLines(change)) ? removed : [];
   });
 }
 
@@ -28,7 +28,7 @@ export function strayMask(comparison: Comparison, base: string, mask: (text: str
 export function findPlaceholder(comparison: Comparison): string | undefined {
   if (linesUnder(comparison, MASK).length > 0) return MASK;
   const { added, removed } = comparison.counts();
-  if (removed - added < MIN_LOST_LINES) return undefined;
+  if (added === 0 || removed - added < MIN_LOST_LINES) return undefined;
   const old = new Set(
     comparison.changes.flatMap((change) => comparison.removedLines(change)).map((line) => line.trim()),
   );

@@ -67,7 +67,7 @@ export class Risks {
     const placeholder = findPlaceholder(comparison);
     if (placeholder)
       return { warning: t('"{0}" seems to stand for code that would be lost.', placeholder), placeholder };
-    const paths = [file, from ?? file].map((each) => workspace.named(each, "read"));
+    const paths = [...new Set([file, from ?? file])].map((each) => workspace.named(each, "read"));
     if (paths.some((path) => path.protected || this.steering.includes(path.file, this.model.filesRead()))) {
       return { warning: t("This file steers the agent, git or the editor. Read the change with care.") };
     }

@@ -1,4 +1,3 @@
-import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -6,7 +5,7 @@ import { hashOf, held, LargeBytes, MAX_HELD_BYTES, spooled, type Bytes } from ".
 import { parseJson } from "../support/json";
 import { diffLines, sharedEnds } from "../support/line-diff";
 import { wholeLines } from "../support/lines";
-import { readIfPresent, replaceFile, replaceWithBytes } from "../support/storage";
+import { flushAll, readIfPresent, replaceFile, replaceWithBytes } from "../support/storage";
 
 /** File snapshots and whole outputs, named by their content. */
 export interface Blobs {
@@ -50,7 +49,6 @@ const DELTA_FORMAT = 1;
 const SMALLEST_WITH_DELTA = 8192;
 /** Reading a blob reads every one that it rests on. */
 const LONGEST_CHAIN = 16;
-const FLUSHED_AT_ONCE = 4;
 
 /** A blob as pieces: ranges of the blob `like`, and bytes of its own as Latin-1. */
 interface Delta {
@@ -92,7 +90,8 @@ export function blobsInFolder(folder: string): Blobs {
     const { root, deltas } = chainOf(similar);
     const like = deltas.length < LONGEST_CHAIN ? similar : root;
     const base = get(like);
-    const delta = base && JSON.stringify({ format: DELTA_FORMAT, like, pieces: piecesOf(base, bytes) });
+    const delta =
+      base && base.length > 0 && JSON.stringify({ format: DELTA_FORMAT, like, pieces: piecesOf(base, bytes) });
     return delta && delta.length < bytes.length / 2 ? delta : undefined;
   }
 
@@ -110,20 +109,12 @@ export function blobsInFolder(folder: string): Blobs {
       const files = new Set<string>();
       unflushed = files;
       const result = await work().finally(() => (unflushed = undefined));
-      // On a Mac each flush is of the whole drive, so one is enough once `sync` has handed it all the files.
-      const isHandedOver = process.platform === "darwin" && files.size > FLUSHED_AT_ONCE && (await syncAll());
-      const queue = [...files].slice(isHandedOver ? -1 : 0).values();
-      const flushNext = async (): Promise<void> => {
-        for (const file of queue) {
-          const handle = await fs.promises.open(file, "r+");
-          await handle.sync().finally(() => handle.close());
-        }
-      };
-      await Promise.all(Array.from({ length: FLUSHED_AT_ONCE }, flushNext));
+      await flushAll([...files]);
       return result;
     },
     async putLarge(bytes) {
-      if (getLarge(bytes.hash)?.length !== bytes.length) await replaceWithBytes(path.join(folder, bytes.hash), [bytes]);
+      if (getLarge(bytes.hash)?.length !== bytes.length)
+        await replaceWithBytes(path.join(folder, bytes.hash), bytes.chunks());
     },
     put(data, like) {
       const bytes = Buffer.isBuffer(data) ? data : Buffer.from(data);
@@ -138,10 +129,6 @@ export function blobsInFolder(folder: string): Blobs {
       return name;
     },
   };
-}
-
-function syncAll(): Promise<boolean> {
-  return new Promise((resolve) => execFile("/bin/sync", (error) => resolve(!error)));
 }
 
 function readWhole(file: string): Buffer | undefined {

@@ -1,5 +1,5 @@
 import path from "node:path";
-import type { AppliedBatch, Operation, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
+import type { AppliedBatch, Operation, DecisionStatus, StoredDecision } from "../log/review-events";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import type { LineChange } from "../support/line-diff";
@@ -223,27 +223,6 @@ export class AppliedEdits {
     });
   }
 
-  /** Adds what `work` changes in these files to the apply that has just written them. Call it within a step. */
-  async watching(id: string, entries: readonly StoredEdit[], work: () => Promise<void>): Promise<void> {
-    const { store } = this;
-    const read = async ({ file, encoding }: StoredEdit): Promise<Content | undefined> => {
-      const current = await readCurrent(store.workspace, file, encoding).catch(() => undefined);
-      return current?.unsaved ? contentOf(current.disk, file, encoding) : current;
-    };
-    const written: (Content | undefined)[] = [];
-    for (const entry of entries) written.push(await read(entry));
-    await work();
-    for (const [index, entry] of entries.entries()) {
-      const [{ file, cards }, before, after] = [entry, written[index], await read(entry)];
-      if (sameContent(before, after)) continue;
-      const change = await store.change(file, undefined, before, after);
-      const [from = "", to = ""] = [before, after].map((side) => store.put(side?.text ?? "", change.before));
-      const amendment = { by: "hook" as const, file, before: from, after: to, cards };
-      store.record({ kind: "hooked", batch: { id, changes: [change], folders: [] }, amendment });
-      await store.workspace.documents?.reloaded(file);
-    }
-  }
-
   /** What went into a buffer is saved with it, or lost when that is reverted. Call it within a step. */
   async followBuffers(): Promise<void> {
     const { store } = this;
@@ -287,11 +266,11 @@ export class AppliedEdits {
       const keptFiles = [...new Set(clashes.map(({ file }) => file))];
       if (keptFiles.some((file) => !keep.includes(file))) throw new UndoConflict(keptFiles);
       const others = decisions.filter((decision) => !clashes.includes(decision));
-      const inBuffers: [string, string][] = [];
+      const [inBuffers, typedIn] = [[] as [string, string][], unsavedFiles(store.workspace)];
       for (const { id, file, changes, unsavedOver } of others) {
         // To take back what only the buffer holds is to agree with the disk again.
         if (changes.every(({ underTyping }) => underTyping) || unsavedOver !== undefined) continue;
-        const current = await readCurrent(store.workspace, file);
+        const current = typedIn.has(file) ? await readCurrent(store.workspace, file) : undefined;
         if (current?.unsaved) inBuffers.push([id, diskHash(current)]);
       }
       const step: NewEvent = {

@@ -1,9 +1,11 @@
-import { constants, lstatSync, type BigIntStats } from "node:fs";
+import { accessSync, constants, lstatSync, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { hashOf } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import type { GitChange } from "../workspace/git/change";
 import { replay, takeBack } from "../workspace/git/replay";
 import type { Site } from "../workspace/git/site";
@@ -51,9 +53,11 @@ export interface Batch {
 }
 
 export async function completeBatch(workspace: Workspace, wanted: readonly FileWrite[]): Promise<Batch> {
-  const writes = new Map(
-    wanted.filter(({ current, next, beneath }) => beneath ?? !sameContent(current, next)).map((it) => [it.file, it]),
-  );
+  const writes = new Map<string, FileWrite>();
+  for (const write of wanted) {
+    await pace();
+    if (write.beneath ?? !sameContent(write.current, write.next)) writes.set(write.file, write);
+  }
   const batch: Batch = { writes: [], folders: [], blocked: new Map(), occupied: [] };
   const folder = await contentOf({ kind: "folder" }, "");
 
@@ -77,11 +81,14 @@ export async function completeBatch(workspace: Workspace, wanted: readonly FileW
     else if (next) batch.blocked.set(file, file);
     else if (writes.delete(file)) batch.occupied.push(file);
   }
+  const found = new Map<string, CurrentFile | undefined>();
   for (const { file, next } of [...writes.values()]) {
+    await pace();
     const root = next ? (workspace.rootOf(file) ?? file) : file;
     for (let above = path.dirname(file); above.length > root.length; above = path.dirname(above)) {
       const write = writes.get(above);
-      const current = write ? write.current : await readCurrent(workspace, above);
+      const current = write ? write.current : (found.get(above) ?? (await readCurrent(workspace, above)));
+      found.set(above, current);
       const then = write ? write.next : current;
       if (then && then.encoding !== FOLDER) batch.blocked.set(file, above);
       if (then) break;
@@ -141,14 +148,16 @@ export async function writeBatch(
   const changes: DiskChange[] = [];
   const unlinked: string[] = [];
   const sources = new Set(writes.map(({ movedFrom }) => movedFrom));
+  const spool = new Spool();
   for (const write of writes) {
+    await pace();
     const { file, current, next } = write;
     const real = await checkWritable(workspace, write);
     const onDisk = write.beneath ?? (current?.unsaved ? undefined : next);
     const after = onDisk ? stateOf(onDisk) : current?.unsaved ? { ...current.disk, mode: next?.mode } : undefined;
     if (sameState(current?.disk, after)) continue;
     const stats =
-      current?.disk.kind === "file" && after?.kind === "file" ? await fs.lstat(file, { bigint: true }) : undefined;
+      current?.disk.kind === "file" && after?.kind === "file" ? lstatSync(file, { bigint: true }) : undefined;
     const keepsLinks = stats && stats.nlink > 1n ? await hasOnlyPlainNames(workspace, stats) : undefined;
     if (keepsLinks === false) unlinked.push(file);
     const placeFor = (state?: PathState): string | undefined =>
@@ -157,7 +166,7 @@ export async function writeBatch(
         : undefined;
     const keptAt = after || sources.has(file) ? undefined : placeFor(current?.disk);
     const movedFrom = write.movedFrom ?? (current ? undefined : placeFor(after));
-    changes.push({ file: real, before: current?.disk, after, keepsLinks, movedFrom, keptAt });
+    changes.push({ file: real, before: current?.disk, after: spool.aside(after), keepsLinks, movedFrom, keptAt });
   }
 
   const journal = await Journal.begin(options.journals, changes, options.receipt, git.changes);
@@ -202,7 +211,7 @@ async function checkWritable(workspace: Workspace, { file, current, next, ownMod
   if (ownMode || (next?.mode !== undefined && next.mode !== current.mode)) return real;
   if (((current.mode ?? 0o222) & 0o222) === 0)
     throw new Failure("read-only", t("{0} is read-only. Make it writable and try again.", name));
-  await fs.access(file, constants.W_OK);
+  accessSync(file, constants.W_OK);
   return real;
 }
 

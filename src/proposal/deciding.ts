@@ -1,12 +1,16 @@
 import type { StoredEdit } from "../log/review-events";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
-import { foldersLeftBy, type AppliedEdits } from "./applied";
+import { readState, sameState } from "../workspace/path-state";
+import { foldersLeftBy } from "./applied";
 import { removeIfEmpty } from "./batch";
 import type { Commits } from "./commits";
-import { FOLDER } from "./content";
+import { contentOf, FOLDER, readCurrent, sameContent, stateOf, type Content } from "./content";
 import { orphanedBy } from "./halves";
+import { contentAside } from "./many-files";
 import type { EditCall } from "./proposing";
 import { sharesOf, type Share } from "./shares";
 import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./plan-apply";
@@ -26,7 +30,6 @@ export class Deciding {
   constructor(
     private readonly store: ProposalStore,
     private readonly commits: Commits,
-    private readonly applied: AppliedEdits,
     private readonly around: AroundApply,
   ) {}
 
@@ -108,13 +111,32 @@ export class Deciding {
   }
 
   private appliedFile({ file, call }: StoredEdit): AppliedFile {
-    const { toolName, toolArgs } = JSON.parse(this.store.text(call, file)) as EditCall;
+    const { toolName, toolArgs } = JSON.parse(this.store.recentText(call, file)) as EditCall;
     const path = this.store.workspace.display(file);
     return { file, path, toolName, toolArgs: { path, ...toolArgs } };
   }
 
-  private async runHooks(apply: string, entries: readonly StoredEdit[]): Promise<void> {
-    const files = entries.map((entry) => this.appliedFile(entry));
-    await this.applied.watching(apply, entries, () => this.around.after(files));
+  /** What the hooks change in these files joins the apply that has just written them. */
+  private async runHooks(id: string, entries: readonly StoredEdit[]): Promise<void> {
+    const { store } = this;
+    const read = async ({ file, encoding }: StoredEdit): Promise<Content | undefined> => {
+      const current = await readCurrent(store.workspace, file, encoding).catch(() => undefined);
+      return current?.unsaved ? contentOf(current.disk, file, encoding) : current;
+    };
+    const [written, spool] = [[] as (Content | undefined)[], new Spool()];
+    for (const entry of entries) written.push(contentAside(spool, await read(entry)));
+    await this.around.after(entries.map((entry) => this.appliedFile(entry)));
+    for (const [index, entry] of entries.entries()) {
+      await pace();
+      const [{ file, cards }, before] = [entry, written[index]];
+      if (sameState(before && stateOf(before), await readState(file).catch(() => undefined))) continue;
+      const after = await read(entry);
+      if (sameContent(before, after)) continue;
+      const change = await store.change(file, undefined, before, after);
+      const [from = "", to = ""] = [before, after].map((side) => store.put(side?.text ?? "", change.before));
+      const amendment = { by: "hook" as const, file, before: from, after: to, cards };
+      store.record({ kind: "hooked", batch: { id, changes: [change], folders: [] }, amendment });
+      await store.workspace.documents?.reloaded(file);
+    }
   }
 }

@@ -1,4 +1,6 @@
 import path from "node:path";
+import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
 import { withCaseOf } from "../workspace/letter-case";
 import { sameState, type PathChange, type PathState } from "../workspace/path-state";
@@ -16,14 +18,13 @@ import {
 } from "./content";
 import { mergeCleanly } from "../support/merge";
 import { editMasked } from "./masked-edit";
-import { noSuchPath, resolveAnySpelling } from "./near-path";
+import { checkFileName, NAMES_FOLDER, noSuchPath, resolveAnySpelling } from "./near-path";
 import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
 import { arrivalsIn, withTextsFrom } from "./many-files";
 import { folderToRecase, spelledAsAsked } from "./recasing";
 import { rewriteText, type Edit } from "../edits/text-edits";
 
 export const MAX_PENDING_FILES = 10_000;
-const NAMES_FOLDER = /[\\/]$/;
 
 /** Changes to a copy of the proposal, so that a refused edit leaves no trace. Its errors are for the model. */
 export class Draft extends Overlay {
@@ -36,6 +37,7 @@ export class Draft extends Overlay {
   /** Where each moved file went. */
   readonly movedTo = new Map<string, string>();
   private readonly drafted: PendingEdits;
+  private readonly spool = new Spool();
   private readonly files = new Map<string, Promise<CurrentFile | undefined>>();
 
   /** `mayLoad` throws for a secret that the user keeps from the model. */
@@ -100,8 +102,9 @@ export class Draft extends Overlay {
   /** Takes in exactly what a command did to the files that it saw. A file that turns up under another name has moved. */
   async take(changes: readonly PathChange[]): Promise<void> {
     const left = new Set(changes);
-    const arrivalsLike = arrivalsIn(changes);
+    const arrivalsLike = await arrivalsIn(changes);
     for (const removal of changes) {
+      await pace();
       const { before, after } = removal;
       if (after || before?.kind !== "file" || before.bytes.length === 0) continue;
       this.files.clear();
@@ -112,7 +115,7 @@ export class Draft extends Overlay {
       const moved = await contentOf(before, "", (await this.current(removal.file))?.encoding);
       const { text, encoding } = moved;
       const move = { file: arrival.file, from: removal.file, base: text, text, encoding };
-      this.set(withTextsFrom({ ...move, operation: "move", byCommand: true }, moved, moved));
+      this.set(withTextsFrom(this.spool, { ...move, operation: "move", byCommand: true }, moved, moved));
       left.delete(removal);
       left.delete(arrival);
     }
@@ -226,7 +229,7 @@ export class Draft extends Overlay {
       mode: next.mode === current?.mode ? undefined : next.mode,
       bytes: isPlain || sameContent(next, current && { ...current, mode: undefined }) ? undefined : next.bytes,
     };
-    this.set(withTextsFrom(entry, seen, next));
+    this.set(withTextsFrom(this.spool, entry, seen, next));
   }
 
   /** The folder holds new files, which make it. Only a file that stood in its place has to go. */
@@ -353,7 +356,11 @@ export class Draft extends Overlay {
     if (!current || this.drafted.takers.has(source)) return;
     const old = seen && !earlier ? await contentOf(seen, "", current.encoding) : current;
     this.set(
-      withTextsFrom({ file: source, operation: "delete", base: old.text, text: "", encoding: old.encoding }, old),
+      withTextsFrom(
+        this.spool,
+        { file: source, operation: "delete", base: old.text, text: "", encoding: old.encoding },
+        old,
+      ),
     );
   }
 
@@ -385,11 +392,6 @@ export class Draft extends Overlay {
     }
     await this.checkParents(file);
   }
-}
-
-function checkFileName(input: string): void {
-  if (NAMES_FOLDER.test(input))
-    throw new Error(`${input} names a folder. Give a file's path, or use create_directory.`);
 }
 
 function tooManyFiles(): Error {

@@ -2,11 +2,12 @@
 import { lstatSync, readSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { hashOf, LargeBytes, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
+import { chunksOf, hashOf, LargeBytes, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
 import { Failure } from "../support/errors";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import { replaceWithBytes } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
 import type { GitChange } from "../workspace/git/change";
@@ -63,15 +64,18 @@ interface Format1 extends Omit<Format2, "changes"> {
 
 /** Returns the steps with each large file read from the journal, since its own place is about to change. */
 export async function writeJournal(file: string, { receipt, git, changes }: JournalContents): Promise<JournalStep[]> {
-  const parts = new Map<string, { at: number; bytes: Bytes }>();
+  const parts = new Map<string, { at: number; holder: { bytes: Bytes } }>();
+  const large = new Set<object>();
   let end = 0;
-  const placed = (bytes: Bytes): StoredBytes => {
+  const placed = (holder: { bytes: Bytes }): StoredBytes => {
+    const { bytes } = holder;
+    if (bytes instanceof LargeBytes) large.add(holder);
     const [hash, { length }] = [hashOf(bytes), bytes];
-    if (!parts.has(hash)) parts.set(hash, { at: (end += length) - length, bytes });
+    if (!parts.has(hash)) parts.set(hash, { at: (end += length) - length, holder });
     return { at: parts.get(hash)?.at ?? 0, length, hash };
   };
   const encoded = (state?: PathState): StoredState | undefined =>
-    state?.kind === "file" ? { ...state, bytes: placed(state.bytes) } : state;
+    state?.kind === "file" ? { kind: "file", mode: state.mode, bytes: placed(state) } : state;
   const steps: StoredJournal["changes"] = [];
   for (const step of changes) {
     await pace();
@@ -84,15 +88,19 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
     git: git.map(({ pack, ...change }) => ({
       ...change,
       lfs: undefined,
-      pack: pack && change.slots.repository?.[0] ? placed(pack) : undefined,
+      pack: pack && change.slots.repository?.[0] ? placed({ bytes: pack }) : undefined,
     })),
     changes: steps,
   };
   const head = Buffer.from(`${JSON.stringify(stored)}\0`);
-  await replaceWithBytes(file, [head, ...[...parts.values()].map(({ bytes }) => bytes)]);
+  async function* chunks(): AsyncGenerator<Buffer> {
+    yield head;
+    for (const { holder } of parts.values()) yield* chunksOf(holder.bytes);
+  }
+  await replaceWithBytes(file, chunks());
   const copied = (state?: PathState): PathState | undefined => {
-    if (state?.kind !== "file" || !(state.bytes instanceof LargeBytes)) return state;
-    const { length, hash } = state.bytes;
+    if (state?.kind !== "file" || !large.has(state)) return state;
+    const { length, hash } = state.bytes as LargeBytes;
     return { ...state, bytes: new LargeBytes(length, hash, file, head.length + (parts.get(hash)?.at ?? 0)) };
   };
   return changes.map((step) => ({ ...step, before: copied(step.before), after: copied(step.after) }));
@@ -121,8 +129,9 @@ export async function readJournal(file: string, lasting: string): Promise<Journa
       if (hashOf(buffer) !== hash) throw damaged(file);
       return buffer;
     };
+    const spool = new Spool();
     const decoded = (state?: StoredState): PathState | undefined =>
-      state?.kind === "file" ? { ...state, bytes: bytesOf(state.bytes) } : state;
+      state?.kind === "file" ? spool.aside({ ...state, bytes: bytesOf(state.bytes) }) : state;
     return {
       receipt: stored.receipt,
       git: (stored.git ?? []).map(({ pack, ...change }) => ({ ...change, pack: pack ? bytesOf(pack) : undefined })),

@@ -140,12 +140,13 @@ export class Journal {
   }
 
   private async stage(steps: readonly JournalStep[]): Promise<Set<string>> {
-    const stagings: Staging[] = [];
+    const [stagings, folders] = [[] as Staging[], new Set<string>()];
     for (const step of steps) {
       const { file, after, movedFrom, keepsLinks, spareIn } = step;
       if (after?.kind !== "file" || keepsLinks) continue;
-      if (!(await isReal(spareIn))) throw new ChangedMeanwhile(spareIn);
-      stagings.push({ ...after, file, movedFrom, spare: this.spare(step) });
+      if (!folders.has(spareIn) && !(await isReal(spareIn))) throw new ChangedMeanwhile(spareIn);
+      folders.add(spareIn);
+      stagings.push({ state: after, file, movedFrom, spare: this.spare(step) });
     }
     return stage(stagings);
   }

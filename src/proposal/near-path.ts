@@ -129,3 +129,10 @@ export async function noSuchPath(overlay: Overlay, wanted: ResolvedPath): Promis
         : `: it is a link to ${target}, which is missing`;
   return new Error(`${wanted.path} does not exist${cause}.${near.length > 0 ? ` Nearest: ${near.join(", ")}` : ""}`);
 }
+
+export const NAMES_FOLDER = /[\\/]$/;
+
+export function checkFileName(input: string): void {
+  if (NAMES_FOLDER.test(input))
+    throw new Error(`${input} names a folder. Give a file's path, or use create_directory.`);
+}

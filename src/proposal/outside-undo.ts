@@ -1,5 +1,7 @@
 import type { DecisionStatus } from "../log/review-events";
-import { lstatIfPresent } from "../workspace/path-state";
+import { hashOf } from "../support/bytes";
+import { pace } from "../support/pace";
+import { lstatIfPresent, readState } from "../workspace/path-state";
 import type { FileWrite } from "./batch";
 import { byFile, carryOne, type Direction } from "./plan-undo";
 import { readCurrent, sameContent, unsavedFiles } from "./content";
@@ -26,6 +28,7 @@ export class OutsideUndo {
       const names = namesIn(group);
       if (files && !names.some((name) => files.includes(name))) continue;
       if (names.some((name) => unsaved.has(name)) || group.some((it) => it.unsavedOver !== undefined)) continue;
+      await pace();
       // A file that cannot be read, or a damaged copy, is reported by the undo that needs it.
       statuses.push(...(await this.changesIn(group).catch(() => [])));
     }
@@ -43,6 +46,7 @@ export class OutsideUndo {
     const isSettled = stats.every((it) => !it || Date.now() - it.ctimeMs > 2000);
     if (this.checked.get(names.join()) === state) return [];
     if (isSettled) this.checked.set(names.join(), state);
+    if (await standsAsApplied(group)) return [];
 
     const applied = group.filter(({ status }) => status === "applied");
     const lastStep = (it: Decision): number => it.history.at(-1)?.count ?? 0;
@@ -97,6 +101,14 @@ export class OutsideUndo {
     }
     return undefined;
   }
+}
+
+/** The usual case, which needs no stored copy: one change, and the file has just the bytes that it left. */
+async function standsAsApplied([decision, ...others]: readonly Decision[]): Promise<boolean> {
+  const [change, ...later] = decision?.status === "applied" ? decision.changes : [];
+  if (!change || others.length + later.length > 0 || change.before === change.after) return false;
+  const state = await readState(change.file);
+  return state?.kind === "file" && hashOf(state.bytes) === change.after;
 }
 
 function namesIn(decisions: readonly Decision[]): string[] {

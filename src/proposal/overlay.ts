@@ -5,6 +5,7 @@ import { held, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
 import { firstMarker, withConflicts } from "../support/conflicts";
 import { t } from "../support/l10n";
 import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
 import { ignoresCase, spelledAsIn, withCaseOf } from "../workspace/letter-case";
 import { lstatIfPresent, type PathState } from "../workspace/path-state";
@@ -211,6 +212,7 @@ export class Overlay {
 
   /** Carries an entry over to its file as that is now. */
   async place(entry: PendingEdit): Promise<PlacedEdit> {
+    await pace();
     const placed = await this.carry(entry);
     const line = entry.unmerged && placed.stale === undefined ? firstMarker(placed.after) : -1;
     if (line < 0) return placed;
@@ -284,8 +286,9 @@ export class Overlay {
       const current = await this.current(file).catch(() => undefined);
       if (current) layer.set(file, stateOf(current));
     }
+    const spool = new Spool();
     for (const entry of this.entries.values()) {
-      const result = await this.layerOf(entry, layer.has(entry.from ?? entry.file));
+      const result = await this.layerOf(entry, layer.has(entry.from ?? entry.file), spool);
       if (!result) continue;
       if (entry.from !== undefined && !this.entries.has(entry.from)) layer.set(entry.from, undefined);
       layer.set(entry.file, result.state);
@@ -294,7 +297,11 @@ export class Overlay {
   }
 
   /** Undefined where the entry no longer fits. */
-  private async layerOf(entry: PendingEdit, isTypedIn: boolean): Promise<{ state: PathState | undefined } | undefined> {
+  private async layerOf(
+    entry: PendingEdit,
+    isTypedIn: boolean,
+    spool: Spool,
+  ): Promise<{ state: PathState | undefined } | undefined> {
     await pace();
     const [now, stamp] = [Date.now(), await lstatIfPresent(entry.from ?? entry.file)];
     // In any other case, the other entries and the editor have a say.
@@ -309,7 +316,7 @@ export class Overlay {
     const placed = await this.place(entry);
     if (placed.stale !== undefined) return undefined;
     const next = await this.result(entry, placed);
-    const result = { stamp: stamp && stampOf(stamp), state: next && stateOf(next) };
+    const result = { stamp: stamp && stampOf(stamp), state: next && spool.aside(stateOf(next)) };
     if (standsAlone && !(stamp && mayBeWrittenSince(stamp, now))) layered.set(entry, result);
     return result;
   }

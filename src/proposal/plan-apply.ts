@@ -1,11 +1,13 @@
 import type { AppliedChange, DecisionStatus, StoredDecision, StoredEdit } from "../log/review-events";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
+import { Spool } from "../support/spool";
 import type { GitChange } from "../workspace/git/change";
 import { completeBatch, describeBlock, type Batch, type FileWrite } from "./batch";
 import type { Commits, GitPlan } from "./commits";
 import { diskHash, readCurrent, sameContent, withText, type Content } from "./content";
 import { mergeCleanly } from "../support/merge";
+import { contentAside } from "./many-files";
 import { cardOf, sharesOf, type Share } from "./shares";
 import { newId, type NewEvent, type ProposalStore } from "./store";
 
@@ -66,14 +68,15 @@ export async function planWrites(
   store: ProposalStore,
   entries: StoredEdit[],
 ): Promise<{ writes: FileWrite[]; planned: Planned[] }> {
-  const [{ workspace }, overlay] = [store, store.overlay()];
+  const [{ workspace }, overlay, spool] = [store, store.overlay(), new Spool()];
   const writes: FileWrite[] = [];
   const planned: Planned[] = [];
   for (const stored of entries) {
     const { file, from } = stored;
     const placed = await overlay.place(store.entry(stored));
     if (placed.stale !== undefined) throw new StaleEdit(file, placed.stale);
-    const [current, next] = [placed.current, await overlay.result(store.entry(stored), placed)];
+    const current = contentAside(spool, placed.current);
+    const next = contentAside(spool, await overlay.result(store.entry(stored), placed));
     if (from === undefined) writes.push({ file, current, next });
     else
       writes.push(

@@ -1,10 +1,12 @@
 // Works out what an undo or a redo has to write: each applied change is merged, backwards or forwards, into its file.
 
 import type { AppliedChange } from "../log/review-events";
+import { Spool } from "../support/spool";
 import { completeBatch, type Batch, type FileWrite } from "./batch";
 import { contentOf, FOLDER, isText, readCurrent, sameContent, withText, type Content } from "./content";
 import type { Decision } from "./ledger";
 import { mergeCleanly } from "../support/merge";
+import { contentAside } from "./many-files";
 import type { ProposalStore } from "./store";
 
 export type Direction = "undo" | "redo";
@@ -19,12 +21,14 @@ export async function planCarry(
   const clashing = new Set<Decision[]>();
   for (;;) {
     const writes = new Map<string, FileWrite>();
-    const known = clashing.size;
+    const [known, spool] = [clashing.size, new Spool()];
     const open = decisions.filter((decision) => ![...clashing].some((group) => group.includes(decision)));
     const changes = open.flatMap(({ changes }) => changes);
     const clashes = new Set<string>();
     for (const change of direction === "undo" ? changes.reverse() : changes) {
       if (!(await carryOne(store, change, direction, writes))) clashes.add(change.file);
+      for (const write of [change.file, change.from ?? ""].flatMap((file) => writes.get(file) ?? []))
+        [write.current, write.next] = [contentAside(spool, write.current), contentAside(spool, write.next)];
     }
     const batch = await completeBatch(store.workspace, clashes.size > 0 ? [] : [...writes.values()]);
     for (const file of batch.blocked.keys()) clashes.add(file);

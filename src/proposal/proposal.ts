@@ -8,6 +8,7 @@ import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
+import { Spool } from "../support/spool";
 import type { PathState } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { amend, isAmendable } from "./amend";
@@ -61,7 +62,7 @@ export class Proposal {
     this.commits = new Commits(this.store);
     this.applied = new AppliedEdits(this.store, this.commits);
     this.outside = new OutsideUndo(this.store);
-    this.deciding = new Deciding(this.store, this.commits, this.applied, options.around);
+    this.deciding = new Deciding(this.store, this.commits, options.around);
     this.notes = new ReviewNotes(this.store);
     this.onChange = this.store.changes.subscribe;
     this.onProblem = this.store.problems.subscribe;
@@ -175,11 +176,11 @@ export class Proposal {
   /** Each file to which these cards have applied something, as it would be without that. */
   async withoutApplied(cards: readonly string[]): Promise<Map<string, PathState | undefined>> {
     const decisions = this.store.ledger.having("applied").filter((it) => !it.git && cards.includes(cardOf(it)));
-    const states = new Map<string, PathState | undefined>();
+    const [states, spool] = [new Map<string, PathState | undefined>(), new Spool()];
     for (const group of byFile(decisions)) {
       const [{ from, before }, file] = [await this.applied.ends(group), group.at(-1)?.file ?? ""];
       if (!states.has(file)) states.set(file, undefined);
-      states.set(from || file, before && stateOf(before));
+      states.set(from || file, before && spool.aside(stateOf(before)));
     }
     return states;
   }

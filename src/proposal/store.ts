@@ -45,7 +45,8 @@ export interface ProposalProblem {
   text: string;
 }
 
-const RECENT_CHARACTERS = 16 * 2 ** 20;
+/** More would outlive the young heap as thousands pass through. The two sides of one edit are kept at any size. */
+const RECENT_CHARACTERS = 2 ** 20;
 const LONGEST_KEY_BYTES = 1024;
 
 export type NewEvent = ReviewStep & Pick<ReviewEvent, "told">;
@@ -172,12 +173,14 @@ export class ProposalStore {
     return entry;
   }
 
-  private recentText(blob: string, file: string): string {
+  /** The same for one that is asked for again and again. */
+  recentText(blob: string, file: string): string {
     const { recent } = this;
     const known = recent.texts.get(blob);
     if (known !== undefined) return known;
     const text = this.text(blob, file);
-    if ((recent.length += text.length) > RECENT_CHARACTERS) this.recent = { texts: new Map(), length: text.length };
+    if ((recent.length += text.length) > RECENT_CHARACTERS && recent.texts.size > 1)
+      this.recent = { texts: new Map(), length: text.length };
     this.recent.texts.set(blob, text);
     return text;
   }
@@ -258,7 +261,7 @@ export class ProposalStore {
           git: { site: usersSite(this.env), changes: git },
           commit: () => this.log.setFact(REVIEW, event),
         }).finally(() => announceWrites(home, files));
-        for (const write of writes) this.warnOfLostKey(write);
+        for (const write of writes) await pace().then(() => this.warnOfLostKey(write));
         if (unlinked.length === 0) return planned;
         const names = namesOf(workspace, unlinked);
         this.warn(

@@ -3,6 +3,8 @@
 import path from "node:path";
 import { ARCHIVE, isNamedAfter, stemOf } from "../proposal/halves";
 import { hashOf, sameBytes, type Bytes } from "../support/bytes";
+import { pace } from "../support/pace";
+import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
 import { Repository } from "../workspace/git/repository";
 import { lstatIfPresent, readState, type PathChange } from "../workspace/path-state";
@@ -43,11 +45,14 @@ interface Removal {
 
 const bytesOf = (state: PathChange["after"]): Bytes | undefined => (state?.kind === "file" ? state.bytes : undefined);
 
-function removalsIn(changes: readonly PathChange[]): Removal[] {
-  return changes.flatMap(({ file, before, after }) => {
-    const bytes = bytesOf(before);
-    return bytes?.length && !bytesOf(after)?.length ? [{ file, bytes }] : [];
-  });
+async function removalsIn(changes: readonly PathChange[]): Promise<Removal[]> {
+  const [removals, spool] = [[] as Removal[], new Spool()];
+  for (const { file, before, after } of changes) {
+    await pace();
+    const bytes = before && !bytesOf(after)?.length ? bytesOf(before) : undefined;
+    if (bytes?.length) removals.push(spool.aside({ file, bytes }));
+  }
+  return removals;
 }
 
 /** The files that git can bring back as they are on disk. Without git, there are none. */
@@ -84,7 +89,7 @@ export async function changesFor(runner: Project["runner"], files: readonly Unpr
 
 /** The further changes that have to be proposed with a step's own. */
 export async function otherHalves(step: Step, project: Project): Promise<PathChange[] | MissingHalf> {
-  const [removals, earlier] = [removalsIn(step.changes), removalsIn(step.earlier ?? [])];
+  const [removals, earlier] = [await removalsIn(step.changes), await removalsIn(step.earlier ?? [])];
   const [first] = [...removals, ...earlier];
   if (!first) return [];
   const search = new Search(step, project, await project.runner.ignoredFiles());
@@ -112,10 +117,12 @@ class Search {
   async find(removals: readonly Removal[]): Promise<MissingHalf | undefined> {
     const { step, project, written } = this;
     await this.followIgnoredMoves();
-    const proposed = new Set(step.changes.map(({ after }) => hashOf(bytesOf(after) ?? "")));
+    const proposed = new Set<string>();
+    for (const { after } of step.changes) await pace().then(() => proposed.add(hashOf(bytesOf(after) ?? "")));
     const unplaced: Removal[] = [];
-    for (const removal of removals.filter(({ bytes }) => !proposed.has(hashOf(bytes)))) {
-      if (await this.recognise(removal, written)) continue;
+    for (const removal of removals) {
+      await pace();
+      if (proposed.has(hashOf(removal.bytes)) || (await this.recognise(removal, written))) continue;
       // What only the proposal held was never the user's, and no deletion is proposed for it.
       if (await lstatIfPresent(removal.file)) unplaced.push(removal);
     }

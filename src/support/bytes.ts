@@ -123,7 +123,7 @@ export async function spooled(fill: (add: (chunk: Buffer) => void) => Promise<un
     if (spool.failure) throw spool.failure;
     if (spool.handle === undefined) return Buffer.concat(chunks);
     const large = await LargeBytes.of(spool.handle, spool.length);
-    spools.register(large, spool.handle);
+    closeWith(large, spool.handle);
     return large;
   } catch (error) {
     if (spool.handle !== undefined) fs.closeSync(spool.handle);
@@ -131,9 +131,24 @@ export async function spooled(fill: (add: (chunk: Buffer) => void) => Promise<un
   }
 }
 
-function openNameless(): number {
-  const file = path.join(os.tmpdir(), `reasonix-${randomUUID()}`);
-  const handle = fs.openSync(file, "wx+", 0o600);
-  fs.unlinkSync(file);
+/** Closes the file once nothing holds its owner. */
+export function closeWith(owner: object, handle: number): number {
+  spools.register(owner, handle);
   return handle;
+}
+
+export function openNameless(): number {
+  // On Linux, /tmp is often memory.
+  const isOnDisk = process.platform === "linux" && os.tmpdir() === "/tmp";
+  const open = (folder: string): number => {
+    const file = path.join(folder, `reasonix-${randomUUID()}`);
+    const handle = fs.openSync(file, "wx+", 0o600);
+    fs.unlinkSync(file);
+    return handle;
+  };
+  try {
+    return open(isOnDisk ? "/var/tmp" : os.tmpdir());
+  } catch {
+    return open(os.tmpdir());
+  }
 }

@@ -36,35 +36,35 @@ function myers(before: readonly string[], after: readonly string[], range: LineC
   return changes;
 }
 
-function uniquePositions(lines: readonly string[]): Map<string, number> {
-  const positions = new Map<string, number>();
-  for (const [index, line] of lines.entries()) positions.set(line, positions.has(line) ? -1 : index);
-  return positions;
+const [UNSEEN, REPEATED] = [-1, -2];
+
+/** For each old line that occurs once on each side, its place among the new. For any other, less than 0. */
+function uniquePlaces(before: readonly string[], after: readonly string[]): Int32Array {
+  const [once, places] = [new Map<string, number>(), new Int32Array(before.length).fill(UNSEEN)];
+  before.forEach((line, old) => once.set(line, once.has(line) ? REPEATED : old));
+  after.forEach((line, place) => {
+    const old = once.get(line) ?? UNSEEN;
+    if (old >= 0) places[old] = places[old] === UNSEEN ? place : REPEATED;
+  });
+  return places;
 }
 
-interface Anchor {
-  old: number;
-  new: number;
-  previous?: Anchor;
-}
-
-/** The longest run of lines that occur once on each side, in the same order. */
-function anchors(before: readonly string[], after: readonly string[]): Anchor[] {
-  const inAfter = uniquePositions(after);
-  const piles: Anchor[] = [];
-  for (const [line, old] of uniquePositions(before)) {
-    const position = inAfter.get(line) ?? -1;
-    if (old < 0 || position < 0) continue;
+/** The longest run of those old lines that keep their order. */
+function anchors(places: Int32Array): number[] {
+  const [piles, previous] = [[] as number[], new Int32Array(places.length)];
+  places.forEach((place, old) => {
+    if (place < 0) return;
     let [low, high] = [0, piles.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((piles[middle]?.new ?? 0) < position) low = middle + 1;
+      if ((places[piles[middle] ?? 0] ?? 0) < place) low = middle + 1;
       else high = middle;
     }
-    piles[low] = { old, new: position, previous: piles[low - 1] };
-  }
-  const chain: Anchor[] = [];
-  for (let anchor = piles.at(-1); anchor; anchor = anchor.previous) chain.push(anchor);
+    piles[low] = old;
+    previous[old] = piles[low - 1] ?? UNSEEN;
+  });
+  const chain: number[] = [];
+  for (let old = piles.at(-1) ?? UNSEEN; old >= 0; old = previous[old] ?? UNSEEN) chain.push(old);
   return chain.reverse();
 }
 
@@ -81,12 +81,15 @@ function trimmed(before: readonly string[], after: readonly string[], range: Lin
 export function diffLines(before: readonly string[], after: readonly string[]): LineChange[] {
   const exact = myers(before, after, { start: 0, end: before.length, newStart: 0, newEnd: after.length });
   if (exact) return exact;
+  const [places, changes] = [uniquePlaces(before, after), [] as LineChange[]];
   let [start, newStart] = [0, 0];
-  return [...anchors(before, after), { old: before.length, new: after.length }].flatMap((anchor) => {
-    const gap = trimmed(before, after, { start, end: anchor.old, newStart, newEnd: anchor.new });
-    [start, newStart] = [anchor.old + 1, anchor.new + 1];
-    return myers(before, after, gap) ?? [gap];
-  });
+  for (const end of [...anchors(places), before.length]) {
+    const newEnd = places[end] ?? after.length;
+    const gap = (end > start || newEnd > newStart) && trimmed(before, after, { start, end, newStart, newEnd });
+    if (gap) changes.push(...(myers(before, after, gap) ?? [gap]));
+    [start, newStart] = [end + 1, newEnd + 1];
+  }
+  return changes;
 }
 
 /** How many characters two texts share at their start, and then at their end. */

@@ -1,12 +1,14 @@
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { chunksOf, type Bytes } from "./bytes";
+import { promisify } from "node:util";
 import { isMissing, withPath } from "./errors";
 
 const OWNER_FILE = 0o600;
 const OWNER_FOLDER = 0o700;
 const NEWLINE = 0x0a;
+const FLUSHED_AT_ONCE = 4;
 
 export function ensureFolder(folder: string): void {
   fs.mkdirSync(folder, { recursive: true, mode: OWNER_FOLDER });
@@ -36,17 +38,40 @@ export function replaceFile(file: string, data: string | Buffer, { flush = true 
   }
 }
 
-/** The same for parts of any size, one after the other. */
-export async function replaceWithBytes(file: string, parts: readonly Bytes[]): Promise<void> {
+/** The same for bytes of any number. */
+export async function replaceWithBytes(file: string, chunks: AsyncIterable<Buffer>): Promise<void> {
   ensureFolder(path.dirname(file));
   const partial = `${file}.${randomUUID()}`;
   try {
-    await fs.promises.writeFile(partial, chunksOf(...parts), { mode: OWNER_FILE, flush: true });
+    await fs.promises.writeFile(partial, chunks, { mode: OWNER_FILE, flush: true });
     fs.renameSync(partial, file);
   } catch (error) {
     fs.rmSync(partial, { force: true });
     throw withPath(error, file);
   }
+}
+
+/** Flushes written files to the disk. For many, that is far quicker than to flush each as it is written. */
+export async function flushAll(files: readonly string[]): Promise<void> {
+  // On a Mac each flush is of the whole drive, so one is enough once `sync` has handed it all the files.
+  const isHandedOver = process.platform === "darwin" && files.length > FLUSHED_AT_ONCE && (await syncAll());
+  const queue = files.slice(isHandedOver ? -1 : 0).values();
+  const flushNext = async (): Promise<void> => {
+    for (const file of queue) {
+      const handle = fs.openSync(file, fs.constants.O_WRONLY);
+      await fsync(handle)
+        .catch((error: unknown) => Promise.reject(withPath(error, file)))
+        .finally(() => fs.closeSync(handle));
+    }
+  };
+  for (const outcome of await Promise.allSettled(Array.from({ length: FLUSHED_AT_ONCE }, flushNext)))
+    if (outcome.status === "rejected") throw outcome.reason;
+}
+
+const fsync = promisify(fs.fsync);
+
+function syncAll(): Promise<boolean> {
+  return new Promise((resolve) => execFile("/bin/sync", (error) => resolve(!error)));
 }
 
 /** As `replaceFile`, for a file that the user may have made a link. */

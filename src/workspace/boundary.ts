@@ -45,6 +45,9 @@ export const LOCAL_RULES: PathRules = { paths: path, realPath };
 
 /** The way from `folder` down to `file` with forward slashes; undefined when `file` is not in it. */
 export function pathWithin(folder: string, file: string, paths: path.PlatformPath = path): string | undefined {
+  // Most are plainly below it, and `relative` takes both apart.
+  const rest = paths.sep === "/" && file[0] === "/" && file.startsWith(folder) ? file.slice(folder.length) : "";
+  if (folder && rest[0] === "/" && !/\/\.{0,2}(\/|$)/.test(rest)) return rest.slice(1);
   const segments = paths.relative(folder, file).split(paths.sep);
   const relative = segments.join("/");
   return segments[0] === ".." || paths.isAbsolute(relative) ? undefined : relative;

@@ -10,8 +10,8 @@ import { t } from "../support/l10n";
 
 function looksBinary(text: string): boolean {
   const sample = text.slice(0, SNIFFED_BYTES);
-  let controls = 0;
-  for (const character of sample) if (character < "\x07" || (character > "\r" && character < "\x1a")) controls++;
+  // oxlint-disable-next-line no-control-regex -- those that text does not have
+  const controls = sample.match(/[^\x07-\r\x1a-\uffff]/g)?.length ?? 0;
   return sample.includes("\0") || controls > Math.max(2, sample.length / 20);
 }
 

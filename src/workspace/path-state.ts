@@ -5,7 +5,7 @@ import { isMissing } from "../support/errors";
 import { mayBeWrittenSince } from "./stamp";
 
 /** Up to here, the thread pool costs many times what the call does, and each command reads every pending file. */
-export const READ_AT_ONCE = 64 * 1024;
+export const READ_AT_ONCE = 256 * 1024;
 const REMEMBERED_HASHES = 1000;
 const hashes = new Map<string, string>();
 

@@ -9,6 +9,8 @@ import { isByModel, REVIEW } from "../../log/review-events";
 import { unsavedFiles } from "../../proposal/content";
 import { namesOf } from "../../proposal/store";
 import type { Reason, Weakening } from "../../protocol/verdict";
+import { pace } from "../../support/pace";
+import { Spool } from "../../support/spool";
 import { readState, sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import type { Stamp } from "../../workspace/stamp";
 import type { DeclaredChecks } from "./declared";
@@ -155,8 +157,11 @@ export class Subjects {
     );
     const [befores, written] = [await proposal.withoutApplied(cards), new Set(applied.files())];
     const onDisk: States = new Map();
-    for (const file of new Set([...pending.keys(), ...befores.keys(), ...written]))
-      onDisk.set(file, (frozen?.at(file) ?? { state: await readState(file) }).state);
+    const spool = new Spool();
+    for (const file of new Set([...pending.keys(), ...befores.keys(), ...written])) {
+      await pace();
+      onDisk.set(file, (frozen?.at(file) ?? { state: spool.aside(await readState(file)) }).state);
+    }
     const ends = [...new Set([...pending.keys(), ...befores.keys()])].sort().map((file) => ({
       file,
       before: (befores.has(file) ? befores : onDisk).get(file),

@@ -61,7 +61,10 @@ function notesNamed(folder: string, name: string): string[] {
 
 export function hasNotes(folder: string): boolean {
   const hasRules = RULE_FOLDERS.some((kind) => statIfPresent(path.join(folder, kind.folder)));
-  return hasRules || IN_PROJECT.flat().some((name) => notesNamed(folder, name).length > 0);
+  // One listing rules most folders out, and it may be of thousands.
+  const listed = new Set(namesIn(folder).map((name) => name.toLowerCase().replace(".override", "")));
+  const likely = IN_PROJECT.flat().filter((name) => listed.has(name.toLowerCase().replace(/\/.*/, "")));
+  return hasRules || likely.some((name) => notesNamed(folder, name).length > 0);
 }
 
 /** Reads notes and what they import. It gives each file once, however many links, copies or `@` lines lead to it. */

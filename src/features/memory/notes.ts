@@ -170,7 +170,8 @@ export class NotesPart implements ChatPart {
   }
 
   async sections(): Promise<Section[]> {
-    for (; this.backlog.length > 0; await pace()) this.touch(this.backlog.splice(-TOUCHED_AT_ONCE));
+    const looked = new Set<string>();
+    for (; this.backlog.length > 0; await pace()) this.touch(this.backlog.splice(-TOUCHED_AT_ONCE), looked);
     if (this.fresh.size > 0) this.chat.log.setFact(TOUCHED, this.touched());
     this.fresh.clear();
     const seen = [...this.freshFiles.keys()];
@@ -230,7 +231,7 @@ export class NotesPart implements ChatPart {
     }
   }
 
-  private touch(inputs: readonly unknown[]): void {
+  private touch(inputs: readonly unknown[], looked = new Set<string>()): void {
     const folders = new Set<string>();
     const realRoots = new Map(this.chat.workspace?.roots.map((root) => [root, realSpelling(root)]));
     for (const { file, root } of inputs.flatMap((input) => this.resolve(input) ?? [])) {
@@ -247,6 +248,8 @@ export class NotesPart implements ChatPart {
     }
     const known = new Set(this.touched());
     for (const folder of folders) {
+      if (looked.has(folder)) continue;
+      looked.add(folder);
       const shown = this.chat.workspace?.display(folder) ?? folder;
       try {
         if (known.has(shown) || !hasNotes(folder)) continue;

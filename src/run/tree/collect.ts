@@ -7,6 +7,7 @@
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
+import { Spool } from "../../support/spool";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
 import { pace } from "../../support/pace";
@@ -102,6 +103,7 @@ function loadOf(writes: readonly Write[]): number {
 export class Collector {
   private found: Write[] = [];
   private suspects: ReadonlySet<string> | undefined;
+  private readonly spool = new Spool();
   private readonly setAside: Entry[] = [];
   private readonly result: Collected = { changes: [], leftOut: [], ignored: [], repositories: [], isRefused: false };
 
@@ -303,8 +305,8 @@ export class Collector {
     const { file, entry } = write;
     await pace();
     try {
-      entry.state = entry.shown ? await this.surface.read(file) : undefined;
-      this.result.changes.push({ file, before: await stateBefore(write), after: entry.state });
+      entry.state = entry.shown ? this.spool.aside(await this.surface.read(file)) : undefined;
+      this.result.changes.push({ file, before: this.spool.aside(await stateBefore(write)), after: entry.state });
     } catch {
       this.refuse(file, "special");
     }

@@ -19,9 +19,10 @@ export class Writer {
 
   async holds(file: string, entry: Entry, state: PathState | undefined): Promise<boolean> {
     if (!entry.shown || !state) return !entry.shown && !state;
+    if (entry.state === state) return true;
     if (state.kind === "file" && !this.surface.fits((entry.tree ?? look(file))?.size, state.bytes.length)) return false;
     const plain = state.kind === "file" && state.mode ? { ...state, mode: state.mode & PERMISSIONS } : state;
-    return entry.state === state || sameState(entry.state ?? (await this.surface.read(file)), plain);
+    return sameState(entry.state ?? (await this.surface.read(file)), plain);
   }
 
   async copyUp(file: string, entry: Entry): Promise<void> {

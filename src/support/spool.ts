@@ -1,0 +1,54 @@
+// A change to thousands of files is too much to hold, and the files themselves may change before it is done with. So
+// their bytes wait in a file without a name, and are read back at each use. It lasts as long as anything that reads it.
+import fs from "node:fs";
+import { closeWith, openNameless, type Bytes } from "./bytes";
+import { t } from "./l10n";
+
+const HELD_BYTES = 8 * 2 ** 20;
+
+type Reader = () => Buffer;
+
+/** What is in one spool is not copied to another. */
+const readers = new WeakMap<Buffer, Reader>();
+
+/** One for each piece of work. Its first few megabytes stay in memory, and so does what the disk has no room for. */
+export class Spool {
+  private held = 0;
+  private end = 0;
+  private handle: number | undefined;
+
+  /** Undefined where they stay in memory. */
+  readerOf(bytes: Bytes): Reader | undefined {
+    if (!Buffer.isBuffer(bytes)) return undefined;
+    if (readers.has(bytes) || (this.held += bytes.length) <= HELD_BYTES) return readers.get(bytes);
+    const [at, { length }] = [this.end, bytes];
+    try {
+      this.handle ??= closeWith(this, openNameless());
+      if (fs.writeSync(this.handle, bytes, 0, length, at) < length) return undefined;
+    } catch {
+      return undefined;
+    }
+    this.end += length;
+    const reader = (): Buffer => {
+      const read = Buffer.allocUnsafeSlow(length);
+      if (fs.readSync(this.handle ?? -1, read, 0, length, at) < length)
+        throw new Error(t("A large file, or its stored copy, is no longer as it was."));
+      readers.set(read, reader);
+      return read;
+    };
+    readers.set(bytes, reader);
+    return reader;
+  }
+
+  /** The same value without its `bytes` in memory. To spread it is to read them. */
+  aside<Value extends object | undefined>(value: Value): Value {
+    const get = value && "bytes" in value && this.readerOf(value.bytes as Bytes);
+    return get ? withGetter(value, "bytes", get) : value;
+  }
+}
+
+/** A copy, in which that field is worked out at each use. */
+export function withGetter<Value extends object>(value: Value, key: string, get: () => unknown): Value {
+  const fields = { ...Object.getOwnPropertyDescriptors(value), [key]: { get, enumerable: true } };
+  return Object.defineProperties({}, fields) as Value;
+}
