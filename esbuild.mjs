@@ -1,7 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import v8 from "node:v8";
-import vm from "node:vm";
 import { build } from "esbuild";
 
 const dist = path.resolve(process.env.REASONIX_PAIR_DIST ?? "dist");
@@ -19,16 +17,17 @@ async function bundle(options) {
 
 // A `*.vendor.ts` file only re-exports heavy packages. It becomes a file of its own, read on first use.
 const vendors = new Map();
-const splitVendors = {
+const splitVendors = (except = []) => ({
   name: "split-vendors",
   setup(plugin) {
     plugin.onResolve({ filter: /^\..*\.vendor$/ }, (args) => {
       const name = path.basename(args.path, ".vendor");
+      if (except.includes(name)) return undefined;
       vendors.set(name, path.resolve(args.resolveDir, `${args.path}.ts`));
       return { path: `./vendor/${name}.js`, external: true };
     });
   },
-};
+});
 
 // esbuild copies an outside module's members for each file that imports it. Through one module of ours, it does so once.
 const shareOutsideModules = {
@@ -47,7 +46,7 @@ const ours = {
   ...node,
   outdir: dist,
   supported: { "dynamic-import": false },
-  plugins: [splitVendors, shareOutsideModules],
+  plugins: [splitVendors(), shareOutsideModules],
 };
 await bundle({
   ...ours,
@@ -58,14 +57,6 @@ await bundle({ ...ours, entryPoints: { gate: "src/run/gate/proxy.ts", "task-runn
 const withoutUrl = { define: { "import.meta.url": "undefined" } };
 await bundle({ ...ours, ...withoutUrl, entryPoints: { seatbelt: "src/run/wall/seatbelt-line.ts" } });
 
-// For src/cli/launch.ts. V8 stores only the functions that it has compiled, and takes them back only under equal flags.
-const asFunction = { banner: { js: "(function (require, __filename, __dirname) {" }, footer: { js: "})" } };
-await bundle({ ...ours, ...asFunction, entryPoints: { "cli-main": "src/cli/main.ts" } });
-v8.setFlagsFromString("--no-lazy");
-const compiled = new vm.Script(fs.readFileSync(path.join(dist, "cli-main.js"), "utf8"));
-v8.setFlagsFromString("--lazy");
-fs.writeFileSync(path.join(dist, "cli-main.cache"), compiled.createCachedData());
-
 // secretlint brings a cryptography library for .p12 files, and is only ever given text.
 const withoutP12 = {
   name: "without-p12",
@@ -75,6 +66,20 @@ const withoutP12 = {
     );
   },
 };
+
+// For src/cli/launch.ts. What every request needs is in the one file whose compiled form it stores.
+await bundle({
+  ...ours,
+  banner: { js: "(function (require, __filename, __dirname) {" },
+  footer: { js: "})" },
+  plugins: [splitVendors(["openai", "secretlint"]), shareOutsideModules, withoutP12],
+  entryPoints: { "cli-main": "src/cli/main.ts" },
+});
+// As ASCII it needs no decoding. esbuild has escaped all but the regular expressions.
+const cliMain = path.join(dist, "cli-main.js");
+const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+fs.writeFileSync(cliMain, fs.readFileSync(cliMain, "utf8").replace(/[\x80-\uffff]/g, escaped));
+
 const vendorFiles = { entryPoints: Object.fromEntries(vendors), outdir: path.join(dist, "vendor") };
 await bundle({ ...node, ...vendorFiles, plugins: [withoutP12] });
 await bundle({

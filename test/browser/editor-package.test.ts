@@ -73,7 +73,7 @@ describe("the packages", () => {
     });
     const files = JSON.parse(output.slice(output.search(/^\[$/m)))[0].files.map((file) => file.path);
     const needed = [
-      ...["dist/cli.js", "dist/cli-main.js", "dist/cli-main.cache"],
+      ...["dist/cli.js", "dist/cli-main.js"],
       "dist/index.js",
       "dist/THIRD-PARTY-NOTICES.txt",
       ...built("dist/vendor"),

@@ -29,10 +29,19 @@ export async function scratchCli({ files, homeFiles, packageFolder, ...simulator
     Object.fromEntries(Object.entries(homeFiles ?? {}).map(([name, text]) => [`.reasonix/${name}`, text])),
   );
 
+  const folder = packageFolder ?? builtPackage();
+
   function spawnIn(command, args, env = {}) {
     const child = spawn(command, args, {
       cwd: root,
-      env: { ...SYSTEM_ENV, HOME: user, USERPROFILE: user, ...sim.env, ...env },
+      env: {
+        ...SYSTEM_ENV,
+        HOME: user,
+        USERPROFILE: user,
+        NODE_COMPILE_CACHE: `${folder}/compiled`,
+        ...sim.env,
+        ...env,
+      },
     });
     endAfterTest(child);
     const seen = { stdout: "", stderr: "" };
@@ -48,7 +57,7 @@ export async function scratchCli({ files, homeFiles, packageFolder, ...simulator
     return { child, seen, ended, printed };
   }
 
-  const script = path.join(packageFolder ?? builtPackage(), "dist/cli.js");
+  const script = path.join(folder, "dist/cli.js");
   const start = (args, env?) => spawnIn(process.execPath, [script, ...args], env);
   return {
     sim,

@@ -35,10 +35,7 @@ async function describeGit(chat: Needs, root: string): Promise<string | undefine
   if (frozen && frozen.drift.size > 0) return undefined;
   try {
     const repository = await Repository.open(root, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
-    const [branch, changes] = await Promise.all([
-      repository.tryRead(["symbolic-ref", "--short", "--quiet", "HEAD"]),
-      repository.changes(),
-    ]);
+    const { branch, changes } = await repository.status();
     const then = frozen?.git.get(repository.top);
     if (then && branchIn(then) !== (branch && `refs/heads/${branch}`)) return undefined;
     const real = await existingRealPath(root);

@@ -50,12 +50,19 @@ export class Repository {
 
   /** Everything that differs from the last commit, untracked files included. */
   async changes(): Promise<Change[]> {
-    const listing = await this.read(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]);
-    return listing
-      .toString()
-      .split("\0")
-      .filter(Boolean)
-      .map((entry) => ({ status: entry.slice(0, 2), path: entry.slice(3), file: path.join(this.top, entry.slice(3)) }));
+    return (await this.status()).changes;
+  }
+
+  /** Those, and the branch unless HEAD is detached. */
+  async status(): Promise<{ branch: string | undefined; changes: Change[] }> {
+    const options = ["--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames"];
+    const listing = await this.read(["status", "--porcelain", "-z", ...options]);
+    const [head = "", ...entries] = listing.toString().split("\0").filter(Boolean);
+    const changes = entries.map((entry) => ({
+      ...{ status: entry.slice(0, 2), path: entry.slice(3) },
+      file: path.join(this.top, entry.slice(3)),
+    }));
+    return { branch: /^## (?:No commits yet on )?(\S+?)(\.\.\.|$)/.exec(head)?.[1], changes };
   }
 
   /** Where case is ignored, git sees no change in a name that changes only its case. */

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { startChat } from "../../../support/chat";
+import { bash, scratchRepository } from "../../../support/git";
 import { scratchFolder } from "../../../support/scratch";
 import { numbered, read, startReview } from "../../proposal/support";
 
@@ -9,6 +10,19 @@ const EDITOR_TOOLS_TOKENS = 150;
 const manifest = JSON.stringify({ scripts: { test: "mocha" } });
 
 describe("the note on the project", () => {
+  it("names a branch without its upstream, and says where there is none", async () => {
+    const root = scratchRepository();
+    for (const [script, said] of [
+      ["git branch base; git checkout -qb v1.2 --track base", "branch v1.2"],
+      ["git checkout -q --detach", "detached HEAD"],
+    ]) {
+      bash(root, script);
+      const h = await startChat({ root });
+      await h.send("hi");
+      assert.ok(h.sent().includes(`Git: ${said}; no changes`), h.sent());
+    }
+  });
+
   it("follows the prefix once, with path, branch, changes, folders and tests", async () => {
     const root = scratchFolder({ "package.json": manifest, "src/a.js": "", "node_modules/m/a.js": "" });
     execFileSync("git", ["init", "-qb", "topic"], { cwd: root });
