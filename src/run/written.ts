@@ -1,23 +1,28 @@
 // In a large project, a step would spend most of its time looking at files that nobody has written. `find` does that
-// several times faster, on every core, and off this thread.
-import { execFile } from "node:child_process";
+// several times faster.
 import fs from "node:fs";
-import os from "node:os";
-import { promisify } from "node:util";
+import path from "node:path";
+import { onEachCore } from "./each-core";
 
 /** With fewer files, starting it costs more than it saves. */
 export const FIND = { worthFiles: 5000 };
 /** ext4, XFS, Btrfs, overlayfs, tmpfs and ZFS, whose times are this machine's clock. */
 const LOCAL = [0xef53, 0x58465342, 0x9123683e, 0x794c7630, 0x01021994, 0x2fc12fc1];
 const MARGIN_MS = 2000;
-const MOST_CORES = 4;
-const MOST_ARGUMENT_LENGTH = 500_000;
+const NONE: ReadonlySet<string> = new Set();
 
-/** Deals paths out to as many programs as there are cores, or to more where their command lines would be too long. */
-export function sharesOf(paths: readonly string[]): string[][] {
-  const length = paths.reduce((sum, it) => sum + it.length, 0);
-  const count = Math.max(Math.min(os.availableParallelism(), MOST_CORES), Math.ceil(length / MOST_ARGUMENT_LENGTH));
-  return Array.from({ length: Math.min(count, paths.length) }, (_, n) => paths.filter((_it, at) => at % count === n));
+/** Paths by their folders, so that a walk need not spell out those that it passes over. */
+export class Written {
+  private readonly folders = new Map<string, Set<string>>();
+
+  add(file: string): void {
+    const folder = path.dirname(file);
+    this.folders.set(folder, (this.folders.get(folder) ?? new Set<string>()).add(path.basename(file)));
+  }
+
+  namesIn(folder: string): ReadonlySet<string> {
+    return this.folders.get(folder) ?? NONE;
+  }
 }
 
 /**
@@ -25,14 +30,9 @@ export function sharesOf(paths: readonly string[]): string[][] {
  * Undefined where it cannot tell, as when one of them has gone.
  */
 export async function findWritten(folders: readonly string[], time: number): Promise<string[] | undefined> {
-  if (process.platform !== "linux" || time > Date.now()) return undefined;
-  const test = ["-mindepth", "1", "-maxdepth", "1", "-newerct", `@${Math.floor((time - MARGIN_MS) / 1000)}`, "-print0"];
-  const find = (share: string[]): Promise<{ stdout: string }> =>
-    promisify(execFile)("/usr/bin/find", [...share, ...test], { env: {}, maxBuffer: 2 ** 27 });
-  try {
-    if (!LOCAL.includes(fs.statfsSync(folders[0] ?? "").type >>> 0)) return undefined;
-    return (await Promise.all(sharesOf(folders).map(find))).flatMap(({ stdout }) => stdout.split("\0"));
-  } catch {
-    return undefined;
-  }
+  const [top = ""] = folders;
+  if (time > Date.now() || !fs.existsSync(top) || !LOCAL.includes(fs.statfsSync(top).type >>> 0)) return undefined;
+  const since = Math.floor((time - MARGIN_MS) / 1000);
+  const found = await onEachCore(`exec find "$@" -mindepth 1 -maxdepth 1 -newerct @${since} -print0`, folders);
+  return found?.split("\0").slice(0, -1);
 }

@@ -5,7 +5,7 @@ import { isMissing } from "../../support/errors";
 import { isPauseDue, pace } from "../../support/pace";
 import { IgnoreRules } from "../../workspace/ignore";
 import { mayBeWrittenSince, sameStamp, stampOf, type Stamp } from "../../workspace/stamp";
-import { FIND, findWritten } from "../written";
+import { FIND, findWritten, Written } from "../written";
 import type { Copy } from "./copies";
 
 const PATHS_BETWEEN_PAUSES = 64;
@@ -113,7 +113,7 @@ export class Scan {
   private folders: string[] = [];
   private seen = 0;
   /** Where `find` could tell: no other file of the last pass has been written since. */
-  private written: ReadonlySet<string | Buffer> | undefined;
+  private written: Written | undefined;
 
   constructor(
     private readonly roots: readonly Root[],
@@ -125,7 +125,8 @@ export class Scan {
   async of(root: Root): Promise<Suspect[]> {
     const { last, entry } = root;
     const written = last && last.paths >= FIND.worthFiles && (await findWritten(last.folders, last.startedAt));
-    [this.suspects, this.folders, this.seen, this.written] = [[], [], 0, written ? new Set(written) : undefined];
+    [this.suspects, this.folders, this.seen, this.written] = [[], [], 0, written ? new Written() : undefined];
+    for (const file of written || []) this.written?.add(file);
     root.last = undefined;
     await this.visit(entry, () => IgnoreRules.at(root.real, { env: this.env }));
     root.last = { startedAt: this.startedAt, paths: this.seen, folders: this.folders };
@@ -144,7 +145,7 @@ export class Scan {
     if (!folder) return;
     const rules = rulesIn(folder);
     // The files of a folder that was moved here have their old times.
-    const written = typeof location === "string" && at.stamp === stamp ? this.written : undefined;
+    const written = typeof location === "string" && at.stamp === stamp ? this.written?.namesIn(location) : undefined;
     if (typeof location === "string") this.folders.push(location);
     if (folder.matchedBy !== rules.fingerprint) for (const entry of folder.entries.values()) entry.matched = undefined;
     folder.matchedBy = rules.fingerprint;
@@ -157,7 +158,8 @@ export class Scan {
       }
       if (entry.matched !== "followed" && ++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
       if (++this.seen % PATHS_BETWEEN_PAUSES === 0 && isPauseDue()) await pace(this.signal);
-      if (written && isSettledFile(entry) && !written.has(entry.location)) this.count(entry, entry.stamp?.size);
+      const isQuiet = written && isSettledFile(entry) && (written.size === 0 || !written.has(nameOf(entry)));
+      if (isQuiet) this.count(entry, entry.stamp?.size);
       else if (entry.listedAs === "file") this.check(entry);
       else {
         const holds = ({ isRepository, entries }: Folder, name: string): boolean =>

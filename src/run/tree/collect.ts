@@ -13,6 +13,7 @@ import { sameStamp, stampOf } from "../../workspace/stamp";
 import { pace } from "../../support/pace";
 import { isWithin, look } from "../files";
 import { CHANGE_LIMITS, heldSize, type Layer, type LeftOut, type UnproposedFile } from "../runner";
+import type { Written } from "../written";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { PERMISSIONS, stateAt, type Surface } from "./surface";
@@ -102,7 +103,7 @@ function loadOf(writes: readonly Write[]): number {
 
 export class Collector {
   private found: Write[] = [];
-  private suspects: ReadonlySet<string> | undefined;
+  private suspects: Written | undefined;
   private readonly spool = new Spool();
   private readonly setAside: Entry[] = [];
   private readonly result: Collected = { changes: [], leftOut: [], ignored: [], repositories: [], isRefused: false };
@@ -139,6 +140,7 @@ export class Collector {
     const children = (entry.children ??= new Map<string, Entry>());
     const written = place.isChanged && place.exists && !entry.bulk ? await this.namesWritten(folder, children) : [];
     const names = written.length > 0 ? [...new Set([...children.keys(), ...written])].sort() : children.keys();
+    const suspects = this.suspects?.namesIn(folder);
     await pace();
     for (const name of names) {
       const child = children.get(name) ?? { shown: false };
@@ -146,7 +148,7 @@ export class Collector {
       const file = `${folder}/${name}`;
       // A later command can have git take in an ignored file, which does not touch it.
       const isTakenIn = child.leftOut?.reason === "ignored" && place.kinds.tree.isTracked(file);
-      const isQuiet = !place.isChanged && !this.judgeAgain && !isTakenIn && this.suspects?.has(file) === false;
+      const isQuiet = !place.isChanged && !this.judgeAgain && !isTakenIn && suspects?.has(name) === false;
       if (isQuiet && !isFolderStamp(child.tree)) continue;
       const held = place.exists ? this.surface.held(file) : undefined;
       const isSame = held && !isTakenIn && this.isAsRecorded(held, child);

@@ -76,10 +76,10 @@ export function forEachEntry(
   visit: (file: string, entry: Entry, siblings: Map<string, Entry>) => void,
   prefix = "",
 ): void {
-  for (const [name, entry] of entries ?? []) {
-    if (entries) visit(prefix + name, entry, entries);
+  entries?.forEach((entry, name) => {
+    visit(prefix + name, entry, entries);
     if (entry.children) forEachEntry(entry.children, visit, `${prefix}${name}/`);
-  }
+  });
 }
 
 export function isBorrowed({ shown, tree }: Entry): boolean {

@@ -4,18 +4,18 @@ import fs, { type Stats } from "node:fs";
 import path from "node:path";
 import { MAX_HELD_BYTES, READ_PLAINLY } from "../../support/bytes";
 import { largeBytesAt, type PathState } from "../../workspace/path-state";
+import { O_PATH } from "../../workspace/processes/pipes";
 import { isCopyOf } from "../../workspace/stamp";
 import { isFolder, look, mirrored, namesIn } from "../files";
 import type { Zone } from "../wall/layout";
 import type { Allowance, Outcome, Program, Site, Wall, WallOptions } from "../wall/wall";
+import type { Written } from "../written";
 import type { Relocation } from "./copy/relocation";
 import type { PathKinds } from "./kinds";
 import type { Manifest } from "./manifest";
 import type { TreeFolder } from "./store";
 
 const { O_DIRECTORY, O_NOFOLLOW } = fs.constants;
-/** A handle that needs no permission on the folder itself. */
-const O_PATH = 0o10000000;
 const HAS_HANDLES = process.platform === "linux";
 export const PERMISSIONS = 0o777;
 
@@ -175,7 +175,7 @@ export abstract class Surface {
   }
 
   /** All files that may differ from their entries on one side, where that is quicker to find than to look at each. */
-  async suspects(_side: "user" | "tree", _manifest: Manifest): Promise<ReadonlySet<string> | undefined> {
+  async suspects(_side: "user" | "tree", _manifest: Manifest): Promise<Written | undefined> {
     return undefined;
   }
 

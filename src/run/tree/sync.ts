@@ -12,6 +12,7 @@ import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
 import { pace } from "../../support/pace";
 import { foldersAbove, isWithin, look, namesIn } from "../files";
 import { RunnerError, type Layer } from "../runner";
+import type { Written } from "../written";
 import { Size } from "./copy/size";
 import type { PathKinds } from "./kinds";
 import {
@@ -66,7 +67,7 @@ export class Sync {
   private readonly filled = new Set<string>();
   private readonly owned: string[] = [];
   private readonly visited = new Set<string>();
-  private suspects: ReadonlySet<string> | undefined;
+  private suspects: Written | undefined;
   private needsRefresh = false;
   private failure: Error | undefined;
 
@@ -107,13 +108,13 @@ export class Sync {
     const listed = mustList ? new Set(user ? namesIn(folder) : []) : undefined;
     const names = listed || ways ? new Set([...children.keys(), ...(listed ?? []), ...(ways ?? [])]) : children.keys();
     entry.user = user && stampOf(user);
-    const suspects = mustList || entry.bulk ? undefined : this.suspects;
+    const suspects = mustList || entry.bulk ? undefined : this.suspects?.namesIn(folder);
     let holding: Holding = "whole";
     await pace();
     for (const name of names) {
       const file = `${folder}/${name}`;
       let child = children.get(name);
-      if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects)) continue;
+      if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects?.has(name))) continue;
       this.visited.add(file);
       await pace();
       const isNew = !child && listed?.has(name) === true;
@@ -282,9 +283,9 @@ export class Sync {
   }
 
   /** True of nearly every file, so it has to be quick. */
-  private isSettledFile(file: string, entry: Entry, { isReal }: Place, suspects?: ReadonlySet<string>): boolean {
+  private isSettledFile(file: string, entry: Entry, { isReal }: Place, isSuspect = true): boolean {
     if (!entry.tree || entry.children || entry.edited || entry.bulk) return false;
-    if (isReal && entry.user && suspects?.has(file) === false) return true;
+    if (isReal && entry.user && !isSuspect) return true;
     return entry.leftOut !== undefined || (isReal && this.isFollowed(look(file), entry));
   }
 

@@ -2,10 +2,10 @@ import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import path from "node:path";
 
-// A line on stdin dismisses it. The end of stdin, which our own death also causes, ends the process $1, its group and
-// their descendants: politely first, and by force after a second.
+// At the end of stdin, which our own death also causes, it ends the processes on the last line or else $1, their groups
+// and their descendants: politely first, and by force after a second.
 const REAPER = `
-read -r _ && exit
+while read -r line; do set -- $line; done
 list() { ps -A -o pid= -o ppid= -o pgid= -o stat= || cat /proc/[0-9]*/stat | sed 's/ (.*) \\(.\\) \\([0-9]* [0-9]*\\).*/ \\2 \\1/'; }
 tree() {
   list | awk -v group="$1" -v known=" $* " '
@@ -17,20 +17,32 @@ tree() {
       }
     }'
 }
-pids=$(tree "$1")
-kill -s TERM -- "-$1" $pids
-for pause in 0.02 0.08 0.2 0.3 0.4; do
-  sleep $pause
-  pids=$(tree "$1" $pids)
-  [ -z "$pids" ] && break
-done
-kill -s KILL -- "-$1" $pids
+reap() {
+  pids=$(tree "$1")
+  kill -s TERM -- "-$1" $pids
+  for pause in 0.02 0.08 0.2 0.3 0.4; do
+    sleep $pause
+    pids=$(tree "$1" $pids)
+    [ -z "$pids" ] && break
+  done
+  kill -s KILL -- "-$1" $pids
+}
+for it; do reap "$it" & done
+wait
 `;
 
-function startReaper(pid: number, stdin: "pipe" | "ignore"): ChildProcess {
+const watched = new Set<number>();
+let watcher: ChildProcess | undefined;
+
+function startReaper(pid?: number): ChildProcess {
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` };
-  const stdio = [stdin, "ignore", "ignore"] as const;
-  return spawn("/bin/sh", ["-c", REAPER, "reaper", String(pid)], { cwd: "/", env, detached: true, stdio: [...stdio] });
+  const stdio = [pid ? "ignore" : "pipe", "ignore", "ignore"] as const;
+  return spawn("/bin/sh", ["-c", REAPER, "reaper", ...(pid ? [String(pid)] : [])], {
+    cwd: "/",
+    env,
+    detached: true,
+    stdio: [...stdio],
+  });
 }
 
 function startTaskkill(pid: number): ChildProcess {
@@ -44,7 +56,7 @@ export const OWN_GROUP = { detached: process.platform !== "win32", windowsHide: 
 
 /** Ends a process that we started and everything that it started. Never rejects. */
 export function killTree(pid: number): Promise<void> {
-  const killer = process.platform === "win32" ? startTaskkill(pid) : startReaper(pid, "ignore");
+  const killer = process.platform === "win32" ? startTaskkill(pid) : startReaper(pid);
   return new Promise((resolve) => {
     killer.once("exit", (code) => {
       // A policy can forbid taskkill. Its 128 means that the process is gone, whose id may be another's by now.
@@ -65,11 +77,19 @@ export function killTree(pid: number): Promise<void> {
  */
 export function killTreeWithHost(pid: number): () => void {
   if (process.platform === "win32") return () => {};
-  const reaper = startReaper(pid, "pipe");
-  reaper.on("error", () => {}).unref();
-  const stdin = reaper.stdin as Socket | null;
-  stdin?.on("error", () => {}).unref();
-  return () => void stdin?.end("\n");
+  const tell = (): void => void (watcher ??= startWatcher()).stdin?.write(`${[...watched].join(" ")}\n`);
+  watched.add(pid);
+  tell();
+  return () => void (watched.delete(pid) && tell());
+}
+
+/** One serves for all, since to start it costs as much as a small command. */
+function startWatcher(): ChildProcess {
+  const forget = (): void => (watcher = undefined);
+  const reaper = startReaper().on("error", forget).on("exit", forget);
+  reaper.unref();
+  (reaper.stdin as Socket | null)?.on("error", () => {}).unref();
+  return reaper;
 }
 
 /** Whether a child that was started with `OWN_GROUP` has left processes behind. */

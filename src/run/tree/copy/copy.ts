@@ -2,6 +2,7 @@
 // Its wall either shows it at the project's path, or paths are translated and the copy is mended.
 import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode } from "../../../support/errors";
 import { parseJson } from "../../../support/json";
 import { t } from "../../../support/l10n";
@@ -24,15 +25,19 @@ import { hiddenPaths } from "../../wall/hidden";
 import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
 import { holdsHome, outermost, type Areas } from "../areas";
 import type { PathKinds } from "../kinds";
-import { forEachEntry, type Entry, type Manifest } from "../manifest";
+import { forEachEntry, isFolderStamp, type Entry, type Manifest } from "../manifest";
 import { lockCopy, type TreeFolder } from "../store";
 import { atEntry, Surface, type SurfaceOptions } from "../surface";
-import { Filler, type Filled, type Filling } from "./filler";
+import { copyFolders, Filler, setTime, type Filled, type Filling } from "./filler";
 import { isText, linkSiblings, Mender } from "./mend";
 import { RelocatedWall } from "./relocated-wall";
 import { Relocation } from "./relocation";
 import { Size } from "./size";
-import { FIND, findWritten } from "../../written";
+import { FIND, findWritten, Written } from "../../written";
+
+/** Of the time that a first copy takes. The rest is a look at each file. */
+const COPYING_SHARE = 0.7;
+const LONGEST_TICK_MS = 2000;
 
 /** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
 interface Mirror {
@@ -176,23 +181,26 @@ export class Copy extends Surface {
     this.renewedAt = startedAt;
   }
 
-  override async suspects(side: "user" | "tree", manifest: Manifest): Promise<Set<string> | undefined> {
+  override async suspects(side: "user" | "tree", manifest: Manifest): Promise<Written | undefined> {
     const [mirror, time, more] =
       side === "user" ? ["", manifest.syncedAt, this.unsettled] : [this.folder.files, manifest.collectedAt, []];
     if (!more || (this.mirror.last?.entries ?? 0) < FIND.worthFiles) return undefined;
-    const found = [...more];
+    const found = new Written();
+    for (const file of more) found.add(file);
     for (const [top, entry] of manifest.roots) {
       const folders: string[] = [];
       const add = (folder: string, { children }: Entry): void => {
         folders.push(folder);
-        children?.forEach((child, name) => child.children?.size && child.tree && add(`${folder}/${name}`, child));
+        children?.forEach(
+          (child, name) => child.children?.size && isFolderStamp(child[side]) && add(`${folder}/${name}`, child),
+        );
       };
       add(mirror + top, entry);
       const written = await findWritten(folders, time);
       if (!written) return undefined;
-      for (const file of written) found.push(file.slice(mirror.length));
+      for (const file of written) found.add(file.slice(mirror.length));
     }
-    return new Set(found);
+    return found;
   }
 
   /** In a second copy, which is first made the same as this one. */
@@ -211,7 +219,7 @@ export class Copy extends Surface {
       for (const folder of folders) await new Filler(between(this.mirror.files, apart.files)).fill(folder);
       fs.mkdirSync(apart.own, { recursive: true });
       await new Filler({ ...between(this.mirror.own, apart.own), mender: undefined }).fill("");
-      apart.last = { startedAt, endedAt: await nextTick() };
+      apart.last = { startedAt, endedAt: await nextTick(apart.files) };
       apart.wall = await this.wallAround(apart);
       await apart.wall.prepare([program.file, ...program.args].join(" "), false);
       return await apart.wall.run(program, allowance);
@@ -262,18 +270,24 @@ export class Copy extends Surface {
     const total = mirror.last ? undefined : await new Size(tops).addAllIn(tops, this.hidden());
     if (total?.fitsOn(folder.top) === false) throw this.noRoom();
     const done = new Size(tops);
+    let share = 0;
     const onEntry = (user: Stats | undefined): void => {
       done.add(user);
-      if (total && done.entries % 256 === 0) options.onProgress?.(done.entries / total.entries);
+      if (total && done.entries % 256 === 0) options.onProgress?.(share + ((1 - share) * done.entries) / total.entries);
     };
+    // Whatever is there would pass for what `cp` has brought.
+    if (total && namesIn(folder.files).length > 0) folder.discard(folder.files);
     this.clearAround(folder.files, tops);
     try {
-      const filler = new Filler({ ...this.filling(), onEntry });
-      for (const [top, entry] of manifest.roots) await filler.fill(top, { entry, kinds: kindsOf(top) });
+      await copyFolders(total?.plainFolders ?? [], folder.files, options.signal, (part) =>
+        options.onProgress?.((share = part * COPYING_SHARE)),
+      );
+      const [filler, clonedAt] = [new Filler({ ...this.filling(), onEntry }), total && startedAt];
+      for (const [top, entry] of manifest.roots) await filler.fill(top, { entry, kinds: kindsOf(top), clonedAt });
     } finally {
       options.onProgress?.(undefined);
     }
-    mirror.last = { startedAt, endedAt: await nextTick(), entries: done.entries };
+    mirror.last = { startedAt, endedAt: await nextTick(folder.files), entries: done.entries };
     this.unsettled = new Set();
     fs.writeFileSync(folder.filled, JSON.stringify({ ...mirror.last, make: this.make }));
     Object.assign(manifest, { syncedAt: startedAt, collectedAt: Date.now() });
@@ -311,9 +325,10 @@ function linkSpelling(given: string, real: string): void {
 }
 
 /** A time after all that was written so far, and before all that is written next, by the file system's slower clock. */
-async function nextTick(): Promise<number> {
-  const time = Date.now() + 1;
-  await new Promise((resolve) => setTimeout(resolve, 20));
+async function nextTick(folder: string): Promise<number> {
+  const now = (): number => (setTime(folder), look(folder)?.ctimeMs ?? NaN);
+  const time = now();
+  for (const end = Date.now() + LONGEST_TICK_MS; now() === time && Date.now() < end;) await sleep(1);
   return time;
 }
 

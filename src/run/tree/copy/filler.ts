@@ -3,9 +3,11 @@
 // write would reach the original.
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
+import path from "node:path";
 import { errorCode } from "../../../support/errors";
 import { isCopyOf, mayBeWrittenSince, stampOf } from "../../../workspace/stamp";
 import { pace } from "../../../support/pace";
+import { onEachCore } from "../../each-core";
 import { isWithin, look, namesIn } from "../../files";
 import type { PathKinds } from "../kinds";
 import { signatureOf, type Entry } from "../manifest";
@@ -119,6 +121,21 @@ export class Filler {
     await new Promise((resolve) => execFile("/bin/cp", ["-cRp", from(folder), to(folder)], resolve));
     return startedAt;
   }
+}
+
+/** On Linux, gives a first copy in `mirror` a head start. What it leaves undone, the look at each file makes good. */
+export async function copyFolders(
+  folders: readonly string[],
+  mirror: string,
+  signal: AbortSignal | undefined,
+  onProgress: (share: number) => void,
+): Promise<void> {
+  if (process.platform !== "linux" || folders.length === 0) return;
+  for (const above of new Set(folders.map((it) => path.dirname(it)))) fs.mkdirSync(mirror + above, { recursive: true });
+  const script = 'for it; do cp -RPT --reflink=auto --preserve=mode,timestamps -- "$it" "$0$it"; printf .; done';
+  let done = 0;
+  const onOutput = (dots: Buffer): void => onProgress((done += dots.length) / folders.length);
+  await onEachCore(script, folders, { given: mirror, onOutput, signal });
 }
 
 /** Copies a file or a link. */

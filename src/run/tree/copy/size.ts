@@ -7,11 +7,15 @@ import { RunnerError } from "../../runner";
 
 const GB = 2 ** 30;
 export const COPY_LIMITS = { entries: 500_000, bytes: 5 * GB };
+/** Fewer are not worth a program, and more would not share out evenly. */
+const PLAIN_ENTRIES = { least: 100, most: 4000 };
 
 /** Counts what goes into a copy, and throws as soon as that is past the limits. */
 export class Size {
   entries = 0;
   bytes = 0;
+  /** Folders that can be copied whole, none within another. */
+  readonly plainFolders: string[] = [];
 
   /** Without `tops`, which name the project, there is no limit. */
   constructor(private readonly tops?: readonly string[]) {}
@@ -32,17 +36,26 @@ export class Size {
 
   /** Adds all that is in the folders. git's objects are borrowed, and so do not count. */
   async addAllIn(tops: readonly string[], hidden: readonly string[] = []): Promise<this> {
-    const folders = [...tops];
-    for (const folder of folders) {
-      for (const name of namesIn(folder)) {
-        const file = `${folder}/${name}`;
-        const stats = name === ".git" || hidden.includes(file) ? undefined : look(file);
-        if (stats?.isDirectory()) folders.push(file);
-        this.add(stats);
-        if (this.entries % 64 === 0) await pace();
-      }
-    }
+    for (const top of tops) await this.addFolder(top, hidden, false);
     return this;
+  }
+
+  /** Says whether it holds nothing that a copy leaves out. */
+  private async addFolder(folder: string, hidden: readonly string[], mayBePlain = true): Promise<boolean> {
+    const [entries, count] = [this.entries, this.plainFolders.length];
+    let isPlain = mayBePlain;
+    for (const name of namesIn(folder)) {
+      const file = `${folder}/${name}`;
+      const stats = name === ".git" || hidden.includes(file) ? undefined : look(file);
+      this.add(stats);
+      if (this.entries % 64 === 0) await pace();
+      if (stats?.isDirectory() ? !(await this.addFolder(file, hidden)) : !stats?.isFile() && !stats?.isSymbolicLink())
+        isPlain = false;
+    }
+    const size = this.entries - entries;
+    if (isPlain && size >= PLAIN_ENTRIES.least && size <= PLAIN_ENTRIES.most)
+      this.plainFolders.splice(count, Infinity, folder);
+    return isPlain;
   }
 
   fitsOn(folder: string): boolean {

@@ -29,6 +29,22 @@ describeOnLinux("a copied tree", () => {
     assert.deepEqual(snapshot(p.top), before);
   });
 
+  it("has large folders as they stand too, but no repository or hidden file in them", async () => {
+    const names = ["a b", "nested", "secret"].flatMap((folder) =>
+      Array.from({ length: 100 }, (_, n) => `${folder}/${n}`),
+    );
+    const p = project(Object.fromEntries(names.map((name) => [name, name])), ({ top }) => ({
+      copy,
+      hidden: [`${top}/secret/0`],
+    }));
+    p.real(`cd 'a b'; chmod 751 1; ln 2 hard; ln -s "$PWD/3" link; mkdir -m 700 empty; cd ../nested; ${COMMIT_ALL}`);
+    await new Promise((resolve) => setTimeout(resolve, 60));
+    const listing = "find 'a b' nested -name .git -prune -o -printf '%p %y %m\\n' | sort; stat -c %Y 'a b/1'";
+    assert.equal((await p.ok(listing)).output, p.real(listing));
+    const { output, changed } = await p.ok("cd 'a b'; echo + >> 3; cat link ../secret/0 2>&-; echo + >> hard");
+    assert.deepEqual([output, Object.keys(changed)], ["a b/3+\n", ["a b/3", "a b/hard"]]);
+  });
+
   it("serves the next chat, with nothing left of the last and without copying again", async () => {
     const p = copied({ ...DEPENDENCIES, a: "a", "d/b": "b" });
     await new Promise((resolve) => setTimeout(resolve, 60));
