@@ -31,11 +31,8 @@ export async function openDestination(places: Openers, chat: Chat, destination: 
       return places.openDiff(chat, destination.file, { line: destination.line });
     case "url":
       return openLink(destination.url);
-    case "preview": {
-      const outside = await vscode.env.asExternalUri(vscode.Uri.parse(destination.url));
-      // VS Code leads a loopback link through its tunnel by itself, and would take the tunnel's port for another.
-      return openLink(/^(localhost|127\.|\[::1\])/.test(outside.authority) ? destination.url : outside.toString(true));
-    }
+    case "preview":
+      return openPreview(destination.url);
     case "settings":
       return openSettings(destination.setting);
     case "folderPicker":
@@ -69,6 +66,24 @@ function besideChat(): vscode.ViewColumn {
   const { all, activeTabGroup } = vscode.window.tabGroups;
   if (!(activeTabGroup.activeTab?.input instanceof vscode.TabInputWebview)) return vscode.ViewColumn.Active;
   return all.find((group) => group !== activeTabGroup)?.viewColumn ?? vscode.ViewColumn.Beside;
+}
+
+/** code-server's address for a port has a path of its own, and it drops the page's. */
+async function openPreview(url: string): Promise<void> {
+  const { origin, href } = new URL(url);
+  const outside = await vscode.env.asExternalUri(vscode.Uri.parse(origin));
+  const base = outside.path.replace(/\/$/, "");
+  // VS Code leads a loopback link through its tunnel by itself, and would take the tunnel's port for another.
+  if (!base && /^(localhost|127\.|\[::1\])/.test(outside.authority)) return openLink(url);
+  const page = new URL(`${outside.scheme}://${outside.authority}${base}${href.slice(origin.length)}`);
+  for (const [name, value] of new URLSearchParams(outside.query)) page.searchParams.append(name, value);
+  await openLink(page.href);
+  const advice = t(
+    "This editor serves the page under {0}/, so what it loads from / is missing. If it looks broken, open {1} on the editor's machine, or start code-server with --proxy-domain.",
+    base,
+    url,
+  );
+  if (base) void vscode.window.showInformationMessage(advice);
 }
 
 /** Other schemes can run commands or start programs. */

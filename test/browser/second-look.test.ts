@@ -18,7 +18,8 @@ export function label(amount) {
 }
 `;
 const edit = (search, replace) => ({ name: "edit_file", args: { path: "cart.js", search, replace } });
-const SERVER = `require("http").createServer((_, response) => response.end(require("fs").readFileSync("cart.js"))).listen(0, "127.0.0.1");`;
+const SERVER = `require("http").createServer((request, response) => response.end(request.url + require("fs").readFileSync("cart.js")))
+  .listen(0, "127.0.0.1", function () { console.log("http://localhost:" + this.address().port + "/cart?a=b%2Bc"); });`;
 const png = (...size) => Buffer.from(pngUrl(...size).split(",")[1], "base64");
 const save = (file, ...size) => `echo ${png(...size).toString("base64")} | base64 -d > ${file}`;
 const widths = (frame: Frame, selector: string) =>
@@ -47,6 +48,7 @@ describe("looking at a change before applying it", () => {
     sim = await startSimulator();
     code = await startVsCode({
       env: sim.env,
+      forwardsPorts: true,
       files: { "cart.js": CART, "logo.png": png(200, 90), "old.png": png(60, 60), "server.js": SERVER },
     });
     code.page.setDefaultTimeout(25_000);
@@ -121,9 +123,8 @@ describe("looking at a change before applying it", () => {
     });
     const link = panel.getByRole("link", { name: "Open in the browser" });
     const [page] = await Promise.all([code.page.context().waitForEvent("page"), link.click()]);
-    // VS Code gave its own way to the port, which this harness keeps switched off.
-    await page.waitForURL(/\/proxy\/\d+\/$/, { waitUntil: "commit" });
-    assert.match(await (await fetch(`http://127.0.0.1:${page.url().split("/").at(-2)}`)).text(), /previewed/);
+    await page.waitForURL(/\/proxy\/\d+\/cart/);
+    assert.match(await page.locator("body").innerText(), /^\/cart\?a=b%2Bc[^]*previewed/);
     await page.close();
     await code.screenshot("preview-link");
     await send(panel, "/jobs stop all");

@@ -6,7 +6,7 @@ import { ensureCodeServer } from "./install.mjs";
 import { profileArguments, scratchProfile } from "./profile.mjs";
 import { atExit, run, TOOLS, until } from "./system.mjs";
 
-const OFFLINE = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+const OFFLINE = ["--disable-telemetry", "--disable-update-check"];
 
 /** What starts code-server with the profile in `base`. */
 async function launcher({ base, env, password }) {
@@ -38,7 +38,7 @@ export async function preinstallExtension() {
 }
 
 /** Serves the profile in `base` on loopback. Without a password, anyone on this machine can connect. */
-export async function serveVsCode({ base, env, vsix, password, port = 0, trusted = true }) {
+export async function serveVsCode({ base, env, vsix, password, port = 0, trusted = true, forwardsPorts = false }) {
   const { program, common, serverEnv, install } = await launcher({ base, env, password });
   const installed = process.env.REASONIX_PAIR_INSTALLED;
   if (installed && vsix === (await packageExtension()))
@@ -46,6 +46,7 @@ export async function serveVsCode({ base, env, vsix, password, port = 0, trusted
   else if (vsix) await install(vsix);
 
   const flags = [...OFFLINE, "--bind-addr", `127.0.0.1:${port}`, ...(trusted ? ["--disable-workspace-trust"] : [])];
+  if (!forwardsPorts) flags.push("--disable-proxy");
   const server = spawn(program, [...common, ...flags], {
     env: serverEnv,
     detached: true,

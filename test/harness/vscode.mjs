@@ -203,6 +203,7 @@ export async function openBrowser({ viewport = { width: 1400, height: 900 }, sca
  * @param {object} [options.settings] User settings.
  * @param {boolean} [options.sandbox] False runs commands on the real files, where they ask.
  * @param {boolean} [options.trusted] False opens the folder in Restricted Mode.
+ * @param {boolean} [options.forwardsPorts] True lets the browser reach a test's own server through code-server.
  * @param {keyof typeof THEMES} [options.theme]
  * @param {string} [options.locale] Such as "zh-cn". Extensions follow it; VS Code's own text stays English.
  * @param {string | null} [options.vsix] By default the project is packaged, once a process; null installs nothing.
@@ -225,7 +226,7 @@ export async function startVsCode(options = {}) {
     profile.remove();
   };
   try {
-    server = await serveVsCode({ ...profile, vsix, trusted: options.trusted });
+    server = await serveVsCode({ ...profile, vsix, trusted: options.trusted, forwardsPorts: options.forwardsPorts });
     ({ browser, page } = await openBrowser(options));
     if (locale) await page.addInitScript((language) => (globalThis._VSCODE_NLS_LANGUAGE = language), locale);
     await options.beforeLoad?.(page);
