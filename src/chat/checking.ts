@@ -12,6 +12,9 @@ export interface Check {
 
 export type Site = "sandbox" | "real";
 
+/** Begins an output that is for the user alone: the model's code could have printed those files in any disguise. */
+export const HAD_PRIVATE_FILES = "[It had the secrets or the denied files that the model's commands lack.]\n";
+
 export interface CheckRun {
   ending: Ending;
   /** Masked. */

@@ -1,6 +1,6 @@
 // What the model hears of the checks, and what its own commands tell of them.
 import os from "node:os";
-import type { Check } from "../../chat/checking";
+import { HAD_PRIVATE_FILES, type Check } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { factIn } from "../../log/chat-log";
 import type { LogRecord } from "../../log/records";
@@ -108,6 +108,8 @@ export class Feedback {
     const before = { passed: " They passed before it.", failed: " They failed before it too.", unknown: "" };
     const outputs = failed.map(({ command, output: blob }) => {
       const text = this.chat.log.blobs.get(blob ?? "")?.toString() ?? "";
+      if (text.startsWith(HAD_PRIVATE_FILES))
+        return `$ ${command}\n${HAD_PRIVATE_FILES}Run it yourself for its output.`;
       const limit = OUTPUT_FOR_MODEL / failed.length;
       const short = condense(text);
       return `$ ${command}\n${short.length <= limit ? short : capText(text, { limit, keepEnd: true, blob })}`;

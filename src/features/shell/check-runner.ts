@@ -1,7 +1,14 @@
 // Runs the project's checks, as they are written, for the feature that judges by them.
 import path from "node:path";
 import { Mutex } from "async-mutex";
-import type { Check, CheckLimits, CheckRun, CheckRunner, Site } from "../../chat/checking";
+import {
+  HAD_PRIVATE_FILES,
+  type Check,
+  type CheckLimits,
+  type CheckRun,
+  type CheckRunner,
+  type Site,
+} from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
 import { allPending, proposalOf } from "../../chat/review";
@@ -180,6 +187,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       mask: await programs.mask(),
     };
     const output = new OutputBuffer(KEPT_OUTPUT);
+    const warning = privateTree && (await this.chat.runners.withholding.isAtWork()) ? HAD_PRIVATE_FILES : "";
     const { ending, obstacle, doubt } = await runInShell(
       launch,
       { ...limits, onText: (text) => output.add(text) },
@@ -188,6 +196,6 @@ export class ChecksInShell implements ChatPart, CheckRunner {
           runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
         ),
     );
-    return { ending, output: output.text(), obstacle: obstacle?.evidence, doubt };
+    return { ending, output: warning + output.text(), obstacle: obstacle?.evidence, doubt };
   }
 }

@@ -13,7 +13,6 @@ import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
-import type { Withheld } from "../../run/tree/withheld";
 import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
@@ -78,8 +77,11 @@ export class Runners implements ChatPart {
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
     // The checks' tree has it all, or they would not give what they give on the real files.
-    const withhold = (layer: Layer): Promise<Withheld> => this.withholding.over(layer);
-    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, { withhold }, chat && { chat })));
+    const kept = {
+      withhold: (layer: Layer) => this.withholding.over(layer),
+      withheld: () => this.withholding.now.files,
+    };
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, kept, chat && { chat })));
   }
 
   /** Each of its commands starts from the user's files, and leaves nothing. */

@@ -12,6 +12,7 @@ import { commandAction } from "../../protocol/intents";
 import { isWithin, look, slashed } from "../../run/files";
 import type { Changes, Layer, UnproposedFile } from "../../run/runner";
 import { NOTHING_WITHHELD, withheldAt, type Withheld } from "../../run/tree/withheld";
+import { withoutWaysOut } from "../../run/wall/hidden";
 import { held } from "../../support/bytes";
 import { t } from "../../support/l10n";
 import { realSpelling } from "../../support/project";
@@ -47,7 +48,8 @@ const real = (file: string): string => slashed(realSpelling(file));
 const realEntry = (file: string): string => slashed(path.join(real(path.dirname(file)), path.basename(file)));
 
 export class Withholding implements ChatPart {
-  private now = NOTHING_WITHHELD;
+  /** As the tree was last given it. */
+  now = NOTHING_WITHHELD;
   private readonly leaves = new Set<Leave>();
   /** By a secret file's text. */
   private readonly standIns = new Map<string, string>();
@@ -59,7 +61,8 @@ export class Withholding implements ChatPart {
 
   /** Whether the model's commands get anything else than the checks do. */
   async isAtWork(): Promise<boolean> {
-    const env = this.chat.programs.environment();
+    // The wall keeps services' tokens from both.
+    const env = withoutWaysOut(this.chat.programs.environment());
     return (await this.find(new Map())).files.size > 0 || !isDeepStrictEqual(env, this.environment(env, false));
   }
 

@@ -1,9 +1,11 @@
 // What a tree's commands may see of the machine: what is mounted for all of them, and what is covered or added for one.
 import path from "node:path";
+import { held } from "../../support/bytes";
 import { whileFilesStay } from "../../workspace/file-memo";
 import { isWithin, look, realPathIfPresent, textOf } from "../files";
 import { toolSettings, withoutCredentials } from "../gate/settings";
 import { TOOLS } from "../gate/tools";
+import type { Layer } from "../runner";
 import { CEILINGS, type Ceilings } from "./ceilings";
 import { hiddenPaths, redactedFiles } from "./hidden";
 import { findZones, type Zone } from "./layout";
@@ -19,8 +21,8 @@ export interface AccessOptions {
   shown?(): readonly string[];
   /** What stays covered where a folder around it is shown, besides the usual credentials. */
   hidden: readonly string[];
-  /** Paths in the tree that no command can open. It is asked before each. */
-  denied?(): readonly string[];
+  /** What a tree holds in the place of private files. Outside the roots, where an overlay holds nothing, they are covered. */
+  withheld?(): Layer;
   /** Masks our key. */
   redact?: (text: string) => string;
   /** As commands get it. bubblewrap, util-linux and git are found by it. */
@@ -99,11 +101,13 @@ export class Access {
     // Covering it would leave an empty file or folder in the tree.
     const isMissing = (file: string): boolean =>
       mounts.pieceOf(file)?.zone?.kind === "project" && !look(mounts.view(file));
+    const standIns = [...(this.options.withheld?.() ?? [])]
+      .filter(([file]) => mounts.pieceOf(file)?.zone?.kind !== "project")
+      .map(([file, state]) => [file, state?.kind === "file" ? String(held(state.bytes)) : ""] as const);
     return {
       ...{ network, revealed, ceilings: this.options.ceilings ?? CEILINGS },
       hidden: hidden.filter((file) => isShown(file) && !named.includes(file) && !isMissing(file)),
-      denied: this.denied(reveal).filter((file) => look(mounts.view(file))?.isSymbolicLink() === false),
-      redacted: new Map([...this.redacted(network)].filter(([file]) => isShown(file))),
+      redacted: new Map([...this.redacted(network), ...standIns].filter(([file]) => isShown(file))),
     };
   }
 
@@ -127,14 +131,6 @@ export class Access {
   unnamedHidden(): string[] {
     const named = this.named.map(realPathIfPresent);
     return this.hidden().filter((file) => !named.includes(file));
-  }
-
-  /** Less those that the user has allowed this command, or has named for all. */
-  denied(reveal: readonly string[]): string[] {
-    const denied = (this.options.denied?.() ?? []).flatMap((file) => realPathIfPresent(file) ?? []);
-    if (denied.length === 0) return denied;
-    const allowed = [...reveal, ...this.named].flatMap((file) => realPathIfPresent(file) ?? []);
-    return denied.filter((file) => !allowed.some((it) => isWithin(file, it)));
   }
 
   redacted(network: boolean): Map<string, string> {

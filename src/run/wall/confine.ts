@@ -54,9 +54,9 @@ export class Confiner<M extends Mounts> {
   async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Omit<Outcome, "isKeptFrom">> {
     const { network, ceilings } = confinement;
     const env = environmentOf(program, network);
+    await this.mounts.makePlacesFor(confinement.revealed);
     const sockets = exposedSockets(this.mounts, confinement.revealed);
     const plan = this.planFor(env, confinement, sockets);
-    await this.mounts.makePlacesFor(confinement.revealed);
     const launcher = await this.launcherFor(plan);
 
     let mark: number | undefined;

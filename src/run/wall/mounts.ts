@@ -11,6 +11,8 @@ const FIRST_PROCESS = 'while ! "$0"; do echo; done';
 export abstract class Mounts<Part extends Piece = Piece> {
   readonly plain: string[];
   readonly sharedMemory: string;
+  /** Where bubblewrap finds a folder that was named since, through an overlay of its own. */
+  readonly overlaid = new Map<string, string>();
   /** Deepest first. */
   pieces: Part[] = [];
   protected holder: Holder | undefined;
@@ -84,15 +86,6 @@ export abstract class Mounts<Part extends Piece = Piece> {
     let file = this.files.get(content.toString("hex"));
     if (!file) fs.writeFileSync((file = path.join(this.folder, this.newName())), content);
     this.files.set(content.toString("hex"), file);
-    return file;
-  }
-
-  /** A file or a folder that cannot be opened. */
-  locked(isFolder: boolean): string {
-    const file = path.join(this.folder, isFolder ? "locked-folder" : "locked-file");
-    if (fs.existsSync(file)) return file;
-    if (isFolder) fs.mkdirSync(file, 0);
-    else fs.writeFileSync(file, "", { mode: 0 });
     return file;
   }
 

@@ -83,6 +83,12 @@ export class Overlays extends Mounts<Mounted> {
 
   override async makePlacesFor(files: readonly string[]): Promise<void> {
     for (const file of files) {
+      if (isFolder(file) && !this.overlaid.has(file)) {
+        const point = this.overlay(["m/empty", this.alias(file)]);
+        fs.writeFileSync(path.join(this.folder, "fstab"), `${this.table.at(-1)}\n`);
+        if (await this.holder?.run(this.mountProgram, "-n", "-c", "-a", "-T", "fstab"))
+          this.overlaid.set(file, path.join(this.folder, point));
+      }
       const { folder = "" } = this.pieceOf(file) ?? {};
       const place = `${this.standIns.get(folder)}${file.slice(folder.length)}`;
       if (!this.standIns.has(folder) || look(place)) continue;

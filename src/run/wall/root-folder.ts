@@ -10,8 +10,6 @@ export interface Confinement {
   ceilings: Ceilings;
   /** What is covered within the mounts. */
   hidden: readonly string[];
-  /** What cannot be opened, within the tree. */
-  denied: readonly string[];
   /** What this command may read although it is covered, or not among the mounts. */
   revealed: readonly string[];
   /** Files that are shown with this text. */
@@ -55,8 +53,9 @@ function runFolder(env: Record<string, string>): Mount[] {
   ];
 }
 
-function socketsAmong(files: readonly string[], { plain }: Mounts, revealed: readonly string[]): string[] {
-  const isExposed = (file: string): boolean => [...plain, ...revealed].some((folder) => isWithin(folder, file));
+function socketsAmong(files: readonly string[], { plain, overlaid }: Mounts, revealed: readonly string[]): string[] {
+  const bound = [...plain, ...revealed.filter((it) => !overlaid.has(it))];
+  const isExposed = (file: string): boolean => bound.some((folder) => isWithin(folder, file));
   return [...new Set(files)]
     .filter((file) => isExposed(file) && look(file)?.isSocket())
     .flatMap((file) => realPathIfPresent(file) ?? [])
@@ -83,7 +82,7 @@ export function mountWords(
   confinement: Confinement,
   sockets: readonly string[],
 ): string[] {
-  const { hidden, denied, revealed, redacted, originals, binds = [] } = confinement;
+  const { hidden, revealed, redacted, originals, binds = [] } = confinement;
   const showAs = (file: string, text: string): Mount => readOnly(mounts.fileWith(text), file);
   const blank = (file: string): Mount => showAs(file, redacted.get(file) ?? "");
   const zones = mounts.layout.zones.map(({ folder }) => folder);
@@ -112,8 +111,7 @@ export function mountWords(
     ...folders.map((folder): Mount => [folder, "--tmpfs", folder]),
     ...[...outermost.filter((file) => !folders.includes(file)), ...sockets.filter(isReadable)].map(blank),
     ...[...redacted].filter(([file]) => isShown(file)).map(([file, text]) => showAs(file, text)),
-    ...denied.map((file) => readOnly(mounts.locked(isFolder(mounts.view(file))), file)),
-    ...revealed.map((file) => readOnly(file, file)),
+    ...revealed.map((file) => readOnly(mounts.overlaid.get(file) ?? file, file)),
     ...binds.map(([source, at]) => readOnly(source, at)),
   ];
   return [

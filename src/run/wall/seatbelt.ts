@@ -137,12 +137,7 @@ class Seatbelt implements Wall {
     const notes: string[] = [];
     try {
       const env = passage ? throughProxy(passage.env, this.login, await this.port) : own;
-      const policy = this.policyFor(
-        network,
-        revealed,
-        this.access.denied(reveal),
-        passage?.binds.map(([source]) => source) ?? [],
-      );
+      const policy = this.policyFor(network, revealed, passage?.binds.map(([source]) => source) ?? []);
       const key = JSON.stringify(policy);
       const line = this.lines.get(key) ?? (await this.backEnd.lineFor(policy, this.folder));
       this.lines.set(key, line);
@@ -206,12 +201,7 @@ class Seatbelt implements Wall {
     });
   }
 
-  private policyFor(
-    network: boolean,
-    revealed: readonly string[],
-    denied: readonly string[],
-    passed: readonly string[],
-  ): Policy {
+  private policyFor(network: boolean, revealed: readonly string[], passed: readonly string[]): Policy {
     const { access, site } = this;
     const covered = [
       ...access.unnamedHidden(),
@@ -227,7 +217,7 @@ class Seatbelt implements Wall {
     const inReadable = covered.filter((file) => readable.some((it) => it !== file && isWithin(it, file)));
     return {
       ...{ command: 'eval "$PAIR_SCRIPT"', network, sockets: [...writable, ...passed] },
-      denied: [...unshown, DATA_VOLUME, ...inReadable, ...denied.map((it) => site.files + it)],
+      denied: [...unshown, DATA_VOLUME, ...inReadable],
       readable: [...readable, ...writable],
       writable: [...writable, ...DEVICES],
     };

@@ -42,6 +42,22 @@ needing("namespaces").describe("sandbox: confinement", () => {
     assert.equal((await p.run(connect(sockets[1]))).obstacle?.kind, "socket");
   });
 
+  needing("an overlay").it("cannot reach a socket that appears in a folder that one command may read", async () => {
+    const p = project();
+    writeFiles(p.home, { "named/a": "a" });
+    const socket = path.join(p.home, "named/late");
+    const job = p.start(`cat ~/named/a; until test -e go; do sleep 0.01; done; ${connect(socket)}`, {
+      reveal: [path.dirname(socket)],
+      background: true,
+    });
+    await job.prints("a");
+    await listen(socket);
+    await p.ok("touch go");
+    const { output, notes } = await job.done;
+    assert.match(output, /ECONNREFUSED/);
+    assert.doesNotMatch(notes.join(), /appeared/);
+  });
+
   it("lets a command use its own sockets and pipes", async () => {
     const p = project();
     const own = `const s = net.createServer((c) => c.end("own", () => s.close())).listen("/tmp/own.sock", () => net.connect(s.address()).pipe(process.stdout))`;

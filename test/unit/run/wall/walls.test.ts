@@ -149,12 +149,6 @@ withBubblewrap("plain bubblewrap, where nothing else may make a namespace or mou
     assert.equal(fs.readFileSync(file, "utf8"), "user's ");
   });
 
-  it("keeps a denied file or folder of the tree in its place, unreadable", async () => {
-    const p = open({ a: "secret", "b/c": "secret" });
-    p.options.denied = () => ["a", "b", "none"].map((name) => `${p.root}/${name}`);
-    assert.equal(await p.says("ls; cat a b/c 2>&1 | grep -c denied"), "a\nb\n2");
-  });
-
   it("covers and shows a file that was replaced while the next command's confinement stood ready", async () => {
     const p = open({}, { ".nvm/login": "plum-secret" });
     p.options.hidden = [`${p.home}/.nvm/login`];

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { needing } from "../../../support/pairings";
 import { writeFiles } from "../../../support/scratch";
 import { commitEverything, GIT_ENV } from "../../features/shell/support";
 import { block, edit, read, startReview, write } from "../../proposal/support";
@@ -100,6 +101,42 @@ describe("secrets on their way to the model", function () {
       });
       assert.deepEqual(leaks, []);
     });
+  }
+
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    needing("a wall").it(
+      `are in nothing that a script or a check prints, in whatever disguise (seed ${seed})`,
+      async () => {
+        const { values, chance, keyLines, forms } = madeUp(seed);
+        const planted = () => `${forms().join("\n")}\n`;
+        const h = await startReview({
+          env: { ...GIT_ENV, DATABASE_URL: `postgres://app:${chance(12)}@db/app`, DB_PASSWORD: chance(12) },
+          settings: { checks: ["sh all.sh; test ! -e a.txt"] },
+          files: {
+            ".gitignore": ".env\n*.pem\n",
+            ".cursorignore": "private/\n",
+            ".claude/settings.json": JSON.stringify({ permissions: { deny: ["Read(*.ledger)"] } }),
+            ...{
+              ".env": planted(),
+              "key.pem": keyLines().join("\n"),
+              "private/a.txt": chance(20),
+              "a.ledger": chance(20),
+            },
+            "all.sh": `{ cat .env key.pem private/* a.ledger; git log -p; env; } 2>&- | tr -cd '!-~' | rev | fold -w 5 | paste -sd ' '`,
+          },
+        });
+        commitEverything(h.root);
+        h.sim.reply({ calls: [write("a.txt", "a"), run("sh all.sh")] }, "Done.", "It stays so.");
+        await h.send("Go");
+        await h.until(() => h.sent().includes("checks fail"));
+        const plain = [...h.sent().replaceAll(" ", "")].reverse().join("");
+        assert.match(plain, /DB_PASSWORD=/);
+        assert.deepEqual(
+          values.filter((value) => plain.includes(value)),
+          [],
+        );
+      },
+    );
   }
 
   it("go as they are where the user typed them, or let the model see their file", async () => {

@@ -4,20 +4,22 @@ import fs from "node:fs";
 import { commandsDenier } from "../../../../src/workspace/secrets/denied";
 import { withStandIns } from "../../../../src/workspace/secrets/values";
 import { itAtLength } from "../../../support/at-length";
+import { startChat } from "../../../support/chat";
 import { needing } from "../../../support/pairings";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
-import { commitEverything, GIT_ENV } from "../../features/shell/support";
+import { call, commitEverything, GIT_ENV, turn } from "../../features/shell/support";
 import { edit, startReview } from "../../proposal/support";
 import { madeUp } from "./made-up";
 
 const turned = (text) => [...text].reverse().join("");
+/** No question sees what it names, as with a program of the project's. */
+const hidden = (script) => `echo ${Buffer.from(script).toString("base64")} | base64 -d | sh 2>&1`;
 
-/** `script` hides what it names from the question, as a program of the project's would. */
 async function start(files, more = {}) {
   const h = await startReview({ files: { "a.txt": "a\n", ...files }, env: GIT_ENV, answer: "yes", ...more });
   commitEverything(h.root);
   const run = async (command, args = {}) => (await h.call({ name: "run_command", args: { command, ...args } }))[0];
-  const script = (text, args = {}) => run(`echo ${Buffer.from(text).toString("base64")} | base64 -d | sh 2>&1`, args);
+  const script = (text, args = {}) => run(hidden(text), args);
   const real = (command) => String(execSync(command, { cwd: h.root, env: h.env }));
   return { h, run, script, real };
 }
@@ -99,6 +101,15 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     await h.send("/check");
     assert.equal(h.state().verdict.kind, "passed");
     assert.deepEqual(found(await script(PRINT, { reach: "1", reason: "The database" })), [true, true, true, true]);
+  });
+
+  it("holds them nowhere in the rest of the repository", async () => {
+    const top = scratchFolder();
+    writeFiles(top, { ...files, "app/a.txt": "" });
+    commitEverything(top);
+    const h = await startChat({ root: `${top}/app`, env });
+    const output = await turn(h, call("run_command", { command: hidden(`cd ..; ${PRINT}`) }));
+    assert.deepEqual(found(output), [false, false, false, true]);
   });
 
   it("gives no stand-in to the user's files, and keeps what an allowed command wrote", async () => {
