@@ -161,7 +161,8 @@ export function noHooks(...problems: string[]): HookFile {
 /** The hooks of a settings.json. A broken entry is named, and the rest still works. */
 export function readHooks(file: string, scope?: Scope): HookFile {
   try {
-    const stats = fs.statSync(file);
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    if (!stats) return noHooks();
     if (stats.isFile() && stats.size <= MAX_SETTINGS_BYTES)
       return parseHooks(decodeUserText(fs.readFileSync(file)), file, scope);
     return noHooks(t("{0} must be a file of at most {1} KB.", file, MAX_SETTINGS_BYTES / 1024));

@@ -37,7 +37,9 @@ function projectSource(root: string): HookSource {
 export function loadHookSources(home: string, roots: readonly string[]): HookSource[] {
   const file = path.join(home, "settings.json");
   const user: HookSource = { scope: "user", file, cwd: roots[0] ?? path.dirname(home), ...readHooks(file) };
-  return [...roots.map(projectSource).filter((source) => realSpelling(source.file) !== realSpelling(file)), user];
+  const isUsers = (own: string): boolean =>
+    fs.existsSync(own) ? realSpelling(own) === realSpelling(file) : own === file;
+  return [...roots.map(projectSource).filter((source) => !isUsers(source.file)), user];
 }
 
 /** The words that a command runs as programs, or hands to an interpreter. */

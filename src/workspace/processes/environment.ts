@@ -17,7 +17,7 @@ export function childEnvironment(env: NodeJS.ProcessEnv, redact?: (text: string)
     .map(([, value]) => value.trim());
   const holdsKey = (value: string): boolean =>
     keys.some((key) => value.includes(key)) || (redact !== undefined && redact(value) !== value);
-  return Object.fromEntries(
-    entries.filter(([name, value]) => !EDITORS_OWN.includes(name) && !DEEPSEEK_KEY_NAME.test(name) && !holdsKey(value)),
-  );
+  const passed = entries.filter(([name]) => !EDITORS_OWN.includes(name) && !DEEPSEEK_KEY_NAME.test(name));
+  const isClean = !holdsKey(passed.map(([, value]) => value).join("\0"));
+  return Object.fromEntries(isClean ? passed : passed.filter(([, value]) => !holdsKey(value)));
 }

@@ -83,8 +83,8 @@ function isInstallerStub(file: string, env: NodeJS.ProcessEnv): boolean {
 
 function isProgram(file: string): boolean {
   try {
-    const stats = fs.statSync(file);
-    return stats.isFile() && (process.platform === "win32" || (stats.mode & 0o111) !== 0);
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    return !!stats?.isFile() && (process.platform === "win32" || (stats.mode & 0o111) !== 0);
   } catch (error) {
     // A program from the Microsoft Store is an alias that can be started, but not followed.
     return (errorCode(error) === "EACCES" || errorCode(error) === "EPERM") && isListed(file);
