@@ -37,7 +37,11 @@ export function editorFrontEnd(context: vscode.ExtensionContext, features: Edito
     isTrusted: () => vscode.workspace.isTrusted,
     open: (destination) => features.open(chat(), destination),
     ...textEditing(defaultHome(), () => chat().name),
-    keys: () => [["Shift+Enter", t("Break the line")], ...defaultKeys(extension.packageJSON as KeyManifest)],
+    keys: () => [
+      ["Shift+Enter", t("Break the line")],
+      ["Shift+Tab", t("Go to the question, or to the pending edits")],
+      ...defaultKeys(extension.packageJSON as KeyManifest),
+    ],
     documents: features.documents,
     handOverTyping: () => features.handOverTyping(chat()),
     hasTyping: () => features.hasTyping(chat()),

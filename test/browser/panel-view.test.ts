@@ -115,6 +115,15 @@ describe("the panel's view", () => {
       await painted(panel);
       await assertAccessible(panel, `${scene}, ${theme}`);
       await code.screenshot(`panel-${scene}-${theme}`);
+      if (!theme.startsWith("highContrast")) continue;
+      const filled = await panel
+        .locator("vscode-button")
+        .evaluateAll((all) =>
+          all
+            .filter((it) => getComputedStyle(it).backgroundColor !== "rgba(0, 0, 0, 0)")
+            .map((it) => it.getAttribute("appearance")),
+        );
+      assert.deepEqual(filled, ["primary"], `only the main button is filled: ${scene}, ${theme}`);
     }
   }
 

@@ -23,7 +23,7 @@ function Notice({ code, level, text, actions }: Omit<NoticeItem, "kind">): VNode
     <div class="notice" data-code={code} data-level={level}>
       <Icon name={level === "repair" ? "wrench" : level} label={labels[level]} />
       <div>
-        <p class="literal">{text}</p>
+        <p class="literal scroll">{text}</p>
         <Actions actions={actions} />
       </div>
     </div>

@@ -22,6 +22,12 @@ function showPairs(chat: Needs, title: string, header: [string, string], pairs: 
   });
 }
 
+/** A sidebar has no room for a second column beside the longest usage or chord. */
+function showList(chat: Needs, title: string, heading: string, pairs: [string, string][]): void {
+  if (chat.frontEnd.can.showWideTables) showPairs(chat, title, [heading, t("What it does")], pairs);
+  else chat.view.show({ kind: "card", title, rows: pairs.map(([label, detail]) => ({ label, detail })) });
+}
+
 export const infoCommands: SlashCommand<Needs>[] = [
   {
     name: "help",
@@ -38,17 +44,14 @@ export const infoCommands: SlashCommand<Needs>[] = [
         ["!command", t("Run your own command; its output joins the chat")],
       ];
       const pairs = [...(chat.workspace ? prefixes : []), ...commands];
-      const title = t("Commands");
-      if (chat.frontEnd.can.showWideTables) return showPairs(chat, title, [t("Command"), t("What it does")], pairs);
-      // A sidebar has no room for a second column beside the longest usage.
-      chat.view.show({ kind: "card", title, rows: pairs.map(([label, detail]) => ({ label, detail })) });
+      showList(chat, t("Commands"), t("Command"), pairs);
     },
   },
   {
     name: "keys",
     description: () => t("List the keys"),
     whileBusy: true,
-    run: (chat) => showPairs(chat, t("Keys"), [t("Press"), t("What it does")], keysOf(chat)),
+    run: (chat) => showList(chat, t("Keys"), t("Press"), keysOf(chat)),
   },
   { name: "status", description: () => t("Show the model, flags, context and chat"), whileBusy: true, run: showStatus },
   {

@@ -177,7 +177,7 @@ export class NewErrors implements Part {
     const title =
       lines.length === 1 ? t("The edits introduced an error:") : t("The edits introduced {0} errors:", lines.length);
     const intent = { kind: "send", text: t("Fix the errors that the edits introduced.") } as const;
-    const actions = [{ label: t("Fix these"), intent, primary: true }];
+    const actions = [{ label: t("Fix these"), intent }];
     const text = [title, ...lines.slice(0, MAX_ERRORS_TOLD)].join("\n");
     this.noticeId = this.chat.show(noticeItem("errors-introduced", text, actions), this.noticeId);
   }

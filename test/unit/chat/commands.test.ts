@@ -33,7 +33,7 @@ describe("slash commands", () => {
     for (const { name, hidden, only } of slashCommands())
       assert.ok(hidden || only === "cli" || listed.includes(`/${name}`), name);
     await h.send("/keys");
-    assert.match(lastCard(h).markdown, /Shift\+Enter/);
+    assert.ok(lastCard(h).rows.some(({ label }) => label === "Shift+Enter"));
   });
 
   it("complete names and arguments, the exact name first", async () => {

@@ -107,6 +107,14 @@ describe("the docs", () => {
     );
   });
 
+  it("name only test files that exist", () => {
+    const named = [...pages, "test/README.md"].flatMap((page) => read(page).match(/\btest\/[\w/-]+\.test\.ts/g) ?? []);
+    assert.deepEqual(
+      named.filter((file) => !fs.existsSync(file)),
+      [],
+    );
+  });
+
   it("link only to what exists, and the README to every page", () => {
     const anchorsOf = (file) =>
       [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
