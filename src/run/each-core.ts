@@ -23,6 +23,7 @@ export async function onEachCore(
   options: Options = {},
 ): Promise<string | undefined> {
   if (process.platform !== "linux") return undefined;
+  if (paths.length === 0) return "";
   const { given = "sh", atOnce = 10_000, onOutput, signal } = options;
   // Each share has a socket of its own, in both directions, so that their lines cannot mix.
   const sockets = Array.from({ length: Math.min(os.availableParallelism(), MOST_CORES) }, (_, n) => n + 3);

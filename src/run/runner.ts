@@ -43,6 +43,8 @@ export interface RunOptions {
   writes?: "keep" | "drop" | "none";
   /** A job: other commands run meanwhile, and it sees later layers. */
   background?: boolean;
+  /** When it was asked for, where the user's files have been looked through since. A tree need not look again. */
+  askedAt?: number;
   /** Opens the wall to the network. */
   network?: boolean;
   /** Paths behind the wall that this one command may read. */

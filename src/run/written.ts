@@ -25,14 +25,31 @@ export class Written {
   }
 }
 
+let latest: { startedAt: number; since: number; folders: readonly string[]; found: string[] } | undefined;
+
 /**
  * All directly in `folders` that may have been written since `time`. The first of them says which disk they are on.
- * Undefined where it cannot tell, as when one of them has gone.
+ * Undefined where it cannot tell, as when one of them has gone. With `until`, later writes need not be found, so the
+ * folders that another caller has searched since then are not searched again.
  */
-export async function findWritten(folders: readonly string[], time: number): Promise<string[] | undefined> {
-  const [top = ""] = folders;
-  if (time > Date.now() || !fs.existsSync(top) || !LOCAL.includes(fs.statfsSync(top).type >>> 0)) return undefined;
-  const since = Math.floor((time - MARGIN_MS) / 1000);
-  const found = await onEachCore(`exec find "$@" -mindepth 1 -maxdepth 1 -newerct @${since} -print0`, folders);
-  return found?.split("\0").slice(0, -1);
+export async function findWritten(
+  folders: readonly string[],
+  time: number,
+  until = Infinity,
+): Promise<string[] | undefined> {
+  const [[top = ""], startedAt] = [folders, Date.now()];
+  if (time > startedAt || !fs.existsSync(top) || !LOCAL.includes(fs.statfsSync(top).type >>> 0)) return undefined;
+  const shared = latest && latest.startedAt >= until && latest.since <= time - MARGIN_MS / 2 ? latest : undefined;
+  const [searched, since] = [new Set(shared?.folders), time - MARGIN_MS];
+  const script = `exec find "$@" -mindepth 1 -maxdepth 1 -newerct @${Math.floor(since / 1000)} -print0`;
+  const names = await onEachCore(
+    script,
+    folders.filter((it) => !searched.has(it)),
+  );
+  const found = names
+    ?.split("\0")
+    .slice(0, -1)
+    .concat(shared?.found ?? []);
+  if (found && !shared) latest = { startedAt, since, folders, found };
+  return found;
 }

@@ -192,8 +192,8 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       launch,
       { ...limits, onText: (text) => output.add(text) },
       ({ file, args, cwd, env: variables, ...given }) =>
-        this.chat.reached.watching(runner, options, () =>
-          runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options }),
+        this.chat.reached.watching(runner, options, (more) =>
+          runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options, ...more }),
         ),
     );
     return { ending, output: warning + output.text(), obstacle: obstacle?.evidence, doubt };

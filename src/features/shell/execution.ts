@@ -117,7 +117,7 @@ export class Execution implements ChatPart {
         else remarks.push(...early.remarks);
       },
     };
-    const start = (): Promise<CommandResult> => this.launch(runner, launch, controls, options);
+    const start = (more = {}): Promise<CommandResult> => this.launch(runner, launch, controls, { ...options, ...more });
     const running = this.chat.reached.watching(runner, options, start, (remark) => remarks.push(remark));
     const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
     this.lastObstacle = result.obstacle ?? this.lastObstacle;

@@ -41,12 +41,15 @@ export class Reached {
   async watching<Result>(
     { traits }: Runner,
     { writes, background }: Omit<RunOptions, "onData">,
-    work: () => Promise<Result>,
+    work: (more?: Pick<RunOptions, "askedAt">) => Promise<Result>,
     tell?: (remark: string) => void,
   ): Promise<Result> {
     if (traits.confined || !traits.privateTree || writes === "none") return work();
     const onChanges = (found: Changes): Promise<void> => this.chat.view.warnOnFailure(() => this.note(found, tell));
-    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, work);
+    const askedAt = Date.now();
+    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, () =>
+      work({ askedAt }),
+    );
     await onChanges(found);
     return result;
   }

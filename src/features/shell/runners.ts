@@ -42,6 +42,7 @@ const USED = factKey<true>("sandboxUsed");
 
 /** A script's first request is out by then, and does not share the processor with the probe. */
 const PROBE_AFTER_MS = 100;
+const SYNC_AFTER_MS = 300;
 
 /** Past this, the earlier bytes of an ignored file are taken from the copy. */
 const IGNORED_BYTES = 64 * 2 ** 20;
@@ -238,8 +239,9 @@ export class Runners implements ChatPart {
     // A copy is slow to make, and a chat that has run commands will again. A command meets any failure.
     const getReady = async (): Promise<void> => {
       if (!this.probing) await sleep(PROBE_AFTER_MS, undefined, { ref: false, signal: this.closing.signal });
-      if ((await this.hasSandbox()) && (this.choice?.copy || log.lastingFact(USED))) await this.prepareTree(true);
-      if (this.kind === "copy" && !this.closing.signal.aborted) await this.besideCopy.watching({}, async () => {});
+      if (!(await this.hasSandbox()) || !this.chat.proposal || this.closing.signal.aborted) return;
+      if (this.choice?.copy) await this.prepareCopy();
+      else if (log.lastingFact(USED)) await this.prepareTree();
     };
     this.preparing = getReady().catch((error: unknown) => void (error instanceof RunnerError && this.giveUp(error)));
   }
@@ -295,11 +297,21 @@ export class Runners implements ChatPart {
     return this.isWanted && !this.choice && mayHaveWall(treesFolder(frontEnd.home), programs.environment());
   }
 
-  private async prepareTree(isThorough = false): Promise<void> {
+  /** A command brings the copy in step itself, so one that comes at once is not kept waiting for the same. */
+  private async prepareCopy(): Promise<void> {
+    const [{ sandbox, closing }, startedAt] = [this, performance.now()];
+    await sandbox.lookDeeper();
+    if (sandbox.lastRunAt > 0) await sleep(SYNC_AFTER_MS, undefined, { ref: false, signal: closing.signal });
+    if (sandbox.lastRunAt < startedAt) await this.prepareTree();
+    if (this.kind === "copy" && !closing.signal.aborted && !this.watchers.besideCopy)
+      await this.besideCopy.watching({}, async () => {});
+  }
+
+  private async prepareTree(): Promise<void> {
     const { proposal } = this.chat;
     if (!proposal || !(await this.hasSandbox())) return;
     const layer = await proposal.overlay().layer();
-    if (!this.closing.signal.aborted) await this.sandbox.prepare(layer, proposal.commits.pending(), isThorough);
+    if (!this.closing.signal.aborted) await this.sandbox.prepare(layer, proposal.commits.pending());
   }
 
   private showProgress(share: number | undefined): void {

@@ -89,8 +89,8 @@ const isSettledFile = ({ settled, listedAs, known, location }: TrackedPath): boo
 
 export class Root {
   readonly entry: TrackedPath;
-  /** When the last whole pass began, and the folders that it went through. */
-  last: { startedAt: number; paths: number; folders: string[] } | undefined;
+  /** The last whole pass. A search reaches back to the one `before` it, and so serves a copy's next sync as well. */
+  last: { startedAt: number; before: number; paths: number; folders: string[] } | undefined;
 
   constructor(
     /** As the user opened it. */
@@ -124,12 +124,13 @@ export class Scan {
 
   async of(root: Root): Promise<Suspect[]> {
     const { last, entry } = root;
-    const written = last && last.paths >= FIND.worthFiles && (await findWritten(last.folders, last.startedAt));
+    const written = last && last.paths >= FIND.worthFiles && (await findWritten(last.folders, last.before));
     [this.suspects, this.folders, this.seen, this.written] = [[], [], 0, written ? new Written() : undefined];
     for (const file of written || []) this.written?.add(file);
     root.last = undefined;
     await this.visit(entry, () => IgnoreRules.at(root.real, { env: this.env }));
-    root.last = { startedAt: this.startedAt, paths: this.seen, folders: this.folders };
+    const { startedAt } = this;
+    root.last = { startedAt, before: last?.startedAt ?? startedAt, paths: this.seen, folders: this.folders };
     return this.suspects;
   }
 

@@ -119,7 +119,7 @@ export class Checkout {
   async sync(
     edits: Layer,
     isBusy: boolean,
-    more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozen?: FrozenFiles } = {},
+    more: { demanded?: readonly string[]; git?: readonly GitChange[]; frozen?: FrozenFiles; askedAt?: number } = {},
   ): Promise<void> {
     const { surface, manifest } = this;
     this.frozen = more.frozen;
@@ -135,7 +135,7 @@ export class Checkout {
     if (isFirst || hasDropped || !this.isRefreshing) void surface.refresh();
     this.isRefreshing = false;
     const sync = new Sync(surface, manifest, {
-      ...{ layer, isBusy, hidden: surface.hidden() },
+      ...{ layer, isBusy, askedAt: more.askedAt, hidden: surface.hidden() },
       demanded: (surface.borrows ? [...(more.demanded ?? []), ...tools] : []).filter(isFolder),
       kindsOf: (root) => this.kindsOf(root, root),
     });

@@ -10,7 +10,6 @@ import type { Reach, TreeFile } from "../../file-tools/tree-view";
 import { pathWithin } from "../../workspace/boundary";
 import type { GitChange } from "../../workspace/git/change";
 import type { FileState, PathChange, PathState } from "../../workspace/path-state";
-import type { Ending } from "../../workspace/processes/child";
 import { isCopyOf, type Stamp } from "../../workspace/stamp";
 import { isFolder, isWithin, look } from "../files";
 import type {
@@ -67,6 +66,7 @@ const nothing = (): Taken => ({ changes: [], leftOut: [], ignored: [], notes: []
 const pruned = new Set<string>();
 
 export class TreeRunner implements Runner {
+  lastRunAt = 0;
   private readonly name: string;
   private readonly turns = new Mutex();
   private readonly closing = new AbortController();
@@ -96,6 +96,7 @@ export class TreeRunner implements Runner {
   run(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
     const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])]);
     if (signal.aborted) return Promise.resolve({ ending: { kind: "stopped" }, ...nothing() });
+    this.lastRunAt = performance.now();
     return this.track(this.execute(command, layer, { ...options, signal }));
   }
 
@@ -103,14 +104,16 @@ export class TreeRunner implements Runner {
     await this.step(layer, () => Promise.resolve(this.checkout?.isAlive ? this.checkout : undefined));
   }
 
-  /** With `isThorough`, it also looks for what a step has no time for. */
-  async prepare(layer: Layer, git: readonly GitChange[], isThorough = false): Promise<void> {
-    const opening = async (): Promise<Checkout | undefined> => {
-      const checkout = this.closing.signal.aborted ? undefined : await this.open();
-      if (isThorough && this.running.size === 0) await checkout?.surface.lookDeeper(checkout.manifest);
-      return checkout;
-    };
-    await this.step(layer, opening, { git });
+  async prepare(layer: Layer, git: readonly GitChange[]): Promise<void> {
+    await this.step(layer, async () => (this.closing.signal.aborted ? undefined : this.open()), { git });
+  }
+
+  /** Looks for what a step has no time for. The next step follows it. */
+  lookDeeper(): Promise<void> {
+    return this.turns.runExclusive(async () => {
+      const checkout = this.closing.signal.aborted || this.running.size > 0 ? undefined : await this.open();
+      await checkout?.surface.lookDeeper(checkout.manifest);
+    });
   }
 
   async catchUp(): Promise<void> {
@@ -217,7 +220,8 @@ export class TreeRunner implements Runner {
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
         pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
-      let obstacle = this.traits.confined ? watch.find(hasFailed(ending), hiddenIn) : undefined;
+      const hasFailed = ending.kind !== "stopped" && (ending.kind !== "exit" || ending.code !== 0);
+      let obstacle = this.traits.confined ? watch.find(hasFailed, hiddenIn) : undefined;
       const taken = await this.turns.runExclusive(async () => {
         this.running.delete(options);
         if (!checkout.isAlive) return nothing();
@@ -270,7 +274,7 @@ export class TreeRunner implements Runner {
       const found = await find();
       const jobs = await this.collectFromJobs();
       this.git = jobs.git ?? more.git ?? this.git;
-      const plan = { ...more, git: more.git && this.git, frozen };
+      const plan = { ...more, git: more.git && this.git, frozen, askedAt: starts?.askedAt };
       // What the user changes while the tree is brought in step may have got in, and is then put back too.
       for (let known = -1; found && known < (frozen?.drift.size ?? 0); await frozen?.refresh()) {
         [known, this.layer] = [frozen?.drift.size ?? 0, withDrift()];
@@ -391,8 +395,4 @@ export class TreeRunner implements Runner {
     const spell = items.length > 0 ? respeller(this.options.roots, true) : String;
     return items.map((item) => ({ ...item, file: spell(item.file) }));
   }
-}
-
-function hasFailed(ending: Ending): boolean {
-  return ending.kind !== "stopped" && (ending.kind !== "exit" || ending.code !== 0);
 }

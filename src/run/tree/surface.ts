@@ -175,7 +175,7 @@ export abstract class Surface {
   }
 
   /** All files that may differ from their entries on one side, where that is quicker to find than to look at each. */
-  async suspects(_side: "user" | "tree", _manifest: Manifest): Promise<Written | undefined> {
+  async suspects(_side: "user" | "tree", _manifest: Manifest, _until?: number): Promise<Written | undefined> {
     return undefined;
   }
 

@@ -39,6 +39,8 @@ export interface SyncPlan {
   hidden: readonly string[];
   /** Commands are running, and may change any path under our hands. */
   isBusy: boolean;
+  /** What the user writes after this may wait for the next sync. */
+  askedAt?: number;
   kindsOf(root: string): PathKinds;
 }
 
@@ -87,8 +89,8 @@ export class Sync {
   }
 
   async run(): Promise<void> {
-    const startedAt = Date.now();
-    this.suspects = await this.surface.suspects("user", this.manifest);
+    const startedAt = this.plan.askedAt ?? Date.now();
+    this.suspects = await this.surface.suspects("user", this.manifest, this.plan.askedAt);
     this.surface.unsettled = undefined;
     for (const [root, entry] of this.manifest.roots) {
       await this.syncChildren(root, entry, look(root), { kinds: this.plan.kindsOf(root), isReal: true });

@@ -181,7 +181,7 @@ export class Copy extends Surface {
     this.renewedAt = startedAt;
   }
 
-  override async suspects(side: "user" | "tree", manifest: Manifest): Promise<Written | undefined> {
+  override async suspects(side: "user" | "tree", manifest: Manifest, until?: number): Promise<Written | undefined> {
     const [mirror, time, more] =
       side === "user" ? ["", manifest.syncedAt, this.unsettled] : [this.folder.files, manifest.collectedAt, []];
     if (!more || (this.mirror.last?.entries ?? 0) < FIND.worthFiles) return undefined;
@@ -196,7 +196,7 @@ export class Copy extends Surface {
         );
       };
       add(mirror + top, entry);
-      const written = await findWritten(folders, time);
+      const written = await findWritten(folders, time, until);
       if (!written) return undefined;
       for (const file of written) found.add(file.slice(mirror.length));
     }

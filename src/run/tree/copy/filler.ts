@@ -130,7 +130,7 @@ export async function copyFolders(
   signal: AbortSignal | undefined,
   onProgress: (share: number) => void,
 ): Promise<void> {
-  if (process.platform !== "linux" || folders.length === 0) return;
+  if (process.platform !== "linux") return;
   for (const above of new Set(folders.map((it) => path.dirname(it)))) fs.mkdirSync(mirror + above, { recursive: true });
   const script = 'for it; do cp -RPT --reflink=auto --preserve=mode,timestamps -- "$it" "$0$it"; printf .; done';
   let done = 0;

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { removeFolder } from "../../../../src/run/files";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
 import { standInFor, treesFolder } from "../../../../src/run/tree/store";
+import { FIND } from "../../../../src/run/written";
 import { MAX_HELD_BYTES } from "../../../../src/support/bytes";
+import { itAtLength } from "../../../support/at-length";
 import { needing } from "../../../support/pairings";
 import { afterTest, scratchFolder, SYSTEM_ENV } from "../../../support/scratch";
 import { LIKE_UBUNTU, standIn } from "../../run/wall/support";
@@ -88,6 +91,19 @@ needing("an overlay").describe("where there is no overlay", () => {
       Object.values(files),
     );
     assert.equal(fs.statSync(`${h.root}/data/large`).size, MAX_HELD_BYTES + 1);
+  });
+
+  itAtLength("a large copy follows each save, though one search serves it and the watch on the project", async () => {
+    const { worthFiles } = FIND;
+    afterTest(() => (FIND.worthFiles = worthFiles));
+    FIND.worthFiles = 0;
+    const h = await unconfined({ ".gitignore": ".idea", ".idea/a": "1", "d/during": "1", "d/between": "1" });
+    await h.turn(sh("touch x"));
+    // Each wait is until no file counts as written lately.
+    await sleep(3100);
+    await h.turn(sh(`echo 2 > ${hidden(h.root)}/d/during; sleep 3.1`));
+    for (const name of [".idea/a", "d/between"]) h.write(name, "2\n");
+    assert.deepEqual(await h.turn(sh("cat .idea/a d/* | tee /dev/null; touch x")), ["2\n2\n2\n[exit 0]"]);
   });
 
   it("what the user saves during a command is no applied edit, so /undo leaves it", async () => {

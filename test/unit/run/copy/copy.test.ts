@@ -66,7 +66,7 @@ describeOnLinux("a copied tree", () => {
     writeFiles(p.root, { "node_modules/c/i.js": "c", ".venv/pyvenv.cfg": "v" });
     assert.equal(await p.says("cat node_modules/c/i.js .venv/pyvenv.cfg"), "cv");
     writeFiles(p.root, { "node_modules/z/z/z/z": "new" });
-    await p.sandbox.prepare(p.layer, [], true);
+    await p.sandbox.lookDeeper();
     assert.equal(await p.says("cat node_modules/z/z/z/z"), "new");
   });
 
