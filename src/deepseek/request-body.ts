@@ -1,3 +1,4 @@
+import { stringifyExact } from "../support/long-numbers";
 import type { ApiDialect, ModelRoute } from "./endpoint";
 import type { Message, ModelChoice, ToolSpec } from "./wire";
 
@@ -80,7 +81,7 @@ export function requestBody(
 ): Uint8Array {
   const { choice, messages, tools, stream, json, maxTokens } = request;
   const effort = choice.effort === "max" && refused.includes("max") ? "high" : choice.effort;
-  const start = JSON.stringify({
+  const start = stringifyExact({
     model,
     ...thinkingFields({ ...choice, effort }, dialect),
     stream,

@@ -1,6 +1,6 @@
 import type { ToolCall } from "../deepseek/wire";
 import { explain } from "../support/errors";
-import { parseExact, rounded } from "../support/long-numbers";
+import { parseExact, rounded, stringifyExact } from "../support/long-numbers";
 import { nearestNames } from "../support/spelling";
 import { oneLine } from "../support/text";
 import { isObject } from "../support/user-files";
@@ -91,7 +91,7 @@ function validated(tool: Tool, given: ToolArgs, tools: ToolRegistry, repairs: Re
 }
 
 function schemaOf(tool: Tool, tools: ToolRegistry): string {
-  return JSON.stringify(tools.specOf(tool).function);
+  return stringifyExact(tools.specOf(tool).function);
 }
 
 function argumentsIn(json: string): ToolArgs | undefined {

@@ -10,7 +10,7 @@ const validators = new WeakMap<JsonSchema, Validator>();
 export function findProblem(schema: JsonSchema, args: unknown): string | undefined {
   try {
     // The validator writes into its schema.
-    const validator = validators.get(schema) ?? new Validator(structuredClone(schema));
+    const validator = validators.get(schema) ?? new Validator(structuredClone(rounded(schema)));
     validators.set(schema, validator);
     const last = validator.validate(rounded(args)).errors.at(-1);
     if (!last) return undefined;

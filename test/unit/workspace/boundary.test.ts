@@ -1,11 +1,22 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import fc from "fast-check";
+import { pathWithin } from "../../../src/workspace/boundary";
 import { isSecretPath } from "../../../src/workspace/secrets/files";
 import { Workspace } from "../../../src/workspace/workspace";
 import { scratchFolder } from "../../support/scratch";
 
 describe("the workspace's boundary", () => {
+  it("finds the way down to a path as Node does, however the two are spelled", () => {
+    const spelling = fc.string({ unit: fc.constantFrom("/", "/", "a", "b", ".", ".."), maxLength: 6 });
+    const property = fc.property(spelling, spelling, (folder, rest) => {
+      const way = path.posix.relative(folder, folder + rest);
+      assert.equal(pathWithin(folder, folder + rest, path.posix), /^\.\.(\/|$)/.test(way) ? undefined : way);
+    });
+    fc.assert(property, { seed: 1, numRuns: 3000 });
+  });
+
   it("refuses every way out, naming the real path", () => {
     const base = scratchFolder({ "app/a.ts": "", "app-secrets/key": "" });
     const root = path.join(base, "app");

@@ -2,6 +2,7 @@ import type { JsonSchema } from "../../../deepseek/wire";
 import { explain } from "../../../support/errors";
 import { objectsIn, type JsonObject } from "../../../support/json";
 import { t } from "../../../support/l10n";
+import { digitsOf } from "../../../support/long-numbers";
 import { plainLine, withoutControls } from "../../../support/terminal-text";
 import { safeSlice } from "../../../support/text";
 import { isObject } from "../../../support/user-files";
@@ -180,7 +181,7 @@ function mendKeyword(key: string, value: unknown, child: (value: unknown) => Jso
       ? Object.fromEntries(Object.entries(value).map(([name, one]) => [name, child(one)]))
       : undefined;
   }
-  if (NUMBER.test(key)) return typeof value === "number" ? value : undefined;
+  if (NUMBER.test(key)) return typeof value === "number" || digitsOf(value) ? value : undefined;
   switch (key) {
     case "type":
       return [value].flat().length > 0 && [value].flat().every((type) => TYPES.has(type)) ? value : undefined;

@@ -32,10 +32,9 @@ export function endpointOf(spec: HttpSpec): { url: URL; headers: Headers } {
   return { url, headers };
 }
 
-/** Keeps the long numbers of a tool's data. In a schema they must stay numbers. */
+/** Keeps the long numbers of a tool's data and of its schema. */
 export function withExactData(message: string): string {
-  const hasData = /"(structuredContent|toolResult)"\s*:/.test(message) && !/"inputSchema"\s*:/.test(message);
-  return hasData ? markLongNumbers(message) : message;
+  return /"(structuredContent|toolResult|inputSchema)"\s*:/.test(message) ? markLongNumbers(message) : message;
 }
 
 /** Hands a body on in whole messages, and ends it where one outgrows the limit. */

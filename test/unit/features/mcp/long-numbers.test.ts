@@ -50,9 +50,10 @@ describe("a number too long for a double", () => {
       const exact = `{"n":${ID},"s":"${ID}","list":[-${ID},0.1${ID}]}`;
       const calls = [exact, `{"n":"${ID}","s":${ID},}`].map((args) => ({ name: "s_echo", args }));
       const leaked = dsml([{ name: "s_echo", args: { n: 7 } }]).replace(">7<", `>${ID}<`);
-      h.sim.reply({ calls }, leaked, "Done.");
+      h.sim.reply({ calls }, leaked, { calls: [{ name: "use_tool", args: { name: "s_echo" } }] }, "Done.");
       await h.send("Go");
-      assert.deepEqual(h.results(), [exact, `{"n":${ID},"s":"${ID}"}`, `{"n":${ID}}`]);
+      assert.match(h.results().at(-1), /"n":{"maximum":9223372036854775807,/);
+      assert.deepEqual(h.results().slice(0, -1), [exact, `{"n":${ID},"s":"${ID}"}`, `{"n":${ID}}`]);
       assert.match(h.questions[0].code, new RegExp(`"n": ${ID},`));
     });
   }
