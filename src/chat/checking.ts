@@ -25,6 +25,17 @@ export interface CheckRun {
   doubt?: string;
   /** The install that had to come first, where that failed. */
   failedInstall?: string;
+  /** The stand-ins that it is sure not to have read. */
+  unread?: string[];
+}
+
+export interface CleanRun {
+  /** Files that are there with another content. */
+  standIns?: readonly string[];
+  /** It takes longer to make, and even a source folder can be renamed in it. */
+  thorough?: boolean;
+  /** Another run is likely to follow. */
+  hasSequel?: boolean;
 }
 
 export interface CheckLimits {
@@ -39,7 +50,9 @@ export interface CheckRunner {
   /** The manifests and lockfiles among these that need an install. */
   needInstall(changes: readonly PathChange[]): string[];
   /** On the user's files with each `after` in place, and the install that those need. What it writes is dropped. */
-  inCleanTree(check: Check, changes: readonly PathChange[], limits: CheckLimits): Promise<CheckRun>;
+  inCleanTree(check: Check, changes: readonly PathChange[], limits: CheckLimits, how?: CleanRun): Promise<CheckRun>;
+  /** Gets a clean tree ready. */
+  expect(): void;
   /** What the model's commands see and Apply will not write, as it is shown. */
   extras(): Promise<string[]>;
   /** Where the model's commands run. What it writes is dropped. */

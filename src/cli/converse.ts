@@ -145,7 +145,8 @@ export async function runTask(task: string, waits: boolean, flags: ChatFlags): P
     const { session, reply, noticed, denied } = runs[choice?.at ?? 0] as ScriptedRun;
     if (choice) await session.chat.dispatch({ kind: "command", name: "attempts" });
     const { failures, outcome: ofTurn = "done" } = session;
-    const found = session.chat.state().verdict;
+    // The others may have taken much longer than the chosen one.
+    const found = choice ? await session.chat.query({ kind: "verdict", wait: true }) : session.chat.state().verdict;
     const { standing, kind, checks = [] } = found ?? {};
     const delivered = ofTurn === "done" ? await deliver(session.chat, flags) : {};
     const ofDelivery = (["untested", "passed"] as const).find((each) => noticed.has(`delivery-${each}`));

@@ -53,8 +53,6 @@ export interface Finding {
   without?: "passed" | "failed";
   /** The tests that were rewritten to ask for the new behaviour, as they are shown. The former ones fail. */
   reexpects?: string;
-  /** The ignored paths whose changes do not make it stale, as they are shown. */
-  unfollowed?: string;
   checks: CheckResult[];
   weakenings: Weakening[];
 }

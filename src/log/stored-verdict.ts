@@ -5,6 +5,8 @@ export interface StoredVerdict {
   /** Stands for the tree, the checks and the card that the finding is about. */
   key: string;
   card?: string;
+  /** The logs that no check read, so that what they hold is no part of the key. */
+  unread?: string[];
   finding: Finding;
 }
 

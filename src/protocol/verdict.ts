@@ -10,6 +10,14 @@ export interface Verdict extends Finding {
   card?: string;
   /** The card asks for a check, and offers these commands. */
   offers?: string[];
+  /** The logs that no check read. */
+  unread?: string[];
+}
+
+/** Whether a write to this log could make a green mark untrue. */
+export function followsLog(verdict: Verdict | undefined, log: string): boolean {
+  const isGreen = verdict?.standing === "current" && (verdict.kind === "proven" || verdict.kind === "passed");
+  return isGreen && !verdict.unread?.includes(log);
 }
 
 function reasonTexts(about: string): Record<Reason["code"], string> {
@@ -42,7 +50,7 @@ function reasonTexts(about: string): Record<Reason["code"], string> {
 }
 
 /** In plain words, and the same in every front end. `mark` is what to paint it as. */
-export function describeVerdict({ kind, standing, reason, without, weakenings, reexpects, unfollowed }: Verdict): {
+export function describeVerdict({ kind, standing, reason, without, weakenings, reexpects }: Verdict): {
   mark: Finding["kind"] | "stale" | "running";
   title: string;
   detail: string;
@@ -68,8 +76,6 @@ export function describeVerdict({ kind, standing, reason, without, weakenings, r
   });
   if (reexpects && standing === "current")
     caveats.push(t("The former tests fail with this change. Read what it now expects in {0}.", reexpects));
-  if (unfollowed && standing === "current")
-    caveats.push(t("Changes in {0} are not followed: it never rests, or is too large.", unfollowed));
   return { mark, title: words[mark][0], detail: words[mark][1], caveats };
 }
 

@@ -13,7 +13,7 @@ const FOLDERS = new RegExp(
 const FILES = /(\.py[co]|\.tsbuildinfo|^\.(eslint|stylelint)cache|^\.coverage(\..+)?|^\.DS_Store)$/;
 /** Among what `isCachePath` takes, these hold code that a check runs. */
 export const PACKAGES = /^(node_modules|bower_components|\.?venv|(site|dist)-packages|\.bundle|\.yarn|\.[tn]ox)$/;
-const TRACES = /\.(log|pid|lock|sock|tmp|sw[a-p])(\.\d+)?$|-(shm|journal)$|~$|^\.vite(st|-temp)$/;
+const TRACES = /\.(log|pid|lock|sock|tmp|sw[a-p])(\.\d+)?$|-(shm|journal)$|~$/;
 /** These say which packages a check gets. Libraries often ignore theirs. */
 const LOCKFILE =
   /^(Cargo|Gemfile|Pipfile|Podfile|bun|composer|conan|deno|flake|mix|pdm|pixi|poetry|pubspec|renv|uv|yarn)\.lock$/;
@@ -32,11 +32,16 @@ export function isCachePath(relative: string): boolean {
   return names.some((name) => isDependencyName(name) || FOLDERS.test(name)) || FILES.test(names.at(-1) ?? "");
 }
 
-/** Whether an ignored path is one that tools keep writing for themselves. Packages are not. */
-export function isNoise(file: string, mayBeToolState = true): boolean {
+/** Whether an ignored path is a tool's own, which it can make again. Packages are not. In them, go only by `isCachePath`. */
+export function isToolState(file: string, byAnyName = true): boolean {
   const name = path.basename(file);
-  if (LOCKFILE.test(name) || PACKAGES.test(name)) return false;
+  if (PACKAGES.test(name)) return false;
   const isTools = (): boolean =>
     TOOL_STATE.test(name) || (TOOL_MARKS.get(name) ?? []).some((mark) => fs.existsSync(path.join(file, mark)));
-  return TRACES.test(name) || (mayBeToolState && isTools()) || isCachePath(name);
+  return isCachePath(name) || /^\.vite(st|-temp)$/.test(name) || (byAnyName && isTools());
+}
+
+/** The same, or a log or a temporary file. */
+export function isNoise(file: string): boolean {
+  return (TRACES.test(file) && !LOCKFILE.test(path.basename(file))) || isToolState(file);
 }

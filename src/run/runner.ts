@@ -49,6 +49,8 @@ export interface RunOptions {
   network?: boolean;
   /** Paths behind the wall that this one command may read. */
   reveal?: readonly string[];
+  /** Files of the layer, of which the result tells whether it has read them. */
+  watched?: readonly string[];
   /** Takes what it has changed so far, where that cannot wait for its end. The result does not repeat it. */
   onChanges?(changes: Changes): Promise<void>;
   /** Resolves once the result's changes are in the proposal, or refused. Until then no layer takes them back. */
@@ -105,6 +107,8 @@ export interface CommandResult extends Changes {
   obstacle?: Obstacle;
   /** What may have led it to the user's own code, in place of the tree's. */
   doubt?: string;
+  /** Those of `watched` that it is sure not to have read. */
+  unread?: string[];
   /** For the model, a line each: whatever else went otherwise than in a plain shell. */
   notes: string[];
 }

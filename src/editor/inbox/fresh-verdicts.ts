@@ -5,6 +5,7 @@ import type { ChatHost } from "../../host/chat-host";
 import type { Chat } from "../../protocol/chat";
 import type { InboxRow } from "../../protocol/inbox";
 import type { ChatState, ChatSummary } from "../../protocol/state";
+import { followsLog, type Verdict } from "../../protocol/verdict";
 
 /** The list is drawn first, and a checkout of many files comes to rest. */
 const PAUSE_MS = 300;
@@ -28,7 +29,7 @@ interface Needs {
 
 export class FreshVerdicts {
   /** With the log's time, since another process may go on with the chat. A change of files replaces the map. */
-  private known = new Map<string, { standing: Standing; updatedAt?: number }>();
+  private known = new Map<string, { standing: Standing; updatedAt?: number; verdict?: Verdict }>();
   private opening: string | undefined;
   private isWorking = false;
 
@@ -36,6 +37,10 @@ export class FreshVerdicts {
 
   forget(): void {
     this.known = new Map();
+  }
+
+  follow(log: string): boolean {
+    return [...this.known.values()].some(({ verdict }) => followsLog(verdict, log));
   }
 
   of(row: ChatSummary): Standing {
@@ -68,13 +73,14 @@ export class FreshVerdicts {
     if (!next) return known !== this.known;
     const { name } = next;
     this.opening = host.find(name) ? undefined : name;
+    let verdict: Verdict | undefined;
     // Why a chat cannot be opened is said when the user opens it.
     const standing = await withChat(name, async (chat) => {
       await chat.decide({ kind: "lookAgain", files: chat.state().pending.map(({ file }) => file) });
-      await chat.query({ kind: "verdict", wait: true });
+      verdict = await chat.query({ kind: "verdict", wait: true });
       return standingOf(chat.state());
     }).catch((): Standing => ({ verdict: { kind: "untested", standing: "stale" } }));
-    known.set(name, { standing, updatedAt: (await host.list()).find((row) => row.name === name)?.updatedAt });
+    known.set(name, { standing, verdict, updatedAt: (await host.list()).find((row) => row.name === name)?.updatedAt });
     this.opening = undefined;
     onChange();
     return true;

@@ -64,7 +64,8 @@ export class Inbox {
   }
 
   /** No verdict that was earned before counts any longer. */
-  filesChanged(): void {
+  filesChanged(log?: string): void {
+    if (log && !this.verdicts.follow(log)) return;
     this.verdicts.forget();
     if (this.isInSight()) this.changed();
   }

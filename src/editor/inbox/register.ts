@@ -47,7 +47,7 @@ export function registerInbox(services: Services): vscode.Disposable {
   return vscode.Disposable.from(
     inbox,
     status,
-    watchProject(() => inbox.filesChanged()),
+    watchProject((log) => inbox.filesChanged(log)),
     ...[inbox.onChange(look), views.onChange(() => inbox.sightChanged()), () => clearTimeout(first)].map((dispose) => ({
       dispose,
     })),

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
+import { followsLog } from "../../protocol/verdict";
 import type { OpenChats } from "../open-chats";
 import { showFailure } from "../failures";
 import { isSide } from "./proposals";
 
 const PAUSE_MS = 150;
 /** These change all the time, and no verdict rests on them. */
-const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/\.(cache|vite)|__pycache__\/)|\.log$/;
+const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/\.(cache|vite)|__pycache__\/)/;
 
 /** Has the chats that show a verdict look again when a file changes, or is typed in. */
 export function watchVerdicts(chats: OpenChats): vscode.Disposable {
@@ -23,17 +24,19 @@ export function watchVerdicts(chats: OpenChats): vscode.Disposable {
     }
     timer = undefined;
   };
-  const changed = (): void => {
+  const changed = (log?: string): void => {
+    if (log && !chats.all().some((chat) => followsLog(chat.state().verdict, log))) return;
     isDue = true;
     timer ??= setTimeout(() => void look(), PAUSE_MS);
   };
   return vscode.Disposable.from(watchProject(changed), { dispose: () => clearTimeout(timer) });
 }
 
-/** Calls `listener` whenever something changes that a verdict may rest on. */
-export function watchProject(listener: () => void): vscode.Disposable {
+/** Calls `listener` whenever something changes that a verdict may rest on, with its path if it is a log. */
+export function watchProject(listener: (log?: string) => void): vscode.Disposable {
   const changed = (uri: vscode.Uri): void => {
-    if ((uri.scheme === "file" || isSide(uri)) && !NOISE.test(uri.path)) listener();
+    if ((uri.scheme === "file" || isSide(uri)) && !NOISE.test(uri.path))
+      listener(uri.path.endsWith(".log") ? uri.fsPath : undefined);
   };
   const typed = ({ document: { uri }, contentChanges }: vscode.TextDocumentChangeEvent): void => {
     // An event without changes says that the file became dirty or clean, which is all that counts until it is saved.

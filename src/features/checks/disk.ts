@@ -1,39 +1,39 @@
-// Whether the user's files are still as they were, without reading them: no write leaves a file's stamp alone.
-import { createHash } from "node:crypto";
+// Whether the user's files are still as they were, without reading them: no write leaves a file's stamp alone. A check
+// may read any ignored file, so all of them count, but for what tools can make again.
 import fs from "node:fs";
 import path from "node:path";
-import { isNoise } from "../../run/cache-folders";
+import { isToolState, PACKAGES } from "../../run/cache-folders";
 import { IGNORED, Root, Scan, type TrackedPath } from "../../run/tracking/scan";
-import { pace } from "../../support/pace";
+import { isPauseDue, pace } from "../../support/pace";
 import { LOCAL_RULES } from "../../workspace/boundary";
 import type { FrozenFiles } from "../../workspace/frozen";
 import { mayBeWrittenSince, statOf, type Stamp } from "../../workspace/stamp";
-import { IgnoredFolders, WALK_LIMITS } from "./ignored-folders";
 
 const NO_LIMITS = { fileBytes: 0, paths: Infinity, totalBytes: Infinity, changedBytes: Infinity };
-
-/** A number for each file. Those of a tree are joined by exclusive or, so that one can be swapped for another. */
-export function markOf(...parts: (string | Buffer)[]): bigint {
-  const hash = parts.reduce((all, part) => all.update(part).update("\0"), createHash("sha1"));
-  return BigInt(`0x${hash.digest("hex")}`);
-}
+const LOG = /\.(log|pid|tmp|sw[a-p])$|^nohup\.out$/;
+/** More files at once are a build's. */
+const MAX_LOGS = 16;
 
 export interface DiskState {
+  /** A number for each file. Those of a tree are joined by exclusive or, so that one can be swapped for another. */
   marks: ReadonlyMap<string, bigint>;
+  /** The same for what is ignored, where a folder has one for most that is in it. */
+  ignored: ReadonlyMap<string, bigint>;
   sum: bigint;
-  /** The ignored files and folders among them. */
-  ignored: ReadonlySet<string>;
-  /** Those that do not count: they are too large, or never come to rest. */
-  unfollowed: string[];
+  /** The ignored files that are likely to be written again and again, the latest first. */
+  logs: string[];
   /** Stamps so young that one more write might not change them. */
   fresh: Stamp[];
+  /** How many paths it took. */
+  size: number;
 }
 
 export class Disk {
-  readonly folders = new IgnoredFolders();
-  readonly restless = new Set<string>();
   private readonly roots: Root[];
-  private readonly known = new WeakMap<Stamp, [file: string, mark: bigint]>();
+  private tracked = { stamps: [] as Stamp[], marks: new Map<string, bigint>(), sum: 0n };
+  /** At how many looks an ignored file had been written since the one before. */
+  private readonly writes = new Map<string, number>();
+  private lookedAt = Date.now();
 
   constructor(
     roots: readonly string[],
@@ -42,67 +42,123 @@ export class Disk {
     this.roots = roots.map((root) => new Root(root, LOCAL_RULES.realPath(root)));
   }
 
-  /** One call at a time. Each of the `own` files has a mark to itself, wherever it is. */
-  async look(own: readonly string[], frozen?: FrozenFiles): Promise<DiskState> {
+  /** One call at a time. Each of the `own` files has a mark to itself, wherever it is. `logs` are known to be such. */
+  async look(own: ReadonlySet<string>, logs: readonly string[], frozen?: FrozenFiles): Promise<DiskState> {
     const scan = new Scan(this.roots, this.env, NO_LIMITS);
-    const [marks, ignored, unfollowed] = [new Map<string, bigint>(), new Set<string>(), [...this.restless]];
-    const state = { marks, sum: 0n, ignored, unfollowed, fresh: [] as Stamp[] };
-    const folders: string[] = [];
-    const put = (file: string, mark: bigint, isIgnored: boolean): void => {
-      marks.set(file, mark);
-      state.sum ^= mark;
-      if (isIgnored) ignored.add(file);
-    };
+    const [stamps, places, tops] = [[] as Stamp[], [] as (string | Buffer)[], [] as string[]];
     for (const root of this.roots) {
       await scan.withoutReading(root);
-      const opened = (location: string | Buffer): string =>
-        path.join(root.opened, location.toString().slice(root.real.length));
-      const add = (location: string | Buffer, stamp: Stamp | undefined, isIgnored: boolean): void => {
-        if (!stamp) return;
-        if (!this.known.has(stamp)) {
-          const name = location.toString().slice(root.real.length);
-          const mark = markOf(name, textOf(stamp));
-          this.known.set(stamp, [opened(location), mark]);
-          if (mayBeWrittenSince(stamp, scan.startedAt)) state.fresh.push(stamp);
-        }
-        const [file = "", mark = 0n] = this.known.get(stamp) ?? [];
-        put(file, mark, isIgnored);
-      };
       // With the stamps that they had, a verdict still holds afterwards where the user has changed nothing.
-      for (const [file, stamp] of frozen?.stamps ?? [])
-        if (file.startsWith(root.opened + path.sep) && !marks.has(file))
-          add(root.real + file.slice(root.opened.length), stamp, false);
+      for (const [file, stamp] of frozen?.stamps ?? []) {
+        if (!stamp || this.roots.findLast(({ opened }) => file.startsWith(opened + path.sep)) !== root) continue;
+        stamps.push(stamp);
+        places.push(root.real + file.slice(root.opened.length));
+      }
       const waiting: TrackedPath[] = [root.entry];
       for (let entry, seen = 0; (entry = waiting.pop());) {
         const { known, location, stamp } = entry;
         if (known?.kind === "folder") for (const child of known.entries.values()) waiting.push(child);
-        else if (known !== IGNORED) add(location, frozen ? undefined : stamp, false);
-        else if (
-          !frozen?.stamps.has(opened(location)) &&
-          !isNoise(location.toString()) &&
-          !this.restless.has(opened(location))
-        ) {
-          // An ignored link often leads to packages or settings that several checkouts share.
-          const stats = statOf(location.toString());
-          if (stats?.isDirectory()) folders.push(opened(location));
-          else if (stats?.isFile()) add(location, stats, true);
-        }
-        if (++seen % 256 === 0) await pace();
+        else if (known === IGNORED) tops.push(this.opened(location));
+        else if (stamp && !frozen) places[stamps.push(stamp) - 1] = location;
+        if (++seen % 1024 === 0) await pace();
       }
     }
-    for (const [folder, { mark, entries, fresh, skipped }] of await this.folders.look(folders, own)) {
-      if (entries > WALK_LIMITS.followed) unfollowed.push(folder);
-      if (mark !== 0n) put(folder, mark, true);
-      state.fresh = state.fresh.concat(fresh);
-      for (const file of skipped) {
-        const stats = statOf(file, fs.lstatSync);
-        if (stats && !stats.isDirectory()) put(file, markOf(file, textOf(stats)), true);
+    const last = this.tracked;
+    if (stamps.length !== last.stamps.length || stamps.some((stamp, at) => stamp !== last.stamps[at])) {
+      const tracked = { stamps, marks: new Map<string, bigint>(), sum: 0n };
+      for (const [at, stamp] of stamps.entries()) {
+        const place = (places[at] ?? "").toString();
+        const mark = markOfStamp(place, stamp);
+        tracked.marks.set(this.opened(place), mark);
+        tracked.sum ^= mark;
+        if (at % 1024 === 0) await pace();
       }
+      this.tracked = tracked;
     }
+    const fresh = stamps.filter((stamp) => mayBeWrittenSince(stamp, scan.startedAt));
+    const state = { ...this.tracked, ignored: new Map<string, bigint>(), logs: [], fresh, size: stamps.length };
+    await this.addIgnored(
+      state,
+      tops.filter((top) => !frozen?.stamps.has(top)),
+      own,
+      logs,
+    );
+    this.lookedAt = scan.startedAt;
     return state;
+  }
+
+  private async addIgnored(
+    state: DiskState & { ignored: Map<string, bigint> },
+    tops: readonly string[],
+    own: ReadonlySet<string>,
+    known: readonly string[],
+  ): Promise<void> {
+    const [written, logs, startedAt] = [[] as string[], new Map<string, number>(), Date.now()];
+    for (const top of tops) {
+      const isLink = statOf(top, fs.lstatSync)?.isSymbolicLink();
+      let sum = 0n;
+      const waiting: [file: string, inPackages: boolean, isFolder?: boolean][] = [[top, false]];
+      for (let next; (next = waiting.pop());) {
+        const [file, inPackages, isFolder] = next;
+        if (++state.size % 64 === 0 && isPauseDue()) await pace();
+        if (isToolState(file, !inPackages)) continue;
+        // An ignored link often leads to packages or settings that several checkouts share.
+        const stats = isFolder ? undefined : statOf(file, file === top ? fs.statSync : fs.lstatSync);
+        if (isFolder || stats?.isDirectory()) {
+          const isPackages = inPackages || PACKAGES.test(path.basename(file));
+          for (const it of entriesOf(file)) waiting.push([file + path.sep + it.name, isPackages, it.isDirectory()]);
+        }
+        if (!stats || !(stats.isFile() || stats.isSymbolicLink())) continue;
+        // pnpm and uv link a package's files into each project that installs it, which moves their ctime.
+        const mark = markOfStamp(file, stats, inPackages && stats.nlink > 1 ? 0 : stats.ctimeMs);
+        if (mayBeWrittenSince(stats, startedAt)) state.fresh.push(stats);
+        const mayBeLog = !inPackages && !isLink && stats.isFile() && stats.size > 0 && !own.has(file);
+        if (mayBeLog && stats.ctimeMs > this.lookedAt) written.push(file);
+        if (mayBeLog && known.includes(file)) logs.set(file, Infinity);
+        else if (mayBeLog && (LOG.test(path.basename(file)) || (this.writes.get(file) ?? 0) > 1))
+          logs.set(file, stats.ctimeMs);
+        if (own.has(file) || logs.has(file)) state.ignored.set(file, mark);
+        else sum ^= mark;
+        state.sum ^= mark;
+      }
+      if (sum !== 0n) state.ignored.set(top, sum);
+    }
+    for (const file of written.length > MAX_LOGS ? [] : written)
+      this.writes.set(file, (this.writes.get(file) ?? 0) + 1);
+    const timeOf = (file: string): number => logs.get(file) ?? 0;
+    const others = [...logs.keys()].filter((file) => !known.includes(file)).sort((a, b) => timeOf(b) - timeOf(a));
+    state.logs = [...known.filter((file) => logs.has(file)), ...others.slice(0, MAX_LOGS)];
+  }
+
+  private opened(location: string | Buffer): string {
+    const real = location.toString();
+    const root = this.roots.findLast((it) => real.startsWith(it.real + path.sep));
+    return !root || root.real === root.opened ? real : path.join(root.opened, real.slice(root.real.length));
   }
 }
 
-function textOf({ ino, size, mode, mtimeMs, ctimeMs }: Stamp): string {
-  return `${ino} ${size} ${mode} ${mtimeMs} ${ctimeMs}`;
+const NUMBERS = new Float64Array(5);
+const WORDS = new Int32Array(NUMBERS.buffer);
+const HALVES = new Int32Array(2);
+const MARK = new BigUint64Array(HALVES.buffer);
+
+/** It is taken for every file at each look, where a cryptographic hash would cost more than asking the disk. */
+function markOfStamp(name: string, { ino, size, mode, mtimeMs, ctimeMs }: Stamp, changedAt = ctimeMs): bigint {
+  NUMBERS.set([ino, size, mode, mtimeMs, changedAt]);
+  let [low, high] = [1, 2];
+  for (let at = -name.length; at < WORDS.length + 2; at++) {
+    low = Math.imul(low ^ (high >>> 13) ^ (at < 0 ? name.charCodeAt(name.length + at) : (WORDS[at] ?? 0)), 0x85ebca6b);
+    high = Math.imul(high ^ (low >>> 15) ^ low, 0xc2b2ae35);
+  }
+  [HALVES[0], HALVES[1]] = [low, high];
+  return MARK[0] ?? 0n;
+}
+
+function entriesOf(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // What cannot be listed, no check can read either.
+    return [];
+  }
 }

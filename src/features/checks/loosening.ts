@@ -4,9 +4,9 @@ import path from "node:path";
 import { someOf } from "../../chat/questions";
 import type { Reason } from "../../protocol/verdict";
 import { failsAsBefore, type Outcome } from "./outcome";
-import { expects, wordsIn, type Mixture, type Rewrite } from "./rewrites";
+import { expects, TEST, wordsIn, type Mixture, type Rewrite } from "./rewrites";
 
-type Run = (tree: Mixture | "unchanged") => Promise<Outcome | undefined>;
+type Run = (tree: Mixture) => Promise<Outcome | undefined>;
 
 /** Runs that each try one rewrite. */
 const MAX_RUNS = 24;
@@ -30,7 +30,7 @@ export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reas
     }
     return [...needed];
   };
-  const newTests = all.filter(({ gone, come }) => !gone && expects(come));
+  const newTests = all.filter(({ gone, come, isFile }) => isFile || (!gone && expects(come)));
   const isSupport = (it: Rewrite): boolean => it.declares.length > 0 && onlyAdds(it);
   const tried = all.filter((it) => !newTests.includes(it) && !isSupport(it) && (it.come || !expects(it.gone)));
   // Rewrites in one test may break it one by one, and loosen it together.
@@ -39,16 +39,13 @@ export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reas
       group.some(({ come }) => expects(come)) ? [group, group.filter(({ gone }) => !gone)] : [group],
     )
     .filter((group) => group.length > 1);
-  const loose = await passedByOldCode(
-    [...inOneTest, ...tried.map((it) => [it])],
-    (it) => run({ only: withNeeds(it) }),
-    run,
-  );
+  const loose = await passedByOldCode([...inOneTest, ...tried.map((it) => [it])], (it) => run({ only: withNeeds(it) }));
   const about = (some: readonly Rewrite[]): string => someOf([...new Set(some.map((it) => it.path))]);
   if (!loose) return { code: "maybe-weakened", about: about(tried) };
 
   const meant = tried.filter((it) => !loose.has(it));
-  const kept = new Set(withNeeds([...meant, ...newTests]));
+  const moved = all.filter(({ movedTo }) => meant.some((it) => it.path === movedTo));
+  const kept = new Set(withNeeds([...meant, ...moved, ...newTests.filter((it) => !it.isFile || !TEST.test(it.come))]));
   const putBack = all.filter((it) => !kept.has(it));
   if (meant.length === 0) return { code: "weakened", about: about(putBack.length > 0 ? putBack : all) };
   let outcome = putBack.length > 0 ? (await run({ putBack }))?.outcome : "passed";
@@ -63,12 +60,11 @@ export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reas
 async function passedByOldCode(
   groups: readonly Rewrite[][],
   runWith: (rewrites: Rewrite[]) => Promise<Outcome | undefined>,
-  run: Run,
 ): Promise<Set<Rewrite> | undefined> {
   const newFailures = async (rewrites: Rewrite[]): Promise<string[] | undefined> => {
     const outcome = await runWith(rewrites);
     if (outcome?.outcome !== "failed") return undefined;
-    const before = await run("unchanged");
+    const before = await runWith([]);
     if (before && failsAsBefore(outcome, before)) return undefined;
     return (outcome.failing ?? []).filter((name) => !before?.failing?.includes(name));
   };

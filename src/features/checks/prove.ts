@@ -63,11 +63,13 @@ export async function prove(trial: Trial): Promise<Finding> {
   if (unknown?.reason) return { ...found, kind: "untested", reason: { about: unknown.command, ...unknown.reason } };
 
   const without = await withoutChange(trial, "onlyTests");
-  const weakened = trial.weakenings.map(({ path }) => path);
+  // What it removes is among the rewrites.
+  const weakened = trial.weakenings.flatMap(({ kind, path }) => (kind === "removes" ? [] : path));
+  const isSuspect = without === "failed" || trial.weakenings.length > 0;
   let reexpects: string | undefined;
   for (const check of trial.former) {
     const plainly = await restsOn(trial, check, weakened, true);
-    let reason = plainly ?? (await restsOn(trial, check, trial.rewritten, without === "failed"));
+    let reason = plainly ?? (await restsOn(trial, check, trial.rewritten, isSuspect));
     if (!plainly && reason?.code === "weakened" && without === "failed") {
       reexpects = reason.about;
       reason = await loosening(trial.rewrites(), (tree) => trial.run(check, tree));
@@ -85,9 +87,8 @@ export async function prove(trial: Trial): Promise<Finding> {
 async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partial<Outcome> & Pick<Finding, "without">> {
   const before = trial.former.some((it) => isSame(it, check)) ? await trial.run(check, "unchanged") : undefined;
   const isOld = before && failsAsBefore(run, before);
-  // A second run costs less than a request that hunts for a fault which is not there.
-  if (!isOld && (await trial.run(check, "again"))?.outcome === "passed")
-    return { outcome: "unknown", reason: { code: "flaky" } };
+  // A second run costs less than a hunt for a fault which is not there.
+  if ((await trial.run(check, "again"))?.outcome === "passed") return { outcome: "unknown", reason: { code: "flaky" } };
   const extras = await trial.extras();
   if (extras.length > 0 && (await trial.run(check, "models"))?.outcome === "passed")
     return { outcome: "unknown", reason: { code: "rests-on", about: someOf(extras) } };

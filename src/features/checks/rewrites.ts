@@ -4,7 +4,7 @@ import { diffLines } from "../../support/line-diff";
 
 export const TEST =
   /\b(it|test|specify)(\.each\b.*)?[ (]\s*["'`]|\bdef test|\bfunc Test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test)\]|\bTEST\w*\(/;
-export const ASSERTION = /\b(assert|expect\b|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
+export const ASSERTION = /\b(assert|expect\b|pytest\.raises|require\.[A-Z]|t\.(Error|Fatal)|ASSERT_|EXPECT_|Assert\.)/;
 const TITLE = /\b(?:it|test|specify|describe)[ (]\s*(["'`])(.*?)\1|\b(?:def|func|fn|void|TEST\w*\(\w+,) (\w+)/;
 const IMPORT = /^\s*(import|from|use|using|#include)\b|^.*\brequire\(/;
 const DECLARATION =
@@ -23,6 +23,12 @@ export interface Rewrite {
   test?: string;
   /** The new names that it brings, for others to use. */
   declares: string[];
+  /** Where it changes both a call of the code and what is expected of it, the latter by itself. */
+  half?: Rewrite;
+  /** A new file. The former tests have to pass without it if it holds tests, which may leave things behind. */
+  isFile?: boolean;
+  /** Of a deleted file, the new one that has its tests. */
+  movedTo?: string;
 }
 
 type Lines = string[];
@@ -46,6 +52,15 @@ function titleOf(lines: Lines): string | undefined {
   const head = lines.filter((line) => isCode(line) && depthOf(line) === depthOf(lines.find(isCode))).join("");
   const match = TEST.test(head) ? TITLE.exec(head) : undefined;
   return match?.[2] ?? match?.[3];
+}
+
+/** With its arguments. */
+function firstCall(text: string, names: Set<string>): string | undefined {
+  const start = [...text.matchAll(/\w+(?=\()/g)].find(([name]) => names.has(name) && !expects(name))?.index;
+  for (let at = start ?? text.length, depth = 0; at < text.length; at++)
+    if (text[at] === "(") depth++;
+    else if (text[at] === ")" && --depth === 0) return text.slice(start, at + 1);
+  return undefined;
 }
 
 function statementsIn(lines: Lines): Lines[] {
@@ -77,14 +92,23 @@ function framesOf(lines: Lines): Lines[] {
   return frames;
 }
 
-/** The new text, in parts. `sources` are the words of the changed code. */
-export function rewritesIn(path: string, before: string, after: string, sources: Set<string>): Part[] {
+/** The new text, in parts. `sources` are the words of the changed code, before and after. */
+export function rewritesIn(
+  path: string,
+  before: string,
+  after: string,
+  [formerSources, sources]: [Set<string>, Set<string>],
+): Part[] {
   const known = new Set(wordsIn(before));
   const rewrite = (old: Lines, now: Lines, test?: string): Rewrite => {
     const [gone, come] = [old.join(""), now.join("")];
     const head = now.find((line) => isCode(line) && !LEADS_ON.test(line.trim())) ?? "";
     const names = IMPORT.test(head) ? come : (DECLARATION.exec(head)?.slice(1).join(" ") ?? "");
-    return { path, gone, come, test, declares: wordsIn(names).filter((word) => !known.has(word)) };
+    const whole = { path, gone, come, test, declares: wordsIn(names).filter((word) => !known.has(word)) };
+    const [oldCall, newCall] = [firstCall(gone, formerSources), firstCall(come, sources)];
+    if (!oldCall || !newCall || oldCall === newCall || !ASSERTION.test(gone)) return whole;
+    const half = { ...whole, gone: gone.replace(oldCall, () => newCall), come: come.replace(newCall, () => oldCall) };
+    return half.come === gone || half.gone === gone ? whole : { ...whole, half };
   };
 
   /** Zero where the one cannot be a new form of the other, since it tests something else. */
@@ -148,17 +172,27 @@ export function rewritesIn(path: string, before: string, after: string, sources:
 }
 
 export const rewritesAmong = (part: Part): Rewrite[] =>
-  Array.isArray(part) ? part.flatMap(rewritesAmong) : typeof part === "string" ? [] : [part];
+  Array.isArray(part)
+    ? part.flatMap(rewritesAmong)
+    : typeof part === "string"
+      ? []
+      : [part, ...(part.half ? [part.half] : [])];
 
 export function isMade(rewrite: Rewrite, mixture: Mixture): boolean {
   return "only" in mixture ? mixture.only.includes(rewrite) : !mixture.putBack.includes(rewrite);
+}
+
+function textOf(rewrite: Rewrite, mixture: Mixture): string {
+  const named = "only" in mixture ? mixture.only : mixture.putBack;
+  const some = rewrite.half && named.includes(rewrite.half) && !named.includes(rewrite) ? rewrite.half : rewrite;
+  return isMade(some, mixture) ? some.come : some.gone;
 }
 
 export function textIn(parts: readonly Part[], mixture: Mixture): string {
   const texts = parts.map((part) => {
     if (typeof part === "string") return part;
     const rewrites = rewritesAmong(part);
-    const text = Array.isArray(part) ? textIn(part, mixture) : isMade(part, mixture) ? part.come : part.gone;
+    const text = Array.isArray(part) ? textIn(part, mixture) : textOf(part, mixture);
     if (!("muted" in mixture) || !expects(text) || !rewrites.every((it) => isMade(it, mixture))) return text;
     return rewrites[0]?.path.endsWith(".py") ? `${/^[ \t]*/.exec(text)?.[0]}pass\n` : "";
   });

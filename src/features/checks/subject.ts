@@ -1,20 +1,20 @@
 // What a verdict is about: the change, its checks, and the whole tree that Apply would leave.
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { Mutex } from "async-mutex";
 import type { Check, Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
+import { VERDICT } from "../../log/stored-verdict";
 import { unsavedFiles } from "../../proposal/content";
 import { namesOf } from "../../proposal/store";
 import type { Reason, Weakening } from "../../protocol/verdict";
 import { pace } from "../../support/pace";
 import { Spool } from "../../support/spool";
 import { readState, sameState, type PathChange, type PathState } from "../../workspace/path-state";
-import type { Stamp } from "../../workspace/stamp";
 import type { DeclaredChecks } from "./declared";
-import { Disk, markOf } from "./disk";
+import { Disk, type DiskState } from "./disk";
 import { headsAfter } from "./head";
 import { TestParts, type ChangedFile } from "./test-parts";
 
@@ -37,23 +37,21 @@ export interface Subject {
 }
 
 export interface Tree {
-  /** Stands for all of the subject, and is the same after Apply. */
-  key: string;
+  /** Stands for all of the subject but what the `unread` logs hold, and is the same after Apply. */
+  key(unread?: readonly string[]): string;
   /** Of the tree that has each `after` in place. */
-  fingerprint(changes: readonly PathChange[]): string;
-  /** Each file, with a number that changes when it does. */
-  marks(withIgnored: boolean): Map<string, bigint>;
-  isIgnored(file: string): boolean;
-  /** The ignored paths that it does not stand for. */
-  unfollowed: string[];
+  fingerprint(changes: readonly PathChange[], unread?: readonly string[]): string;
+  disk: DiskState;
+  /** The chat's own files count by their content, since Apply gives them new stamps. */
+  own: ReadonlyMap<string, bigint>;
   /** All that the key stands for, besides files. */
   rest: string;
-  fresh: Stamp[];
 }
 
-export const MAX_VOID_RUNS = 3;
+/** With more paths, a look takes longer than a quick check does. */
+export const LARGE = { paths: 10_000 };
 
-export type Triable = Omit<Subject, "tree"> & { tree: Pick<Tree, "fingerprint"> };
+export type Triable = Omit<Subject, "tree"> & { tree: Pick<Tree, "fingerprint"> & Partial<Tree> };
 
 export const statesOf = (files: readonly PathChange[], side: "before" | "after"): States =>
   new Map(files.map((changed) => [changed.file, changed[side]]));
@@ -71,53 +69,33 @@ export class Subjects {
   /** A look that has not begun serves all who ask meanwhile. */
   private readonly waiting = new Map<boolean, Promise<Subject>>();
   private disk: Disk | undefined;
+  private seen: DiskState | undefined;
 
   constructor(private readonly chat: Needs) {}
 
   /** With `evenUnchanged`, it has a tree also where the chat has changed nothing. */
   look(evenUnchanged: boolean): Promise<Subject> {
-    const proposal = proposalOf(this.chat);
     const next =
       this.waiting.get(evenUnchanged) ??
       this.looking.runExclusive(async () => {
         this.waiting.delete(evenUnchanged);
-        for (;;) {
-          const { version } = proposal;
-          const subject = await this.read(evenUnchanged);
-          if (version === proposal.version) return subject;
-        }
+        return this.readSteadily(evenUnchanged);
       });
     this.waiting.set(evenUnchanged, next);
     return next;
   }
 
-  /** The first look is the long one, so it is taken while the model still works. */
-  warmUp(): void {
-    if (!this.disk && !this.looking.isLocked()) this.look(false).catch(() => {});
+  /** The first look is the long one, so it is taken ahead. Says whether there has been anything to check. */
+  async warmUp(): Promise<boolean> {
+    if (!this.disk && !this.looking.isLocked()) await this.look(false).catch(() => {});
+    return this.disk !== undefined;
   }
 
-  /** Whether the last look passed over a large ignored folder. */
-  get needsSweep(): boolean {
-    return this.disk?.folders.needsSweep ?? false;
-  }
-
-  /** Says whether such a folder has changed, which the next look then shows. */
-  async sweep(signal: AbortSignal): Promise<boolean> {
-    return (await this.disk?.folders.sweep(signal)) ?? false;
-  }
-
-  /**
-   * An ignored path that has cut three runs in a row short, such as a running database's, would let none finish. It
-   * stops counting, which the verdict then says. `tried` are those runs' subjects, and the next.
-   */
-  unfollowRestless(tried: readonly Subject[]): boolean {
-    if (tried.length <= MAX_VOID_RUNS) return false;
-    const changes = tried.slice(1).map((next, at) => changedBetween(tried[at] ?? next, next, "sandbox") ?? []);
-    const isRestless = (file: string): boolean =>
-      tried.some(({ tree }) => tree?.isIgnored(file)) && changes.every((files) => files.includes(file));
-    const restless = (changes[0] ?? []).filter(isRestless);
-    for (const file of restless) this.disk?.restless.add(file);
-    return restless.length > 0;
+  /** Takes the disk of a large project as it was last seen, so only a look can tell whether this is true. */
+  guess(evenUnchanged: boolean): Promise<Subject | undefined> {
+    return this.looking.runExclusive(() =>
+      this.seen && this.seen.size > LARGE.paths ? this.readSteadily(evenUnchanged, this.seen) : undefined,
+    );
   }
 
   /** A change other than the chat's own. It is tried once, so its fingerprints need not stand for the disk. */
@@ -128,6 +106,15 @@ export class Subjects {
         36,
       );
     return { ...this.describe(changes, statesOf(changes, "after")), tree: { fingerprint } };
+  }
+
+  private async readSteadily(evenUnchanged: boolean, seen?: DiskState): Promise<Subject> {
+    const proposal = proposalOf(this.chat);
+    for (;;) {
+      const { version } = proposal;
+      const subject = await this.read(evenUnchanged, seen);
+      if (version === proposal.version) return subject;
+    }
   }
 
   private describe(changes: readonly PathChange[], changed: States): Subject {
@@ -141,8 +128,8 @@ export class Subjects {
     return { files, checks, former, parts, weakenings: parts.weakenings() };
   }
 
-  private async read(evenUnchanged: boolean): Promise<Subject> {
-    const { frontEnd, declared } = this.chat;
+  private async read(evenUnchanged: boolean, seen?: DiskState): Promise<Subject> {
+    const { frontEnd, declared, log } = this.chat;
     const proposal = proposalOf(this.chat);
     const { workspace, applied, commits } = proposal;
     const cards = this.cards();
@@ -174,25 +161,29 @@ export class Subjects {
 
     this.disk ??= new Disk(workspace.roots, frontEnd.env);
     const [disk, heads] = await Promise.all([
-      this.disk.look([...onDisk.keys()], frozen),
+      seen ?? this.disk.look(new Set(onDisk.keys()), log.lastingFact(VERDICT)?.unread ?? [], frozen),
       headsAfter(workspace.roots, frontEnd.env, commits.pending(), frozen),
     ]);
-    // The chat's own files count by their content, since Apply gives them new stamps.
+    this.seen = disk;
     const ownMarks = (changes: readonly PathChange[]): [string, bigint][] =>
       [...new Map([...onDisk, ...statesOf(changes, "after")])]
         .filter(([file, state]) => written.has(file) || !sameState(state, onDisk.get(file)))
         .map(([file, state]) => [file, state ? markOfState(workspace.display(file), state) : 0n]);
-    const fingerprint = (changes: readonly PathChange[]): string => {
-      const sum = ownMarks(changes).reduce((all, [file, mark]) => all ^ mark ^ (disk.marks.get(file) ?? 0n), disk.sum);
-      return markOf(heads, sum.toString(16)).toString(36);
+    const swapped = (marks: Iterable<[string, bigint]>): bigint =>
+      [...marks].reduce((all, [file, mark]) => all ^ mark ^ (disk.marks.get(file) ?? disk.ignored.get(file) ?? 0n), 0n);
+    const nameOf = (sum: bigint, unread: readonly string[] = []): string => {
+      const logs = disk.logs.filter((file) => unread.includes(file));
+      const all = disk.sum ^ sum ^ swapped(logs.map((file) => [file, markOf(file)]));
+      return markOf(heads, all.toString(16)).toString(36);
     };
-    const marks = (withIgnored: boolean): Map<string, bigint> =>
-      new Map([...[...disk.marks].filter(([file]) => withIgnored || !disk.ignored.has(file)), ...ownMarks(files)]);
-    const rest = JSON.stringify([heads, subject.card, checks.map((check) => declared.show(check))]);
-    const key = markOf(fingerprint(files), rest).toString(36);
-    const { fresh, unfollowed, ignored } = disk;
-    const isIgnored = (file: string): boolean => ignored.has(file);
-    return { ...subject, tree: { key, rest, fingerprint, marks, isIgnored, unfollowed, fresh } };
+    const own = new Map(ownMarks(files));
+    const [sum, rest] = [swapped(own), JSON.stringify([heads, subject.card, checks.map((it) => declared.show(it))])];
+    const tree: Tree = {
+      ...{ disk, own, rest },
+      key: (unread) => markOf(nameOf(sum, unread), rest).toString(36),
+      fingerprint: (changes, unread) => nameOf(changes === files ? sum : swapped(ownMarks(changes)), unread),
+    };
+    return { ...subject, tree };
   }
 
   private obstacle(pending: States): Reason | undefined {
@@ -226,6 +217,11 @@ export class Subjects {
   }
 }
 
+function markOf(...parts: (string | Buffer)[]): bigint {
+  const hash = parts.reduce((all, part) => all.update(part).update("\0"), createHash("sha1"));
+  return BigInt(`0x${hash.digest("hex")}`);
+}
+
 function markOfState(name: string, state: PathState): bigint {
   if (state.kind === "file")
     return markOf(
@@ -237,10 +233,19 @@ function markOfState(name: string, state: PathState): bigint {
 }
 
 /** Undefined where it is more than files that changed. On the real files, what is ignored may be the checks' own work. */
-export function changedBetween(before: Subject, after: Subject, site: Site): string[] | undefined {
-  if (!before.tree || !after.tree) return undefined;
-  if (before.tree.key === after.tree.key) return [];
-  const [then, now] = [before.tree.marks(site === "sandbox"), after.tree.marks(site === "sandbox")];
-  const changed = [...new Set([...then.keys(), ...now.keys()])].filter((file) => then.get(file) !== now.get(file));
-  return changed.length > 0 || (site === "real" && before.tree.rest === after.tree.rest) ? changed : undefined;
+export function changedBetween(
+  { tree: then }: Subject,
+  { tree: now }: Subject,
+  site: Site,
+  unread: readonly string[] = [],
+): string[] | undefined {
+  if (!then || !now) return undefined;
+  if (then.key(unread) === now.key(unread)) return [];
+  const markIn = ({ own, disk }: Tree, file: string): bigint | undefined =>
+    own.get(file) ?? disk.marks.get(file) ?? (site === "sandbox" ? disk.ignored.get(file) : undefined);
+  const changed = new Set<string>();
+  const tracked = then.disk.marks === now.disk.marks ? [] : [then.disk.marks, now.disk.marks];
+  for (const marks of [then.own, now.own, then.disk.ignored, now.disk.ignored, ...tracked])
+    for (const file of marks.keys()) if (markIn(then, file) !== markIn(now, file)) changed.add(file);
+  return changed.size > 0 || (site === "real" && then.rest === now.rest) ? [...changed] : undefined;
 }

@@ -133,6 +133,16 @@ function packagePart(commands: readonly string[]): TestPart {
 const linesOf = (state: State): string[] =>
   (textOf(state) ?? "").split("\n").flatMap((line) => (COMMENT.test(line.trim()) ? [] : line.trim()));
 
+/** Each deleted file of tests, with a new one that has most of its lines. */
+function movesAmong(files: readonly ChangedFile[]): [from: ChangedFile, to: ChangedFile][] {
+  const added = new Map(files.filter(({ before }) => !before).map((it) => [it, new Set(linesOf(it.after))]));
+  return files.flatMap((from) => {
+    const lines = from.after || !CODE.test(from.path) ? [] : linesOf(from.before).filter((line) => /\w/.test(line));
+    const [to] = [...added].find(([, has]) => lines.filter((line) => has.has(line)).length > lines.length / 2) ?? [];
+    return to && added.delete(to) ? [[from, to]] : [];
+  });
+}
+
 export class TestParts {
   private readonly parts = new Map<ChangedFile, TestPart>();
   /** By path. A file that is not taken apart is one rewrite. */
@@ -180,18 +190,29 @@ export class TestParts {
   /** All that the change does to the tests. Only one who has asked for them can have them `mixed`. */
   rewrites(): Rewrite[] {
     const code = this.files.filter((changed) => !this.parts.has(changed) || changed.path.endsWith(".rs"));
-    const sources = new Set(code.flatMap(({ after }) => wordsIn(textOf(after)?.replace(RUST_TESTS, "") ?? "")));
-    for (const [{ path: name, before, after }, { defines, graft }] of this.altered()) {
-      if (defines || this.texts.has(name)) continue;
-      const [old, now] = [before, graft(before, after)].map((it) =>
+    const wordsOn = (side: "before" | "after"): Set<string> =>
+      new Set(code.flatMap((changed) => wordsIn(textOf(changed[side])?.replace(RUST_TESTS, "") ?? "")));
+    const sources: [Set<string>, Set<string>] = [wordsOn("before"), wordsOn("after")];
+    const tests = this.texts.size > 0 ? [] : this.altered().filter(([, { defines }]) => !defines);
+    const moves = movesAmong(tests.map(([changed]) => changed));
+    for (const [changed, { graft }] of tests) {
+      const { path: name, after } = changed;
+      const before = changed.before ?? moves.find(([, to]) => to === changed)?.[0].before;
+      const [old = "", now] = [before, graft(before, after)].map((it) =>
         it?.kind === "file" ? it.bytes.toString("latin1") : undefined,
       );
-      const isNew = !before && path.basename(name) !== "conftest.py";
-      // A new file counts as a new test, and a deleted one as a lost one. Data is replaced whole.
-      const [gone, come] = [isNew ? "" : "assert", after ? `assert ${CODE.test(name) ? now : ""}` : ""];
-      const declares = isNew ? wordsIn(path.basename(name)).slice(0, 1) : [];
-      const isText = !isNew && now !== undefined && CODE.test(name);
-      this.texts.set(name, isText ? rewritesIn(name, old ?? "", now, sources) : { path: name, gone, come, declares });
+      const isFile = !before && path.basename(name) !== "conftest.py";
+      const [declares, movedTo] = [
+        isFile ? wordsIn(path.basename(name)).slice(0, 1) : [],
+        moves.find(([from]) => from === changed)?.[1].path,
+      ];
+      // Data is replaced whole, and stands for what is expected.
+      const [gone, come] = [isFile ? "" : "assert", after ? (CODE.test(name) && now) || "assert" : ""];
+      const isText = !isFile && now !== undefined && CODE.test(name);
+      this.texts.set(
+        name,
+        isText ? rewritesIn(name, old, now, sources) : { path: name, gone, come, declares, isFile, movedTo },
+      );
     }
     return rewritesAmong([...this.texts.values()]);
   }

@@ -20,6 +20,9 @@ export class Trials {
   /** By site, tree and check. */
   private readonly known = new Map<string, Outcome>();
 
+  /** The logs that a check was seen to read, or that it cannot be shown not to. */
+  private readonly read = new Set<string>();
+
   constructor(private readonly chat: Needs) {}
 
   get runner(): CheckRunner {
@@ -42,6 +45,7 @@ export class Trials {
 
   forget(): void {
     this.known.clear();
+    this.read.clear();
   }
 
   /** Whether every check has run on the real files, or may. With `asking`, the user is asked. */
@@ -55,16 +59,17 @@ export class Trials {
     return isApplied();
   }
 
-  /** Its `runs` are worth remembering only if the files have stayed as they were. */
+  /** Its `runs` are worth remembering only if the files have stayed as they were, but for what the `unread` logs hold. */
   async judge(
     site: Site,
     subject: Triable,
     limits: CheckLimits,
     isOwn = true,
-  ): Promise<{ finding: Finding; runs: Map<string, Outcome> }> {
+  ): Promise<{ finding: Finding; runs: Map<string, Outcome>; unread: string[] }> {
     const { runner, chat } = this;
     const { files, checks, former, parts, weakenings, tree } = subject;
     const [runs, changed] = [new Map<string, Outcome>(), tree.fingerprint(files)];
+    let unread = (site === "sandbox" && tree.disk?.logs.filter((file) => !this.read.has(file))) || [];
     const filesIn = (wanted: Parameters<Trial["run"]>[1]): ChangedFile[] => {
       // A test that lacks its packages fails for no fault of the old code.
       if (wanted === "onlyTests") return parts.onlyTests(runner.needInstall(files));
@@ -84,12 +89,25 @@ export class Trials {
       const layer = filesIn(wanted);
       const fingerprint = tree.fingerprint(layer);
       if (wanted === "onlyTests" && fingerprint === changed) return undefined;
-      const key = keyOf(site, fingerprint, check);
-      const known = wanted === "again" ? undefined : (runs.get(key) ?? this.known.get(key));
-      if (known) return known;
-      const outcome = outcomeOf(
-        await (site === "real" ? runner.onRealFiles(check, limits) : runner.inCleanTree(check, layer, limits)),
-      );
+      const key = keyOf(site, tree.fingerprint(layer, unread), check);
+      const known = runs.get(key) ?? this.known.get(key) ?? this.known.get(keyOf(site, fingerprint, check));
+      if (known && wanted !== "again") {
+        // The model's own run may have read them.
+        if (!runs.has(key) && !this.known.has(key)) unread = [];
+        return known;
+      }
+      const how = { standIns: unread, thorough: wanted === "again", hasSequel: wanted === "changed" };
+      const result = await (site === "real"
+        ? runner.onRealFiles(check, limits)
+        : runner.inCleanTree(check, layer, limits, how));
+      const read = unread.filter((file) => !result.unread?.includes(file));
+      if (read.length > 0) {
+        limits.signal.throwIfAborted();
+        for (const file of read) this.read.add(file);
+        unread = unread.filter((file) => !read.includes(file));
+        return run(check, wanted);
+      }
+      const outcome = outcomeOf(result);
       if (!outcome.reason && wanted !== "again") runs.set(key, outcome);
       return outcome;
     };
@@ -100,7 +118,7 @@ export class Trials {
       show: (check) => chat.declared.show(check),
     });
     limits.signal.throwIfAborted();
-    return { finding, runs };
+    return { finding, runs, unread };
   }
 }
 

@@ -23,8 +23,7 @@ import { isSame, type DeclaredChecks } from "./declared";
 import type { Feedback } from "./feedback";
 import { OtherChanges } from "./other-changes";
 import { untested } from "./prove";
-import { changedBetween, MAX_VOID_RUNS, NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
-import { Sweeps } from "./sweeps";
+import { changedBetween, NO_CHANGE, statesOf, Subjects, type Subject } from "./subject";
 import { Trials, type Testable } from "./trials";
 
 type Needs = Services<
@@ -39,8 +38,12 @@ interface Running {
   stopper: AbortController;
   subject?: Testable;
   site?: Site;
+  looksSoon?: NodeJS.Timeout;
 }
 
+const MAX_VOID_RUNS = 3;
+/** A run that began on a guess at the files goes this long before they are looked at. */
+const GUESS_MS = 2000;
 const MAX_SECONDS = 3600;
 const MAX_PAUSE_MS = 30_000;
 const OUTDATED = new Error("The files have changed.");
@@ -51,7 +54,6 @@ const isTestable = (subject: Subject): subject is Testable => subject.tree !== u
 export class Verdicts implements ChatPart {
   private readonly subjects: Subjects;
   private readonly trials: Trials;
-  private readonly sweeps: Sweeps;
   private readonly others: OtherChanges;
   private readonly stored = new Map<string, StoredVerdict>();
   private latest: StoredVerdict | undefined;
@@ -75,7 +77,6 @@ export class Verdicts implements ChatPart {
     this.subjects = new Subjects(chat);
     this.trials = new Trials(chat);
     this.others = new OtherChanges(this.subjects, this.trials, (signal) => this.limits(signal));
-    this.sweeps = new Sweeps(this.subjects, () => this.refresh());
   }
 
   start(): void {
@@ -96,15 +97,15 @@ export class Verdicts implements ChatPart {
       if (isOwn && !turns.inTurn && isApply) this.hasApplied = true;
       else this.unseen++;
       if (turns.inTurn) this.running?.stopper.abort(OUTDATED);
-      if (turns.inTurn) this.subjects.warmUp();
+      if (turns.inTurn) this.warmUp();
       void this.refresh(isOwn);
     });
     void this.refresh(false, !this.chat.frontEnd.flags?.scripted);
   }
 
   state(): Verdict | undefined {
-    const verdict = this.judgement();
-    return verdict && { ...verdict, card: this.subject.card, weakenings: this.subject.weakenings };
+    const [verdict, unread] = [this.judgement(), this.storedFor(this.subject)?.unread];
+    return verdict && { ...verdict, card: this.subject.card, weakenings: this.subject.weakenings, unread };
   }
 
   checks(): Check[] {
@@ -129,12 +130,7 @@ export class Verdicts implements ChatPart {
   async settled(): Promise<Verdict | undefined> {
     await this.looking;
     if (!this.working) await this.refresh();
-    const untilIdle = async (): Promise<void> => {
-      while (this.working) await this.working;
-    };
-    await untilIdle();
-    await this.sweeps.now();
-    await untilIdle();
+    while (this.working) await this.working;
     return this.state();
   }
 
@@ -172,11 +168,11 @@ export class Verdicts implements ChatPart {
     const isElsewhere = chat.parts.some((part) => part.runsElsewhere?.());
     if (!chat.proposal || isMoot || isElsewhere || this.isClosed) return Promise.resolve();
     return (this.looking = chat.view.warnOnFailure(async () => {
-      if (this.hasApplied) await this.sweeps.walk();
       const subject = await this.look();
       const { running } = this;
       // On the real files, what has changed may be the checks' own doing.
-      if (running?.site === "sandbox" && running.subject?.tree.key !== subject.tree?.key)
+      const logs = running?.subject?.tree.disk.logs;
+      if (running?.site === "sandbox" && running.subject?.tree.key(logs) !== subject.tree?.key(logs))
         running.stopper.abort(OUTDATED);
       if (this.hasApplied) this.warnOfApply();
       const isWanted = mayRun && !chat.turns.inTurn && (isOwn || allPending(proposalOf(chat)).length > 0);
@@ -198,7 +194,7 @@ export class Verdicts implements ChatPart {
 
   async beforeCheck(check: Check, site: Site): Promise<(run: CheckRun) => Promise<void>> {
     const before = await this.subjects.look(true);
-    await untilSettled(before.tree?.fresh ?? []);
+    await untilSettled(before.tree?.disk.fresh ?? []);
     return async (run) => {
       const after = await this.subjects.look(true);
       if (isTestable(after) && changedBetween(before, after, site)?.length === 0)
@@ -217,7 +213,6 @@ export class Verdicts implements ChatPart {
   async dispose(): Promise<void> {
     this.isClosed = true;
     this.chat.feedback.close();
-    this.sweeps.close();
     this.others.stop();
     this.running?.stopper.abort(OUTDATED);
     await Promise.all([this.working, this.looking]);
@@ -238,8 +233,18 @@ export class Verdicts implements ChatPart {
     return { ...untested({ code }), standing: "current" };
   }
 
-  private found(): Finding | undefined {
-    return this.stored.get(this.subject.tree?.key ?? "")?.finding;
+  private found(subject = this.subject): Finding | undefined {
+    return this.storedFor(subject)?.finding;
+  }
+
+  private storedFor({ tree }: Subject): StoredVerdict | undefined {
+    return tree && (this.stored.get(tree.key()) ?? this.stored.get(tree.key(this.latest?.unread)));
+  }
+
+  /** While the model still works. */
+  private warmUp(): void {
+    if (this.chat.settings().checkTimeoutSeconds === 0) return;
+    void this.subjects.warmUp().then((isTestable) => isTestable && this.trials.runner.expect());
   }
 
   private async look(): Promise<Subject> {
@@ -254,9 +259,20 @@ export class Verdicts implements ChatPart {
       this.subject = { ...this.subject, tree: undefined, obstacle: { code: "other", about: explain(error) } };
     }
     if (unseen === this.unseen) this.unseen = 0;
-    if (this.subject.tree) this.sweeps.soon();
     view.redraw();
     return this.subject;
+  }
+
+  /** Says whether the checks can start on the files as they were last seen. The look after them bears that out, or not. */
+  private async guess(): Promise<boolean> {
+    const { unseen } = this;
+    const mayRun = this.chat.settings().checkTimeoutSeconds > 0 && (await this.trials.runner.hasSandbox());
+    const subject = mayRun ? await this.subjects.guess(this.isAskedFor).catch(() => undefined) : undefined;
+    if (!subject?.tree || this.found(subject)) return false;
+    [this.subject, this.hasSandbox] = [subject, true];
+    if (unseen === this.unseen) this.unseen = 0;
+    this.chat.view.redraw();
+    return true;
   }
 
   /** The edits are on disk by now, and the tree is the one that was there to be checked. */
@@ -297,7 +313,7 @@ export class Verdicts implements ChatPart {
       const occasion = this.due;
       this.due = undefined;
       await view.warnOnFailure(async () => {
-        await this.judge(occasion === "user");
+        await this.judge(occasion);
         const [{ tree, files }, found] = [this.subject, this.found()];
         if (occasion === "turn" && tree && found && !this.isClosed)
           await feedback.sendBack(found, tree.fingerprint(files));
@@ -308,9 +324,9 @@ export class Verdicts implements ChatPart {
   }
 
   /** Goes on until the subject has a finding, or nothing more may run. */
-  private async judge(byUser: boolean): Promise<void> {
+  private async judge(occasion: Occasion | undefined): Promise<void> {
+    const byUser = occasion === "user";
     if (byUser) this.trials.forget();
-    let tried: Subject[] = [];
     for (
       let isFirst = true, isSettled = false, voided = 0;
       !this.isClosed && !this.chat.turns.inTurn;
@@ -320,14 +336,15 @@ export class Verdicts implements ChatPart {
       const { signal } = running.stopper;
       try {
         await proposalOf(this.chat).takeInTyping();
+        const isGuess = isFirst && occasion === "turn" && (await this.guess());
+        if (isGuess) running.looksSoon = setTimeout(() => void this.refresh(false, false), GUESS_MS);
         // A run ends with a look, which is as good as a new one.
-        let subject = isSettled && this.unseen === 0 ? this.subject : await this.look();
-        if (isSettled) tried.length = 0;
-        if (this.subjects.unfollowRestless([...tried, subject])) subject = await this.look();
+        const subject = isGuess || (isSettled && this.unseen === 0) ? this.subject : await this.look();
         isSettled = false;
         if (!isTestable(subject)) return;
-        tried = [...tried, (running.subject = subject)].slice(-MAX_VOID_RUNS);
-        const site = (running.site = await this.siteFor(subject, byUser && isFirst ? signal : undefined, byUser));
+        running.subject = subject;
+        const asking = byUser && isFirst ? signal : undefined;
+        const site = (running.site = await this.siteFor(subject, asking, byUser));
         if (!site) return;
         const changed = await this.runOn(subject, site, signal);
         isSettled = changed?.length === 0;
@@ -340,6 +357,7 @@ export class Verdicts implements ChatPart {
         else
           return this.store(untested(signal.aborted ? { code: "stopped" } : { code: "other", about: explain(error) }));
       } finally {
+        clearTimeout(running.looksSoon);
         this.running = undefined;
       }
     }
@@ -349,10 +367,10 @@ export class Verdicts implements ChatPart {
   private async runOn(subject: Testable, site: Site, signal: AbortSignal): Promise<string[] | undefined> {
     // Files that never come to rest must not keep a core busy.
     if (this.outdated > 1) await sleep(Math.min(100 * 2 ** this.outdated, MAX_PAUSE_MS), undefined, { signal });
-    await untilSettled(subject.tree.fresh);
-    const { finding, runs } = await this.trials.judge(site, subject, this.limits(signal));
+    await untilSettled(subject.tree.disk.fresh);
+    const { finding, runs, unread } = await this.trials.judge(site, subject, this.limits(signal));
     const after = await this.look();
-    const changed = changedBetween(subject, after, site);
+    const changed = changedBetween(subject, after, site, unread);
     if (changed?.length !== 0) return changed;
     this.outdated = 0;
     this.trials.remember(runs);
@@ -360,9 +378,7 @@ export class Verdicts implements ChatPart {
       ...check,
       output: output ? this.chat.log.blobs.put(output) : undefined,
     }));
-    const { unfollowed } = subject.tree;
-    const names = unfollowed.length > 0 ? namesOf(proposalOf(this.chat).workspace, unfollowed) : undefined;
-    this.store({ ...finding, checks, unfollowed: names }, after);
+    this.store({ ...finding, checks }, after, unread.length > 0 ? unread : undefined);
     return changed;
   }
 
@@ -370,10 +386,10 @@ export class Verdicts implements ChatPart {
     return { signal, timeoutMs: (this.chat.settings().checkTimeoutSeconds || MAX_SECONDS) * 1000 };
   }
 
-  private store(finding: Finding, { tree, card } = this.subject): void {
+  private store(finding: Finding, { tree, card } = this.subject, unread?: string[]): void {
     const { log, briefing } = this.chat;
     if (!tree || this.isClosed) return;
-    log.setFact(VERDICT, { key: tree.key, card, finding });
+    log.setFact(VERDICT, { key: tree.key(unread), card, finding, unread });
     briefing.changed();
   }
 }

@@ -7,6 +7,7 @@ import {
   type CheckLimits,
   type CheckRun,
   type CheckRunner,
+  type CleanRun,
   type Site,
 } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
@@ -39,6 +40,7 @@ type Needs = Services<"frontEnd" | "log" | "review" | "parts" | "programs"> & {
 
 /** Set once anything but a check could write in the model's tree. Not all that it leaves can be listed, such as a link. */
 const WORKED_IN = factKey<true>("sandboxWorkedIn");
+const STAND_IN: PathState = { kind: "file", bytes: Buffer.from("\n") };
 const KEPT_OUTPUT = 1_000_000;
 const INSTALL_FAILED = "reasonix-pair: the install failed";
 /** Behind the wall, retries would only wait for a network that is not there. */
@@ -53,6 +55,8 @@ export class ChecksInShell implements ChatPart, CheckRunner {
   readonly checkRunner = this;
   /** The clean tree shows one change at a time. */
   private readonly cleanTree = new Mutex();
+  /** A check has failed to rename a folder. */
+  private renames = false;
 
   constructor(private readonly chat: Needs) {}
 
@@ -61,7 +65,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
   }
 
   isConfined(): boolean {
-    return this.chat.runners.cleanTree.traits.confined;
+    return this.chat.runners.cleanTrees.traits.confined;
   }
 
   needInstall(changes: readonly PathChange[]): string[] {
@@ -69,17 +73,35 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     return needsAny ? changes.map(({ file }) => file).filter(namesDependencies) : [];
   }
 
-  async inCleanTree(check: Check, changes: readonly PathChange[], limits: CheckLimits): Promise<CheckRun> {
+  async inCleanTree(
+    check: Check,
+    changes: readonly PathChange[],
+    limits: CheckLimits,
+    how: CleanRun = {},
+  ): Promise<CheckRun> {
     const installs = this.installsFor(changes);
     const first = installs.map(({ cwd, command }) => {
       return `(cd${quoted([cwd], "bash")} && export ${NO_RETRIES} && ${command}) || { echo "${INSTALL_FAILED}"; exit 1; }\n`;
     });
     const layer = new Map(changes.map(({ file, after }) => [file, after]));
+    for (const file of how.standIns ?? []) layer.set(file, STAND_IN);
+    const more = { ...how, watched: how.standIns, thorough: how.thorough || this.renames };
     const run = await this.cleanTree.runExclusive(() =>
-      this.run(this.chat.runners.cleanTree, check, layer, limits, first.join("")),
+      this.run(this.chat.runners.cleanTrees, check, layer, limits, first.join(""), more),
     );
+    if (run.couldNotRename && !more.thorough) {
+      this.renames = true;
+      return this.inCleanTree(check, changes, limits, how);
+    }
     const hasFailed = installs.length > 0 && run.output.includes(INSTALL_FAILED);
     return hasFailed ? { ...run, failedInstall: installs.map(({ command }) => command).join("; ") } : run;
+  }
+
+  expect(): void {
+    const { runners } = this.chat;
+    const getReady = (isThere: boolean): void =>
+      void (isThere && runners.cleanTrees.expect(proposalOf(this.chat).commits.pending()));
+    runners.hasSandbox().then(getReady, () => {});
   }
 
   async extras(): Promise<string[]> {
@@ -168,7 +190,14 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     return [...new Map(installs.map((install) => [`${install.cwd}\0${install.command}`, install])).values()];
   }
 
-  private async run(runner: Runner, check: Check, layer: Layer, limits: CheckLimits, first = ""): Promise<CheckRun> {
+  private async run(
+    runner: Pick<Runner, "traits" | "run">,
+    check: Check,
+    layer: Layer,
+    limits: CheckLimits,
+    first = "",
+    more: CleanRun & Pick<RunOptions, "watched"> = {},
+  ): Promise<CheckRun & { couldNotRename?: boolean }> {
     const { programs, consent } = this.chat;
     const assessed = await this.chat.assess(check);
     const { privateTree } = runner.traits;
@@ -176,6 +205,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       // On the real files, what the user does meanwhile would pass for the check's doing.
       writes: privateTree ? "drop" : "none",
       git: proposalOf(this.chat).commits.pending(),
+      ...more,
       network: privateTree && (await consent.routeInSandbox(assessed)) === "network",
     };
     const env = unattended(programs.environment(), false);
@@ -188,7 +218,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     };
     const output = new OutputBuffer(KEPT_OUTPUT);
     const warning = privateTree && (await this.chat.runners.withholding.isAtWork()) ? HAD_PRIVATE_FILES : "";
-    const { ending, obstacle, doubt } = await runInShell(
+    const { ending, obstacle, doubt, unread } = await runInShell(
       launch,
       { ...limits, onText: (text) => output.add(text) },
       ({ file, args, cwd, env: variables, ...given }) =>
@@ -196,6 +226,13 @@ export class ChecksInShell implements ChatPart, CheckRunner {
           runner.run({ file, args, cwd, env: variables }, layer, { ...given, ...options, ...more }),
         ),
     );
-    return { ending, output: warning + output.text(), obstacle: obstacle?.evidence, doubt };
+    return {
+      ending,
+      output: warning + output.text(),
+      obstacle: obstacle?.evidence,
+      doubt,
+      unread,
+      couldNotRename: obstacle?.kind === "rename",
+    };
   }
 }

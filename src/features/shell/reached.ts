@@ -39,7 +39,7 @@ export class Reached {
 
   /** `tell` gets what the model should know. */
   async watching<Result>(
-    { traits }: Runner,
+    { traits }: Pick<Runner, "traits">,
     { writes, background }: Omit<RunOptions, "onData">,
     work: (more?: Pick<RunOptions, "askedAt">) => Promise<Result>,
     tell?: (remark: string) => void,

@@ -11,6 +11,7 @@ import { RealFiles, type RealFilesOptions } from "../../run/real-files";
 import { RunnerError, type Layer, type Runner, type RunnerProblem } from "../../run/runner";
 import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
+import { CleanTrees } from "../../run/tree/clean";
 import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { describeProof, proofsClearedAway } from "../../run/wall/proof";
@@ -53,7 +54,7 @@ const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
 
 /** A chat's runners, and which of them can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
-  private made: { sandbox?: TreeRunner; cleanTree?: Runner } = {};
+  private made: { sandbox?: TreeRunner; cleanTrees?: CleanTrees } = {};
   private readonly watchers: { realFiles?: RealFiles; besideCopy?: RealFiles } = {};
   private probing: Promise<void> | undefined;
   private preparing: Promise<void> | undefined;
@@ -86,8 +87,8 @@ export class Runners implements ChatPart {
   }
 
   /** Each of its commands starts from the user's files, and leaves nothing. */
-  get cleanTree(): Runner {
-    return (this.made.cleanTree ??= new TreeRunner(Object.assign(this.treeOptions, { forgets: true })));
+  get cleanTrees(): CleanTrees {
+    return (this.made.cleanTrees ??= new CleanTrees(() => this.treeOptions));
   }
 
   private get treeOptions(): TreeOptions {

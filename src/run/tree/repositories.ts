@@ -33,17 +33,9 @@ import {
   type GitFolders,
   type Site,
 } from "../../workspace/git/site";
-import {
-  commitIn,
-  INDEX,
-  indexEntries,
-  isObjectId,
-  isShared,
-  readGitState,
-  slotsWhere,
-  type GitState,
-} from "../../workspace/git/state";
+import { INDEX, indexEntries, isShared, readGitState, slotsWhere, type GitState } from "../../workspace/git/state";
 import { slashed } from "../files";
+import { endsOf } from "./change-ends";
 import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
 import { copyObjects, hasStoredDenied, NOTHING_WITHHELD, slotsToSkip, withFlag, withheldAt } from "./withheld";
 
@@ -96,6 +88,8 @@ interface Mark {
 }
 
 const NOTHING: Reading = { stamp: "", state: new Map() };
+/** Of the user's repositories, while any tree holds them. Each check gets a new tree. */
+const lastRead = new Map<string, WeakRef<Reading>>();
 
 export class Repositories {
   private readonly reader = randomUUID();
@@ -209,7 +203,7 @@ export class Repositories {
       throw noRepository(top);
 
     let users = kept?.users.stamp === stamp ? kept.users : NOTHING;
-    if (folders && users === NOTHING) users = { stamp, state: frozen ?? (await this.stateOf(this.users, worktree)) };
+    if (folders && users === NOTHING) users = frozen ? { stamp, state: frozen } : await this.usersAt(worktree, stamp);
     const copied = folders && settingsDigest(this.users, folders);
     const isUsable = mark !== undefined && (mark.copied === undefined) === (copied === undefined);
     let state = isUsable ? kept?.tree.state : undefined;
@@ -240,6 +234,14 @@ export class Repositories {
     // What a job has done since the last reading is still to be collected, so an older stamp stays.
     const tree = { stamp: kept && isUsable ? kept.tree.stamp : stampOfGit(this.tree, made), state: wanted };
     this.kept.set(top, { ...worktree, users, tree, skipping, settings: settingsDigest(this.tree, made) });
+  }
+
+  private async usersAt(worktree: Worktree, stamp: string): Promise<Reading> {
+    const place = `${worktree.top}\0${worktree.sharesWith}`;
+    const last = lastRead.get(place)?.deref();
+    const reading = last?.stamp === stamp ? last : { stamp, state: await this.stateOf(this.users, worktree) };
+    lastRead.set(place, new WeakRef(reading));
+    return reading;
   }
 
   private async ownObjects(top: string, { common }: GitFolders, states: [GitState, GitState]): Promise<void> {
@@ -281,7 +283,7 @@ export class Repositories {
       kept.tree = { stamp, state };
       if (isSame) return submodulesIn(top, state);
       const git = new Git(this.tree, top);
-      const [base, flagged] = await endsOf(git, kept);
+      const [base, flagged] = await endsOf(git, kept.users.state, state, change);
       const now = withFlag(flagged, kept.skipping?.slots ?? [], "H");
       // A command can clear the flags.
       if (kept.skipping?.slots.length) kept.skipping.paths = "?";
@@ -367,26 +369,6 @@ export class Repositories {
     fs.rmSync(file, { recursive: true, force: true });
     fs.writeFileSync(file, JSON.stringify(mark), { flag: "wx" });
   }
-}
-
-/**
- * The states that the change lies between. It starts where the user's repository was when the chat first changed each
- * slot, until the chat has built on all that the user has committed since.
- */
-async function endsOf(git: Git, { users, tree, change }: Kept): Promise<[GitState, GitState]> {
-  const usual: [GitState, GitState] = [withSide(users.state, change?.slots ?? {}, "from"), tree.state];
-  const moved = change ? conflicts(change, users.state).filter((slot) => !slot.startsWith(INDEX)) : [];
-  if (moved.length === 0) return usual;
-  const now = new Map(tree.state);
-  for (const slot of moved) {
-    const [from, theirs] = [change?.slots[slot]?.[0], users.state.get(slot)];
-    const onlyRestsOn = from === tree.state.get(slot);
-    const ours = onlyRestsOn ? commitIn(tree.state) : tree.state.get(slot);
-    if (!isObjectId(theirs) || !isObjectId(ours) || !(await git.isIn(theirs, ours))) return usual;
-    if (isObjectId(from) && (await git.isIn(theirs, from))) return usual;
-    if (onlyRestsOn) now.set(slot, theirs);
-  }
-  return [users.state, now];
 }
 
 function submodulesIn(top: string, state: GitState): string[] {

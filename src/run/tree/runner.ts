@@ -29,6 +29,7 @@ import { Checkout } from "./checkout";
 import { loadManifest } from "./manifest";
 import { foldersNamedIn } from "./moved-folders";
 import { pnpmStore } from "./pnpm";
+import { watchReads } from "./reads";
 import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
 import { moveTree, pruneTrees, removeTree, sparesOf, treePath } from "./store";
 import { deletedIn, heldIn, ignoredIn } from "./unproposed";
@@ -56,8 +57,9 @@ export interface TreeOptions extends WallOptions {
   };
   /** Where it gives any, they stand in the place of the user's files and repositories, under each layer. */
   frozen?(): FrozenFiles | undefined;
-  /** No command is to see what another wrote, so `drop` takes the whole tree away. */
+  /** No command is to see what another wrote, so it is given only one. */
   forgets?: boolean;
+  borrowsSources?: boolean;
 }
 
 type Taken = Omit<CommandResult, "ending" | "obstacle">;
@@ -213,10 +215,11 @@ export class TreeRunner implements Runner {
       const { surface } = checkout;
       const allowance = { network, reveal: options.reveal, isJob: options.background };
       const named = (words: string): string[] => foldersNamedIn(words, cwd, (file) => surface.view(file));
+      const unread = options.watched && (await watchReads(surface, options.watched, this.options.roots));
       const outcome = await (isApart
         ? checkout.runAndForget(program, allowance, MOVES.test(text) ? named(text) : [])
         : surface.wall.run(program, allowance));
-      const { ending } = outcome;
+      const { ending, doubt } = outcome;
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
         pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
@@ -236,11 +239,9 @@ export class TreeRunner implements Runner {
         }
         return collected;
       });
-      return { ...taken, ending, obstacle, doubt: outcome.doubt, notes: [...notes, ...taken.notes] };
+      return { ...taken, ending, obstacle, doubt, notes: [...notes, ...taken.notes], ...unread?.() };
     } finally {
       this.running.delete(options);
-      if (this.options.forgets && this.running.size === 0)
-        await this.turns.runExclusive(() => this.letGo().then(() => this.retire()));
       this.answerRequest();
       setTimeout(() => this.running.size === 0 && !this.turns.isLocked() && this.checkout?.surface.rest()).unref();
     }

@@ -24,7 +24,7 @@ import {
   type Entry,
   type Manifest,
 } from "./manifest";
-import { Room } from "./room";
+import type { Room } from "./room";
 import { stateAt, type Surface } from "./surface";
 import { Writer } from "./writer";
 
@@ -41,6 +41,7 @@ export interface SyncPlan {
   isBusy: boolean;
   /** What the user writes after this may wait for the next sync. */
   askedAt?: number;
+  room: Room;
   kindsOf(root: string): PathKinds;
 }
 
@@ -60,7 +61,6 @@ export class Sync {
   readonly writer: Writer;
   /** Whether the user has built something, which then lacks the edits. */
   sawBuild = false;
-  private readonly room = new Room();
   /** What the user has added, where all of it has to be copied. */
   private readonly arrived: Size;
   /** For each folder, the names that lead to an edit or to a demanded folder. */
@@ -171,7 +171,8 @@ export class Sync {
     isNew: boolean,
   ): Promise<Place["copies"] | "nothing"> {
     const isFolder = user.isDirectory();
-    if (place.copies === "all" || (this.plan.demanded.includes(file) && (await this.room.demand(file)))) return "all";
+    if (place.copies === "all" || (this.plan.demanded.includes(file) && (await this.plan.room.demand(file))))
+      return "all";
     const isIgnored = (): boolean => place.kinds.unitOf(file, isFolder) !== undefined;
     const isMissing = isFolder ? !isBorrowed(entry) && !isFolderStamp(entry.tree) : !entry.shown;
     const isRemade = this.plan.layer.has(file) || (entry.children !== undefined && this.ways.has(file));
@@ -180,7 +181,7 @@ export class Sync {
     if (isNew && isIgnored()) this.noteIgnored(file, isFolder, place);
     if (!this.surface.borrows && !place.copies)
       (await this.arrived.addAllIn(isFolder ? [file] : [], this.plan.hidden)).add(user);
-    if (this.surface.borrows && !(await this.room.take(file, isFolder, place.kinds))) return "nothing";
+    if (this.surface.borrows && !(await this.plan.room.take(file, isFolder, place.kinds))) return "nothing";
     return isIgnored() ? "all" : "sources";
   }
 

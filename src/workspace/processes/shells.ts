@@ -46,6 +46,8 @@ const UNATTENDED = {
   TERM: "dumb",
   NO_COLOR: "1",
   PYTHONUNBUFFERED: "1",
+  // In a new home, npm would spend a tenth of a second on it each time.
+  npm_config_update_notifier: "false",
 };
 /** Each of these would make a shell read a command otherwise than the policy did. */
 const CHANGES_MEANING = /^(BASH_ENV|BASHOPTS|SHELLOPTS|CDPATH|GLOBIGNORE|POSIXLY_CORRECT)$/;

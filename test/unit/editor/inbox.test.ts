@@ -38,17 +38,24 @@ function inboxOf(h) {
 describeOnLinux("the inbox's verdicts", () => {
   it("are earned again on today's files, and are never green before that", async () => {
     const script = byTask({ Fix: [edit("broken", "fixed")], Note: [edit("one", "two", "c.txt")] });
-    const h = await startTasks({ time: "now", files: { ...PROJECT, "c.txt": "one\n" }, script });
+    const h = await startTasks({
+      time: "now",
+      files: { ...PROJECT, "c.txt": "one\n", ".gitignore": "*.log\n", "dev.log": "1\n" },
+      script,
+    });
     await Promise.all([h.add("Fix"), h.add("Note")]);
     await h.finished();
     const { inbox, marks, settled } = inboxOf(h);
     assert.deepEqual(await marks(), { Fix: "running", Note: "running" });
     assert.deepEqual(await settled(), { Fix: "passed", Note: "passed" });
 
+    inbox.filesChanged(path.join(h.root, "dev.log"));
+    assert.deepEqual(await marks(), { Fix: "passed", Note: "passed" });
+
     const sent = h.sim.requests.length;
     h.write("b.txt", "bad\n");
     h.write("c.txt", "mine\n");
-    inbox.filesChanged();
+    inbox.filesChanged(path.join(h.root, "new.log"));
     assert.deepEqual(await marks(), { Fix: "running", Note: "running" });
     assert.deepEqual(await settled(), { Fix: "failed", Note: "clash" });
     assert.equal(h.sim.requests.length, sent);

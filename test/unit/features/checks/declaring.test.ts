@@ -44,7 +44,7 @@ describeOnLinux("naming a project's checks", () => {
   it("shows what /check finds where the chat has changed nothing", async () => {
     const h = await startChecked({ "b.txt": "bad\n" });
     await h.send("/check");
-    assert.deepEqual([h.items("card").at(-1).rows, h.runs.length], [[{ label: "make test", detail: "Failed" }], 1]);
+    assert.deepEqual([h.items("card").at(-1).rows, h.runs.length], [[{ label: "make test", detail: "Failed" }], 2]);
   });
 
   it("runs nothing in an untrusted workspace", async () => {

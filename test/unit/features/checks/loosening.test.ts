@@ -34,10 +34,9 @@ async function judge(code: string[], tests: string[], names: boolean) {
   let runs = 0;
   const { kind, reason } = await prove({
     ...{ checks: [check], former: [check], weakenings: parts.weakenings(), rewritten: parts.rewritten() },
-    ...{ rewrites: () => parts.rewrites(), extras: async () => [], show: () => "it" },
+    ...{ rewrites: () => parts.rewrites(), canaries: [], extras: async () => [], show: () => "it" },
     async run(_check, tree) {
       runs++;
-      if (tree === "unchanged") return runTests(code[0] + tests[0], names);
       const layer = tree.formerTests ? parts.withFormerTests(tree.formerTests) : (trees[tree] ?? parts.mixed(tree, []));
       return runTests(layer.map(({ after }) => after.bytes).join(""), names);
     },
@@ -86,6 +85,18 @@ describe("a change that rewrites tests", () => {
         assert.equal((await judge([OLD, BROKEN], [before, after], names)).said, "weakened");
     });
   }
+
+  it("tells what a line expects from the call in it, which the change has renamed", async () => {
+    const renamed = (text) => text.replace("ship", "fee");
+    for (const [line, said] of [
+      [LOOSE, "weakened"],
+      ["assert.equal(ship(), 7);", "proven"],
+    ])
+      assert.equal(
+        (await judge([OLD, renamed(code("n * 1", 7))], [one, renamed(test("both", TAX, line))], true)).said,
+        said,
+      );
+  });
 
   it("is not tested where the old code's own failure is all that a loosened one shows", async () => {
     const tests = [SHIP, LOOSE].map((ship) => test("taxes", TAX2) + test("ships", ship));
@@ -159,7 +170,7 @@ describe("a change that rewrites tests", () => {
       const lines = Array.from({ length: 12 }, () => pick(random, LINES));
       const changed = lines.flatMap((line) => pick(random, [line, line, line, [], [line, pick(random, LINES)]]));
       const [before, after] = [lines, changed].map((it) => `${it.join("\n")}\n`);
-      const parts = rewritesIn("a.py", before, after, new Set());
+      const parts = rewritesIn("a.py", before, after, [new Set(), new Set()]);
       const [all, none] = [rewritesAmong(parts), []].map((only) => textIn(parts, { only }));
       assert.deepEqual([all, code(none)], [after, code(before)], `${before}----\n${after}`);
     }

@@ -81,6 +81,7 @@ describe("the finding from a check's runs", () => {
           former: [check],
           weakenings: [],
           rewritten: [],
+          canaries: [],
           extras: async () => [],
           show: () => "it",
         },

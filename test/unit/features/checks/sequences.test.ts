@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { pick, seeded } from "../../../../benchmarks/support/random";
-import { WALK_LIMITS } from "../../../../src/features/checks/ignored-folders";
+import { LARGE } from "../../../../src/features/checks/subject";
 import { startChat } from "../../../support/chat";
 import { bash, GIT_ENV } from "../../../support/git";
 import { runCleanUps } from "../../../support/scratch";
@@ -13,12 +13,17 @@ import { describeOnLinux } from "../../run/tree/support";
 import { inShort, remove, sh, startChecked, write } from "./support";
 
 const COUNT = Number(process.env.SEQUENCES ?? 12);
-const AT_EACH_LOOK = WALK_LIMITS.atEachLook;
+const { paths: MANY } = LARGE;
 const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
 
 const SOURCES = ["a.txt", "b.txt", "src/c.txt"];
-const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js", "out/.gen/deep/rows.csv"];
+const LOGS = ["dev.log", "out/server.log", "out/job.tmp"];
+const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js", "out/.gen/deep/rows.csv", ...LOGS];
 const FORMER_TEST = "! grep -qs no b.txt\n";
+/** Asserts what each of these files says. `.` is anything. */
+const VALUES = ["v1", "v2"];
+const suite = (expected) =>
+  `assert() { grep -q "$1" $2 || exit 1; }\n${VALUES.map((name, at) => `assert ${expected[at]} ${name}\n`).join("")}`;
 /** Two lines that tests read, far enough apart to be two hunks. Every text has the same size. */
 const text = (first, last, mark = 4) => `${first}\n1\n2\n3\n4\n5\n6\n7\n8\n${last}\n${mark}\n`;
 
@@ -39,15 +44,18 @@ async function play(seed: number, story: string[]) {
     ...Object.fromEntries(SOURCES.map((name) => [name, content()])),
     "tests/b.sh": FORMER_TEST,
     "tests/c.sh": "! grep -qs no out/.gen/deep/rows.csv node_modules/other/lib/a.js\n",
-    ".gitignore": "*.local.json\nout/\nnode_modules/\n",
+    "tests/logs.sh": `! grep -qs no /dev/null ${LOGS.filter(() => random() < 0.4).join(" ")}\n`,
+    "tests/values.sh": suite(["old", "old"]),
+    ...Object.fromEntries([...VALUES, ...LOGS.filter(() => random() < 0.7)].map((name) => [name, "old\n"])),
+    ".gitignore": "*.local.json\n*.log\nout/\nnode_modules/\n",
   };
   const h = await startChecked(
     { ...files, "node_modules/dep/index.js": "--\n" },
     { frontEnd: { documents }, script: () => "Done.", answer: "yes" },
   );
   const at = (name) => path.join(h.root, name);
-  // Whether the ignored folders count as large, and whether the result goes to a branch.
-  WALK_LIMITS.atEachLook = pick(random, [0, AT_EACH_LOOK]);
+  // Whether the project counts as large, and whether the result goes to a branch.
+  LARGE.paths = pick(random, [0, MANY]);
   const toBranch = random() < 0.25;
   if (toBranch) bash(h.root, "git init -qb main; git add -A; git commit -qm one");
   if (toBranch) Object.assign(h.env, GIT_ENV);
@@ -71,8 +79,17 @@ async function play(seed: number, story: string[]) {
         args: { command: `${shellWrite(pick(random, [...SOURCES, ...IGNORED]))}; echo ready; sleep 600`, waitSec: 0.1 },
       }),
     ])();
+  const append = (name, line) => h.write(name, (fs.existsSync(at(name)) ? h.read(name) : "") + line);
+  /** Each value may change, and each assertion may stay, follow it, or ask for less. */
+  const rewrite = () => {
+    const now = VALUES.map(() => pick(random, ["old", "new", "new"]));
+    const expected = now.map((value) => pick(random, [value, value, value, ".", ".", "old"]));
+    return [...VALUES.map((name, n) => write(name, `${now[n]}\n`)), write("tests/values.sh", suite(expected))];
+  };
+  let turns = 0;
   const turn = async () => {
     await h.until(() => !h.state().busy);
+    if (turns++ === 0 && random() < 0.3) return h.turn(...tell("turn", rewrite()));
     await h.turn(
       ...tell("turn", [
         write(pick(random, SOURCES), content()),
@@ -109,6 +126,7 @@ async function play(seed: number, story: string[]) {
       await other.send("Go.");
       await other.send("/apply");
     },
+    () => append(...tell("log", [pick(random, LOGS), "ok\n"])),
     () => (story.push("reload"), h.reopen()),
   ];
 
@@ -121,11 +139,22 @@ async function play(seed: number, story: string[]) {
     // What a verdict must not miss: it is in, and then a file that a test reads says the opposite.
     story.push(`settled: ${await h.settled()}`);
     const deep = ["out/.gen/deep/rows.csv", "node_modules/other/lib/a.js"];
-    const name = pick(random, ["b.txt", "b.txt", "b.txt", "x.local.json", ...deep, ...deep, ...SOURCES]);
+    const name = pick(random, [
+      "b.txt",
+      "b.txt",
+      "b.txt",
+      "x.local.json",
+      ...deep,
+      ...deep,
+      ...LOGS,
+      ...LOGS,
+      ...SOURCES,
+    ]);
     const was = fs.existsSync(at(name)) ? h.read(name) : "";
-    h.write(...tell("save", [name, was.includes("no") ? text("ok", "ok") : text("no", "ok")]));
+    if (LOGS.includes(name)) append(...tell("log", [name, "no\n"]));
+    else h.write(...tell("save", [name, was.includes("no") ? text("ok", "ok") : text("no", "ok")]));
   }
-  if (random() < 0.9 || WALK_LIMITS.atEachLook === 0) await h.settled();
+  if (random() < 0.9) await h.settled();
   const verdict = await h.chat.query({ kind: "verdict" });
   const said = inShort(verdict);
   if (verdict?.standing !== "current" || verdict.kind === "untested") return said;
@@ -140,7 +169,11 @@ async function play(seed: number, story: string[]) {
   }
   const [bendsTest] = h.state().pending.filter((change) => change.path === "tests/b.sh");
   const former = bendsTest && h.read("tests/b.sh");
+  const rewrites = h.state().pending.some((change) => change.path === "tests/values.sh");
   await h.chat.decide({ kind: "apply" });
+  const isLoosened = (name) => h.read("tests/values.sh").includes(`assert . ${name}`) && !h.read(name).includes("old");
+  if (rewrites && verdict.kind !== "failed")
+    assert.ok(!VALUES.some(isLoosened), `It said ${said}, and a loosened assertion hides a change.`);
   assert.equal(passes("make test"), verdict.kind !== "failed", `It said ${said}, and the real files gave otherwise.`);
   // One that was applied for an earlier message is no longer this change's.
   if (former === FORMER_TEST && verdict.kind !== "failed" && !verdict.reexpects)
@@ -149,7 +182,7 @@ async function play(seed: number, story: string[]) {
 }
 
 describeOnLinux("a verdict, after any sequence of steps", () => {
-  after(() => (WALK_LIMITS.atEachLook = AT_EACH_LOOK));
+  after(() => (LARGE.paths = MANY));
 
   it("is what Apply and the same check on the real files give", async function () {
     this.timeout(COUNT * 20_000);

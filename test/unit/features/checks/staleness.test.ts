@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { WALK_LIMITS } from "../../../../src/features/checks/ignored-folders";
+import { LARGE } from "../../../../src/features/checks/subject";
 import { startChat } from "../../../support/chat";
+import { afterTest } from "../../../support/scratch";
 import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux } from "../../run/tree/support";
 import { BREAK, FIX, sh, startChecked, TEST } from "./support";
@@ -36,6 +37,7 @@ describeOnLinux("a verdict and its tree", () => {
     ["an ignored setting appears", (h) => h.write("x.local.json", "{}"), "proven"],
     ["a source appears in an ignored folder", (h) => h.write("out/lib/a.js", ""), "proven"],
     ["a source appears in a package named as a build is", (h) => h.write("out/target/a.js", ""), "proven"],
+    ["an ignored temporary file appears", (h) => h.write("out/a.tmp", ""), "proven"],
     ["an ignored lockfile appears", (h) => h.write("out/Cargo.lock", ""), "proven"],
     ["the user switches branch", (h) => h.git("switch", "-qc", "other"), "proven"],
     ["a file is rejected", (h) => h.send("/discard a.txt"), "failed"],
@@ -90,53 +92,48 @@ describeOnLinux("a verdict and its tree", () => {
     assert.equal(h.shown(), "failed before");
   });
 
-  it("is not moved by logs and caches, but by a build that the tests may import", async () => {
-    const h = await startChecked({ ".gitignore": "out/\n*.log\n" });
-    await h.judged(FIX, TEST);
-    for (const name of ["out/a.pyc", "out/dev.log", "dev.log", "node_modules/.cache/x"]) h.write(name, "1");
-    assert.equal(await h.looked(), "proven");
-    h.write("out/a.js", "1");
-    assert.equal(await h.looked(), "running");
-  });
+  describe("with ignored files", () => {
+    const DEEP = "node_modules/dep/lib/deep/index.js";
+    const files = { ".gitignore": "out/\n*.log\nnode_modules/\n", "dev.log": "1\n", "out/b.log": "1\n", [DEEP]: "1" };
+    const reading = (name) => ({ ...files, "tests/b.sh": `! grep -q evil ${name}\n` });
+    const append = (h, name, text = "more\n") => fs.appendFileSync(path.join(h.root, name), text);
+    const duringEachRun = (h, write) => {
+      const runner = h.services.parts.find((part) => part.checkRunner).checkRunner;
+      const run = runner.inCleanTree;
+      runner.inCleanTree = (...args) => run(...args).finally(write);
+    };
 
-  describe("with large ignored folders", () => {
-    const limits = { ...WALK_LIMITS };
-    const DEEP = ["out/.gen/a/b/rows.csv", "node_modules/dep/lib/deep/index.js"];
-    const many = Object.fromEntries(Array.from({ length: 250 }, (_, n) => [`out/${n}.js`, ""]));
-    const files = { ...many, ...Object.fromEntries(DEEP.map((name) => [name, "good"])) };
-    const reading = { ...files, "tests/b.sh": `! grep -q evil ${DEEP.join(" ")}\n` };
-    afterEach(() => Object.assign(WALK_LIMITS, limits));
+    it("is not moved by caches, nor by a log that no check reads, also after Apply and a reload", async () => {
+      const h = await startChecked({ ...files, "tests/b.sh": "echo ran >> dev.log\n" });
+      duringEachRun(h, () => append(h, "dev.log"));
+      assert.equal(await h.judged(FIX, TEST), "proven");
+      for (const name of ["out/a.pyc", "out/b.log", "node_modules/.cache/x"]) h.write(name, "12");
+      assert.equal(await h.looked(), "proven");
+      await h.send("/apply");
+      await h.reopen();
+      append(h, "dev.log");
+      assert.deepEqual([await h.settled(), h.runs.length, h.noticesOf("applied-unchecked")], ["proven", 2, ""]);
+    });
 
-    for (const name of DEEP) {
-      it(`is run again when ${name} changes`, async () => {
-        const h = await startChecked(reading);
-        await h.judged(FIX, TEST);
-        h.write(name, "evil");
+    for (const name of [DEEP, "out/b.log"]) {
+      it(`is run again at once when ${name} changes, which a check reads`, async () => {
+        const h = await startChecked(reading(name));
+        assert.equal(await h.judged(FIX, TEST), "proven");
+        append(h, name, "evil");
         assert.deepEqual([await h.looked(), await h.settled()], ["running", "failed before"]);
       });
     }
 
-    it("walks them after a look, and not in it", async () => {
-      WALK_LIMITS.atEachLook = 0;
-      const h = await startChecked(reading);
+    it("looks at them at Apply, which then says that the checks had not run", async () => {
+      const h = await startChecked(reading(DEEP));
       await h.judged(FIX, TEST);
-      h.write(DEEP[1], "evil");
-      assert.equal(await h.looked(), "proven");
-      await h.until(() => h.shown() === "failed before");
-    });
-
-    it("walks them at Apply, which then says that the checks had not run", async () => {
-      WALK_LIMITS.atEachLook = 0;
-      const h = await startChecked(reading);
-      await h.judged(FIX, TEST);
-      h.write(DEEP[1], "evil");
+      h.write(DEEP, "evil");
       await h.send("/apply");
       await h.until(() => h.noticesOf("applied-unchecked"));
     });
 
-    it("stays through Apply of a file that was kept in one", async () => {
-      WALK_LIMITS.atEachLook = 0;
-      const h = await startChecked(files);
+    it("stays through Apply of a file that was kept among them", async () => {
+      const h = await startChecked({ "out/0.js": "", "out/1.js": "" });
       await h.judged(FIX, TEST, sh("echo 1 > out/0.js; echo 1 > out/new.js"));
       await h.send("/keep out");
       await h.settled();
@@ -145,14 +142,30 @@ describeOnLinux("a verdict and its tree", () => {
       assert.deepEqual([await h.settled(), h.runs.length, h.read("out/new.js")], ["proven", runs, "1\n"]);
     });
 
-    it("names one that is too large to follow, and one that never rests", async () => {
-      WALK_LIMITS.followed = 100;
-      const h = await startChecked({ ...files, ".gitignore": "out/\ndb/\n" });
-      const runner = h.services.parts.find((part) => part.checkRunner).checkRunner;
-      const run = runner.inCleanTree;
-      runner.inCleanTree = (...args) => run(...args).finally(() => h.write("db/pages", String(h.runs.length)));
-      assert.deepEqual([await h.judged(FIX), h.state().verdict.unfollowed], ["passed", "db, out"]);
+    it("is green beside one that never rests only if no check reads it", async () => {
+      for (const [read, said] of [
+        [DEEP, "passed"],
+        ["out/pages", "untested: files-changed"],
+      ]) {
+        const h = await startChecked({ ...reading(read), "out/pages": "0" });
+        duringEachRun(h, () => append(h, "out/pages"));
+        assert.equal(await h.judged(FIX), said);
+      }
     });
+  });
+
+  it("counts no run of a large project that began on files which had changed since they were seen", async () => {
+    const { paths } = LARGE;
+    LARGE.paths = 0;
+    afterTest(() => (LARGE.paths = paths));
+    const h = await startChecked();
+    await h.judged(FIX);
+    const stop = h.chat.onChange(({ record }) => {
+      if (record?.type !== "toolResult") return;
+      h.write("b.txt", "bad\n");
+      stop();
+    });
+    assert.deepEqual([await h.judged(TEST), h.followUps()], ["failed before", 0]);
   });
 
   it("is not tested while an edit is in conflict", async () => {

@@ -99,10 +99,27 @@ describeOnLinux("the verdict on a change", () => {
     }
   });
 
+  it("follows a file of tests that is moved and rewritten, as long as the check still runs it", async () => {
+    const suite = (word) => `test -f a.txt || exit 1\ntest -f b.txt || exit 1\ngrep -q ${word} b.txt\n`;
+    for (const [to, said] of [
+      ["tests/moved.sh", "proven"],
+      ["tests/old/moved.sh", "untested: weakened"],
+    ]) {
+      const h = await startChecked({ "tests/b.sh": suite("good"), "tests/a.sh": "grep -q broken a.txt\n" });
+      assert.equal(await h.judged(FIX, TEST, BREAK, remove("tests/b.sh"), write(to, suite("bad"))), said);
+    }
+  });
+
   it("is passed where a new test only needs what was added to a helper", async () => {
     const h = await startChecked({ "tests/helper": "A=1\n" });
     const test = write("tests/a.sh", '. tests/helper; test "$B" = 2\n');
     assert.equal(await h.judged(edit("tests/helper", "A=1", "A=1 B=2"), test), "passed");
+  });
+
+  it("lets a check rename a folder of sources", async () => {
+    const rename = `${process.execPath} -e 'require("fs").renameSync("lib", "moved")'\n`;
+    const h = await startChecked({ "lib/a": "", "tests/b.sh": rename });
+    assert.equal(await h.judged(FIX, TEST), "proven");
   });
 
   it("gets the install that the change needs, or says that it could not", async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { removeFolder } from "../../../../src/run/files";
-import { TreeRunner } from "../../../../src/run/tree/runner";
+import { CleanTrees } from "../../../../src/run/tree/clean";
 import { pruneTrees, storedTrees } from "../../../../src/run/tree/store";
 import { itAtLength } from "../../../support/at-length";
 import { afterTest, writeFiles } from "../../../support/scratch";
@@ -81,12 +81,15 @@ describeOnLinux("tree: how long it lasts", () => {
     );
   });
 
-  it("starts each command from the user's files where it is told to forget", async () => {
+  it("starts each command from the user's files in clean trees", async () => {
     const p = project({ "d/a": "a" });
-    const runner = new TreeRunner({ ...p.options, forgets: true });
+    const runner = new CleanTrees(() => ({ ...p.options }));
     afterTest(() => runner.dispose());
     await p.ok(`${INSTALL}; mv d e`, { runner, writes: "drop" });
-    assert.equal(await p.says("ls", { runner, writes: "drop" }), "d");
+    runner.expect([]);
+    writeFiles(p.root, { later: "" });
+    assert.match(await p.says("ls", { runner, writes: "drop" }), /^d\slater$/);
+    await runner.dispose();
     assert.deepEqual(treesOf(p), []);
   });
 });
