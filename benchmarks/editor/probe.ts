@@ -53,10 +53,13 @@ const measurements = {
     }
   },
 
-  /** Until the checks have ended too. */
-  async send(text: string) {
+  /** Until the checks have ended too, unless it only reports: to ask for the verdict is to look at every file. */
+  async send({ input: text, isReport }: { input: string; isReport?: boolean }) {
     const chat = await currentChat();
-    return timed(() => chat.dispatch({ kind: "send", text }).then(() => chat.query({ kind: "verdict", wait: true })));
+    return timed(async () => {
+      await chat.dispatch({ kind: "send", text });
+      if (!isReport) await chat.query({ kind: "verdict", wait: true });
+    });
   },
 
   /** Gives the time at which it was asked for, by the clock that the panel has too. */

@@ -27,7 +27,7 @@ const { values } = parseArgs({
 
 interface Driver {
   /** Resolves to its columns, in ms, once all that the input set off has ended. */
-  send(input: string): Promise<number[]>;
+  send(input: string, isReport?: boolean): Promise<number[]>;
   stop(): Promise<unknown>;
 }
 
@@ -53,9 +53,9 @@ async function inPanel({ project, env }: Place): Promise<Driver> {
   const panel = await code.openPanel();
   // VS Code's own start would otherwise be billed to us.
   await sleep(10_000);
-  const send = async (input: string): Promise<number[]> => {
+  const send = async (input: string, isReport?: boolean): Promise<number[]> => {
     const [inPage] = await Promise.all([watchTasks(panel), probe("watchTasks")]);
-    const ms = await probe("send", input);
+    const ms = await probe("send", { input, isReport });
     await sleep(500);
     return [ms, await probe("longestTask"), (await inPage())[0]];
   };
@@ -77,10 +77,10 @@ async function walk(source: string, start: (place: Place) => Promise<Driver>): P
   const driver = await start(place);
   const rows = [];
   try {
-    for (const { input, calls, answer, check } of WALK) {
+    for (const { input, calls, answer, isReport, check } of WALK) {
       if (calls) sim.reply({ calls });
       if (answer) sim.reply(answer);
-      rows.push(await driver.send(input));
+      rows.push(await driver.send(input, isReport));
       check?.(place.project);
     }
   } finally {

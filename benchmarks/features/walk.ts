@@ -11,6 +11,8 @@ export interface Stop {
   /** What the model does with it, before it answers. */
   calls?: ScriptedCall[];
   answer?: string;
+  /** It sets no check off. */
+  isReport?: boolean;
   /** Throws unless it has had its effect on the project. */
   check?(root: string): void;
 }
@@ -65,5 +67,5 @@ export const WALK: Stop[] = [
   { what: "`/commit`", input: '/commit "Fix"', check: holds(".git/COMMIT_EDITMSG", "Fix") },
   { what: "The model commits", input: "Commit", calls: [run("echo a > walk/a.txt; git add walk; git commit -qm A")] },
   { what: "`/apply --to-branch`", input: "/apply --to-branch a", check: holds(".git/refs/heads/a", "\n") },
-  ...["/cost", "/stats", "/sessions", "/doctor"].map((input) => ({ what: `\`${input}\``, input })),
+  ...["/cost", "/stats", "/sessions", "/doctor"].map((input) => ({ what: `\`${input}\``, input, isReport: true })),
 ];

@@ -21,6 +21,10 @@ export const BULK_CHANGES: Record<string, [string, string]> = {
   "Every tenth line of 100 MB, in 1,500 files": [inFiles("100M", 1500), FORMAT],
   "Every tenth line of 6 MB, in 1,500 files": [inFiles("6M", 1500), FORMAT],
   "Every tenth line of 20 MB, in 10,000 files": [inFiles("20M", 10_000), FORMAT],
+  "Every tenth line of 100 MB, in 10,000 files": [inFiles("100M", 10_000), FORMAT],
+  "Every tenth line of 100 MB, in 7 files": [inFiles("100M", 7), FORMAT],
+  "Moving 100 MB, in 1,500 files": [inFiles("100M", 1500), "mv src lib"],
+  "Deleting 100 MB, in 1,500 files": [inFiles("100M", 1500), "rm -r src"],
 };
 
 export interface BulkResult {

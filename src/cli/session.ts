@@ -28,6 +28,9 @@ import { secretsInHome } from "./secrets";
 import type { Output } from "./terminal/output";
 import { inert } from "./terminal/style";
 
+/** These neither change nor show the verdict, and to renew it is to look at every file of the project. */
+const REPORTS = /^\/(balance|context|cost|doctor|help|jobs|keys|sessions|stats)$/;
+
 /** How one way of running the CLI talks to its user. */
 export interface Console {
   answers: Output;
@@ -107,7 +110,8 @@ export class TerminalSession {
       await chat.query({ kind: "sandbox" }).catch(() => chat.notice("cannot-test", warning));
     }
     await chat.dispatch({ kind: "send", text, literal: asMessage }, attachments);
-    if (!this.console.attended) await chat.query({ kind: "verdict", wait: true });
+    const mayChange = asMessage || !REPORTS.test(text.trim());
+    if (!this.console.attended && mayChange) await chat.query({ kind: "verdict", wait: true });
     const { permitted, busy } = chat.state();
     const left = waiting().filter((change) => !before.has(JSON.stringify(change)));
     if (permitted.autoApply && this.outcome && !busy && left.length > 0) {
@@ -118,7 +122,7 @@ export class TerminalSession {
       );
     }
     if (this.outcome && !this.console.attended) await failOnDroppedWork(chat);
-    if (this.console.attended && !this.exited) await this.chat.query({ kind: "verdict" });
+    if (this.console.attended && mayChange && !this.exited) await this.chat.query({ kind: "verdict" });
     await this.showOutcome();
   }
 

@@ -17,6 +17,8 @@ const UNASKED_CONTEXT = 3;
 const MIN_HITS_PER_FILE = 5;
 const MAX_WHOLE_LINE = 300;
 const CUT_LINE = 160;
+/** Far more than any secret, with all that marks it as one. */
+const MASKED_AROUND = 32 * 1024;
 const MAX_NAMED_FILES = 30;
 /** A line of a key, or one that will be cut. Only the whole file tells. */
 const MAY_BE_PART_OF_SECRET = /[A-Za-z\d+/]{24}|\w=+\W*$|^.{300}/;
@@ -38,12 +40,47 @@ export async function readableText(overlay: Overlay, file: string): Promise<stri
   return seen && seen.encoding !== BINARY ? (Notebook.open(file, seen.text)?.show() ?? seen.text) : undefined;
 }
 
+/** Where the match is in what is kept of a line of megabytes: how it begins, and how far from the end. */
+interface Clip {
+  start: string;
+  fromEnd: number;
+}
+
 /** A long line is cut around its match. */
-function shortened(text: string, regex: RegExp): string {
+function shortened(text: string, regex: RegExp, clip?: Clip): string {
   if (text.length <= MAX_WHOLE_LINE) return text.replaceAll("\0", "␀");
-  const from = Math.max(0, withRegexTimeout(() => text.search(regex)) - CUT_LINE / 4);
+  // A clipped match may have lost its end, and a mask may have moved it.
+  const found = clip ? text.indexOf(clip.start) : withRegexTimeout(() => text.search(regex));
+  const from = Math.max(0, (clip && found < 0 ? text.length - clip.fromEnd : found) - CUT_LINE / 4);
   const end = from + CUT_LINE;
   return `${from > 0 ? "…" : ""}${safeSlice(text, from, end)}${end < text.length ? "…" : ""}`;
+}
+
+interface FileLines {
+  lines: string[];
+  clips: Map<number, Clip>;
+}
+
+/** A line of megabytes is clipped around its match first, since to mask it would hold the editor. */
+function maskedLines(text: string, regex: RegExp, mask: (text: string) => string): FileLines {
+  const clips = new Map<number, Clip>();
+  const parts = text.split(/(\r\n?|\n)/).map((line, index) => {
+    if (line.length <= 2 * MASKED_AROUND) return line;
+    const at = Math.max(
+      0,
+      withRegexTimeout(() => line.search(regex)),
+    );
+    clips.set(index / 2, { start: line.slice(at, at + CUT_LINE), fromEnd: Math.min(MASKED_AROUND, line.length - at) });
+    return safeSlice(line, Math.max(0, at - MASKED_AROUND), at + MASKED_AROUND);
+  });
+  return {
+    lines: text
+      ? mask(parts.join(""))
+          .replace(/\r?\n$/, "")
+          .split(/\r\n?|\n/)
+      : [],
+    clips,
+  };
 }
 
 async function kindOf(file: string, hits: readonly Hit[]): Promise<string | undefined> {
@@ -54,7 +91,11 @@ async function kindOf(file: string, hits: readonly Hit[]): Promise<string | unde
 }
 
 /** `N: text` for a hit and `N- text` for context, as grep has it. */
-function numbered(hits: readonly Hit[], lines: readonly string[], { regex, before = 0, after = 0 }: Layout): string[] {
+function numbered(
+  hits: readonly Hit[],
+  { lines, clips }: FileLines,
+  { regex, before = 0, after = 0 }: Layout,
+): string[] {
   const hitAt = new Map(hits.map(({ line, text }) => [line, text]));
   const shown: string[] = [];
   let last = 0;
@@ -62,7 +103,7 @@ function numbered(hits: readonly Hit[], lines: readonly string[], { regex, befor
     const first = lines.length > 0 ? Math.max(last + 1, line - before) : line;
     if (before + after > 0 && lines.length > 0 && last > 0 && first > last + 1) shown.push("--");
     for (let at = first; at <= Math.max(line, Math.min(line + after, lines.length)); last = at++) {
-      const text = shortened(lines[at - 1] ?? hitAt.get(at) ?? "", regex);
+      const text = shortened(lines[at - 1] ?? hitAt.get(at) ?? "", regex, clips.get(at - 1));
       shown.push(`${at}${hitAt.has(at) ? ":" : "-"}${text && " "}${text}`);
     }
   }
@@ -112,8 +153,8 @@ export async function layOut(overlay: TreeView, hits: readonly Hit[], layout: La
       around.after ||
       shown.some(({ text }) => MAY_BE_PART_OF_SECRET.test(text));
     const text = needsFile ? await readableText(overlay, file).catch(() => undefined) : undefined;
-    const all = text && overlay.masked(file, text).replace(/\r?\n$/, "");
-    lines.push(name, numbered(shown, all?.split(/\r\n?|\n/) ?? [], around).join("\n"));
+    const all = maskedLines(text ?? "", layout.regex, (whole) => overlay.masked(file, whole));
+    lines.push(name, numbered(shown, all, around).join("\n"));
     if (own.length > shown.length) lines.push(`[${shown.length} of ${count}; give it as path, or raise limit]`);
   }
   if (unshown.length > 0) lines.push(`[${unshown.length} more files: ${someOf(unshown, MAX_NAMED_FILES)}]`);

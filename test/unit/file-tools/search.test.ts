@@ -104,6 +104,15 @@ withEachEngine("a search", (start) => {
     assert.match(found, /^a\n1: …[x ]+word\nb\sc\n1: word\n\[Binary files that match: d e\]$/);
   });
 
+  it("shows the start of a match that runs on for a megabyte, and masks a secret beside another", async () => {
+    const [gap, key] = ["x ".repeat(250_000), `sk-${"a1B2c3D4".repeat(5)}`];
+    const h = await start({ a: `${gap}from${gap}till\n`, b: `${gap}key="${key}" word ${gap}\n` });
+    const [long, near] = await h.call(grep("from.*till"), grep("word"));
+    assert.match(long, /^a\n1: …[x ]+from[x ]+…$/);
+    assert.match(near, /^b\n1: ….+" word [x ]+…$/);
+    assert.doesNotMatch(near, /a1B2/);
+  });
+
   it("finds either spelling of an accent, and code that is no pattern for itself", async () => {
     const h = await start({ a: "café\n".normalize("NFD"), b: "items[0]\n" });
     const [accent, code] = await h.call(grep("café".normalize("NFC")), grep("items[0]"));
