@@ -3,6 +3,7 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
 import { parseArgs } from "node:util";
 import { generateProject, type Project } from "../hands-off/overhead";
 import { startTimedChat } from "../hands-off/timed-chat";
@@ -54,12 +55,17 @@ async function measure(files: number, rounds: number): Promise<(string | number)
   git(root, "commit", "-qm", "Add a check");
   const { chat, run, close } = await startTimedChat(root, env, true, { checkTimeoutSeconds: 600 });
   const [hand, verdicts, looks] = [[], [], []] as [number[], number[], number[]];
+  let longestTask = 0;
   try {
     for (let round = 1; round <= rounds + 1; round++) {
       hand.push(await byHand(project));
       await run([`echo 'module.exports = ${round};' > value.js; echo '${testFor(round).trim()}' > test/value.test.js`]);
       if (chat.state().busy) throw new Error("The checks held the chat up.");
+      const delay = monitorEventLoopDelay({ resolution: 1 });
+      delay.enable();
       verdicts.push(await timed(() => chat.query({ kind: "verdict", wait: true })));
+      delay.disable();
+      longestTask = Math.max(longestTask, delay.max / 1e6);
       if (chat.state().verdict?.kind !== "proven") throw new Error(JSON.stringify(chat.state().verdict));
       looks.push(await timed(() => chat.query({ kind: "verdict" })));
       await chat.decide({ kind: "discard" });
@@ -76,7 +82,7 @@ async function measure(files: number, rounds: number): Promise<(string | number)
     files,
     ...[own, verdict].map(Math.round),
     `${(verdict / own).toFixed(2)}×`,
-    ...[verdicts[0]!, look].map(Math.round),
+    ...[verdicts[0]!, look, longestTask].map(Math.round),
   ];
 }
 
@@ -86,7 +92,15 @@ async function main(): Promise<void> {
   for (const files of String(values.files).split(",")) rows.push(await measure(Number(files), Number(values.rounds)));
   console.log(`${CHECK}, with a change and without it. Medians of ${values.rounds} rounds, in ms.\n`);
   printTable(
-    ["Files", "By hand", "From the turn's end to Proven", "Ratio", "A chat's first", "Is it still current?"],
+    [
+      "Files",
+      "By hand",
+      "From the turn's end to Proven",
+      "Ratio",
+      "A chat's first",
+      "Is it still current?",
+      "Longest task",
+    ],
     rows,
   );
 }

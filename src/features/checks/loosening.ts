@@ -11,22 +11,27 @@ type Run = (tree: Mixture) => Promise<Outcome | undefined>;
 /** Runs that each try one rewrite. */
 const MAX_RUNS = 24;
 
-const onlyIn = (one: string, other: string): string[] => wordsIn(one).filter((it) => !wordsIn(other).includes(it));
+function onlyIn(one: string, other: string): string[] {
+  const words = new Set(wordsIn(other));
+  return wordsIn(one).filter((word) => !words.has(word));
+}
+
 const onlyAdds = ({ gone, come }: Rewrite): boolean => onlyIn(gone, come).length === 0;
 
 function grouped<T>(items: readonly T[], keyOf: (item: T) => string | undefined): T[][] {
   const groups = new Map<string | undefined, T[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
   return [...groups].flatMap(([key, group]) => (key === undefined ? [] : [group]));
 }
 
 /** Why a check's pass is not to be trusted, if it is not. */
 export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reason | undefined> {
+  const declaring = all.filter(({ declares }) => declares.length > 0);
   const withNeeds = (some: readonly Rewrite[]): Rewrite[] => {
     const needed = new Set(some);
     for (const { come } of needed) {
       const words = new Set(wordsIn(come));
-      for (const other of all) if (other.declares.some((name) => words.has(name))) needed.add(other);
+      for (const other of declaring) if (other.declares.some((name) => words.has(name))) needed.add(other);
     }
     return [...needed];
   };

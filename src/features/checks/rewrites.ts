@@ -32,6 +32,7 @@ export interface Rewrite {
 }
 
 type Lines = string[];
+type Traits = { first?: string; title?: string; words: Set<string> };
 /** A stretch that stays, a rewrite, or an assertion of several lines with rewrites in it. */
 export type Part = string | Rewrite | Part[];
 /** The old code with only these rewrites, or the new code with all others. `muted` leaves out the assertions that those make. */
@@ -53,6 +54,12 @@ function titleOf(lines: Lines): string | undefined {
   const match = TEST.test(head) ? TITLE.exec(head) : undefined;
   return match?.[2] ?? match?.[3];
 }
+
+const traitsOf = (lines: Lines): Traits => ({
+  first: lines[0],
+  title: titleOf(lines),
+  words: new Set(wordsIn(keyOf(lines))),
+});
 
 /** With its arguments. */
 function firstCall(text: string, names: Set<string>): string | undefined {
@@ -111,17 +118,19 @@ export function rewritesIn(
     return half.come === gone || half.gone === gone ? whole : { ...whole, half };
   };
 
-  /** Zero where the one cannot be a new form of the other, since it tests something else. */
-  const likeness = (old: Lines, now: Lines): number => {
-    const [[gone, come], title] = [[old, now].map(keyOf) as [string, string], titleOf(old)];
-    if (title === undefined ? titleOf(now) !== undefined : titleOf(now) === undefined) return 0;
-    if (title === undefined ? old.length > 1 && old[0] === now[0] : title === titleOf(now)) return 2;
-    const [words, calls] = [new Set(wordsIn(come)), callsIn(gone).filter((name) => name !== title)];
+  /** For each of the new statements. Zero where it cannot be a new form of the old one, since it tests something else. */
+  const likenesses = (old: Lines, all: readonly Traits[]): number[] => {
+    const { first, title, words } = traitsOf(old);
+    const calls = callsIn(keyOf(old)).filter((name) => name !== title);
     const subjects = calls.filter((name) => sources.has(name));
     const kept = title === undefined || subjects.length > 0 ? subjects : calls;
-    if (!kept.every((name) => words.has(name)) || (title !== undefined && kept.length === 0)) return 0;
-    const shared = new Set(wordsIn(gone).filter((word) => words.has(word)));
-    return (shared.size + 1) / (new Set([...wordsIn(gone), ...words]).size + 1);
+    return all.map((now) => {
+      if ((title === undefined) !== (now.title === undefined)) return 0;
+      if (title === undefined ? old.length > 1 && first === now.first : title === now.title) return 2;
+      if (!kept.every((name) => now.words.has(name)) || (title !== undefined && kept.length === 0)) return 0;
+      const shared = [...words].filter((word) => now.words.has(word)).length;
+      return (shared + 1) / (words.size + now.words.size - shared + 1);
+    });
   };
 
   const within = (old: Lines, now: Lines, outer?: string): Part[] => {
@@ -141,18 +150,29 @@ export function rewritesIn(
     return ASSERTION.test(now[0] ?? "") && !TEST.test(now[0] ?? "") ? [parts] : parts;
   };
 
-  const pair = (old: Lines[], now: Lines[], test?: string): Part[] => {
-    if (old.length * now.length > MAX_PAIRS && old.length === now.length)
-      return old.flatMap((one, at) => pair([one], now.slice(at, at + 1), test));
-    let [best, from, to] = [0, 0, 0];
-    for (const [i, one] of old.length * now.length > MAX_PAIRS ? [] : old.entries())
-      for (const [j, other] of now.entries())
-        if (likeness(one, other) > best) [best, from, to] = [likeness(one, other), i, j];
+  const pair = (old: Lines[], now: Lines[], test?: string, given?: number[][]): Part[] => {
+    const isLong = !given && old.length * now.length > MAX_PAIRS / 10;
+    const middle = old.length >> 1;
+    const at = isLong && old.length !== now.length ? now.findIndex(([first]) => first === old[middle]?.[0]) : middle;
+    if (isLong && middle > 0 && at > 0)
+      return [...pair(old.slice(0, middle), now.slice(0, at), test), ...pair(old.slice(middle), now.slice(at), test)];
+    const traits = given || old.length * now.length > MAX_PAIRS ? [] : now.map(traitsOf);
+    const table = given ?? old.map((it) => likenesses(it, traits));
+    const best = Math.max(0, ...table.flat());
     if (best === 0) return [...old.map((it) => rewrite(it, [], test)), ...now.map((it) => rewrite([], it, test))];
+    const from = table.findIndex((row) => row.includes(best));
+    const to = table[from]?.indexOf(best) ?? 0;
+    const side = (rows: number[], columns: number[]): Part[] =>
+      pair(
+        old.slice(...rows),
+        now.slice(...columns),
+        test,
+        table.slice(...rows).map((row) => row.slice(...columns)),
+      );
     return [
-      ...pair(old.slice(0, from), now.slice(0, to), test),
+      ...side([0, from], [0, to]),
       ...within(old[from] ?? [], now[to] ?? [], test),
-      ...pair(old.slice(from + 1), now.slice(to + 1), test),
+      ...side([from + 1], [to + 1]),
     ];
   };
 

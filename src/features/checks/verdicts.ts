@@ -238,7 +238,7 @@ export class Verdicts implements ChatPart {
   }
 
   private storedFor({ tree }: Subject): StoredVerdict | undefined {
-    return tree && (this.stored.get(tree.key()) ?? this.stored.get(tree.key(this.latest?.unread)));
+    return tree && (this.stored.get(tree.key(this.latest?.unread)) ?? this.stored.get(tree.key()));
   }
 
   /** While the model still works. */

@@ -115,6 +115,16 @@ describeOnLinux("a verdict and its tree", () => {
       assert.deepEqual([await h.settled(), h.runs.length, h.noticesOf("applied-unchecked")], ["proven", 2, ""]);
     });
 
+    it("takes the result of /check in the place of a run that was stopped", async () => {
+      const h = await startChecked(files);
+      const runner = h.services.parts.find((part) => part.checkRunner).checkRunner;
+      const run = runner.inCleanTree;
+      runner.inCleanTree = (...args) => ((runner.inCleanTree = run), void h.send("/check stop"), run(...args));
+      assert.equal(await h.judged(FIX, TEST), "untested: stopped");
+      await h.send("/check");
+      assert.equal(h.shown(), "proven");
+    });
+
     for (const name of [DEEP, "out/b.log"]) {
       it(`is run again at once when ${name} changes, which a check reads`, async () => {
         const h = await startChecked(reading(name));
