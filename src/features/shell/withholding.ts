@@ -25,7 +25,12 @@ import { IgnoreRules } from "../../workspace/ignore";
 import type { FileState, PathChange } from "../../workspace/path-state";
 import { commandsDenier, GENERATED, versionOfRules } from "../../workspace/secrets/denied";
 import { ENV_FILE, PRIVATE_KEY } from "../../workspace/secrets/files";
-import { environmentWithStandIns, LARGEST_WITH_STAND_INS, withStandIns } from "../../workspace/secrets/values";
+import {
+  environmentWithStandIns,
+  LARGEST_WITH_STAND_INS,
+  standInFor,
+  withStandIns,
+} from "../../workspace/secrets/values";
 
 type Needs = Services<"frontEnd" | "log" | "workspace" | "proposal" | "programs" | "briefing" | "view"> & {
   /** Whether every command can reach something that a credential opens. */
@@ -63,7 +68,11 @@ export class Withholding implements ChatPart {
   async isAtWork(): Promise<boolean> {
     // The wall keeps services' tokens from both.
     const env = withoutWaysOut(this.chat.programs.environment());
-    return (await this.find(new Map())).files.size > 0 || !isDeepStrictEqual(env, this.environment(env, false));
+    const { files, swaps } = await this.find(new Map());
+    return (
+      files.size + (this.chat.reachesOut() ? 0 : swaps.length) > 0 ||
+      !isDeepStrictEqual(env, this.environment(env, false))
+    );
   }
 
   beforeMessage(): void {
@@ -94,7 +103,7 @@ export class Withholding implements ChatPart {
   /** Is given all ignored files that commands have written. Withholding their place would lose them. */
   async keepOpen(ignored: readonly UnproposedFile[]): Promise<void> {
     const { log, workspace } = this.chat;
-    const { denied = [], secret = [] } = (ignored.length > 0 && (await workspace?.secrets.paths())) || {};
+    const { denied = [], secret = [] } = (ignored.length > 0 && (await workspace?.secrets.list())) || {};
     const places = [...denied.map(realEntry), ...secret.map(real)].filter((it) => !withheldAt(this.now.files, it));
     const names = places.length > 0 ? ignored.map(({ file }) => realEntry(file)) : [];
     const written = places.filter((place) => names.some((file) => isWithin(place, file)));
@@ -149,8 +158,8 @@ export class Withholding implements ChatPart {
 
   private async find(layer: Layer): Promise<Withheld> {
     const { workspace, frontEnd, log, programs } = this.chat;
-    const { denied = [], secret = [] } = (await workspace?.secrets.paths()) ?? {};
-    if (denied.length + secret.length === 0) return NOTHING_WITHHELD;
+    const { denied = [], secret = [], inGit = [] } = (await workspace?.secrets.list()) ?? {};
+    if (denied.length + secret.length + inGit.length === 0) return NOTHING_WITHHELD;
     const roots = programs.roots();
     const isInRoot = (file: string): boolean => roots.some((root) => isWithin(real(root), file));
     const shown = readShown(frontEnd.home, roots[0]).map(real);
@@ -167,7 +176,7 @@ export class Withholding implements ChatPart {
     for (const name of isReaching ? [] : secret) {
       const file = real(name);
       const isWanted = !withheldAt(files, file) && (denied.includes(name) || (await this.isUsersOwn(name)));
-      for (const standIn of isWanted ? this.standInFor(name, file, layer) : []) files.set(file, standIn);
+      for (const standIn of isWanted ? this.inPlaceOf(name, file, layer) : []) files.set(file, standIn);
     }
     for (const file of files.keys()) if (isAmong(opened, file)) files.delete(file);
 
@@ -176,7 +185,8 @@ export class Withholding implements ChatPart {
       !isAmong(shown, slashed(file)) &&
       deniers.some(({ root, top, denies }) => denies(path.join(root, path.relative(top, file))));
     const version = denied.length > 0 ? JSON.stringify([roots.map(versionOfRules), shown.filter(isInRoot)]) : "";
-    return { files, isDenied, version };
+    const swaps = inGit.map((it): [string, string] => (isReaching ? [standInFor(it), it] : [it, standInFor(it)]));
+    return { files, isDenied, version, swaps };
   }
 
   private tell(): void {
@@ -209,10 +219,10 @@ export class Withholding implements ChatPart {
   }
 
   /** One state for the file, or none where it can stay as it is. */
-  private standInFor(name: string, file: string, layer: Layer): (FileState | undefined)[] {
+  private inPlaceOf(name: string, file: string, layer: Layer): (FileState | undefined)[] {
     const [stats, edited] = [look(file), layer.get(file)];
-    if (!stats?.isFile() || stats.size > LARGEST_WITH_STAND_INS || (layer.has(file) && edited?.kind !== "file"))
-      return [];
+    if (!stats?.isFile() || (layer.has(file) && edited?.kind !== "file")) return [];
+    if (stats.size > LARGEST_WITH_STAND_INS && !name.endsWith(".pem")) return [undefined];
     let text: string;
     try {
       text = (edited?.kind === "file" ? (held(edited.bytes) ?? "") : fs.readFileSync(file)).toString("latin1");

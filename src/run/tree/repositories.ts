@@ -37,7 +37,15 @@ import { INDEX, indexEntries, isShared, readGitState, slotsWhere, type GitState 
 import { slashed } from "../files";
 import { endsOf } from "./change-ends";
 import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
-import { copyObjects, hasStoredDenied, NOTHING_WITHHELD, slotsToSkip, withFlag, withheldAt } from "./withheld";
+import {
+  copyObjects,
+  hasStoredDenied,
+  NOTHING_WITHHELD,
+  slotsToSkip,
+  swapCredentials,
+  withFlag,
+  withheldAt,
+} from "./withheld";
 
 export interface RepositoriesOptions extends Borrowing {
   /** For git on the user's own repositories. */
@@ -71,7 +79,7 @@ interface Kept extends Worktree {
   users: Reading;
   tree: Reading;
   settings: string;
-  /** The withheld paths that it was brought in step for, and the slots whose flag is ours. */
+  /** What was withheld when it was brought in step, and the slots whose flag is ours. */
   skipping?: { paths: string; slots: string[] };
 }
 
@@ -191,7 +199,7 @@ export class Repositories {
     const kept = mark?.reader === this.reader ? this.kept.get(top) : undefined;
     const frozen = folders && this.frozen?.get(top);
     const stamp = frozen ? "frozen" : folders ? stampOfGit(this.users, folders) : "";
-    const paths = [...withheld.files.keys()].join("\0");
+    const paths = [...withheld.files.keys(), ...withheld.swaps].join("\0");
     if (folders && withheldAt(withheld.files, slashed(top))) this.tree.hideOriginals(folders.common);
     if (kept?.users.stamp === stamp && kept.change === change && kept.skipping?.paths === paths) return;
     // A folder that the chat has deleted or moved does not come back for the sake of its `.git`.
@@ -223,8 +231,12 @@ export class Repositories {
       !!folders &&
       (before?.isStored || (await hasStoredDenied(new Git(this.users, top), skipping.slots, withheld, !isUsable)));
     const earlier = before?.isStored ? kept?.users : undefined;
-    if (folders && isStored && users !== earlier)
-      await this.ownObjects(top, folders, [users.state, (earlier ?? NOTHING).state]);
+    if (folders) swapCredentials(withheld, this.placesIn(folders, top));
+    if (folders && isStored && users !== earlier) {
+      this.tree.hideOriginals(folders.common);
+      const gits: [Git, Git] = [new Git(this.users, top), new Git(this.tree, top)];
+      await copyObjects(gits, [users.state, (earlier ?? NOTHING).state], withheld, this.placesIn(folders, top));
+    }
     const slots = difference(state ?? (await this.stateOf(this.tree, worktree)), wanted);
     if (Object.keys(slots).length > 0) await replay(this.tree, [{ ...change, top, slots }]);
     const made = this.foldersInTree(top);
@@ -244,17 +256,14 @@ export class Repositories {
     return reading;
   }
 
-  private async ownObjects(top: string, { common }: GitFolders, states: [GitState, GitState]): Promise<void> {
-    const placeOf = (...names: string[]): string => {
-      const file = path.join(common, "objects", ...names);
+  /** Gives where this process may write in a git folder of the tree. */
+  private placesIn({ common }: GitFolders, top: string): (...names: string[]) => string {
+    return (...names) => {
+      const file = path.join(common, ...names);
       if (!this.isPlain(file)) throw noRepository(top);
       fs.mkdirSync(this.tree.onHost(path.dirname(file)), { recursive: true });
       return this.tree.onHost(file);
     };
-    this.tree.hideOriginals(common);
-    fs.rmSync(placeOf("info", "alternates"), { force: true });
-    const gits: [Git, Git] = [new Git(this.users, top), new Git(this.tree, top)];
-    await copyObjects(gits, states, this.withheld, (id) => placeOf(id.slice(0, 2), id.slice(2)));
   }
 
   /** Begins to keep a repository or a worktree that a command has made. */

@@ -7,6 +7,7 @@ import { pace } from "../../support/pace";
 import { pathWithin } from "../../workspace/boundary";
 import { asGitName, fields, joined, readable, type Git } from "../../workspace/git/site";
 import { INDEX, indexEntries, isObjectId, slotsWhere, type GitState } from "../../workspace/git/state";
+import { textOf } from "../files";
 import type { Layer } from "../runner";
 
 /** By real paths. */
@@ -17,9 +18,11 @@ export interface Withheld {
   isDenied(file: string): boolean;
   /** It changes when `isDenied` does. */
   version: string;
+  /** In git's settings: a credential and its stand-in, or the other way round. */
+  swaps: readonly [from: string, to: string][];
 }
 
-export const NOTHING_WITHHELD: Withheld = { files: new Map(), isDenied: () => false, version: "" };
+export const NOTHING_WITHHELD: Withheld = { files: new Map(), isDenied: () => false, version: "", swaps: [] };
 
 /** The one of `files` that this path is, or lies in. */
 export function withheldAt(files: Layer, file: string): string | undefined {
@@ -70,14 +73,15 @@ export async function hasStoredDenied(
 /**
  * Gives the tree's repository the user's objects that it lacks, apart from those under `earlier`, which it was given.
  * git does not hash a text that it compares or prints, so a mask can lie under a denied text's id. `placeOf` gives
- * where this process may write an object.
+ * where this process may write a file of the git folder.
  */
 export async function copyObjects(
   [users, tree]: [Git, Git],
   [state, earlier]: [GitState, GitState],
   { isDenied }: Withheld,
-  placeOf: (id: string) => string,
+  placeOf: (...names: string[]) => string,
 ): Promise<void> {
+  fs.rmSync(placeOf("objects", "info", "alternates"), { force: true });
   const idsIn = (it: GitState): string[] =>
     slotsWhere(it, (slot) => !slot.startsWith(INDEX)).flatMap(([, value]) => value.split("\n").filter(isObjectId));
   const walk = [
@@ -128,6 +132,19 @@ export async function copyObjects(
   for (const id of lacking.filter((it) => masked.has(it))) {
     await pace();
     const text = `[masked:${id.slice(0, 6)}]\n`;
-    fs.writeFileSync(placeOf(id), deflateSync(`blob ${text.length}\0${text}`), { flag: "wx" });
+    fs.writeFileSync(placeOf("objects", id.slice(0, 2), id.slice(2)), deflateSync(`blob ${text.length}\0${text}`), {
+      flag: "wx",
+    });
+  }
+}
+
+/** `placeOf` gives where this process may write a file of the tree's git folder. */
+export function swapCredentials({ swaps }: Withheld, placeOf: (name: string) => string): void {
+  for (const file of swaps.length > 0 ? ["config", "config.worktree"].map((it) => placeOf(it)) : []) {
+    const text = textOf(file);
+    const swapped = swaps.reduce((it, [from, to]) => it.replaceAll(from, () => to), text);
+    if (swapped === text) continue;
+    fs.rmSync(file);
+    fs.writeFileSync(file, swapped, { flag: "wx" });
   }
 }

@@ -7,7 +7,7 @@ import { isSecretPath, SecretFiles } from "./files";
 import { looksSecret, type Span } from "./forms";
 import type { StoredFile } from "./in-git";
 import { Mask, PLACEHOLDER, placeholderFor, type KnownSecrets } from "./mask";
-import { readSmall, remotePasswords, secretsInEnvironment, SecretValues } from "./values";
+import { isWorthHiding, readSmall, remotePasswords, secretsInEnvironment, SecretValues, standInFor } from "./values";
 
 interface Sources {
   roots: readonly string[];
@@ -22,9 +22,11 @@ interface Denied {
   found: Promise<{ paths: string[]; lines: string }>;
 }
 
-export interface PrivatePaths {
+export interface PrivateThings {
   denied: readonly string[];
   secret: readonly string[];
+  /** The credentials in git's settings. */
+  inGit: readonly string[];
 }
 
 const MAX_MET = 1000;
@@ -52,7 +54,7 @@ export class Secrets {
   private readonly shown = new Map<string, string>();
   private lastLong: { mask: Mask; text: string; spans: Span[] } | undefined;
   private denied: Denied | undefined;
-  private privatePaths: PrivatePaths = { denied: [], secret: [] };
+  private privateThings: PrivateThings = { denied: [], secret: [], inGit: [] };
 
   constructor(private readonly sources: Sources = NO_SOURCES) {
     this.files = new SecretFiles(sources.roots);
@@ -117,9 +119,9 @@ export class Secrets {
   }
 
   /** As the latest mask knows them, less the secret files that the user has let the model see. */
-  async paths(): Promise<PrivatePaths> {
+  async list(): Promise<PrivateThings> {
     await this.ready();
-    return this.privatePaths;
+    return this.privateThings;
   }
 
   private deniedNow(): Denied {
@@ -149,9 +151,13 @@ export class Secrets {
     const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
     const secret = [...files, ...(await this.around.list(false))];
     const inFiles = await this.values.of([...new Set([...named, ...secret])], env);
-    const loose = secretsInEnvironment(env, [...this.keys, ...inGit]);
+    const loose = secretsInEnvironment(env, [...this.keys, ...inGit, ...inGit.filter(isWorthHiding).map(standInFor)]);
     const { paths, lines: denied } = await this.deniedNow().found;
-    this.privatePaths = { denied: paths, secret: secret.filter((file) => !this.shown.has(realSpelling(file))) };
+    this.privateThings = {
+      denied: paths,
+      inGit: inGit.filter(isWorthHiding),
+      secret: secret.filter((file) => !this.shown.has(realSpelling(file))),
+    };
     const sources = [[...loose.keys()].join("\0"), this.met.size, denied, ...inFiles];
     if (sources.length === this.learnt.length && sources.every((it, at) => it === this.learnt[at])) return this.strict;
     this.learnt = sources;

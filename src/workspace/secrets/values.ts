@@ -1,9 +1,11 @@
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import fs from "node:fs/promises";
 import { decodeUserText } from "../../support/user-files";
 import { READ_AT_ONCE } from "../path-state";
 import { mayBeWrittenSince, sameStamp, stampOf, statOf, type Stamp } from "../stamp";
 import { secretsInBlocks } from "./blocks";
+import { PRIVATE_KEY } from "./files";
 import { isCommonWord, looksSecret, secretsByForm, type Span } from "./forms";
 import { gitSettings, readStored, type StoredFile } from "./in-git";
 import { saltedHash, type KnownSecrets } from "./mask";
@@ -20,22 +22,33 @@ const SECRET_NAME =
 /** `AUTH_URL` and `TOKEN_TTL` say something about a secret, and are none. */
 const ABOUT_A_SECRET =
   /_(ur[il]|host|port|domain|endpoint|path|file|dir|sock|name|user(name)?|type|mode|method|provider|driver|algorithm|header|prefix|issuer|audience|region|enabled|ttl|timeout|lifetime|length|expir[a-z]*(_[a-z]+)?)$|^(old)?pwd$|(cache|partition|sort|primary|foreign|routing|project|queue)_key$/i;
+const ENDS_AS_SECRET = new RegExp(`${SECRET_NAME.source}$`, "i");
 const ASSIGNMENT = /^(?:#\s*)?(?:export\s+)?("?([\w./:@-]+)"?\s*[=:]\s*)(.*)$/;
 const NETRC_PASSWORD = /\bpassword\s+(\S+)/;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
 const PLAIN_WORD = /^([a-z]{1,15}|[\d.]{1,15})$/i;
 /** The body of a key, or a later line of a quoted value. */
 const KEY_LINE = /^\s*([\w+/-]{16,}=*)["']?$/;
-/** Builds put these in the page, and ids are looked up in the user's data. */
-const PUBLIC_NAME = /^(\w+_)?PUBLIC_|^(VITE|REACT_APP|VUE_APP|GATSBY)_|_id$/i;
+/** Builds put these in the page, where the user's browser needs them. */
+const PUBLIC_NAME = /^(\w+_)?PUBLIC_|^(VITE|REACT_APP|VUE_APP|GATSBY)_/i;
+/** Switches decide what runs, and ids are looked up in the user's data. */
+const NO_CREDENTIAL = /^(skip|use|disable|enable|require)_|_(id|address|hash|sha|commit|version)$/i;
+const ONE_TOKEN = /^(?=.*[A-Za-z\d+/]{20})[\w+/=.-]+$/;
 /** What gives a value its form: a prefix such as `sk_live_`, a key's frame, escapes, variables and Base64's last sign. */
 const KEPT_OR_RUN =
-  /^(?=.{24})(?:base64:|[a-z]{2,5}[_-](?:live_|test_)?)|-----[A-Z ]+-----|\\.|%[\dA-F]{2}|\$\{\w+\}|\w=+$|([A-Za-z\d]+?)(?=\w=+$|[^A-Za-z\d]|$)/g;
-const ALPHABETS = ["0123456789", "0123456789abcdef", "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+  /^(?=.{24})(?:base64:|0x|[a-z]{2,5}[_-](?:live_|test_)?)|-----[A-Z ]+-----|\\.|%[\dA-F]{2}|\$\{\w+\}|\w=+$|([A-Za-z\d]+?)(?=\w=+$|[^A-Za-z\d]|$)/g;
+const ALPHABETS = [
+  "0123456789",
+  "0123456789abcdef",
+  "0123456789abcdefABCDEF",
+  "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
+];
 
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name);
 }
+
+export const isWorthHiding = (value: string): boolean => value.length >= SHORTEST_PASSWORD && !isCommonWord(value);
 
 function hide(secrets: KnownSecrets, value: string | undefined, shortest: number): void {
   if (value === undefined || value.length < shortest || isCommonWord(value)) return;
@@ -84,12 +97,13 @@ function addLine(secrets: KnownSecrets, line: string): void {
 }
 
 /** Of the same length and signs, and the same each time, so that a program which checks its form takes it. */
-function standInFor(secret: string): string {
+export function standInFor(secret: string): string {
   return secret.replace(KEPT_OR_RUN, (kept, run?: string) => {
     if (!run) return kept;
     const letters = ALPHABETS.find((them) => [...run].every((it) => them.includes(it))) ?? "";
-    return run.replace(/./g, (_, at: number) =>
-      letters.charAt(saltedHash(`${at} ${run}`).readUInt16LE() % letters.length),
+    let hash = saltedHash(run);
+    return run.replace(/./g, () =>
+      letters.charAt((hash = createHash("sha256").update(hash).digest()).readUInt16LE() % letters.length),
     );
   });
 }
@@ -106,13 +120,17 @@ function lineWithStandIn(line: string): string {
   const [, , name = "", written = ""] = ASSIGNMENT.exec(line.trim()) ?? [];
   if (PUBLIC_NAME.test(name)) return line;
   const value = unquoted(written.replace(/,$/, ""));
-  const isNamed = new RegExp(`${SECRET_NAME.source}$`, "i").test(name) && isSecretName(name);
-  const isRandom = value.length >= SHORTEST_KEY_LINE && looksSecret(value) && !ABOUT_A_SECRET.test(name);
+  const isNamed = ENDS_AS_SECRET.test(name) && isSecretName(name);
+  const isRandom = ONE_TOKEN.test(value) && looksSecret(value) && !ABOUT_A_SECRET.test(name);
   const secrets = [
     ...[URL_PASSWORD, NETRC_PASSWORD, KEY_LINE].map((pattern) => pattern.exec(line)?.[1]),
     ...secretsByForm(line).map((span) => line.slice(...span)),
-    (isNamed || isRandom) && !/^(\w+:\/\/|[~.]{0,2}\/[\w.-]+\/|\.\/|\$[({A-Z]|[{[]$)/.test(value) ? value : undefined,
-  ].filter((it): it is string => !!it && it.length >= SHORTEST_PASSWORD && !isCommonWord(it));
+    (isNamed || isRandom) &&
+    !NO_CREDENTIAL.test(name) &&
+    !/^(\w+:\/\/|[~.]{0,2}\/[\w.-]+\/|\.\/|\$[({A-Z]|[{[]$)/.test(value)
+      ? value
+      : undefined,
+  ].filter((it): it is string => !!it && isWorthHiding(it));
   return withStandInsAt(
     line,
     line,
@@ -212,7 +230,9 @@ export class SecretValues {
     if (known && sameStamp(known.stamp, stats)) return known.secrets;
     const text = await readSmall(file);
     // The model would take a stand-in for the true value.
-    const secrets = secretsInText(text.length > LARGEST_WITH_STAND_INS ? text : `${text}\n${withStandIns(text)}`);
+    const secrets = secretsInText(
+      text.length > LARGEST_WITH_STAND_INS || PRIVATE_KEY.test(file) ? text : `${text}\n${withStandIns(text)}`,
+    );
     if (stats && !mayBeWrittenSince(stats, now)) this.read.set(file, { stamp: stampOf(stats), secrets });
     return secrets;
   }

@@ -18,6 +18,7 @@ const CONTRACT = [
     (name) => `features/shell/${name}`,
   ),
   "features/checks/verdict",
+  "workspace/secrets/withheld",
   DIFFERENTIAL,
 ];
 

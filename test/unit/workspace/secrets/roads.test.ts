@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { needing } from "../../../support/pairings";
@@ -122,15 +123,17 @@ describe("secrets on their way to the model", function () {
               "private/a.txt": chance(20),
               "a.ledger": chance(20),
             },
-            "all.sh": `{ cat .env key.pem private/* a.ledger; git log -p; env; } 2>&- | tr -cd '!-~' | rev | fold -w 5 | paste -sd ' '`,
+            "all.sh": `{ cat .env key.pem private/* a.ledger; git log -p; git remote -v; env; } 2>&- | tr -cd '!-~' | rev | fold -w 5 | paste -sd ' '`,
           },
         });
         commitEverything(h.root);
+        execSync(`git remote add origin https://me:${chance(20)}@git.invalid/a`, { cwd: h.root });
         h.sim.reply({ calls: [write("a.txt", "a"), run("sh all.sh")] }, "Done.", "It stays so.");
         await h.send("Go");
         await h.until(() => h.sent().includes("checks fail"));
         const plain = [...h.sent().replaceAll(" ", "")].reverse().join("");
         assert.match(plain, /DB_PASSWORD=/);
+        assert.match(plain, /git\.invalid/);
         assert.deepEqual(
           values.filter((value) => plain.includes(value)),
           [],

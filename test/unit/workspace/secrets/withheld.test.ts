@@ -76,15 +76,15 @@ needing("a wall").describe("a denied path in the sandbox", () => {
 });
 
 needing("a wall").describe("a secret file in the sandbox", () => {
-  const [token, password] = [madeUp(4).chance(24), madeUp(5).chance(12)];
+  const [token, password, inUrl] = [madeUp(4).chance(24), madeUp(5).chance(12), madeUp(7).chance(12)];
   const files = {
     ".gitignore": ".env\n*.key\nout\n",
     "web/.env": `PORT=3000\nAPI_TOKEN=${token}\n`,
     "own.key": "KEPT\n",
   };
   const env = { ...GIT_ENV, DB_PASSWORD: password };
-  const PRINT = "{ cat web/.env own.key; echo $DB_PASSWORD; } 2>&- | rev";
-  const found = (output) => [token, password, "KEPT", "PORT=3000"].map((it) => output.includes(turned(it)));
+  const PRINT = "{ cat web/.env own.key; echo $DB_PASSWORD; git remote -v; } 2>&- | rev";
+  const found = (output) => [token, password, "KEPT", inUrl, "PORT=3000"].map((it) => output.includes(turned(it)));
 
   it("holds its credentials only for a command that may have them, and for the checks", async () => {
     const checks = [`grep -q ${token.slice(0, 7)} web/.env`];
@@ -92,15 +92,22 @@ needing("a wall").describe("a secret file in the sandbox", () => {
       { ...files, "check.sh": checks[0] },
       { env, settings: { checks: ["sh check.sh"] } },
     );
-    assert.deepEqual(found(await script(PRINT)), [false, false, false, true]);
+    execSync(`git remote add origin https://me:${inUrl}@git.invalid/a`, { cwd: h.root });
+    assert.deepEqual(found(await script(PRINT)), [false, false, false, false, true]);
     assert.match(await script("cat web/.env"), /API_TOKEN=\[masked/);
     assert.deepEqual(h.questions, []);
-    assert.deepEqual(found(await run("rev web/.env")), [true, false, false, true]);
-    assert.deepEqual(found(await script(PRINT)), [false, false, false, true]);
+    assert.deepEqual(found(await run("rev web/.env")), [true, false, false, false, true]);
+    assert.deepEqual(found(await script(PRINT)), [false, false, false, false, true]);
     await h.call(edit("a.txt", "a", "b"), { name: "run_command", args: { command: "sh check.sh" } });
     await h.send("/check");
     assert.equal(h.state().verdict.kind, "passed");
-    assert.deepEqual(found(await script(PRINT, { reach: "1", reason: "The database" })), [true, true, true, true]);
+    assert.deepEqual(found(await script(PRINT, { reach: "1", reason: "The database" })), [
+      true,
+      true,
+      true,
+      true,
+      true,
+    ]);
   });
 
   it("holds them nowhere in the rest of the repository", async () => {
@@ -109,7 +116,7 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     commitEverything(top);
     const h = await startChat({ root: `${top}/app`, env });
     const output = await turn(h, call("run_command", { command: hidden(`cd ..; ${PRINT}`) }));
-    assert.deepEqual(found(output), [false, false, false, true]);
+    assert.deepEqual(found(output), [false, false, false, false, true]);
   });
 
   it("gives no stand-in to the user's files, and keeps what an allowed command wrote", async () => {
@@ -142,12 +149,12 @@ describe("what commands are kept from", () => {
 
   it("leaves a secret file its settings, and each credential its form", () => {
     const { chance, forms, values } = madeUp(6);
-    const settings = `AUTH_STRATEGY=session\nUSE_AUTH=1\nDB_PASSWORD=postgres\nKEY_PATH=./keys/a\nTOKEN=\${OTHER}\nVITE_KEY=${"aB3".repeat(9)}\n`;
+    const settings = `AUTH_STRATEGY=session\nUSE_AUTH=enabled\nIMAGE=ghcr.io/a/b:sha-9f8e7d6c5b4a\nDB_PASSWORD=postgres\nKEY_PATH=./keys/a\nTOKEN=\${OTHER}\nVITE_KEY=${"aB3".repeat(9)}\n`;
     assert.equal(withStandIns(settings), settings);
     const [password, hex] = [chance(12), chance(64, "0123456789abcdef")];
-    const text = `PG_PASSWORD="${password}"\r\nURL=postgres://app:${password}@db:5432/a\nKEY=${hex}\nAPP_KEY=base64:${chance(42)}A=\n`;
+    const text = `PG_PASSWORD="${password}"\r\nDB_ADDRESS=postgres://app:${password}@db:5432/a\nOTHER=${hex}\nAPP_KEY=base64:${chance(42)}A=\n`;
     const form =
-      /^PG_PASSWORD="(\w{12})"\r\nURL=postgres:\/\/app:\1@db:5432\/a\nKEY=[\da-f]{64}\nAPP_KEY=base64:\w{42}A=\n$/;
+      /^PG_PASSWORD="(\w{12})"\r\nDB_ADDRESS=postgres:\/\/app:\1@db:5432\/a\nOTHER=[\da-f]{64}\nAPP_KEY=base64:\w{42}A=\n$/;
     assert.match(withStandIns(text), form);
     const made = withStandIns(`${text}${forms().join("\n")}`);
     assert.deepEqual(
