@@ -84,16 +84,11 @@ export async function copyObjects(
   fs.rmSync(placeOf("objects", "info", "alternates"), { force: true });
   const idsIn = (it: GitState): string[] =>
     slotsWhere(it, (slot) => !slot.startsWith(INDEX)).flatMap(([, value]) => value.split("\n").filter(isObjectId));
-  const walk = [
-    "rev-list",
-    "--objects",
-    "--all",
-    "--reflog",
-    "--indexed-objects",
-    "--missing=allow-any",
-    "--ignore-missing",
-  ];
-  const ends = [...idsIn(state), ...idsIn(earlier).map((id) => `^${id}`)];
+  const walk = ["rev-list", "--objects", "--all", "--reflog", "--missing=allow-any", "--ignore-missing"];
+  // A task's state can be older than the user's index.
+  const indexed = slotsWhere(state, (slot) => slot.startsWith(INDEX));
+  const staged = indexed.flatMap(([slot, value]) => (earlier.get(slot) === value ? [] : indexEntries(value)));
+  const ends = [...staged.map(({ id }) => id), ...idsIn(state), ...idsIn(earlier).map((id) => `^${id}`)];
   const listed = await users.read([...walk, "--stdin"], joined(ends, "\n"));
   const ask = (git: Git, lines: string): Promise<string> =>
     git.read(["cat-file", "--batch-check=%(objectname) %(objecttype) %(rest)"], lines);
@@ -112,7 +107,6 @@ export async function copyObjects(
     if (id && name && isDeniedName(name)) masked.add(id);
   }
   // git lists a text under one of its names. It is open where a file that is not denied has it now.
-  const indexed = slotsWhere(state, (slot) => slot.startsWith(INDEX));
   for (const isOpen of [false, true]) {
     for (const [slot, value] of indexed) {
       await pace();
