@@ -32,7 +32,7 @@ export interface CheckRun {
 export interface CleanRun {
   /** Files that are there with another content. */
   standIns?: readonly string[];
-  /** It takes longer to make, and even a source folder can be renamed in it. */
+  /** It takes longer to make, and even a folder of the user's can be renamed in it. */
   thorough?: boolean;
   /** Another run is likely to follow. */
   hasSequel?: boolean;

@@ -75,6 +75,7 @@ export class Disk {
       }
       this.tracked = tracked;
     }
+    await pace();
     const fresh = stamps.filter((stamp) => mayBeWrittenSince(stamp, scan.startedAt));
     const state = { ...this.tracked, ignored: new Map<string, bigint>(), logs: [], fresh, size: stamps.length };
     await this.addIgnored(

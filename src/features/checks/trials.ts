@@ -22,6 +22,8 @@ export class Trials {
 
   /** The logs that a check was seen to read, or that it cannot be shown not to. */
   private readonly read = new Set<string>();
+  /** A check has passed only in a thorough tree, which it may need without saying so. */
+  private isThorough = false;
 
   constructor(private readonly chat: Needs) {}
 
@@ -96,7 +98,11 @@ export class Trials {
         if (!runs.has(key) && !this.known.has(key)) unread = [];
         return known;
       }
-      const how = { standIns: unread, thorough: wanted === "again", hasSequel: wanted === "changed" };
+      const how = {
+        standIns: unread,
+        thorough: this.isThorough || wanted === "again",
+        hasSequel: wanted === "changed",
+      };
       const result = await (site === "real"
         ? runner.onRealFiles(check, limits)
         : runner.inCleanTree(check, layer, limits, how));
@@ -108,6 +114,7 @@ export class Trials {
         return run(check, wanted);
       }
       const outcome = outcomeOf(result);
+      this.isThorough ||= wanted === "again" && outcome.outcome === "passed";
       if (!outcome.reason && wanted !== "again") runs.set(key, outcome);
       return outcome;
     };

@@ -136,7 +136,7 @@ export class Checkout {
     this.isRefreshing = false;
     const sync = new Sync(surface, manifest, {
       ...{ layer, isBusy, askedAt: more.askedAt, hidden: surface.hidden() },
-      room: new Room(this.options.borrowsSources),
+      room: new Room(this.options.borrowsAll),
       demanded: (surface.borrows ? [...(more.demanded ?? []), ...tools] : []).filter(isFolder),
       kindsOf: (root) => this.kindsOf(root, root),
     });

@@ -17,12 +17,12 @@ export class CleanTrees {
   }
 
   /** A command is about to follow. It meets any failure. */
-  expect(git: readonly GitChange[]): void {
+  async expect(git: readonly GitChange[]): Promise<void> {
     if (this.next || this.isClosed || this.options().copy?.()) return;
-    (this.next = this.make(true)).prepare(new Map(), git).catch(() => {});
+    await (this.next = this.make(true)).prepare(new Map(), git).catch(() => {});
   }
 
-  /** An overlay copies none of the sources unless it is `thorough`, so that their folders cannot be renamed. */
+  /** An overlay copies nothing unless it is `thorough`, so that the user's folders cannot be renamed. */
   async run(
     command: Command,
     layer: Layer,
@@ -32,7 +32,7 @@ export class CleanTrees {
     if (tree === this.next) this.next = undefined;
     const onStart = (pid: number): void => {
       options.onStart?.(pid);
-      if (options.hasSequel) this.expect(options.git ?? []);
+      if (options.hasSequel) void this.expect(options.git ?? []);
     };
     try {
       return await tree.run(command, layer, { ...options, onStart });
@@ -55,8 +55,8 @@ export class CleanTrees {
     return gone;
   }
 
-  private make(borrowsSources: boolean): TreeRunner {
-    const tree = new TreeRunner(Object.assign(this.options(), { forgets: true, borrowsSources }));
+  private make(borrowsAll: boolean): TreeRunner {
+    const tree = new TreeRunner(Object.assign(this.options(), { forgets: true, borrowsAll }));
     this.open.set(tree, undefined);
     return tree;
   }

@@ -19,13 +19,12 @@ export class Room {
   /** How many more entries may be looked at in vain. */
   private patience = 12_000;
 
-  constructor(private readonly borrowsSources = false) {}
+  constructor(private readonly borrowsAll = false) {}
 
   /** Takes room for a path, if there is some. What is ignored in a source folder asks for itself. */
   take(file: string, isFolder: boolean, kinds: PathKinds): Promise<boolean> {
-    if (this.patience < 0 && isFolder) return Promise.resolve(false);
+    if (this.borrowsAll || (this.patience < 0 && isFolder)) return Promise.resolve(false);
     if (kinds.unitOf(file, isFolder)) return this.measure(file, this.ignored, { entries: 300, bytes: 16 * MB });
-    if (this.borrowsSources) return Promise.resolve(false);
     return this.measure(file, this.sources, this.sources, kinds);
   }
 

@@ -59,7 +59,7 @@ export interface TreeOptions extends WallOptions {
   frozen?(): FrozenFiles | undefined;
   /** No command is to see what another wrote, so it is given only one. */
   forgets?: boolean;
-  borrowsSources?: boolean;
+  borrowsAll?: boolean;
 }
 
 type Taken = Omit<CommandResult, "ending" | "obstacle">;

@@ -72,8 +72,8 @@ export async function stateAt(file: string, lasting = file): Promise<PathState |
 export interface SurfaceOptions extends WallOptions {
   /** The real path of each root that was given by another. */
   spellings: ReadonlyMap<string, string>;
-  /** An overlay then copies no source that the layer leaves alone. */
-  borrowsSources?: boolean;
+  /** An overlay then copies nothing that the layer leaves alone, so that nothing in it can fall behind. */
+  borrowsAll?: boolean;
   /** Ends the making of a copy. */
   signal?: AbortSignal;
   onProgress?(share: number | undefined): void;

@@ -43,14 +43,14 @@ async function play(seed: number, story: string[]) {
   const files = {
     ...Object.fromEntries(SOURCES.map((name) => [name, content()])),
     "tests/b.sh": FORMER_TEST,
-    "tests/c.sh": "! grep -qs no out/.gen/deep/rows.csv node_modules/other/lib/a.js\n",
+    "tests/c.sh": "! grep -qs no out/.gen/deep/rows.csv node_modules/.store/lib/a.js\n",
     "tests/logs.sh": `! grep -qs no /dev/null ${LOGS.filter(() => random() < 0.4).join(" ")}\n`,
     "tests/values.sh": suite(["old", "old"]),
     ...Object.fromEntries([...VALUES, ...LOGS.filter(() => random() < 0.7)].map((name) => [name, "old\n"])),
     ".gitignore": "*.local.json\n*.log\nout/\nnode_modules/\n",
   };
   const h = await startChecked(
-    { ...files, "node_modules/dep/index.js": "--\n" },
+    { ...files, "node_modules/dep/index.js": "--\n", "node_modules/.store/lib/a.js": "--\n" },
     { frontEnd: { documents }, script: () => "Done.", answer: "yes" },
   );
   const at = (name) => path.join(h.root, name);
@@ -138,7 +138,7 @@ async function play(seed: number, story: string[]) {
   if (random() < 0.5) {
     // What a verdict must not miss: it is in, and then a file that a test reads says the opposite.
     story.push(`settled: ${await h.settled()}`);
-    const deep = ["out/.gen/deep/rows.csv", "node_modules/other/lib/a.js"];
+    const deep = ["out/.gen/deep/rows.csv", "node_modules/.store/lib/a.js"];
     const name = pick(random, [
       "b.txt",
       "b.txt",

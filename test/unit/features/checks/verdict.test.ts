@@ -120,6 +120,10 @@ describeOnLinux("the verdict on a change", () => {
     const rename = `${process.execPath} -e 'require("fs").renameSync("lib", "moved")'\n`;
     const h = await startChecked({ "lib/a": "", "tests/b.sh": rename });
     assert.equal(await h.judged(FIX, TEST), "proven");
+    const silent = await startChecked({ "lib/a": "", "tests/b.sh": `exec 2>/dev/null; ${rename}` });
+    assert.notEqual(await silent.judged(FIX, TEST), "failed before");
+    await silent.send("/check");
+    assert.equal(silent.shown(), "proven");
   });
 
   it("gets the install that the change needs, or says that it could not", async () => {

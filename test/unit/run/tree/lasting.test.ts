@@ -82,13 +82,16 @@ describeOnLinux("tree: how long it lasts", () => {
   });
 
   it("starts each command from the user's files in clean trees", async () => {
-    const p = project({ "d/a": "a" });
+    const p = project({ "d/a": "a", ".gitignore": "node_modules\n", "node_modules/.store/a": "old" });
     const runner = new CleanTrees(() => ({ ...p.options }));
     afterTest(() => runner.dispose());
     await p.ok(`${INSTALL}; mv d e`, { runner, writes: "drop" });
-    runner.expect([]);
-    writeFiles(p.root, { later: "" });
-    assert.match(await p.says("ls", { runner, writes: "drop" }), /^d\slater$/);
+    await runner.expect([]);
+    writeFiles(p.root, { later: "", "node_modules/.store/a": "new" });
+    assert.match(
+      await p.says("ls; cat node_modules/.store/a", { runner, writes: "drop" }),
+      /^d\slater\snode_modules\snew$/,
+    );
     await runner.dispose();
     assert.deepEqual(treesOf(p), []);
   });
