@@ -87,6 +87,7 @@ export class ChatHost {
     entry.stopListening();
     this.closed.emit(chat);
     await this.oneAtATime(chat.name, () => chat.dispose());
+    this.inbox.notice(chat.name);
   }
 
   async closeAll(): Promise<void> {
@@ -113,6 +114,8 @@ export class ChatHost {
 
   /** Newest first. */
   list(query = ""): Promise<ChatSummary[]> {
+    // A draft is written in a folder below the one that is watched.
+    for (const { name } of this.all()) this.inbox.forget(name);
     return this.inbox.list(query);
   }
 

@@ -148,7 +148,8 @@ export class Inbox {
     return true;
   }
 
-  private notice(entry: string): void {
+  /** A chat, or one of its files, has changed. */
+  notice(entry: string): void {
     this.changed.add(entry.split(".", 1).join(""));
     this.telling ??= setTimeout(() => {
       this.telling = undefined;

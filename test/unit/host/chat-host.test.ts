@@ -41,6 +41,20 @@ describe("the host", () => {
     assert.deepEqual([host.all(), fs.readdirSync(path.dirname(h.services.identity.file))], [[], []]);
   });
 
+  it("lists a draft as it was left, while the list is watched", async () => {
+    const h = await startChat();
+    await h.send("Hello");
+    const host = hostBeside(h);
+    const chat = await host.open({});
+    const title = async () => (await host.list()).find(({ name }) => name === chat.name)?.title;
+    const listed = new Promise((resolve) => afterTest(host.onListChange(async () => (await title()) && resolve())));
+    await chat.dispatch({ kind: "draft", text: "first" });
+    await listed;
+    await chat.dispatch({ kind: "draft", text: "second" });
+    await host.close(chat);
+    assert.equal(await title(), "Draft: second");
+  });
+
   it("closes a chat that nobody uses only once its turn is over", async () => {
     const h = await startChat();
     const host = hostBeside(h, { isInUse: () => false });
