@@ -1,5 +1,6 @@
 // Runs commands on the user's own files, unconfined, and finds out what they change so that it can be undone.
 import fs from "node:fs";
+import { t } from "../support/l10n";
 import { runChild } from "../workspace/processes/child";
 import { WriteListener } from "../workspace/write-notices";
 import { NoSuchFolder } from "./runner";
@@ -38,6 +39,11 @@ export class RealFiles implements Runner {
   }
 
   async run(command: Command, _layer: Layer, options: RunOptions): Promise<CommandResult> {
+    // It would run the command in the Windows folder instead.
+    if (/\\cmd(\.exe)?$/i.test(command.file) && command.cwd.startsWith("\\\\"))
+      throw new Error(
+        t("cmd.exe cannot work in the network folder {0}. Map it to a drive letter, and open that.", command.cwd),
+      );
     if (!fs.statSync(command.cwd, { throwIfNoEntry: false })?.isDirectory()) throw new NoSuchFolder(command.cwd);
     const [ending, found] = await this.watching(options, () => runChild({ ...command, ...options, realPipes: true }));
     return { ending, ignored: [], notes: [], ...found };

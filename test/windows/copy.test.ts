@@ -59,6 +59,25 @@ describe("commands on a copy, on Windows", () => {
     assert.equal(h.read("a.txt"), "one");
   });
 
+  it("are had for a network folder, by its own path", async function () {
+    // Wine finds a share in a folder of its prefix, and on no host.
+    if (!process.env.WINEPREFIX) this.skip();
+    const [share, local] = ["\\\\", path.win32.join("Z:", process.env.WINEPREFIX, "dosdevices/unc/")];
+    fs.mkdirSync(`${local}host\\share`, { recursive: true });
+    const [{ native }, { realpath }] = [fs.realpathSync, fs.promises];
+    afterTest(() => ([fs.realpathSync.native, fs.promises.realpath] = [native, realpath]));
+    fs.realpathSync.native = (file) => native(file).replace(local, share);
+    fs.promises.realpath = async (file) => fs.realpathSync.native(file);
+    const root = `${share}host\\share\\app`;
+    const h = await startOnCopy({ "a.txt": "one\r\n", "where.js": WHERE, "lib/b.txt": "" }, { root });
+    const command = `type ${root}\\a.txt & node where.js`;
+    const result = await turn(h, { calls: [edit("a.txt", "one", "two")] }, call("run_command", { command }));
+    assert.ok(result.startsWith(`two\n${root}\n`), result);
+    assert.equal(h.read("a.txt"), "one\r\n");
+    await h.send("/apply");
+    assert.deepEqual([h.read("a.txt"), h.read("lib/where.txt")], ["two\r\n", root]);
+  });
+
   it("follow a junction to the copy", async function () {
     const h = await startOnCopy({ "packages/lib/a.txt": "one", "node_modules/.keep": "" });
     const link = path.join(h.root, "node_modules/lib");

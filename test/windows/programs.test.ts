@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { fingerprintOf } from "../../src/features/hooks/sources";
-import { runInShell } from "../../src/features/shell/output";
+import { RealFiles } from "../../src/run/real-files";
 import { isAlive } from "../../src/support/processes";
 import { runChild } from "../../src/workspace/processes/child";
 import { chooseShell } from "../../src/workspace/processes/shells";
@@ -93,8 +93,8 @@ describe("programs on Windows", () => {
   });
 
   it("runs no command in cmd.exe in a network folder", async () => {
-    const launch = { shell: chooseShell("cmd", SYSTEM_ENV), command: "dir", cwd: "\\\\.\\no-such-share\\p", env: {} };
-    await assert.rejects(runInShell(launch, {}, assert.fail), /Map it to a drive letter/);
+    const command = { file: chooseShell("cmd", SYSTEM_ENV).file, args: [], cwd: "\\\\.\\no-such-share\\p", env: {} };
+    await assert.rejects(new RealFiles({ roots: [] }).run(command, new Map(), {}), /Map it to a drive letter/);
   });
 
   it("covers a hook's script by its approval, however it is started", () => {

@@ -327,6 +327,7 @@ export class Verdicts implements ChatPart {
   private async judge(occasion: Occasion | undefined): Promise<void> {
     const byUser = occasion === "user";
     if (byUser) this.trials.forget();
+    if (byUser) this.outdated = 0;
     for (
       let isFirst = true, isSettled = false, voided = 0;
       !this.isClosed && !this.chat.turns.inTurn;

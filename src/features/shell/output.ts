@@ -1,4 +1,3 @@
-import { t } from "../../support/l10n";
 import { condense, unfoldRedraws } from "../../support/terminal-text";
 import { safeSlice } from "../../support/text";
 import type { ToolContext, ToolOutput } from "../../tools/tool";
@@ -24,10 +23,6 @@ export async function runInShell<Result>(
   { signal, timeoutMs, onStart, onText }: Controls,
   spawn: (program: ChildOptions) => Promise<Result>,
 ): Promise<Result> {
-  // It would run the command in the Windows folder instead.
-  if (shell.name === "cmd" && cwd.startsWith("\\\\")) {
-    throw new Error(t("cmd.exe cannot work in the network folder {0}. Map it to a drive letter, and open that.", cwd));
-  }
   const filters = { stdout: new OutputFilter(mask), stderr: new OutputFilter(mask) };
   const emit = (text: string): void => void (text && onText(text));
   const result = await spawn({

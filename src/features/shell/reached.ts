@@ -16,20 +16,26 @@ import type { Runners } from "./runners";
 
 type Needs = Services<"log" | "review" | "view"> & { runners: Runners };
 
-/** What changed during one command. Those of a turn that changed the same files share a number, and a notice. */
+/** What changed during one command. Those of a turn that changed the same files share a number. */
 interface Incident {
   number: number;
   card: string;
   names: string;
+  byCheck: boolean;
   /** Its `FoundStep`, as JSON. */
   blob: string;
 }
 
 const INCIDENTS = factKey<Incident[]>("reachedProject");
 const MOST_KEPT = 50;
+/** In a row. More are the work of a program of the user's, such as a dev server with its database. */
+const MOST_TOLD = 2;
+const MOST_CHECK_RUNS = 6;
 
 export class Reached {
   private lastUntracked = "";
+  /** The turn in which a check has kept writing, or its writes were put back. Each change would set it off again. */
+  private checksHeldOn: string | undefined;
 
   constructor(private readonly chat: Needs) {}
 
@@ -37,7 +43,7 @@ export class Reached {
     return this.chat.log.lastingFact(INCIDENTS) ?? [];
   }
 
-  /** `tell` gets what the model should know. */
+  /** `tell` gets what the model should know of its command. Without it, `work` is a check. */
   async watching<Result>(
     { traits }: Pick<Runner, "traits">,
     { writes, background }: Omit<RunOptions, "onData">,
@@ -45,6 +51,10 @@ export class Reached {
     tell?: (remark: string) => void,
   ): Promise<Result> {
     if (traits.confined || !traits.privateTree || writes === "none") return work();
+    if (!tell && this.checksHeldOn === currentCard(this.chat.log))
+      throw new Error(
+        t("Your own files changed while the checks ran, so they do not run again before your next message."),
+      );
     const onChanges = (found: Changes): Promise<void> => this.chat.view.warnOnFailure(() => this.note(found, tell));
     const askedAt = Date.now();
     const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, () =>
@@ -59,6 +69,7 @@ export class Reached {
     const { log, view } = this.chat;
     const incident = this.incidents.findLast((it) => it.number === (number ?? it.number));
     if (!incident) return view.notice("nothing-to-undo", t("There is nothing to undo."));
+    if (incident.byCheck) this.checksHeldOn = currentCard(log);
     const review = reviewOf(this.chat);
     const { applied } = review.proposal;
     const stored = log.blobs.get(incident.blob);
@@ -73,7 +84,10 @@ export class Reached {
     const rest = this.incidents.filter((it) => it !== incident);
     log.setFact(INCIDENTS, rest);
     review.sayUndone(await review.askingOnClash((keep) => applied.undo({ card }, keep), signal));
-    if (rest.some((it) => it.number === incident.number)) this.offer(incident);
+    const earlier = rest.findLast((it) => it.number === incident.number);
+    // One verdict takes several runs.
+    if (earlier?.byCheck && incident.byCheck) await this.undo(earlier.number, signal);
+    else if (earlier) this.offer(earlier);
   }
 
   private async note({ changes: small, leftOut, untracked }: Changes, tell?: (remark: string) => void): Promise<void> {
@@ -98,10 +112,12 @@ export class Reached {
     if (lost) view.notice("not-undoable", t("These changed while a command ran, and cannot be put back: {0}", lost));
     if (changes.length === 0) return;
     const blob = log.blobs.put(JSON.stringify(await proposal.applied.storeFound(changes, `reached-${randomUUID()}`)));
-    const incident = { number: isRepeat ? last.number : log.records.length, card, names, blob };
+    const incident = { number: isRepeat ? last.number : log.records.length, card, names, blob, byCheck: !tell };
     log.setFact(INCIDENTS, [...this.incidents, incident].slice(-MOST_KEPT));
-    if (!isRepeat) this.offer(incident);
-    await proposal.refresh(changes.map(({ file }) => file));
+    const count = this.incidents.filter(({ number }) => number === incident.number).length;
+    if (count <= MOST_TOLD) this.offer(incident);
+    if (!tell && count >= MOST_CHECK_RUNS) this.checksHeldOn = card;
+    if (tell) await proposal.refresh(changes.map(({ file }) => file));
   }
 
   private offer({ names, number }: Incident): void {

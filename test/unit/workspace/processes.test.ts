@@ -47,13 +47,13 @@ describe("child processes", () => {
     await until(() => !pids.some(isRunning));
   });
 
-  it("ends the whole tree when the host is killed", async () => {
-    const root = project(TREE);
-    const script = `require(${JSON.stringify(path.resolve("src/workspace/processes/child.ts"))})
-      .runChild({ file: "./tree.sh", args: [], cwd: ${JSON.stringify(root)}, env: process.env, onData: console.log })`;
+  it("ends the whole tree of each command when the host is killed", async () => {
+    const roots = [project(TREE), project(TREE)];
+    const script = `for (const cwd of ${JSON.stringify(roots)}) require(${JSON.stringify(path.resolve("src/workspace/processes/child.ts"))})
+      .runChild({ file: "./tree.sh", args: [], cwd, env: process.env, onData: console.log })`;
     const host = spawn(process.execPath, ["-r", "tsx/cjs", "-e", script], { stdio: ["ignore", "pipe", "ignore"] });
     await new Promise((resolve) => host.stdout.once("data", resolve));
-    const pids = await treePids(root);
+    const pids = (await Promise.all(roots.map((root) => treePids(root)))).flat();
     assert.ok(pids.every(isRunning));
     host.kill("SIGKILL");
     await until(() => !pids.some(isRunning));

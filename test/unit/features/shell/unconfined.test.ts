@@ -139,16 +139,22 @@ needing("an overlay").describe("where there is no overlay", () => {
     assert.deepEqual([kind, reason], ["untested", { code: "unseen", about: "lib/b.sh" }]);
   });
 
-  it("what a check writes in the real project can be put back", async () => {
-    const root = scratchFolder();
-    const Makefile = `test:\n\t@echo lost > $${hidden(root).slice(1, -1)}/data; grep -q two a.txt\n`;
-    const h = await unconfined({ "a.txt": "one\n", ".gitignore": "data", data: "rows", Makefile }, { root });
-    await h.turn(edit("a.txt", "one", "two"));
-    await h.verdict();
-    assert.match(h.noticesOf("reached-project"), /: data\./);
-    await h.send("/sandbox undo");
-    assert.equal(h.read("data"), "rows");
-  });
+  for (const [test, verb, sign] of [
+    [it, "writes", ">"],
+    [itAtLength, "keeps adding", ">>"],
+  ])
+    test(`what a check ${verb} in the real project can be put back, which does not set it off again`, async () => {
+      const root = scratchFolder();
+      const Makefile = `test:\n\t@echo lost ${sign} $${hidden(root).slice(1, -1)}/data; grep -q two a.txt\n`;
+      const h = await unconfined({ "a.txt": "one\n", ".gitignore": "data", data: "rows", Makefile }, { root });
+      await h.turn(edit("a.txt", "one", "two"));
+      await h.verdict();
+      assert.match(h.noticesOf("reached-project"), /: data\./);
+      await h.send("/sandbox undo");
+      await h.send("/check");
+      assert.match((await h.chat.query({ kind: "verdict", wait: true })).reason.about, /next message/);
+      assert.equal(h.read("data"), "rows");
+    });
 
   it("a copy lies outside a home whose path would need quotes where the project's does not", async () => {
     const home = `${scratchFolder()}/Jo Doe/.reasonix`;
