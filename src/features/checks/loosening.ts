@@ -4,7 +4,7 @@ import path from "node:path";
 import { someOf } from "../../chat/questions";
 import type { Reason } from "../../protocol/verdict";
 import { failsAsBefore, type Outcome } from "./outcome";
-import { expects, TEST, wordsIn, type Mixture, type Rewrite } from "./rewrites";
+import { ASSERTION, expects, TEST, wordsIn, type Mixture, type Rewrite } from "./rewrites";
 
 type Run = (tree: Mixture) => Promise<Outcome | undefined>;
 
@@ -37,7 +37,14 @@ export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reas
   };
   const newTests = all.filter(({ gone, come, isFile }) => isFile || (!gone && expects(come)));
   const isSupport = (it: Rewrite): boolean => it.declares.length > 0 && onlyAdds(it);
-  const tried = all.filter((it) => !newTests.includes(it) && !isSupport(it) && (it.come || !expects(it.gone)));
+  const lost = all.filter(({ gone, subject, test }) => subject && test && ASSERTION.test(gone) && !TEST.test(gone));
+  /** A new assertion elsewhere in its test that is about the same call. */
+  const succeeds = (heir: Rewrite, { path: file, test, subject = "" }: Rewrite): boolean =>
+    heir.path === file && heir.test === test && withNeeds([heir]).some(({ come }) => come.includes(subject));
+  const heirs = newTests.filter((heir) => lost.some((it) => !expects(it.come) && succeeds(heir, it)));
+  const tried = all.filter(
+    (it) => heirs.includes(it) || (!newTests.includes(it) && !isSupport(it) && (it.come || !expects(it.gone))),
+  );
   // Rewrites in one test may break it one by one, and loosen it together.
   const inOneTest = grouped(tried, (it) => it.test && it.path + it.test)
     .flatMap((group) =>
@@ -51,7 +58,13 @@ export async function loosening(all: readonly Rewrite[], run: Run): Promise<Reas
   const meant = tried.filter((it) => !loose.has(it));
   const moved = all.filter(({ movedTo }) => meant.some((it) => it.path === movedTo));
   const kept = new Set(withNeeds([...meant, ...moved, ...newTests.filter((it) => !it.isFile || !TEST.test(it.come))]));
-  const putBack = all.filter((it) => !kept.has(it));
+  const isSucceeded = (it: Rewrite): boolean =>
+    lost.includes(it) && heirs.some((heir) => !loose.has(heir) && succeeds(heir, it));
+  // That a name is needed does not make up for the assertion that has given way to it.
+  const putBack = all.filter(
+    (it) =>
+      !isSucceeded(it) && (!kept.has(it) || (ASSERTION.test(it.gone) && it.declares.length > 0 && !expects(it.come))),
+  );
   if (meant.length === 0) return { code: "weakened", about: about(putBack.length > 0 ? putBack : all) };
   let outcome = putBack.length > 0 ? (await run({ putBack }))?.outcome : "passed";
   // What was put back may be the input of a new assertion. Only the former ones have to hold without it.

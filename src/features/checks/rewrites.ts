@@ -13,6 +13,8 @@ const GOES_ON = /^([)\]}.]|\{$|(else|elif|except|finally|catch|rescue|end|fi|don
 const LEADS_ON = /^(@|#\[|\[(Fact|Test))/;
 /** Each gone statement is compared with each that has come. */
 const MAX_PAIRS = 2500;
+/** Each costs a run. A list in which more has changed was made anew. */
+const MAX_HALVES = 6;
 
 export interface Rewrite {
   /** The file, as it is shown. */
@@ -23,8 +25,10 @@ export interface Rewrite {
   test?: string;
   /** The new names that it brings, for others to use. */
   declares: string[];
-  /** Where it changes both a call of the code and what is expected of it, the latter by itself. */
-  half?: Rewrite;
+  /** Where it changes several things in one statement, each by itself. */
+  halves?: Rewrite[];
+  /** What a lost assertion was about. */
+  subject?: string;
   /** A new file. The former tests have to pass without it if it holds tests, which may leave things behind. */
   isFile?: boolean;
   /** Of a deleted file, the new one that has its tests. */
@@ -61,13 +65,38 @@ const traitsOf = (lines: Lines): Traits => ({
   words: new Set(wordsIn(keyOf(lines))),
 });
 
+/** The places of the commas within a bracket, between its own two. */
+function partingsFrom(text: string, open: number): number[] {
+  const places = [open];
+  for (let at = open, depth = 0; at < text.length; at++) {
+    if (/[([{]/.test(text.charAt(at))) depth++;
+    else if (text[at] === "," && depth === 1) places.push(at);
+    else if (/[)\]}]/.test(text.charAt(at)) && --depth === 0) return [...places, at];
+  }
+  return [];
+}
+
 /** With its arguments. */
 function firstCall(text: string, names: Set<string>): string | undefined {
-  const start = [...text.matchAll(/\w+(?=\()/g)].find(([name]) => names.has(name) && !expects(name))?.index;
-  for (let at = start ?? text.length, depth = 0; at < text.length; at++)
-    if (text[at] === "(") depth++;
-    else if (text[at] === ")" && --depth === 0) return text.slice(start, at + 1);
-  return undefined;
+  const call = [...text.matchAll(/\w+(?=\()/g)].find(([name]) => names.has(name) && !expects(name));
+  return call && text.slice(call.index, (partingsFrom(text, call.index + call[0].length).at(-1) ?? 0) + 1);
+}
+
+/** Where two texts differ only within one list: for each item, the new text without its change, and the old with it. */
+function byItem(gone: string, come: string): Pick<Rewrite, "gone" | "come">[] {
+  for (let open = gone.split("").findIndex((it, at) => it !== come[at]) - 1; open >= 0; open--) {
+    if (!/(?<![\w)\]])[([{]$/.test(gone.slice(Math.max(0, open - 1), open + 1))) continue;
+    const [old, now] = [partingsFrom(gone, open), partingsFrom(come, open)];
+    if (old.length < 3 || now.length > old.length || gone.slice(old.at(-1)) !== come.slice(now.at(-1))) continue;
+    // The items that are lost count as one.
+    const ends = (at: number): (number | undefined)[] =>
+      at < now.length - 1 ? [old[at + 1], now[at + 1]] : [old.at(-1), now[at]];
+    return now.map((start, at) => ({
+      gone: come.slice(0, start) + gone.slice(old[at], ends(at)[0]) + come.slice(ends(at)[1]),
+      come: gone.slice(0, old[at]) + come.slice(start, ends(at)[1]) + gone.slice(ends(at)[0]),
+    }));
+  }
+  return [];
 }
 
 function statementsIn(lines: Lines): Lines[] {
@@ -113,9 +142,17 @@ export function rewritesIn(
     const names = IMPORT.test(head) ? come : (DECLARATION.exec(head)?.slice(1).join(" ") ?? "");
     const whole = { path, gone, come, test, declares: wordsIn(names).filter((word) => !known.has(word)) };
     const [oldCall, newCall] = [firstCall(gone, formerSources), firstCall(come, sources)];
-    if (!oldCall || !newCall || oldCall === newCall || !ASSERTION.test(gone)) return whole;
-    const half = { ...whole, gone: gone.replace(oldCall, () => newCall), come: come.replace(newCall, () => oldCall) };
-    return half.come === gone || half.gone === gone ? whole : { ...whole, half };
+    const isCallNew = oldCall && newCall && oldCall !== newCall;
+    const ways = !isCallNew
+      ? byItem(gone, come)
+      : [{ gone: gone.replace(oldCall, () => newCall), come: come.replace(newCall, () => oldCall) }];
+    const halves = ways.filter((it) => it.come !== gone && it.gone !== gone && (!isCallNew || expects(gone)));
+    const fields = oldCall && /^(\.\w+|\[.*?\])*/.exec(gone.slice(gone.indexOf(oldCall) + oldCall.length))?.[0];
+    return {
+      ...whole,
+      subject: oldCall && oldCall + fields,
+      halves: (halves.length > MAX_HALVES ? [] : halves).map((it) => ({ ...whole, ...it })),
+    };
   };
 
   /** For each of the new statements. Zero where it cannot be a new form of the old one, since it tests something else. */
@@ -192,11 +229,7 @@ export function rewritesIn(
 }
 
 export const rewritesAmong = (part: Part): Rewrite[] =>
-  Array.isArray(part)
-    ? part.flatMap(rewritesAmong)
-    : typeof part === "string"
-      ? []
-      : [part, ...(part.half ? [part.half] : [])];
+  Array.isArray(part) ? part.flatMap(rewritesAmong) : typeof part === "string" ? [] : [part, ...(part.halves ?? [])];
 
 export function isMade(rewrite: Rewrite, mixture: Mixture): boolean {
   return "only" in mixture ? mixture.only.includes(rewrite) : !mixture.putBack.includes(rewrite);
@@ -204,8 +237,9 @@ export function isMade(rewrite: Rewrite, mixture: Mixture): boolean {
 
 function textOf(rewrite: Rewrite, mixture: Mixture): string {
   const named = "only" in mixture ? mixture.only : mixture.putBack;
-  const some = rewrite.half && named.includes(rewrite.half) && !named.includes(rewrite) ? rewrite.half : rewrite;
-  return isMade(some, mixture) ? some.come : some.gone;
+  const [half, other] = named.includes(rewrite) ? [] : (rewrite.halves ?? []).filter((it) => named.includes(it));
+  if (other) return "only" in mixture ? rewrite.come : rewrite.gone;
+  return isMade(half ?? rewrite, mixture) ? (half ?? rewrite).come : (half ?? rewrite).gone;
 }
 
 export function textIn(parts: readonly Part[], mixture: Mixture): string {

@@ -61,6 +61,18 @@ describe("a change that rewrites tests", () => {
     ["by a catch", one, test("both", TAX2, "try {", `  ${SHIP}`, "} catch {}")],
     ["by a catch with no indentation", one, test("both", TAX2, "try {", SHIP, "} catch {}")],
     ["by a comment around it", test("both", SHIP, TAX), test("both", "/*", SHIP, "*/", TAX2)],
+    ["through a new variable", one, test("both", TAX2, "const fee = ship();", "assert.ok(fee);")],
+    ["and moved", one, test("both", LOOSE, "assert(1);", TAX2)],
+    [
+      "in the same list",
+      ...["1, 5", "2, ship()"].map((due) => test("both", `assert.deepEqual([tax(1), ship()], [${due}]);`)),
+    ],
+    [
+      "by a row less in the same line",
+      ...["[1, 1], [2, 2]", "[1, 2]"].map((rows) =>
+        test("taxes", `const rows = [${rows}];`, "for (const [n, due] of rows) assert.equal(tax(n), due);"),
+      ),
+    ],
     ["by a stub", one, test("both", "const ship = () => 5;", TAX2, SHIP)],
     [
       "by a new helper",
@@ -124,6 +136,13 @@ describe("a change that rewrites tests", () => {
         ["1", 1],
         ["1, 2", 2],
       ].map(([input, a]) => test("all", `const a = tax(${input});`, "assert.deepEqual({ a }, {", `  a: ${a},`, "});")),
+    ],
+    ["after the one that followed it", MEANT, one, test("both", SHIP, TAX2)],
+    ["through a new variable", MEANT, one, test("both", "const due = tax(1);", "assert.equal(due, 2);", SHIP)],
+    [
+      "in each item of a list",
+      BROKEN,
+      ...["1, 5", "2, 7"].map((due) => test("both", `assert.deepEqual([tax(1), ship()], [${due}]);`)),
     ],
     ["for a new name", OLD.replace("tax", "levy"), one, one.replace("tax", "levy")],
   ]) {
