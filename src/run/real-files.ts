@@ -49,10 +49,15 @@ export class RealFiles implements Runner {
     return { ending, ignored: [], notes: [], ...found };
   }
 
-  /** What changes in the user's files while `work` lasts, which may be another runner's command. */
-  async watching<T>(options: Omit<RunOptions, "onData">, work: () => Promise<T>): Promise<[T, Changes]> {
+  /** What changes in the user's files while `work` lasts, or until it calls `onEnd`. It may be another runner's command. */
+  async watching<T>(
+    options: Omit<RunOptions, "onData">,
+    work: (onEnd: () => void) => Promise<T>,
+  ): Promise<[T, Changes]> {
     const watch = options.writes === "none" ? undefined : await this.watch(options);
-    const result = await work().finally(() => this.finish(watch));
+    let finishing: Promise<void> | undefined;
+    const finish = (): Promise<void> => (finishing ??= this.finish(watch));
+    const result = await work(() => void finish().catch(() => {})).finally(finish);
     await watch?.taking;
     return [result, watch?.found ?? { changes: [], leftOut: [] }];
   }

@@ -38,6 +38,8 @@ export interface RunOptions {
   timeoutMs?: number;
   /** Gets the id of the process from which all of the command descends. */
   onStart?: (pid: number) => void;
+  /** Once it has ended in a private tree, before its changes are looked for. */
+  onEnd?: () => void;
   onData(bytes: Buffer, stream: "stdout" | "stderr"): void;
   /** `drop` leaves a private tree as it was. `none` promises that the command only reads, so nothing is looked for. */
   writes?: "keep" | "drop" | "none";

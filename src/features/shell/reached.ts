@@ -47,7 +47,7 @@ export class Reached {
   async watching<Result>(
     { traits }: Pick<Runner, "traits">,
     { writes, background }: Omit<RunOptions, "onData">,
-    work: (more?: Pick<RunOptions, "askedAt">) => Promise<Result>,
+    work: (more?: Pick<RunOptions, "askedAt" | "onEnd">) => Promise<Result>,
     tell?: (remark: string) => void,
   ): Promise<Result> {
     if (traits.confined || !traits.privateTree || writes === "none") return work();
@@ -57,8 +57,8 @@ export class Reached {
       );
     const onChanges = (found: Changes): Promise<void> => this.chat.view.warnOnFailure(() => this.note(found, tell));
     const askedAt = Date.now();
-    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, () =>
-      work({ askedAt }),
+    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, (onEnd) =>
+      work({ askedAt, onEnd }),
     );
     await onChanges(found);
     return result;

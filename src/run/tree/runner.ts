@@ -219,6 +219,7 @@ export class TreeRunner implements Runner {
       const outcome = await (isApart
         ? checkout.runAndForget(program, allowance, MOVES.test(text) ? named(text) : [])
         : surface.wall.run(program, allowance));
+      options.onEnd?.();
       const { ending, doubt } = outcome;
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
