@@ -6,6 +6,7 @@ import { parseService } from "../support/endpoints";
 import { t } from "../support/l10n";
 import { VERSION } from "../support/version";
 import type { ChatFlags } from "./options";
+import { inert } from "./terminal/style";
 
 // Each subcommand loads only its own code, so that --help and a first request both come quickly.
 const conversing = (): Promise<typeof import("./converse")> => import("./converse");
@@ -118,7 +119,14 @@ export function buildProgram(): Command {
 
   withChatFlags(program.command("chat", { isDefault: true }))
     .description(t("Chat without file or shell tools (the default)"))
-    .action(async (flags: ChatFlags) => (await conversing()).converse([], flags));
+    .allowExcessArguments()
+    .action(async (flags: ChatFlags, chat: Command) => {
+      if (chat.args.length > 0)
+        chat.error(
+          t('{0} is no subcommand. To give a task, use reasonix-pair run "TASK".', inert(chat.args.join(" "))),
+        );
+      await (await conversing()).converse([], flags);
+    });
   withChatFlags(add("code [path]", t("Work in a folder, going on with its last chat"))).action(
     async (folder: string | undefined, flags: ChatFlags) => {
       const { converse, folderAt } = await conversing();

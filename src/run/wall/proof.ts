@@ -19,7 +19,7 @@ for (const to of [process.argv[1], { host: "127.0.0.1", port: process.argv[2] }]
 
 const TRIALS: Record<Trial, () => string> = {
   write: () => t("write outside its tree"),
-  original: () => t("read your version of a file that it has its own of"),
+  original: () => t("read your own files in the place of its copy"),
   unlisted: () => t("read a file that it is not shown"),
   hidden: () => t("read a hidden file"),
   socket: () => t("connect to a Unix socket"),

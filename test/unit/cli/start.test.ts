@@ -3,6 +3,14 @@ import fs from "node:fs";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchFolder } from "../../support/scratch";
 
+describe("the CLI's start", () => {
+  it("points a task without a subcommand to run", async () => {
+    const { status, stderr } = await (await scratchCli()).run(["fix it"]);
+    assert.equal(status, 1);
+    assert.match(stderr, /^fix it is no subcommand.*reasonix-pair run/);
+  });
+});
+
 describe("the CLI's compiled form", () => {
   it("is stored by the first run that stores anything, and set aside when it is damaged or the code has changed", async () => {
     const packageFolder = scratchFolder();
