@@ -34,6 +34,8 @@ export interface CleanRun {
   standIns?: readonly string[];
   /** It takes longer to make, and even a folder of the user's can be renamed in it. */
   thorough?: boolean;
+  /** It gets no more than the model's commands do, so that the model may read its output. */
+  withheld?: boolean;
   /** Another run is likely to follow. */
   hasSequel?: boolean;
 }

@@ -9,6 +9,8 @@ export interface CheckResult {
   summary?: string;
   /** The blob that holds what it printed. */
   output?: string;
+  /** Where it had the user's private files, and fails without them too: the blob that holds what it printed then. */
+  outputForModel?: string;
 }
 
 /** Why a change is not tested. */

@@ -21,6 +21,9 @@ type Needs = Services<"frontEnd" | "log" | "workspace" | "view" | "turns" | "bri
 
 export const MAX_FOLLOW_UPS = 2;
 const OUTPUT_FOR_MODEL = 6000;
+const RUN_AGAIN = "[As your commands run it, without the user's private files and true credentials:]\n";
+const HELD_BACK =
+  "[It fails only with the private files or true credentials that your commands lack, so only the user sees its output.]";
 const MAX_OFFERS = 3;
 const MAX_OFFER_LENGTH = 120;
 
@@ -106,13 +109,13 @@ export class Feedback {
   private describe({ checks, without }: Finding): string {
     const failed = checks.filter(({ outcome }) => outcome === "failed");
     const before = { passed: " They passed before it.", failed: " They failed before it too.", unknown: "" };
-    const outputs = failed.map(({ command, output: blob }) => {
+    const outputs = failed.map(({ command, output, outputForModel }) => {
+      const blob = outputForModel ?? output;
       const text = this.chat.log.blobs.get(blob ?? "")?.toString() ?? "";
-      if (text.startsWith(HAD_PRIVATE_FILES))
-        return `$ ${command}\n${HAD_PRIVATE_FILES}Run it yourself for its output.`;
+      if (text.startsWith(HAD_PRIVATE_FILES)) return `$ ${command}\n${HELD_BACK}`;
       const limit = OUTPUT_FOR_MODEL / failed.length;
       const short = condense(text);
-      return `$ ${command}\n${short.length <= limit ? short : capText(text, { limit, keepEnd: true, blob })}`;
+      return `$ ${command}\n${outputForModel ? RUN_AGAIN : ""}${short.length <= limit ? short : capText(text, { limit, keepEnd: true, blob })}`;
     });
     return [
       `The project's checks fail on your change, as Apply would leave it.${before[without ?? "unknown"]}`,

@@ -1,5 +1,5 @@
 // From runs of the checks to a finding. Nothing here knows how or where a check runs.
-import type { Check } from "../../chat/checking";
+import { HAD_PRIVATE_FILES, type Check } from "../../chat/checking";
 import { someOf } from "../../chat/questions";
 import type { Finding, Reason, Weakening } from "../../protocol/verdict";
 import { whyUnseen } from "./canary";
@@ -10,7 +10,8 @@ import type { Mixture, Rewrite } from "./rewrites";
 
 /**
  * `changed` is what Apply would leave, and `again` the same once more. `onlyTests` is the unchanged project with the
- * change's tests. `models` is where the model's commands run. With `formerTests`, those files have their tests back.
+ * change's tests. `models` is where the model's commands run, and `withheld` is `changed` less what they are kept from.
+ * With `formerTests`, those files have their tests back.
  */
 export type Tree =
   | "changed"
@@ -18,6 +19,7 @@ export type Tree =
   | "unchanged"
   | "onlyTests"
   | "models"
+  | "withheld"
   | { formerTests: string[] }
   | { broken: string[] }
   | Mixture;
@@ -39,11 +41,13 @@ export interface Trial {
   show(check: Check): string;
 }
 
+type Explained = Pick<Finding, "without"> & { outputForModel?: string };
+
 export const untested = (reason: Reason): Finding => ({ kind: "untested", reason, checks: [], weakenings: [] });
 
-/** Each check's `output` is still the text itself. */
+/** Each check's outputs are still the texts themselves. */
 export async function prove(trial: Trial): Promise<Finding> {
-  const results: (Outcome & Pick<Finding, "without"> & { command: string })[] = [];
+  const results: (Outcome & Explained & { command: string })[] = [];
   for (const check of trial.checks) {
     const run = (await trial.run(check, "changed")) ?? { outcome: "unknown", reason: { code: "not-run" }, output: "" };
     results.push({
@@ -52,7 +56,13 @@ export async function prove(trial: Trial): Promise<Finding> {
       ...(run.outcome === "failed" && (await explain(trial, check, run))),
     });
   }
-  const checks = results.map(({ command, outcome, summary, output }) => ({ command, outcome, summary, output }));
+  const checks = results.map(({ command, outcome, summary, output, outputForModel }) => ({
+    command,
+    outcome,
+    summary,
+    output,
+    ...(outputForModel !== undefined && { outputForModel }),
+  }));
   const found = { checks, weakenings: trial.weakenings };
   const failed = results.filter(({ outcome }) => outcome === "failed").map(({ without }) => without);
   if (failed.length > 0) {
@@ -84,15 +94,20 @@ export async function prove(trial: Trial): Promise<Finding> {
 }
 
 /** Whose fault a failure is. */
-async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partial<Outcome> & Pick<Finding, "without">> {
+async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partial<Outcome> & Explained> {
   const before = trial.former.some((it) => isSame(it, check)) ? await trial.run(check, "unchanged") : undefined;
   const isOld = before && failsAsBefore(run, before);
   // A second run costs less than a hunt for a fault which is not there.
   if ((await trial.run(check, "again"))?.outcome === "passed") return { outcome: "unknown", reason: { code: "flaky" } };
-  const extras = await trial.extras();
+  const withheld = run.output.startsWith(HAD_PRIVATE_FILES) ? await trial.run(check, "withheld") : undefined;
+  // Where the true files alone fail it, a pass in the model's tree says nothing of what commands left there.
+  const extras = withheld?.outcome === "passed" ? [] : await trial.extras();
   if (extras.length > 0 && (await trial.run(check, "models"))?.outcome === "passed")
     return { outcome: "unknown", reason: { code: "rests-on", about: someOf(extras) } };
-  return { without: isOld ? "failed" : before?.outcome === "passed" ? "passed" : undefined };
+  return {
+    without: isOld ? "failed" : before?.outcome === "passed" ? "passed" : undefined,
+    outputForModel: withheld?.outcome === "failed" ? withheld.output : undefined,
+  };
 }
 
 async function withoutChange(trial: Trial, tree: Tree): Promise<Finding["without"]> {

@@ -88,6 +88,8 @@ export class Trials {
       if (site === "real" && wanted !== "changed") return undefined;
       if (wanted === "models")
         return chat.turns.inTurn ? undefined : outcomeOf(await runner.inModelsTree(check, limits));
+      if (wanted === "withheld")
+        return isOwn ? outcomeOf(await runner.inCleanTree(check, files, limits, { withheld: true })) : undefined;
       const layer = filesIn(wanted);
       const fingerprint = tree.fingerprint(layer);
       if (wanted === "onlyTests" && fingerprint === changed) return undefined;

@@ -375,9 +375,11 @@ export class Verdicts implements ChatPart {
     if (changed?.length !== 0) return changed;
     this.outdated = 0;
     this.trials.remember(runs);
-    const checks = finding.checks.map(({ output, ...check }) => ({
+    const { blobs } = this.chat.log;
+    const checks = finding.checks.map(({ output, outputForModel, ...check }) => ({
       ...check,
-      output: output ? this.chat.log.blobs.put(output) : undefined,
+      output: output ? blobs.put(output) : undefined,
+      ...(outputForModel !== undefined && { outputForModel: blobs.put(outputForModel) }),
     }));
     this.store({ ...finding, checks }, after, unread.length > 0 ? unread : undefined);
     return changed;

@@ -86,9 +86,8 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     const layer = new Map(changes.map(({ file, after }) => [file, after]));
     for (const file of how.standIns ?? []) layer.set(file, STAND_IN);
     const more = { ...how, watched: how.standIns, thorough: how.thorough || this.renames };
-    const run = await this.cleanTree.runExclusive(() =>
-      this.run(this.chat.runners.cleanTrees, check, layer, limits, first.join(""), more),
-    );
+    const trees = this.chat.runners[how.withheld ? "withheldTrees" : "cleanTrees"];
+    const run = await this.cleanTree.runExclusive(() => this.run(trees, check, layer, limits, first.join(""), more));
     if (run.couldNotRename && !more.thorough) {
       this.renames = true;
       return this.inCleanTree(check, changes, limits, how);
@@ -127,7 +126,8 @@ export class ChecksInShell implements ChatPart, CheckRunner {
   }
 
   async inModelsTree(check: Check, limits: CheckLimits): Promise<CheckRun> {
-    return this.run(this.chat.runners.sandbox, check, await proposalOf(this.chat).overlay().layer(), limits);
+    const layer = await proposalOf(this.chat).overlay().layer();
+    return this.run(this.chat.runners.sandbox, check, layer, limits, "", { withheld: true });
   }
 
   async mayRunOnRealFiles(check: Check, asking?: AbortSignal): Promise<boolean> {
@@ -208,16 +208,17 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       ...more,
       network: privateTree && (await consent.routeInSandbox(assessed)) === "network",
     };
+    const { withholding } = this.chat.runners;
     const env = unattended(programs.environment(), false);
     const launch = {
       shell: assessed.shell,
       cwd: check.folder,
       command: first + check.command,
-      env,
+      env: more.withheld ? withholding.environment(env, false) : env,
       mask: await programs.mask(),
     };
     const output = new OutputBuffer(KEPT_OUTPUT);
-    const warning = privateTree && (await this.chat.runners.withholding.isAtWork()) ? HAD_PRIVATE_FILES : "";
+    const warning = privateTree && !more.withheld && (await withholding.isAtWork()) ? HAD_PRIVATE_FILES : "";
     const { ending, obstacle, doubt, unread } = await runInShell(
       launch,
       { ...limits, onText: (text) => output.add(text) },

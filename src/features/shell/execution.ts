@@ -86,7 +86,10 @@ export class Execution implements ChatPart {
     if (route === "direct") return (controls) => this.run(command, launch, runners.realFiles, leave, card, controls);
     const { withholding, sandbox } = runners;
     const inTree = { ...launch, env: withholding.environment(env, leave.network) };
-    return (controls) => withholding.during(leave, () => this.run(command, inTree, sandbox, leave, card, controls));
+    return (controls) =>
+      withholding.during({ ...leave, runsGit: /\bgit\b/.test(line) }, () =>
+        this.run(command, inTree, sandbox, leave, card, controls),
+      );
   }
 
   private async run(

@@ -108,7 +108,7 @@ export class Intake implements ChatPart {
     const follows = result.ignored.filter(this.keptTest());
     const kept = pastLimits(follows) ? [] : await changesFor(this.chat.runners.sandbox, follows);
     const { withholding } = this.chat.runners;
-    const changes = [...result.changes, ...kept].filter(({ file }) => !withholding.isScratch(file));
+    const changes = [...result.changes, ...kept].filter((change) => !withholding.isScratch(change));
     const taken = await this.propose({ ...result, changes }, { ...source, git: result.git });
     // What it built from refused changes goes with them, unless an earlier command or a job may have a share in it.
     const isRefused = taken.isRefused || leftOut.some((it) => !it.kept);
@@ -187,11 +187,12 @@ export class Intake implements ChatPart {
     const changes = [...step.changes, ...(Array.isArray(halves) ? halves : [])];
     if (changes.length === 0 && !source.git) return { remarks: [], changedFiles: false };
     const refusal = Array.isArray(halves)
-      ? this.chat.runners.withholding.refusal(changes, source.git)
+      ? await this.chat.runners.withholding.refusal(changes, source.git)
       : this.explain(halves);
     const { remarks, isWhole } = refusal
       ? { remarks: [refusal], isWhole: false }
       : await reviewOf(this.chat).files.takeChanges(changes, source);
+    if (isWhole) this.chat.runners.withholding.noteTaken(changes);
     for (const { file, before, after } of isWhole ? [] : changes)
       if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
     return { remarks, changedFiles: isWhole, isRefused: !isWhole };

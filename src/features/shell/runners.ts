@@ -54,7 +54,7 @@ const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
 
 /** A chat's runners, and which of them can be had. Each is made when it is first needed. */
 export class Runners implements ChatPart {
-  private made: { sandbox?: TreeRunner; cleanTrees?: CleanTrees } = {};
+  private made: { sandbox?: TreeRunner; cleanTrees?: CleanTrees; withheldTrees?: CleanTrees } = {};
   private readonly watchers: { realFiles?: RealFiles; besideCopy?: RealFiles } = {};
   private probing: Promise<void> | undefined;
   private preparing: Promise<void> | undefined;
@@ -78,17 +78,24 @@ export class Runners implements ChatPart {
       hasPending: () => !!proposal && proposal.pending().length + proposal.commits.pending().length > 0,
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
-    // The checks' tree has it all, or they would not give what they give on the real files.
-    const kept = {
-      withhold: (layer: Layer) => this.withholding.over(layer),
-      withheld: () => this.withholding.now.files,
-    };
-    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.treeOptions, kept, chat && { chat })));
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.withheldOptions, chat && { chat })));
   }
 
-  /** Each of its commands starts from the user's files, and leaves nothing. */
+  /** Each of its commands starts from all of the user's files, as a check on the real ones would, and leaves nothing. */
   get cleanTrees(): CleanTrees {
     return (this.made.cleanTrees ??= new CleanTrees(() => this.treeOptions));
+  }
+
+  /** The same, less what the model's commands are kept from. */
+  get withheldTrees(): CleanTrees {
+    return (this.made.withheldTrees ??= new CleanTrees(() => this.withheldOptions));
+  }
+
+  private get withheldOptions(): TreeOptions {
+    return Object.assign(this.treeOptions, {
+      withhold: (layer: Layer) => this.withholding.over(layer),
+      withheld: () => this.withholding.now.files,
+    });
   }
 
   private get treeOptions(): TreeOptions {

@@ -11,7 +11,7 @@ import { factKey } from "../../log/chat-log";
 import { commandAction } from "../../protocol/intents";
 import { isWithin, look, slashed } from "../../run/files";
 import type { Changes, Layer, UnproposedFile } from "../../run/runner";
-import { NOTHING_WITHHELD, withheldAt, type Withheld } from "../../run/tree/withheld";
+import { MASKED_TEXT, NOTHING_WITHHELD, withheldAt, type Withheld } from "../../run/tree/withheld";
 import { withoutWaysOut } from "../../run/wall/hidden";
 import { held } from "../../support/bytes";
 import { t } from "../../support/l10n";
@@ -23,8 +23,9 @@ import { readable } from "../../workspace/git/site";
 import { INDEX } from "../../workspace/git/state";
 import { IgnoreRules } from "../../workspace/ignore";
 import type { FileState, PathChange } from "../../workspace/path-state";
-import { commandsDenier, GENERATED, versionOfRules } from "../../workspace/secrets/denied";
-import { ENV_FILE, PRIVATE_KEY } from "../../workspace/secrets/files";
+import { quoted } from "../../workspace/processes/shells";
+import { ANY_NAME, commandsDenier, denier, GENERATED, versionOfRules } from "../../workspace/secrets/denied";
+import { ENV_FILE, isSecretPath, PRIVATE_KEY } from "../../workspace/secrets/files";
 import {
   environmentWithStandIns,
   LARGEST_WITH_STAND_INS,
@@ -41,12 +42,16 @@ type Needs = Services<"frontEnd" | "log" | "workspace" | "proposal" | "programs"
 interface Leave {
   network: boolean;
   reveal?: readonly string[];
+  /** Its git gets those files' true texts too, for which the tree's git folder is made anew. */
+  runsGit?: boolean;
 }
 
 /** The private paths where such a command has written ignored files. */
 const WRITTEN = factKey<string[]>("withheldWritten");
-const HOW_TO_ASK =
-  "name the file in the command, as in `: FILE; COMMAND`, which asks the user, or ask them to /show it";
+/** The new private files that such a command has proposed, as by a merge or a move. */
+const PROPOSED = factKey<string[]>("withheldProposed");
+const MOST_NAMED = 30;
+const HOW_TO_ASK = "A command gets a true file by naming it, which asks the user: `: FILE; COMMAND`";
 
 const real = (file: string): string => slashed(realSpelling(file));
 /** Follows no link at the path's end. */
@@ -56,7 +61,7 @@ export class Withholding implements ChatPart {
   /** As the tree was last given it. */
   now = NOTHING_WITHHELD;
   private readonly leaves = new Set<Leave>();
-  /** By a secret file's text. */
+  /** By a secret file's text, or a credential in git's settings. */
   private readonly standIns = new Map<string, string>();
   /** Whether each is the user's own, and not the project's test data. */
   private readonly isUntracked = new Map<string, boolean>();
@@ -66,13 +71,8 @@ export class Withholding implements ChatPart {
 
   /** Whether the model's commands get anything else than the checks do. */
   async isAtWork(): Promise<boolean> {
-    // The wall keeps services' tokens from both.
-    const env = withoutWaysOut(this.chat.programs.environment());
     const { files, swaps } = await this.find(new Map());
-    return (
-      files.size + (this.chat.reachesOut() ? 0 : swaps.length) > 0 ||
-      !isDeepStrictEqual(env, this.environment(env, false))
-    );
+    return files.size + (this.chat.reachesOut() ? 0 : swaps.length + this.variables().size) > 0;
   }
 
   beforeMessage(): void {
@@ -110,10 +110,20 @@ export class Withholding implements ChatPart {
     if (!isDeepStrictEqual(written, log.lastingFact(WRITTEN) ?? [])) log.setFact(WRITTEN, written);
   }
 
-  /** Whether a command wrote this ignored file, such as a log, in the place of a withheld one. It is dropped alone. */
-  isScratch(file: string): boolean {
+  /** Is given the changes that were taken. */
+  noteTaken(changes: readonly PathChange[]): void {
+    const { log, programs } = this.chat;
+    if (![...this.leaves].some(({ reveal }) => reveal?.length)) return;
+    const isPrivate = (file: string): boolean =>
+      isSecretPath(file) || programs.roots().some((root) => commandsDenier(root)(file));
+    const made = changes.flatMap(({ file, before, after }) => (!before && after?.kind === "file" ? file : []));
+    if (made.some(isPrivate)) log.setFact(PROPOSED, [...(log.lastingFact(PROPOSED) ?? []), ...made.filter(isPrivate)]);
+  }
+
+  /** Whether a change is dropped alone: an ignored file written in a denied one's place, such as a log, or cleaned away. */
+  isScratch({ file, after }: PathChange): boolean {
     const [at, root] = [withheldAt(this.now.files, realEntry(file)), this.chat.workspace?.rootOf(file)];
-    if (!at || !root || !this.now.isDenied(realEntry(file)) || this.now.files.get(at)) return false;
+    if (!at || !root || (after && (!this.now.isDenied(realEntry(file)) || this.now.files.get(at)))) return false;
     return IgnoreRules.at(root, this.chat.frontEnd).ignores(
       pathWithin(root, file) ?? "",
       look(file)?.isDirectory() ?? false,
@@ -121,9 +131,41 @@ export class Withholding implements ChatPart {
   }
 
   /** Where to take these changes would lose or falsify a withheld file, warns the user, and gives what the model is told. */
-  refusal(changes: readonly PathChange[], git: Changes["git"] = []): string | undefined {
-    const { files } = this.now;
-    if (files.size + this.standIns.size === 0) return undefined;
+  async refusal(changes: readonly PathChange[], git: Changes["git"] = []): Promise<string | undefined> {
+    const { view, programs } = this.chat;
+    // After a reload, the user can keep a file before any command has run.
+    if (this.now === NOTHING_WITHHELD) await this.find(new Map());
+    const touched = this.touchedBy(changes, git);
+    if (touched[0]) {
+      const names = touched.slice(0, MOST_NAMED).map((it) => this.shown(it));
+      const text = t(
+        "A command's changes were dropped: they rest on {0}, which commands are kept from.",
+        someOf(names),
+      );
+      view.notice("changes-dropped", text, [commandAction(t("Show it"), "show", touched[0])]);
+      const isFixed = programs.roots().some((root) => touched.some(denier(realSpelling(root), "write")));
+      const way = isFixed
+        ? "give the user the command, since their settings deny you that change"
+        : `run it again after \`:${quoted(names, "bash")};\`, which asks the user`;
+      return `all its changes were dropped: it changed, moved or staged ${someOf(names)}, which it was not given. Leave that alone, or ${way}`;
+    }
+    const words = this.madeUpWords();
+    const holder = changes.find(
+      ({ after }) => after?.kind === "file" && words.some((it) => held(after.bytes)?.includes(it)),
+    );
+    if (!holder) return undefined;
+    const name = this.shown(holder.file);
+    view.notice(
+      "changes-dropped",
+      t("{0} holds a stand-in for one of your secrets, so the changes that came with it were dropped.", name),
+    );
+    return `all its changes were dropped: ${name} holds a made-up credential. ${HOW_TO_ASK}`;
+  }
+
+  /** The withheld paths that these changes write, leave behind, stage or commit, and the denied ones that got a mask. */
+  private touchedBy(changes: readonly PathChange[], git: NonNullable<Changes["git"]>): string[] {
+    const { files, isDenied, version } = this.now;
+    if (files.size === 0 && !version) return [];
     const pending = this.chat.proposal?.commits.pending() ?? [];
     const staged = git.flatMap(({ top, slots }) => {
       const earlier = pending.find((it) => it.top === top)?.slots;
@@ -135,70 +177,89 @@ export class Withholding implements ChatPart {
     const gone = changes.flatMap(({ file, before, after }) =>
       before?.kind === "folder" && after?.kind !== "folder" ? realEntry(file) : [],
     );
-    const touched =
-      [...staged, ...changes.map(({ file }) => realEntry(file))].map((file) => withheldAt(files, file)).find(Boolean) ??
-      [...files.keys()].find((file) => gone.some((folder) => isWithin(folder, file)));
-    const words = [...this.standIns].flatMap(([text, made]) =>
+    const masked = changes.filter(
+      ({ file, after }) =>
+        after?.kind === "file" && isDenied(realEntry(file)) && MASKED_TEXT.test(held(after.bytes)?.toString() ?? ""),
+    );
+    const touched = [
+      ...[...staged, ...changes.map(({ file }) => realEntry(file))].flatMap((file) => withheldAt(files, file) ?? []),
+      ...[...files.keys()].filter((file) => gone.some((folder) => isWithin(folder, file))),
+      ...git.flatMap(({ standIn }) => standIn ?? []),
+      ...masked.map(({ file }) => realEntry(file)),
+    ];
+    return [...new Set(touched)];
+  }
+
+  private madeUpWords(): string[] {
+    return [...this.standIns, ...this.variables().values()].flatMap(([text, made]) =>
       (made.match(/[^\s"'=:@,\\]{8,}/g) ?? []).filter((it) => !text.includes(it)),
     );
-    const holder = changes.find(
-      ({ after }) => after?.kind === "file" && words.some((it) => held(after.bytes)?.includes(it)),
-    );
-    const name = touched ? this.shown(touched) : holder && this.shown(holder.file);
-    if (!name) return undefined;
-    const text = touched
-      ? t("A command's changes were dropped: they rest on {0}, which commands are kept from.", name)
-      : t("{0} holds a stand-in for one of your secrets, so the changes that came with it were dropped.", name);
-    this.chat.view.notice("changes-dropped", text, touched ? [commandAction(t("Show it"), "show", touched)] : []);
-    const why = touched
-      ? `it changed, moved or staged ${name}, which it was not given`
-      : `${name} holds a made-up credential`;
-    return `all its changes were dropped: ${why}. If the task requires the true file, ${HOW_TO_ASK}`;
+  }
+
+  /** Those that get a stand-in, by name. The wall keeps services' tokens from the checks too. */
+  private variables(): Map<string, [value: string, made: string]> {
+    const env = withoutWaysOut(this.chat.programs.environment());
+    const changed = Object.entries(environmentWithStandIns(env)).filter(([name, made]) => made !== env[name]);
+    return new Map(changed.map(([name, made]) => [name, [env[name] ?? "", made]]));
   }
 
   private async find(layer: Layer): Promise<Withheld> {
     const { workspace, frontEnd, log, programs } = this.chat;
-    const { denied = [], secret = [], inGit = [] } = (await workspace?.secrets.list()) ?? {};
-    if (denied.length + secret.length + inGit.length === 0) return NOTHING_WITHHELD;
+    const users = await workspace?.secrets.list();
+    const inGit = users?.inGit ?? [];
+    const proposed = (log.lastingFact(PROPOSED) ?? []).filter((it) => layer.get(realEntry(it)));
+    const secret = [...(users?.secret ?? []), ...proposed.filter(isSecretPath)];
     const roots = programs.roots();
+    const rules = roots.map(versionOfRules);
+    if (secret.length + inGit.length === 0 && !rules.some(Boolean)) return NOTHING_WITHHELD;
     const isInRoot = (file: string): boolean => roots.some((root) => isWithin(real(root), file));
-    const shown = readShown(frontEnd.home, roots[0]).map(real);
-    const named = [...this.leaves]
-      .flatMap(({ reveal = [] }) => reveal.filter(path.isAbsolute))
-      .flatMap((it) => [real(it), realEntry(it)]);
-    const opened = [...shown, ...named, ...(log.lastingFact(WRITTEN) ?? [])];
     const isAmong = (files: string[], file: string): boolean =>
       files.some((it) => isWithin(file, it) || (isWithin(it, file) && isInRoot(it)));
+    const namedBy = (leaves: Leave[]): string[] =>
+      leaves.flatMap(({ reveal = [] }) => reveal.filter(path.isAbsolute)).flatMap((it) => [real(it), realEntry(it)]);
+    const deniers = roots.map((root) => ({ root, top: realSpelling(root), denies: commandsDenier(root) }));
+    const isRuledOut = (file: string): boolean =>
+      deniers.some(({ root, top, denies }) => denies(path.join(root, path.relative(top, file))));
+    const [shown, leaves] = [readShown(frontEnd.home, roots[0]).map(real), [...this.leaves]];
 
+    const denied = [...(users?.denied ?? []), ...proposed.filter((it) => isRuledOut(realEntry(it)))];
     const files = new Map<string, FileState | undefined>();
-    for (const file of denied.filter((it) => !ENV_FILE.test(path.basename(it)))) files.set(realEntry(file), undefined);
-    const isReaching = this.chat.reachesOut() || [...this.leaves].some(({ network }) => network);
-    for (const name of isReaching ? [] : secret) {
+    // Rules name .env for its credentials, and the project needs its other lines.
+    const isSettings = (file: string): boolean =>
+      ENV_FILE.test(path.basename(file)) &&
+      isSecretPath(file) &&
+      !isRuledOut(path.join(realEntry(file), "..", ANY_NAME));
+    for (const file of denied.filter((it) => !isSettings(it))) files.set(realEntry(file), undefined);
+    const isReaching = this.chat.reachesOut() || leaves.some(({ network }) => network);
+    for (const name of secret) {
       const file = real(name);
       const isWanted = !withheldAt(files, file) && (denied.includes(name) || (await this.isUsersOwn(name)));
-      for (const standIn of isWanted ? this.inPlaceOf(name, file, layer) : []) files.set(file, standIn);
+      // What an earlier command made of its stand-ins has to be known in any case.
+      for (const standIn of isWanted ? this.inPlaceOf(name, file, layer) : [])
+        if (!isReaching) files.set(file, standIn);
     }
+    const opened = [...shown, ...namedBy(leaves), ...(log.lastingFact(WRITTEN) ?? [])];
     for (const file of files.keys()) if (isAmong(opened, file)) files.delete(file);
 
-    const deniers = roots.map((root) => ({ root, top: realSpelling(root), denies: commandsDenier(root) }));
-    const isDenied = (file: string): boolean =>
-      !isAmong(shown, slashed(file)) &&
-      deniers.some(({ root, top, denies }) => denies(path.join(root, path.relative(top, file))));
-    const version = denied.length > 0 ? JSON.stringify([roots.map(versionOfRules), shown.filter(isInRoot)]) : "";
+    const forGit = [...shown.filter(isInRoot), ...namedBy(leaves.filter((it) => it.runsGit)).filter(isRuledOut)];
+    const isDenied = (file: string): boolean => !isAmong(forGit, slashed(file)) && isRuledOut(file);
+    const version = rules.some(Boolean) ? JSON.stringify([rules, forGit, denied.length > 0]) : "";
+    for (const it of inGit) this.standIns.set(it, standInFor(it));
     const swaps = inGit.map((it): [string, string] => (isReaching ? [standInFor(it), it] : [it, standInFor(it)]));
     return { files, isDenied, version, swaps };
   }
 
   private tell(): void {
-    const names = (isThere: boolean): string =>
-      someOf([...this.now.files].flatMap(([file, state]) => (!!state === isThere ? this.shown(file) : [])));
-    const [absent, madeUp] = [names(false), names(true)];
+    const names = (isThere: boolean): string[] =>
+      [...this.now.files].flatMap(([file, state]) => (!!state === isThere ? this.shown(file) : []));
+    const variables = this.chat.reachesOut() ? [] : [...this.variables().keys()].map((name) => `$${name}`);
+    const [absent, madeUp] = [someOf(names(false)), someOf([...names(true), ...variables])];
     const lines = [
-      absent && `The user keeps these from commands, which do not find them and cannot write there: ${absent}.`,
-      madeUp &&
-        `Commands find made-up credentials in ${madeUp}, unless they have reach or the network. Derive nothing from them.`,
-    ].filter(Boolean);
-    const text = lines.length > 0 ? `${lines.join(" ")} If the task requires the true one, ${HOW_TO_ASK}.` : "";
+      absent && `The user keeps these from commands, which do not find them: ${absent}.`,
+      madeUp && `Without reach or the network, commands find made-up credentials in ${madeUp}.`,
+      this.now.files.size > 0 && `${HOW_TO_ASK}.`,
+    ];
+    const text = lines.filter(Boolean).join(" ");
     if (text && text !== this.told) this.chat.briefing.tell(text);
     this.told = text;
   }
@@ -221,8 +282,8 @@ export class Withholding implements ChatPart {
   /** One state for the file, or none where it can stay as it is. */
   private inPlaceOf(name: string, file: string, layer: Layer): (FileState | undefined)[] {
     const [stats, edited] = [look(file), layer.get(file)];
-    if (!stats?.isFile() || (layer.has(file) && edited?.kind !== "file")) return [];
-    if (stats.size > LARGEST_WITH_STAND_INS && !name.endsWith(".pem")) return [undefined];
+    if (layer.has(file) ? edited?.kind !== "file" : !stats?.isFile()) return [];
+    if ((stats?.size ?? 0) > LARGEST_WITH_STAND_INS && !name.endsWith(".pem")) return [undefined];
     let text: string;
     try {
       text = (edited?.kind === "file" ? (held(edited.bytes) ?? "") : fs.readFileSync(file)).toString("latin1");
@@ -234,6 +295,8 @@ export class Withholding implements ChatPart {
       return /\.pem$/.test(name) && !text.includes("PRIVATE") ? [] : [undefined];
     const made = this.standIns.get(text) ?? withStandIns(text);
     this.standIns.set(text, made);
-    return made === text ? [] : [{ kind: "file", bytes: Buffer.from(made, "latin1"), mode: stats.mode & 0o777 }];
+    return made === text
+      ? []
+      : [{ kind: "file", bytes: Buffer.from(made, "latin1"), mode: stats && stats.mode & 0o777 }];
   }
 }

@@ -5,7 +5,7 @@ import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
 import { quoted } from "../../workspace/processes/shells";
-import { isFolder, isWithin, look, realPathIfPresent } from "../files";
+import { isFolder, isWithin, look } from "../files";
 import type { Layer } from "../runner";
 import { outputOf, type Allowance, type Outcome, type Program, type WallMaker } from "../wall/wall";
 import { areasOf } from "./areas";
@@ -43,6 +43,7 @@ export class Checkout {
   /** What commands whose writes are dropped have failed to rename. */
   private readonly renamed = new Set<string>();
   private frozen: FrozenFiles | undefined;
+  private withheld = NOTHING_WITHHELD;
   private haveRulesChanged = false;
   private isRefreshing = false;
   /** A large copy's manifest takes a while to write. */
@@ -69,12 +70,7 @@ export class Checkout {
         if (!this.manifest.originals.includes(objects)) this.manifest.originals.push(objects);
         return surface.wall.original(objects);
       },
-      hideOriginals: (gitFolder) => {
-        const real = realPathIfPresent(gitFolder);
-        const isOfIt = (it: string): boolean =>
-          path.dirname(it) === real || path.dirname(it) === path.join(real ?? "", "lfs");
-        this.manifest.originals = this.manifest.originals.filter((it) => !isOfIt(it));
-      },
+      showOnly: (folders) => void (this.manifest.originals = this.manifest.originals.filter((it) => folders.has(it))),
     });
   }
 
@@ -123,7 +119,7 @@ export class Checkout {
   ): Promise<void> {
     const { surface, manifest } = this;
     this.frozen = more.frozen;
-    const withheld = (await this.options.withhold?.(edits)) ?? NOTHING_WITHHELD;
+    const withheld = (this.withheld = (await this.options.withhold?.(edits)) ?? NOTHING_WITHHELD);
     const layer = withholding(edits, withheld);
     const isFirst = manifest.syncedAt === 0;
     const stale = await dropStale(surface, manifest, layer);
@@ -194,6 +190,7 @@ export class Checkout {
       this.haveRulesChanged,
       this.options.roots,
       byRealPaths(this.frozen?.drift ?? new Map()),
+      this.withheld.files,
     ).collect();
     this.haveRulesChanged = collected.changes.some(({ file }) => file.endsWith("/.gitignore"));
     this.saveSoon();

@@ -17,6 +17,7 @@ import type { Written } from "../written";
 import type { PathKinds } from "./kinds";
 import { borrowedFrom, isBorrowed, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { PERMISSIONS, stateAt, type Surface } from "./surface";
+import { withheldAt } from "./withheld";
 
 /** A file system's clock moves in ticks, so a file that was just written can be written again under the same stamp. */
 const TICK_MS = 20;
@@ -118,6 +119,8 @@ export class Collector {
     private readonly roots: readonly string[],
     /** For a task, what stood where the user has changed something. A command's change is to that. */
     private readonly drift: Layer,
+    /** The tree has never had the user's version of what lies in these. */
+    private readonly withheld: Layer,
   ) {}
 
   async collect(): Promise<Collected> {
@@ -287,7 +290,8 @@ export class Collector {
   private take(write: Write): void {
     const { file, entry, old, held, user } = write;
     // Where the user has only saved under a pending edit, the proposal can merge.
-    const isRaced = this.isRaced(write) && !(old.edited && user) && !this.drift.has(file);
+    const isRaced =
+      this.isRaced(write) && !(old.edited && user) && !this.drift.has(file) && !withheldAt(this.withheld, file);
     if (isRaced && held && sameStamp(held, old.tree)) return;
     Object.assign(entry, { edited: true, state: undefined, leftOut: undefined });
     const refusal = whyUnfit(write) ?? (isRaced && "raced");

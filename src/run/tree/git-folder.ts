@@ -95,6 +95,11 @@ function objectFolders(common: string): string[] {
   return [...folders];
 }
 
+/** With what git-lfs keeps, which it looks for beside each borrowed folder. */
+export function contentFolders(common: string): string[] {
+  return objectFolders(common).flatMap((it) => [it, lfsFolder(path.dirname(it))].filter((each) => fs.existsSync(each)));
+}
+
 /** Puts the user's file or folder in the place of the tree's. Each git folder in it borrows its objects. */
 export async function copyIn(tree: Borrowing, file: string): Promise<void> {
   await fs.promises.rm(tree.onHost(file), { recursive: true, force: true });
@@ -132,9 +137,7 @@ async function copy(tree: Borrowing, file: string, kind: fs.Stats | fs.Dirent): 
     const objects = path.join(target, "objects");
     for (const name of ["info", "pack"]) await fs.promises.mkdir(path.join(objects, name), { recursive: true });
     const borrowed = objectFolders(file).map((folder) => `${tree.original(folder)}\n`);
-    // git-lfs looks beside each borrowed folder.
-    for (const lfs of objectFolders(file).map((it) => lfsFolder(path.dirname(it))))
-      if (fs.existsSync(lfs)) tree.original(lfs);
+    for (const folder of contentFolders(file)) tree.original(folder);
     await fs.promises.writeFile(path.join(objects, "info", "alternates"), borrowed.join(""));
   } catch (error) {
     // The user's git may be at work. What it removes meanwhile is not needed.

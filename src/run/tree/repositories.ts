@@ -12,7 +12,6 @@ import {
   changeBetween,
   conflicts,
   difference,
-  moving,
   SUBMODULE_MODE,
   withSide,
   type GitChange,
@@ -36,15 +35,27 @@ import {
 import { INDEX, indexEntries, isShared, readGitState, slotsWhere, type GitState } from "../../workspace/git/state";
 import { slashed } from "../files";
 import { endsOf } from "./change-ends";
-import { copyIn, copySettings, repositoryFolders, settingsDigest, stampOfGit, type Borrowing } from "./git-folder";
+import {
+  contentFolders,
+  copyIn,
+  copySettings,
+  repositoryFolders,
+  settingsDigest,
+  stampOfGit,
+  type Borrowing,
+} from "./git-folder";
+import { namesTheCopy, reachOutside } from "./git-obstacles";
 import {
   copyObjects,
   hasStoredDenied,
+  lentFolders,
   NOTHING_WITHHELD,
   slotsToSkip,
+  standInAmong,
   swapCredentials,
   withFlag,
   withheldAt,
+  type Contents,
 } from "./withheld";
 
 export interface RepositoriesOptions extends Borrowing {
@@ -52,8 +63,8 @@ export interface RepositoriesOptions extends Borrowing {
   env: NodeJS.ProcessEnv;
   /** Real paths. */
   roots: readonly string[];
-  /** Commands are no longer shown the user's version of what is in this folder. */
-  hideOriginals(folder: string): void;
+  /** Commands are shown the user's version of no other folder than these. */
+  showOnly(folders: ReadonlySet<string>): void;
 }
 
 export interface CollectedGit {
@@ -81,6 +92,8 @@ interface Kept extends Worktree {
   settings: string;
   /** What was withheld when it was brought in step, and the slots whose flag is ours. */
   skipping?: { paths: string; slots: string[] };
+  /** The user's folders that hold its contents, and whether a denied file may be among those. */
+  contents?: Contents;
 }
 
 /** In each git folder of the tree that is accounted for. Without it, a command has made or replaced that folder. */
@@ -145,6 +158,7 @@ export class Repositories {
       const after = this.kept.get(top)?.users;
       if (after && after !== before) for (const submodule of submodulesIn(top, after.state)) tops.add(submodule);
     }
+    if (withheld.version) this.tree.showOnly(lentFolders([...this.kept.values()]));
   }
 
   /** `treeTops` are the folders of the tree, not ignored, in which a `.git` has appeared. */
@@ -200,7 +214,6 @@ export class Repositories {
     const frozen = folders && this.frozen?.get(top);
     const stamp = frozen ? "frozen" : folders ? stampOfGit(this.users, folders) : "";
     const paths = [...withheld.files.keys(), ...withheld.swaps].join("\0");
-    if (folders && withheldAt(withheld.files, slashed(top))) this.tree.hideOriginals(folders.common);
     if (kept?.users.stamp === stamp && kept.change === change && kept.skipping?.paths === paths) return;
     // A folder that the chat has deleted or moved does not come back for the sake of its `.git`.
     if (folders ? !statAt(this.tree, top) && !change : !change?.slots.repository) {
@@ -233,7 +246,6 @@ export class Repositories {
     const earlier = before?.isStored ? kept?.users : undefined;
     if (folders) swapCredentials(withheld, this.placesIn(folders, top));
     if (folders && isStored && users !== earlier) {
-      this.tree.hideOriginals(folders.common);
       const gits: [Git, Git] = [new Git(this.users, top), new Git(this.tree, top)];
       await copyObjects(gits, [users.state, (earlier ?? NOTHING).state], withheld, this.placesIn(folders, top));
     }
@@ -245,7 +257,9 @@ export class Repositories {
       this.setMark(made, { reader: this.reader, copied, denied: { version: withheld.version, isStored } });
     // What a job has done since the last reading is still to be collected, so an older stamp stays.
     const tree = { stamp: kept && isUsable ? kept.tree.stamp : stampOfGit(this.tree, made), state: wanted };
-    this.kept.set(top, { ...worktree, users, tree, skipping, settings: settingsDigest(this.tree, made) });
+    const isPrivate = isStored || !!withheldAt(withheld.files, slashed(top));
+    const contents = folders && withheld.version ? { folders: contentFolders(folders.common), isPrivate } : undefined;
+    this.kept.set(top, { ...worktree, users, tree, skipping, contents, settings: settingsDigest(this.tree, made) });
   }
 
   private async usersAt(worktree: Worktree, stamp: string): Promise<Reading> {
@@ -298,7 +312,11 @@ export class Repositories {
       if (kept.skipping?.slots.length) kept.skipping.paths = "?";
       const first = this.kept.get(sharesWith ?? "");
       const next = await changeBetween(git, base, now, first && { top: first.top, state: first.tree.state });
-      kept.change = next && { ...next, obstacle: this.reachOutside(next) ?? (await this.namesTheCopy(git, next)) };
+      kept.change = next && {
+        ...next,
+        obstacle: reachOutside(this.users, this.tree, next) ?? (await namesTheCopy(git, next)),
+      };
+      if (kept.change?.pack) kept.change.standIn = await standInAmong(git, kept.change, base, this.withheld);
       if (kept.change?.obstacle) notes.push(`Nothing can be applied like this. ${kept.change.obstacle}`);
       return submodulesIn(top, state);
     } catch (error) {
@@ -308,28 +326,6 @@ export class Repositories {
       notes.push(`${obstacle} The next command finds the repository as it was before this one.`);
       return [];
     }
-  }
-
-  /** Apply writes no file outside the roots, so an index that counts on such a file would not fit the user's. */
-  private reachOutside({ top, slots }: GitChange): string | undefined {
-    const outside = Object.keys(moving(slots))
-      .flatMap((slot) => (slot.startsWith(INDEX) ? path.join(top, readable(slot.slice(INDEX.length))) : []))
-      .filter((file) => this.tree.roots.every((root) => pathWithin(root, file) === undefined))
-      .find((file) => textAt(this.users, file) !== textAt(this.tree, file));
-    return outside && t("git also changed {0}, which is outside the project. Open {1} to work on both.", outside, top);
-  }
-
-  /** A filter keeps a copy's path out of the text files in commits, but not out of messages and links. */
-  private async namesTheCopy(git: Git, { commits }: GitChange): Promise<string | undefined> {
-    const { relocation } = this.tree;
-    if (!relocation || !commits) return undefined;
-    const shown = readable(
-      await git.read(["show", "--no-ext-diff", "--no-textconv", ...commits.listed.map(({ id }) => id), "--"]),
-    );
-    if (!relocation.isNamedIn(shown)) return undefined;
-    return t(
-      "A commit holds an absolute path of the copy, in its message, a link or a file. Amend it with a relative path.",
-    );
   }
 
   /** For the model, once each: a repository that could not be prepared, and a branch that has moved meanwhile. */

@@ -1,10 +1,13 @@
 // What a tree's git is kept from. A withheld file has the flag of a sparse checkout, so git neither misses it nor writes
 // it. A repository that has stored a denied file borrows no objects: it gets its own, with a mask for each such text.
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { deflateSync } from "node:zlib";
+import { held } from "../../support/bytes";
 import { pace } from "../../support/pace";
 import { pathWithin } from "../../workspace/boundary";
+import { objectsOf, tipsIn, type GitChange } from "../../workspace/git/change";
 import { asGitName, fields, joined, readable, type Git } from "../../workspace/git/site";
 import { INDEX, indexEntries, isObjectId, slotsWhere, type GitState } from "../../workspace/git/state";
 import { textOf } from "../files";
@@ -16,11 +19,14 @@ export interface Withheld {
   files: Layer;
   /** Also of a path that only the history has. */
   isDenied(file: string): boolean;
-  /** It changes when `isDenied` does. */
+  /** It changes when `isDenied` does, and is empty where no rule denies anything. */
   version: string;
   /** In git's settings: a credential and its stand-in, or the other way round. */
   swaps: readonly [from: string, to: string][];
 }
+
+/** What git writes for a denied text. */
+export const MASKED_TEXT = /^\[masked:[\da-f]{6}\]\r?$/m;
 
 export const NOTHING_WITHHELD: Withheld = { files: new Map(), isDenied: () => false, version: "", swaps: [] };
 
@@ -54,6 +60,40 @@ export function withFlag(state: GitState, slots: readonly string[], flag: "S" | 
     return value && /^[HS].* 0$/.test(value) ? [[slot, flag + value.slice(1)] as const] : [];
   });
   return flagged.length > 0 ? new Map([...state, ...flagged]) : state;
+}
+
+export interface Contents {
+  folders: string[];
+  isPrivate: boolean;
+}
+
+/** Only what is known to hold no denied file: a submodule that is not checked out has not been looked at. */
+export function lentFolders(repositories: readonly { contents?: Contents }[]): Set<string> {
+  const those = (isPrivate: boolean): string[] =>
+    repositories.flatMap(({ contents }) => (contents?.isPrivate === isPrivate ? contents.folders : []));
+  return new Set(those(false).filter((it) => !those(true).includes(it)));
+}
+
+/** The file whose stand-in a change would bring to the user, in a commit or the stash and under any name. */
+export async function standInAmong(
+  git: Git,
+  { slots }: GitChange,
+  base: GitState,
+  { files }: Withheld,
+): Promise<string | undefined> {
+  const texts = [...files].flatMap(([file, state]) =>
+    state?.kind === "file" ? { file, bytes: held(state.bytes) } : [],
+  );
+  if (texts.length === 0) return undefined;
+  const ends = [...objectsOf(slots), ...tipsIn(base).map((id) => `^${id}`)];
+  const walk = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"];
+  const ids = fields(await git.read(walk, joined(ends, "\n")), "\n");
+  const idOf = (bytes: Buffer): string =>
+    createHash(ids[0]?.length === 64 ? "sha256" : "sha1")
+      .update(`blob ${bytes.length}\0`)
+      .update(bytes)
+      .digest("hex");
+  return texts.find(({ bytes }) => bytes && ids.includes(idOf(bytes)))?.file;
 }
 
 /** Whether a denied path is among these slots of the index, or, with `everInHistory`, was ever committed. */

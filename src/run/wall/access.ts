@@ -51,10 +51,10 @@ export class Access {
   /** The entries of the user's temp folders that commands have named. */
   private readonly mentioned = new Set<string>();
 
-  /** Outside the roots, git writes to the folders `around` and reads the `borrowed`. `state` is where trees are stored. */
+  /** Outside the roots, git writes to the folders `around`. `state` is where trees are stored. */
   constructor(
     private readonly options: AccessOptions,
-    private readonly git: { around: readonly string[]; borrowed: readonly string[] },
+    private readonly git: { around: readonly string[] },
     private readonly state: string,
   ) {
     this.zones = findZones(options.roots, git.around, options.env);
@@ -78,7 +78,7 @@ export class Access {
     const { roots, env } = this.options;
     const home = realPathIfPresent(env.HOME ?? "/") ?? "/";
     const tops = this.git.around.filter((top) => roots.some((root) => isWithin(top, root)) && !isWithin(top, home));
-    this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.git.borrowed, ...this.mentioned];
+    this.named = [...(this.options.shown?.() ?? []), ...tops, ...this.mentioned];
     return shownWithSettings(env, roots, this.named);
   }
 

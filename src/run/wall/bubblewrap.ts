@@ -92,9 +92,11 @@ export abstract class Bubblewrap<M extends Mounts> implements Wall {
     const passage = await gate?.admit(visitor, env, network);
     const redacted = new Map([...shown.redacted, ...(passage?.files ?? [])]);
     const isUsual = confiner === this.confiner && !network && shown.revealed.length === 0;
+    const lent = this.site.git.borrowed.filter((it) => shown.originals.includes(it));
+    const binds = [...(passage?.binds ?? []), ...lent.map((it): [string, string] => [it, it])];
     const refusals: string[] = [];
     const { ending, notes } = await confiner
-      .run({ ...program, env: passage?.env ?? env }, { ...shown, redacted, binds: passage?.binds }, isUsual)
+      .run({ ...program, env: passage?.env ?? env }, { ...shown, redacted, binds }, isUsual)
       .finally(() => refusals.push(...(passage?.end() ?? [])));
     return {
       ending,

@@ -46,6 +46,8 @@ export interface GitChange {
   halfway?: Operation;
   /** Why else it cannot go to the user. */
   obstacle?: string;
+  /** The secret file whose stand-in is among the new objects, by its real path. Such a change is never taken. */
+  standIn?: string;
   /** For a new worktree, the top of its repository. */
   worktreeOf?: string;
   /** For a new shallow clone, the commits at which its history ends. */

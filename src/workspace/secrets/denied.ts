@@ -18,7 +18,7 @@ const MAX_READ = 5000;
 /** A denied folder with more entries is taken as one path. */
 const MOST_LISTED = 200;
 const SHORTEST_LINE = 8;
-const ANY_NAME = "any name";
+export const ANY_NAME = "any name";
 /** These are denied to save tokens, and builds need them. */
 export const GENERATED =
   /^(build|dist|out|target|obj|coverage|vendor|venv|\.(next|nuxt|svelte-kit|turbo|gradle|yarn|(.*[_-])?cache))$|[.-]lock(\.\w+)?$/;

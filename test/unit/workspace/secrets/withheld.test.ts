@@ -8,7 +8,7 @@ import { startChat } from "../../../support/chat";
 import { needing } from "../../../support/pairings";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
 import { call, commitEverything, GIT_ENV, turn } from "../../features/shell/support";
-import { edit, startReview } from "../../proposal/support";
+import { edit, startReview, write } from "../../proposal/support";
 import { madeUp } from "./made-up";
 
 const turned = (text) => [...text].reverse().join("");
@@ -32,6 +32,7 @@ needing("a wall").describe("a denied path in the sandbox", () => {
     "private/deep/plan.txt": "KEPT-1\n",
     "src/a.ledger": "KEPT-2\n",
     "logs/app.log": "KEPT-3\n",
+    "logs/old/app.log": "KEPT-3\n",
     "dist/a.js": "built\n",
   };
   const EVERYTHING = `cat private/*/* src/* logs/* dist/*; git cat-file --batch-all-objects --batch
@@ -52,7 +53,7 @@ needing("a wall").describe("a denied path in the sandbox", () => {
 
   it("does not look changed to git, and stays as it is through a commit", async () => {
     const { h, run, script, real } = await start(files);
-    const work = `echo b > a.txt; echo new > logs/app.log; git stash -q; git reset -q --hard; git stash pop -q
+    const work = `echo b > a.txt; mkdir logs/old; echo new | tee logs/old/app.log > logs/app.log; git stash -q; git reset -q --hard; git stash pop -q
       git status --short; git add -A; git commit -qm two; git gc -q; git log -p | grep -c '^diff'; git status --short`;
     assert.match(await script(work), /^ M a\.txt\n7\n\[/);
     assert.match(await run("rev src/a.ledger; git status --short"), /^2-TPEK\n\[exit 0\]/);
@@ -64,8 +65,40 @@ needing("a wall").describe("a denied path in the sandbox", () => {
   it("is not written over, left behind or staged by a command that was not given it", async () => {
     const { h, script } = await start(files);
     for (const text of ["echo x > src/a.ledger", "mv src lib", "git update-index --force-remove src/a.ledger"])
-      assert.match(await script(`touch b.txt; ${text}`), /dropped: it changed, moved or staged src.a\.ledger/);
+      assert.match(
+        await script(`touch b.txt; ${text}`),
+        /dropped: it changed, moved or staged src.a\.ledger.*give the user/,
+      );
     assert.deepEqual([await script("git status --short"), h.state().pending], ["[exit 0]", []]);
+  });
+
+  it("comes whole through a merge that is run again as the model is told, and is then withheld again", async () => {
+    const { h, run, script, real } = await start(files);
+    real("git checkout -qb other; echo KEPT-4 | tee private/deep/plan.txt private/new; git add .; git commit -qm two");
+    real("git checkout -q -; echo b > a.txt; git commit -qam three");
+    const merge = "git merge -q other -m four";
+    const [, first] = /again after `(.*?)`/.exec(await run(merge));
+    assert.match(await run(`${first} ${merge}`), /Proposed/);
+    assert.doesNotMatch(await script(`{ cat private/new; ${EVERYTHING}; } | tr -cd ' -~\\n' | rev`), /TPEK/);
+    await h.send("/apply");
+    assert.equal(
+      real("git fsck 2>&1; git status --short; cat private/deep/* private/new; git log -1 --format=%s"),
+      "KEPT-4\nKEPT-4\nfour\n",
+    );
+  });
+
+  it("is not in the objects that a clone borrows, or in those of a submodule that is not checked out", async () => {
+    const [top, env] = [scratchFolder(), { ...process.env, ...GIT_ENV }];
+    writeFiles(top, { "first/a.txt": "open\n", "first/.cursorignore": "*.ledger\n", "first/a.ledger": "KEPT-1\n" });
+    writeFiles(top, { "part/b.ledger": "KEPT-2\n" });
+    for (const name of ["first", "part"]) commitEverything(`${top}/${name}`);
+    const add = "git -c protocol.file.allow=always submodule -q add ../part; git commit -qm part";
+    execSync(`git clone -qs first app; cd app; ${add}; git submodule -q deinit -f part`, { cwd: top, env });
+    const h = await startChat({ root: `${top}/app`, env: GIT_ENV });
+    const all = `for it in $(find /run/pair ../first -name objects) .git/objects ../first/.git/objects .git/modules/part/objects
+      do GIT_OBJECT_DIRECTORY=$it git cat-file --batch-all-objects --batch; done 2>&- | tr -cd ' -~\\n' | rev`;
+    const output = await turn(h, call("run_command", { command: hidden(all) }));
+    assert.deepEqual([output.match(/\d-TPEK/g), /nepo/.test(output)], [null, true]);
   });
 
   itAtLength("is not in the history of a repository that no longer tracks it", async () => {
@@ -131,6 +164,51 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     await h.send("/keep web/.env");
     await h.send("/apply");
     assert.deepEqual([h.read("web/.env"), fs.existsSync(`${h.root}/out`)], [`${files["web/.env"]}B=2\n`, false]);
+  });
+
+  it("gives no stand-in to the user's git, from a variable, or after a reload", async () => {
+    const { h, script } = await start(files, { env });
+    for (const text of ["git stash -aq; git stash apply", "cp web/.env a; git add a; git commit -m a; git rm a"])
+      assert.match(await script(text), /dropped: it changed, moved or staged web.\.env/);
+    assert.match(await script("echo $DB_PASSWORD > b.txt"), /dropped: b\.txt holds a made-up/);
+    await script("mkdir out; cp web/.env out/built");
+    await h.reopen();
+    await h.send("/keep out");
+    assert.deepEqual([h.state().pending, h.notices().slice(-2)], [[], ["changes-dropped", "nothing-kept"]]);
+  });
+
+  it("moves with its folder for a command that names it, and holds stand-ins there too", async () => {
+    const { h, run, script } = await start({ ...files, "web/a.js": "a\n" });
+    const [, first] = /again after `(.*?)`/.exec(await run("mv web site"));
+    await run(`${first} mv web site`);
+    assert.deepEqual(found(await script("rev site/.env")), [false, false, false, false, true]);
+    await h.send("/apply");
+    assert.deepEqual([h.read("site/.env"), h.exists("web")], [files["web/.env"], false]);
+  });
+
+  it("outlasts a command that cleans ignored files away, whose other changes are taken", async () => {
+    const { h, script } = await start({ ...files, "web/a.js": "a\n", "out/.env": files["web/.env"] });
+    assert.match(await script("git clean -fdxq; echo b > a.txt"), /changed: a\.txt\. Proposed/);
+    assert.match(await script("cat web/.env"), /API_TOKEN/);
+    await h.send("/apply");
+    assert.deepEqual([h.read("web/.env"), h.read("out/.env")], [files["web/.env"], files["web/.env"]]);
+  });
+
+  it("is not in a failed check's output for the model, which is held back only if the true file alone fails it", async () => {
+    const check = "rev web/.env; echo $DB_PASSWORD | rev; ! grep -q bad a.txt && ! grep -qFf a.txt web/.env";
+    const { h, script } = await start(
+      { ...files, "a.txt": "none\n", "check.sh": check },
+      { env, settings: { checks: ["sh check.sh"] } },
+    );
+    const told = async (text) => {
+      h.sim.reply({ calls: [write("a.txt", text)] }, "Done.");
+      await h.send("Go on");
+      assert.equal((await h.chat.query({ kind: "verdict", wait: true })).kind, "failed");
+      return h.sent().split("checks fail on your change").at(-1);
+    };
+    await script("true");
+    assert.deepEqual(found(await told("bad\n")), [false, false, false, false, true]);
+    assert.match(await told(`${token.slice(0, 7)}\n`), /^[^=]*fails only with the private files[^=]*$/);
   });
 });
 
