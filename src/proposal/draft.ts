@@ -38,7 +38,7 @@ export class Draft extends Overlay {
   readonly movedTo = new Map<string, string>();
   private readonly drafted: PendingEdits;
   private readonly spool = new Spool();
-  private readonly files = new Map<string, Promise<CurrentFile | undefined>>();
+  private files = new Map<string, Promise<CurrentFile | undefined>>();
 
   /** `mayLoad` throws for a secret that the user keeps from the model. */
   constructor(
@@ -107,7 +107,8 @@ export class Draft extends Overlay {
       await pace();
       const { before, after } = removal;
       if (after || before?.kind !== "file" || before.bytes.length === 0) continue;
-      this.files.clear();
+      // Not `clear`, after which V8 keeps what it held until a full collection.
+      this.files = new Map();
       const arrival = arrivalsLike(before).find((change) => left.has(change) && sameState(change.after, before));
       if (!arrival || (await this.current(arrival.file)) || (await obstacleAbove(this.workspace, arrival.file)))
         continue;
@@ -121,7 +122,7 @@ export class Draft extends Overlay {
     }
     const byDepth = [...left].sort((a, b) => Number(!!a.after) - Number(!!b.after) || b.file.length - a.file.length);
     for (const change of byDepth) {
-      this.files.clear();
+      this.files = new Map();
       await this.takeOne(change);
     }
   }

@@ -1,7 +1,7 @@
 // What keeps work on thousands of files quick and small.
 import { hashOf } from "../support/bytes";
 import { pace } from "../support/pace";
-import { withGetter, type Spool } from "../support/spool";
+import type { Spool } from "../support/spool";
 import type { FileState, PathChange, PathState } from "../workspace/path-state";
 import type { Content } from "./content";
 import type { PendingEdit } from "./overlay";
@@ -21,27 +21,23 @@ export async function arrivalsIn(changes: readonly PathChange[]): Promise<(file:
   return ({ bytes }) => (byHash.size > 0 && byHash.get(hashOf(bytes))) || [];
 }
 
-/** What gives its text again, where the spool has taken that. */
-function textReader(spool: Spool, { bytes, text, encoding, uneditable }: Content): (() => string) | undefined {
-  const isItsBytes = encoding === "utf8" && !uneditable;
-  const read = spool.readerOf(isItsBytes ? bytes : Buffer.from(text, "utf16le"));
-  return read && textOf(read, isItsBytes ? "utf8" : "utf16le");
+/** Has a field that holds this content's text read that from the spool, where the spool takes it. */
+function textAside(spool: Spool, holder: object, field: string, { bytes, text, encoding, uneditable }: Content): void {
+  const form = encoding === "utf8" && !uneditable ? "utf8" : "utf16le";
+  const read = spool.readerOf(form === "utf8" ? bytes : Buffer.from(text, form));
+  if (read) Object.defineProperty(holder, field, { get: () => read().toString(form) });
 }
 
-const textOf = (read: () => Buffer, encoding: BufferEncoding) => (): string => read().toString(encoding);
-
-/** The same entry, without those of its texts in memory that these contents have. */
+/** Takes those of an entry's texts out of memory that these contents have. */
 export function withTextsFrom(spool: Spool, entry: PendingEdit, before?: Content, after?: Content): PendingEdit {
-  const base = before?.text === entry.base && textReader(spool, before);
-  const text = after?.text === entry.text && textReader(spool, after);
-  const based = spool.aside(base ? withGetter(entry, "base", base) : entry);
-  return text ? withGetter(based, "text", text) : based;
+  if (before?.text === entry.base) textAside(spool, entry, "base", before);
+  if (after?.text === entry.text) textAside(spool, entry, "text", after);
+  return spool.aside(entry);
 }
 
-/** The same content, with none of it in memory. */
+/** Takes all of a content out of memory. */
 export function contentAside<Side extends Content | undefined>(spool: Spool, content: Side): Side {
-  if (!content) return content;
-  const whole = "disk" in content ? { ...content, disk: spool.aside(content.disk as PathState) } : content;
-  const text = textReader(spool, content);
-  return spool.aside(text ? withGetter(whole, "text", text) : whole);
+  if (content) textAside(spool, content, "text", content);
+  if (content && "disk" in content) spool.aside(content.disk as PathState);
+  return spool.aside(content);
 }

@@ -28,7 +28,7 @@ export async function planCarry(
     for (const change of direction === "undo" ? changes.reverse() : changes) {
       if (!(await carryOne(store, change, direction, writes))) clashes.add(change.file);
       for (const write of [change.file, change.from ?? ""].flatMap((file) => writes.get(file) ?? []))
-        [write.current, write.next] = [contentAside(spool, write.current), contentAside(spool, write.next)];
+        for (const side of [write.current, write.next]) contentAside(spool, side);
     }
     const batch = await completeBatch(store.workspace, clashes.size > 0 ? [] : [...writes.values()]);
     for (const file of batch.blocked.keys()) clashes.add(file);

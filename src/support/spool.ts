@@ -40,15 +40,10 @@ export class Spool {
     return reader;
   }
 
-  /** The same value without its `bytes` in memory. To spread it is to read them. */
+  /** Takes a value's `bytes` out of memory, and returns the value. To spread it is to read them. */
   aside<Value extends object | undefined>(value: Value): Value {
     const get = value && "bytes" in value && this.readerOf(value.bytes as Bytes);
-    return get ? withGetter(value, "bytes", get) : value;
+    // In place: V8 takes such values for long-lived, so one that was dropped would keep its bytes for long.
+    return get ? Object.defineProperty(value, "bytes", { get }) : value;
   }
-}
-
-/** A copy, in which that field is worked out at each use. */
-export function withGetter<Value extends object>(value: Value, key: string, get: () => unknown): Value {
-  const fields = { ...Object.getOwnPropertyDescriptors(value), [key]: { get, enumerable: true } };
-  return Object.defineProperties({}, fields) as Value;
 }
