@@ -243,7 +243,7 @@ export class Withholding implements ChatPart {
 
     const forGit = [...shown.filter(isInRoot), ...namedBy(leaves.filter((it) => it.runsGit)).filter(isRuledOut)];
     const isDenied = (file: string): boolean => !isAmong(forGit, slashed(file)) && isRuledOut(file);
-    const version = rules.some(Boolean) ? JSON.stringify([rules, forGit, denied.length > 0]) : "";
+    const version = rules.some(Boolean) ? JSON.stringify([rules, forGit]) : "";
     for (const it of inGit) this.standIns.set(it, standInFor(it));
     const swaps = inGit.map((it): [string, string] => (isReaching ? [standInFor(it), it] : [it, standInFor(it)]));
     return { files, isDenied, version, swaps };

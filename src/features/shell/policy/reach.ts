@@ -132,7 +132,8 @@ export class ReachFinder {
     if (problem.kind === "secret") {
       // The system's own .pem files are certificates.
       const isPublic = isOutside && file.endsWith(".pem") && /cert|ca-/.test(file) && !this.isPrivate(file);
-      if (!isPublic) return { ...problem, private: exists || problem.stored !== undefined };
+      // `: FILE` asks for the file, also where only another branch has it.
+      if (!isPublic) return { ...problem, private: exists || problem.stored !== undefined || program === ":" };
     }
     const top = path.parse(file).root;
     if (file === top) return { kind: "outside", path: problem.path, private: READS_TREES.test(program) };

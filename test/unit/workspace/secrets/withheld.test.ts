@@ -74,7 +74,9 @@ needing("a wall").describe("a denied path in the sandbox", () => {
 
   it("comes whole through a merge that is run again as the model is told, and is then withheld again", async () => {
     const { h, run, script, real } = await start(files);
-    real("git checkout -qb other; echo KEPT-4 | tee private/deep/plan.txt private/new; git add .; git commit -qm two");
+    real(
+      "git checkout -qb other; echo KEPT-4 > private/deep/plan.txt; echo KEPT-5 > private/new; git add .; git commit -qm two",
+    );
     real("git checkout -q -; echo b > a.txt; git commit -qam three");
     const merge = "git merge -q other -m four";
     const [, first] = /again after `(.*?)`/.exec(await run(merge));
@@ -83,7 +85,7 @@ needing("a wall").describe("a denied path in the sandbox", () => {
     await h.send("/apply");
     assert.equal(
       real("git fsck 2>&1; git status --short; cat private/deep/* private/new; git log -1 --format=%s"),
-      "KEPT-4\nKEPT-4\nfour\n",
+      "KEPT-4\nKEPT-5\nfour\n",
     );
   });
 
@@ -99,6 +101,12 @@ needing("a wall").describe("a denied path in the sandbox", () => {
       do GIT_OBJECT_DIRECTORY=$it git cat-file --batch-all-objects --batch; done 2>&- | tr -cd ' -~\\n' | rev`;
     const output = await turn(h, call("run_command", { command: hidden(all) }));
     assert.deepEqual([output.match(/\d-TPEK/g), /nepo/.test(output)], [null, true]);
+  });
+
+  it("is not in git's objects where only another branch has it", async () => {
+    const { script, real } = await start({ ".cursorignore": "*.ledger\n" });
+    real("git checkout -qb other; echo KEPT-1 > a.ledger; git add .; git commit -qm two; git checkout -q -");
+    assert.doesNotMatch(await turnedOutput(script), /TPEK/);
   });
 
   itAtLength("is not in the history of a repository that no longer tracks it", async () => {
@@ -177,7 +185,7 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     assert.deepEqual([h.state().pending, h.notices().slice(-2)], [[], ["changes-dropped", "nothing-kept"]]);
   });
 
-  it("moves with its folder for a command that names it, and holds stand-ins there too", async () => {
+  itAtLength("moves with its folder for a command that names it, and holds stand-ins there too", async () => {
     const { h, run, script } = await start({ ...files, "web/a.js": "a\n" });
     const [, first] = /again after `(.*?)`/.exec(await run("mv web site"));
     await run(`${first} mv web site`);
