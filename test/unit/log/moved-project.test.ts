@@ -14,7 +14,11 @@ describe("a project's folder", () => {
     return startReview({ root, home: h.home, name: h.chat.name });
   }
 
-  it("takes its chats along when it is moved, with their pending and applied edits", async () => {
+  it("takes its chats along when it is moved, with their pending and applied edits", async function () {
+    // Wine gives a folder's last change as its birth.
+    const [folder, later] = [scratchFolder(), Date.now() / 1000 + 3600];
+    fs.utimesSync(folder, later, later);
+    if (fs.statSync(folder).birthtimeMs > Date.now() + 60_000) this.skip();
     let h = await startReview({ files: { "a.txt": "a\n", "b.txt": "b\n" } });
     const first = h.root;
     await h.call(edit("a.txt", "a", "A"));
