@@ -11,7 +11,7 @@ import { sameState } from "../../workspace/path-state";
 import type { Outcome } from "./outcome";
 import { CODE, type ChangedFile } from "./test-parts";
 
-type Tree = "onlyTests" | { broken: string[] };
+type Tree = "onlyTests" | "again" | { broken: string[] };
 
 const MANIFESTS = ["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "composer.json"];
 /** No language takes it, and no format of data. */
@@ -47,14 +47,19 @@ export async function whyUnseen(
   checks: readonly Check[],
   run: (check: Check, tree: Tree) => Promise<Outcome | undefined>,
 ): Promise<Reason | undefined> {
+  const broken = new Set<Check>();
   const failsOn = async (tree: Tree): Promise<boolean> => {
     for (const check of checks) {
+      if (typeof tree !== "string") broken.add(check);
       const { outcome, reason } = (await run(check, tree)) ?? {};
       if (outcome === "failed" || /^(not-installed|install-failed)$/.test(reason?.code ?? "")) return true;
     }
     return false;
   };
   if (canaries.length === 1 && (await failsOn("onlyTests"))) return undefined;
-  for (const broken of canaries) if (!(await failsOn({ broken }))) return { code: "unseen", about: someOf(broken) };
-  return undefined;
+  let unseen: string[] | undefined;
+  for (const files of canaries) unseen ??= (await failsOn({ broken: files })) ? undefined : files;
+  // A check may install what it tests outside the copy, where the broken files must not stay.
+  for (const check of broken) await run(check, "again");
+  return unseen && { code: "unseen", about: someOf(unseen) };
 }

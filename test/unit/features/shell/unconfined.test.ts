@@ -131,9 +131,13 @@ needing("an overlay").describe("where there is no overlay", () => {
     const [root, outside] = [scratchFolder(), scratchFolder()];
     fs.writeFileSync(`${outside}/check`, `cd ${root} && sh lib/b.sh`);
     const files = { "a.sh": "true", "lib/b.sh": "true", "lib/package.json": "{}" };
-    const h = await unconfined({ ...files, Makefile: `test:\n\t@sh a.sh && sh ${outside}/check\n` }, { root });
+    const h = await unconfined(
+      { ...files, Makefile: `test:\n\t@cp a.sh ${outside}; sh a.sh && sh ${outside}/check\n` },
+      { root },
+    );
     await h.turn(edit("a.sh", "true", "true # the same"));
     assert.equal(await h.verdict(), "passed");
+    assert.equal(fs.readFileSync(`${outside}/a.sh`, "utf8"), "true # the same");
     await h.turn(edit("lib/b.sh", "true", "false"));
     const { kind, reason } = await h.chat.query({ kind: "verdict", wait: true });
     assert.deepEqual([kind, reason], ["untested", { code: "unseen", about: "lib/b.sh" }]);
