@@ -1,6 +1,7 @@
 // Lays out the hits of a search: exact enough for an edit to follow with no read, and short enough to send.
 import { createReadStream } from "node:fs";
 import { text as readAll } from "node:stream/consumers";
+import { pace } from "../support/pace";
 import { safeSlice } from "../support/text";
 import { someOf } from "../tools/output-cap";
 import { MAX_COLLECTED_HITS, MAX_HITS_PER_FILE, withRegexTimeout, type Hit } from "../workspace/search";
@@ -61,26 +62,47 @@ interface FileLines {
   clips: Map<number, Clip>;
 }
 
-/** A line of megabytes is clipped around its match first, since to mask it would hold the editor. */
-function maskedLines(text: string, regex: RegExp, mask: (text: string) => string): FileLines {
-  const clips = new Map<number, Clip>();
-  const parts = text.split(/(\r\n?|\n)/).map((line, index) => {
-    if (line.length <= 2 * MASKED_AROUND) return line;
-    const at = Math.max(
-      0,
-      withRegexTimeout(() => line.search(regex)),
-    );
-    clips.set(index / 2, { start: line.slice(at, at + CUT_LINE), fromEnd: Math.min(MASKED_AROUND, line.length - at) });
-    return safeSlice(line, Math.max(0, at - MASKED_AROUND), at + MASKED_AROUND);
-  });
-  return {
-    lines: text
-      ? mask(parts.join(""))
-          .replace(/\r?\n$/, "")
-          .split(/\r\n?|\n/)
-      : [],
-    clips,
-  };
+/** The stretches of lines, by index, that are shown or lie near enough to tell whether those hold a secret. */
+function stretchesAround(
+  lines: readonly string[],
+  hits: readonly Hit[],
+  { before = 0, after = 0 }: Layout,
+): number[][] {
+  const stretches: [from: number, to: number][] = [];
+  for (const { line } of hits) {
+    let [from, to] = [Math.max(0, line - 1 - before), Math.min(lines.length, line + after)];
+    for (let size = 0; from > 0 && size < MASKED_AROUND;) size += (lines[--from]?.length ?? 0) + 1;
+    for (let size = 0; to < lines.length && size < MASKED_AROUND;) size += (lines[to++]?.length ?? 0) + 1;
+    const last = stretches.at(-1);
+    if (last && from <= last[1]) last[1] = to;
+    else stretches.push([from, to]);
+  }
+  return stretches;
+}
+
+/** Only what is around the hits, with a line of megabytes clipped: to mask all of a large file would hold the editor. */
+async function maskedLines(
+  text: string,
+  hits: readonly Hit[],
+  layout: Layout,
+  mask: (text: string) => string,
+): Promise<FileLines> {
+  const all = text ? text.replace(/\r?\n$/, "").split(/\r\n?|\n/) : [];
+  const [lines, clips] = [new Array<string>(all.length), new Map<number, Clip>()];
+  for (const [from = 0, to] of stretchesAround(all, hits, layout)) {
+    await pace();
+    const near = all.slice(from, to).map((line, index) => {
+      if (line.length <= 2 * MASKED_AROUND) return `${line}\n`;
+      const found = withRegexTimeout(() => line.search(layout.regex));
+      const at = Math.max(0, found);
+      const clip = { start: line.slice(at, at + CUT_LINE), fromEnd: Math.min(MASKED_AROUND, line.length - at) };
+      clips.set(from + index, clip);
+      return `${safeSlice(line, Math.max(0, at - MASKED_AROUND), at + MASKED_AROUND)}\n`;
+    });
+    const masked = mask(near.join("")).split("\n", near.length);
+    masked.forEach((line, index) => (lines[from + index] = line));
+  }
+  return { lines, clips };
 }
 
 async function kindOf(file: string, hits: readonly Hit[]): Promise<string | undefined> {
@@ -153,7 +175,7 @@ export async function layOut(overlay: TreeView, hits: readonly Hit[], layout: La
       around.after ||
       shown.some(({ text }) => MAY_BE_PART_OF_SECRET.test(text));
     const text = needsFile ? await readableText(overlay, file).catch(() => undefined) : undefined;
-    const all = maskedLines(text ?? "", layout.regex, (whole) => overlay.masked(file, whole));
+    const all = await maskedLines(text ?? "", shown, around, (whole) => overlay.masked(file, whole));
     lines.push(name, numbered(shown, all, around).join("\n"));
     if (own.length > shown.length) lines.push(`[${shown.length} of ${count}; give it as path, or raise limit]`);
   }

@@ -113,6 +113,15 @@ withEachEngine("a search", (start) => {
     assert.doesNotMatch(near, /a1B2/);
   });
 
+  it("numbers and masks the lines around hits that lie far apart in a large file", async () => {
+    const [gap, body] = ["plain\r\n".repeat(20_000), `word${"a1B2c3D4".repeat(7)}`];
+    const key = `-----BEGIN PRIVATE KEY-----\r\n${`${"Zm9v".repeat(16)}\r\n`.repeat(9)}${body}\r\n-----END PRIVATE KEY-----`;
+    const h = await start({ a: `${gap}word\r\n${gap}${key}\r\n${gap}` });
+    const [found] = await h.call(grep("word"));
+    assert.match(found, /^a\n19998- plain\n[^]*\n20001: word\n[^]*\n--\n[^]*\n40012: \[masked[^]*\n40015- plain$/);
+    assert.doesNotMatch(found, /a1B2|Zm9v/);
+  });
+
   it("finds either spelling of an accent, and code that is no pattern for itself", async () => {
     const h = await start({ a: "café\n".normalize("NFD"), b: "items[0]\n" });
     const [accent, code] = await h.call(grep("café".normalize("NFC")), grep("items[0]"));
