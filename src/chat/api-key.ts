@@ -75,7 +75,7 @@ export class ApiKey implements ChatPart {
   }
 
   client(apiKey: string = this.inUse()?.value ?? ""): DeepSeekClient {
-    const { fetch, patience } = this.chat.frontEnd;
+    const { fetch: usual, modelFetch: fetch = usual, patience } = this.chat.frontEnd;
     const endpoint = this.endpoint();
     const { baseUrl, query, gateway } = endpoint;
     const sideModel = endpoint.modelId(this.chat.model());

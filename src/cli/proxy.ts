@@ -5,14 +5,14 @@ import { rootCause } from "../support/terminal-text";
 import { hasProxy, proxyFor, unusableProxy } from "../support/proxies";
 
 /** Node's own `fetch` ignores the proxy variables. */
-export function proxyFetch(env: NodeJS.ProcessEnv): typeof fetch | undefined {
-  if (!hasProxy(env)) return undefined;
+export function proxyFetch(env: NodeJS.ProcessEnv, direct?: typeof fetch): typeof fetch | undefined {
+  if (!hasProxy(env)) return direct;
   const agents = new Map<string, Dispatcher>();
   let hasWorked = false;
   return async (url, init) => {
     const target = new URL(url as URL);
     const chosen = proxyFor(env, target);
-    if (!chosen) return fetch(url, init);
+    if (!chosen) return (direct ?? fetch)(url, init);
     const { variable, proxy } = chosen;
     if (!proxy) throw new DeepSeekError("proxy", unusableProxy(variable));
     // Loaded late, since it costs a third of a start.

@@ -24,6 +24,7 @@ import { failOnDroppedWork } from "./left-out";
 import { settingsFrom, type ChatFlags } from "./options";
 import { Printer } from "./printer";
 import { proxyFetch } from "./proxy";
+import { quickPost } from "./quick-post";
 import { secretsInHome } from "./secrets";
 import type { Output } from "./terminal/output";
 import { inert } from "./terminal/style";
@@ -223,6 +224,7 @@ export class TerminalSession {
       env,
       secrets: secretsInHome(home),
       fetch: proxyFetch(env),
+      modelFetch: proxyFetch(env, quickPost),
       ripgrepPaths: packagedRipgrep(),
       flags: {
         mcp,

@@ -41,9 +41,10 @@ export async function readStdin(say: (text: string) => void): Promise<string> {
  * without meaning to use it; `onLate` hears if it speaks after all.
  */
 async function readIfPiped(say: (text: string) => void, onLate: () => void): Promise<string> {
+  const stats = fs.fstatSync(0);
+  // A terminal, or /dev/null.
+  if (stats.isCharacterDevice()) return "";
   const { stdin } = process;
-  if (stdin.isTTY) return "";
-  const stats = fs.fstatSync(stdin.fd);
   if (stats.isFile()) return readStdin(say);
   const spoke = await new Promise<boolean>((resolve) => {
     const onReadable = (): void => settle(true);

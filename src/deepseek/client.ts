@@ -3,7 +3,7 @@ import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
 import { isObject } from "../support/user-files";
 import { DEEPSEEK_KEY, dialectOf, Endpoint, type ApiDialect, type ModelInfo, type ModelRoute } from "./endpoint";
-import { cutOff, DeepSeekError, fromConnection, fromRefusal, missingKey, webPageFrom } from "./errors";
+import { cutOff, DeepSeekError, fromConnection, fromRefusal, missingKey, redirected, webPageFrom } from "./errors";
 import { currentModel, FLASH } from "./models";
 import { addChunk, emptyReply, type Delta, type Reply, type WireChunk } from "./reply";
 import { blamedField, requestBody, type CompletionRequest, type OptionalField } from "./request-body";
@@ -246,17 +246,25 @@ export class DeepSeekClient {
         const response = await (this.options.fetch ?? fetch)(`${url as string}${this.endpoint.query}`, {
           ...asked,
           headers,
+          redirect: asked?.method === "POST" ? "manual" : "follow",
         });
         if (response.ok) return watch(response);
-        const text = await response.text();
+        const [text, location] = [await response.text(), response.headers.get("location")];
+        if (response.status < 400 && location) throw redirected(this.endpoint.host, location);
         throw this.refusal(dialect, parseJson(text) ?? text, response);
       } catch (error) {
         throw (failure = error);
       }
     };
     const settings = { apiKey: this.apiKey, baseURL: baseUrl, maxRetries: 0, timeout: 2 * QUEUE_LIMIT_MS };
+    const api = new OpenAI({ ...settings, logLevel: "off", fetch: send });
+    // To build its own headers, which are not sent, would load all of Node's `fetch`.
+    api.buildRequest = async ({ method, path, body, signal, timeout = settings.timeout }) => {
+      const sent = body === undefined || body instanceof Uint8Array ? body : JSON.stringify(body);
+      return { url: api.buildURL(path, null), timeout, req: { method, body: sent, signal } as never };
+    };
     try {
-      return await work(new OpenAI({ ...settings, logLevel: "off", fetch: send }));
+      return await work(api);
     } catch (error) {
       if (signal?.aborted) throw signal.reason;
       if (error instanceof OpenAI.APIError && error.error) throw this.refusal(dialect, error.error);

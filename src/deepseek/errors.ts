@@ -65,6 +65,16 @@ export function cutOff(): DeepSeekError {
   return new DeepSeekError("cut", t("The reply broke off before its end."));
 }
 
+/** The chat goes to no address but the one that the user named. */
+export function redirected(host: string, location: string): DeepSeekError {
+  const text = t(
+    "{0} sends requests on to {1}. Correct the base URL, or sign in to your network.",
+    host,
+    oneLine(location.replace(/[?#].*/s, ""), 200),
+  );
+  return new DeepSeekError("request", text);
+}
+
 export function webPageFrom(host: string): DeepSeekError {
   const text = t(
     "{0} answered with a web page. Check the base URL, which usually ends in /v1, and whether your network asks you to sign in.",

@@ -81,6 +81,8 @@ export interface FrontEnd {
   hasTyping?(): boolean;
   /** Goes through the user's proxy, where the global `fetch` does not. */
   readonly fetch?: typeof fetch;
+  /** Takes its place for the model's API. */
+  readonly modelFetch?: typeof fetch;
   /** A proxy that is set in the front end, as `https_proxy`, `http_proxy` and `no_proxy`. */
   proxies?(): Record<string, string> | undefined;
   readonly patience?: Pick<ClientOptions, "retry" | "timeoutMs" | "queueTimeoutMs">;

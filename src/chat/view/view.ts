@@ -200,6 +200,10 @@ export class View {
     if (!activity || (activity.text === this.activity?.text && activity.until === this.activity.until)) return;
     this.activity = activity;
     this.redraw();
+    // What is out of the ordinary is told, however soon it is over.
+    const isUsual =
+      event.kind === "phase" ? event.phase === "reply" || event.phase === "tools" : event.kind !== "retry";
+    if (!isUsual) this.flushState();
   }
 
   /** The work is over, however it ended. */

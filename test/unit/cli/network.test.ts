@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import http from "node:http";
 import net from "node:net";
 import path from "node:path";
 import tls from "node:tls";
 import { isExempt } from "../../../src/support/proxies";
 import { proxyFetch } from "../../../src/cli/proxy";
+import { quickPost } from "../../../src/cli/quick-post";
+import { DeepSeekClient as Client } from "../../../src/deepseek/client";
 import { DeepSeekClient } from "../../../src/library/client";
 import { builtPackage, scratchCli } from "../../support/cli";
 import { scratchFolder, scratchSimulator } from "../../support/scratch";
@@ -25,7 +28,8 @@ describe("the CLI behind a proxy", () => {
     );
     const credentials = { key: fs.readFileSync(key), cert: fs.readFileSync(cert) };
     const secure = tls.createServer(credentials, (socket) => forward(socket, new URL(cli.sim.url).port));
-    const proxy = await proxyTo(await listen(secure));
+    const port = await listen(secure);
+    const proxy = await proxyTo(port);
     const host = `localhost:${await closedPort()}`;
     const env = { DEEPSEEK_BASE_URL: `https://${host}`, HTTPS_PROXY: proxy.url };
 
@@ -35,7 +39,43 @@ describe("the CLI behind a proxy", () => {
     assert.deepEqual([exempt.stdout, proxy.asked.length], ["OK.\n", 1]);
     const untrusted = await cli.run(["run", "hi"], [], env);
     assert.match(untrusted.stderr, /certificate of localhost:\d+ is not trusted \(DEPTH_ZERO_SELF_SIGNED_CERT\)/);
+    const direct = { DEEPSEEK_BASE_URL: `https://localhost:${port}` };
+    assert.equal((await cli.run(["run", "hi"], [], { ...direct, NODE_EXTRA_CA_CERTS: cert })).stdout, "OK.\n");
+    assert.match((await cli.run(["run", "hi"], [], direct)).stderr, /is not trusted/);
   });
+});
+
+describe("the CLI's own way to the model", () => {
+  const REQUEST = { choice: { model: "deepseek-flash", thinking: false }, messages: [], stream: true };
+  const chunk = (delta, finish_reason?) => `data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`;
+  const begun = (response, then) => response.write(chunk({ content: "a" }), then);
+  const SERVERS = {
+    "a whole reply": [(response) => response.end(chunk({ content: "你好" }, "stop")), /^"你好"$/],
+    "a redirect": [(response) => response.writeHead(308, { location: "/moved?a" }).end(), /on to \/moved\. Correct/],
+    "a refusal": [(response) => response.writeHead(429, { "retry-after": "7" }).end("{}"), /"busy".*:7000/],
+    "no content": [(response) => response.writeHead(204).end(), /"network"/],
+    "a reset": [(response) => response.destroy(), /"network"/],
+    "a cut stream": [(response) => begun(response, () => response.destroy()), /"network"/],
+    "a stop": [(response) => response.write(chunk({ content: "stop" })), /^"stopped"$/],
+  };
+
+  for (const [name, [serve, expected]] of Object.entries(SERVERS)) {
+    it(`takes ${name} as fetch does`, async () => {
+      const server = http.createServer((request, response) => request.resume().on("end", () => serve(response)));
+      const baseUrl = `http://127.0.0.1:${await listen(server)}`;
+      const outcome = (fetch) => {
+        const stopper = new AbortController();
+        const onDelta = ({ text }) => void (text === "stop" && stopper.abort("stopped"));
+        return new Client({ apiKey: "key", baseUrl, fetch })
+          .complete(REQUEST, { signal: stopper.signal, onDelta })
+          .then(
+            ({ text }) => text,
+            (error) => (error.kind ? [error.kind, error.details, error.message] : error),
+          );
+      };
+      for (const way of [quickPost, fetch]) assert.match(JSON.stringify(await outcome(way)), expected);
+    });
+  }
 });
 
 describe("the proxy variables", () => {
