@@ -24,7 +24,8 @@ const write = (file: string, content: string): ScriptedCall => ({ name: "write_f
 
 /** A committed copy of `source`, with one check of its own. */
 export function prepare(source: string, root: string): number {
-  fs.cpSync(source, root, {
+  // A copy of a link would lead the walk into the folder itself.
+  fs.cpSync(fs.realpathSync(source), root, {
     recursive: true,
     verbatimSymlinks: true,
     filter: (file) => path.basename(file) !== ".git",

@@ -202,7 +202,9 @@ export class View {
     this.redraw();
     // What is out of the ordinary is told, however soon it is over.
     const isUsual =
-      event.kind === "phase" ? event.phase === "reply" || event.phase === "tools" : event.kind !== "retry";
+      event.kind === "phase"
+        ? event.phase === "reply" || event.phase === "tools"
+        : !/^(retry|branching)$/.test(event.kind);
     if (!isUsual) this.flushState();
   }
 
