@@ -31,6 +31,7 @@ export interface Reason {
     | "walled"
     | "wrong-code"
     | "unseen"
+    | "cut-short"
     | "flaky"
     | "rests-on"
     | "weakened"

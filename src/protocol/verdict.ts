@@ -40,6 +40,7 @@ function reasonTexts(about: string): Record<Reason["code"], string> {
       "The checks pass even with {0} broken in the copy: they do not use that, or they ran your own files.",
       about,
     ),
+    "cut-short": t("{0} passes fewer tests with this change than without it, so some did not run.", about),
     flaky: t("{0} failed, and then passed on the same files.", about),
     "rests-on": t("The checks pass only with what Apply will not write: {0}", about),
     weakened: t("The checks pass only thanks to the change to {0}.", about),

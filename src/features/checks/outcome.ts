@@ -69,6 +69,12 @@ export function outcomeOf(run: CheckRun): Outcome {
   return { outcome, summary, reason, output, failing, failures: failures === undefined ? undefined : Number(failures) };
 }
 
+/** By all the tallies in its output, since one check may start several runners. */
+export function passesIn({ output }: Outcome): number {
+  const counts = output.match(/\b\d+(?= pass(ed|ing)\b)|(?<=^[#ℹ] pass )\d+/gm) ?? [];
+  return counts.reduce((all, count) => all + Number(count), 0);
+}
+
 /** Whether a run has no failure that the earlier one lacked, as far as they say. */
 export function failsAsBefore(run: Outcome, before: Outcome): boolean {
   const known = new Set(before.failing);

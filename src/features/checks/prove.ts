@@ -5,7 +5,7 @@ import type { Finding, Reason, Weakening } from "../../protocol/verdict";
 import { whyUnseen } from "./canary";
 import { isSame } from "./declared";
 import { loosening } from "./loosening";
-import { failsAsBefore, type Outcome } from "./outcome";
+import { failsAsBefore, passesIn, type Outcome } from "./outcome";
 import type { Mixture, Rewrite } from "./rewrites";
 
 /**
@@ -72,7 +72,8 @@ export async function prove(trial: Trial): Promise<Finding> {
   const unknown = results.find(({ reason }) => reason);
   if (unknown?.reason) return { ...found, kind: "untested", reason: { about: unknown.command, ...unknown.reason } };
 
-  const without = await withoutChange(trial, "onlyTests");
+  const { without, cutShort } = await withoutChange(trial, results);
+  if (cutShort) return { ...found, kind: "untested", reason: { code: "cut-short", about: trial.show(cutShort) } };
   // What it removes is among the rewrites.
   const weakened = trial.weakenings.flatMap(({ kind, path }) => (kind === "removes" ? [] : path));
   const isSuspect = without === "failed" || trial.weakenings.length > 0;
@@ -110,14 +111,19 @@ async function explain(trial: Trial, check: Check, run: Outcome): Promise<Partia
   };
 }
 
-async function withoutChange(trial: Trial, tree: Tree): Promise<Finding["without"]> {
+/** `cutShort` is a check in which fewer of the same tests pass with the change, as where its code ends the run early. */
+async function withoutChange(
+  trial: Trial,
+  results: readonly Outcome[],
+): Promise<Pick<Finding, "without"> & { cutShort?: Check }> {
   let without: Finding["without"] = "passed";
-  for (const check of trial.checks) {
-    const outcome = (await trial.run(check, tree))?.outcome;
-    if (outcome === "failed") return "failed";
-    if (outcome !== "passed") without = undefined;
+  for (const [index, check] of trial.checks.entries()) {
+    const run = await trial.run(check, "onlyTests");
+    const hasMore = run && passesIn(run) > passesIn(results[index] ?? run);
+    if (run?.outcome === "failed") return { without: "failed", ...(hasMore && { cutShort: check }) };
+    if (run?.outcome !== "passed") without = undefined;
   }
-  return without;
+  return { without };
 }
 
 async function restsOn(

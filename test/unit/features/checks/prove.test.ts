@@ -11,6 +11,9 @@ describe("the finding from a check's runs", () => {
   const check = { command: "npm test", folder: "/p" };
   for (const [expected, runs, more] of [
     ["proven", { changed: pass, onlyTests: fail }],
+    ["proven", { changed: exit(0, "9 passing\n2 passed"), onlyTests: exit(1, "8 passing\n1 failing") }],
+    ["untested: cut-short", { changed: pass, onlyTests: exit(1, "8 passing\n1 failing") }],
+    ["untested: cut-short", { changed: exit(0, "# pass 1\n# fail 0"), onlyTests: exit(1, "# pass 2\n# fail 1") }],
     ["passed", { changed: pass, onlyTests: pass }],
     ["passed", { changed: pass }],
     ["passed", { changed: pass, onlyTests: slow }],
