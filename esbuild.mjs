@@ -29,6 +29,9 @@ const splitVendors = (except = []) => ({
   },
 });
 
+/** Each takes a millisecond or two, and a start needs none. They have only their default export. */
+const LOADED_AT_FIRST_USE = /^node:(dns|readline|tls|zlib)$/;
+
 // esbuild copies an outside module's members for each file that imports it. Through one module of ours, it does so once.
 const shareOutsideModules = {
   name: "share-outside-modules",
@@ -37,7 +40,9 @@ const shareOutsideModules = {
       kind === "import-statement" && namespace === "file" ? { path, namespace: "outside" } : { path, external: true },
     );
     plugin.onLoad({ filter: /./, namespace: "outside" }, ({ path }) => ({
-      contents: `export * from "${path}"; export { default } from "${path}";`,
+      contents: LOADED_AT_FIRST_USE.test(path)
+        ? `export default new Proxy({}, { get: (_, name) => require("${path}")[name] });`
+        : `export * from "${path}"; export { default } from "${path}";`,
     }));
   },
 };

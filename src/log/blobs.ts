@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { gunzipSync } from "node:zlib";
+import zlib from "node:zlib";
 import { hashOf, held, LargeBytes, MAX_HELD_BYTES, spooled, type Bytes } from "../support/bytes";
 import { parseJson } from "../support/json";
 import { diffLines, sharedEnds } from "../support/line-diff";
@@ -135,7 +135,7 @@ function readWhole(file: string): Buffer | undefined {
   const plain = readIfPresent(file);
   const compressed = plain ? undefined : readIfPresent(file + COMPRESSED);
   try {
-    return compressed ? gunzipSync(compressed) : plain;
+    return compressed ? zlib.gunzipSync(compressed) : plain;
   } catch {
     return undefined;
   }

@@ -2,7 +2,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
-import { gzip } from "node:zlib";
+import zlib from "node:zlib";
 import { MAX_HELD_BYTES } from "../support/bytes";
 import { ownPath } from "../support/home";
 import { replaceFile } from "../support/storage";
@@ -31,7 +31,7 @@ export async function compressOldChats(home: string, signal: AbortSignal): Promi
         const { size } = await statOf(blob);
         // A large one is streamed from where it lies.
         if (!isBlobName(path.basename(blob)) || size < SMALLEST_COMPRESSED || size > MAX_HELD_BYTES) continue;
-        replaceFile(blob + COMPRESSED, await promisify(gzip)(await fs.readFile(blob)));
+        replaceFile(blob + COMPRESSED, await promisify(zlib.gzip)(await fs.readFile(blob)));
         await fs.rm(blob, { force: true });
       }
     }

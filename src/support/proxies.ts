@@ -9,6 +9,9 @@ const PLAIN = ["http_proxy", "HTTP_PROXY"];
 const ANY = ["all_proxy", "ALL_PROXY"];
 const SCHEMES = ["http:", "https:", "socks:", "socks5:"];
 
+/** Node's pattern for IPv6 takes milliseconds to compile, which each start would pay. */
+const ipVersion = (text: string): number => (text.includes(":") ? net.isIP(text) : net.isIPv4(text) ? 4 : 0);
+
 export const hasProxy = (env: NodeJS.ProcessEnv): boolean =>
   [...SECURE, ...PLAIN, ...ANY].some((it) => env[it]?.trim());
 
@@ -45,7 +48,7 @@ export function isExempt(list: string, url: URL): boolean {
   const host = url.hostname.replace(/^\[|\]$|\.$/g, "");
   const port = url.port || (url.protocol === "https:" ? "443" : "80");
   return (list.toLowerCase().match(/[^\s,;"']+/g) ?? []).some((entry) => {
-    const [, name = entry, onlyPort = port] = net.isIPv6(entry) ? [] : (/^(.+):(\d+)$/.exec(entry) ?? []);
+    const [, name = entry, onlyPort = port] = ipVersion(entry) === 6 ? [] : (/^(.+):(\d+)$/.exec(entry) ?? []);
     return onlyPort === port && covers(name.replace(/[[\]]|\.$/g, ""), host);
   });
 }
@@ -53,19 +56,19 @@ export function isExempt(list: string, url: URL): boolean {
 function covers(name: string, host: string): boolean {
   if (name === "<local>") return !/[.:]/.test(host);
   const [address = "", bits] = name.split("/");
-  if (net.isIP(address)) return inRange(host, address, bits);
+  if (ipVersion(address)) return inRange(host, address, bits);
   const pattern = name
     .replace(/^\*?\./, "")
     .replace(/[^\w*]/g, "\\$&")
     .replace(/\*+/g, ".*");
   // A name covers its subdomains. An address has none.
-  return new RegExp(`^${net.isIP(host) ? "" : "(.+\\.)?"}${pattern}$`).test(host);
+  return new RegExp(`^${ipVersion(host) ? "" : "(.+\\.)?"}${pattern}$`).test(host);
 }
 
 function inRange(host: string, address: string, bits: string | undefined): boolean {
-  const [family, width] = net.isIPv6(address) ? (["ipv6", 128] as const) : (["ipv4", 32] as const);
+  const [family, width] = ipVersion(address) === 6 ? (["ipv6", 128] as const) : (["ipv4", 32] as const);
   const prefix = bits === undefined ? width : Number(/^\d+$/.exec(bits)?.[0]);
-  if (!(prefix <= width) || net.isIP(host) !== net.isIP(address)) return false;
+  if (!(prefix <= width) || ipVersion(host) !== ipVersion(address)) return false;
   const range = new net.BlockList();
   range.addSubnet(address, prefix, family);
   return range.check(host, family);

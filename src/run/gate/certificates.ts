@@ -2,6 +2,7 @@
 // the first command, so these are P-256 certificates, made in a millisecond: the libraries take RSA, or a newer Node.
 import { createHash, generateKeyPairSync, randomBytes, sign, X509Certificate, type KeyObject } from "node:crypto";
 import net from "node:net";
+import tls from "node:tls";
 import { realPathIfPresent, textOf } from "../files";
 
 const DAY_MS = 86_400_000;
@@ -70,8 +71,7 @@ export function trustedBy(env: NodeJS.ProcessEnv, ...files: (string | undefined)
     );
   const system = read(SYSTEM_BUNDLES);
   const own = read([...BUNDLE_VARIABLES.map((name) => env[name]), ...files]);
-  const usual = system.length > 0 ? system : process.getBuiltinModule("node:tls").rootCertificates;
-  return [...new Set([...usual, ...own])];
+  return [...new Set([...(system.length > 0 ? system : tls.rootCertificates), ...own])];
 }
 
 /** In Java's JKS format, with the usual password. */

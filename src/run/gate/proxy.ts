@@ -10,7 +10,7 @@ import { Readable, type Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import tls from "node:tls";
-import { gunzipSync } from "node:zlib";
+import zlib from "node:zlib";
 import type { Dispatcher } from "undici";
 import { rootCause } from "../../support/terminal-text";
 import { trustedBy } from "./certificates";
@@ -69,7 +69,7 @@ async function download(url: URL, method: string, given: object, passed: Passed)
   const answer = await dispatcher.request({ origin: url.origin, path: url.pathname + url.search, method, headers });
   const { statusCode: status, body } = answer;
   const page = index && status === 200 && method === "GET" ? await buffer(body) : undefined;
-  const text = page && String(answer.headers["content-encoding"] === "gzip" ? gunzipSync(page) : page);
+  const text = page && String(answer.headers["content-encoding"] === "gzip" ? zlib.gunzipSync(page) : page);
   const origins = index && text ? fileOrigins(index, url.href, text) : [];
   const redirect = status >= 300 && status < 400 ? webUrl(answer.headers.location, url.href)?.href : undefined;
   await call("answered", { url: url.href, method, status, origins, redirect });

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { deflateSync } from "node:zlib";
+import zlib from "node:zlib";
 import { held } from "../../support/bytes";
 import { pace } from "../../support/pace";
 import { pathWithin } from "../../workspace/boundary";
@@ -179,9 +179,13 @@ export async function copyObjects(
   for (const id of lacking.filter((it) => masked.has(it))) {
     await pace();
     const text = `[masked:${id.slice(0, 6)}]\n`;
-    fs.writeFileSync(placeOf("objects", id.slice(0, 2), id.slice(2)), deflateSync(`blob ${text.length}\0${text}`), {
-      flag: "wx",
-    });
+    fs.writeFileSync(
+      placeOf("objects", id.slice(0, 2), id.slice(2)),
+      zlib.deflateSync(`blob ${text.length}\0${text}`),
+      {
+        flag: "wx",
+      },
+    );
   }
 }
 

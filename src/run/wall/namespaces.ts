@@ -3,7 +3,7 @@
 // them, so this works where nothing but bubblewrap may make one, and its children have no capabilities.
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
+import readline from "node:readline";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { pace } from "../../support/pace";
@@ -47,7 +47,7 @@ export class Holder {
     const child = (this.child = spawn(file, [...args, "/bin/sh"], { cwd: "/", env, detached: true }));
     child.on("error", (error) => (this.complaints += explain(error))).stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.complaints += text.slice(0, 2000)));
-    createInterface(child.stdout).on("line", (line) => {
+    readline.createInterface(child.stdout).on("line", (line) => {
       // bubblewrap tells that before it lets its child start.
       if (!this.pid && !/^\d+$/.test(line)) this.firstPid ||= Number(/"child-pid": *(\d+)/.exec(line)?.[1] ?? 0);
       else this.waiting.shift()?.(line);

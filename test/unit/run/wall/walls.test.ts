@@ -222,7 +222,7 @@ withBubblewrap("a wall's proof", () => {
 
   it("names all that gets through where nothing confines", async () => {
     const none = leaking(async (_, program) => ({ ending: await runChild(program) }));
-    assert.match((await causeOf(none))!, /could write outside.*your version.*not shown.*hidden.*socket.*loopback/);
+    assert.match((await causeOf(none))!, /could write outside.*your own files.*not shown.*hidden.*socket.*loopback/);
   });
 
   it("fails for a single leak, and for a command that did not run", async () => {
