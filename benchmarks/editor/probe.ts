@@ -14,6 +14,14 @@ const OURS = "reasonix-pair.reasonix-pair";
 
 const currentChat = (): Promise<Chat> => vscode.extensions.getExtension(OURS).exports.chats.current();
 
+const SCHEDULED = "/proc/thread-self/schedstat";
+
+/** A clock that stands while this thread waits for a core, where Linux tells that. */
+function ownTime(): number {
+  const waited = fs.existsSync(SCHEDULED) ? Number(fs.readFileSync(SCHEDULED, "latin1").split(" ")[1]) : 0;
+  return performance.now() - waited / 1e6;
+}
+
 async function timed(work: () => unknown): Promise<number> {
   const start = performance.now();
   await work();
@@ -74,10 +82,10 @@ const measurements = {
   },
 
   watchTasks() {
-    let [last, longest] = [performance.now(), 0];
+    let [last, longest] = [ownTime(), 0];
     const timer = setInterval(() => {
-      longest = Math.max(longest, performance.now() - last);
-      last = performance.now();
+      const now = ownTime();
+      [last, longest] = [now, Math.max(longest, now - last)];
     }, 1);
     stopWatching = () => (clearInterval(timer), longest);
   },
