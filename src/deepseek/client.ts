@@ -246,7 +246,7 @@ export class DeepSeekClient {
         const response = await (this.options.fetch ?? fetch)(`${url as string}${this.endpoint.query}`, {
           ...asked,
           headers,
-          redirect: asked?.method === "POST" ? "manual" : "follow",
+          redirect: asked?.body instanceof Uint8Array ? "manual" : "follow",
         });
         if (response.ok) return watch(response);
         const [text, location] = [await response.text(), response.headers.get("location")];
