@@ -44,5 +44,6 @@ export function mayBeWrittenSince({ mtimeMs, ctimeMs }: Stamp, time: number): bo
 export async function untilSettled(stamps: readonly Stamp[]): Promise<void> {
   const left = ({ ctimeMs }: Stamp): number => tick(ctimeMs) - Math.max(0, Date.now() - ctimeMs);
   const ms = stamps.reduce((longest, stamp) => Math.max(longest, left(stamp)), 0);
-  if (ms > 0) await sleep(ms);
+  // A timer counts whole milliseconds, and so can be one early.
+  if (ms > 0) await sleep(Math.ceil(ms) + 1);
 }

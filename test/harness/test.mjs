@@ -31,6 +31,8 @@ const USUAL_LAYERS = LAYERS.filter((layer) => layer !== "windows" || WINDOWS || 
 const JOBS_AT_ONCE = Number(process.env.REASONIX_PAIR_JOBS) || Math.min(os.availableParallelism() + 1, 6);
 /** A process grows with each test, and starts programs the more slowly the larger it is. */
 const UNIT_SHARDS = 6;
+/** Of a job that failed, so that the end of a long log says why. */
+const REPEATED_CHARACTERS = 3000;
 
 function once(work) {
   let result;
@@ -117,7 +119,8 @@ async function runJob({ layer, part, run }) {
   const result = await run().catch((error) => ({ status: 1, output: error.message }));
   const seconds = Math.round((Date.now() - started) / 1000);
   console.log(`\n== ${title} (${seconds} s) ==\n${result.output.trimEnd()}\n`);
-  return { layer, title, seconds, ...tally(result, { isMocha: MOCHA_LAYERS.includes(layer) }) };
+  const end = result.output.trimEnd().slice(-REPEATED_CHARACTERS);
+  return { layer, title, seconds, end, ...tally(result, { isMocha: MOCHA_LAYERS.includes(layer) }) };
 }
 
 const total = (results, key) => results.reduce((sum, result) => sum + result[key], 0);
@@ -127,8 +130,8 @@ function describe(results) {
 }
 
 function printTally(results) {
-  const failed = results.filter((result) => result.failed > 0);
-  if (failed.length > 0) console.log(`Failures are above, under: ${failed.map(({ title }) => title).join("; ")}\n`);
+  for (const { title, end } of results.filter(({ failed }) => failed > 0))
+    console.log(`== Failed: ${title} ==\n${end}\n`);
   for (const layer of LAYERS) {
     const own = results.filter((result) => result.layer === layer);
     const skipped = total(own, "skipped") > 0 ? `, ${total(own, "skipped")} skipped` : "";
