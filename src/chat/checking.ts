@@ -1,6 +1,7 @@
 // What features share of the project's checks. One part judges a change by them, another runs them, and any can read
 // the verdict.
 import type { Finding, Verdict } from "../protocol/verdict";
+import { needsFolder } from "../support/errors";
 import type { PathChange } from "../workspace/path-state";
 import type { Ending } from "../workspace/processes/child";
 
@@ -30,7 +31,7 @@ export interface CheckRun {
 }
 
 export interface CleanRun {
-  /** Files that are there with another content. */
+  /** Files and folders that are there with another content. */
   standIns?: readonly string[];
   /** It takes longer to make, and even a folder of the user's can be renamed in it. */
   thorough?: boolean;
@@ -45,10 +46,23 @@ export interface CheckLimits {
   timeoutMs: number;
 }
 
+/** What a check can read outside the roots. */
+export interface Surroundings {
+  /** Around the roots, with ignore rules of their own. */
+  repositories: string[];
+  /** Files and folders in which everything counts. */
+  others: string[];
+  /** No check finds these. */
+  hidden: string[];
+}
+
 export interface CheckRunner {
   hasSandbox(): Promise<boolean>;
   /** Whether a wall keeps a check in the sandbox from the user's own files. */
   isConfined(): boolean;
+  surroundings(): Surroundings;
+  /** Changes when a program that these checks may start is another, or has other packages. */
+  toolchainOf(checks: readonly Check[]): string;
   /** The manifests and lockfiles among these that need an install. */
   needInstall(changes: readonly PathChange[]): string[];
   /** On the user's files with each `after` in place, and the install that those need. What it writes is dropped. */
@@ -80,6 +94,12 @@ export interface CheckingPart {
   tryTests?(code: readonly PathChange[], tests: readonly PathChange[]): Promise<"passed" | "failed" | undefined>;
   /** What the checks say of some other change to the user's files. Nothing of it is kept. */
   tryChange?(changes: readonly PathChange[]): Promise<Finding>;
+}
+
+export function runnerOf({ parts }: { parts: readonly CheckingPart[] }): CheckRunner {
+  const runner = parts.find((part) => part.checkRunner)?.checkRunner;
+  if (!runner) throw needsFolder();
+  return runner;
 }
 
 /** Looks at the files again. Undefined where the chat has changed nothing. */

@@ -10,14 +10,14 @@ export interface Verdict extends Finding {
   card?: string;
   /** The card asks for a check, and offers these commands. */
   offers?: string[];
-  /** The logs that no check read. */
+  /** The logs and caches that no check read. */
   unread?: string[];
 }
 
-/** Whether a write to this log could make a green mark untrue. */
+/** Whether a write to this log or cache could make a green mark untrue. */
 export function followsLog(verdict: Verdict | undefined, log: string): boolean {
   const isGreen = verdict?.standing === "current" && (verdict.kind === "proven" || verdict.kind === "passed");
-  return isGreen && !verdict.unread?.includes(log);
+  return isGreen && !verdict.unread?.some((it) => log === it || log.startsWith(`${it}/`));
 }
 
 function reasonTexts(about: string): Record<Reason["code"], string> {

@@ -6,7 +6,9 @@ import { isSide } from "./proposals";
 
 const PAUSE_MS = 150;
 /** These change all the time, and no verdict rests on them. */
-const NOISE = /\/(\.git\/(?!HEAD$|refs\/|reftable\/)|node_modules\/\.(cache|vite)|__pycache__\/)/;
+const NOISE = /\/\.git\/(?!HEAD$|refs\/|reftable\/)/;
+/** So do these, on which only a green verdict is worth a look. */
+const LOG_OR_CACHE = /\.log$|\/(\.(cache|vite|next)|__pycache__)\//;
 
 /** Has the chats that show a verdict look again when a file changes, or is typed in. */
 export function watchVerdicts(chats: OpenChats): vscode.Disposable {
@@ -32,11 +34,11 @@ export function watchVerdicts(chats: OpenChats): vscode.Disposable {
   return vscode.Disposable.from(watchProject(changed), { dispose: () => clearTimeout(timer) });
 }
 
-/** Calls `listener` whenever something changes that a verdict may rest on, with its path if it is a log. */
+/** Calls `listener` whenever something changes that a verdict may rest on, with its path if it is a log or a cache. */
 export function watchProject(listener: (log?: string) => void): vscode.Disposable {
   const changed = (uri: vscode.Uri): void => {
     if ((uri.scheme === "file" || isSide(uri)) && !NOISE.test(uri.path))
-      listener(uri.path.endsWith(".log") ? uri.fsPath : undefined);
+      listener(LOG_OR_CACHE.test(uri.path) ? uri.fsPath : undefined);
   };
   const typed = ({ document: { uri }, contentChanges }: vscode.TextDocumentChangeEvent): void => {
     // An event without changes says that the file became dirty or clean, which is all that counts until it is saved.

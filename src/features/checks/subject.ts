@@ -1,7 +1,7 @@
 // What a verdict is about: the change, its checks, and the whole tree that Apply would leave.
 import { createHash, randomUUID } from "node:crypto";
 import { Mutex } from "async-mutex";
-import type { Check, Site } from "../../chat/checking";
+import { runnerOf, type Check, type Site } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import { factIn } from "../../log/chat-log";
@@ -18,7 +18,7 @@ import { Disk, type DiskState } from "./disk";
 import { headsAfter } from "./head";
 import { TestParts, type ChangedFile } from "./test-parts";
 
-type Needs = Services<"frontEnd" | "log" | "review"> & { declared: DeclaredChecks };
+type Needs = Services<"frontEnd" | "log" | "review" | "parts"> & { declared: DeclaredChecks };
 type States = Map<string, PathState | undefined>;
 
 export interface Subject {
@@ -159,12 +159,14 @@ export class Subjects {
     const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
     if (obstacle) return { ...subject, obstacle };
 
-    this.disk ??= new Disk(workspace.roots, frontEnd.env);
-    const [disk, heads] = await Promise.all([
+    const runner = runnerOf(this.chat);
+    this.disk ??= new Disk(workspace.roots, frontEnd.env, () => runner.surroundings());
+    const [disk, branches] = await Promise.all([
       seen ?? this.disk.look(new Set(onDisk.keys()), log.lastingFact(VERDICT)?.unread ?? [], frozen),
       headsAfter(workspace.roots, frontEnd.env, commits.pending(), frozen),
     ]);
     this.seen = disk;
+    const heads = `${branches}\n${runner.toolchainOf(checks)}`;
     const ownMarks = (changes: readonly PathChange[]): [string, bigint][] =>
       [...new Map([...onDisk, ...statesOf(changes, "after")])]
         .filter(([file, state]) => written.has(file) || !sameState(state, onDisk.get(file)))

@@ -1,9 +1,15 @@
 // Gives `prove` its runs: each in the right tree, and none twice.
-import type { Check, CheckLimits, CheckRun, CheckRunner, Site } from "../../chat/checking";
+import {
+  runnerOf,
+  type Check,
+  type CheckLimits,
+  type CheckRun,
+  type CheckRunner,
+  type Site,
+} from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import { allPending, proposalOf } from "../../chat/review";
 import type { Finding } from "../../protocol/verdict";
-import { needsFolder } from "../../support/errors";
 import { canariesOf, withBroken } from "./canary";
 import type { DeclaredChecks } from "./declared";
 import { outcomeOf, type Outcome } from "./outcome";
@@ -28,9 +34,7 @@ export class Trials {
   constructor(private readonly chat: Needs) {}
 
   get runner(): CheckRunner {
-    const runner = this.chat.parts.find((part) => part.checkRunner)?.checkRunner;
-    if (!runner) throw needsFolder();
-    return runner;
+    return runnerOf(this.chat);
   }
 
   /** The model's own run of a check, on this very tree. */

@@ -9,6 +9,7 @@ import {
   type CheckRunner,
   type CleanRun,
   type Site,
+  type Surroundings,
 } from "../../chat/checking";
 import type { Services } from "../../chat/feature";
 import type { ChatPart } from "../../chat/part";
@@ -16,6 +17,7 @@ import { allPending, proposalOf } from "../../chat/review";
 import { factKey } from "../../log/chat-log";
 import { unsavedFiles } from "../../proposal/content";
 import { isCachePath } from "../../run/cache-folders";
+import { isFolder } from "../../run/files";
 import type { Layer, Runner, RunOptions } from "../../run/runner";
 import { t } from "../../support/l10n";
 import { pathWithin } from "../../workspace/boundary";
@@ -29,6 +31,7 @@ import { installFor, namesDependencies, type Install } from "./dependencies";
 import { runInShell } from "./output";
 import type { Reached } from "./reached";
 import type { Runners } from "./runners";
+import { surroundingsOf, toolchainOf } from "./surroundings";
 
 type Needs = Services<"frontEnd" | "log" | "review" | "parts" | "programs"> & {
   runners: Runners;
@@ -41,6 +44,8 @@ type Needs = Services<"frontEnd" | "log" | "review" | "parts" | "programs"> & {
 /** Set once anything but a check could write in the model's tree. Not all that it leaves can be listed, such as a link. */
 const WORKED_IN = factKey<true>("sandboxWorkedIn");
 const STAND_IN: PathState = { kind: "file", bytes: Buffer.from("\n") };
+/** Any path that is looked up in the folder leads through it. */
+const NO_FOLDER: PathState = { kind: "link", target: "left-out-of-this-run" };
 const KEPT_OUTPUT = 1_000_000;
 const INSTALL_FAILED = "reasonix-pair: the install failed";
 /** Behind the wall, retries would only wait for a network that is not there. */
@@ -68,6 +73,14 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     return this.chat.runners.cleanTrees.traits.confined;
   }
 
+  surroundings(): Surroundings {
+    return surroundingsOf(this.chat);
+  }
+
+  toolchainOf(checks: readonly Check[]): string {
+    return toolchainOf(checks, this.chat.frontEnd.env);
+  }
+
   needInstall(changes: readonly PathChange[]): string[] {
     const needsAny = this.installsFor(changes).length > 0;
     return needsAny ? changes.map(({ file }) => file).filter(namesDependencies) : [];
@@ -84,7 +97,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
       return `(cd${quoted([cwd], "bash")} && export ${NO_RETRIES} && ${command}) || { echo "${INSTALL_FAILED}"; exit 1; }\n`;
     });
     const layer = new Map(changes.map(({ file, after }) => [file, after]));
-    for (const file of how.standIns ?? []) layer.set(file, STAND_IN);
+    for (const file of how.standIns ?? []) layer.set(file, isFolder(file) ? NO_FOLDER : STAND_IN);
     const more = { ...how, watched: how.standIns, thorough: how.thorough || this.renames };
     const trees = this.chat.runners[how.withheld ? "withheldTrees" : "cleanTrees"];
     const run = await this.cleanTree.runExclusive(() => this.run(trees, check, layer, limits, first.join(""), more));

@@ -22,11 +22,17 @@ const skillFolders = whileFilesStay((home: string): string[] => {
   return [...shelves, ...skills.filter((it) => look(`${it}/SKILL.md`))];
 });
 
+/** The top of each root's repository, or else the root. */
+export function repositoriesOf({ frontEnd, programs }: Needs): string[] {
+  const userHome = path.dirname(frontEnd.home);
+  const tops = programs.roots().map((root) => foldersFromTop(root, userHome)[0]);
+  return tops.filter((top) => !isWithin(top, userHome));
+}
+
 /** The rest of each root's repository, the user's skills, and what they have named. */
-export function shownFolders({ frontEnd: { home }, programs }: Needs): string[] {
-  const [roots, userHome] = [programs.roots(), path.dirname(home)];
-  const tops = roots.map((root) => foldersFromTop(root, userHome)[0]).filter((top) => !isWithin(top, userHome));
-  return [...tops, ...skillFolders(home), ...readShown(home, roots[0])];
+export function shownFolders(chat: Needs): string[] {
+  const { home } = chat.frontEnd;
+  return [...repositoriesOf(chat), ...skillFolders(home), ...readShown(home, chat.programs.roots()[0])];
 }
 
 /** What every command is shown is nothing to ask about, unless it looks like a secret. */

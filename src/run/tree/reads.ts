@@ -1,4 +1,4 @@
-// Whether a command has read a file: the first read after a write moves its access time.
+// Whether a command has read a file, or gone through a link: the first read after a write moves its access time.
 import fs from "node:fs";
 import { look } from "../files";
 import { respeller } from "./spelling";
@@ -17,11 +17,12 @@ export async function watchReads(
   for (const file of files) {
     const mark = (entry: string): void => {
       // A build goes by the time that the user's file has.
-      const reset = (): fs.Stats => (fs.utimesSync(entry, LONG_AGO, fs.statSync(file).mtime), fs.statSync(entry));
-      const { atimeMs } = reset();
-      fs.readFileSync(entry);
+      const reset = (): fs.Stats => (fs.lutimesSync(entry, LONG_AGO, fs.statSync(file).mtime), fs.lstatSync(entry));
+      const before = reset();
+      if (before.isSymbolicLink()) fs.existsSync(entry);
+      else fs.readFileSync(entry);
       // Not every disk keeps that time.
-      if (fs.statSync(entry).atimeMs !== atimeMs) marks.set(file, reset());
+      if (fs.lstatSync(entry).atimeMs !== before.atimeMs) marks.set(file, reset());
     };
     await surface.at(real(file), mark).catch(() => {});
   }

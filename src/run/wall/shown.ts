@@ -123,7 +123,7 @@ function wayTo(file: string): string[] {
 }
 
 /** The packages that a project finds outside itself: in a folder above, or through a link in the usual place. */
-function packagesOf(root: string): string[] {
+export function packagesOf(root: string): string[] {
   const isPackages = (folder: string): boolean =>
     !!look(`${folder}/pyvenv.cfg`) || path.basename(realPathIfPresent(folder) ?? "") === "node_modules";
   const folders = [

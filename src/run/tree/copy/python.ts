@@ -62,8 +62,8 @@ export function writePythonHook(folder: string, { files, folders }: Relocation):
   fs.writeFileSync(path.join(folder, "sitecustomize.py"), `# coding: utf-8\nFOLDERS = ${JSON.stringify(pairs)}${HOOK}`);
 }
 
-/** The files by which installs point at a folder, for each Python in one of these folders of programs. */
-export function editableInstalls(programs: readonly string[]): string[] {
+/** Where packages are installed, for each Python in one of these folders of programs. */
+export function packageFolders(programs: readonly string[]): string[] {
   const prefixes = new Set(
     programs.flatMap((folder) => (process.platform === "win32" ? [folder] : []).concat(path.dirname(folder))),
   );
@@ -71,9 +71,14 @@ export function editableInstalls(programs: readonly string[]): string[] {
     const lib = path.join(prefix, "lib");
     return [lib, ...namesIn(lib).flatMap((name) => (name.startsWith("python") ? path.join(lib, name) : []))];
   });
-  return libraries
-    .flatMap((library) => ["site-packages", "dist-packages"].map((name) => path.join(library, name)))
-    .flatMap((site) => namesIn(site).flatMap((name) => (EDITABLE.test(name) ? path.join(site, name) : [])));
+  return libraries.flatMap((library) => ["site-packages", "dist-packages"].map((name) => path.join(library, name)));
+}
+
+/** The files by which their installs point at a folder. */
+export function editableInstalls(programs: readonly string[]): string[] {
+  return packageFolders(programs).flatMap((site) =>
+    namesIn(site).flatMap((name) => (EDITABLE.test(name) ? path.join(site, name) : [])),
+  );
 }
 
 /** `pip install -e .` in the copy would leave the user's own Python importing from there for good. */

@@ -17,7 +17,7 @@ const { paths: MANY } = LARGE;
 const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
 
 const SOURCES = ["a.txt", "b.txt", "src/c.txt"];
-const LOGS = ["dev.log", "out/server.log", "out/job.tmp"];
+const LOGS = ["dev.log", "out/server.log", "out/job.tmp", "out/.next/cache/pages", "node_modules/.cache/a"];
 const IGNORED = ["x.local.json", "out/built", "node_modules/dep/index.js", "out/.gen/deep/rows.csv", ...LOGS];
 const FORMER_TEST = "! grep -qs no b.txt\n";
 /** Asserts what each of these files says. `.` is anything. */

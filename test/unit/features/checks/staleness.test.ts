@@ -3,10 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { LARGE } from "../../../../src/features/checks/subject";
 import { startChat } from "../../../support/chat";
-import { afterTest } from "../../../support/scratch";
+import { bash } from "../../../support/git";
+import { afterTest, scratchFolder } from "../../../support/scratch";
 import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux } from "../../run/tree/support";
-import { BREAK, FIX, sh, startChecked, TEST } from "./support";
+import { BREAK, FIX, PROJECT, sh, startChecked, TEST } from "./support";
 
 async function inRepository(files = {}, options = {}) {
   const h = await startChecked(files, options);
@@ -103,11 +104,11 @@ describeOnLinux("a verdict and its tree", () => {
       runner.inCleanTree = (...args) => run(...args).finally(write);
     };
 
-    it("is not moved by caches, nor by a log that no check reads, also after Apply and a reload", async () => {
+    it("is not moved by a log that no check reads, also after Apply and a reload", async () => {
       const h = await startChecked({ ...files, "tests/b.sh": "echo ran >> dev.log\n" });
       duringEachRun(h, () => append(h, "dev.log"));
       assert.equal(await h.judged(FIX, TEST), "proven");
-      for (const name of ["out/a.pyc", "out/b.log", "node_modules/.cache/x"]) h.write(name, "12");
+      h.write("out/b.log", "12");
       assert.equal(await h.looked(), "proven");
       await h.send("/apply");
       await h.reopen();
@@ -125,9 +126,9 @@ describeOnLinux("a verdict and its tree", () => {
       assert.equal(h.shown(), "proven");
     });
 
-    for (const name of [DEEP, "out/b.log"]) {
+    for (const name of [DEEP, "out/b.log", "out/.next/server/a.js", "node_modules/.cache/x"]) {
       it(`is run again at once when ${name} changes, which a check reads`, async () => {
-        const h = await startChecked(reading(name));
+        const h = await startChecked({ [name]: "1\n", ...reading(name) });
         assert.equal(await h.judged(FIX, TEST), "proven");
         append(h, name, "evil");
         assert.deepEqual([await h.looked(), await h.settled()], ["running", "failed before"]);
@@ -153,14 +154,60 @@ describeOnLinux("a verdict and its tree", () => {
     });
 
     it("is green beside one that never rests only if no check reads it", async () => {
-      for (const [read, said] of [
-        [DEEP, "passed"],
-        ["out/pages", "untested: files-changed"],
-      ]) {
-        const h = await startChecked({ ...reading(read), "out/pages": "0" });
-        duringEachRun(h, () => append(h, "out/pages"));
-        assert.equal(await h.judged(FIX), said);
+      for (const restless of ["out/pages", "out/.next/cache/pages"]) {
+        for (const read of [DEEP, restless]) {
+          const h = await startChecked({ ...reading(read), [restless]: "0" });
+          duringEachRun(h, () => append(h, restless));
+          assert.equal(await h.judged(FIX), read === DEEP ? "passed" : "untested: files-changed");
+        }
       }
+    });
+
+    it("sets a cache apart only while no check could find a new name in it", async () => {
+      const h = await startChecked({ ...reading("-s out/.next/new/a"), "out/.next/cache/pages": "0" });
+      duringEachRun(h, () => append(h, "out/.next/cache/pages"));
+      assert.equal(await h.judged(FIX), "passed");
+      h.write("out/.next/new/a", "evil");
+      assert.equal(await h.settled(), "failed before");
+    });
+  });
+
+  describe("with what lies outside the project", () => {
+    it("follows the rest of its repository", async () => {
+      const files = Object.entries({ ...PROJECT, "tests/b.sh": "grep -q good ../lib/c.txt\n" });
+      const top = scratchFolder({
+        ...Object.fromEntries(files.map(([name, it]) => [`app/${name}`, it])),
+        "lib/c.txt": "good",
+      });
+      bash(top, "git init -qb main; git add -A; git commit -qm one");
+      const h = await startChecked({}, { root: path.join(top, "app"), files: {} });
+      assert.equal(await h.judged(FIX, TEST), "proven");
+      fs.writeFileSync(path.join(top, "lib/c.txt"), "evil");
+      assert.equal(await h.settled(), "failed before");
+    });
+
+    it("follows a folder that the user has shown", async () => {
+      const data = scratchFolder({ "deep/c.txt": "good" });
+      const h = await startChecked({ "tests/b.sh": `grep -q good ${data}/deep/c.txt\n` });
+      await h.send(`/show ${data}`);
+      assert.equal(await h.judged(FIX, TEST), "proven");
+      fs.writeFileSync(path.join(data, "deep/c.txt"), "evil");
+      assert.equal(await h.settled(), "failed before");
+    });
+
+    it("follows the programs on PATH, and the packages of a Python", async () => {
+      const site = "lib/python3.12/site-packages";
+      const tools = scratchFolder({ "bin/python": "", [`${site}/dep.py`]: "" });
+      const install = (text) => fs.writeFileSync(`${tools}/bin/verify`, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+      install(`test -f ${tools}/${site}/dep.py`);
+      fs.chmodSync(`${tools}/bin/python`, 0o755);
+      const h = await startChecked({}, { settings: { checks: ["verify"] } });
+      h.env.PATH = `${tools}/bin:${h.env.PATH}`;
+      assert.equal(await h.judged(FIX), "passed");
+      fs.rmSync(`${tools}/${site}/dep.py`);
+      assert.equal(await h.settled(), "failed before");
+      install("true");
+      assert.equal(await h.settled(), "passed");
     });
   });
 
