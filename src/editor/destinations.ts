@@ -68,22 +68,24 @@ function besideChat(): vscode.ViewColumn {
   return all.find((group) => group !== activeTabGroup)?.viewColumn ?? vscode.ViewColumn.Beside;
 }
 
-/** code-server's address for a port has a path of its own, and it drops the page's. */
 async function openPreview(url: string): Promise<void> {
   const { origin, href } = new URL(url);
   const outside = await vscode.env.asExternalUri(vscode.Uri.parse(origin));
-  const base = outside.path.replace(/\/$/, "");
+  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/.test(outside.authority);
+  // Under a path of code-server's own address, the model's page could act as the editor.
+  if (outside.path.length > 1) {
+    const advice = t(
+      "The page is at {0} on the editor's machine. To open it from another, start code-server with --proxy-domain.",
+      url,
+    );
+    void vscode.window.showInformationMessage(advice);
+    return isLocal ? openLink(url) : undefined;
+  }
   // VS Code leads a loopback link through its tunnel by itself, and would take the tunnel's port for another.
-  if (!base && /^(localhost|127\.|\[::1\])/.test(outside.authority)) return openLink(url);
-  const page = new URL(`${outside.scheme}://${outside.authority}${base}${href.slice(origin.length)}`);
+  if (isLocal) return openLink(url);
+  const page = new URL(`${outside.scheme}://${outside.authority}${href.slice(origin.length)}`);
   for (const [name, value] of new URLSearchParams(outside.query)) page.searchParams.append(name, value);
   await openLink(page.href);
-  const advice = t(
-    "This editor serves the page under {0}/, so what it loads from / is missing. If it looks broken, open {1} on the editor's machine, or start code-server with --proxy-domain.",
-    base,
-    url,
-  );
-  if (base) void vscode.window.showInformationMessage(advice);
 }
 
 /** Other schemes can run commands or start programs. */

@@ -51,8 +51,8 @@ export interface RunOptions {
   network?: boolean;
   /** Paths behind the wall that this one command may read. */
   reveal?: readonly string[];
-  /** Files of the layer, of which the result tells whether it has read them. */
-  watched?: readonly string[];
+  /** Files that the tree holds once it is in step, of which the result tells whether it has read them. */
+  watched?(): readonly string[];
   /** Takes what it has changed so far, where that cannot wait for its end. The result does not repeat it. */
   onChanges?(changes: Changes): Promise<void>;
   /** Resolves once the result's changes are in the proposal, or refused. Until then no layer takes them back. */

@@ -123,7 +123,8 @@ describe("looking at a change before applying it", () => {
     });
     const link = panel.getByRole("link", { name: "Open in the browser" });
     const [page] = await Promise.all([code.page.context().waitForEvent("page"), link.click()]);
-    await page.waitForURL(/\/proxy\/\d+\/cart/);
+    await page.waitForURL(/\/cart/);
+    assert.notEqual(new URL(page.url()).origin, new URL(code.page.url()).origin);
     assert.match(await page.locator("body").innerText(), /^\/cart\?a=b%2Bc[^]*previewed/);
     await page.close();
     await code.screenshot("preview-link");

@@ -98,7 +98,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     });
     const layer = new Map(changes.map(({ file, after }) => [file, after]));
     for (const file of how.standIns ?? []) layer.set(file, isFolder(file) ? NO_FOLDER : STAND_IN);
-    const more = { ...how, watched: how.standIns, thorough: how.thorough || this.renames };
+    const more = { ...how, watched: () => how.standIns ?? [], thorough: how.thorough || this.renames };
     const trees = this.chat.runners[how.withheld ? "withheldTrees" : "cleanTrees"];
     const run = await this.cleanTree.runExclusive(() => this.run(trees, check, layer, limits, first.join(""), more));
     if (run.couldNotRename && !more.thorough) {

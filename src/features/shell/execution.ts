@@ -100,20 +100,22 @@ export class Execution implements ChatPart {
     card: string,
     controls: Controls,
   ): Promise<CommandReport> {
-    const { intake, permissions, briefing } = this.chat;
+    const { intake, permissions, briefing, runners } = this.chat;
     const { proposal } = reviewOf(this.chat);
     const { assessment, background = false, shell } = command;
     const { privateTree } = runner.traits;
     const writes = assessment.readOnly ? "none" : privateTree && permissions.now().planMode ? "drop" : "keep";
     const remarks = !privateTree && proposal.pending().length > 0 ? ["pending edits are not on disk"] : [];
     const take = async (result: Changes & Partial<CommandResult>): Promise<Omit<CommandReport, "ending">> => {
-      const source = { card, command: command.command, destroys: assessment.loss !== undefined };
+      const destroys = assessment.loss !== undefined;
+      const source = { card, command: command.command, folder: command.folder, unread: result.unread, destroys };
       return privateTree ? intake.take({ ignored: [], ...result }, source) : this.track(result, card);
     };
     let settle = (): void => {};
     const options: Omit<RunOptions, "onData"> = {
       ...{ git: proposal.commits.pending(), taken: new Promise((resolve) => (settle = resolve)) },
       ...{ writes, background, ...leave },
+      watched: () => (writes === "keep" ? runners.withholding.madeUpFiles() : []),
       async onChanges(changes) {
         const early = await take(changes);
         if (background) for (const remark of early.remarks) briefing.tell(`A job that is still running: ${remark}`);

@@ -33,6 +33,10 @@ const KEPT = factKey<string[]>("keptIgnored");
 interface Source {
   card: string;
   command?: string;
+  /** Where it ran. */
+  folder?: string;
+  /** The files with stand-ins that it is sure not to have read. */
+  unread?: readonly string[];
   destroys?: boolean;
   git?: Changes["git"];
 }
@@ -105,9 +109,10 @@ export class Intake implements ChatPart {
   async take(result: Step & Pick<Changes, "git">, source: Source): Promise<Taken> {
     const { workspace } = this.proposal;
     const { leftOut } = result;
-    const follows = result.ignored.filter(this.keptTest());
-    const kept = pastLimits(follows) ? [] : await changesFor(this.chat.runners.sandbox, follows);
     const { withholding } = this.chat.runners;
+    const [isKept, isLent] = [this.keptTest(), await withholding.lentTest(result.ignored)];
+    const follows = result.ignored.filter((it) => isKept(it) || isLent(it));
+    const kept = pastLimits(follows) ? [] : await changesFor(this.chat.runners.sandbox, follows);
     const changes = [...result.changes, ...kept].filter((change) => !withholding.isScratch(change));
     const taken = await this.propose({ ...result, changes }, { ...source, git: result.git });
     // What it built from refused changes goes with them, unless an earlier command or a job may have a share in it.
@@ -181,18 +186,30 @@ export class Intake implements ChatPart {
     await this.refreshing.waitForUnlock();
   }
 
-  private async propose(step: Step, { command, ...source }: Source): Promise<Taken & { isRefused?: boolean }> {
+  private async propose(
+    step: Step,
+    { command, folder = "", unread, ...source }: Source,
+  ): Promise<Taken & { isRefused?: boolean }> {
     const earlier = step.ignored.length > 0 ? await this.pendingDeletions() : [];
     const halves = await this.otherHalves({ ...step, command, earlier });
     const changes = [...step.changes, ...(Array.isArray(halves) ? halves : [])];
     if (changes.length === 0 && !source.git) return { remarks: [], changedFiles: false };
+    const { withholding, sandbox } = this.chat.runners;
     const refusal = Array.isArray(halves)
-      ? await this.chat.runners.withholding.refusal(changes, source.git)
+      ? ((await withholding.refusal(changes, source.git)) ??
+        (command === undefined || source.git
+          ? undefined
+          : await withholding.refusalOfDerived(step.changes, {
+              command,
+              folder,
+              unread,
+              read: (it) => sandbox.read(it),
+            })))
       : this.explain(halves);
     const { remarks, isWhole } = refusal
       ? { remarks: [refusal], isWhole: false }
       : await reviewOf(this.chat).files.takeChanges(changes, source);
-    if (isWhole) this.chat.runners.withholding.noteTaken(changes);
+    if (isWhole) withholding.noteTaken(changes);
     for (const { file, before, after } of isWhole ? [] : changes)
       if ((after ?? before)?.kind !== "folder") this.dropped.add(file);
     return { remarks, changedFiles: isWhole, isRefused: !isWhole };

@@ -22,16 +22,18 @@ import { moving } from "../../workspace/git/change";
 import { readable } from "../../workspace/git/site";
 import { INDEX } from "../../workspace/git/state";
 import { IgnoreRules } from "../../workspace/ignore";
-import type { FileState, PathChange } from "../../workspace/path-state";
+import type { FileState, PathChange, PathState } from "../../workspace/path-state";
 import { quoted } from "../../workspace/processes/shells";
 import { ANY_NAME, commandsDenier, denier, GENERATED, versionOfRules } from "../../workspace/secrets/denied";
 import { ENV_FILE, isSecretPath, PRIVATE_KEY } from "../../workspace/secrets/files";
 import {
+  encodings,
   environmentWithStandIns,
   LARGEST_WITH_STAND_INS,
   standInFor,
   withStandIns,
 } from "../../workspace/secrets/values";
+import { holderOfNewValue, variablesUsed } from "./derived";
 
 type Needs = Services<"frontEnd" | "log" | "workspace" | "proposal" | "programs" | "briefing" | "view"> & {
   /** Whether every command can reach something that a credential opens. */
@@ -44,6 +46,13 @@ interface Leave {
   reveal?: readonly string[];
   /** Its git gets those files' true texts too, for which the tree's git folder is made anew. */
   runsGit?: boolean;
+}
+
+interface Ran {
+  command: string;
+  folder: string;
+  unread: readonly string[] | undefined;
+  read(file: string): Promise<PathState | undefined>;
 }
 
 /** The private paths where such a command has written ignored files. */
@@ -65,6 +74,7 @@ export class Withholding implements ChatPart {
   private readonly standIns = new Map<string, string>();
   /** Whether each is the user's own, and not the project's test data. */
   private readonly isUntracked = new Map<string, boolean>();
+  private layer: Layer = new Map();
   private told = "";
 
   constructor(private readonly chat: Needs) {}
@@ -97,7 +107,22 @@ export class Withholding implements ChatPart {
 
   /** `layer` is by real paths. */
   async over(layer: Layer): Promise<Withheld> {
-    return (this.now = await this.find(layer));
+    return (this.now = await this.find((this.layer = layer)));
+  }
+
+  /** The secret files that hold stand-ins. */
+  madeUpFiles(): string[] {
+    return [...this.now.files].flatMap(([file, state]) => (state ? path.normalize(file) : []));
+  }
+
+  /**
+   * Tells the ignored files that a command could write only since it was lent their place. They join the proposal, so
+   * that the place can be withheld again.
+   */
+  async lentTest(ignored: readonly UnproposedFile[]): Promise<(file: UnproposedFile) => boolean> {
+    const isLent = ignored.length > 0 && [...this.leaves].some(({ network, reveal }) => network || reveal?.length);
+    const { files } = isLent ? await this.find(this.layer, []) : NOTHING_WITHHELD;
+    return ({ file }) => isLent && !!withheldAt(files, realEntry(file)) && !withheldAt(this.now.files, realEntry(file));
   }
 
   /** Is given all ignored files that commands have written. Withholding their place would lose them. */
@@ -162,6 +187,25 @@ export class Withholding implements ChatPart {
     return `all its changes were dropped: ${name} holds a made-up credential. ${HOW_TO_ASK}`;
   }
 
+  /** The same where a command may have worked a value out from a stand-in. */
+  async refusalOfDerived(changes: readonly PathChange[], ran: Ran): Promise<string | undefined> {
+    const files = this.madeUpFiles().filter((file) => !ran.unread?.includes(file));
+    const isTrue = this.chat.reachesOut() || [...this.leaves].some(({ network }) => network);
+    const variables = await variablesUsed(isTrue ? [] : [...this.variables().keys()], ran, ran.read);
+    const holder = files.length + variables.length > 0 && (await holderOfNewValue(changes, ran.command));
+    if (!holder) return undefined;
+    const [name, names] = [this.shown(holder), files.map((it) => this.shown(it))];
+    const sources = someOf([...names, ...variables.map((it) => `$${it}`)]);
+    const text = t(
+      "A command's changes were dropped: a value in {0} may be made from {1}, for which commands get stand-ins.",
+      name,
+      sources,
+    );
+    this.chat.view.notice("changes-dropped", text);
+    const way = variables.length > 0 ? 'with needs: "network" and a reason' : `after \`:${quoted(names, "bash")};\``;
+    return `all its changes were dropped: a value in ${name} may be made from the made-up credentials in ${sources}. Run it again ${way}, which asks the user`;
+  }
+
   /** The withheld paths that these changes write, leave behind, stage or commit, and the denied ones that got a mask. */
   private touchedBy(changes: readonly PathChange[], git: NonNullable<Changes["git"]>): string[] {
     const { files, isDenied, version } = this.now;
@@ -192,7 +236,7 @@ export class Withholding implements ChatPart {
 
   private madeUpWords(): string[] {
     return [...this.standIns, ...this.variables().values()].flatMap(([text, made]) =>
-      (made.match(/[^\s"'=:@,\\]{8,}/g) ?? []).filter((it) => !text.includes(it)),
+      (made.match(/[^\s"'=:@,\\]{8,}/g) ?? []).flatMap((it) => (text.includes(it) ? [] : [it, ...encodings(it)])),
     );
   }
 
@@ -203,7 +247,7 @@ export class Withholding implements ChatPart {
     return new Map(changed.map(([name, made]) => [name, [env[name] ?? "", made]]));
   }
 
-  private async find(layer: Layer): Promise<Withheld> {
+  private async find(layer: Layer, leaves = [...this.leaves]): Promise<Withheld> {
     const { workspace, frontEnd, log, programs } = this.chat;
     const users = await workspace?.secrets.list();
     const inGit = users?.inGit ?? [];
@@ -220,7 +264,7 @@ export class Withholding implements ChatPart {
     const deniers = roots.map((root) => ({ root, top: realSpelling(root), denies: commandsDenier(root) }));
     const isRuledOut = (file: string): boolean =>
       deniers.some(({ root, top, denies }) => denies(path.join(root, path.relative(top, file))));
-    const [shown, leaves] = [readShown(frontEnd.home, roots[0]).map(real), [...this.leaves]];
+    const shown = readShown(frontEnd.home, roots[0]).map(real);
 
     const denied = [...(users?.denied ?? []), ...proposed.filter((it) => isRuledOut(realEntry(it)))];
     const files = new Map<string, FileState | undefined>();

@@ -63,6 +63,7 @@ export class Checkout {
     folder.tidy(fits, copy !== undefined);
     this.repositories = new Repositories({
       ...{ env: options.env, roots: options.roots.map((root) => path.resolve(root)), relocation },
+      searched: folder.searched,
       onHost: (file) => surface.view(file),
       runGit: (cwd, args, streams) =>
         outputOf(surface.wall, { file: "git", args, cwd, env: options.env, ...streams, timeoutMs: GIT_TIMEOUT_MS }),

@@ -35,6 +35,7 @@ import {
 import { INDEX, indexEntries, isShared, readGitState, slotsWhere, type GitState } from "../../workspace/git/state";
 import { slashed } from "../files";
 import { endsOf } from "./change-ends";
+import { hasCommittedDenied } from "./denied-history";
 import {
   contentFolders,
   copyIn,
@@ -47,7 +48,7 @@ import {
 import { namesTheCopy, reachOutside } from "./git-obstacles";
 import {
   copyObjects,
-  hasStoredDenied,
+  hasDenied,
   lentFolders,
   NOTHING_WITHHELD,
   slotsToSkip,
@@ -63,6 +64,8 @@ export interface RepositoriesOptions extends Borrowing {
   env: NodeJS.ProcessEnv;
   /** Real paths. */
   roots: readonly string[];
+  /** Takes how far each history has been searched for denied files. */
+  searched: string;
   /** Commands are shown the user's version of no other folder than these. */
   showOnly(folders: ReadonlySet<string>): void;
 }
@@ -242,7 +245,10 @@ export class Repositories {
     const before = isUsable ? mark.denied : undefined;
     const isStored =
       !!folders &&
-      (before?.isStored || (await hasStoredDenied(new Git(this.users, top), skipping.slots, withheld, !isUsable)));
+      (before?.isStored ||
+        hasDenied(top, skipping.slots, withheld) ||
+        ((!isUsable || users !== kept?.users) &&
+          (await hasCommittedDenied(new Git(this.users, top), users.state, withheld, this.tree.searched))));
     const earlier = before?.isStored ? kept?.users : undefined;
     if (folders) swapCredentials(withheld, this.placesIn(folders, top));
     if (folders && isStored && users !== earlier) {

@@ -185,7 +185,7 @@ export class TreeRunner implements Runner {
     await this.turns.runExclusive(() => this.letGo());
     const { chat } = this.options;
     if (!isFolder(this.place) || (chat && (chat.hasPending() || (await this.ignoredFiles()).length > 0))) return;
-    await this.retire();
+    await removeTree(this.place, sparesOf(this.options));
   }
 
   private async execute(command: Command, layer: Layer, options: RunOptions): Promise<CommandResult> {
@@ -215,12 +215,13 @@ export class TreeRunner implements Runner {
       const { surface } = checkout;
       const allowance = { network, reveal: options.reveal, isJob: options.background };
       const named = (words: string): string[] => foldersNamedIn(words, cwd, (file) => surface.view(file));
-      const unread = options.watched && (await watchReads(surface, options.watched, this.options.roots));
+      const how = { roots: this.options.roots, likeUsers: writes === "drop", isBusy: this.running.size > 1 };
+      const findUnread = options.watched && (await watchReads(surface, options.watched(), how));
       const outcome = await (isApart
         ? checkout.runAndForget(program, allowance, MOVES.test(text) ? named(text) : [])
         : surface.wall.run(program, allowance));
       options.onEnd?.();
-      const { ending, doubt } = outcome;
+      const [{ ending, doubt }, unread] = [outcome, findUnread?.()];
       notes.push(...outcome.notes);
       const hiddenIn = (said: string): string | undefined =>
         pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
@@ -240,7 +241,7 @@ export class TreeRunner implements Runner {
         }
         return collected;
       });
-      return { ...taken, ending, obstacle, doubt, notes: [...notes, ...taken.notes], ...unread?.() };
+      return { ...taken, ending, obstacle, doubt, notes: [...notes, ...taken.notes], ...(unread && { unread }) };
     } finally {
       this.running.delete(options);
       this.answerRequest();
@@ -256,10 +257,6 @@ export class TreeRunner implements Runner {
       if (!signal.aborted) throw error;
     });
     return !signal.aborted;
-  }
-
-  private retire(): Promise<void> {
-    return removeTree(this.place, sparesOf(this.options));
   }
 
   /** Hands out what jobs have changed, and then brings the tree in step with a layer. */

@@ -17,6 +17,7 @@ const SPARE = "spare-";
 /** One for the model's commands, and one for the checks. */
 const SPARES = [1, 2];
 const COPY_LOCK = "in-use";
+const SEARCHED = "searched";
 const ELSEWHERE = "-elsewhere";
 const ONLY_ITS_OWNER = "*S-1-3-4:(OI)(CI)F";
 
@@ -76,6 +77,8 @@ export class TreeFolder {
   readonly lock: string;
   /** Another process writes this to ask for the tree. Its time is that of the last use. */
   readonly request: string;
+  /** All trees share it. */
+  readonly searched: string;
   private readonly removals = new Set<Promise<unknown>>();
 
   constructor(folder: string) {
@@ -84,6 +87,7 @@ export class TreeFolder {
     const at = (name: string): string => `${this.top}/${name}`;
     [this.files, this.filled, this.owned, this.whiteout] = [at("files"), at("filled"), at("owned"), at("whiteout")];
     [this.manifest, this.lock, this.request] = [at("manifest.json"), at("lock"), at("request")];
+    this.searched = path.join(this.top, "..", SEARCHED);
   }
 
   /** Clears away what a crash left, and without `keepsTree` the tree too. A copy's files can serve again. */
@@ -162,7 +166,9 @@ export interface StoredTree {
 /** The most recently used first. */
 export async function storedTrees(stateFolder: string): Promise<StoredTree[]> {
   const trees: StoredTree[] = [];
-  for (const folder of namesIn(stateFolder).map((name) => path.join(stateFolder, name))) {
+  for (const folder of namesIn(stateFolder).flatMap((name) =>
+    name === SEARCHED ? [] : path.join(stateFolder, name),
+  )) {
     const times = ["request", "manifest.json", "."].map((name) => look(path.join(folder, name))?.mtimeMs ?? 0);
     const used = parseInt(await ask("du", ["-skx", folder]), 10) * 1024;
     const bytes = Number.isNaN(used) ? (await new Size().addAllIn([folder])).bytes : used;

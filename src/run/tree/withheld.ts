@@ -28,9 +28,6 @@ export interface Withheld {
 /** What git writes for a denied text. */
 export const MASKED_TEXT = /^\[masked:[\da-f]{6}\]\r?$/m;
 
-/** Of those that add or delete a file, so many are searched for denied paths that are gone. */
-const NEWEST_COMMITS = 2000;
-
 export const NOTHING_WITHHELD: Withheld = { files: new Map(), isDenied: () => false, version: "", swaps: [] };
 
 /** The one of `files` that this path is, or lies in. */
@@ -99,28 +96,9 @@ export async function standInAmong(
   return texts.find(({ bytes }) => bytes && ids.includes(idOf(bytes)))?.file;
 }
 
-/** Whether a denied path is among these slots of the index, or, with `everInHistory`, was ever committed. */
-export async function hasStoredDenied(
-  users: Git,
-  slots: readonly string[],
-  { files, isDenied, version }: Withheld,
-  everInHistory: boolean,
-): Promise<boolean> {
-  const isDeniedName = (name: string): boolean => isDenied(path.join(users.top, readable(name)));
-  if (slots.some((slot) => isDeniedName(slot.slice(INDEX.length)))) return true;
-  if (!everInHistory || !version) return false;
-  // What a first commit adds is in the index, or was deleted since.
-  const log = ["-c", "log.showRoot=false", "log", "--all", "--reflog", `-${NEWEST_COMMITS}`, "--diff-filter=AD"];
-  for (const name of new Set(
-    fields(await users.read([...log, "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature"])),
-  )) {
-    await pace();
-    if (isDeniedName(name)) return true;
-  }
-  const absent = [...files.keys()].filter((file) => !files.get(file) && isDenied(file));
-  const names = namesIn(users.top, absent).filter((name) => !name.includes("\n"));
-  const question = ["--literal-pathspecs", "rev-list", "-1", "--all", "--reflog", "--full-history", "--stdin"];
-  return names.length > 0 && (await users.read(question, joined(["--", ...names.map(asGitName)], "\n"))) !== "";
+/** Whether a denied path is among these slots of the index. */
+export function hasDenied(top: string, slots: readonly string[], { isDenied }: Withheld): boolean {
+  return slots.some((slot) => isDenied(path.join(top, readable(slot.slice(INDEX.length)))));
 }
 
 /**

@@ -2,7 +2,7 @@
 import path from "node:path";
 import { held } from "../../support/bytes";
 import { whileFilesStay } from "../../workspace/file-memo";
-import { isWithin, look, realPathIfPresent, textOf } from "../files";
+import { isFolder, isWithin, look, namesIn, realPathIfPresent, textOf } from "../files";
 import { toolSettings, withoutCredentials } from "../gate/settings";
 import { TOOLS } from "../gate/tools";
 import type { Layer } from "../runner";
@@ -30,6 +30,8 @@ export interface AccessOptions {
   ceilings?: Ceilings;
 }
 
+const MOST_SHOWN_BY_FILE = 500;
+
 const shownWithSettings = whileFilesStay((env: NodeJS.ProcessEnv, roots: readonly string[], named: string[]) =>
   shownPaths(env, roots, [...named, ...TOOLS.flatMap((tool) => tool.files(env))]),
 );
@@ -44,6 +46,16 @@ const redactedSettings = whileFilesStay((env: NodeJS.ProcessEnv, network: boolea
   });
   return [...git, ...toolSettings(env, network).files];
 });
+
+/** The plain files at or under a path, unless those are too many to mount. */
+function filesIn(top: string): string[] | undefined {
+  const all = [top];
+  for (const file of all) {
+    if (isFolder(file)) all.push(...namesIn(file).map((name) => path.join(file, name)));
+    if (all.length > MOST_SHOWN_BY_FILE) return undefined;
+  }
+  return all.filter((file) => look(file)?.isFile());
+}
 
 export class Access {
   readonly zones: Zone[];
@@ -60,8 +72,11 @@ export class Access {
     this.zones = findZones(options.roots, git.around, options.env);
   }
 
-  /** `isTrees` tells what the tree has made for itself, and so need not borrow. */
-  notePathsIn(text: string, isTrees: (file: string) => boolean): void {
+  /**
+   * `isTrees` tells what the tree has made for itself, and so need not borrow. With `byFile`, a folder is shown as its
+   * files, since a socket that appears in a bound folder can be connected to.
+   */
+  notePathsIn(text: string, isTrees: (file: string) => boolean, byFile = false): void {
     for (const file of pathsIn(text, "/", "/")) {
       const zone = this.zones
         .filter(({ folder }) => isWithin(folder, file))
@@ -69,7 +84,11 @@ export class Access {
       if (zone?.kind !== "temp" || zone.folder === file) continue;
       const entry = path.join(zone.folder, file.slice(zone.folder.length).split("/")[1] ?? "");
       const stats = look(entry);
-      if (stats && !stats.isSymbolicLink() && !stats.isSocket() && !isTrees(file)) this.mentioned.add(entry);
+      if (!stats || stats.isSymbolicLink() || stats.isSocket()) continue;
+      if (byFile && stats.isDirectory()) {
+        const files = filesIn(entry) ?? (realPathIfPresent(file) === file ? filesIn(file) : undefined) ?? [];
+        for (const it of files) if (!isTrees(it)) this.mentioned.add(it);
+      } else if (!isTrees(file)) this.mentioned.add(entry);
     }
   }
 

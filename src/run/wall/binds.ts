@@ -42,6 +42,7 @@ class Binds extends Mounts {
 }
 
 class BoundCopy extends Bubblewrap<Binds> {
+  protected readonly hasOverlays = false;
   private readonly folders: PrivateFolders;
 
   constructor(
@@ -65,8 +66,11 @@ class BoundCopy extends Bubblewrap<Binds> {
         fs.rmSync(place, { recursive: true });
     }
     for (const file of mounts.pieces.flatMap(({ standIn = [] }) => standIn)) {
-      if (look(file)?.isSymbolicLink()) folders.link(file, fs.readlinkSync(file));
-      else if (!look(this.view(file))) await fs.promises.cp(file, folders.placeFor(file) ?? "").catch(() => {});
+      const [user, own] = [look(file), look(this.view(file))];
+      // bubblewrap leaves an empty file that nobody may write where it has mounted the user's.
+      const isCurrent = own && own.ctimeMs >= (user?.ctimeMs ?? 0) && (own.size > 0 || own.mode & 0o200);
+      if (user?.isSymbolicLink()) folders.link(file, fs.readlinkSync(file));
+      else if (!isCurrent) await folders.copy(file);
     }
   }
 

@@ -16,6 +16,7 @@ import { type Allowance, type Outcome, type Program, type Site, type Wall, type 
 
 export abstract class Bubblewrap<M extends Mounts> implements Wall {
   readonly access: Access;
+  protected abstract readonly hasOverlays: boolean;
   private confiner!: Confiner<M>;
   private gate: Gate | undefined;
   private mountedAs = "";
@@ -44,7 +45,7 @@ export abstract class Bubblewrap<M extends Mounts> implements Wall {
 
   /** Mounts anew if what is shown has changed. */
   async prepare(text: string, isBusy: boolean): Promise<void> {
-    this.access.notePathsIn(text, (file) => this.holds(file));
+    this.access.notePathsIn(text, (file) => this.holds(file), !this.hasOverlays);
     const layout = this.plan(this.access.shown());
     const copied = layout.pieces
       .flatMap(({ standIn = [] }) => standIn.map(look))

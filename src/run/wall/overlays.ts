@@ -161,6 +161,8 @@ export class Overlays extends Mounts<Mounted> {
 }
 
 export class OverlayWall extends Bubblewrap<Overlays> {
+  protected readonly hasOverlays = true;
+
   /** Whoever started the namespaces releases them. */
   constructor(
     options: WallOptions,

@@ -142,6 +142,14 @@ export class PrivateFolders {
     fs.symlinkSync(target, place);
   }
 
+  /** Puts the user's file in its place, where that can be read. */
+  async copy(file: string): Promise<void> {
+    const place = this.placeFor(file);
+    if (!place) return;
+    fs.rmSync(place, { recursive: true, force: true });
+    await fs.promises.copyFile(file, place).catch(() => {});
+  }
+
   /** Puts a file in a path's place. */
   write(file: string, text: string): void {
     const place = this.placeFor(file);

@@ -72,7 +72,7 @@ function isMadeOfWords(value: string): boolean {
   return /^\D/.test(value) && numbers.length <= 2 && inWords >= 0.75 * pieces.join("").replace(/\d/g, "").length;
 }
 
-function looksRandom(value: string, shortest: number): boolean {
+export function looksRandom(value: string, shortest: number): boolean {
   const isMixed = [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(value));
   if (value.length < shortest || !(isMixed || looksSecret(value))) return false;
   return /\d|[a-z][A-Z]/.test(value) && !isMadeOfWords(value);

@@ -59,7 +59,7 @@ function hide(secrets: KnownSecrets, value: string | undefined, shortest: number
 }
 
 /** As programs print a value: in a URL, JSON, XML, hex, and Base64, where it can start at any of three offsets. */
-function encodings(value: string): string[] {
+export function encodings(value: string): string[] {
   const bytes = Buffer.from(value);
   const inBase64 = [0, 1, 2].flatMap((skipped) => {
     const whole = bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3));

@@ -149,6 +149,20 @@ withBubblewrap("plain bubblewrap, where nothing else may make a namespace or mou
     assert.equal(fs.readFileSync(file, "utf8"), "user's ");
   });
 
+  it("shows a temp folder that a command names as it is now, but no socket that appears there", async () => {
+    const p = open();
+    const folder = fs.mkdtempSync("/tmp/pair-named-");
+    afterTest(() => fs.rmSync(folder, { recursive: true }));
+    fs.writeFileSync(`${folder}/a`, "one");
+    const job = p.start(`cat ${folder}/a; until [ -e go ]; do sleep 0.01; done; ls ${folder}`, { isJob: true });
+    await job.prints("one");
+    await listenAt(`${folder}/late`);
+    await p.says("touch go");
+    assert.deepEqual([(await job.done).output.trim(), (await job.done).notes], ["onea", []]);
+    fs.writeFileSync(`${folder}/a`, "two");
+    assert.equal(await p.says(`echo new > ${folder}/b; cat ${folder}/*`), "twonew");
+  });
+
   it("covers and shows a file that was replaced while the next command's confinement stood ready", async () => {
     const p = open({}, { ".nvm/login": "plum-secret" });
     p.options.hidden = [`${p.home}/.nvm/login`];

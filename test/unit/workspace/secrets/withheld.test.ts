@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { commandsDenier } from "../../../../src/workspace/secrets/denied";
 import { withStandIns } from "../../../../src/workspace/secrets/values";
@@ -109,6 +110,20 @@ needing("a wall").describe("a denied path in the sandbox", () => {
     assert.doesNotMatch(await turnedOutput(script), /TPEK/);
   });
 
+  it("is not in a long history, nor in what the user fetches while the chat is open", async () => {
+    const commit = (branch, change) =>
+      `commit refs/heads/${branch}\ncommitter T <t@example.invalid> 1 +0000\ndata 0\n${change}\n`;
+    const add = (name, text) => `M 644 inline ${name}\ndata ${text.length}\n${text}`;
+    const later = Array.from({ length: 2100 }, (_, n) => (n % 2 ? "D b.txt" : add("b.txt", "b")));
+    for (const isOpen of [false, true]) {
+      const { h, script } = await start({ ".cursorignore": "*.ledger\n" });
+      if (isOpen) await script("true");
+      const input = [add("a.ledger", "KEPT-1"), "D a.ledger", ...later].map((it) => commit("old", it)).join("");
+      execSync("git fast-import --quiet", { cwd: h.root, env: h.env, input });
+      assert.doesNotMatch(await turnedOutput(script), /TPEK/);
+    }
+  });
+
   itAtLength("is not in the history of a repository that no longer tracks it", async () => {
     const { script, real } = await start(files);
     real("git rm -rq --cached private src; printf 'private\\nsrc\\n' >> .gitignore; git commit -qam two");
@@ -168,10 +183,32 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     await h.send("/keep out");
     assert.deepEqual(h.state().pending, []);
     await run("echo B=2 >> web/.env");
-    await script("true");
-    await h.send("/keep web/.env");
+    assert.deepEqual(found(await script(PRINT)), [false, false, false, false, true]);
     await h.send("/apply");
     assert.deepEqual([h.read("web/.env"), fs.existsSync(`${h.root}/out`)], [`${files["web/.env"]}B=2\n`, false]);
+  });
+
+  it("gives the user no value that was worked out from a stand-in, and the true one once it may", async () => {
+    const sum = "sha256sum | cut -c -64";
+    const { h, run, script } = await start({ ...files, "sum.sh": `echo $DB_PASSWORD | ${sum}` }, { env });
+    assert.match(await script(`cat a.txt | ${sum} > open.txt`), /Proposed/);
+    assert.match(await script("grep PORT web/.env > port.txt"), /Proposed/);
+    assert.match(await script(`cat a.txt | ${sum} >> open.txt; echo 1 | ${sum} > later.txt`), /Proposed/);
+    assert.match(await run("sh sum.sh > sum.txt"), /dropped: a value in sum\.txt.*\$DB_PASSWORD/);
+    await script("mkdir out; sed -n 's/API_TOKEN=//p' web/.env | base64 > out/built");
+    await h.send("/keep out");
+    await h.call({
+      name: "run_background",
+      args: { command: hidden("cat web/.env; touch /tmp/up; sleep 60"), waitSec: 0 },
+    });
+    await script("until [ -e /tmp/up ]; do sleep 0.01; done");
+    assert.match(await script(`echo 2 | ${sum} > beside.txt`), /Proposed/);
+    const work = hidden(`cat web/.env | ${sum} > sum.txt`);
+    const [, first] = /dropped: a value in sum\.txt.*again after `(.*?)`/.exec(await run(work));
+    await run(`${first} ${work}`);
+    await h.send("/apply");
+    const wanted = createHash("sha256").update(files["web/.env"]).digest("hex");
+    assert.deepEqual([h.read("sum.txt"), h.exists("out")], [`${wanted}\n`, false]);
   });
 
   it("gives no stand-in to the user's git, from a variable, or after a reload", async () => {
