@@ -68,6 +68,7 @@ const sizeOf = (stats: Stats | undefined): number => (stats?.isFile() ? stats.si
 const isSpecial = (stats: Stats | undefined): boolean =>
   !!stats && !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
 const isFolder = ({ held, wasFolder }: Write): boolean => held?.isDirectory() ?? wasFolder;
+const holdsSomething = ({ children }: Entry): boolean => [...(children?.values() ?? [])].some(({ shown }) => shown);
 
 /** What the command was given: the edit, or else the user's. */
 async function stateBefore({ file, old, user }: Write): Promise<PathState | undefined> {
@@ -211,7 +212,9 @@ export class Collector {
     if (entry.bulk && !old.edited) return;
 
     const unit = old.edited ? undefined : ignoredUnitOf(write);
-    if (held?.isDirectory()) entry.leftOut = unit ? { reason: "ignored", unit } : undefined;
+    // One that was made for an edit, and still holds something, does not become a command's.
+    const isCommands = old.leftOut || !wasFolder || !old.shown || user || !holdsSomething(entry);
+    if (held?.isDirectory()) entry.leftOut = unit && isCommands ? { reason: "ignored", unit } : undefined;
     if (held?.isDirectory() ? unit || this.goesWithoutSaying(write) : await this.standsAsBefore(write)) {
       if (!held?.isDirectory()) entry.leftOut = undefined;
       return;
@@ -259,7 +262,7 @@ export class Collector {
   private goesWithoutSaying({ entry, old, user, wasFolder }: Write): boolean {
     if (old.edited) return wasFolder;
     if (user?.isDirectory() || (wasFolder && old.user)) return true;
-    return !user && [...(entry.children?.values() ?? [])].some(({ shown }) => shown);
+    return !user && holdsSomething(entry);
   }
 
   private async standsAsBefore(write: Write): Promise<boolean> {

@@ -10,6 +10,8 @@ import { Sequence } from "./sequence";
 import { HISTORY, PROJECT } from "./steps";
 
 const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? 15)];
+/** These once failed, and no other test has their case. */
+const FOUND = [2255];
 
 describeOnLinux("random commands, git, edits and jobs", () => {
   let template;
@@ -20,7 +22,7 @@ describeOnLinux("random commands, git, edits and jobs", () => {
   });
   after(() => fs.rmSync(template, { recursive: true }));
 
-  for (let seed = first; seed < first + count; seed++) {
+  for (const seed of [...Array.from({ length: count }, (_, n) => first + n), ...(process.env.SEQUENCES ? [] : FOUND)]) {
     it(`see, apply and undo what plain bash does (seed ${seed})`, async () => {
       const sequence = new Sequence(seed);
       await sequence
