@@ -57,6 +57,8 @@ await bundle({
   ...ours,
   entryPoints: { extension: "src/extension.ts", cli: "src/cli/launch.ts", index: "src/index.ts" },
 });
+// Benchmarks name more of the source, to time it as it is shipped.
+if (process.argv.length > 2) await bundle({ ...ours, entryPoints: process.argv.slice(2), entryNames: "[name]" });
 await bundle({ ...ours, entryPoints: { gate: "src/run/gate/proxy.ts", "task-runner": "src/cli/task-runner.ts" } });
 // Its library looks for its own folder only for what we do not use.
 const withoutUrl = { define: { "import.meta.url": "undefined" } };

@@ -7,6 +7,7 @@ import { parseArgs } from "node:util";
 import { chooseTree, PAIRING_VARIABLE } from "../../src/run/tree/choose";
 import { command, scratchFolder } from "../../test/harness/system.mjs";
 import { inContainer } from "../../test/support/container";
+import { builtHost } from "../support/built-host";
 import { printTable } from "../support/report";
 import { readTrajectories, RECORDED_RUNS } from "../support/trajectories";
 import { BULK_CHANGES, type BulkResult } from "./bulk";
@@ -130,6 +131,7 @@ async function measureSizes(confined: boolean): Promise<void> {
 }
 
 function measureBulk(): void {
+  builtHost();
   const rows = Object.keys(BULK_CHANGES).map((name, index) => {
     const args = ["--import", "tsx", path.join(__dirname, "bulk.ts"), String(index)];
     const { files, ms, megabytes, longestBlockMs } = JSON.parse(

@@ -1,12 +1,12 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
-import { openChat } from "../../src/host/open-chat";
 import type { Chat } from "../../src/protocol/chat";
 import type { Settings } from "../../src/protocol/settings";
 import type { Question } from "../../src/protocol/state";
 import { PAIRING_VARIABLE } from "../../src/run/tree/choose";
 import type { Body } from "../../test/simulator";
+import { builtHost } from "../support/built-host";
 import { bareFrontEnd } from "../support/front-end";
 
 export interface TimedChat {
@@ -47,10 +47,10 @@ export async function startTimedChat(
     times.push(performance.now() - repliedAt);
     lastRequest = init.body as string;
     const response = await fetch(url, init);
-    const reply = await response.arrayBuffer();
+    const reply = new Response(await response.arrayBuffer(), response);
     await between();
     repliedAt = performance.now();
-    return new Response(reply, response);
+    return reply;
   };
   const settings = () => ({
     checkForUpdates: false,
@@ -68,7 +68,7 @@ export async function startTimedChat(
     { ...env, ...address, [PAIRING_VARIABLE]: wall },
     { fetch: timedFetch, settings, flags },
   );
-  const chat = await openChat({ frontEnd, roots: [root] });
+  const chat = await builtHost().openChat({ frontEnd, roots: [root] });
   const questions: Question[] = [];
   chat.onEvent((event) => {
     const question = event.kind === "state" ? event.state.question : undefined;

@@ -32,8 +32,9 @@ export class Programs {
     return childEnvironment(this.chat.frontEnd.env, (text) => this.chat.redact(text));
   }
 
-  secretFiles(): Promise<string[]> {
-    return this.chat.secrets.files.list();
+  /** As the latest mask has found them. */
+  secretFiles(): string[] {
+    return this.chat.secrets.files.latest.files;
   }
 
   /** Output is masked as it streams, since it is shown and cut before it is logged. */

@@ -25,11 +25,11 @@ export class Risks {
     private readonly proposal: Proposal,
     private readonly model: RiskContext,
   ) {
-    this.steering = new SteeringFiles(proposal.workspace);
+    this.steering = new SteeringFiles(proposal.workspace, proposal.env);
   }
 
   endTurn(): void {
-    this.steering = new SteeringFiles(this.proposal.workspace);
+    this.steering = new SteeringFiles(this.proposal.workspace, this.proposal.env);
     this.deletedUnread.clear();
   }
 

@@ -3,7 +3,8 @@ import os from "node:os";
 import path from "node:path";
 import { foldersFromTop } from "../support/project";
 import { pathWithin } from "../workspace/boundary";
-import { askGitSync } from "../workspace/git/git";
+import { settingsAtOnce } from "../workspace/git/settings";
+import { gitFoldersAt, usersSite } from "../workspace/git/site";
 import { importsIn } from "../workspace/note-imports";
 import { realPath } from "../workspace/real-path";
 import { RULE_FOLDERS, ruleFiles } from "../workspace/rule-files";
@@ -21,7 +22,10 @@ export class SteeringFiles {
   /** Real paths, of files and of folders. They need not exist yet. */
   private readonly found = new Set<string>();
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
 
   /** The notes and the repositories above `file` count, and those above the files in `read`. */
   includes(file: string, read: Iterable<string>): boolean {
@@ -59,10 +63,10 @@ export class SteeringFiles {
   }
 
   private askGit(top: string): void {
-    const hooks = [askGitSync(top, process.env, ["rev-parse", "--git-common-dir"]).trim() + "/hooks"];
-    for (const setting of askGitSync(top, process.env, ["config", "--list", "--show-origin", "-z"]).split("\0")) {
-      if (setting.startsWith("file:")) this.add(this.resolve(top, setting.slice("file:".length)));
-      if (setting.startsWith("core.hookspath\n")) hooks.push(setting.slice("core.hookspath\n".length));
+    const hooks = [`${gitFoldersAt(usersSite({}), top)?.common ?? ".git"}/hooks`];
+    for (const { file, name, value } of settingsAtOnce(top, this.env)) {
+      if (file) this.add(this.resolve(top, file));
+      if (name === "core.hookspath") hooks.push(value);
     }
     // A hook is often a link to a script of the project.
     for (const folder of hooks.map((each) => this.resolve(top, each)))

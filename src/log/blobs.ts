@@ -15,8 +15,11 @@ export interface Blobs {
   put(data: Uint8Array | string, like?: string): string;
   /** Undefined where it is missing, or is not what was stored. */
   get(name: string): Buffer | undefined;
-  /** What `work` puts is flushed to the disk at its end, all at once, which for many is far quicker. */
-  together<Result>(work: () => Promise<Result>): Promise<Result>;
+  /**
+   * What `work` puts is flushed to the disk at its end, all at once, which for many is far quicker. Only what `lasts`
+   * is waited for, with all before it: the log is never flushed, so any other flush is through long before its record.
+   */
+  together<Result>(work: () => Promise<Result>, lasts: boolean): Promise<Result>;
   /** Its hash is its name. */
   putLarge(bytes: LargeBytes): Promise<void>;
   /** Undefined where it is not that large. Whether it is what was stored is found as it is read. */
@@ -59,6 +62,11 @@ interface Delta {
 
 export function blobsInFolder(folder: string): Blobs {
   let unflushed: Set<string> | undefined;
+  const behind = new Set<string>();
+  const flush = async (files: string[]): Promise<void> => {
+    await flushAll(files.filter((file) => fs.existsSync(file)));
+    for (const file of files) behind.delete(file);
+  };
   const readDelta = (name: string): Delta | undefined => {
     const delta = parseJson(readIfPresent(path.join(folder, `${name}.delta`))?.toString() ?? "") as Partial<Delta>;
     const usable = delta?.format === DELTA_FORMAT && isBlobName(delta.like) && Array.isArray(delta.pieces);
@@ -105,11 +113,14 @@ export function blobsInFolder(folder: string): Blobs {
     folder,
     get,
     getLarge,
-    async together(work) {
+    async together(work, lasts) {
       const files = new Set<string>();
       unflushed = files;
       const result = await work().finally(() => (unflushed = undefined));
-      await flushAll([...files]);
+      for (const file of files) behind.add(file);
+      const flushed = flush([...(lasts ? behind : files)]);
+      if (lasts) await flushed;
+      else flushed.catch(() => {});
       return result;
     },
     async putLarge(bytes) {

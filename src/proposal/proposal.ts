@@ -79,6 +79,11 @@ export class Proposal {
     return this.store.close();
   }
 
+  /** For git. */
+  get env(): NodeJS.ProcessEnv {
+    return this.store.env;
+  }
+
   /** Counts up with each change. */
   get version(): number {
     return this.store.ledger.events.size;
@@ -140,8 +145,9 @@ export class Proposal {
       const draft = new Draft(this.workspace, this.store.entries(), proposing.mayLoad);
       await proposing.change(draft);
       const card = proposing.card ?? this.options.card();
-      const { step, ...outcome } = await this.store.log.blobs.together(() =>
-        stepFor(this.store, draft, proposing, card),
+      const { step, ...outcome } = await this.store.log.blobs.together(
+        () => stepFor(this.store, draft, proposing, card),
+        false,
       );
       const git = proposing.git && (await this.commits.proposed(proposing.git, card));
       if (step.pending.length + step.gone.length > 0 || proposing.git)

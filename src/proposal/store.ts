@@ -248,7 +248,7 @@ export class ProposalStore {
             t("Another window or terminal has just decided on these edits, so this one changed no file."),
           );
         await this.recover();
-        const planned = await this.log.blobs.together(plan);
+        const planned = await this.log.blobs.together(plan, true);
         const { writes, git = [], step } = planned;
         const event = { id: newId(), ...step };
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);

@@ -3,17 +3,25 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
 const LONGEST_STRETCH_MS = 10;
-let stretchStart = 0;
+let [stretchStart, idleAtStart] = [0, 0];
 /** Those that wait get a turn of the event loop each. Woken in one, their stretches would add up. */
 let lastTurn = Promise.resolve();
 
 /** For a loop that is too tight to await `pace` in each round. */
-export const isPauseDue = (): boolean => performance.now() - stretchStart >= LONGEST_STRETCH_MS;
+export function isPauseDue(): boolean {
+  const now = performance.now();
+  if (now - stretchStart < LONGEST_STRETCH_MS) return false;
+  // Where the thread has been idle since, this is a new stretch.
+  const { idleTime } = performance.nodeTiming;
+  if (idleTime === idleAtStart) return true;
+  [stretchStart, idleAtStart] = [now, idleTime];
+  return false;
+}
 
 /** Awaited in each round of a long loop. */
 export async function pace(signal?: AbortSignal): Promise<void> {
   if (!isPauseDue()) return;
   await (lastTurn = lastTurn.then(() => nextTurn()));
   signal?.throwIfAborted();
-  stretchStart = performance.now();
+  [stretchStart, idleAtStart] = [performance.now(), performance.nodeTiming.idleTime];
 }

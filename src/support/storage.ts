@@ -83,7 +83,7 @@ export async function writePrivate(file: string, data: string | Buffer): Promise
 
 /** Appends in one write, so that processes never interleave, and steps past a line that a crash left unfinished. */
 export function appendLine(file: string, line: string): void {
-  ensureFolder(path.dirname(file));
+  if (!fs.existsSync(file)) ensureFolder(path.dirname(file));
   const handle = fs.openSync(file, "a+", OWNER_FILE);
   try {
     const { size } = fs.fstatSync(handle);

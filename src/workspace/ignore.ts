@@ -5,6 +5,7 @@ import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import ignore, { type Ignore } from "ignore";
 import { askGitSync, INERT_OPTIONS, runGit } from "./git/git";
+import { settingsAtOnce } from "./git/settings";
 import { sameStamp, statOf, type Stamp } from "./stamp";
 
 const LISTED_AT_ONCE = 10_000;
@@ -96,9 +97,8 @@ class GitFacts {
       file,
       statOf(file),
     ]);
-    const said = askGitSync(top, env, ["config", "--get-regexp", "^core\\.(excludesfile|ignorecase)$"]);
-    const setting = (name: string): string | undefined =>
-      [...said.matchAll(new RegExp(`^core.${name} ?(.*)`, "gm"))].at(-1)?.[1];
+    const said = settingsAtOnce(top, env);
+    const setting = (name: string): string | undefined => said.findLast((it) => it.name === `core.${name}`)?.value;
     this.excludeFiles = [
       path.resolve(top, setting("excludesfile")?.replace(/^~(?=\/)/, () => home) || path.join(settings, "ignore")),
       exclude,

@@ -165,7 +165,8 @@ export class ChecksInShell implements ChatPart, CheckRunner {
     if (assessed.assessment.readOnly) return run(controls);
     const judge = parts.find((part) => part.isCheck);
     const command = { command: assessed.command.trim(), folder: assessed.folder };
-    if (assessed.background || !judge?.isCheck?.(command)) {
+    const mayCount = !assessed.background && (route === "direct" || !log.lastingFact(WORKED_IN));
+    if (!mayCount || !judge?.isCheck?.(command)) {
       if (route !== "direct" && !log.lastingFact(WORKED_IN)) log.setFact(WORKED_IN, true);
       const report = await run(controls);
       if (!assessed.background && !report.changedFiles) judge?.afterCommand?.(command, report.ending);
@@ -187,7 +188,7 @@ export class ChecksInShell implements ChatPart, CheckRunner {
   /** Undefined unless it sees just what Apply would leave. */
   private async siteOf({ assessment }: AssessedCommand, route: Route): Promise<Site | undefined> {
     if (route === "direct") return allPending(proposalOf(this.chat)).length === 0 ? "real" : undefined;
-    if (route !== "sandbox" || assessment.reach?.length || this.chat.log.lastingFact(WORKED_IN)) return undefined;
+    if (route !== "sandbox" || assessment.reach?.length) return undefined;
     if (await this.chat.runners.withholding.isAtWork()) return undefined;
     return (await this.extras()).length === 0 ? "sandbox" : undefined;
   }

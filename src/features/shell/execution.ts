@@ -75,10 +75,9 @@ export class Execution implements ChatPart {
     const { shell, folder: cwd, assessment } = command;
     const env = unattended(programs.environment(), assessment.readOnly);
     const named = secretFilesOf(assessment);
-    const secretFiles = await programs.secretFiles();
+    const mask = await programs.mask(named);
     // A search that names a secret file has been approved, so that file is not left out.
-    const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : secretFiles };
-    const mask = await programs.mask([...named, ...secretFiles]);
+    const around = { dialect: shell.dialect, env, secretFiles: named.length > 0 ? [] : programs.secretFiles() };
     const line = await harden(command.command, assessment.steps, around);
     const launch = { shell, cwd, env, mask, command: line };
     const reveal = assessment.reach?.flatMap((it) => (it.private ? it.path : []));

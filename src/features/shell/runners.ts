@@ -19,7 +19,9 @@ import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import type { PrivateTree } from "../../file-tools/tree-view";
 import { pathWithin } from "../../workspace/boundary";
-import { isDependencyFolder } from "../../workspace/ignore";
+import { gitFoldersAt, usersSite } from "../../workspace/git/site";
+import { isDependencyFolder, repositoryTop } from "../../workspace/ignore";
+import { statOf } from "../../workspace/stamp";
 import { shownFolders } from "./show";
 import { Unconfined } from "./unconfined";
 import { Withholding } from "./withholding";
@@ -44,6 +46,8 @@ const USED = factKey<true>("sandboxUsed");
 /** A script's first request is out by then, and does not share the processor with the probe. */
 const PROBE_AFTER_MS = 100;
 const SYNC_AFTER_MS = 300;
+/** About 50 files. */
+const SMALL_INDEX_BYTES = 4096;
 
 /** Past this, the earlier bytes of an ignored file are taken from the copy. */
 const IGNORED_BYTES = 64 * 2 ** 20;
@@ -75,7 +79,8 @@ export class Runners implements ChatPart {
     const { identity, log, proposal } = this.chat;
     const chat = identity.file && {
       file: identity.file,
-      hasPending: () => !!proposal && proposal.pending().length + proposal.commits.pending().length > 0,
+      hasPending: () =>
+        !!proposal && !!log.lastingFact(USED) && proposal.pending().length + proposal.commits.pending().length > 0,
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
     return (this.made.sandbox ??= new TreeRunner(Object.assign(this.withheldOptions, chat && { chat })));
@@ -148,12 +153,13 @@ export class Runners implements ChatPart {
 
   /** Why a wall, or a tree, is wanted and cannot be had. */
   get problem(): RunnerProblem | undefined {
-    return this.isWanted ? (this.choice?.refusal ?? this.choice?.problem) : undefined;
+    const problem = this.choice?.refusal ?? this.choice?.problem;
+    return problem && this.isWanted ? problem : undefined;
   }
 
   /** Whether it is the user's to say if commands run on a copy. */
   get lacksOnlyWall(): boolean {
-    return this.isWanted && this.choice?.problem !== undefined && !this.choice.refusal;
+    return this.choice?.problem !== undefined && !this.choice.refusal && this.isWanted;
   }
 
   private get isWanted(): boolean {
@@ -163,9 +169,9 @@ export class Runners implements ChatPart {
 
   /** Once the probe is through. */
   private get kind(): Kind {
-    if (!this.isWanted) return "direct";
-    if (!this.problem) return "sandbox";
-    return this.lacksOnlyWall && this.unconfined.isAllowed ? "copy" : "direct";
+    if (!this.isWanted || this.choice?.refusal) return "direct";
+    if (!this.choice?.problem) return "sandbox";
+    return this.unconfined.isAllowed ? "copy" : "direct";
   }
 
   start(): void {
@@ -174,7 +180,7 @@ export class Runners implements ChatPart {
 
   /** Whether commands have a private tree, with a wall or without. */
   async hasSandbox(): Promise<boolean> {
-    if (this.isWanted) await (this.probing ??= this.probe());
+    await (this.probing ??= this.isWanted ? this.probe() : undefined);
     return this.kind !== "direct";
   }
 
@@ -244,12 +250,12 @@ export class Runners implements ChatPart {
     if (workspace && frontEnd.flags?.sandbox) await this.demandSandbox();
     // A task that nobody watches goes as far as it can first.
     else if (!this.isGuessing && !frontEnd.flags?.unwatched) await this.settle(signal);
-    // A copy is slow to make, and a chat that has run commands will again. A command meets any failure.
+    // A tree is made while the model thinks. A command meets any failure.
     const getReady = async (): Promise<void> => {
       if (!this.probing) await sleep(PROBE_AFTER_MS, undefined, { ref: false, signal: this.closing.signal });
       if (!(await this.hasSandbox()) || !this.chat.proposal || this.closing.signal.aborted) return;
       if (this.choice?.copy) await this.prepareCopy();
-      else if (log.lastingFact(USED)) await this.prepareTree();
+      else if (log.lastingFact(USED) || this.isWorthPreparing) await this.prepareTree();
     };
     this.preparing = getReady().catch((error: unknown) => void (error instanceof RunnerError && this.giveUp(error)));
   }
@@ -303,6 +309,13 @@ export class Runners implements ChatPart {
   private get isGuessing(): boolean {
     const { programs, frontEnd } = this.chat;
     return this.isWanted && !this.choice && mayHaveWall(treesFolder(frontEnd.home), programs.environment());
+  }
+
+  /** For a handful of files, an overlay is made in no time. */
+  private get isWorthPreparing(): boolean {
+    const top = repositoryTop(this.chat.programs.roots()[0]);
+    const index = top && gitFoldersAt(usersSite({}), top)?.own.concat("/index");
+    return (statOf(index || "")?.size ?? 0) > SMALL_INDEX_BYTES;
   }
 
   /** A command brings the copy in step itself, so one that comes at once is not kept waiting for the same. */

@@ -39,6 +39,8 @@ type Needs = Services<
 /** Windows takes 32,767 characters for a whole command line. */
 export const MAX_COMMAND_LENGTH = 30_000;
 export const USER_COMMAND_SECONDS = 60;
+const ASSESSMENT_LASTS_MS = 10;
+const SAMPLE = "cd . && cat > a << 'EOF' | head -1\nb\nEOF";
 
 const RUNNERS = {
   sandbox: `Commands run at once, in a private checkout that has your pending edits. What they change in the project joins the proposal, git commits too; ignored files and /tmp last between commands. Package managers can download; there is no other network. If that blocks you, give a reason and reach: one port, host, host:port or socket path; failing that needs: "network", or "direct" to apply the edits and run on the real files; the user is asked.`,
@@ -60,6 +62,9 @@ export class Commands implements ChatPart, CommandGate {
   readonly jobCards: LiveCards;
   private readonly foreground = new Foreground();
   private definitions: Tool[] | undefined;
+  /** The loop asks for a call's access, and then has it prepared. */
+  private justAssessed: { assessed: AssessedCommand; until: number } | undefined;
+  private loading: NodeJS.Timeout | undefined;
   private lastJobOfEarlierTurns = 0;
 
   constructor(private readonly chat: Needs) {
@@ -103,8 +108,17 @@ export class Commands implements ChatPart, CommandGate {
     ];
   }
 
+  /** The parser is loaded while the model thinks. A script's request is out first. */
+  async beforeRequest(): Promise<boolean> {
+    const load = (): void => void this.assess({ command: SAMPLE }).catch(() => {});
+    if (this.chat.workspace) this.loading ??= setTimeout(load, this.chat.frontEnd.flags?.scripted ? 100 : 0).unref();
+    return true;
+  }
+
   async access(request: CommandRequest): Promise<Access> {
-    const { assessment } = await this.assess(request);
+    const assessed = await this.assess(request);
+    const { assessment } = assessed;
+    this.justAssessed = { assessed, until: performance.now() + ASSESSMENT_LASTS_MS };
     if (assessment.readOnly && !request.needs) return "read";
     const isDropped =
       this.chat.permissions.now().planMode && request.needs !== "direct" && (await this.chat.runners.hasSandbox());
@@ -112,7 +126,10 @@ export class Commands implements ChatPart, CommandGate {
   }
 
   async prepare(request: CommandRequest, signal: AbortSignal): Promise<ReadyCommand> {
-    const assessed = await this.assess(request);
+    const { assessed: last, until = 0 } = this.justAssessed ?? {};
+    const isSame = last?.command === request.command && last.cwd === request.cwd && performance.now() < until;
+    const { shell, folder, assessment } = isSame ? last : await this.assess(request);
+    const assessed = { ...request, shell, folder, assessment };
     const route = await this.chat.consent.route(assessed, signal);
     if (route === "sandbox" && this.chat.runners.sandbox.traits.confined)
       await this.chat.gatekeeper.grant(request, signal);
@@ -149,6 +166,7 @@ export class Commands implements ChatPart, CommandGate {
 
   /** The runners go last, since they collect what the commands have changed. */
   async dispose(): Promise<void> {
+    clearTimeout(this.loading);
     await Promise.all([this.foreground.stopAll(), this.jobs.stopAfter()]);
     await this.chat.intake.close();
     await this.chat.runners.close();

@@ -75,6 +75,7 @@ export class Withholding implements ChatPart {
   /** Whether each is the user's own, and not the project's test data. */
   private readonly isUntracked = new Map<string, boolean>();
   private layer: Layer = new Map();
+  private madeUp: { given: string; variables: Map<string, [value: string, made: string]> } | undefined;
   private told = "";
 
   constructor(private readonly chat: Needs) {}
@@ -94,7 +95,8 @@ export class Withholding implements ChatPart {
   }
 
   environment(env: Record<string, string>, network: boolean): Record<string, string> {
-    return network || this.chat.reachesOut() ? env : environmentWithStandIns(env);
+    const made = network ? env : environmentWithStandIns(env);
+    return isDeepStrictEqual(made, env) || this.chat.reachesOut() ? env : made;
   }
 
   /** The tree has the true files for as long as the command runs, and its changes are taken. */
@@ -190,8 +192,9 @@ export class Withholding implements ChatPart {
   /** The same where a command may have worked a value out from a stand-in. */
   async refusalOfDerived(changes: readonly PathChange[], ran: Ran): Promise<string | undefined> {
     const files = this.madeUpFiles().filter((file) => !ran.unread?.includes(file));
-    const isTrue = this.chat.reachesOut() || [...this.leaves].some(({ network }) => network);
-    const variables = await variablesUsed(isTrue ? [] : [...this.variables().keys()], ran, ran.read);
+    const used = await variablesUsed([...this.variables().keys()], ran, ran.read);
+    const isTrue = (): boolean => this.chat.reachesOut() || [...this.leaves].some(({ network }) => network);
+    const variables = used.length > 0 && isTrue() ? [] : used;
     const holder = files.length + variables.length > 0 && (await holderOfNewValue(changes, ran.command));
     if (!holder) return undefined;
     const [name, names] = [this.shown(holder), files.map((it) => this.shown(it))];
@@ -242,9 +245,12 @@ export class Withholding implements ChatPart {
 
   /** Those that get a stand-in, by name. The wall keeps services' tokens from the checks too. */
   private variables(): Map<string, [value: string, made: string]> {
+    const given = JSON.stringify(this.chat.frontEnd.env);
+    if (this.madeUp?.given === given) return this.madeUp.variables;
     const env = withoutWaysOut(this.chat.programs.environment());
     const changed = Object.entries(environmentWithStandIns(env)).filter(([name, made]) => made !== env[name]);
-    return new Map(changed.map(([name, made]) => [name, [env[name] ?? "", made]]));
+    this.madeUp = { given, variables: new Map(changed.map(([name, made]) => [name, [env[name] ?? "", made]])) };
+    return this.madeUp.variables;
   }
 
   private async find(layer: Layer, leaves = [...this.leaves]): Promise<Withheld> {
@@ -296,7 +302,8 @@ export class Withholding implements ChatPart {
   private tell(): void {
     const names = (isThere: boolean): string[] =>
       [...this.now.files].flatMap(([file, state]) => (!!state === isThere ? this.shown(file) : []));
-    const variables = this.chat.reachesOut() ? [] : [...this.variables().keys()].map((name) => `$${name}`);
+    const named = [...this.variables().keys()].map((name) => `$${name}`);
+    const variables = named.length > 0 && this.chat.reachesOut() ? [] : named;
     const [absent, madeUp] = [someOf(names(false)), someOf([...names(true), ...variables])];
     const lines = [
       absent && `The user keeps these from commands, which do not find them: ${absent}.`,

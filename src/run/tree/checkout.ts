@@ -171,6 +171,12 @@ export class Checkout {
     );
   }
 
+  /** Does ahead what the next command needs. */
+  rest(isBusy: boolean): void {
+    this.surface.wall.getReady?.();
+    if (!isBusy) this.surface.rest();
+  }
+
   /** Says whether one of them is news. */
   noteRenamed(folders: readonly string[]): boolean {
     const count = this.renamed.size;

@@ -72,6 +72,11 @@ export function stampOfGit(site: Site, { own, common }: GitFolders): string {
   return stamps.join("\n");
 }
 
+/** What such a stamp says of all else. */
+export function withoutIndex(stamp: string): string {
+  return stamp.replace(/^.*[\\/]index( [\d.]+){4}\n/gm, "");
+}
+
 /** A digest of the settings and the hooks. */
 export function settingsDigest(site: Site, { common }: GitFolders): string {
   const files = SETTINGS.map((name) => path.join(common, name));

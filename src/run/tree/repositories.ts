@@ -43,6 +43,7 @@ import {
   repositoryFolders,
   settingsDigest,
   stampOfGit,
+  withoutIndex,
   type Borrowing,
 } from "./git-folder";
 import { namesTheCopy, reachOutside } from "./git-obstacles";
@@ -307,7 +308,8 @@ export class Repositories {
       );
     kept.settings = settings;
     try {
-      const state = await this.stateOf(this.tree, kept);
+      const isOnlyIndex = withoutIndex(stamp) === withoutIndex(kept.tree.stamp);
+      const state = await this.stateOf(this.tree, kept, isOnlyIndex ? kept.tree.state : undefined);
       const isSame = !change?.obstacle && Object.keys(difference(kept.tree.state, state)).length === 0;
       kept.tree = { stamp, state };
       if (isSame) return submodulesIn(top, state);
@@ -351,8 +353,8 @@ export class Repositories {
     return notes.filter((note) => !this.told.has(note) && this.told.add(note));
   }
 
-  private async stateOf(site: Site, { top, sharesWith }: Worktree): Promise<GitState> {
-    const state = await readGitState(new Git(site, top));
+  private async stateOf(site: Site, { top, sharesWith }: Worktree, besidesIndex?: GitState): Promise<GitState> {
+    const state = await readGitState(new Git(site, top), besidesIndex);
     return sharesWith ? new Map(slotsWhere(state, (slot) => !isShared(slot))) : state;
   }
 

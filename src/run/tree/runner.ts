@@ -108,6 +108,7 @@ export class TreeRunner implements Runner {
 
   async prepare(layer: Layer, git: readonly GitChange[]): Promise<void> {
     await this.step(layer, async () => (this.closing.signal.aborted ? undefined : this.open()), { git });
+    this.checkout?.surface.wall.getReady?.();
   }
 
   /** Looks for what a step has no time for. The next step follows it. */
@@ -245,7 +246,9 @@ export class TreeRunner implements Runner {
     } finally {
       this.running.delete(options);
       this.answerRequest();
-      setTimeout(() => this.running.size === 0 && !this.turns.isLocked() && this.checkout?.surface.rest()).unref();
+      const rest = (): unknown => this.turns.isLocked() || this.checkout?.rest(this.running.size > 0);
+      const taken = writes === "keep" ? options.taken : undefined;
+      if (!this.options.forgets) void Promise.resolve(taken).then(() => setTimeout(rest).unref());
     }
   }
 

@@ -7,7 +7,7 @@ import { toolSettings, withoutCredentials } from "../gate/settings";
 import { TOOLS } from "../gate/tools";
 import type { Layer } from "../runner";
 import { CEILINGS, type Ceilings } from "./ceilings";
-import { hiddenPaths, redactedFiles } from "./hidden";
+import { hiddenPaths, startUpFiles, withoutKey } from "./hidden";
 import { findZones, type Zone } from "./layout";
 import type { Mounts } from "./mounts";
 import { pathsIn } from "./obstacle";
@@ -32,19 +32,21 @@ export interface AccessOptions {
 
 const MOST_SHOWN_BY_FILE = 500;
 
+const realPaths = (files: readonly string[]): string[] => files.flatMap((file) => realPathIfPresent(file) ?? []);
+
 const shownWithSettings = whileFilesStay((env: NodeJS.ProcessEnv, roots: readonly string[], named: string[]) =>
   shownPaths(env, roots, [...named, ...TOOLS.flatMap((tool) => tool.files(env))]),
 );
 
-/** The settings of git and the package tools that hold credentials, each with its text as a command may see it. */
-const redactedSettings = whileFilesStay((env: NodeJS.ProcessEnv, network: boolean): (readonly [string, string])[] => {
+/** The settings of git and the package tools that hold credentials, each with its text as a command may see it, and the shell's. */
+const settingsFiles = whileFilesStay((env: NodeJS.ProcessEnv, network: boolean) => {
   const git = gitSettings(env).flatMap((name) => {
     const file = look(name) && realPathIfPresent(name);
     const text = file ? textOf(file) : "";
     const shown = withoutCredentials(text).replace(/^\s*extraheader\s*=.*/gim, "");
     return file && shown !== text ? [[file, shown] as const] : [];
   });
-  return [...git, ...toolSettings(env, network).files];
+  return { redacted: [...git, ...toolSettings(env, network).files], startUp: startUpFiles(env.HOME) };
 });
 
 /** The plain files at or under a path, unless those are too many to mount. */
@@ -107,13 +109,12 @@ export class Access {
   }
 
   confinement(mounts: Mounts, network: boolean, reveal: readonly string[]): Omit<Confinement, "originals"> {
-    const real = (files: readonly string[]): string[] => files.flatMap((file) => realPathIfPresent(file) ?? []);
-    const [named, hidden] = [real(this.named), this.hidden()];
+    const [named, hidden] = [realPaths(this.named), this.hidden()];
     const isInHidden = (file: string): boolean => hidden.some((folder) => isWithin(folder, file));
     const isTemp = (file: string): boolean => this.zones.some(({ folder, kind }) => kind === "temp" && folder === file);
     // While a job runs nothing is mounted anew, so what has been named since is shown as if for this command.
     const revealed = [
-      ...real(reveal).filter((file) => (!mounts.shows(file) && !isTemp(file)) || isInHidden(file)),
+      ...realPaths(reveal).filter((file) => (!mounts.shows(file) && !isTemp(file)) || isInHidden(file)),
       ...named.filter((file) => !mounts.shows(file)),
     ].filter((file) => !isWithin(this.state, file) && !/^\/((proc|dev|run)(\/|$)|$)/.test(file));
     const isShown = (file: string): boolean => mounts.shows(file) || revealed.some((it) => isWithin(it, file));
@@ -154,7 +155,8 @@ export class Access {
 
   redacted(network: boolean): Map<string, string> {
     const { roots, env, redact = String } = this.options;
-    const all = [...redactedFiles(env.HOME, redact), ...redactedSettings(env, network)];
+    const { redacted, startUp } = settingsFiles(env, network);
+    const all = [...withoutKey(startUp, redact), ...redacted];
     // The project's own files have to stay editable.
     return new Map(all.filter(([file]) => !roots.some((root) => isWithin(root, file))));
   }

@@ -61,6 +61,10 @@ export abstract class Bubblewrap<M extends Mounts> implements Wall {
     return this.runIn(this.confiner, program, allowance);
   }
 
+  getReady(): void {
+    this.confiner.getReady();
+  }
+
   view(file: string): string {
     return this.mounts.view(file);
   }

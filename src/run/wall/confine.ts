@@ -44,9 +44,14 @@ interface Plan extends Design {
   kind: string;
 }
 
+const kindOf = (network: boolean, unexportable: object): string => JSON.stringify([network, unexportable]);
+
 export class Confiner<M extends Mounts> {
   private readonly idle = new Map<Launcher, Plan["kind"]>();
-  private spare: NodeJS.Timeout | undefined;
+  /** How the next program is expected to be confined. */
+  private usual: { launcher: Launcher; plan: Plan } | undefined;
+  /** The start of a launcher ahead of any program. */
+  private first: Promise<void> | undefined;
 
   constructor(readonly mounts: M) {}
 
@@ -84,13 +89,27 @@ export class Confiner<M extends Mounts> {
     );
     if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, plan.kind);
     else await launcher.dispose();
-    if (isUsual) this.prepareSoon(launcher, plan);
+    if (isUsual) this.usual = { launcher, plan };
     if (ending.kind !== "exit" || mark === STARTED) return { ending, notes };
     throw mark === NO_FOLDER ? new NoSuchFolder(program.cwd) : new RunnerError(unknownProblem(complaints.trim()));
   }
 
+  getReady(): void {
+    const { launcher, plan } = this.usual ?? {};
+    this.first ??= Launcher.start(this.mounts, false, {}).then(
+      (started) => void this.idle.set(started, kindOf(false, {})),
+      () => {},
+    );
+    try {
+      if (plan && launcher?.isFree && this.idle.has(launcher)) launcher.prepare(plan, systemCallFilter(plan.network));
+    } catch {
+      // The next command meets the failure itself.
+    }
+  }
+
   async dispose(): Promise<void> {
-    clearTimeout(this.spare);
+    this.usual = undefined;
+    await (this.first ??= Promise.resolve());
     await Promise.all([...this.idle.keys()].map((launcher) => launcher.dispose()));
     await this.mounts.unmount();
   }
@@ -107,7 +126,7 @@ export class Confiner<M extends Mounts> {
     const { hidden, redacted, revealed } = confinement;
     const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed, ...sockets].map(look);
     return {
-      ...{ network, unexportable, kind: JSON.stringify([network, unexportable]), words: `${words.join("\0")}\0` },
+      ...{ network, unexportable, kind: kindOf(network, unexportable), words: `${words.join("\0")}\0` },
       files: mounted.map((it) => `${it?.ino} ${it?.isDirectory() ? it.birthtimeMs : it?.ctimeMs}`).join(),
     };
   }
@@ -115,6 +134,7 @@ export class Confiner<M extends Mounts> {
   /** One in which this confinement waits. */
   private async launcherFor(plan: Plan): Promise<Launcher> {
     const { network, unexportable, kind } = plan;
+    await (this.first ??= Promise.resolve());
     const fitting = [...this.idle.keys()].filter((it) => this.idle.get(it) === kind && it.isAlive);
     let launcher = fitting.find((it) => it.isWaitingWith(plan)) ?? fitting[0];
     if (launcher) this.idle.delete(launcher);
@@ -123,18 +143,5 @@ export class Confiner<M extends Mounts> {
     await launcher.clear();
     launcher.prepare(plan, systemCallFilter(plan.network));
     return launcher;
-  }
-
-  /** Not beside the command, nor before its result is out, both of which it would slow. */
-  private prepareSoon(launcher: Launcher, plan: Plan): void {
-    const prepare = (): void => {
-      try {
-        if (this.idle.has(launcher) && launcher.isFree) launcher.prepare(plan, systemCallFilter(plan.network));
-      } catch {
-        // The next command meets the failure itself.
-      }
-    };
-    clearTimeout(this.spare);
-    this.spare = setTimeout(prepare).unref();
   }
 }

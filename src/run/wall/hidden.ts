@@ -26,18 +26,23 @@ const PROXY = /^(https?|ftp|all)_proxy$/i;
 const SERVICE_TOKEN = /(^|_)(TOKEN|API_KEY|SECRET_ACCESS_KEY)$/i;
 const SHORTEST_TOKEN = 16;
 
-/** The shell's start-up files that hold our key, by real path, each with its text as a command may see it. */
-export function redactedFiles(home: string | undefined, redact: (text: string) => string): Map<string, string> {
+/** The shell's start-up files by real path, each with its text. */
+export function startUpFiles(home: string | undefined): (readonly [string, string])[] {
   const files = home ? START_UP_FILES.flatMap((name) => realPathIfPresent(path.resolve(home, name)) ?? []) : [];
-  return new Map(
-    files.flatMap((file) => {
-      const text = textOf(file);
-      if (redact(text) === text) return [];
-      // A plain word in the key's place keeps the file valid, however it was quoted.
-      const plain = text.replace(/[^\s"'=:;]+/g, (word) => (redact(word) === word ? word : "masked"));
-      return [[file, redact(plain)] as const];
-    }),
-  );
+  return files.map((file) => [file, textOf(file)] as const).filter(([, text]) => text);
+}
+
+/** Those that hold our key, each with its text as a command may see it. */
+export function withoutKey(
+  files: readonly (readonly [string, string])[],
+  redact: (text: string) => string,
+): [string, string][] {
+  return files.flatMap(([file, text]): [string, string][] => {
+    if (redact(text) === text) return [];
+    // A plain word in the key's place keeps the file valid, however it was quoted.
+    const plain = text.replace(/[^\s"'=:;]+/g, (word) => (redact(word) === word ? word : "masked"));
+    return [[file, redact(plain)]];
+  });
 }
 
 /**

@@ -2,6 +2,7 @@
 // still connects through a read-only bind, and does not through an overlay.
 import fs from "node:fs";
 import path from "node:path";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 
 /** A folder that a command may write to. Of all but a project, it has only what is shown. */
@@ -42,10 +43,17 @@ export const CACHE_VARIABLES = [
 const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap|(nix|gnu)\/store)$/;
 const MOST_PIECES_IN_A_FOLDER = 32;
 
+/** One command asks more than once. */
+const MOUNTS_LAST_MS = 3;
+let latest = { points: [] as string[], until: 0 };
+
 export function mountPoints(): string[] {
+  if (performance.now() < latest.until) return latest.points;
   const lines = fs.readFileSync("/proc/self/mountinfo", "utf8").trim().split("\n");
   const unescape = (_: string, octal: string): string => String.fromCharCode(parseInt(octal, 8));
-  return lines.map((line) => (line.split(" ")[4] ?? "").replace(/\\([0-7]{3})/g, unescape));
+  const points = lines.map((line) => (line.split(" ", 5)[4] ?? "").replace(/\\([0-7]{3})/g, unescape));
+  latest = { points, until: performance.now() + MOUNTS_LAST_MS };
+  return points;
 }
 
 /** `around` are the folders outside the roots that git has to write to. */
@@ -65,8 +73,9 @@ export function findZones(roots: readonly string[], around: readonly string[], e
 }
 
 /** `shown` are real paths and links. `state` is where trees are stored. */
-export function planLayout(zones: Zone[], shown: readonly string[], state: string): Layout {
-  const mounts = mountPoints();
+export const planLayout = whileFilesStay(layOut);
+
+function layOut(zones: Zone[], shown: readonly string[], state: string, mounts: readonly string[]): Layout {
   const hasMountBelow = (folder: string): boolean =>
     mounts.some((point) => point !== folder && isWithin(folder, point));
   const isApart = (folder: string): boolean => folder === state || zones.some((zone) => zone.folder === folder);

@@ -7,7 +7,7 @@ import { RunnerError } from "../runner";
 import { Bubblewrap } from "./bubblewrap";
 import { Confiner } from "./confine";
 import { diagnose, THIS_MACHINE } from "./failure";
-import { planLayout, type Layout, type Piece } from "./layout";
+import { mountPoints, planLayout, type Layout, type Piece } from "./layout";
 import { Mounts } from "./mounts";
 import { AS_IT_IS, requireProgram, type Namespaces } from "./namespaces";
 import type { Allowance, Outcome, Program, Site, WallOptions } from "./wall";
@@ -195,7 +195,7 @@ export class OverlayWall extends Bubblewrap<Overlays> {
   }
 
   protected plan(shown: readonly string[]): Layout {
-    return planLayout(this.access.zones, shown, path.dirname(this.site.top));
+    return planLayout(this.access.zones, shown, path.dirname(this.site.top), mountPoints());
   }
 
   protected mount(layout: Layout, stack = this.stack): Promise<Overlays> {

@@ -1,5 +1,6 @@
 // bubblewrap's words for a command's root folder: the mounts, with the credentials in them covered.
 import fs from "node:fs";
+import { whileFilesStay } from "../../workspace/file-memo";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 import type { Ceilings } from "./ceilings";
 import { mountPoints } from "./layout";
@@ -33,17 +34,16 @@ function showPlain(file: string): Mount {
 }
 
 /** Of /run, where services listen, only the name server's address and the ways to programs are shown. */
-function runFolder(env: Record<string, string>): Mount[] {
+const runFolder = whileFilesStay((PATH: string = "", runtime: string = ""): Mount[] => {
   const links = namesIn("/run")
     .map((name) => `/run/${name}`)
     .filter((file) => look(file)?.isSymbolicLink());
   const isOwn = (file = ""): boolean => isWithin("/run", file) && !links.some((link) => isWithin(link, file));
   const resolver = realPathIfPresent("/etc/resolv.conf") ?? "";
-  const programs = [...new Set(env.PATH?.split(":"))].filter(isOwn).flatMap((folder): Mount[] => {
+  const programs = [...new Set(PATH.split(":"))].filter(isOwn).flatMap((folder): Mount[] => {
     const real = realPathIfPresent(folder);
     return real && real !== folder ? [[folder, "--symlink", real, folder]] : [];
   });
-  const runtime = env.XDG_RUNTIME_DIR ?? "";
   return [
     ["/run", "--tmpfs", "/run"],
     ...links.map(showPlain),
@@ -51,7 +51,7 @@ function runFolder(env: Record<string, string>): Mount[] {
     ...(isOwn(resolver) ? [readOnly(resolver, resolver)] : []),
     ...(isOwn(runtime) ? [[runtime, "--dir", runtime] as const] : []),
   ];
-}
+});
 
 function socketsAmong(files: readonly string[], { plain, overlaid }: Mounts, revealed: readonly string[]): string[] {
   const bound = [...plain, ...revealed.filter((it) => !overlaid.has(it))];
@@ -71,9 +71,9 @@ export function listeningSockets(mounts: Mounts, revealed: readonly string[]): s
 export function exposedSockets(mounts: Mounts, revealed: readonly string[]): string[] {
   const temps = mounts.plain.filter((it) => mounts.pieceOf(it)?.zone?.kind === "temp");
   const near = [...revealed, ...temps].flatMap((it) => [it, ...namesIn(it).map((name) => `${it}/${name}`)]);
-  return [
-    ...new Set([...listeningSockets(mounts, revealed), ...socketsAmong([...mountPoints(), ...near], mounts, revealed)]),
-  ];
+  // The kernel's own file systems hold none.
+  const points = mountPoints().filter((it) => !it.startsWith("/sys/"));
+  return [...new Set([...listeningSockets(mounts, revealed), ...socketsAmong([...points, ...near], mounts, revealed)])];
 }
 
 export function mountWords(
@@ -102,7 +102,7 @@ export function mountWords(
     ["/proc", "--proc", "/proc"],
     ["/dev", "--dev", "/dev"],
     ["/dev/shm", "--bind", mounts.sharedMemory, "/dev/shm"],
-    ...runFolder(env),
+    ...runFolder(env.PATH, env.XDG_RUNTIME_DIR),
     ...originals.map((folder) => readOnly(folder, originalOf(folder))),
     ...mounts.plain.filter(isShown).map(showPlain),
     ...mounts.pieces

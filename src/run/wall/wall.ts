@@ -75,6 +75,8 @@ export interface Wall {
   prepare(text: string, isBusy: boolean): Promise<void>;
   /** Resolves once all that it started has ended. After a `RunnerError` or `NoSuchFolder`, it has not run. */
   run(program: Program, allowance?: Allowance): Promise<Outcome>;
+  /** For when a result is out, which this would slow: makes the next start quicker. */
+  getReady?(): void;
   /** Where this process finds a path that commands can write to, as they see it. */
   view(file: string): string;
   /** Where commands find the user's version of a folder. */

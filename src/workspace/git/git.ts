@@ -92,21 +92,30 @@ export function askGitSync(cwd: string, env: NodeJS.ProcessEnv, args: readonly s
   return status === 0 ? stdout.toString() : "";
 }
 
-/** Global options under which git runs no hook, and none of the programs that a repository's own config names. */
-export function inertOptions(folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
-  return inertOptionsOf((args) => runGit(folder, env, args));
+export interface Setting {
+  scope: string;
+  /** From the repository's top, where a file has it. */
+  file?: string;
+  name: string;
+  value: string;
 }
 
-export async function inertOptionsOf(git: (args: string[]) => Promise<GitResult>): Promise<string[]> {
-  const programs = String.raw`^(filter\..*\.(clean|process)|hook\..*\.event)$`;
-  const { stdout } = await git(["config", "-z", "--show-scope", "--get-regexp", programs]);
-  const fields = stdout.toString().split("\0");
+export const LIST_SETTINGS = ["config", "--list", "--show-scope", "--show-origin", "-z"];
+
+export function settingsIn(listing: string): Setting[] {
+  return [...listing.matchAll(/([^\0]*)\0(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)].map(
+    ([, scope = "", file, name = "", value = ""]) => ({ scope, file, name, value }),
+  );
+}
+
+/** Global options under which git runs no hook, and none of the programs that a repository's own settings name. */
+export function inertOptionsFor(all: readonly Setting[]): string[] {
   const settings: string[] = [];
-  for (let index = 0; index + 1 < fields.length; index += 2) {
-    const [name = "", ...program] = fields[index + 1]?.split("\n") ?? [];
+  for (const { scope, name, value } of all) {
+    if (!/^(filter\..*\.(clean|process)|hook\..*\.event)$/s.test(name)) continue;
     const isHook = name.startsWith("hook.");
-    const isTheUsers = /^(global|system)$/.test(fields[index] ?? "");
-    if (!isHook && (isTheUsers || /^git-lfs (clean -- %f|filter-process)$/.test(program.join("\n")))) continue;
+    const isTheUsers = /^(global|system)$/.test(scope);
+    if (!isHook && (isTheUsers || /^git-lfs (clean -- %f|filter-process)$/.test(value))) continue;
     if (/[="]/.test(name))
       throw new Error(t("The git setting {0} cannot be switched off. Rename it in .git/config.", name));
     const beside = (key: string): string => name.replace(/\w+$/, key);

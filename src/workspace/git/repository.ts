@@ -2,7 +2,8 @@ import path from "node:path";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { onDriveOf } from "../real-path";
-import { complaint, inertOptions, runGit, type GitOptions } from "./git";
+import { complaint, runGit, type GitOptions } from "./git";
+import { inertOptions } from "./settings";
 
 export interface Change {
   /** From the repository's top, with forward slashes. */

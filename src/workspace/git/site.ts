@@ -3,7 +3,16 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chunksOf, held, spooled, type Bytes } from "../../support/bytes";
 import { explain } from "../../support/errors";
-import { complaint, INERT_OPTIONS, inertOptionsOf, runGit, type GitResult, type GitStreams } from "./git";
+import {
+  complaint,
+  INERT_OPTIONS,
+  inertOptionsFor,
+  LIST_SETTINGS,
+  settingsIn,
+  runGit,
+  type GitResult,
+  type GitStreams,
+} from "./git";
 
 /** Where repositories are: among the user's files, or in a chat's tree. Both name them by the same paths. */
 export interface Site {
@@ -94,7 +103,9 @@ export class Git {
   }
 
   async write(args: readonly string[], input?: string | Bytes): Promise<string> {
-    this.inert ??= inertOptionsOf((question) => this.site.runGit(this.top, question));
+    this.inert ??= this.site
+      .runGit(this.top, LIST_SETTINGS)
+      .then(({ stdout }) => inertOptionsFor(settingsIn(stdout.toString())));
     for (let tries = 1; ; tries++) {
       try {
         return await this.run([...(await this.inert), "--no-replace-objects", ...args], input);

@@ -7,10 +7,11 @@
 //   MERGE_HEAD, sequencer/… what git notes of an operation that is under way
 //
 // Refs and the index are asked of git, since their files differ from format to format.
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { pace } from "../../support/pace";
-import { fields, gitFoldersAt, statAt, textAt, type Git, type Site } from "./site";
+import { fields, gitFoldersAt, readable, statAt, textAt, type Git, type GitFolders, type Site } from "./site";
 
 export type GitState = ReadonlyMap<string, string>;
 
@@ -100,13 +101,17 @@ export function stashEntries(value: string | null | undefined): { id: string; me
   });
 }
 
-/** Empty where there is no repository. */
-export async function readGitState(git: Git): Promise<GitState> {
+/** Empty where there is no repository. `besidesIndex` is an earlier state, of which only the index can have changed. */
+export async function readGitState(git: Git, besidesIndex?: GitState): Promise<GitState> {
   const folders = gitFoldersAt(git.site, git.top);
   if (!folders) return new Map();
   const listing = git.read(["ls-files", "-z", "-v", "--stage"]);
-  const [refs, head, index] = await Promise.all([readRefs(git), readHead(git), listing]);
-  const state = new Map([["repository", "yes"], ...refs, ...head]);
+  const known = besidesIndex && slotsWhere(besidesIndex, (slot) => !slot.startsWith(INDEX));
+  const [index, ...others] = await Promise.all([
+    listing,
+    ...(known ? [known] : [readRefs(git), readHead(git, folders)]),
+  ]);
+  const state = new Map([["repository", "yes"], ...others.flat()]);
   await addIndex(git, fields(index), state);
   for (const [slot, text] of readOperationFiles(git.site, folders.own)) state.set(slot, text);
   return state;
@@ -127,7 +132,14 @@ async function readRefs(git: Git): Promise<Slot[]> {
   return slots;
 }
 
-async function readHead(git: Git): Promise<Slot[]> {
+async function readHead(git: Git, { own, common }: GitFolders): Promise<Slot[]> {
+  const isAbsent = (file: string): boolean => !statAt(git.site, file);
+  const plain = /^ref: refs\/heads\/(?!\.)\S+(?=\n$)/.exec(textAt(git.site, path.join(own, "HEAD")) ?? "")?.[0];
+  const others = [path.join(common, "reftable"), ...OPERATION_REFS.map((name) => path.join(own, name))];
+  // The usual case is worth two starts of git.
+  const isAlias =
+    plain && textAt(git.site, path.join(common, readable(plain.slice(SYMBOLIC.length))))?.startsWith(SYMBOLIC);
+  if (plain && !isAlias && others.every(isAbsent)) return [["HEAD", plain]];
   const names = ["HEAD", ...OPERATION_REFS];
   const [branch, answer] = await Promise.all([
     git.read(["symbolic-ref", "--quiet", "HEAD"]).catch(() => ""),
@@ -149,7 +161,9 @@ async function addIndex(git: Git, lines: readonly string[], slots: Map<string, s
   }
   if (empty.size === 0) return;
   // An entry that is only intended is listed as an empty file is.
-  const nothing = (await git.read(["hash-object", "-t", "tree", "--stdin"], "")).trim();
+  const nothing = createHash(lines[0]?.indexOf(" ", 9) === 49 ? "sha1" : "sha256")
+    .update("tree 0\0")
+    .digest("hex");
   const question = ["diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", nothing];
   for (const name of fields(await git.read(question))) empty.delete(name);
   for (const name of empty) slots.set(INDEX + name, INTENDED + (slots.get(INDEX + name) ?? "").slice(1));

@@ -98,13 +98,10 @@ async function scan(roots: readonly string[], limit: number): Promise<SecretScan
   return { files, repositories, complete: next === folders.length };
 }
 
-/** The `.git` of each repository and submodule near the roots. */
-export async function nearRepositories(roots: readonly string[]): Promise<string[]> {
-  return (await scan(roots, NEAR_FOLDERS)).repositories;
-}
-
 /** Finds a workspace's .env files and private keys, ignored by git or not. */
 export class SecretFiles {
+  /** As the latest `list` found it: that, and the `.git` of each repository and submodule near the roots. */
+  latest = { files: [] as string[], repositories: [] as string[] };
   private deep?: { at: number; files: Promise<string[]> };
   private lastDeep: string[] = [];
 
@@ -113,13 +110,20 @@ export class SecretFiles {
   /** Without `waits`, the deep folders are as the last finished search found them. */
   async list(waits: boolean = true): Promise<string[]> {
     const near = await scan(this.roots, NEAR_FOLDERS);
-    if (near.complete) return near.files;
+    this.latest = {
+      files: near.complete ? near.files : await this.withDeep(near.files, waits),
+      repositories: near.repositories,
+    };
+    return this.latest.files;
+  }
+
+  private async withDeep(near: readonly string[], waits: boolean): Promise<string[]> {
     if (!this.deep || Date.now() - this.deep.at > DEEP_SCAN_LASTS_MS) {
       this.deep = {
         at: Date.now(),
         files: scan(this.roots, MAX_SCANNED_FOLDERS).then(({ files }) => (this.lastDeep = files)),
       };
     }
-    return [...new Set([...near.files, ...(waits ? await this.deep.files : this.lastDeep)])];
+    return [...new Set([...near, ...(waits ? await this.deep.files : this.lastDeep)])];
   }
 }

@@ -1,16 +1,14 @@
 // The places where git keeps secrets: its settings, and the versions of secret files that are no longer on disk.
 import fs from "node:fs/promises";
-import os from "node:os";
 import path from "node:path";
 import { decodeUserText } from "../../support/user-files";
 import { runGit } from "../git/git";
+import { settingsAt } from "../git/settings";
 import { statOf } from "../stamp";
-import { isSecretPath, nearRepositories } from "./files";
+import { isSecretPath } from "./files";
 
 const MAX_REVISIONS = 16;
 const MAX_MODULE_FOLDERS = 500;
-/** For what no file shows, such as an include that depends on the branch. */
-const LISTING_LASTS_MS = 30_000;
 const INERT = ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never"];
 
 /** A file as git has it. */
@@ -69,45 +67,20 @@ async function settingsFiles(dotGit: string): Promise<string[]> {
   return files;
 }
 
-function stampOf(files: readonly string[]): string {
-  const stats = files.map((file) => statOf(file));
-  return stats.map((each) => `${each?.ino} ${each?.size} ${each?.ctimeMs}`).join();
-}
-
-const lastListings = new Map<string, { key: string; text: string; files: string[]; stamp: string; at: number }>();
-
-/** Starting git would slow each command, so its answer is kept until a file that it may have read changes. */
-async function listSettings(root: string, env: NodeJS.ProcessEnv, known: readonly string[]): Promise<string> {
-  const home = env.HOME ?? os.homedir();
-  const usual = [
-    env.GIT_CONFIG_GLOBAL ?? path.join(home, ".gitconfig"),
-    path.join(env.XDG_CONFIG_HOME ?? path.join(home, ".config"), "git", "config"),
-    ...known,
-  ];
-  const key = JSON.stringify([root, usual, Object.entries(env).filter(([name]) => name.startsWith("GIT_"))]);
-  const kept = lastListings.get(root);
-  const isRecent = kept?.key === key && Date.now() - kept.at < LISTING_LASTS_MS;
-  if (isRecent && kept.stamp === stampOf(kept.files)) return kept.text;
-  const before = stampOf(usual);
-  const text = String(await ask(root, env, ["config", "--list", "--show-origin", "-z"]));
-  const origins = [...new Set(text.match(/(?<=(^|\0)file:)[^\0]+/g))].map((file) => path.resolve(root, file));
-  const stamp = [before, ...(origins.length > 0 ? [stampOf(origins)] : [])].join();
-  lastListings.set(root, { key, text, files: [...usual, ...origins], stamp, at: Date.now() });
-  return text;
-}
-
 /**
  * `listings` are git's own answers for the roots, with included files, a worktree's and the user's global settings.
- * `files` are those of the repositories in and above the roots, which can be read also where git is not there to ask.
+ * `files` are those of the repositories above the roots and `near`, which can be read also where git is not there to ask.
  */
 export async function gitSettings(
   roots: readonly string[],
   env: NodeJS.ProcessEnv,
+  near: readonly string[],
 ): Promise<{ listings: string[]; files: string[] }> {
   const folders = new Set<string>();
   for (let folder of roots) for (; !folders.has(folder); folder = path.dirname(folder)) folders.add(folder);
   const above = [...folders].map((folder) => path.join(folder, ".git"));
-  const files = await Promise.all([...new Set([...above, ...(await nearRepositories(roots))])].map(settingsFiles));
-  const listings = await Promise.all(roots.map((root) => listSettings(root, env, files.flat())));
+  const files = await Promise.all([...new Set([...above, ...near])].map(settingsFiles));
+  const settings = await Promise.all(roots.map((root) => settingsAt(root, env)));
+  const listings = settings.flat().map(({ name, value }) => `${name}\n${value}`);
   return { listings, files: files.flat() };
 }

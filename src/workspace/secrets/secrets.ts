@@ -148,19 +148,19 @@ export class Secrets {
   private async learn(files: readonly string[], named: readonly (string | StoredFile)[] = []): Promise<Mask> {
     const { roots, env } = this.sources;
     this.keys = await this.sources.keys();
-    const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env) : [];
+    const inGit = this.sources.mayRunGit() ? await remotePasswords(roots, env, this.files.latest.repositories) : [];
     const secret = [...files, ...(await this.around.list(false))];
     const inFiles = await this.values.of([...new Set([...named, ...secret])], env);
-    const loose = secretsInEnvironment(env, [...this.keys, ...inGit, ...inGit.filter(isWorthHiding).map(standInFor)]);
     const { paths, lines: denied } = await this.deniedNow().found;
     this.privateThings = {
       denied: paths,
       inGit: inGit.filter(isWorthHiding),
       secret: secret.filter((file) => !this.shown.has(realSpelling(file))),
     };
-    const sources = [[...loose.keys()].join("\0"), this.met.size, denied, ...inFiles];
+    const sources = [JSON.stringify([env, this.keys, inGit]), this.met.size, denied, ...inFiles];
     if (sources.length === this.learnt.length && sources.every((it, at) => it === this.learnt[at])) return this.strict;
     this.learnt = sources;
+    const loose = secretsInEnvironment(env, [...this.keys, ...inGit, ...inGit.filter(isWorthHiding).map(standInFor)]);
     const known: KnownSecrets = new Map([loose, ...inFiles].flatMap((it) => [...it]));
     for (const text of [...this.met, ...(denied.match(/[^\n]*\n/g) ?? [])]) if (!known.has(text)) known.set(text, 0);
     const isShown = (value: string): boolean =>

@@ -184,10 +184,11 @@ const IN_GIT_SETTINGS = [
 /** The passwords and tokens in git's settings: in the URLs that `git remote -v` prints, in headers and in helpers. */
 export async function remotePasswords(
   roots: readonly string[],
-  env: NodeJS.ProcessEnv = process.env,
+  env: NodeJS.ProcessEnv,
+  near: readonly string[],
 ): Promise<string[]> {
-  const { listings, files } = await gitSettings(roots, env);
-  const text = [...listings, ...(await Promise.all(files.map(readSmall)))].join("\n").replaceAll("\0", " ");
+  const { listings, files } = await gitSettings(roots, env, near);
+  const text = [...listings, ...(await Promise.all(files.map(readSmall)))].join(" \n");
   return IN_GIT_SETTINGS.flatMap((pattern) => [...text.matchAll(pattern)].flatMap(([, secret]) => secret ?? []));
 }
 

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { inertOptions } from "../../../workspace/git/git";
+import { inertOptions } from "../../../workspace/git/settings";
 import { quoted, type Dialect } from "../../../workspace/processes/shells";
 import { isSecretPath } from "../../../workspace/secrets/files";
 import { storedSecretFiles } from "../../../workspace/secrets/in-git";

@@ -15,7 +15,6 @@ const MAX_PIPES = 500;
 const LONGEST_NESTED = 300;
 
 let runtime: Promise<{ library: typeof TreeSitter; folder: string }> | undefined;
-let last: { source: string; dialect: Dialect; script: Script } | undefined;
 const parsers = new Map<Grammar, Promise<TreeSitter.Parser>>();
 
 async function loadRuntime(): Promise<{ library: typeof TreeSitter; folder: string }> {
@@ -39,15 +38,7 @@ function withoutNesting(source: string): string {
   return source.length > LONGEST_NESTED ? source.replace(/[({[]/g, "_") : source;
 }
 
-/** A command is judged when it is called for, and again when its turn comes. */
 export async function parseScript(source: string, dialect: Dialect): Promise<Script> {
-  if (last?.source === source && last.dialect === dialect) return last.script;
-  const script = await parse(source, dialect);
-  last = { source, dialect, script };
-  return script;
-}
-
-async function parse(source: string, dialect: Dialect): Promise<Script> {
   const unread = { plain: false, commands: [] };
   if (dialect === "other" || source.length > MAX_PARSED_LENGTH || source.split("|").length > MAX_PIPES) return unread;
   if (revealInvisible(source) !== source || !source.isWellFormed()) return unread;

@@ -7,6 +7,7 @@ import { existingRealPath } from "../../../workspace/real-path";
 import { deniedPaths } from "../../../workspace/secrets/denied";
 import { isSecretPath } from "../../../workspace/secrets/files";
 import type { StoredFile } from "../../../workspace/secrets/in-git";
+import { statOf } from "../../../workspace/stamp";
 import type { Word } from "./script";
 
 /** Past this many file names for one command line, it asks. */
@@ -133,7 +134,7 @@ export class PathCheck {
   }
 
   async isFolder(folder: string, file: string): Promise<boolean> {
-    return (await fs.stat(joined(folder, file)).catch(() => undefined))?.isDirectory() ?? false;
+    return statOf(joined(folder, file))?.isDirectory() ?? false;
   }
 
   async problem(folder: string, word: PathWord, use: "names" | "contents"): Promise<PathProblem | undefined> {

@@ -5,8 +5,9 @@ import { judge } from "../../../../src/features/shell/policy/judge";
 import { secretFilesOf } from "../../../../src/features/shell/policy/questions";
 import { workingTreeDiff } from "../../../../src/workspace/git/diff";
 import { findProgram } from "../../../../src/workspace/processes/shells";
-import { isSecretPath } from "../../../../src/workspace/secrets/files";
+import { isSecretPath, SecretFiles } from "../../../../src/workspace/secrets/files";
 import { remotePasswords } from "../../../../src/workspace/secrets/values";
+import { untilSettled } from "../../../../src/workspace/stamp";
 import { untagged } from "../../../support/texts";
 import { startOnRealFiles } from "../../../support/chat";
 import { writeFiles } from "../../../support/scratch";
@@ -70,7 +71,9 @@ describe("secrets in a repository", () => {
       "vendor/b/.git/config": url("nested"),
       "c/.git": "gitdir: ../../store\n",
     });
-    const found = await remotePasswords([root], { ...GIT_ENV, GIT_CONFIG_GLOBAL: path.join(root, "../global") });
+    const [files, env] = [new SecretFiles([root]), { ...GIT_ENV, GIT_CONFIG_GLOBAL: path.join(root, "../global") }];
+    await files.list();
+    const found = await remotePasswords([root], env, files.latest.repositories);
     assert.deepEqual(
       [...new Set(found)].sort(),
       ["elsewhere", "global", "header", "helper", "included", "module", "nested"].map((name) => `fake-${name}`),
@@ -88,7 +91,8 @@ describe("secrets in a repository", () => {
     const env = { ...GIT_ENV, PATH: path.join(root, "../bin"), GIT_CONFIG_GLOBAL: path.join(root, "../global") };
     const found = async (files: Record<string, string>) => {
       writeFiles(root, files);
-      return [...new Set(await remotePasswords([root], env))].sort().join();
+      await untilSettled([fs.statSync(path.join(root, "../included"))]);
+      return [...new Set(await remotePasswords([root], env, []))].sort().join();
     };
     const setting = (name) => `[remote "${name}"]\n  url = https://me:fake-${name}@example.com/a.git\n`;
     assert.equal(await found({ "../included": setting("a") }), "fake-a");
@@ -96,6 +100,11 @@ describe("secrets in a repository", () => {
     assert.equal(fs.readFileSync(path.join(root, "../starts"), "utf8"), "\n");
     assert.equal(await found({ "../included": setting("bb") }), "fake-bb");
     assert.equal(await found({ "../global": setting("c") }), "fake-bb,fake-c");
+    git(root, "config", "includeIf.onbranch:other.path", "../../later");
+    assert.equal(await found({ "../included": "" }), "fake-c");
+    git(root, "switch", "-qc", "other");
+    assert.equal(await found({ "../included": "" }), "fake-c");
+    assert.equal(await found({ "../later": setting("d") }), "fake-c,fake-d");
   });
 
   it("keeps back a secret file that only the history has", async () => {
