@@ -41,7 +41,7 @@ export function isToolState(file: string, byAnyName = true): boolean {
   return isCachePath(name) || /^\.vite(st|-temp)$/.test(name) || (byAnyName && isTools());
 }
 
-/** The same, or a log or a temporary file. */
-export function isNoise(file: string): boolean {
-  return (TRACES.test(file) && !LOCKFILE.test(path.basename(file))) || isToolState(file);
+/** Whether an ignored file is one that programs keep beside their work, and remove again. */
+export function isTrace(file: string): boolean {
+  return TRACES.test(file) && !LOCKFILE.test(path.basename(file));
 }

@@ -4,20 +4,26 @@ import fs from "node:fs";
 import path from "node:path";
 import { onEachCore } from "./each-core";
 
-/** With fewer files, starting it costs more than it saves. */
-export const FIND = { worthFiles: 5000 };
+/** With fewer files, starting it costs more than it saves. The margin is for a disk whose clock moves in long ticks. */
+export const FIND = { worthFiles: 5000, marginMs: 2000 };
 /** ext4, XFS, Btrfs, overlayfs, tmpfs and ZFS, whose times are this machine's clock. */
 const LOCAL = [0xef53, 0x58465342, 0x9123683e, 0x794c7630, 0x01021994, 0x2fc12fc1];
-const MARGIN_MS = 2000;
 const NONE: ReadonlySet<string> = new Set();
 
 /** Paths by their folders, so that a walk need not spell out those that it passes over. */
 export class Written {
   private readonly folders = new Map<string, Set<string>>();
+  private readonly ways = new Set<string>();
 
   add(file: string): void {
     const folder = path.dirname(file);
+    for (let at = file; !this.ways.has(at); at = path.dirname(at)) this.ways.add(at);
     this.folders.set(folder, (this.folders.get(folder) ?? new Set<string>()).add(path.basename(file)));
+  }
+
+  /** Whether one of them is this path, or lies below it. */
+  touches(file: string): boolean {
+    return this.ways.has(file);
   }
 
   namesIn(folder: string): ReadonlySet<string> {
@@ -39,9 +45,9 @@ export async function findWritten(
 ): Promise<string[] | undefined> {
   const [[top = ""], startedAt] = [folders, Date.now()];
   if (time > startedAt || !fs.existsSync(top) || !LOCAL.includes(fs.statfsSync(top).type >>> 0)) return undefined;
-  const shared = latest && latest.startedAt >= until && latest.since <= time - MARGIN_MS / 2 ? latest : undefined;
-  const [searched, since] = [new Set(shared?.folders), time - MARGIN_MS];
-  const script = `exec find "$@" -mindepth 1 -maxdepth 1 -newerct @${Math.floor(since / 1000)} -print0`;
+  const shared = latest && latest.startedAt >= until && latest.since <= time - FIND.marginMs / 2 ? latest : undefined;
+  const [searched, since] = [new Set(shared?.folders), time - FIND.marginMs];
+  const script = `exec find "$@" -mindepth 1 -maxdepth 1 -newerct @${(since / 1000).toFixed(3)} -print0`;
   const names = await onEachCore(
     script,
     folders.filter((it) => !searched.has(it)),

@@ -123,6 +123,7 @@ export class Execution implements ChatPart {
     };
     const start = (more = {}): Promise<CommandResult> => this.launch(runner, launch, controls, { ...options, ...more });
     const running = this.chat.reached.watching(runner, options, start, (remark) => remarks.push(remark));
+    running.catch(settle);
     const result = await (background && privateTree ? intake.showingEditsTo(running) : running);
     this.lastObstacle = result.obstacle ?? this.lastObstacle;
     const taken = writes === "keep" ? await take(result).finally(settle) : { remarks: [], changedFiles: false };

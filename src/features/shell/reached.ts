@@ -3,6 +3,7 @@
 // goes back only when the user asks for just that.
 import { randomUUID } from "node:crypto";
 import type { Services } from "../../chat/feature";
+import type { ChatPart } from "../../chat/part";
 import { someOf } from "../../chat/questions";
 import { currentCard, reviewOf } from "../../chat/review";
 import { factKey } from "../../log/chat-log";
@@ -12,6 +13,7 @@ import { CHANGE_LIMITS, type Changes, type Runner, type RunOptions } from "../..
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { readState, type PathChange } from "../../workspace/path-state";
+import { statOf } from "../../workspace/stamp";
 import type { Runners } from "./runners";
 
 type Needs = Services<"log" | "review" | "view"> & { runners: Runners };
@@ -32,8 +34,9 @@ const MOST_KEPT = 50;
 const MOST_TOLD = 2;
 const MOST_CHECK_RUNS = 6;
 
-export class Reached {
+export class Reached implements ChatPart {
   private lastUntracked = "";
+  private hasRun = false;
   /** The turn in which a check has kept writing, or its writes were put back. Each change would set it off again. */
   private checksHeldOn: string | undefined;
 
@@ -57,11 +60,23 @@ export class Reached {
       );
     const onChanges = (found: Changes): Promise<void> => this.chat.view.warnOnFailure(() => this.note(found, tell));
     const askedAt = Date.now();
-    const [result, found] = await this.chat.runners.besideCopy.watching({ background, onChanges }, (onEnd) =>
-      work({ askedAt, onEnd }),
-    );
+    const { besideCopy, watched } = this.chat.runners;
+    const [result, found] = await besideCopy.watching({ background, onChanges }, (onEnd) => {
+      if (tell) this.hasRun = true;
+      else watched.lookDeeper();
+      return work({ askedAt, onEnd });
+    });
     await onChanges(found);
     return result;
+  }
+
+  /** A step has time only for a sample of the user's packages. */
+  async afterTurn(): Promise<void> {
+    if (!this.hasRun || !this.chat.runners.watched.hasPackages) return;
+    this.hasRun = false;
+    const { besideCopy, watched } = this.chat.runners;
+    const [, found] = await besideCopy.watching({}, async () => watched.lookDeeper());
+    await this.chat.view.warnOnFailure(() => this.note(found, () => {}));
   }
 
   /** The latest incident, or the latest with that number. */
@@ -90,8 +105,13 @@ export class Reached {
     else if (earlier) this.offer(earlier);
   }
 
-  private async note({ changes: small, leftOut, untracked }: Changes, tell?: (remark: string) => void): Promise<void> {
+  private async note(found: Changes, tell?: (remark: string) => void): Promise<void> {
     const { log, view, runners } = this.chat;
+    const [{ untracked }, all] = [found, [...found.changes, ...found.leftOut]];
+    const sizeOf = (state: PathChange["before"]): { size: number } | undefined =>
+      state?.kind === "file" ? { size: state.bytes.length } : undefined;
+    const small = found.changes.filter(({ file, before }) => !runners.watched.isUsual(file, sizeOf(before), all));
+    const leftOut = found.leftOut.filter(({ file, stamp }) => !runners.watched.isUsual(file, stamp, all));
     const { proposal } = reviewOf(this.chat);
     if (untracked && untracked !== this.lastUntracked) view.notice("not-tracked", (this.lastUntracked = untracked));
     // What the user has saved in the editor, or applied, is no news to them.
@@ -104,11 +124,14 @@ export class Reached {
     const isRepeat = last?.card === card && last.names === names;
     const changes: PathChange[] = [...small];
     // A large database that the user's server keeps writing is not stored again for each command.
-    for (const { file, stamp } of isRepeat ? [] : others) {
-      const before = stamp && stamp.size <= CHANGE_LIMITS.fileBytes && (await runners.sandbox.read(file, stamp));
-      if (before) changes.push({ file, before, after: await readState(file) });
+    for (const { file, stamp, reason } of isRepeat ? [] : others) {
+      const fits = Math.max(stamp?.size ?? 0, statOf(file)?.size ?? 0) <= CHANGE_LIMITS.fileBytes;
+      const before = stamp && fits ? await runners.sandbox.read(file, stamp) : undefined;
+      if (before || (!stamp && fits && reason === "large"))
+        changes.push({ file, before, after: await readState(file) });
     }
-    const lost = isRepeat ? "" : namesOf(others.filter(({ file }) => !changes.some((it) => it.file === file)));
+    const kept = new Set(changes.map(({ file }) => file));
+    const lost = isRepeat ? "" : namesOf(others.filter(({ file }) => !kept.has(file)));
     if (lost) view.notice("not-undoable", t("These changed while a command ran, and cannot be put back: {0}", lost));
     if (changes.length === 0) return;
     const blob = log.blobs.put(JSON.stringify(await proposal.applied.storeFound(changes, `reached-${randomUUID()}`)));

@@ -5,23 +5,23 @@ import type { ChatPart, CheckUp } from "../../chat/part";
 import { factKey } from "../../log/chat-log";
 import { describeRunner } from "../../protocol/runner";
 import type { ShellState } from "../../protocol/state";
-import { isNoise, PACKAGES } from "../../run/cache-folders";
 import type { GatePolicy } from "../../run/gate/gate";
 import { RealFiles, type RealFilesOptions } from "../../run/real-files";
 import { RunnerError, type Layer, type Runner, type RunnerProblem } from "../../run/runner";
 import { TRACKING_LIMITS } from "../../run/tracking/tracker";
 import { chooseTree, mayHaveWall, type Choice } from "../../run/tree/choose";
 import { CleanTrees } from "../../run/tree/clean";
-import { TreeRunner, type TreeOptions } from "../../run/tree/runner";
+import type { TreeOptions } from "../../run/tree/options";
+import { TreeRunner } from "../../run/tree/runner";
 import { storedTrees, TREE_LIMITS, treesFolder } from "../../run/tree/store";
 import { describeProof, proofsClearedAway } from "../../run/wall/proof";
 import { ownPath } from "../../support/home";
 import { t } from "../../support/l10n";
 import type { PrivateTree } from "../../file-tools/tree-view";
-import { pathWithin } from "../../workspace/boundary";
 import { gitFoldersAt, usersSite } from "../../workspace/git/site";
-import { isDependencyFolder, repositoryTop } from "../../workspace/ignore";
+import { repositoryTop } from "../../workspace/ignore";
 import { statOf } from "../../workspace/stamp";
+import { BesideCopy } from "./beside-copy";
 import { shownFolders } from "./show";
 import { Unconfined } from "./unconfined";
 import { Withholding } from "./withholding";
@@ -49,9 +49,6 @@ const SYNC_AFTER_MS = 300;
 /** About 50 files. */
 const SMALL_INDEX_BYTES = 4096;
 
-/** Past this, the earlier bytes of an ignored file are taken from the copy. */
-const IGNORED_BYTES = 64 * 2 ** 20;
-
 type Kind = NonNullable<ShellState["runner"]>["kind"];
 
 const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
@@ -60,6 +57,7 @@ const inWords = ({ cause, mend }: RunnerProblem): string => `${cause} ${mend}`;
 export class Runners implements ChatPart {
   private made: { sandbox?: TreeRunner; cleanTrees?: CleanTrees; withheldTrees?: CleanTrees } = {};
   private readonly watchers: { realFiles?: RealFiles; besideCopy?: RealFiles } = {};
+  private beside: BesideCopy | undefined;
   private probing: Promise<void> | undefined;
   private preparing: Promise<void> | undefined;
   private choice: Choice | undefined;
@@ -83,7 +81,9 @@ export class Runners implements ChatPart {
         !!proposal && !!log.lastingFact(USED) && proposal.pending().length + proposal.commits.pending().length > 0,
       markUsed: () => log.lastingFact(USED) ?? (log.setFact(USED, true), false),
     };
-    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.withheldOptions, chat && { chat })));
+    const proposed: TreeOptions["proposed"] =
+      proposal && (async () => ({ layer: await proposal.overlay().layer(), git: proposal.commits.pending() }));
+    return (this.made.sandbox ??= new TreeRunner(Object.assign(this.withheldOptions, { proposed }, chat && { chat })));
   }
 
   /** Each of its commands starts from all of the user's files, as a check on the real ones would, and leaves nothing. */
@@ -133,20 +133,21 @@ export class Runners implements ChatPart {
 
   /** It watches the user's files, ignored ones too, while a command runs on a copy with no wall. */
   get besideCopy(): RealFiles {
-    const isFollowed = (file: string): boolean =>
-      !isNoise(file) &&
-      !PACKAGES.test(path.basename(file)) &&
-      !isDependencyFolder(file) &&
-      pathWithin(file, this.chat.frontEnd.home) !== "";
-    const limits = { ...TRACKING_LIMITS, ignored: { isFollowed, bytes: IGNORED_BYTES } };
-    return (this.watchers.besideCopy ??= this.newWatcher(limits));
+    return (this.watchers.besideCopy ??= this.newWatcher(this.watched.limits, this.watched.roots));
   }
 
-  private newWatcher(limits: RealFilesOptions["limits"]): RealFiles {
+  get watched(): BesideCopy {
+    return (this.beside ??= new BesideCopy(this.chat.programs.roots(), this.chat.frontEnd.home));
+  }
+
+  private newWatcher(
+    limits: RealFilesOptions["limits"],
+    roots: readonly string[] = this.chat.programs.roots(),
+  ): RealFiles {
     const { programs, frontEnd, workspace } = this.chat;
     const { home } = frontEnd;
     return new RealFiles({
-      ...{ home, limits, roots: programs.roots(), storage: ownPath(home, "tracking"), env: programs.environment() },
+      ...{ home, limits, roots, storage: ownPath(home, "tracking"), env: programs.environment() },
       savedSince: (time) => workspace?.documents?.savedSince?.(time).map((file) => workspace.respell(file)) ?? [],
     });
   }
@@ -321,10 +322,11 @@ export class Runners implements ChatPart {
   /** A command brings the copy in step itself, so one that comes at once is not kept waiting for the same. */
   private async prepareCopy(): Promise<void> {
     const [{ sandbox, closing }, startedAt] = [this, performance.now()];
+    this.beside?.lookDeeper();
     await sandbox.lookDeeper();
     if (sandbox.lastRunAt > 0) await sleep(SYNC_AFTER_MS, undefined, { ref: false, signal: closing.signal });
     if (sandbox.lastRunAt < startedAt) await this.prepareTree();
-    if (this.kind === "copy" && !closing.signal.aborted && !this.watchers.besideCopy)
+    if (this.kind === "copy" && !closing.signal.aborted && sandbox.lastRunAt < startedAt)
       await this.besideCopy.watching({}, async () => {});
   }
 

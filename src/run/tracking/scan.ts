@@ -24,10 +24,15 @@ export interface Folder {
   /** The fingerprint of the ignore rules that its entries were matched against. */
   matchedBy?: string;
   isRepository: boolean;
+  /** What a pass counts below it, where all of that is settled and no rule matches any. Only a write calls for a look. */
+  plain?: { paths: number; bytes: number; seen: number; folders: string[] };
 }
 
 /** What stood at a path when it was last looked at. */
 export type Known = { kind: "file"; copy: Copy; mode: number } | { kind: "link"; target: string } | Folder | Unknown;
+
+/** Of an ignored path, the bytes may be copied, or only its stamp kept. */
+export type Following = "copied" | "stamped";
 
 export interface TrackedPath {
   /** Its real path, which is a Buffer only where a name in it is not UTF-8. */
@@ -37,8 +42,8 @@ export interface TrackedPath {
   /** Any further write will change the stamp. */
   settled: boolean;
   listedAs: "folder" | "file" | "other";
-  /** Whether an ignore rule matches it, once that is known, and whether it is `followed` all the same. */
-  matched: boolean | "followed" | undefined;
+  /** Whether an ignore rule matches it, once that is known, and how it is followed all the same. */
+  matched: boolean | Following | undefined;
 }
 
 /** A path that may have changed. Unless it is a folder or gone, its content has yet to be read. */
@@ -60,7 +65,14 @@ export interface Limits {
   /** The most that one result holds, before and after together. Further files are left out. */
   changedBytes: number;
   /** Which ignored paths are followed all the same, and how much of them is copied. They count for no other limit. */
-  ignored?: { isFollowed(file: string): boolean; bytes: number };
+  ignored?: {
+    follows(file: string, isInStamped: boolean): Following | undefined;
+    bytes: number;
+    /** Of an outermost stamped folder: whether the look through it can be left to a later pass. */
+    canWait(folder: string): boolean;
+  };
+  /** What is never looked at. */
+  skips?(file: string): boolean;
 }
 
 export class ProjectTooLarge extends Error {
@@ -81,7 +93,7 @@ const nameOf = ({ location }: TrackedPath): string => path.basename(location.toS
 
 const isSettledFile = ({ settled, listedAs, known, location }: TrackedPath): boolean =>
   settled &&
-  listedAs === "file" &&
+  (listedAs === "file" || known?.kind === "link") &&
   typeof location === "string" &&
   !!known &&
   known !== IGNORED &&
@@ -144,39 +156,64 @@ export class Scan {
     const { stamp, location } = at;
     const folder = this.check(at);
     if (!folder) return;
-    const rules = rulesIn(folder);
+    const [rules, before] = [rulesIn(folder), { paths: this.paths, bytes: this.bytes, seen: this.seen }];
     // The files of a folder that was moved here have their old times.
     const written = typeof location === "string" && at.stamp === stamp ? this.written?.namesIn(location) : undefined;
+    const [first, suspects] = [this.folders.length, this.suspects.length];
     if (typeof location === "string") this.folders.push(location);
-    if (folder.matchedBy !== rules.fingerprint) for (const entry of folder.entries.values()) entry.matched = undefined;
-    folder.matchedBy = rules.fingerprint;
+    const hasSameRules = folder.matchedBy === rules.fingerprint;
+    if (!hasSameRules) for (const entry of folder.entries.values()) entry.matched = undefined;
+    [folder.matchedBy, folder.plain] = [rules.fingerprint, undefined];
+    let isPlain = written !== undefined && at.settled && !folder.isRepository;
     for (const entry of folder.entries.values()) {
-      entry.matched ??= this.match(entry, rules);
+      entry.matched ??= this.match(entry, rules, at);
+      isPlain &&= entry.matched !== true;
       if (entry.matched === true && !rules.isTracked(nameOf(entry))) {
         entry.known ??= IGNORED;
         if (entry.known === IGNORED) continue;
         this.newlyIgnored.push(entry);
       }
-      if (entry.matched !== "followed" && ++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
+      if (typeof entry.matched !== "string" && ++this.paths > this.limits.paths) throw new ProjectTooLarge("paths");
       if (++this.seen % PATHS_BETWEEN_PAUSES === 0 && isPauseDue()) await pace(this.signal);
       const isQuiet = written && isSettledFile(entry) && (written.size === 0 || !written.has(nameOf(entry)));
       if (isQuiet) this.count(entry, entry.stamp?.size);
-      else if (entry.listedAs === "file") this.check(entry);
+      else if (written && hasSameRules && this.countsAsBefore(entry)) continue;
+      else if (at.matched !== "stamped" && this.canWait(entry)) isPlain = false;
       else {
         const holds = ({ isRepository, entries }: Folder, name: string): boolean =>
           name === ".git" ? isRepository : entries.has(name);
-        await this.visit(entry, (inner) => rules.enter(nameOf(entry), (name) => holds(inner, name)));
+        if (entry.listedAs === "file") this.check(entry);
+        else await this.visit(entry, (inner) => rules.enter(nameOf(entry), (name) => holds(inner, name)));
+        isPlain &&= entry.known?.kind === "folder" ? !!entry.known.plain : isSettledFile(entry);
       }
     }
+    if (!isPlain || this.suspects.length > suspects) return;
+    const [paths, bytes, seen] = [this.paths - before.paths, this.bytes - before.bytes, this.seen - before.seen];
+    folder.plain = { paths, bytes, seen, folders: this.folders.slice(first) };
   }
 
-  private match(entry: TrackedPath, rules: IgnoreRules): TrackedPath["matched"] {
+  /** Says whether it is a plain folder in which nothing has been written. */
+  private countsAsBefore({ known, location }: TrackedPath): boolean {
+    const plain = known?.kind === "folder" && known.plain;
+    if (!plain || this.written?.touches(location.toString()) !== false) return false;
+    [this.paths, this.bytes, this.seen] = [this.paths + plain.paths, this.bytes + plain.bytes, this.seen + plain.seen];
+    for (const folder of plain.folders) this.folders.push(folder);
+    return true;
+  }
+
+  private canWait({ matched, listedAs, known, location }: TrackedPath): boolean {
+    return (
+      matched === "stamped" && listedAs === "folder" && !!this.limits.ignored?.canWait(location.toString()) && !!known
+    );
+  }
+
+  private match(entry: TrackedPath, rules: IgnoreRules, folder: TrackedPath): TrackedPath["matched"] {
     if (!rules.matches(nameOf(entry), entry.listedAs === "folder")) return false;
-    return this.limits.ignored?.isFollowed(entry.location.toString()) ? "followed" : true;
+    return this.limits.ignored?.follows(entry.location.toString(), folder.matched === "stamped") ?? true;
   }
 
   private count({ matched }: TrackedPath, size = 0): void {
-    if (size <= this.limits.fileBytes && matched !== "followed") this.bytes += size;
+    if (size <= this.limits.fileBytes && typeof matched !== "string") this.bytes += size;
     if (this.bytes > this.limits.totalBytes) throw new ProjectTooLarge("totalBytes");
   }
 
@@ -240,6 +277,7 @@ export class Scan {
     folder.isRepository = children.some(({ key }) => key === ".git");
     for (const child of children) {
       if (child.key === ".git" || this.roots.some(({ real }) => real === child.location)) continue;
+      if (this.limits.skips?.(child.location.toString())) continue;
       const entry = earlier.get(child.key) ?? newEntry(child.location, unseen);
       if (entry.listedAs !== child.listedAs) [entry.listedAs, entry.matched] = [child.listedAs, undefined];
       folder.entries.set(child.key, entry);

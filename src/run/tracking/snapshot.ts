@@ -97,8 +97,8 @@ export class Snapshot {
   /** Gives `before` itself where nothing has changed. */
   private read(entry: TrackedPath, stats: fs.Stats, before: Known | undefined, report: boolean): Known | undefined {
     const { fileBytes, changedBytes, ignored } = this.limits;
-    if (stats.size > fileBytes) return NOT_READ;
-    if (ignored && entry.matched === "followed" && before?.kind !== "file") {
+    if (stats.size > fileBytes || (entry.matched === "stamped" && stats.isFile())) return NOT_READ;
+    if (ignored && entry.matched === "copied" && before?.kind !== "file") {
       if (this.ignoredBytes + stats.size > ignored.bytes + (report ? changedBytes : 0)) return NOT_READ;
       this.ignoredBytes += stats.size;
     }
@@ -169,7 +169,7 @@ export class Snapshot {
 }
 
 function depthOfIgnored({ entry }: Suspect): number {
-  return entry.matched === "followed" ? entry.location.toString().split(path.sep).length : 0;
+  return entry.matched === "copied" ? entry.location.toString().split(path.sep).length : 0;
 }
 
 function readFile(location: string | Buffer): Buffer {

@@ -12,7 +12,7 @@ import { areasOf } from "./areas";
 import { Collector, type Collected } from "./collect";
 import { Copy } from "./copy/copy";
 import { PathKinds } from "./kinds";
-import { forEachEntry, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
+import { forEachNotPlain, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
 import { Overlay } from "./overlay";
 import { Repositories } from "./repositories";
 import { Room } from "./room";
@@ -143,7 +143,7 @@ export class Checkout {
     if (!isFirst && (sync.sawBuild || stale.named.length > 0)) await sync.writer.freshen(manifest);
     if (more.git) {
       const tops: string[] = [];
-      forEachEntry(
+      forEachNotPlain(
         manifest.roots,
         (file, { bulk }) => void (bulk?.kind === "git" && bulk.user && tops.push(path.resolve(file, ".."))),
       );

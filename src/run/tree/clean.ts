@@ -2,7 +2,8 @@
 // command and cleared away after it, so that neither is waited for.
 import type { GitChange } from "../../workspace/git/change";
 import type { Command, CommandResult, Layer, RunnerTraits, RunOptions } from "../runner";
-import { TreeRunner, type TreeOptions } from "./runner";
+import type { TreeOptions } from "./options";
+import { TreeRunner } from "./runner";
 
 export class CleanTrees {
   private next: TreeRunner | undefined;

@@ -145,6 +145,7 @@ export class Collector {
     const written = place.isChanged && place.exists && !entry.bulk ? await this.namesWritten(folder, children) : [];
     const names = written.length > 0 ? [...new Set([...children.keys(), ...written])].sort() : children.keys();
     const suspects = this.suspects?.namesIn(folder);
+    entry.isPlain &&= false;
     await pace();
     for (const name of names) {
       const child = children.get(name) ?? { shown: false };
@@ -153,7 +154,8 @@ export class Collector {
       // A later command can have git take in an ignored file, which does not touch it.
       const isTakenIn = child.leftOut?.reason === "ignored" && place.kinds.tree.isTracked(file);
       const isQuiet = !place.isChanged && !this.judgeAgain && !isTakenIn && suspects?.has(name) === false;
-      if (isQuiet && !isFolderStamp(child.tree)) continue;
+      if (isQuiet && (!isFolderStamp(child.tree) || (child.isPlain && !this.suspects?.touches(file)))) continue;
+      child.isPlain &&= false;
       const held = place.exists ? this.surface.held(file) : undefined;
       const isSame = held && !isTakenIn && this.isAsRecorded(held, child);
       if (isSame && !held.isDirectory()) continue;

@@ -29,6 +29,8 @@ export interface Entry {
    * those on the way to an edit. `user` is a signature of the user's folder.
    */
   bulk?: { kind: "cache" | "git" | "many"; user: string; isWhole: boolean };
+  /** All below this folder of a copy is as the user has it, so only a write calls for a look. It is not stored. */
+  isPlain?: boolean;
   /** A signature of the user's build folder. */
   built?: string;
 }
@@ -65,7 +67,10 @@ export function loadManifest(file: string): Manifest | undefined {
 
 export function saveManifest(file: string, manifest: Manifest): void {
   const pairs = (entries: Map<string, Entry>): unknown[] =>
-    [...entries].map(([name, it]) => [name, { ...it, state: undefined, children: it.children && pairs(it.children) }]);
+    [...entries].map(([name, it]) => [
+      name,
+      { ...it, state: undefined, isPlain: undefined, children: it.children && pairs(it.children) },
+    ]);
   fs.writeFileSync(`${file}.new`, JSON.stringify({ ...manifest, version: VERSION, roots: pairs(manifest.roots) }));
   fs.renameSync(`${file}.new`, file);
 }
@@ -79,6 +84,18 @@ export function forEachEntry(
   entries?.forEach((entry, name) => {
     visit(prefix + name, entry, entries);
     if (entry.children) forEachEntry(entry.children, visit, `${prefix}${name}/`);
+  });
+}
+
+/** The same, less what is in plain folders. */
+export function forEachNotPlain(
+  entries: Map<string, Entry> | undefined,
+  visit: (file: string, entry: Entry) => void,
+  prefix = "",
+): void {
+  entries?.forEach((entry, name) => {
+    visit(prefix + name, entry);
+    if (entry.children && !entry.isPlain) forEachNotPlain(entry.children, visit, `${prefix}${name}/`);
   });
 }
 

@@ -5,11 +5,10 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
-import type { FrozenFiles } from "../../workspace/frozen";
 import type { Reach, TreeFile } from "../../file-tools/tree-view";
 import { pathWithin } from "../../workspace/boundary";
 import type { GitChange } from "../../workspace/git/change";
-import type { FileState, PathChange, PathState } from "../../workspace/path-state";
+import type { FileState, PathState } from "../../workspace/path-state";
 import { isCopyOf, type Stamp } from "../../workspace/stamp";
 import { isFolder, isWithin, look } from "../files";
 import type {
@@ -24,10 +23,11 @@ import type {
 } from "../runner";
 import type { Crossing } from "../wall/crossing";
 import { ObstacleWatch, pathsIn } from "../wall/obstacle";
-import type { WallMaker, WallOptions } from "../wall/wall";
 import { Checkout } from "./checkout";
+import { Handovers } from "./handovers";
 import { loadManifest } from "./manifest";
 import { foldersNamedIn } from "./moved-folders";
+import type { TreeOptions } from "./options";
 import { pnpmStore } from "./pnpm";
 import { watchReads } from "./reads";
 import { byRealPaths, realRoots, respeller, spellingsOf } from "./spelling";
@@ -39,30 +39,18 @@ const MOVES = /\b(mv|rename|move)/i;
 const IS_NEW =
   "the sandbox is new since your last command: its temp files, ignored files, builds and installs are gone";
 
-export interface TreeOptions extends WallOptions {
-  /** Where trees are stored. Every chat and process is given the same one. */
-  stateFolder: string;
-  /** Where it gives a wall, the tree is a copy behind that. Otherwise it is an overlay. */
-  copy?(): WallMaker | undefined;
-  /** How much of a copy is made, from 0 to 1, and undefined at the end. */
-  onProgress?(share: number | undefined): void;
-  /** Without it, the tree ends with this runner. */
-  chat?: {
-    /** Its log, by which the tree is found again. */
-    file: string;
-    /** The tree lasts while this holds, or while it has ignored files to offer. */
-    hasPending(): boolean;
-    /** Notes that a command may write, and says whether one could before. */
-    markUsed(): boolean;
-  };
-  /** Where it gives any, they stand in the place of the user's files and repositories, under each layer. */
-  frozen?(): FrozenFiles | undefined;
-  /** No command is to see what another wrote, so it is given only one. */
-  forgets?: boolean;
-  borrowsAll?: boolean;
-}
-
 type Taken = Omit<CommandResult, "ending" | "obstacle">;
+
+/** `turn` resolves once all that was collected earlier has been taken. */
+type Collected = Taken & { turn?: Promise<unknown> };
+
+interface Step {
+  demanded?: string[];
+  git?: readonly GitChange[];
+  starts?: RunOptions;
+  /** What is deleted, unless the layer has it. */
+  without?: readonly string[];
+}
 
 const nothing = (): Taken => ({ changes: [], leftOut: [], ignored: [], notes: [] });
 const pruned = new Set<string>();
@@ -74,8 +62,8 @@ export class TreeRunner implements Runner {
   private readonly closing = new AbortController();
   private readonly calls = new Set<Promise<unknown>>();
   private readonly running = new Set<RunOptions>();
-  /** Changes that were handed out, and that a layer may lack only because they are still being taken. */
-  private readonly unsettled = new Set<readonly PathChange[]>();
+  private readonly handovers = new Handovers();
+  private hasHadJob = false;
   private checkout: Checkout | undefined;
   private requests: fs.FSWatcher | undefined;
   private isRequested = false;
@@ -102,8 +90,8 @@ export class TreeRunner implements Runner {
     return this.track(this.execute(command, layer, { ...options, signal }));
   }
 
-  async update(layer: Layer): Promise<void> {
-    await this.step(layer, () => Promise.resolve(this.checkout?.isAlive ? this.checkout : undefined));
+  async update(layer: Layer, without?: readonly string[]): Promise<void> {
+    await this.step(layer, () => Promise.resolve(this.checkout?.isAlive ? this.checkout : undefined), { without });
   }
 
   async prepare(layer: Layer, git: readonly GitChange[]): Promise<void> {
@@ -153,7 +141,7 @@ export class TreeRunner implements Runner {
   /** Makes these files of the tree as the user has them. */
   async forget(files: readonly string[]): Promise<void> {
     const { layer } = this;
-    await this.update(new Map([...files.map((file) => [file, undefined] as const), ...layer]));
+    await this.update(layer, files);
     await this.update(layer);
   }
 
@@ -228,7 +216,7 @@ export class TreeRunner implements Runner {
         pathsIn(said, cwd, command.env.HOME ?? "/").find((file) => outcome.isKeptFrom(file));
       const hasFailed = ending.kind !== "stopped" && (ending.kind !== "exit" || ending.code !== 0);
       let obstacle = this.traits.confined ? watch.find(hasFailed, hiddenIn) : undefined;
-      const taken = await this.turns.runExclusive(async () => {
+      const { turn, ...taken } = await this.turns.runExclusive(async (): Promise<Collected> => {
         this.running.delete(options);
         if (!checkout.isAlive) return nothing();
         const collected = writes === "keep" ? await this.collect(checkout, options.taken) : nothing();
@@ -242,6 +230,7 @@ export class TreeRunner implements Runner {
         }
         return collected;
       });
+      await turn;
       return { ...taken, ending, obstacle, doubt, notes: [...notes, ...taken.notes], ...(unread && { unread }) };
     } finally {
       this.running.delete(options);
@@ -266,23 +255,26 @@ export class TreeRunner implements Runner {
   private async step<T extends Checkout | undefined>(
     layer: Layer,
     find: () => Promise<T>,
-    { starts, ...more }: { demanded?: string[]; git?: readonly GitChange[]; starts?: RunOptions } = {},
+    { starts, without = [], ...more }: Step = {},
   ): Promise<T> {
-    const earlier = [...this.unsettled];
     const [checkout, taking] = await this.turns.runExclusive(async () => {
-      const frozen = this.options.frozen?.();
-      const withDrift = (): Layer => byRealPaths(frozen ? new Map([...frozen.drift, ...layer]) : layer);
+      const [frozen, earlier] = [this.options.frozen?.(), this.handovers.now()];
+      const now = this.hasHadJob ? await this.options.proposed?.() : undefined;
+      const forgotten = without.map((file) => [file, undefined] as const);
+      const withDrift = (): Layer =>
+        byRealPaths(new Map([...(frozen?.drift ?? []), ...forgotten, ...(now?.layer ?? layer)]));
       this.layer = withDrift();
       const found = await find();
       const jobs = await this.collectFromJobs();
-      this.git = jobs.git ?? more.git ?? this.git;
+      this.git = this.handovers.git(earlier) ?? (more.git && (now?.git ?? more.git)) ?? this.git;
       const plan = { ...more, git: more.git && this.git, frozen, askedAt: starts?.askedAt };
       // What the user changes while the tree is brought in step may have got in, and is then put back too.
       for (let known = -1; found && known < (frozen?.drift.size ?? 0); await frozen?.refresh()) {
         [known, this.layer] = [frozen?.drift.size ?? 0, withDrift()];
-        await found.sync(this.withUnsettled(earlier), this.running.size > 0, plan);
+        await found.sync(this.handovers.over(this.layer, earlier), this.running.size > 0, plan);
       }
       if (starts) this.running.add(starts);
+      this.hasHadJob ||= starts?.background === true;
       return [found, jobs.taking] as const;
     });
     // Whoever takes changes may call `update`, so only a command waits for that.
@@ -290,46 +282,41 @@ export class TreeRunner implements Runner {
     return checkout;
   }
 
-  private withUnsettled(earlier: (readonly PathChange[])[] = []): Layer {
-    const changes = [...new Set([...earlier, ...this.unsettled])].flat();
-    return changes.length === 0
-      ? this.layer
-      : new Map([...this.layer, ...changes.map(({ file, after }) => [file, after] as const)]);
-  }
-
   /** While a command runs, what has changed may be its own, and is left for its end. */
-  private async collectFromJobs(): Promise<{ taking?: Promise<unknown>; git?: GitChange[] }> {
+  private async collectFromJobs(): Promise<{ taking?: Promise<unknown> }> {
     const writers = [...this.running].filter(({ writes = "keep" }) => writes === "keep");
     const job = writers.at(-1);
     if (!this.checkout?.isAlive || !job?.onChanges || writers.some(({ background }) => !background)) return {};
     let settle = (): void => {};
-    const changes: Changes & Taken = await this.collect(this.checkout, new Promise((resolve) => (settle = resolve)));
+    const { turn, ...changes } = await this.collect(this.checkout, new Promise((resolve) => (settle = resolve)));
     const hasNews =
       changes.git !== undefined || [changes.changes, changes.leftOut, changes.ignored].some((it) => it.length > 0);
-    const taking = Promise.resolve(hasNews && job.onChanges(changes))
+    const taking = Promise.resolve(turn)
+      .then(() => (hasNews ? job.onChanges?.(changes) : undefined))
       .catch(() => {})
       .then(settle);
-    return { taking: this.track(taking), git: changes.git };
+    return { taking: this.track(taking) };
   }
 
-  private async collect(checkout: Checkout, taken: Promise<void> | undefined): Promise<Taken> {
+  private async collect(checkout: Checkout, taken: Promise<void> | undefined): Promise<Collected> {
     const { changes, leftOut, ignored, git, notes, isRefused } = await checkout.collect();
     if (isRefused) {
-      await checkout.sync(this.withUnsettled(), this.running.size > 0);
+      await checkout.sync(this.handovers.over(this.layer), this.running.size > 0);
       notes.push("none of its changes to the project's files were taken, and the files are as they were before it");
-    } else if (taken) {
-      this.unsettled.add(changes);
-      void taken.then(() => this.unsettled.delete(changes));
     }
+    const turn = taken && this.handovers.add(isRefused ? { changes: [] } : { changes, git }, taken);
     const spelled = { changes: this.spelled(changes), leftOut: this.spelled(leftOut), ignored: this.spelled(ignored) };
-    return { ...spelled, notes, ...(git && !isRefused && { git }) };
+    return { ...spelled, notes, turn, ...(git && !isRefused && { git }) };
   }
 
   /** Says whether one of the folders has become the tree's own. */
   private async own(checkout: Checkout, folders: string[], { changes }: Changes): Promise<boolean> {
     const isOwned = (folder: string): boolean => checkout.manifest.owned.some((it) => isWithin(it, folder));
     const demanded = folders.filter((folder) => !isOwned(folder));
-    const layer = new Map([...this.withUnsettled(), ...byRealPaths(new Map(changes.map((it) => [it.file, it.after])))]);
+    const layer = new Map([
+      ...this.handovers.over(this.layer),
+      ...byRealPaths(new Map(changes.map((it) => [it.file, it.after]))),
+    ]);
     await checkout.sync(layer, this.running.size > 0, { demanded });
     return demanded.some(isOwned);
   }

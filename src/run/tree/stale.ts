@@ -8,7 +8,7 @@ import { pace } from "../../support/pace";
 import { isWithin, look } from "../files";
 import type { Layer, LeftOut } from "../runner";
 import type { Zone } from "../wall/layout";
-import { forEachEntry, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
+import { forEachEntry, forEachNotPlain, isFolderStamp, signatureOf, type Entry, type Manifest } from "./manifest";
 import { stateAt, type Surface } from "./surface";
 
 const PACKAGE_LIST =
@@ -35,7 +35,7 @@ export async function dropStale(
   layer: Layer,
 ): Promise<{ named: string[]; isChanged: boolean }> {
   const candidates: [string, Entry][] = [];
-  forEachEntry(manifest.roots, (file, entry) => {
+  forEachNotPlain(manifest.roots, (file, entry) => {
     const isWithdrawn = entry.edited && PACKAGE_LIST.test(file);
     if ((entry.leftOut || entry.bulk || isWithdrawn) && !layer.has(file)) candidates.push([file, entry]);
   });

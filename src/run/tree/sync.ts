@@ -111,14 +111,20 @@ export class Sync {
     const names = listed || ways ? new Set([...children.keys(), ...(listed ?? []), ...(ways ?? [])]) : children.keys();
     entry.user = user && stampOf(user);
     const suspects = mustList || entry.bulk ? undefined : this.suspects?.namesIn(folder);
-    let holding: Holding = "whole";
+    let [holding, isPlain]: [Holding, boolean] = ["whole", suspects !== undefined && !ways];
+    entry.isPlain = false;
     await pace();
     for (const name of names) {
       const file = `${folder}/${name}`;
       let child = children.get(name);
-      if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects?.has(name))) continue;
+      if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects?.has(name))) {
+        isPlain &&= !child.leftOut;
+        continue;
+      }
+      if (child?.isPlain && suspects && place.isReal && !ways?.has(name) && !this.suspects?.touches(file)) continue;
       this.visited.add(file);
       await pace();
+      if (child) child.isPlain &&= false;
       const isNew = !child && listed?.has(name) === true;
       if (!child || (isBorrowed(child) && listed?.has(name) === false)) {
         await this.surface.refreshed;
@@ -126,10 +132,14 @@ export class Sync {
         if (!this.surface.borrows) this.writer.record(file, child);
       }
       const held = await this.syncPath(file, child, place, isNew).catch((error: Error) => this.fail(file, error));
+      child.isPlain &&= held === "whole" && !!child.user && !child.edited && !child.leftOut;
+      if (child.isPlain) this.visited.delete(file);
+      else isPlain = false;
       if (held === "borrowed") holding = held;
       else if (!child.shown && !child.edited && !child.leftOut && !child.user && !child.bulk?.user)
         children.delete(name);
     }
+    entry.isPlain = isPlain;
     return holding;
   }
 

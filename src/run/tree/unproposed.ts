@@ -7,13 +7,13 @@ import { isCachePath } from "../cache-folders";
 import { isFolder, isWithin, look, namesIn } from "../files";
 import type { Layer, UnproposedFile } from "../runner";
 import { describeLeftOut } from "./collect";
-import { forEachEntry, isFolderStamp, type Entry, type Manifest } from "./manifest";
+import { forEachEntry, forEachNotPlain, isFolderStamp, type Entry, type Manifest } from "./manifest";
 import type { Surface } from "./surface";
 
 /** Apart from dependencies and caches. */
 export function ignoredIn(manifest: Manifest | undefined, roots: readonly string[], layer: Layer): UnproposedFile[] {
   const files: UnproposedFile[] = [];
-  forEachEntry(manifest?.roots, (file, entry) => {
+  forEachNotPlain(manifest?.roots, (file, entry) => {
     if (entry.leftOut?.reason !== "ignored" || isFolderStamp(entry.tree ?? entry.user) || layer.has(file)) return;
     // The user has written it since, and the next step drops the tree's.
     if (!sameStamp(look(file), entry.user)) return;
@@ -57,7 +57,7 @@ export async function deletedIn(
   { depth = Infinity, includeDeps }: Reach,
 ): Promise<TreeFile[]> {
   const waiting: { file: string; level: number }[] = [];
-  forEachEntry(manifest.roots, (file, { bulk }) => {
+  forEachNotPlain(manifest.roots, (file, { bulk }) => {
     if (bulk?.kind !== "cache") return;
     if (isWithin(file, top)) waiting.push({ file: top, level: 0 });
     else if (includeDeps && isWithin(top, file)) waiting.push({ file, level: 0 });

@@ -8,7 +8,7 @@ import { sameStamp, stampOf } from "../../workspace/stamp";
 import { isFolder, look, namesIn } from "../files";
 import { copyPath, setTime } from "./copy/filler";
 import { makeLink } from "./copy/mend";
-import { forEachEntry, type Entry, type Manifest } from "./manifest";
+import { forEachNotPlain, type Entry, type Manifest } from "./manifest";
 import { PERMISSIONS, type Surface } from "./surface";
 
 export class Writer {
@@ -63,7 +63,7 @@ export class Writer {
   /** Gives the edited files the present time. */
   async freshen({ roots }: Manifest): Promise<void> {
     const edited = new Map<string, Entry>();
-    forEachEntry(roots, (file, entry) => void (entry.state?.kind === "file" && edited.set(file, entry)));
+    forEachNotPlain(roots, (file, entry) => void (entry.state?.kind === "file" && edited.set(file, entry)));
     for (const [file, entry] of edited) {
       if (!sameStamp(this.surface.held(file), entry.tree)) continue;
       await this.surface.at(file, (it) => setTime(it)).catch(() => {});

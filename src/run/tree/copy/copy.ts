@@ -25,7 +25,7 @@ import { hiddenPaths } from "../../wall/hidden";
 import type { Allowance, Outcome, Program, Site, Wall, WallMaker } from "../../wall/wall";
 import { holdsHome, outermost, type Areas } from "../areas";
 import type { PathKinds } from "../kinds";
-import { forEachEntry, isFolderStamp, type Entry, type Manifest } from "../manifest";
+import { forEachNotPlain, isFolderStamp, type Entry, type Manifest } from "../manifest";
 import { lockCopy, type TreeFolder } from "../store";
 import { atEntry, Surface, type SurfaceOptions } from "../surface";
 import { copyFolders, Filler, setTime, type Filled, type Filling } from "./filler";
@@ -176,7 +176,7 @@ export class Copy extends Surface {
   override async lookDeeper({ roots, syncedAt }: Manifest): Promise<void> {
     if (syncedAt === this.mirror.last?.startedAt) return;
     const [since, startedAt, folders] = [this.renewedAt, Date.now(), new Map<string, { user: string }>()];
-    forEachEntry(roots, (file, { bulk }) => void (bulk?.kind === "cache" && folders.set(file, bulk)));
+    forEachNotPlain(roots, (file, { bulk }) => void (bulk?.kind === "cache" && folders.set(file, bulk)));
     for (const [folder, bulk] of folders) if (await isWrittenSince(folder, since)) bulk.user = "changed";
     this.renewedAt = startedAt;
   }

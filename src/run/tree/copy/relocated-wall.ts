@@ -9,7 +9,7 @@ import type { Allowance, Outcome, Program, Wall } from "../../wall/wall";
 import { writeGitFilter } from "./git-filter";
 import { editableInstalls, pointBack, REPORT_VARIABLE, writePythonHook } from "./python";
 import type { Relocation } from "./relocation";
-import { packageOfOriginal, standInForPrograms } from "./ways-back";
+import { packageOfOriginal, scriptOfOriginal, standInForPrograms } from "./ways-back";
 
 /** The messages of a commit or a tag, which go to the user as they are. */
 const GIT_MESSAGES = /(\bgit\s+(?:commit|tag|stash|merge)\b(?:[^\n;&|"']|"(?:[^"\\]|\\[^])*"|'[^']*')*)/;
@@ -64,7 +64,11 @@ export class RelocatedWall implements Wall {
     fs.rmSync(report, { force: true });
     if (allowance.isOurs) return outcome;
     const doubt = reported?.split("\n")[0] || output.original || this.unturned(program, reported !== undefined);
-    return { ...outcome, doubt: doubt ?? packageOfOriginal(program.cwd, relocation, program.env.NODE_PATH) };
+    const { cwd, args, env } = program;
+    const wayBack = (): string | undefined =>
+      packageOfOriginal(cwd, relocation, env.NODE_PATH) ??
+      scriptOfOriginal([...args, env.REASONIX_PAIR_COMMAND].join(" "), cwd, relocation, home);
+    return { ...outcome, doubt: doubt ?? wayBack() };
   }
 
   view(file: string): string {

@@ -10,6 +10,15 @@ const SYSTEM_FOLDER = /^\/((usr\/)?s?bin\/?$|nix\/|snap\/|mnt\/[a-z]\/)/;
 const FINDS_ITSELF = /\$\{?0|BASH_SOURCE|__file__|__dirname|import\.meta/;
 const MOST_SCRIPT_BYTES = 2 ** 15;
 const MOST_PACKAGE_FOLDERS = 100;
+const MOST_SCRIPTS = 50;
+const MANIFESTS = ["Makefile", "justfile", "package.json", "tox.ini"];
+const RUNS_A_MANIFEST = /\b(make|just|npm|pnpm|yarn|bun|tox)\b/;
+const FROM_HOME = /(?:~|\$+[({]?HOME[)}]?)\//g;
+/** One that leaves the folder, or a shell's script. */
+const NAMED_PATH = new RegExp(
+  `(?:(${FROM_HOME.source})|(?<![\\w/.:-])(?=\\.\\./|/|[A-Z]:/|[\\w./-]+\\.sh\\b))((?:[A-Z]:)?[\\w./-]+)`,
+  "g",
+);
 
 /**
  * A program on PATH can be a link into the project, as after `npm link`, or a script that names it. Each gets a
@@ -51,6 +60,25 @@ export function packageOfOriginal(cwd: string, relocation: Relocation, nodePath 
       if (relocation.covers(end)) return relocation.outward(file);
       add(`${end}/node_modules`);
     }
+  }
+  return undefined;
+}
+
+/** A script outside the project that names it, and to which a command leads by way of the project's own. */
+export function scriptOfOriginal(command: string, cwd: string, relocation: Relocation, home = ""): string | undefined {
+  const files = new Set(RUNS_A_MANIFEST.test(command) ? MANIFESTS.map((name) => path.resolve(cwd, name)) : []);
+  const follow = (text: string): void => {
+    for (const [, fromHome, name = ""] of text.matchAll(NAMED_PATH))
+      if (files.size < MOST_SCRIPTS) files.add(path.resolve(cwd, fromHome ? `${home}/${name}` : name));
+  };
+  follow(command);
+  for (const file of files) {
+    const isOwn = relocation.covers(slashed(file));
+    const at = isOwn ? mirrored(relocation.files, file) : realPathIfPresent(file);
+    const text = at && (look(at)?.size ?? 0) <= MOST_SCRIPT_BYTES ? textOf(at) : "";
+    const bytes = Buffer.from(text.replace(FROM_HOME, () => `${home}/`));
+    if (!isOwn && relocation.relocate(bytes) !== bytes) return file;
+    follow(relocation.outward(text));
   }
   return undefined;
 }

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { namesIn } from "../../../../src/run/files";
+import { treesFolder } from "../../../../src/run/tree/store";
 import { holdAfter } from "../../../simulator";
 import { needing } from "../../../support/pairings";
 import { scratchFolder, writeFiles } from "../../../support/scratch";
@@ -17,6 +19,20 @@ describeOnLinux("the sandbox, while the user works too", () => {
     const file = path.join(h.root, "a.txt");
     return { h, documents, file, type: (text) => documents.type(file, text) };
   }
+
+  needing("an overlay").it(
+    "makes a real project's tree while the model thinks, and keeps it only once it is used",
+    async () => {
+      const h = await start(Object.fromEntries(Array.from({ length: 80 }, (_, n) => [`${n}.txt`, "one\n"])));
+      for (const args of ["init -q", "add -A"]) h.git(...args.split(" "));
+      const trees = () => namesIn(treesFolder(h.home)).filter((name) => name.startsWith("chat-"));
+      await h.turn(edit("0.txt", "one", "two"));
+      await h.services.parts.find((part) => part.unconfined).preparing;
+      assert.equal(trees().length, 1);
+      await h.reopen();
+      assert.deepEqual([trees(), h.pending()], [[], ["edit 0.txt"]]);
+    },
+  );
 
   it("shows unsaved text under the pending edits, and proposes none of it", async () => {
     const { h, documents, file, type } = await withEditor({ "a.txt": TEXT });

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { removeFolder } from "../../../../src/run/files";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
 import { standInFor, treesFolder } from "../../../../src/run/tree/store";
-import { FIND } from "../../../../src/run/written";
 import { MAX_HELD_BYTES } from "../../../../src/support/bytes";
 import { itAtLength } from "../../../support/at-length";
+import { asIfLarge, comeToRest } from "../../../support/large";
 import { needing } from "../../../support/pairings";
 import { afterTest, scratchFolder, SYSTEM_ENV } from "../../../support/scratch";
 import { LIKE_UBUNTU, standIn } from "../../run/wall/support";
@@ -93,15 +92,45 @@ needing("an overlay").describe("where there is no overlay", () => {
     assert.equal(fs.statSync(`${h.root}/data/large`).size, MAX_HELD_BYTES + 1);
   });
 
-  itAtLength("a large copy follows each save, though one search serves it and the watch on the project", async () => {
-    const { worthFiles } = FIND;
-    afterTest(() => (FIND.worthFiles = worthFiles));
-    FIND.worthFiles = 0;
+  it("so is one that reaches the user's repository, packages or logs, but not what their programs keep adding", async () => {
+    const deep = "node_modules/z/lib/a.js";
+    const many = Array.from({ length: 120 }, (_, n) => [`node_modules/p${n % 3}/${n}.js`, ""]);
+    const files = { ".gitignore": "*.log\n", "dev.log": "one\n", [deep]: "1", ...Object.fromEntries(many) };
+    const h = await unconfined(files);
+    for (const args of ["init -qb main", "add -A", "commit -qm one", "branch old"]) h.git(...args.split(" "));
+    const inProject = (text) => h.turn(sh(`cd ${hidden(h.root)}; ${text}; true > /dev/null`));
+    await inProject(
+      "echo two >> dev.log; mkdir node_modules/.cache; touch .git/index node_modules/.cache/a; git status",
+    );
+    assert.equal(h.noticesOf("reached-project"), "");
+    const state = () => [
+      h.git("status", "-sb", "--ignored"),
+      h.git("branch"),
+      h.read(deep),
+      h.read("dev.log"),
+      fs.readdirSync(`${h.root}/node_modules`),
+      fs.existsSync(`${h.root}/.git/hooks/a`),
+    ];
+    const before = state();
+    for (const [text, named] of [
+      ["git branch -qD old; git switch -qc new; git rm -q --cached .gitignore; touch .git/hooks/a", /\.git\/HEAD/],
+      [`echo 2 > ${deep}`, /z\/lib\/a\.js/],
+      ["rm -r node_modules/p1; mkdir node_modules/new; touch node_modules/new/a", /node_modules\/new/],
+      ["true > dev.log", /dev\.log/],
+    ]) {
+      await inProject(text);
+      assert.match(h.noticesOf("reached-project"), named);
+      await h.send("/sandbox undo");
+      assert.deepEqual(state(), before);
+    }
+  });
+
+  it("a large copy follows each save, though one search serves it and the watch on the project", async () => {
+    asIfLarge();
     const h = await unconfined({ ".gitignore": ".idea", ".idea/a": "1", "d/during": "1", "d/between": "1" });
     await h.turn(sh("touch x"));
-    // Each wait is until no file counts as written lately.
-    await sleep(3100);
-    await h.turn(sh(`echo 2 > ${hidden(h.root)}/d/during; sleep 3.1`));
+    await comeToRest(() => h.turn(sh("touch x")));
+    await h.turn(sh(`echo 2 > ${hidden(h.root)}/d/during; sleep 0.1`));
     for (const name of [".idea/a", "d/between"]) h.write(name, "2\n");
     assert.deepEqual(await h.turn(sh("cat .idea/a d/* | tee /dev/null; touch x")), ["2\n2\n2\n[exit 0]"]);
   });
@@ -129,7 +158,7 @@ needing("an overlay").describe("where there is no overlay", () => {
 
   it("a pass counts only where the check is shown to read the copy, in each package", async () => {
     const [root, outside] = [scratchFolder(), scratchFolder()];
-    fs.writeFileSync(`${outside}/check`, `cd ${root} && sh lib/b.sh`);
+    fs.writeFileSync(`${outside}/check`, `cd ${hidden(root)} && sh lib/b.sh`);
     const files = { "a.sh": "true", "lib/b.sh": "true", "lib/package.json": "{}" };
     const h = await unconfined(
       { ...files, Makefile: `test:\n\t@cp a.sh ${outside}; sh a.sh && sh ${outside}/check\n` },
@@ -141,6 +170,16 @@ needing("an overlay").describe("where there is no overlay", () => {
     await h.turn(edit("lib/b.sh", "true", "false"));
     const { kind, reason } = await h.chat.query({ kind: "verdict", wait: true });
     assert.deepEqual([kind, reason], ["untested", { code: "unseen", about: "lib/b.sh" }]);
+  });
+
+  it("a check is no test where it leads to a script outside that names the project, though it reads the copy too", async () => {
+    const [root, outside] = [scratchFolder(), scratchFolder()];
+    fs.writeFileSync(`${outside}/check`, `cd ${root} && sh b.sh`);
+    const files = { "a.sh": "false", "b.sh": "true", "ci/all.sh": `sh a.sh && sh ${outside}/check` };
+    const h = await unconfined({ ...files, Makefile: "test:\n\t@sh ci/all.sh\n" }, { root });
+    await h.turn(edit("a.sh", "false", "true"), edit("b.sh", "true", "false"));
+    const { kind, reason } = await h.chat.query({ kind: "verdict", wait: true });
+    assert.deepEqual([kind, reason], ["untested", { code: "wrong-code", about: `${outside}/check` }]);
   });
 
   for (const [test, verb, sign] of [

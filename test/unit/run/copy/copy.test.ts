@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { COPY_LIMITS } from "../../../../src/run/tree/copy/size";
-import { FIND } from "../../../../src/run/written";
 import { TreeRunner } from "../../../../src/run/tree/runner";
 import { NO_WALL } from "../../../../src/run/wall/none";
-import { itAtLength } from "../../../support/at-length";
+import { asIfLarge, comeToRest } from "../../../support/large";
 import { COPY, needing } from "../../../support/pairings";
 import { afterTest, writeFiles } from "../../../support/scratch";
 import { COMMIT_ALL, describeOnLinux, drive, project, snapshot } from "../tree/support";
@@ -70,10 +69,8 @@ describeOnLinux("a copied tree", () => {
     assert.equal(await p.says("cat node_modules/z/z/z/z"), "new");
   });
 
-  itAtLength("finds each write in a large one, though it looks only at what was written lately", async () => {
-    const { worthFiles } = FIND;
-    afterTest(() => (FIND.worthFiles = worthFiles));
-    FIND.worthFiles = 0;
+  it("finds each write in a large one, though it looks only at what was written lately", async () => {
+    asIfLarge();
     const p = copied({
       ...DEPENDENCIES,
       "a/x/f": "a",
@@ -83,10 +80,12 @@ describeOnLinux("a copied tree", () => {
       "e/x/f": "e",
       "g/x/f": "g",
     });
-    await p.ok("true");
-    // Until no file counts as written lately.
-    await new Promise((resolve) => setTimeout(resolve, 3100));
-    await p.ok("true");
+    await comeToRest(() => p.ok("true"));
+    await p.ok("printf rejected > g/x/f");
+    await comeToRest(() => p.ok("true"));
+    p.layer.clear();
+    assert.equal(await p.says("cat g/x/f"), "g");
+    await comeToRest(() => p.ok("true"));
     const swap = (one, other) => `mv ${one} t; mv ${other} ${one}; mv t ${other}`;
     p.real(`printf 2 > d/users; ${swap("a", "b")}`);
     const { output, changed } = await p.ok(

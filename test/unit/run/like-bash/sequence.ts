@@ -9,6 +9,7 @@ import { look } from "../../../../src/run/files";
 import { Room } from "../../../../src/run/tree/room";
 import { startChat } from "../../../support/chat";
 import { bash, GIT_ENV, gitView } from "../../../support/git";
+import { asIfLarge } from "../../../support/large";
 import { afterTest, scratchFolder } from "../../../support/scratch";
 import { chooser, END_HALF_WAY, PROJECT, USERS_WORK } from "./steps";
 
@@ -33,7 +34,7 @@ export class Sequence {
   /** A folder that only an edit called for goes with it. */
   private readonly madeForEdits = new Set();
 
-  constructor(seed: number) {
+  constructor(private readonly seed: number) {
     this.random = seeded(`like bash ${seed}`);
     this.choose = chooser(this.random);
   }
@@ -52,6 +53,7 @@ export class Sequence {
       afterTest(() => full.mock.restore());
       this.trace.push("All is borrowed");
     }
+    if (this.seed % 3 === 0) asIfLarge();
     this.h = await startChat({ root, env: GIT_ENV });
     this.before = this.view(root);
 

@@ -6,8 +6,7 @@ import path from "node:path";
 import { mock } from "node:test";
 import fc from "fast-check";
 import { Tracker, TRACKING_LIMITS } from "../../../../src/run/tracking/tracker";
-import { FIND } from "../../../../src/run/written";
-import { itAtLength } from "../../../support/at-length";
+import { asIfLarge, comeToRest } from "../../../support/large";
 import { afterTest, scratchFolder, writeFiles } from "../../../support/scratch";
 import { commitEverything, git, GIT_ENV, posixOnly, project } from "../../features/shell/support";
 
@@ -156,16 +155,15 @@ describe("tracking what a real command changes", () => {
     );
   });
 
-  itAtLength("finds each write in a large project, though it looks only at what was written lately", async function () {
+  it("finds each write in a large project, though it looks only at what was written lately", async function () {
     if (process.platform !== "linux") this.skip();
-    const { worthFiles } = FIND;
-    afterTest(() => (FIND.worthFiles = worthFiles));
-    FIND.worthFiles = 0;
+    asIfLarge();
     const root = project({ "a/x/f": "a", "b/x/f": "b", "d/same": "1", "d/written": "1", "gone/f": "1" });
     const { run } = track(root);
-    // Until no file counts as written lately.
-    await new Promise((resolve) => setTimeout(resolve, 3100));
-    await run("true");
+    await comeToRest(() => run("true"));
+    assert.deepEqual(await run("printf c > a/x/f"), { "a/x/f": "a > c" });
+    assert.deepEqual(await run("printf a > a/x/f"), { "a/x/f": "c > a" });
+    await comeToRest(() => run("true"));
     const command = "printf 2 > d/written; touch -r d/same d/written; mv a t; mv b a; mv t b";
     assert.deepEqual(await run(command), { "a/x/f": "a > b", "b/x/f": "b > a", "d/written": "1 > 2" });
     assert.deepEqual(await run("rm -r gone"), { gone: "/ > -", "gone/f": "1 > -" });
@@ -173,7 +171,7 @@ describe("tracking what a real command changes", () => {
 
   it("follows the ignored files that it is asked to, and copies the nearest first", async () => {
     const root = project({ ".gitignore": "*", "a/deep/f": "123", db: "123", skipped: "1" });
-    const ignored = { isFollowed: (file) => !file.endsWith("skipped"), bytes: 5 };
+    const ignored = { follows: (file) => (file.endsWith("skipped") ? undefined : "copied"), bytes: 5 };
     const { run } = track(root, { limits: { ignored, paths: 1, totalBytes: 1 } });
     assert.deepEqual(await run("rm a/deep/f db skipped"), { "a/deep/f": "large", db: "123 > -" });
   });

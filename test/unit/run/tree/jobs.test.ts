@@ -23,6 +23,32 @@ async function serve(p, script = SERVER) {
 }
 
 describeOnLinux("sandbox: jobs and endings", () => {
+  it("hands out changes in the order in which it found them, and lets no older layer take one back", async () => {
+    const p = project({ a: "old" }, () => ({ proposed: async () => ({ layer: new Map(p.layer), git: [] }) }));
+    const order = [];
+    const onChanges = async ({ changes }) => {
+      for (const change of changes) p.layer.set(change.file, change.after);
+      order.push("written anew");
+    };
+    const script = "echo up; while [ -e a ] || [ ! -e go ]; do sleep 0.01; done; printf new > a; echo again; sleep 60";
+    const job = p.start(script, { background: true, onChanges });
+    job.done.catch(() => {});
+    await job.prints("up");
+    let settle;
+    await p.ok("rm a", { taken: new Promise((resolve) => (settle = resolve)) });
+    p.edit("go", "");
+    const older = new Map(p.layer);
+    await p.sandbox.update(older);
+    await job.prints("again");
+    const caughtUp = p.sandbox.catchUp();
+    await p.sandbox.update(older);
+    settle(order.push("deleted"));
+    await caughtUp;
+    await p.sandbox.update(older);
+    assert.deepEqual([order, await p.sandbox.read(p.at("a"))], [["deleted", "written anew"], p.layer.get(p.at("a"))]);
+    assert.equal(String(p.layer.get(p.at("a")).bytes), "new");
+  });
+
   needing("namespaces").it(
     "lets later commands reach a server and read its logs, and hands out its changes as it goes",
     async () => {
