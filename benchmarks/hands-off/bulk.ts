@@ -43,6 +43,8 @@ async function measure([before, command]: [string, string]): Promise<BulkResult>
   commitAll(root);
   const { chat, run, close } = await startTimedChat(root, { PATH: process.env.PATH, HOME: home }, true);
   const peak = (): number => process.resourceUsage().maxRSS / 1024;
+  // The first request loads the client, and this process's own `fetch`.
+  await run(["true"]);
   const delays = monitorEventLoopDelay();
   delays.enable();
   const ms = (await run([command, "touch /tmp/next"])).map((step) => step.ms);

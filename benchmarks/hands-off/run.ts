@@ -3,9 +3,11 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { buildSync } from "esbuild";
 import { chooseTree, PAIRING_VARIABLE } from "../../src/run/tree/choose";
-import { command, scratchFolder } from "../../test/harness/system.mjs";
+import { command, ROOT, scratchFolder } from "../../test/harness/system.mjs";
 import { inContainer } from "../../test/support/container";
 import { builtHost } from "../support/built-host";
 import { printTable } from "../support/report";
@@ -132,8 +134,21 @@ async function measureSizes(confined: boolean): Promise<void> {
 
 function measureBulk(): void {
   builtHost();
+  // tsx would take 60 MB of its memory.
+  const outfile = path.join(scratchFolder("bulk").folder, "bulk.js");
+  const define = { __dirname, "import.meta.url": pathToFileURL(path.join(ROOT, "test/harness/system.mjs")).href };
+  buildSync({
+    ...{
+      entryPoints: [path.join(__dirname, "bulk.ts")],
+      outfile,
+      bundle: true,
+      platform: "node",
+      mainFields: ["module", "main"],
+    },
+    define: Object.fromEntries(Object.entries(define).map(([name, value]) => [name, JSON.stringify(value)])),
+  });
   const rows = Object.keys(BULK_CHANGES).map((name, index) => {
-    const args = ["--import", "tsx", path.join(__dirname, "bulk.ts"), String(index)];
+    const args = [outfile, String(index)];
     const { files, ms, megabytes, longestBlockMs } = JSON.parse(
       execFileSync(process.execPath, args).toString(),
     ) as BulkResult;

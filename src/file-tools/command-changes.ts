@@ -8,7 +8,7 @@ import type { PathChange } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "../proposal/comparison";
 import { contentOf } from "../proposal/content";
-import { MAX_PENDING_FILES } from "../proposal/draft";
+import { MAX_PENDING_FILES } from "../proposal/many-files";
 import type { Proposal } from "../proposal/proposal";
 import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
 import type { Risks } from "./risks";

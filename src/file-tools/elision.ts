@@ -11,8 +11,8 @@ const MIN_LOST_LINES = 5;
 function linesUnder(comparison: Comparison, mask: string): string[] {
   const holdsMask = (lines: string[]): boolean => lines.some((line) => line.includes(mask));
   return comparison.changes.flatMap((change) => {
-    const removed = comparison.removedLines(change);
-    return removed.length > 0 && !holdsMask(removed) && holdsMask(comparison.addedLines(change)) ? removed : [];
+    const removed = holdsMask(comparison.addedLines(change)) ? comparison.removedLines(change) : [];
+    return holdsMask(removed) ? [] : removed;
   });
 }
 
@@ -20,7 +20,8 @@ function linesUnder(comparison: Comparison, mask: string): string[] {
 export function strayMask(comparison: Comparison, base: string, mask: (text: string) => string): string | undefined {
   const added = comparison.changes.flatMap((change) => comparison.addedLines(change)).join("\n");
   const named = added.match(PLACEHOLDER)?.find((placeholder) => !base.includes(placeholder));
-  const hidesSecret = (old: string): boolean => linesUnder(comparison, old).some((line) => mask(line) !== line);
+  const hidesSecret = (old: string): boolean =>
+    added.includes(old) && linesUnder(comparison, old).some((line) => mask(line) !== line);
   return named ?? [MASK, "[DeepSeek key]"].find(hidesSecret);
 }
 

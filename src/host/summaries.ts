@@ -104,8 +104,9 @@ export class Summaries implements OtherChats {
   }
 
   editing(files: readonly string[]): (OtherChat & { files: string[] })[] {
-    const byRealPath = new Map(files.map((file) => [this.real(file), file]));
-    return this.othersIn(this.foldersAround(files)).flatMap((chat) => {
+    const others = this.othersIn(this.foldersAround(files));
+    const byRealPath = new Map(others.length > 0 ? files.map((file) => [this.real(file), file]) : []);
+    return others.flatMap((chat) => {
       const summary = readSummary(chat.file);
       const shared = summary?.pending.flatMap((real) => byRealPath.get(real) ?? []) ?? [];
       if (!summary || shared.length === 0) return [];
@@ -153,7 +154,7 @@ export class Summaries implements OtherChats {
   private foldersAround(files: readonly string[]): string[] {
     if (files.length === 0) return [];
     const above = new Set<string>();
-    for (const file of files) {
+    for (const file of new Map(files.map((it) => [path.dirname(it), it])).values()) {
       for (let folder = path.dirname(this.real(file)); !above.has(folder); folder = path.dirname(folder))
         above.add(folder);
     }

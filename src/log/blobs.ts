@@ -3,9 +3,9 @@ import path from "node:path";
 import zlib from "node:zlib";
 import { hashOf, held, LargeBytes, MAX_HELD_BYTES, spooled, type Bytes } from "../support/bytes";
 import { parseJson } from "../support/json";
-import { diffLines, sharedEnds } from "../support/line-diff";
-import { wholeLines } from "../support/lines";
-import { flushAll, readIfPresent, replaceFile, replaceWithBytes } from "../support/storage";
+import { atOnce, type Steps } from "../support/steps";
+import { flushAll, readIfPresent, replaceInSteps, replaceWithBytes } from "../support/storage";
+import { piecesOf, type Piece } from "./pieces";
 
 /** File snapshots and whole outputs, named by their content. */
 export interface Blobs {
@@ -13,6 +13,7 @@ export interface Blobs {
   folder?: string;
   /** With `like`, the name of a similar blob, only the difference may be stored. */
   put(data: Uint8Array | string, like?: string): string;
+  putInSteps(data: Uint8Array | string, like?: string): Steps<string>;
   /** Undefined where it is missing, or is not what was stored. */
   get(name: string): Buffer | undefined;
   /**
@@ -28,11 +29,16 @@ export interface Blobs {
 
 export function blobsInMemory(): Blobs {
   const blobs = new Map<string, Bytes>();
+  const put = (data: Uint8Array | string): string => {
+    const name = hashOf(data);
+    blobs.set(name, Buffer.from(data));
+    return name;
+  };
   return {
-    put(data) {
-      const name = hashOf(data);
-      blobs.set(name, Buffer.from(data));
-      return name;
+    put,
+    *putInSteps(data) {
+      yield;
+      return put(data);
     },
     get: (name) => held(blobs.get(name)),
     together: (work) => work(),
@@ -53,18 +59,18 @@ const SMALLEST_WITH_DELTA = 8192;
 /** Reading a blob reads every one that it rests on. */
 const LONGEST_CHAIN = 16;
 
-/** A blob as pieces: ranges of the blob `like`, and bytes of its own as Latin-1. */
+/** A blob as pieces of the blob `like`. */
 interface Delta {
   format: number;
   like: string;
-  pieces: (string | [start: number, end: number])[];
+  pieces: Piece[];
 }
 
 export function blobsInFolder(folder: string): Blobs {
   let unflushed: Set<string> | undefined;
   const behind = new Set<string>();
   const flush = async (files: string[]): Promise<void> => {
-    await flushAll(files.filter((file) => fs.existsSync(file)));
+    await flushAll(files);
     for (const file of files) behind.delete(file);
   };
   const readDelta = (name: string): Delta | undefined => {
@@ -94,13 +100,30 @@ export function blobsInFolder(folder: string): Blobs {
     return bytes && hashOf(bytes) === name ? bytes : undefined;
   }
 
-  function deltaFor(bytes: Buffer, similar: string): string | undefined {
+  function* deltaFor(bytes: Buffer, similar: string): Steps<string | undefined> {
     const { root, deltas } = chainOf(similar);
     const like = deltas.length < LONGEST_CHAIN ? similar : root;
     const base = get(like);
-    const delta =
-      base && base.length > 0 && JSON.stringify({ format: DELTA_FORMAT, like, pieces: piecesOf(base, bytes) });
+    yield;
+    const pieces = base && piecesOf(base, bytes);
+    const delta = pieces && JSON.stringify({ format: DELTA_FORMAT, like, pieces });
     return delta && delta.length < bytes.length / 2 ? delta : undefined;
+  }
+
+  function* putInSteps(data: Uint8Array | string, like?: string): Steps<string> {
+    const bytes = Buffer.isBuffer(data) ? data : Buffer.from(data);
+    const name = hashOf(bytes);
+    yield;
+    if (get(name)) return name;
+    const file = path.join(folder, name);
+    const mayRest = isBlobName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
+    const delta = mayRest ? yield* deltaFor(bytes, like) : undefined;
+    yield;
+    const target = delta ? `${file}.delta` : file;
+    const batch = unflushed;
+    yield* replaceInSteps(target, delta ? Buffer.from(delta) : bytes, !batch);
+    batch?.add(target);
+    return name;
   }
 
   function getLarge(name: string): LargeBytes | undefined {
@@ -127,18 +150,8 @@ export function blobsInFolder(folder: string): Blobs {
       if (getLarge(bytes.hash)?.length !== bytes.length)
         await replaceWithBytes(path.join(folder, bytes.hash), bytes.chunks());
     },
-    put(data, like) {
-      const bytes = Buffer.isBuffer(data) ? data : Buffer.from(data);
-      const name = hashOf(bytes);
-      if (get(name)) return name;
-      const file = path.join(folder, name);
-      const mayRest = isBlobName(like) && bytes.length >= SMALLEST_WITH_DELTA && !fs.existsSync(file);
-      const delta = mayRest ? deltaFor(bytes, like) : undefined;
-      const target = delta ? `${file}.delta` : file;
-      replaceFile(target, delta ?? bytes, { flush: !unflushed });
-      unflushed?.add(target);
-      return name;
-    },
+    put: (data, like) => atOnce(putInSteps(data, like)),
+    putInSteps,
   };
 }
 
@@ -160,18 +173,4 @@ function assemble(base: Buffer, { pieces }: Delta): Buffer {
   return Buffer.concat(
     pieces.map((piece) => (Array.isArray(piece) ? base.subarray(...piece) : Buffer.from(String(piece), "latin1"))),
   );
-}
-
-function piecesOf(base: Buffer, bytes: Buffer): Delta["pieces"] {
-  const [before, after] = [wholeLines(base.toString("latin1")), wholeLines(bytes.toString("latin1"))];
-  const pieces: Delta["pieces"] = [];
-  let [line, offset, copiedTo] = [0, 0, 0];
-  for (const { start, end, newStart, newEnd } of diffLines(before, after)) {
-    for (; line < start; line++) offset += before[line]?.length ?? 0;
-    const [removed, added] = [before.slice(start, end).join(""), after.slice(newStart, newEnd).join("")];
-    const { head, tail } = sharedEnds(removed, added);
-    pieces.push([copiedTo, offset + head], added.slice(head, added.length - tail));
-    copiedTo = offset + removed.length - tail;
-  }
-  return [...pieces, [copiedTo, base.length]];
 }

@@ -12,32 +12,43 @@ export interface Misfit {
   clash: NonNullable<FileChange["clash"]>;
 }
 
+/** Each step asks for all of them several times, and thousands may be pending. */
+const pendingRows = new WeakMap<StoredEdit, FileChange>();
+
 export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: Misfit): FileChange {
-  const [detail, warning] = [detailOf(entry, entry.bytes !== undefined), misfit?.reason ?? entry.warning];
-  const notes = { ...(detail && { detail }), ...(warning && { warning }), ...(misfit && { clash: misfit.clash }) };
-  return { ...rowOf(workspace, entry, "pending"), ...notes };
+  let row = pendingRows.get(entry);
+  if (!row) {
+    const [detail, { warning }] = [detailOf(entry, entry.bytes !== undefined), entry];
+    pendingRows.set(
+      entry,
+      (row = Object.assign(rowOf(workspace, entry, "pending"), detail && { detail }, warning && { warning })),
+    );
+  }
+  return misfit ? { ...row, warning: misfit.reason, clash: misfit.clash } : row;
 }
+
+const KINDS: Record<string, () => string> = {
+  [BINARY]: () => t("binary"),
+  [LARGE]: () => t("large"),
+  [LINK]: () => t("link"),
+  [FOLDER]: () => t("folder"),
+};
 
 /** What a change's lines do not tell. */
 export function detailOf(
   { operation, encoding, mode }: Pick<StoredEdit, "operation" | "encoding" | "mode">,
   isRecoded: boolean,
 ): string | undefined {
-  const kinds: Record<string, string> = {
-    [BINARY]: t("binary"),
-    [LARGE]: t("large"),
-    [LINK]: t("link"),
-    [FOLDER]: t("folder"),
-  };
   const showsMode = mode !== undefined && (operation !== "create" || (mode & 0o7111) !== 0);
-  const kind = kinds[encoding] ?? (isRecoded && encoding);
+  const kind = KINDS[encoding]?.() ?? (isRecoded && encoding);
   return [kind, showsMode && t("mode {0}", mode.toString(8))].filter(Boolean).join(", ") || undefined;
 }
 
 function rowOf(workspace: Workspace, change: StoredEdit | Decision, status: FileChange["status"]): FileChange {
   const { file, operation, from, added, removed } = change;
   const movedFrom = from && workspace.display(from);
-  return { file, path: workspace.display(file), operation, ...(movedFrom && { movedFrom }), added, removed, status };
+  const row = { file, path: workspace.display(file), operation, added, removed, status };
+  return movedFrom ? { ...row, movedFrom } : row;
 }
 
 const ORDER: FileChange["status"][] = ["pending", "applied", "reverted", "undone", "discarded", "dropped"];
@@ -55,12 +66,9 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
   const add = (decision: Decision, status: FileChange["status"], sign = 1): void => {
     const branch = branches.has(decision.branch) ? decision.branch : undefined;
     const key = `${status} ${branch} ${decision.file}`;
-    const row = rows.get(key) ?? {
-      ...rowOf(workspace, decision, status),
-      ...(branch && { branch }),
-      added: 0,
-      removed: 0,
-    };
+    const row =
+      rows.get(key) ??
+      Object.assign(rowOf(workspace, decision, status), { added: 0, removed: 0 }, branch && { branch });
     const mode = decision.changes.findLast(({ afterMode }) => afterMode !== undefined)?.afterMode;
     if (mode !== undefined && row.operation !== "create") row.detail = t("mode {0}", mode.toString(8));
     if (rows.has(key) && !decision.reverts) row.operation = together(row.operation, decision.operation);

@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
-import { diffLines, sharedEnds, type LineChange } from "../support/line-diff";
+import { diffInSteps, sharedEnds, type LineChange } from "../support/line-diff";
 import { toLf, wholeLines } from "../support/lines";
+import { paced } from "../support/pace";
+import { atOnce, type Steps } from "../support/steps";
 import { safeSlice } from "../support/text";
 import type { ReviewHunk } from "./file-change";
 
@@ -36,16 +38,38 @@ function shortened(lines: string[], others?: string[]): string[] {
   });
 }
 
+type Found = [before: string[], after: string[], changes: LineChange[]];
+
+const CHARACTERS_A_STEP = 2 ** 18;
+
+function* linesOf(text: string): Steps<string[]> {
+  const lines: string[] = [];
+  for (let start = 0, end; start < text.length; start = end) {
+    end = text.indexOf("\n", start + CHARACTERS_A_STEP) + 1 || text.length;
+    for (const line of wholeLines(text.slice(start, end))) lines.push(line);
+    yield;
+  }
+  return lines;
+}
+
+function* compare(before: string, after: string): Steps<Found> {
+  const [old, now] = [yield* linesOf(before), yield* linesOf(after)];
+  return [old, now, yield* diffInSteps(old, now)];
+}
+
 /** Two texts, and the hunks by which they differ. */
 export class Comparison {
   private readonly before: string[];
   private readonly after: string[];
   readonly changes: LineChange[];
 
-  constructor(before: string, after: string) {
-    this.before = wholeLines(before);
-    this.after = wholeLines(after);
-    this.changes = diffLines(this.before, this.after);
+  constructor(before: string, after: string, found: Found = atOnce(compare(before, after))) {
+    [this.before, this.after, this.changes] = found;
+  }
+
+  /** The same, with pauses where the texts are long. */
+  static async of(before: string, after: string): Promise<Comparison> {
+    return new Comparison(before, after, await paced(compare(before, after)));
   }
 
   counts(changes: readonly LineChange[] = this.changes): Counts {

@@ -93,6 +93,7 @@ async function decoded(bytes: Bytes, name: string, hint?: string): Promise<Conte
   if (bytes instanceof LargeBytes)
     return { bytes, text: bytes.toString(), encoding: LARGE, uneditable: new TooLarge(name, bytes.length).message };
   const read = await decodeText(bytes, hint !== undefined && isText({ encoding: hint }) ? hint : undefined);
+  await pace();
   if (!read) {
     const text = `[binary, ${bytes.length} bytes, ${createHash("sha1").update(bytes).digest("hex").slice(0, 12)}]\n`;
     return { bytes, text, encoding: BINARY, uneditable: t("{0} is a binary file.", name) };

@@ -20,11 +20,9 @@ import { mergeCleanly } from "../support/merge";
 import { editMasked } from "./masked-edit";
 import { checkFileName, NAMES_FOLDER, noSuchPath, resolveAnySpelling } from "./near-path";
 import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
-import { arrivalsIn, withTextsFrom } from "./many-files";
+import { arrivalsIn, MAX_PENDING_FILES, tooManyFiles, withTextsFrom } from "./many-files";
 import { folderToRecase, spelledAsAsked } from "./recasing";
 import { rewriteText, type Edit } from "../edits/text-edits";
-
-export const MAX_PENDING_FILES = 10_000;
 
 /** Changes to a copy of the proposal, so that a refused edit leaves no trace. Its errors are for the model. */
 export class Draft extends Overlay {
@@ -230,7 +228,9 @@ export class Draft extends Overlay {
       mode: next.mode === current?.mode ? undefined : next.mode,
       bytes: isPlain || sameContent(next, current && { ...current, mode: undefined }) ? undefined : next.bytes,
     };
-    this.set(withTextsFrom(this.spool, entry, seen, next));
+    // Once they are set aside, to compare its texts is to read them again.
+    const isSame = entry.text === entry.base;
+    this.set(withTextsFrom(this.spool, entry, seen, next), isSame);
   }
 
   /** The folder holds new files, which make it. Only a file that stood in its place has to go. */
@@ -299,8 +299,9 @@ export class Draft extends Overlay {
     }
   }
 
-  private set(entry: PendingEdit): void {
-    const changes = (): boolean => entry.text !== entry.base || entry.mode !== undefined || entry.bytes !== undefined;
+  private set(entry: PendingEdit, isSame?: boolean): void {
+    const changes = (): boolean =>
+      !(isSame ?? entry.text === entry.base) || entry.mode !== undefined || entry.bytes !== undefined;
     if (entry.operation === "edit" && !changes()) this.drafted.delete(entry.file);
     else this.drafted.set(entry.file, entry);
     if (this.drafted.size > MAX_PENDING_FILES) throw tooManyFiles();
@@ -393,8 +394,4 @@ export class Draft extends Overlay {
     }
     await this.checkParents(file);
   }
-}
-
-function tooManyFiles(): Error {
-  return new Error(`At most ${MAX_PENDING_FILES} files can be pending. Wait for the user to apply.`);
 }

@@ -92,6 +92,7 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
     })),
     changes: steps,
   };
+  await pace();
   const head = Buffer.from(`${JSON.stringify(stored)}\0`);
   async function* chunks(): AsyncGenerator<Buffer> {
     yield head;

@@ -52,6 +52,7 @@ export class Ledger {
   withheld: (EventPosition & { files: string[] }) | undefined;
   private readonly byBatch = new Map<string, Decision[]>();
   private readonly changedCards = new Set<string>();
+  private readonly spelledRight = new WeakSet<ReviewEvent>();
   private undoGroup = 0;
   private applies = 0;
 
@@ -63,12 +64,18 @@ export class Ledger {
     for (const record of records) this.take(record);
   }
 
+  /** Of an event that this process is about to record, whose thousands of paths need no second look. */
+  own(event: ReviewEvent): ReviewEvent {
+    this.spelledRight.add(event);
+    return event;
+  }
+
   /** Returns the cards that the record changes, if it concerns the proposal. */
   take(record: LogRecord): string[] | undefined {
     if (record.type === "user" || record.type === "assistant") this.undoGroup++;
     const stored = factIn(record, REVIEW);
     if (!stored || this.events.has(stored.id)) return undefined;
-    const event = respelled(stored, this.respell);
+    const event = this.spelledRight.has(stored) ? stored : respelled(stored, this.respell);
     this.events.set(event.id, event);
     this.changedCards.clear();
     // What is applied again, or reverted, is a group of its own, so that /undo takes back just that.
@@ -140,15 +147,9 @@ export class Ledger {
       this.redraw(edit);
     }
     for (const [index, stored] of decided.entries()) {
-      const decision = {
-        ...stored,
-        id: `${id}.${index}`,
-        history: [],
-        changes: [],
-        folders: [],
-        order: 0,
-        undoGroup: 0,
-      };
+      // To add fields to a spread copy takes ten times as long.
+      const own = { id: `${id}.${index}`, history: [], changes: [], folders: [], order: 0, undoGroup: 0 };
+      const decision = Object.assign(own, stored);
       this.decisions.set(decision.id, decision);
       this.setStatus(decision, stored.status, at);
       if (stored.apply === undefined) continue;
@@ -157,10 +158,10 @@ export class Ledger {
   }
 
   private setStatus(decision: Decision, status: DecisionStatus, at: EventPosition): void {
-    decision.history.push({ ...at, status });
-    if (status === "applied") Object.assign(decision, { order: ++this.applies, undoGroup: this.undoGroup });
+    decision.history.push({ count: at.count, record: at.record, untold: at.untold, status });
+    if (status === "applied") [decision.order, decision.undoGroup] = [++this.applies, this.undoGroup];
     if (decision.history.length > 1 && status !== "restored") decision.unsavedOver = undefined;
-    Object.assign(decision, { status, kept: false, noticed: false });
+    [decision.status, decision.kept, decision.noticed] = [status, false, false];
     this.redraw(decision);
   }
 
@@ -193,10 +194,16 @@ function standsAlone(event: ReviewEvent): boolean {
 
 const PATH_KEYS = new Set(["file", "from", "files", "gone", "folders"]);
 
+/** Gives the value itself where no path in it changes, as is usual. */
 function respelled<Value>(value: Value, respell: (file: string) => string, isPath = false): Value {
   if (typeof value === "string") return isPath ? (respell(value) as Value) : value;
-  if (Array.isArray(value)) return value.map((each: unknown) => respelled(each, respell, isPath)) as Value;
   if (typeof value !== "object" || value === null) return value;
-  const fields = Object.entries(value).map(([key, each]) => [key, respelled(each, respell, PATH_KEYS.has(key))]);
-  return Object.fromEntries(fields) as Value;
+  const isList = Array.isArray(value);
+  const fields = value as Record<string, unknown>;
+  let copy: typeof fields | undefined;
+  for (const key in fields) {
+    const next = respelled(fields[key], respell, isList ? isPath : PATH_KEYS.has(key));
+    if (next !== fields[key]) (copy ??= Object.assign(isList ? [] : {}, fields))[key] = next;
+  }
+  return (copy as Value | undefined) ?? value;
 }

@@ -1,10 +1,17 @@
 // What keeps work on thousands of files quick and small.
 import { hashOf } from "../support/bytes";
+import { fromUtf8 } from "../support/decode";
 import { pace } from "../support/pace";
 import type { Spool } from "../support/spool";
 import type { FileState, PathChange, PathState } from "../workspace/path-state";
 import type { Content } from "./content";
 import type { PendingEdit } from "./overlay";
+
+export const MAX_PENDING_FILES = 10_000;
+
+export function tooManyFiles(): Error {
+  return new Error(`At most ${MAX_PENDING_FILES} files can be pending. Wait for the user to apply.`);
+}
 
 /** Gives the new files that have the bytes of another. */
 export async function arrivalsIn(changes: readonly PathChange[]): Promise<(file: FileState) => PathChange[]> {
@@ -25,7 +32,8 @@ export async function arrivalsIn(changes: readonly PathChange[]): Promise<(file:
 function textAside(spool: Spool, holder: object, field: string, { bytes, text, encoding, uneditable }: Content): void {
   const form = encoding === "utf8" && !uneditable ? "utf8" : "utf16le";
   const read = spool.readerOf(form === "utf8" ? bytes : Buffer.from(text, form));
-  if (read) Object.defineProperty(holder, field, { get: () => read().toString(form) });
+  if (read)
+    Object.defineProperty(holder, field, { get: () => (form === "utf8" ? fromUtf8(read()) : read().toString(form)) });
 }
 
 /** Takes those of an entry's texts out of memory that these contents have. */

@@ -225,7 +225,10 @@ export class Overlay {
   }
 
   private async carry(entry: PendingEdit): Promise<PlacedEdit> {
-    const { file, operation, base, text } = entry;
+    const { file, operation, base } = entry;
+    await pace();
+    const { text } = entry;
+    await pace();
     const source = entry.from ?? file;
     const name = this.workspace.display(source);
     const current = await this.current(source, entry.encoding);

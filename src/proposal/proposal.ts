@@ -8,6 +8,7 @@ import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
+import { pace } from "../support/pace";
 import { Spool } from "../support/spool";
 import type { PathState } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
@@ -131,6 +132,16 @@ export class Proposal {
     return this.card(this.options.card()).filter(({ status }) => status === "pending");
   }
 
+  /** Whether a card has a file that is pending or applied. */
+  stands(card: string): boolean {
+    const isShown = (edit: StoredEdit): boolean => edit.cards.includes(card) && !!shownOn(this.store, edit, card);
+    if (this.select().some(isShown)) return true;
+    const applied = this.store.ledger.having("applied").filter((it) => cardOf(it) === card && !it.git);
+    return applied.some((it) => it.reverts)
+      ? this.card(card).some(({ status }) => status === "applied")
+      : applied.length > 0;
+  }
+
   card(card: string): FileChange[] {
     const rows = this.select().flatMap((edit) => {
       const shown = edit.cards.includes(card) && shownOn(this.store, edit, card);
@@ -150,8 +161,10 @@ export class Proposal {
         false,
       );
       const git = proposing.git && (await this.commits.proposed(proposing.git, card));
+      await pace();
       if (step.pending.length + step.gone.length > 0 || proposing.git)
         this.store.record({ kind: "proposed", ...step, git });
+      await pace();
       return { changes: this.pending(step.pending.map(({ file }) => file)), ...outcome };
     });
   }

@@ -1,5 +1,5 @@
 import type { PendingChange, StoredEdit } from "../log/review-events";
-import { pace } from "../support/pace";
+import { pace, paced } from "../support/pace";
 import type { ToolArgs } from "../tools/tool";
 import type { GitChange } from "../workspace/git/change";
 import { Comparison } from "./comparison";
@@ -64,15 +64,17 @@ export async function stepFor(
   for (const drafted of changed) {
     await pace();
     const entry = { ...drafted };
+    await pace();
     const { file, base, text } = entry;
     const sources = [file, ...(movedFrom.get(file) ?? [])];
     const earlier = sources.flatMap((source) => was.get(source) ?? []).filter((each) => !dropped.includes(each));
-    const comparison = new Comparison(base, text);
+    const comparison = await Comparison.of(base, text);
     risks.set(file, risk(entry, comparison, draft));
     const { warning, unread } = earlier.find((each) => each.unread) ?? risks.get(file) ?? {};
     pending.push({
       ...entry,
-      ...store.texts(file, base, text, isText(entry) ? comparison.counts() : { added: 0, removed: 0 }),
+      ...(await paced(store.storeTexts(file, base, text))),
+      ...(isText(entry) ? comparison.counts() : { added: 0, removed: 0 }),
       bytes: entry.bytes && (await store.putBytes(entry.bytes, file)),
       call: store.put(JSON.stringify(callFor(file))),
       cards: [...new Set(earlier.flatMap(({ cards }) => cards).filter((each) => each !== card)), card],

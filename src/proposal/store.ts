@@ -7,12 +7,14 @@ import { liftReview } from "../log/old-formats";
 import { CHAT_FORMAT, type LogRecord } from "../log/records";
 import { REVIEW, type AppliedChange, type ReviewEvent, type ReviewStep, type StoredEdit } from "../log/review-events";
 import { LargeBytes, type Bytes } from "../support/bytes";
+import { fromUtf8 } from "../support/decode";
 import { Emitter } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { ownPath } from "../support/home";
 import { t } from "../support/l10n";
 import type { NoticeCode } from "../support/notice-codes";
-import { pace } from "../support/pace";
+import { pace, paced } from "../support/pace";
+import { atOnce, type Steps } from "../support/steps";
 import { withFileLock } from "../support/storage";
 import type { GitChange } from "../workspace/git/change";
 import { isReplayed, takeBack } from "../workspace/git/replay";
@@ -48,6 +50,8 @@ export interface ProposalProblem {
 /** More would outlive the young heap as thousands pass through. The two sides of one edit are kept at any size. */
 const RECENT_CHARACTERS = 2 ** 20;
 const LONGEST_KEY_BYTES = 1024;
+
+type Texts = Pick<StoredEdit, "base" | "text">;
 
 export type NewEvent = ReviewStep & Pick<ReviewEvent, "told">;
 
@@ -102,19 +106,24 @@ export class ProposalStore {
   }
 
   record(step: NewEvent): void {
-    this.log.setFact(REVIEW, { id: newId(), ...step });
+    this.log.setFact(REVIEW, this.ledger.own({ id: newId(), ...step }));
   }
 
   /** On disk, a stand-in takes the place of the DeepSeek key. */
   put(data: Uint8Array | string, like?: string): string {
+    return atOnce(this.putInSteps(data, like));
+  }
+
+  private *putInSteps(data: Uint8Array | string, like?: string): Steps<string> {
     let bytes: Buffer = Buffer.isBuffer(data) ? data : Buffer.from(data);
     for (const key of this.keys) bytes = swapped(bytes, key, standInFor(key));
-    return this.log.blobs.put(bytes, like);
+    yield;
+    return yield* this.log.blobs.putInSteps(bytes, like);
   }
 
   /** The same for a file of any size. A large one is stored as it is, so it must not hold the key. */
   async putBytes(bytes: Bytes, file: string, like?: string): Promise<string> {
-    if (!(bytes instanceof LargeBytes)) return this.put(bytes, like);
+    if (!(bytes instanceof LargeBytes)) return paced(this.putInSteps(bytes, like));
     if (this.log.blobs.getLarge(bytes.hash)?.length === bytes.length) return bytes.hash;
     let end: Buffer = Buffer.alloc(0);
     for await (const chunk of bytes.chunks()) {
@@ -147,7 +156,7 @@ export class ProposalStore {
   }
 
   text(blob: string, file: string): string {
-    return this.read(blob, file).toString();
+    return fromUtf8(this.read(blob, file));
   }
 
   /** Its contents are read when they are first used. */
@@ -194,11 +203,14 @@ export class ProposalStore {
   }
 
   /** The fields of a stored entry that follow from its two texts. */
-  texts(file: string, base: string, text: string, counts?: Counts): Pick<StoredEdit, "base" | "text" | keyof Counts> {
+  texts(file: string, base: string, text: string, counts = new Comparison(base, text).counts()): Texts & Counts {
+    return { ...atOnce(this.storeTexts(file, base, text)), ...counts };
+  }
+
+  *storeTexts(file: string, base: string, text: string): Steps<Texts> {
     const earlier = this.ledger.pending.get(file);
-    const baseBlob = this.put(base, earlier?.base ?? this.lastCopy(file));
-    const textBlob = this.put(text, earlier?.text ?? baseBlob);
-    return { base: baseBlob, text: textBlob, ...(counts ?? new Comparison(base, text).counts()) };
+    const baseBlob = yield* this.putInSteps(base, earlier?.base ?? this.lastCopy(file));
+    return { base: baseBlob, text: yield* this.putInSteps(text, earlier?.text ?? baseBlob) };
   }
 
   /** Stores both sides of a change. */
@@ -225,6 +237,7 @@ export class ProposalStore {
     if (blob === undefined) return undefined;
     const encoding = (side === "after" ? change.afterEncoding : undefined) ?? change.encoding;
     const mode = (side === "after" ? change.afterMode : undefined) ?? change.mode;
+    await pace();
     const bytes = encoding === FOLDER ? Buffer.alloc(0) : this.bytes(blob, change.file);
     return contentOf(stateOf({ bytes, encoding, mode }), this.workspace.display(change.file), encoding);
   }
@@ -250,7 +263,7 @@ export class ProposalStore {
         await this.recover();
         const planned = await this.log.blobs.together(plan, true);
         const { writes, git = [], step } = planned;
-        const event = { id: newId(), ...step };
+        const event = this.ledger.own({ id: newId(), ...step });
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
         const files = writes.map(({ file }) => file);
         announceWrites(home, files);

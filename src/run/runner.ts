@@ -1,6 +1,6 @@
 // How a command is run, whatever runs it. A caller knows a runner only by its traits.
 import { MAX_PROPOSED_BYTES } from "../proposal/content";
-import { MAX_PENDING_FILES } from "../proposal/draft";
+import { MAX_PENDING_FILES } from "../proposal/many-files";
 import { MAX_HELD_BYTES } from "../support/bytes";
 import { Failure } from "../support/errors";
 import type { GitChange } from "../workspace/git/change";

@@ -7,6 +7,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { Failure } from "./errors";
 import { t } from "./l10n";
+import { pace } from "./pace";
 
 /** The most that is read into memory, and so the most that is shown or edited as text. */
 export const MAX_HELD_BYTES = 16 * 2 ** 20;
@@ -42,7 +43,12 @@ export async function* chunksOf(...parts: readonly (Bytes | string)[]): AsyncGen
 
 /** At the position of an open file. */
 export async function writeBytes(handle: number, bytes: Bytes | string): Promise<void> {
-  for await (const chunk of chunksOf(bytes)) fs.writeFileSync(handle, chunk);
+  for await (const chunk of chunksOf(bytes)) {
+    for (let at = 0; at < chunk.length; at += CHUNK_BYTES) {
+      if (at > 0) await pace();
+      fs.writeFileSync(handle, chunk.subarray(at, at + CHUNK_BYTES));
+    }
+  }
 }
 
 /** Whether `bytes` begin with all of `start`. */

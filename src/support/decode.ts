@@ -58,9 +58,14 @@ export function guessEncodings(bytes: Buffer): string[] {
   return detect(sample, { ...NOT_CYRILLIC, ...(hasWholeWords && CYRILLIC) });
 }
 
+/** Node keeps a long Latin-1 text outside the heap, where V8 lets far less garbage pile up. */
+export function fromUtf8(bytes: Buffer): string {
+  return bytes.toString(isAscii(bytes) ? "latin1" : "utf8");
+}
+
 function decodeUnicode(bytes: Buffer, encoding: string): DecodedText {
   const body = bytes.subarray(BYTE_ORDER_MARKS[encoding]?.length ?? 0);
-  if (encoding.startsWith("utf8")) return { text: body.toString("utf8"), encoding, exact: isUtf8(body) };
+  if (encoding.startsWith("utf8")) return { text: fromUtf8(body), encoding, exact: isUtf8(body) };
   const units = Buffer.from(body.subarray(0, body.length & ~1));
   const text = (encoding.startsWith("utf16be") ? units.swap16() : units).toString("utf16le");
   return { text: text.toWellFormed(), encoding, exact: units.length === body.length && text.isWellFormed() };

@@ -1,4 +1,5 @@
 import { diffArrays } from "diff";
+import { atOnce, type Steps } from "./steps";
 
 /** Lines `start` to `end` of the old side became `newStart` to `newEnd` of the new. Ends are exclusive. */
 export interface LineChange {
@@ -10,13 +11,14 @@ export interface LineChange {
 
 /** Myers' time grows with the square of this. */
 const MAX_EDIT_DISTANCE = 600;
-const LONG_TEXT = 20_000;
+const LINES_A_STEP = 4096;
+const [LONG_TEXT, HUGE_TEXT] = [20_000, 100_000];
 
 function myers(before: readonly string[], after: readonly string[], range: LineChange): LineChange[] | undefined {
   if (range.start === range.end && range.newStart === range.newEnd) return [];
   if (range.start === range.end || range.newStart === range.newEnd) return [range];
   const parts = diffArrays(before.slice(range.start, range.end), after.slice(range.newStart, range.newEnd), {
-    maxEditLength: MAX_EDIT_DISTANCE,
+    maxEditLength: range.end - range.start > HUGE_TEXT ? MAX_EDIT_DISTANCE / 10 : MAX_EDIT_DISTANCE,
     // Given a comparator, the library does not first index every line, which in a long file costs more than the diff.
     ...(range.end - range.start > LONG_TEXT && { comparator: (a: string, b: string) => a === b }),
   });
@@ -39,21 +41,26 @@ function myers(before: readonly string[], after: readonly string[], range: LineC
 const [UNSEEN, REPEATED] = [-1, -2];
 
 /** For each old line that occurs once on each side, its place among the new. For any other, less than 0. */
-function uniquePlaces(before: readonly string[], after: readonly string[]): Int32Array {
+function* uniquePlaces(before: readonly string[], after: readonly string[]): Steps<Int32Array> {
   const [once, places] = [new Map<string, number>(), new Int32Array(before.length).fill(UNSEEN)];
-  before.forEach((line, old) => once.set(line, once.has(line) ? REPEATED : old));
-  after.forEach((line, place) => {
+  for (const [old, line] of before.entries()) {
+    once.set(line, once.has(line) ? REPEATED : old);
+    if (old % LINES_A_STEP === 0) yield;
+  }
+  for (const [place, line] of after.entries()) {
     const old = once.get(line) ?? UNSEEN;
     if (old >= 0) places[old] = places[old] === UNSEEN ? place : REPEATED;
-  });
+    if (place % LINES_A_STEP === 0) yield;
+  }
   return places;
 }
 
 /** The longest run of those old lines that keep their order. */
-function anchors(places: Int32Array): number[] {
+function* anchors(places: Int32Array): Steps<number[]> {
   const [piles, previous] = [[] as number[], new Int32Array(places.length)];
-  places.forEach((place, old) => {
-    if (place < 0) return;
+  for (const [old, place] of places.entries()) {
+    if (old % LINES_A_STEP === 0) yield;
+    if (place < 0) continue;
     let [low, high] = [0, piles.length];
     while (low < high) {
       const middle = (low + high) >> 1;
@@ -62,7 +69,7 @@ function anchors(places: Int32Array): number[] {
     }
     piles[low] = old;
     previous[old] = piles[low - 1] ?? UNSEEN;
-  });
+  }
   const chain: number[] = [];
   for (let old = piles.at(-1) ?? UNSEEN; old >= 0; old = previous[old] ?? UNSEEN) chain.push(old);
   return chain.reverse();
@@ -79,14 +86,18 @@ function trimmed(before: readonly string[], after: readonly string[], range: Lin
 
 /** The least change where that is cheap to find, and a coarser one for a rewrite, so that time stays near linear. */
 export function diffLines(before: readonly string[], after: readonly string[]): LineChange[] {
+  return atOnce(diffInSteps(before, after));
+}
+
+export function* diffInSteps(before: readonly string[], after: readonly string[]): Steps<LineChange[]> {
   const exact = myers(before, after, { start: 0, end: before.length, newStart: 0, newEnd: after.length });
   if (exact) return exact;
-  const [places, changes] = [uniquePlaces(before, after), [] as LineChange[]];
+  const [places, changes] = [yield* uniquePlaces(before, after), [] as LineChange[]];
   let [start, newStart] = [0, 0];
-  for (const end of [...anchors(places), before.length]) {
+  for (const end of (yield* anchors(places)).concat(before.length)) {
     const newEnd = places[end] ?? after.length;
     const gap = (end > start || newEnd > newStart) && trimmed(before, after, { start, end, newStart, newEnd });
-    if (gap) changes.push(...(myers(before, after, gap) ?? [gap]));
+    if (gap) yield void changes.push(...(myers(before, after, gap) ?? [gap]));
     [start, newStart] = [end + 1, newEnd + 1];
   }
   return changes;

@@ -1,6 +1,7 @@
 // Synchronous calls are several times faster than the others, so long work is done in short stretches of them. All such
 // work shares one clock, so that several loops together do not hold the editor's thread either.
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Steps } from "./steps";
 
 const LONGEST_STRETCH_MS = 10;
 let [stretchStart, idleAtStart] = [0, 0];
@@ -18,10 +19,19 @@ export function isPauseDue(): boolean {
   return false;
 }
 
+export async function paced<Result>(steps: Steps<Result>): Promise<Result> {
+  for (;;) {
+    if (isPauseDue()) await pace();
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
 /** Awaited in each round of a long loop. */
 export async function pace(signal?: AbortSignal): Promise<void> {
   if (!isPauseDue()) return;
-  await (lastTurn = lastTurn.then(() => nextTurn()));
+  // Where work was woken by input, the first comes before any other input or timer has its turn.
+  await (lastTurn = lastTurn.then(() => nextTurn()).then(() => nextTurn()));
   signal?.throwIfAborted();
   [stretchStart, idleAtStart] = [performance.now(), performance.nodeTiming.idleTime];
 }

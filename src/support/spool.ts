@@ -5,6 +5,8 @@ import { closeWith, openNameless, type Bytes } from "./bytes";
 import { t } from "./l10n";
 
 const HELD_BYTES = 8 * 2 ** 20;
+/** More is written beside this thread, and held until then. */
+const WRITTEN_AT_ONCE = 2 ** 20;
 
 type Reader = () => Buffer;
 
@@ -22,14 +24,26 @@ export class Spool {
     if (!Buffer.isBuffer(bytes)) return undefined;
     if (readers.has(bytes) || (this.held += bytes.length) <= HELD_BYTES) return readers.get(bytes);
     const [at, { length }] = [this.end, bytes];
+    let unwritten: Buffer | undefined;
     try {
       this.handle ??= closeWith(this, openNameless());
-      if (fs.writeSync(this.handle, bytes, 0, length, at) < length) return undefined;
+      if (length > WRITTEN_AT_ONCE) {
+        unwritten = bytes;
+        fs.write(
+          this.handle,
+          bytes,
+          0,
+          length,
+          at,
+          (_error, count) => void (count === length && (unwritten = undefined)),
+        );
+      } else if (fs.writeSync(this.handle, bytes, 0, length, at) < length) return undefined;
     } catch {
       return undefined;
     }
     this.end += length;
     const reader = (): Buffer => {
+      if (unwritten) return unwritten;
       const read = Buffer.allocUnsafeSlow(length);
       if (fs.readSync(this.handle ?? -1, read, 0, length, at) < length)
         throw new Error(t("A large file, or its stored copy, is no longer as it was."));

@@ -4,11 +4,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
 import { isMissing, withPath } from "./errors";
+import { atOnce, type Steps } from "./steps";
 
 const OWNER_FILE = 0o600;
 const OWNER_FOLDER = 0o700;
 const NEWLINE = 0x0a;
 const FLUSHED_AT_ONCE = 4;
+const BYTES_A_STEP = 2 ** 21;
 
 export function ensureFolder(folder: string): void {
   fs.mkdirSync(folder, { recursive: true, mode: OWNER_FOLDER });
@@ -26,11 +28,19 @@ export function readIfPresent(file: string): Buffer | undefined {
 
 /** Replaces a file whole or not at all, readable by its owner only. Without `flush`, a power cut may lose it. */
 export function replaceFile(file: string, data: string | Buffer, { flush = true } = {}): void {
+  atOnce(replaceInSteps(file, Buffer.isBuffer(data) ? data : Buffer.from(data), flush));
+}
+
+export function* replaceInSteps(file: string, bytes: Buffer, flush: boolean): Steps<void> {
   ensureFolder(path.dirname(file));
   const partial = `${file}.${randomUUID()}`;
   // Not write-file-atomic: it takes a short write on a nearly full disk for a whole one.
   try {
-    fs.writeFileSync(partial, data, { mode: OWNER_FILE, flush });
+    for (let at = 0; at === 0 || at < bytes.length; at += BYTES_A_STEP) {
+      const options = { mode: OWNER_FILE, flag: "a", flush: flush && at + BYTES_A_STEP >= bytes.length };
+      if (at > 0) yield;
+      fs.writeFileSync(partial, bytes.subarray(at, at + BYTES_A_STEP), options);
+    }
     fs.renameSync(partial, file);
   } catch (error) {
     fs.rmSync(partial, { force: true });
@@ -58,6 +68,8 @@ export async function flushAll(files: readonly string[]): Promise<void> {
   const queue = files.slice(isHandedOver ? -1 : 0).values();
   const flushNext = async (): Promise<void> => {
     for (const file of queue) {
+      // Its chat may have been deleted meanwhile.
+      if (!fs.existsSync(file)) continue;
       const handle = fs.openSync(file, fs.constants.O_WRONLY);
       await fsync(handle)
         .catch((error: unknown) => Promise.reject(withPath(error, file)))

@@ -64,8 +64,12 @@ export interface WorkspaceOptions {
   secrets?: Secrets;
 }
 
+const MOST_SHOWN = 50_000;
+
 /** The folders that a chat works in, and the one check that every read and write of a file goes through. */
 export class Workspace {
+  /** A card asks for each of its thousands of paths at every change. */
+  private readonly shown = new Map<string, string>();
   readonly roots: readonly string[];
   readonly documents: OpenDocuments | undefined;
   readonly ripgrepPaths: readonly string[];
@@ -84,7 +88,10 @@ export class Workspace {
   }
 
   display(file: string): string {
-    return shownPath(this.roots, file, this.rules.paths);
+    if (this.shown.size > MOST_SHOWN) this.shown.clear();
+    const shown = this.shown.get(file) ?? shownPath(this.roots, file, this.rules.paths);
+    this.shown.set(file, shown);
+    return shown;
   }
 
   /** Throws, naming the real path, when `input` leaves the roots or, for a write, the writable folder. */

@@ -48,7 +48,8 @@ export class DeclaredChecks implements ChatPart {
   for(files: readonly string[], layer: ReadonlyMap<string, PathState | undefined> = new Map()): Check[] {
     const { workspace, settings, frontEnd } = this.chat;
     const [named, folder = ""] = [frontEnd.flags?.checks ?? settings().checks, this.roots[0]];
-    const starts = files.map((file): [string, string] => [path.dirname(file), workspace?.rootOf(file) ?? folder]);
+    const oneInEach = new Map(files.map((file) => [path.dirname(file), file]));
+    const starts = [...oneInEach].map(([start, file]): [string, string] => [start, workspace?.rootOf(file) ?? folder]);
     const folders = files.length > 0 ? starts : this.roots.map((root): [string, string] => [root, root]);
     const found = named.length > 0 ? [] : declaredChecks(folders, this.reader(layer));
     const own = [...new Set([...named, ...this.choices().added])].map((command) => ({ command, folder }));

@@ -132,6 +132,7 @@ export class Subjects {
     const { frontEnd, declared, log } = this.chat;
     const proposal = proposalOf(this.chat);
     const { workspace, applied, commits } = proposal;
+    await pace();
     const cards = this.cards();
     if (cards.length === 0 && !evenUnchanged) return NO_CHANGE;
 
@@ -154,6 +155,7 @@ export class Subjects {
       before: (befores.has(file) ? befores : onDisk).get(file),
       after: (pending.has(file) ? pending : onDisk).get(file),
     }));
+    await pace();
     const subject = { ...this.describe(ends, pending), card: cards.at(-1) };
     const { files, checks } = subject;
     const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
@@ -204,8 +206,7 @@ export class Subjects {
   /** Those of the latest message that has led to a change which still stands. */
   private cards(): string[] {
     const proposal = proposalOf(this.chat);
-    const stands = (card: string): boolean =>
-      proposal.card(card).some(({ status }) => /^(pending|applied)$/.test(status)) || proposal.commits.standOn(card);
+    const stands = (card: string): boolean => proposal.stands(card) || proposal.commits.standOn(card);
     const [cards, seen] = [[] as string[], new Set<string>()];
     for (const record of this.chat.log.records.toReversed()) {
       if (record.type === "user" && record.typed !== undefined && cards.length > 0) break;

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { MAX_PENDING_FILES } from "../../proposal/draft";
+import { MAX_PENDING_FILES } from "../../proposal/many-files";
 import type { ToolArgs } from "../../tools/tool";
 import { pathWithin } from "../../workspace/boundary";
 import { ignoresCase, spelledAsIn, withCaseOf } from "../../workspace/letter-case";

@@ -149,6 +149,7 @@ export class Withholding implements ChatPart {
 
   /** Whether a change is dropped alone: an ignored file written in a denied one's place, such as a log, or cleaned away. */
   isScratch({ file, after }: PathChange): boolean {
+    if (this.now.files.size === 0) return false;
     const [at, root] = [withheldAt(this.now.files, realEntry(file)), this.chat.workspace?.rootOf(file)];
     if (!at || !root || (after && (!this.now.isDenied(realEntry(file)) || this.now.files.get(at)))) return false;
     return IgnoreRules.at(root, this.chat.frontEnd).ignores(

@@ -1,6 +1,9 @@
 // A tree while this process has it: locked, mounted or copied, and with a wall around it. Its methods are called one at a time.
 import fs from "node:fs";
 import path from "node:path";
+import { Mutex } from "async-mutex";
+import { paced } from "../../support/pace";
+import { replaceInSteps } from "../../support/storage";
 import type { FrozenFiles } from "../../workspace/frozen";
 import type { GitChange } from "../../workspace/git/change";
 import { IgnoreRules } from "../../workspace/ignore";
@@ -12,7 +15,7 @@ import { areasOf } from "./areas";
 import { Collector, type Collected } from "./collect";
 import { Copy } from "./copy/copy";
 import { PathKinds } from "./kinds";
-import { forEachNotPlain, loadManifest, newManifest, saveManifest, type Manifest } from "./manifest";
+import { forEachNotPlain, loadManifest, manifestText, newManifest, type Manifest } from "./manifest";
 import { Overlay } from "./overlay";
 import { Repositories } from "./repositories";
 import { Room } from "./room";
@@ -48,6 +51,7 @@ export class Checkout {
   private isRefreshing = false;
   /** A large copy's manifest takes a while to write. */
   private saveAfterMs = SAVE_AFTER_MS;
+  private readonly saves = new Mutex();
   private saving: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -150,7 +154,7 @@ export class Checkout {
       await this.repositories.prepare(more.git, tops, more.frozen?.git, withheld);
       await this.repositories.forgetSizes(surface.takeMended());
     }
-    if (!look(this.folder.manifest)) this.save();
+    if (!look(this.folder.manifest)) await this.save();
   }
 
   /** To its layer all of the tree is borrowed, so that gets its own copy of the folders that it may rename. */
@@ -218,17 +222,21 @@ export class Checkout {
     return { ...collected, git: made?.changes ?? known.changes, notes: [...known.notes, ...(made?.notes ?? [])] };
   }
 
-  save(): void {
+  async save(): Promise<void> {
     clearTimeout(this.saving);
-    const startedAt = performance.now();
-    if (this.saving && isFolder(this.folder.files)) saveManifest(this.folder.manifest, this.manifest);
-    this.saveAfterMs = Math.max(SAVE_AFTER_MS, 100 * (performance.now() - startedAt));
+    const [startedAt, isDue] = [performance.now(), this.saving !== undefined];
     this.saving = undefined;
+    await this.saves.runExclusive(async () => {
+      if (!isDue) return;
+      const bytes = Buffer.from(await paced(manifestText(this.manifest)));
+      if (isFolder(this.folder.files)) await paced(replaceInSteps(this.folder.manifest, bytes, false));
+      this.saveAfterMs = Math.max(SAVE_AFTER_MS, 100 * (performance.now() - startedAt));
+    });
   }
 
   async close(): Promise<void> {
     try {
-      this.save();
+      await this.save();
     } finally {
       await this.surface.close();
     }
@@ -237,13 +245,7 @@ export class Checkout {
   /** A manifest that is behind costs only a closer look, so a failure can wait for the next try. */
   private saveSoon(): void {
     clearTimeout(this.saving);
-    this.saving = setTimeout(
-      () =>
-        void Promise.resolve()
-          .then(() => this.save())
-          .catch(() => {}),
-      this.saveAfterMs,
-    ).unref();
+    this.saving = setTimeout(() => void this.save().catch(() => {}), this.saveAfterMs).unref();
   }
 
   private kindsOf(root: string, copy: string): PathKinds {

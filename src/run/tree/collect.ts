@@ -317,6 +317,7 @@ export class Collector {
     await pace();
     try {
       entry.state = entry.shown ? this.spool.aside(await this.surface.read(file)) : undefined;
+      await pace();
       this.result.changes.push({ file, before: this.spool.aside(await stateBefore(write)), after: entry.state });
     } catch {
       this.refuse(file, "special");

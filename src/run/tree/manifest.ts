@@ -2,6 +2,7 @@
 // the user's, and it is stored so that the tree outlasts this process.
 import fs from "node:fs";
 import { parseJson } from "../../support/json";
+import type { Steps } from "../../support/steps";
 import type { PathState } from "../../workspace/path-state";
 import type { Stamp } from "../../workspace/stamp";
 import { look, namesIn } from "../files";
@@ -9,6 +10,7 @@ import type { LeftOut } from "../runner";
 
 const VERSION = 1;
 const SAMPLED_ENTRIES = 100;
+const ENTRIES_A_STEP = 256;
 
 export interface Entry {
   /** Whether commands find something here. */
@@ -65,14 +67,20 @@ export function loadManifest(file: string): Manifest | undefined {
   return { ...stored, roots: revive(stored.roots) };
 }
 
-export function saveManifest(file: string, manifest: Manifest): void {
-  const pairs = (entries: Map<string, Entry>): unknown[] =>
-    [...entries].map(([name, it]) => [
-      name,
-      { ...it, state: undefined, isPlain: undefined, children: it.children && pairs(it.children) },
-    ]);
-  fs.writeFileSync(`${file}.new`, JSON.stringify({ ...manifest, version: VERSION, roots: pairs(manifest.roots) }));
-  fs.renameSync(`${file}.new`, file);
+/** Its times are taken first, so an entry that changes meanwhile costs only a closer look. */
+export function* manifestText({ roots, ...rest }: Manifest): Steps<string> {
+  const head = JSON.stringify({ ...rest, version: VERSION });
+  let count = 0;
+  function* pairs(entries: Map<string, Entry>): Steps<string> {
+    const texts: string[] = [];
+    for (const [name, { children, state: _state, isPlain: _isPlain, ...stored }] of [...entries]) {
+      if (++count % ENTRIES_A_STEP === 0) yield;
+      const pair = JSON.stringify([name, stored]);
+      texts.push(children ? `${pair.slice(0, -2)},"children":${yield* pairs(children)}}]` : pair);
+    }
+    return `[${texts.join()}]`;
+  }
+  return `${head.slice(0, -1)},"roots":${yield* pairs(roots)}}`;
 }
 
 /** Calls `visit` for each entry, a folder before what it holds. */

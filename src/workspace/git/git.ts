@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import os from "node:os";
+import path from "node:path";
 import { t } from "../../support/l10n";
 import { pace } from "../../support/pace";
 import { stripControls } from "../../support/terminal-text";
@@ -93,29 +94,31 @@ export function askGitSync(cwd: string, env: NodeJS.ProcessEnv, args: readonly s
 }
 
 export interface Setting {
-  scope: string;
+  /** The system or the user has set it, and not the repository. */
+  isUsers: boolean;
   /** From the repository's top, where a file has it. */
   file?: string;
   name: string;
   value: string;
 }
 
-export const LIST_SETTINGS = ["config", "--list", "--show-scope", "--show-origin", "-z"];
+export const LIST_SETTINGS = ["config", "--list", "--show-origin", "-z"];
 
 export function settingsIn(listing: string): Setting[] {
-  return [...listing.matchAll(/([^\0]*)\0(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)].map(
-    ([, scope = "", file, name = "", value = ""]) => ({ scope, file, name, value }),
-  );
+  const all = [...listing.matchAll(/(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)];
+  // A repository's own come last. git 2.25 does not name their scope.
+  const own = all.find(([, , name]) => name === "core.repositoryformatversion")?.[1];
+  const first = all.findIndex(([, file = ""]) => file === own || !path.isAbsolute(file) || /\.git[\\/]/.test(file));
+  return all.map(([, file, name = "", value = ""], at) => ({ isUsers: !!own && at < first, file, name, value }));
 }
 
 /** Global options under which git runs no hook, and none of the programs that a repository's own settings name. */
 export function inertOptionsFor(all: readonly Setting[]): string[] {
   const settings: string[] = [];
-  for (const { scope, name, value } of all) {
+  for (const { isUsers, name, value } of all) {
     if (!/^(filter\..*\.(clean|process)|hook\..*\.event)$/s.test(name)) continue;
     const isHook = name.startsWith("hook.");
-    const isTheUsers = /^(global|system)$/.test(scope);
-    if (!isHook && (isTheUsers || /^git-lfs (clean -- %f|filter-process)$/.test(value))) continue;
+    if (!isHook && (isUsers || /^git-lfs (clean -- %f|filter-process)$/.test(value))) continue;
     if (/[="]/.test(name))
       throw new Error(t("The git setting {0} cannot be switched off. Rename it in .git/config.", name));
     const beside = (key: string): string => name.replace(/\w+$/, key);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { MAX_PENDING_FILES } from "../../../src/proposal/draft";
+import { MAX_PENDING_FILES } from "../../../src/proposal/many-files";
 import { startReview } from "../proposal/support";
 
 const file = (text) => ({ kind: "file", bytes: Buffer.from(text) });
