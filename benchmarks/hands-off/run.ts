@@ -138,13 +138,11 @@ function measureBulk(): void {
   const outfile = path.join(scratchFolder("bulk").folder, "bulk.js");
   const define = { __dirname, "import.meta.url": pathToFileURL(path.join(ROOT, "test/harness/system.mjs")).href };
   buildSync({
-    ...{
-      entryPoints: [path.join(__dirname, "bulk.ts")],
-      outfile,
-      bundle: true,
-      platform: "node",
-      mainFields: ["module", "main"],
-    },
+    entryPoints: [path.join(__dirname, "bulk.ts")],
+    outfile,
+    bundle: true,
+    platform: "node",
+    mainFields: ["module", "main"],
     define: Object.fromEntries(Object.entries(define).map(([name, value]) => [name, JSON.stringify(value)])),
   });
   const rows = Object.keys(BULK_CHANGES).map((name, index) => {

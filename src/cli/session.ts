@@ -271,7 +271,6 @@ export class TerminalSession {
       case "file":
         return others.print(inert(destination.path));
       case "url":
-      case "preview":
         return others.print(t("Open this in your browser: {0}", inert(destination.url)));
       case "settings":
         return others.print(t('The terminal reads its settings from the "pair" object in ~/.reasonix/config.json.'));

@@ -9,6 +9,7 @@ import type { AppliedDiffs } from "./review/applied-diffs";
 import type { ChatViews } from "./views/chat-views";
 
 const LINK_SCHEMES = ["http", "https", "mailto"];
+const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(:\d+)?$/;
 
 export interface Openers {
   views: ChatViews;
@@ -31,8 +32,6 @@ export async function openDestination(places: Openers, chat: Chat, destination: 
       return places.openDiff(chat, destination.file, { line: destination.line });
     case "url":
       return openLink(destination.url);
-    case "preview":
-      return openPreview(destination.url);
     case "settings":
       return openSettings(destination.setting);
     case "folderPicker":
@@ -68,30 +67,34 @@ function besideChat(): vscode.ViewColumn {
   return all.find((group) => group !== activeTabGroup)?.viewColumn ?? vscode.ViewColumn.Beside;
 }
 
-async function openPreview(url: string): Promise<void> {
-  const { origin, href } = new URL(url);
-  const outside = await vscode.env.asExternalUri(vscode.Uri.parse(origin));
-  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/.test(outside.authority);
-  // Under a path of code-server's own address, the model's page could act as the editor.
+/** Where the user's browser finds a page of the editor's machine. */
+async function addressForBrowser(url: string): Promise<string | undefined> {
+  const page = new URL(url);
+  const outside = await vscode.env.asExternalUri(vscode.Uri.parse(page.origin));
+  const isLocal = LOOPBACK.test(outside.authority);
+  // code-server would serve it under a path of its own address, where the model's page could act as the editor.
   if (outside.path.length > 1) {
     const advice = t(
       "The page is at {0} on the editor's machine. To open it from another, start code-server with --proxy-domain.",
       url,
     );
     void vscode.window.showInformationMessage(advice);
-    return isLocal ? openLink(url) : undefined;
+    // Browsers take this name for loopback, and send it none of the editor's cookies. code-server leaves it alone.
+    page.hostname = "preview.localhost";
+    return isLocal ? page.href : undefined;
   }
   // VS Code leads a loopback link through its tunnel by itself, and would take the tunnel's port for another.
-  if (isLocal) return openLink(url);
-  const page = new URL(`${outside.scheme}://${outside.authority}${href.slice(origin.length)}`);
-  for (const [name, value] of new URLSearchParams(outside.query)) page.searchParams.append(name, value);
-  await openLink(page.href);
+  if (isLocal) return url;
+  const forwarded = new URL(`${outside.scheme}://${outside.authority}${page.href.slice(page.origin.length)}`);
+  for (const [name, value] of new URLSearchParams(outside.query)) forwarded.searchParams.append(name, value);
+  return forwarded.href;
 }
 
 /** Other schemes can run commands or start programs. */
 async function openLink(url: string): Promise<void> {
   const scheme = /^[a-z]+(?=:)/i.exec(url)?.[0].toLowerCase() ?? "";
   if (!LINK_SCHEMES.includes(scheme)) throw new Error(t("Only web and mail links can be opened, not {0}.", url));
+  const address = URL.canParse(url) && LOOPBACK.test(new URL(url).host) ? await addressForBrowser(url) : url;
   // A Uri would decode escapes such as %2B. VS Code opens a string as it is, though its types do not say so.
-  await vscode.env.openExternal(url as unknown as vscode.Uri);
+  if (address) await vscode.env.openExternal(address as unknown as vscode.Uri);
 }

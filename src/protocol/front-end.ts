@@ -9,8 +9,6 @@ import type { Settings } from "./settings";
 export type Destination =
   | Target
   | { kind: "text"; title: string; text: string; language?: string; line?: number }
-  /** A server on the loopback of the machine where the chat runs, which need not be the browser's. */
-  | { kind: "preview"; url: string }
   /** Replaces this chat with the named one, or with a new one. */
   | { kind: "chat"; name?: string; mode?: "code" | "chat"; temporary?: boolean }
   | { kind: "exit" };

@@ -122,12 +122,20 @@ describe("looking at a change before applying it", () => {
       args: { command: "node server.js", waitSec: 0 },
     });
     const link = panel.getByRole("link", { name: "Open in the browser" });
-    const [page] = await Promise.all([code.page.context().waitForEvent("page"), link.click()]);
-    await page.waitForURL(/\/cart/);
-    assert.notEqual(new URL(page.url()).origin, new URL(code.page.url()).origin);
-    assert.match(await page.locator("body").innerText(), /^\/cart\?a=b%2Bc[^]*previewed/);
-    await page.close();
+    async function follow(clicked) {
+      const [page] = await Promise.all([code.page.context().waitForEvent("page"), clicked.click()]);
+      await page.waitForURL(/\/cart/, { timeout: 25_000 });
+      const { hostname, port } = new URL(page.url());
+      assert.notEqual(hostname, new URL(code.page.url()).hostname, "it would get the editor's cookies");
+      assert.match(await page.locator("body").innerText(), /^\/cart\?a=b%2Bc[^]*previewed/);
+      await page.close();
+      return port;
+    }
+    const port = await follow(link);
     await code.screenshot("preview-link");
+    sim.reply(`See [the cart](http://127.0.0.1:${port}/cart?a=b%2Bc).`);
+    await send(panel, "Where is it?");
+    await follow(panel.getByRole("link", { name: "the cart" }));
     await send(panel, "/jobs stop all");
     await link.waitFor({ state: "detached" });
   });

@@ -111,7 +111,8 @@ export function writeFiles(folder, files) {
 export function scratchEnvironment(home) {
   const personal = /^(DEEPSEEK_|REASONIX_(?!PAIR_)|VSCODE_|ELECTRON_|XDG_(CONFIG|DATA|CACHE|STATE)_HOME$)/;
   const kept = Object.entries(process.env).filter(([name]) => !personal.test(name));
-  return { ...Object.fromEntries(kept), HOME: home, USERPROFILE: home };
+  // A terminal's shell would write its history there as it ends, while the home is being removed.
+  return { ...Object.fromEntries(kept), HOME: home, USERPROFILE: home, HISTFILE: "" };
 }
 
 /** The test files under a folder that a filter names, or else whose names hold it; all of them without a filter. */

@@ -28,7 +28,11 @@ const THEMES = {
   highContrast: ["Default High Contrast", "hc-black"],
   highContrastLight: ["Default High Contrast Light", "hc-light"],
 };
-const BROWSER_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+const BROWSER_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE preview.localhost",
+];
 /** All that moves is drawn in software, and takes processor time from the tests. So does a second TypeScript server. */
 const FRUGAL = {
   "editor.cursorBlinking": "solid",

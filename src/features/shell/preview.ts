@@ -74,7 +74,7 @@ export class Previews {
     const url = await this.addressOf(main);
     const others = await Promise.all(all.filter((each) => each !== main).map((each) => this.addressOf(each)));
     if (others.length > 0) this.chat.view.notice("also-served", t("Also served: {0}", others.join(", ")));
-    await this.chat.frontEnd.open({ kind: "preview", url });
+    await this.chat.frontEnd.open({ kind: "url", url });
   }
 
   private async addressOf(served: Served): Promise<string> {

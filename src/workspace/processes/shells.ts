@@ -199,10 +199,16 @@ export function shellProgram(
   return { file: shell.file, args: shellArguments(shell, handed.script), env: { ...env, ...handed.env } };
 }
 
+const HANDED_LINE = "REASONIX_PAIR_COMMAND";
+
 /** In an argument, Git Bash halves doubled backslashes and stops reading after 8 KB. A variable reaches it whole. */
 export function byEnvironment(command: string): { script: string; env: Record<string, string> } {
-  const script = 'eval "unset REASONIX_PAIR_COMMAND; $REASONIX_PAIR_COMMAND"';
-  return { script, env: { REASONIX_PAIR_COMMAND: command } };
+  return { script: `eval "unset ${HANDED_LINE}; $${HANDED_LINE}"`, env: { [HANDED_LINE]: command } };
+}
+
+/** All that a program is told to run, by its arguments or `byEnvironment`. */
+export function lineOf({ args, env }: { args: readonly string[]; env: NodeJS.ProcessEnv }): string {
+  return [...args, env[HANDED_LINE]].join(" ");
 }
 
 /** Start-up files are skipped, since an alias or an option in them could change what a command means. */

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { lineOf } from "../../../workspace/processes/shells";
 import { look, textOf } from "../../files";
 import { NoSuchFolder } from "../../runner";
 import type { Crossing } from "../../wall/crossing";
@@ -64,10 +65,9 @@ export class RelocatedWall implements Wall {
     fs.rmSync(report, { force: true });
     if (allowance.isOurs) return outcome;
     const doubt = reported?.split("\n")[0] || output.original || this.unturned(program, reported !== undefined);
-    const { cwd, args, env } = program;
+    const { cwd, env } = program;
     const wayBack = (): string | undefined =>
-      packageOfOriginal(cwd, relocation, env.NODE_PATH) ??
-      scriptOfOriginal([...args, env.REASONIX_PAIR_COMMAND].join(" "), cwd, relocation, home);
+      packageOfOriginal(cwd, relocation, env.NODE_PATH) ?? scriptOfOriginal(lineOf(program), cwd, relocation, home);
     return { ...outcome, doubt: doubt ?? wayBack() };
   }
 
@@ -116,9 +116,7 @@ export class RelocatedWall implements Wall {
   /** An install that leads to the original, where Python may have run without the hook. */
   private unturned({ args, env }: Program, wasHooked: boolean): string | undefined {
     const { relocation } = this;
-    // Git Bash is handed its line in a variable.
-    const { REASONIX_PAIR_COMMAND: handed } = env;
-    const text = [...args, handed].join(" ");
+    const text = lineOf({ args, env });
     const named = text.match(/\/[\w/.-]+\/bin(?=\/)/g) ?? [];
     const folders = [...programFolders(env), ...named, ...(env.HOME ? [`${env.HOME}/.local/bin`] : [])];
     const isSure = wasHooked && !/PYTHONPATH=(?!\S*\$\{?PYTHONPATH)|python\S* -\w*[IE]\b/.test(text);

@@ -29,7 +29,7 @@ async function serve(h, command) {
 
 async function preview(h, args = "") {
   await h.send(`/preview ${args}`);
-  assert.equal(h.opened.at(-1)?.kind, "preview", h.noticesOf());
+  assert.equal(h.opened.at(-1)?.kind, "url", h.noticesOf());
   return h.opened.at(-1).url;
 }
 
