@@ -4,17 +4,17 @@ import path from "node:path";
 import { attempt, onPath, run, TOOLS } from "./system.mjs";
 
 /** False without apt, or without the right to use it unasked. */
-export async function installByApt(name) {
+export async function installByApt(...names) {
   const apt = onPath("apt-get");
   const sudo = process.getuid?.() === 0 ? [] : [onPath("sudo"), "-n"];
   if (!apt || sudo.includes(undefined)) return false;
-  console.log(`Installing ${name} with apt-get.`);
+  console.log(`Installing ${names.join(", ")} with apt-get.`);
   const asRoot = async (...words) => {
     const [program, ...args] = [...sudo, apt, "-qq", "-o", "DPkg::Lock::Timeout=600", ...words];
     const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
     return (await attempt(program, args, { env, quiet: true })).status === 0;
   };
-  const install = () => asRoot("install", "-y", "--no-install-recommends", name);
+  const install = () => asRoot("install", "-y", "--no-install-recommends", ...names);
   return (await install()) || ((await asRoot("update")) && install());
 }
 
@@ -56,11 +56,11 @@ export async function ensureBubblewrap() {
 /** The same for PowerShell, zsh and socat. Where one cannot be had, its tests say that they are skipped. */
 export async function ensureShells() {
   if (process.platform !== "linux") return;
-  for (const name of ["zsh", "socat"]) if (!onPath(name)) await installByApt(name);
   // For the tests of access lists and of a disk that ignores case, which are skipped without them.
-  const tools = { setfacl: "acl", setfattr: "attr", "mkfs.exfat": "exfatprogs", "mount.exfat-fuse": "exfat-fuse" };
-  for (const [program, name] of Object.entries(tools))
-    if (process.getuid?.() === 0 && !onPath(program)) await installByApt(name);
+  const forRoot = { setfacl: "acl", setfattr: "attr", "mkfs.exfat": "exfatprogs", "mount.exfat-fuse": "exfat-fuse" };
+  const wanted = Object.entries({ zsh: "zsh", socat: "socat", ...(process.getuid?.() === 0 && forRoot) });
+  const missing = wanted.flatMap(([program, name]) => (onPath(program) ? [] : name));
+  if (missing.length > 0) await installByApt(...missing);
   if (onPath("pwsh") || !onPath("micromamba") || process.arch !== "x64") return;
   appendToPath(path.join(await fromCondaForge("powershell", "powershell=7"), "bin"));
 }

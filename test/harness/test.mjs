@@ -30,7 +30,7 @@ const LAYERS = ["lint", "typecheck", ...MOCHA_LAYERS];
 const USUAL_LAYERS = LAYERS.filter((layer) => layer !== "windows" || WINDOWS || (CAN_RUN_WINE && onPath("micromamba")));
 const JOBS_AT_ONCE = Number(process.env.REASONIX_PAIR_JOBS) || Math.min(os.availableParallelism() + 1, 6);
 /** A process grows with each test, and starts programs the more slowly the larger it is. */
-const UNIT_SHARDS = 6;
+const UNIT_SHARDS = 10;
 /** Of a job that failed, so that the end of a long log says why. */
 const REPEATED_CHARACTERS = 3000;
 

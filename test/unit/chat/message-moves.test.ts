@@ -4,6 +4,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { queuedBox, resendBox } from "../../../src/protocol/message";
 import { holdAfter } from "../../simulator";
+import { shareOf } from "../../support/at-length";
 import { startChat } from "../../support/chat";
 import { pngUrl } from "../../support/images";
 import { connectPanel } from "../../support/panel";
@@ -124,6 +125,6 @@ describe("a message's moves", () => {
       }
       await check();
     });
-    await fc.assert(property.afterEach(runCleanUps), { seed: 1414, numRuns: Number(process.env.RUNS ?? 60) });
+    await fc.assert(property.afterEach(runCleanUps), { seed: 1414, numRuns: Number(process.env.RUNS ?? shareOf(60)) });
   });
 });

@@ -5,6 +5,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { listChats } from "../../../src/log/stored-chats";
 import { holdAfter } from "../../simulator";
+import { shareOf } from "../../support/at-length";
 import { startChat } from "../../support/chat";
 import { runCleanUps, scratchFolder } from "../../support/scratch";
 
@@ -139,7 +140,7 @@ describe("a chat's file", () => {
       assert.equal(h.sim.requests.find((request) => request.body.stream)?.status, 200, h.noticesOf());
       assert.equal(h.items("reply").at(-1).text, "OK.");
     });
-    await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: 120, endOnFailure: true });
+    await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: shareOf(120), endOnFailure: true });
   });
 
   it("lets two windows take turns on one chat, one at a time", async () => {

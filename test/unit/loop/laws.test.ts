@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import fc from "fast-check";
 import { countTokens, dsml, holdAfter } from "../../simulator";
+import { shareOf } from "../../support/at-length";
 import { startChat } from "../../support/chat";
 import { afterTest, runCleanUps, scratchSimulator, writeFiles } from "../../support/scratch";
 
@@ -77,7 +78,7 @@ describe("the laws", () => {
       assert.equal(h.log.last("turnEnd").outcome, "done");
       assert.ok(h.log.records.every((record) => !/diverged|break/.test(record.lineage?.kind ?? record.type)));
     });
-    await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: 40, endOnFailure: true });
+    await fc.assert(property.afterEach(runCleanUps), { seed: 20261225, numRuns: shareOf(40), endOnFailure: true });
   });
 
   it("keeps the built-in prefix as pinned, the same in the CLI, and under 2,200 tokens", async () => {

@@ -1,10 +1,11 @@
 // SEQUENCES=10000 npx mocha test/unit/proposal/sequences.test.ts
 // A failure names its seed: FIRST_SEED=123 SEQUENCES=1 plays that one again.
 import assert from "node:assert/strict";
+import { shareOf } from "../../support/at-length";
 import { afterTest, scratchFolder } from "../../support/scratch";
 import { bypassThreadPool, Sequence } from "./sequence";
 
-const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? 100)];
+const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? shareOf(100))];
 const stepsFor = (seed) => 8 + (seed % 13);
 
 describe("random reviews", () => {

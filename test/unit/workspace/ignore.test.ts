@@ -7,6 +7,7 @@ import fc from "fast-check";
 import { IgnoreRules, isDependencyFolder } from "../../../src/workspace/ignore";
 import { listFiles } from "../../../src/workspace/ripgrep";
 import { walk } from "../../../src/workspace/walk";
+import { shareOf } from "../../support/at-length";
 import { runCleanUps, scratchFolder, SYSTEM_ENV, writeFiles } from "../../support/scratch";
 
 function home(files = {}) {
@@ -80,7 +81,7 @@ describe("ignore rules", () => {
         assert.deepEqual(h.kept("p/a", below(files)), below(expected));
       }
     });
-    await fc.assert(property.afterEach(runCleanUps), { seed: 20, numRuns: 60 });
+    await fc.assert(property.afterEach(runCleanUps), { seed: 20, numRuns: shareOf(60) });
   });
 
   it("start afresh in a nested repository, unless it is ignored", () => {

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { pick, seeded } from "../../../../benchmarks/support/random";
 import { LARGE } from "../../../../src/features/checks/subject";
+import { shareOf } from "../../../support/at-length";
 import { startChat } from "../../../support/chat";
 import { bash, GIT_ENV } from "../../../support/git";
 import { runCleanUps } from "../../../support/scratch";
@@ -12,7 +13,7 @@ import { Buffers } from "../../proposal/buffers";
 import { describeOnLinux } from "../../run/tree/support";
 import { inShort, remove, sh, startChecked, write } from "./support";
 
-const COUNT = Number(process.env.SEQUENCES ?? 12);
+const COUNT = Number(process.env.SEQUENCES ?? shareOf(12));
 const { paths: MANY } = LARGE;
 const FIRST = Number(process.env.FIRST_SEQUENCE ?? 0);
 

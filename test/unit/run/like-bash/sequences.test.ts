@@ -3,13 +3,14 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { shareOf } from "../../../support/at-length";
 import { bash } from "../../../support/git";
 import { writeFiles } from "../../../support/scratch";
 import { describeOnLinux } from "../tree/support";
 import { Sequence } from "./sequence";
 import { HISTORY, PROJECT } from "./steps";
 
-const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? 15)];
+const [first, count] = [Number(process.env.FIRST_SEED ?? 1), Number(process.env.SEQUENCES ?? shareOf(15))];
 /** These once failed, and no other test has their case. */
 const FOUND = [2255];
 
