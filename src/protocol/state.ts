@@ -145,6 +145,8 @@ export interface ChatState extends FeatureStates {
   /** What a busy chat is doing, with the time that a countdown runs to. */
   activity?: { text: string; until?: number };
   question?: Question;
+  /** A message that is on its way, and not in the chat yet. */
+  sending?: string;
   queued: { id: string; text: string; attached: string[]; images: number }[];
   /** By name, the open text boxes other than the input. */
   boxes: Record<string, string>;

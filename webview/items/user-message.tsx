@@ -85,10 +85,13 @@ function ResendForm({ item, box }: Props & { box: Box }): VNode {
   );
 }
 
+export function Bubble({ text }: { text: string }): VNode {
+  return <p class={text.length > LONG_MESSAGE ? "bubble literal scroll" : "bubble literal"}>{text}</p>;
+}
+
 export function UserMessage({ item }: Props): VNode {
   const box = useBox(resendBox(item.id));
   if (box.text !== undefined) return <ResendForm item={item} box={box} />;
-  const long = item.text.length > LONG_MESSAGE;
   const goBack = (): void => {
     dispatch({ kind: "goBack", item: item.id });
     focusInput();
@@ -99,7 +102,7 @@ export function UserMessage({ item }: Props): VNode {
       <div class="user-line">
         <IconButton icon="discard" label={t("Go back to before this message")} onClick={goBack} />
         <IconButton icon="edit" label={t("Edit and resend")} onClick={() => box.write(item.text)} />
-        {item.text && <p class={long ? "bubble literal scroll" : "bubble literal"}>{item.text}</p>}
+        {item.text && <Bubble text={item.text} />}
       </div>
       {item.attached.length > 0 && (
         <ul class="chips" aria-label={t("Sent with it")}>

@@ -8,6 +8,7 @@ import { Group, GROUP_SIZE } from "../controls/group";
 import { Icon } from "../controls/icon";
 import { post } from "../host";
 import { ItemView } from "../items/item-view";
+import { Bubble } from "../items/user-message";
 import type { TranscriptRow } from "../model/transcript";
 import { rememberPlace, scrollToEnd, thinkBlocks, transcript, wantedPlace } from "../store";
 import { ScrollKeeper } from "./scroll-keeper";
@@ -68,10 +69,24 @@ export function Conversation({ state }: { state: ChatState }): VNode {
           )}
           {entries.length === 0 && !state.busy && <Welcome state={state} />}
           <Items key={state.name} entries={entries} />
+          <Sending state={state} />
           <Activity state={state} />
         </div>
       </div>
       <JumpToEnd />
+    </div>
+  );
+}
+
+/** A message that a question or a slow server holds up. */
+function Sending({ state: { sending, question, activity } }: { state: ChatState }): VNode | null {
+  if (!sending || !(question ?? activity)) return null;
+  // Its own row comes a frame before the state that says so.
+  const last = transcript.entries.value.at(-1)?.item.value;
+  if (last?.kind === "user" && last.text === sending) return null;
+  return (
+    <div class="user-line sending">
+      <Bubble text={sending} />
     </div>
   );
 }

@@ -234,14 +234,15 @@ export class Unsent implements ChatPart {
     }
   }
 
-  state(): Pick<ChatState, "queued" | "boxes"> {
+  state(): Pick<ChatState, "sending" | "queued" | "boxes"> {
     const queued = this.queue.map(({ id, text, shown, images, attachments }) => ({
       id,
       text: shown ?? text,
       attached: attachments.filter(({ implicit }) => !implicit).map(({ label }) => label),
       images: images.length,
     }));
-    return { queued, boxes: Object.fromEntries(this.boxes) };
+    const [first] = this.sending;
+    return { sending: first?.shown ?? first?.text, queued, boxes: Object.fromEntries(this.boxes) };
   }
 
   /** Comes before the chat's turn and questions end, so that their ending moves nothing. */

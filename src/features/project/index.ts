@@ -8,8 +8,8 @@ import { oneLine } from "../../support/text";
 import { someOf } from "../../tools/output-cap";
 import { pathWithin } from "../../workspace/boundary";
 import { Repository } from "../../workspace/git/repository";
+import { topAbove, usersSite } from "../../workspace/git/site";
 import { branchIn } from "../../workspace/git/state";
-import { repositoryTop } from "../../workspace/ignore";
 import type { PathState } from "../../workspace/path-state";
 import { existingRealPath } from "../../workspace/real-path";
 import { survey, type SurveyEntry } from "../../workspace/walk";
@@ -28,17 +28,18 @@ const GIT_WAIT_MS = 2000;
 const short = (name: string): string => oneLine(name, MAX_NAME_LENGTH);
 
 async function describeGit(chat: Needs, root: string): Promise<string | undefined> {
-  if (repositoryTop(root) === undefined) return "Git: no repository";
+  const real = await existingRealPath(root).catch(() => root);
+  const top = topAbove(usersSite({}), real);
+  if (top === undefined) return "Git: no repository";
   if (!chat.frontEnd.isTrusted()) return undefined;
   const { frozen } = chat.workspace ?? {};
   // What git says is of today's files, which are no longer the task's.
   if (frozen && frozen.drift.size > 0) return undefined;
   try {
-    const repository = await Repository.open(root, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
+    const repository = await Repository.at(top, chat.programs.environment(), AbortSignal.timeout(GIT_WAIT_MS));
     const { branch, changes } = await repository.status();
     const then = frozen?.git.get(repository.top);
     if (then && branchIn(then) !== (branch && `refs/heads/${branch}`)) return undefined;
-    const real = await existingRealPath(root);
     const changed = changes.flatMap(({ status, file }) => {
       const relative = pathWithin(real, file);
       return relative === undefined ? [] : `${status.trim()} ${short(relative)}`;

@@ -37,6 +37,11 @@ export class Repository {
     throw new Failure("no-repository", t("{0} is not in a git repository. Run git init there first.", folder));
   }
 
+  /** For one who has found its top, and is spared a start of git. */
+  static async at(top: string, env: NodeJS.ProcessEnv, signal?: AbortSignal): Promise<Repository> {
+    return new Repository(top, top, env, await inertOptions(top, env), signal);
+  }
+
   /** Undefined when git fails. */
   async tryRead(args: readonly string[]): Promise<string | undefined> {
     const result = await runGit(this.folder, this.env, [...this.inert, ...args], { signal: this.signal });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { writeFiles } from "../../harness/system.mjs";
 import { holdAfter } from "../../simulator";
-import { button, choose, input, replied, send } from "../editor-steps";
+import { button, choose, conversation, input, replied, send } from "../editor-steps";
 import { confirmComposition, discardButton, editOf, question, review } from "../panel-steps";
 import { onDisk, runs } from "./support";
 
@@ -36,6 +37,17 @@ export function describeQuestions(current) {
       assert.equal(onDisk(code, "ran.txt"), "ran\n");
       assert.match(sim.requests.at(-1).lastText, /yes 1改2/);
       assert.equal(await input(panel).inputValue(), "");
+    });
+
+    it("shows the message that a question holds up, and shows it once", async () => {
+      writeFiles(code.home, { ".claude/CLAUDE.md": "Be brief.\n" });
+      sim.reply("Hello.");
+      await send(panel, "Greet me");
+      await question(panel).waitFor();
+      await conversation(panel).getByText("Greet me").waitFor();
+      await button(panel, "Leave them out").click();
+      await replied(panel, "Hello.");
+      assert.equal(await conversation(panel).getByText("Greet me").count(), 1);
     });
 
     it("denies with a reason", async () => {
