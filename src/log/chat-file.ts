@@ -37,9 +37,8 @@ export class ChatFile implements LogStore {
     const before = this.size();
     const needsHeader = before === 0 || !this.hasOwnHeader;
     const line = (needsHeader ? `${JSON.stringify(this.header)}\n` : "") + JSON.stringify(record);
-    appendLine(this.file, line);
+    const after = before + appendLine(this.file, line);
     this.hasOwnHeader = true;
-    const after = before + Buffer.byteLength(line) + 1;
     if (before === this.offset && this.size() === after) [this.offset, this.format] = [after, CHAT_FORMAT];
     else this.written.add(record.id);
   }

@@ -161,6 +161,8 @@ export class Proposal {
         false,
       );
       const git = proposing.git && (await this.commits.proposed(proposing.git, card));
+      // The record's listeners ask for all the rows at once.
+      for (const edit of step.pending) await pace().then(() => pendingRow(this.workspace, edit));
       await pace();
       if (step.pending.length + step.gone.length > 0 || proposing.git)
         this.store.record({ kind: "proposed", ...step, git });

@@ -93,15 +93,20 @@ export async function writePrivate(file: string, data: string | Buffer): Promise
   replaceFile(await real.catch(() => file), data);
 }
 
-/** Appends in one write, so that processes never interleave, and steps past a line that a crash left unfinished. */
-export function appendLine(file: string, line: string): void {
+/**
+ * Appends in one write, so that processes never interleave, and steps past a line that a crash left unfinished. Returns
+ * how many bytes that took.
+ */
+export function appendLine(file: string, line: string): number {
   if (!fs.existsSync(file)) ensureFolder(path.dirname(file));
   const handle = fs.openSync(file, "a+", OWNER_FILE);
   try {
     const { size } = fs.fstatSync(handle);
     const last = Buffer.of(NEWLINE);
     if (size > 0) fs.readSync(handle, last, 0, 1, size - 1);
-    fs.writeFileSync(handle, `${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
+    const bytes = Buffer.from(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
+    fs.writeFileSync(handle, bytes);
+    return bytes.length;
   } catch (error) {
     throw withPath(error, file);
   } finally {

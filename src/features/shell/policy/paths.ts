@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { pace } from "../../../support/pace";
 import { checkPath, LOCAL_RULES, pathWithin } from "../../../workspace/boundary";
 import type { Dialect } from "../../../workspace/processes/shells";
 import { existingRealPath } from "../../../workspace/real-path";
@@ -144,6 +145,7 @@ export class PathCheck {
     const matches = await this.expand(folder, word.text);
     if (!matches) return { kind: "unproved" };
     for (const match of matches) {
+      await pace();
       const problem = await this.problemOf(folder, match, use);
       if (problem) return problem;
     }
