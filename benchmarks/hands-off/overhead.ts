@@ -13,6 +13,7 @@ import { startTimedChat } from "./timed-chat";
 import { commitAll, git } from "./trees";
 
 const FILES_IN_A_FOLDER = 50;
+const COPIES = 5;
 /** Both git and the tracker read a file again for as long as its time is too fresh to trust. */
 const SETTLING_MS = 3000;
 
@@ -74,8 +75,8 @@ async function timed<Result>(work: () => Promise<Result>): Promise<[number, Resu
 }
 
 /** Milliseconds until a copy is ready for a command, beside `cp -a` of the same files, and the disk that it takes. */
-export async function firstCopy({ root, env }: Project) {
-  const stateFolder = path.join(env.HOME!, "copies");
+async function copyOnce({ root, env }: Project, round: number) {
+  const stateFolder = path.join(env.HOME!, `copies-${round}`);
   const options = {
     roots: [root],
     hidden: [],
@@ -95,10 +96,18 @@ export async function firstCopy({ root, env }: Project) {
     return ms;
   };
   await free();
-  const [plain] = await timed(() => run("cp", ["-a", path.join(root, "src"), path.join(env.HOME!, "plain")]));
+  const [plain] = await timed(() => run("cp", ["-a", path.join(root, "src"), path.join(env.HOME!, `plain-${round}`)]));
   const before = await free();
   const ours = await prepare();
   return { plain, ours, bytes: before - (await free()), again: await prepare() };
+}
+
+/** The medians of those, since a disk's speed wanders. */
+export async function firstCopy(project: Project) {
+  const all: Awaited<ReturnType<typeof copyOnce>>[] = [];
+  for (let round = 0; round < COPIES; round++) all.push(await copyOnce(project, round));
+  const usual = (key: keyof (typeof all)[0]): number => median(all.map((it) => it[key]));
+  return { plain: usual("plain"), ours: usual("ours"), bytes: usual("bytes"), again: usual("again") };
 }
 
 /** Milliseconds that tracking adds to a command that changes one file, and those of `git status`, taking turns. */
