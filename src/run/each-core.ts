@@ -11,7 +11,8 @@ interface Options {
   given?: string;
   /** The most paths for one run of it. */
   atOnce?: number;
-  onOutput?(bytes: Buffer): void;
+  /** For a script that prints one byte as it finishes each path. */
+  onFinished?(file: string): void;
   /** Each run of the script then ends as it prints. */
   signal?: AbortSignal;
 }
@@ -24,7 +25,7 @@ export async function onEachCore(
 ): Promise<string | undefined> {
   if (process.platform !== "linux") return undefined;
   if (paths.length === 0) return "";
-  const { given = "sh", atOnce = 10_000, onOutput, signal } = options;
+  const { given = "sh", atOnce = 10_000, onFinished, signal } = options;
   // Each share has a socket of its own, in both directions, so that their lines cannot mix.
   const sockets = Array.from({ length: Math.min(os.availableParallelism(), MOST_CORES) }, (_, n) => n + 3);
   const starts = sockets.map((n) => `xargs -0r -n ${atOnce} sh -c "$0" "$1" <&${n} >&${n} & all="$all $!";`);
@@ -35,11 +36,13 @@ export async function onEachCore(
   });
   const outputs = sockets.map((number, share) => {
     const [socket, chunks] = [child.stdio?.at(number) as Duplex | undefined, [] as Buffer[]];
-    socket?.on("error", () => {});
-    socket?.on("data", (bytes: Buffer) =>
-      signal?.aborted ? socket.destroy() : (chunks.push(bytes), onOutput?.(bytes)),
-    );
-    socket?.end(paths.flatMap((it, at) => (at % sockets.length === share ? `${it}\0` : [])).join(""));
+    const waiting = paths.filter((_, at) => at % sockets.length === share);
+    socket?.on("error", () => {}).end(waiting.map((it) => `${it}\0`).join(""));
+    socket?.on("data", (bytes: Buffer) => {
+      if (signal?.aborted) return void socket.destroy();
+      chunks.push(bytes);
+      if (onFinished) for (const file of waiting.splice(0, bytes.length)) onFinished(file);
+    });
     return chunks;
   });
   const status = await new Promise((resolve) => child.once("close", resolve).once("error", resolve));

@@ -28,15 +28,14 @@ import type { PathKinds } from "../kinds";
 import { forEachNotPlain, isFolderStamp, type Entry, type Manifest } from "../manifest";
 import { lockCopy, type TreeFolder } from "../store";
 import { atEntry, Surface, type SurfaceOptions } from "../surface";
-import { copyFolders, Filler, setTime, type Filled, type Filling } from "./filler";
+import { Filler, setTime, type Filled, type Filling } from "./filler";
+import { HeadStart } from "./head-start";
 import { isText, linkSiblings, Mender } from "./mend";
 import { RelocatedWall } from "./relocated-wall";
 import { Relocation } from "./relocation";
 import { Size } from "./size";
 import { FIND, findWritten, Written } from "../../written";
 
-/** Of the time that a first copy takes. The rest is a look at each file. */
-const COPYING_SHARE = 0.7;
 const LONGEST_TICK_MS = 2000;
 
 /** A copy with its wall: the tree itself, or one in which a command's writes are dropped. */
@@ -270,21 +269,19 @@ export class Copy extends Surface {
     const total = mirror.last ? undefined : await new Size(tops).addAllIn(tops, this.hidden());
     if (total?.fitsOn(folder.top) === false) throw this.noRoom();
     const done = new Size(tops);
-    let share = 0;
     const onEntry = (user: Stats | undefined): void => {
       done.add(user);
-      if (total && done.entries % 256 === 0) options.onProgress?.(share + ((1 - share) * done.entries) / total.entries);
+      if (total && done.entries % 256 === 0) options.onProgress?.(done.entries / total.entries);
     };
     // Whatever is there would pass for what `cp` has brought.
     if (total && namesIn(folder.files).length > 0) folder.discard(folder.files);
     this.clearAround(folder.files, tops);
+    const headStart = new HeadStart(total?.plainFolders ?? [], folder.files, options.signal);
     try {
-      await copyFolders(total?.plainFolders ?? [], folder.files, options.signal, (part) =>
-        options.onProgress?.((share = part * COPYING_SHARE)),
-      );
-      const [filler, clonedAt] = [new Filler({ ...this.filling(), onEntry }), total && startedAt];
+      const [filler, clonedAt] = [new Filler({ ...this.filling(), onEntry, headStart }), total && startedAt];
       for (const [top, entry] of manifest.roots) await filler.fill(top, { entry, kinds: kindsOf(top), clonedAt });
     } finally {
+      await headStart.stop();
       options.onProgress?.(undefined);
     }
     mirror.last = { startedAt, endedAt: await nextTick(folder.files), entries: done.entries };

@@ -3,14 +3,13 @@
 // write would reach the original.
 import { execFile } from "node:child_process";
 import fs, { type Stats } from "node:fs";
-import path from "node:path";
 import { errorCode } from "../../../support/errors";
 import { isCopyOf, mayBeWrittenSince, stampOf } from "../../../workspace/stamp";
 import { pace } from "../../../support/pace";
-import { onEachCore } from "../../each-core";
 import { isWithin, look, namesIn } from "../../files";
 import type { PathKinds } from "../kinds";
 import { signatureOf, type Entry } from "../manifest";
+import type { HeadStart } from "./head-start";
 import { makeLink, type Mender } from "./mend";
 
 /** Up to here, the thread pool costs more than the copy. */
@@ -33,6 +32,7 @@ export interface Filling {
   last?: Filled;
   hidden: readonly string[];
   mender?: Mender;
+  headStart?: HeadStart;
   discard(at: string): void;
   signal?: AbortSignal;
   /** Before a path is copied or kept. */
@@ -78,9 +78,11 @@ export class Filler {
   private async fillPath(file: string, isHeld: boolean, place: Place): Promise<Entry | undefined> {
     const { mender } = this.plan;
     const [source, at] = [this.plan.from(file), this.plan.to(file)];
+    const arrival = this.plan.headStart?.arrivalOf(file);
+    if (arrival) await arrival;
     const user = look(source);
     this.plan.onEntry?.(user);
-    let held = isHeld ? look(at) : undefined;
+    let held = isHeld || arrival ? look(at) : undefined;
     const isKept = user && held && (user.isDirectory() ? held.isDirectory() : this.isSame(user, held, place));
     if (held && !isKept) this.plan.discard(at);
     if (user?.isDirectory()) return this.fillFolder(file, !!isKept, place);
@@ -121,21 +123,6 @@ export class Filler {
     await new Promise((resolve) => execFile("/bin/cp", ["-cRp", from(folder), to(folder)], resolve));
     return startedAt;
   }
-}
-
-/** On Linux, gives a first copy in `mirror` a head start. What it leaves undone, the look at each file makes good. */
-export async function copyFolders(
-  folders: readonly string[],
-  mirror: string,
-  signal: AbortSignal | undefined,
-  onProgress: (share: number) => void,
-): Promise<void> {
-  if (process.platform !== "linux") return;
-  for (const above of new Set(folders.map((it) => path.dirname(it)))) fs.mkdirSync(mirror + above, { recursive: true });
-  const script = 'for it; do cp -RPT --reflink=auto --preserve=mode,timestamps -- "$it" "$0$it"; printf .; done';
-  let done = 0;
-  const onOutput = (dots: Buffer): void => onProgress((done += dots.length) / folders.length);
-  await onEachCore(script, folders, { given: mirror, onOutput, signal });
 }
 
 /** Copies a file or a link. */

@@ -44,6 +44,14 @@ describeOnLinux("a copied tree", () => {
     assert.deepEqual([output, Object.keys(changed)], ["a b/3+\n", ["a b/3", "a b/hard"]]);
   });
 
+  it("looks at each large folder only once it has arrived whole", async () => {
+    const p = copied({});
+    const names = Array.from({ length: 1600 }, (_, n) => `d${n % 8}/${n}`);
+    writeFiles(p.root, Object.fromEntries(names.map((name) => [name, `${p.root}/${name}\n`])));
+    const { output, changes } = await p.ok('cat d*/* | grep -c "^$PWD/d"');
+    assert.deepEqual([output, changes], ["1600\n", []]);
+  });
+
   it("serves the next chat, with nothing left of the last and without copying again", async () => {
     const p = copied({ ...DEPENDENCIES, a: "a", "d/b": "b" });
     await new Promise((resolve) => setTimeout(resolve, 60));
