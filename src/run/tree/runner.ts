@@ -108,6 +108,8 @@ export class TreeRunner implements Runner {
   }
 
   async catchUp(): Promise<void> {
+    // A turn's end must not wait for a tree that is being made for nothing.
+    if (!this.hasHadJob) return;
     const { taking } = await this.turns.runExclusive(() => this.collectFromJobs());
     await taking;
   }

@@ -122,6 +122,13 @@ describeOnLinux("a copied tree", () => {
     for (const _ of [1, 2]) await assert.rejects(p.run("true"), ({ problem }) => problem.kind === "size");
   });
 
+  it("is not waited for by a turn that has run nothing", async () => {
+    const { sandbox: runner } = copied(DEPENDENCIES);
+    const made = runner.prepare(new Map(), []).then(() => "the copy");
+    assert.equal(await Promise.race([made, runner.catchUp().then(() => "the turn")]), "the turn");
+    await made;
+  });
+
   it("says how far it is, and does not keep Stop waiting", async () => {
     const [shares, stop] = [[], new AbortController()];
     const onProgress = (share) => (shares.push(share), stop.abort());
