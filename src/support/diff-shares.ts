@@ -1,5 +1,5 @@
 const LOCKFILE =
-  /(^|\/)([^/]+\.lock(b|file)?|(package-lock|npm-shrinkwrap|packages\.lock)\.json|pnpm-lock\.yaml|go\.(work\.)?sum|Package\.resolved|\.terraform\.lock\.hcl)"?$/;
+  /(^|\/)([^/]+\.lock(b|file)?|(package-lock|npm-shrinkwrap|packages\.lock)\.json|(pnpm|conda)-lock\.ya?ml|go\.(work\.)?sum|Package\.resolved|\.terraform\.lock\.hcl)"?$/;
 const FILE_START = /^diff --(git|cc) /;
 const IN_FILE = /^([-+ @\\]|index |(new|deleted) file |(old|new) mode |(dis)?similarity |rename |copy |Binary files )/;
 /** A lockfile's diff that is no longer than this is shown. */
