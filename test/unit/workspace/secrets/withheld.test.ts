@@ -199,9 +199,9 @@ needing("a wall").describe("a secret file in the sandbox", () => {
     await h.send("/keep out");
     await h.call({
       name: "run_background",
-      args: { command: hidden("cat web/.env; touch /tmp/up; sleep 60"), waitSec: 0 },
+      args: { command: hidden("cat web/.env; touch ${TMPDIR:-/tmp}/up; sleep 60"), waitSec: 0 },
     });
-    await script("until [ -e /tmp/up ]; do sleep 0.01; done");
+    await script("until [ -e ${TMPDIR:-/tmp}/up ]; do sleep 0.01; done");
     assert.match(await script(`echo 2 | ${sum} > beside.txt`), /Proposed/);
     const work = hidden(`cat web/.env | ${sum} > sum.txt`);
     const [, first] = /dropped: a value in sum\.txt.*again after `(.*?)`/.exec(await run(work));
