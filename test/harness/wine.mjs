@@ -7,6 +7,7 @@ import { fromCondaForge, installByApt, toolFolder } from "./packages.mjs";
 import { atExit, follow, onPath, ROOT, scratchEnvironment, scratchFolder } from "./system.mjs";
 
 export const CAN_RUN_WINE = process.platform === "linux" && process.arch === "x64";
+const WINE_DIED = -1;
 
 /** Debian keeps the 64-bit build off PATH. */
 function findWine() {
@@ -17,6 +18,17 @@ function findWine() {
 
 /** Wine shows the whole file system as drive Z. */
 export const windowsPath = (file) => `Z:${file.replaceAll("/", "\\")}`;
+
+/** Where Wine's server dies, a program loses its first thread, and the others wait for ever. This ends such a one. */
+async function statusOf(child) {
+  let [looksHeadless, isStranded] = [0, false];
+  const watch = setInterval(() => {
+    looksHeadless = /\) Z /.test(fs.readFileSync(`/proc/${child.pid}/stat`, "utf8")) ? looksHeadless + 1 : 0;
+    if (looksHeadless > 2) isStranded = child.kill("SIGKILL");
+  }, 2000);
+  const [status] = await once(child, "exit").finally(() => clearInterval(watch));
+  return isStranded ? WINE_DIED : (status ?? 1);
+}
 
 /** Runs a Windows program in a prefix, and then ends all that is left in that prefix. */
 async function runIn(prefix, args, { cwd, env } = {}) {
@@ -38,12 +50,12 @@ async function runIn(prefix, args, { cwd, env } = {}) {
   const log = path.join(home, "output");
   const stopFollowing = follow(log);
   const output = fs.openSync(log, "a");
-  const [status] = await once(spawn(wine, args, { cwd, env: wineEnv, stdio: ["ignore", output, output] }), "exit");
+  const status = await statusOf(spawn(wine, args, { cwd, env: wineEnv, stdio: ["ignore", output, output] }));
   end();
   fs.closeSync(output);
   stopFollowing();
   remove();
-  return status ?? 1;
+  return status;
 }
 
 /** Gives the folder of node.exe, and a prefix for each run to start from. */
@@ -74,7 +86,14 @@ function scratchPrefix(template) {
 }
 
 /** Shows the output, and resolves to the exit status. */
-export async function runWindowsNode(args, { cwd, env }) {
+export async function runWindowsNode(args, options) {
+  const status = await runInNewPrefix(args, options);
+  if (status !== WINE_DIED) return status;
+  console.log("Wine itself has died, so this starts again.");
+  return runInNewPrefix(args, options);
+}
+
+async function runInNewPrefix(args, { cwd, env }) {
   const { node, template } = await ensureWine();
   const prefix = scratchPrefix(template);
   fs.copyFileSync(path.join(ROOT, "test/harness/wine-gaps.cjs"), path.join(prefix, "drive_c/wine.cjs"));
