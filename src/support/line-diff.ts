@@ -97,7 +97,10 @@ export function* diffInSteps(before: readonly string[], after: readonly string[]
   for (const end of (yield* anchors(places)).concat(before.length)) {
     const newEnd = places[end] ?? after.length;
     const gap = (end > start || newEnd > newStart) && trimmed(before, after, { start, end, newStart, newEnd });
-    if (gap) yield void changes.push(...(myers(before, after, gap) ?? [gap]));
+    if (gap) {
+      changes.push(...(myers(before, after, gap) ?? [gap]));
+      yield;
+    }
     [start, newStart] = [end + 1, newEnd + 1];
   }
   return changes;

@@ -29,14 +29,9 @@ export class Spool {
       this.handle ??= closeWith(this, openNameless());
       if (length > WRITTEN_AT_ONCE) {
         unwritten = bytes;
-        fs.write(
-          this.handle,
-          bytes,
-          0,
-          length,
-          at,
-          (_error, count) => void (count === length && (unwritten = undefined)),
-        );
+        fs.write(this.handle, bytes, 0, length, at, (_error, count) => {
+          if (count === length) unwritten = undefined;
+        });
       } else if (fs.writeSync(this.handle, bytes, 0, length, at) < length) return undefined;
     } catch {
       return undefined;
