@@ -7,8 +7,9 @@ import { unknownProblem } from "./failure";
 import { withoutWaysOut } from "./hidden";
 import { Launcher, type Design } from "./launcher";
 import type { Mounts } from "./mounts";
-import { exposedSockets, listeningSockets, mountWords, type Confinement } from "./root-folder";
+import { mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
+import { socketRule, type SocketRule } from "./sockets";
 import type { Outcome, Program } from "./wall";
 
 const MOST_IDLE = 4;
@@ -52,15 +53,19 @@ export class Confiner<M extends Mounts> {
   private usual: { launcher: Launcher; plan: Plan } | undefined;
   /** The start of a launcher ahead of any program. */
   private first: Promise<void> | undefined;
+  private readonly isGuarded: Promise<boolean> | false;
 
-  constructor(readonly mounts: M) {}
+  constructor(readonly mounts: M) {
+    const needsGuard = mounts.bindsUsersFolders() || process.getuid?.() === 0;
+    this.isGuarded = needsGuard && mounts.namespaces.canGuardSockets();
+  }
 
   /** With `isUsual`, the next program is expected to be confined in the same way. */
   async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Omit<Outcome, "isKeptFrom">> {
     const { network, ceilings } = confinement;
     const env = environmentOf(program, network);
     await this.mounts.makePlacesFor(confinement.revealed);
-    const sockets = exposedSockets(this.mounts, confinement.revealed);
+    const sockets = socketRule(this.mounts, confinement, await this.isGuarded);
     const plan = this.planFor(env, confinement, sockets);
     const launcher = await this.launcherFor(plan);
 
@@ -75,17 +80,10 @@ export class Confiner<M extends Mounts> {
       if (bytes.length > 0) program.onData(bytes, stream);
     };
     const notes: string[] = [];
-    // A root folder that is built cannot be changed, so a socket that appears in it cannot be covered.
-    const objection = (): string | undefined => {
-      const socket = listeningSockets(this.mounts, confinement.revealed).find(
-        (it) => !sockets.includes(it) && !confinement.binds?.some(([source]) => source === it),
-      );
-      return socket && `because the user's socket ${socket} appeared where it could reach it: run it again`;
-    };
     const ending = await launcher.run(
       scriptFor(program, env, limitsFor(this.mounts.folder, ceilings)),
       { ...program, onData },
-      { ceilings, objection, end: (why) => void notes.push(`it was ended ${why}`) },
+      { ceilings, objection: sockets.objection, end: (why) => void notes.push(`it was ended ${why}`) },
     );
     if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, plan.kind);
     else await launcher.dispose();
@@ -96,12 +94,12 @@ export class Confiner<M extends Mounts> {
 
   getReady(): void {
     const { launcher, plan } = this.usual ?? {};
-    this.first ??= Launcher.start(this.mounts, false, {}).then(
+    this.first ??= this.startLauncher(false, {}).then(
       (started) => void this.idle.set(started, kindOf(false, {})),
       () => {},
     );
     try {
-      if (plan && launcher?.isFree && this.idle.has(launcher)) launcher.prepare(plan, systemCallFilter(plan.network));
+      if (plan && launcher?.isFree && this.idle.has(launcher)) launcher.prepare(plan);
     } catch {
       // The next command meets the failure itself.
     }
@@ -114,21 +112,27 @@ export class Confiner<M extends Mounts> {
     await this.mounts.unmount();
   }
 
-  private planFor(env: [string, string][], confinement: Confinement, sockets: readonly string[]): Plan {
-    const { network } = confinement;
+  private planFor(env: [string, string][], confinement: Confinement, { allowed, covered }: SocketRule): Plan {
+    const { network, hidden, redacted, revealed, binds = [] } = confinement;
+    const filter = systemCallFilter(network, allowed);
     const unexportable = Object.fromEntries(env.filter(([name]) => !EXPORTABLE.test(name)));
     const words = [
       ...["--unshare-user", "--unshare-cgroup-try", "--die-with-parent", "--new-session"],
       ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.()), "--cap-drop", "ALL"],
-      ...(systemCallFilter(network) ? ["--seccomp", "3"] : []),
-      ...mountWords(this.mounts, Object.fromEntries(env), confinement, sockets),
+      ...(filter ? ["--seccomp", "3"] : []),
+      ...mountWords(this.mounts, Object.fromEntries(env), confinement, covered),
     ];
-    const { hidden, redacted, revealed } = confinement;
-    const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed, ...sockets].map(look);
+    const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed, ...covered].map(look);
     return {
       ...{ network, unexportable, kind: kindOf(network, unexportable), words: `${words.join("\0")}\0` },
+      filter: filter ?? Buffer.alloc(0),
+      granted: binds.map(([source]) => source),
       files: mounted.map((it) => `${it?.ino} ${it?.isDirectory() ? it.birthtimeMs : it?.ctimeMs}`).join(),
     };
+  }
+
+  private async startLauncher(network: boolean, env: Record<string, string>): Promise<Launcher> {
+    return Launcher.start(this.mounts, network, env, await this.isGuarded);
   }
 
   /** One in which this confinement waits. */
@@ -138,10 +142,10 @@ export class Confiner<M extends Mounts> {
     const fitting = [...this.idle.keys()].filter((it) => this.idle.get(it) === kind && it.isAlive);
     let launcher = fitting.find((it) => it.isWaitingWith(plan)) ?? fitting[0];
     if (launcher) this.idle.delete(launcher);
-    else launcher = await Launcher.start(this.mounts, network, unexportable);
+    else launcher = await this.startLauncher(network, unexportable);
     if (launcher.isWaitingWith(plan)) return launcher;
     await launcher.clear();
-    launcher.prepare(plan, systemCallFilter(plan.network));
+    launcher.prepare(plan);
     return launcher;
   }
 }

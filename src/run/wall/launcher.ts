@@ -33,6 +33,9 @@ export interface Design {
   words: string;
   /** Which file stands at each path that they mount or cover. One that is replaced takes its mount with it. */
   files: string;
+  filter: Buffer;
+  /** The socket guard lets a connection through to these. */
+  granted: string[];
 }
 
 interface Waiting extends Design {
@@ -53,13 +56,19 @@ export class Launcher {
   ) {}
 
   /** `env` has the variables whose names no shell can export. */
-  static async start(mounts: Mounts, network: boolean, env: Record<string, string>): Promise<Launcher> {
+  static async start(
+    mounts: Mounts,
+    network: boolean,
+    env: Record<string, string>,
+    isGuarded: boolean,
+  ): Promise<Launcher> {
     const { nice, mkfifo } = mounts.programs;
     const mark = await mounts.namespaces.nest(["--unshare-uts", ...AS_IT_IS]);
-    // Commands yield to the user's own work.
-    const words = [...mounts.enterWords(network), `--uts=/proc/${mark.firstPid}/ns/uts`, nice, "-n", "5"];
-    const shell = await Holder.start(words, env).finally(() => void mark.release());
     const pipes = mounts.scratchName();
+    const enter = mounts.enterWords(network, isGuarded ? `${pipes.here}granted` : undefined);
+    // Commands yield to the user's own work.
+    const words = [...enter, `--uts=/proc/${mark.firstPid}/ns/uts`, nice, "-n", "5"];
+    const shell = await Holder.start(words, env).finally(() => void mark.release());
     await shell.run(mkfifo, ...["script", ...STREAMS].map((name) => pipes.there + name));
     return new Launcher(mounts, shell, pipes);
   }
@@ -73,20 +82,22 @@ export class Launcher {
   }
 
   /** A command can end the confinement that waits, as it can any other of the chat's processes. */
-  isWaitingWith({ words, files }: Design): boolean {
-    return this.waiting?.words === words && this.waiting.files === files && this.shell.isBusy;
+  isWaitingWith({ words, files, filter }: Design): boolean {
+    const { waiting } = this;
+    return waiting?.words === words && waiting.files === files && waiting.filter.equals(filter) && this.shell.isBusy;
   }
 
-  prepare(design: Design, filter: Buffer = Buffer.alloc(0)): void {
+  prepare(design: Design): void {
     const { mounts, shell } = this;
     const { here, there } = this.pipes;
     fs.writeFileSync(`${here}input`, "");
+    fs.writeFileSync(`${here}granted`, design.granted.join("\0"));
     const script = new Socket({ fd: fs.openSync(`${here}script`, "r+"), readable: false });
     const output = STREAMS.map((name) => openPipe(here + name));
     for (const stream of [script.on("error", () => {}), ...output.map(({ reader }) => reader)]) stream.unref();
     const files = {
       ...{ "<": `${there}script`, ">": `${there}stdout`, "2>": `${there}stderr` },
-      ...{ "3<": mounts.fileWith(filter), "4<": `${there}input`, "5<": mounts.fileWith(design.words) },
+      ...{ "3<": mounts.fileWith(design.filter), "4<": `${there}input`, "5<": mounts.fileWith(design.words) },
     };
     const redirections = Object.entries(files).map(([how, file]) => ` ${how}${quoted([file], "bash")}`);
     const confined = `(exec${quoted([mounts.programs.bwrap], "bash")} --args 5 /bin/sh${redirections.join("")})`;

@@ -10,6 +10,7 @@ import { pace } from "../../support/pace";
 import { findProgram, quoted } from "../../workspace/processes/shells";
 import { RunnerError } from "../runner";
 import { diagnose, isRestrictedByAppArmor, missingProgram, THIS_MACHINE, unknownProblem, wrongSystem } from "./failure";
+import { socketGuard } from "./socket-guard";
 
 export type Programs = Record<"bwrap" | "nsenter" | "mkfifo" | "nice", string>;
 
@@ -114,9 +115,12 @@ export class Holder {
 
 /** A tree's user, network and IPC namespaces. */
 export class Namespaces {
+  private guarded: Promise<boolean> | undefined;
+
   private constructor(
     readonly programs: Programs,
     readonly holder: Holder,
+    private readonly guard: string[] | undefined,
   ) {}
 
   /** Waits for a `lock`, which the kernel then holds for as long as they last. */
@@ -125,13 +129,22 @@ export class Namespaces {
     const programs = { bwrap: find("bwrap"), nsenter: find("nsenter"), mkfifo: find("mkfifo"), nice: find("nice") };
     const locked = lock ? [find("flock"), "-w", String(LOCK_WAIT_SECONDS), "-E", String(LOCK_IS_HELD), lock] : [];
     const words = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-ipc", ...AS_IT_IS];
-    return new Namespaces(programs, await Holder.start([...locked, programs.bwrap, ...words]));
+    return new Namespaces(programs, await Holder.start([...locked, programs.bwrap, ...words]), socketGuard(env));
   }
 
-  /** The words that run a program in these, and in the `kinds` of namespace that one of `nest` has. */
-  enterWords(kinds: readonly string[], nested?: Holder): string[] {
-    const pid = nested?.firstPid ?? this.holder.pid;
-    return [this.programs.nsenter, "-t", String(pid), "-U", "-i", ...kinds, "--preserve-credentials"];
+  /** Not without Perl, before Linux 5.6, or where the kernel's one listener is taken, as by WSL's mirrored networking. */
+  async canGuardSockets(): Promise<boolean> {
+    return this.guard ? (this.guarded ??= this.holder.run(...this.guard, "/dev/null", "/bin/sh", "-c", ":")) : false;
+  }
+
+  /**
+   * The words that run a program in these, and in the `kinds` of namespace that one of `nest` has. With a file that
+   * lists the `granted` sockets, it runs under the socket guard.
+   */
+  enterWords(kinds: readonly string[], nested?: Holder, granted?: string): string[] {
+    const enter = [this.programs.nsenter, "-t", String(nested?.firstPid ?? this.holder.pid)];
+    const guard = granted && this.guard ? [...this.guard, granted, ...enter] : [];
+    return [...enter, "-U", "-i", "--preserve-credentials", ...guard, ...kinds];
   }
 
   /** Holds the further namespaces that these words of bubblewrap's make. */

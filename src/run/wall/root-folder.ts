@@ -3,7 +3,6 @@ import fs from "node:fs";
 import { whileFilesStay } from "../../workspace/file-memo";
 import { isFolder, isWithin, look, namesIn, realPathIfPresent } from "../files";
 import type { Ceilings } from "./ceilings";
-import { mountPoints } from "./layout";
 import type { Mounts } from "./mounts";
 
 export interface Confinement {
@@ -52,29 +51,6 @@ const runFolder = whileFilesStay((PATH: string = "", runtime: string = ""): Moun
     ...(isOwn(runtime) ? [[runtime, "--dir", runtime] as const] : []),
   ];
 });
-
-function socketsAmong(files: readonly string[], { plain, overlaid }: Mounts, revealed: readonly string[]): string[] {
-  const bound = [...plain, ...revealed.filter((it) => !overlaid.has(it))];
-  const isExposed = (file: string): boolean => bound.some((folder) => isWithin(folder, file));
-  return [...new Set(files)]
-    .filter((file) => isExposed(file) && look(file)?.isSocket())
-    .flatMap((file) => realPathIfPresent(file) ?? [])
-    .filter(isExposed);
-}
-
-/** The user's sockets in folders that have no overlay, as far as the kernel lists them. */
-export function listeningSockets(mounts: Mounts, revealed: readonly string[]): string[] {
-  return socketsAmong(fs.readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [], mounts, revealed);
-}
-
-/** Those, and the ones that were brought in from another network namespace. */
-export function exposedSockets(mounts: Mounts, revealed: readonly string[]): string[] {
-  const temps = mounts.plain.filter((it) => mounts.pieceOf(it)?.zone?.kind === "temp");
-  const near = [...revealed, ...temps].flatMap((it) => [it, ...namesIn(it).map((name) => `${it}/${name}`)]);
-  // The kernel's own file systems hold none.
-  const points = mountPoints().filter((it) => !it.startsWith("/sys/"));
-  return [...new Set([...listeningSockets(mounts, revealed), ...socketsAmong([...points, ...near], mounts, revealed)])];
-}
 
 export function mountWords(
   mounts: Mounts,

@@ -3,11 +3,14 @@
 // there it lets a connection through only with the length of an internet address. Listening is harmless, and tsx needs it.
 import fs from "node:fs";
 
-const CALLS: Partial<
-  Record<string, { abi: number; socket: number; socketpair: number; connect: number; keyrings: number[] }>
-> = {
-  x64: { abi: 0xc000003e, socket: 41, socketpair: 53, connect: 42, keyrings: [248, 249, 250] },
-  arm64: { abi: 0xc00000b7, socket: 198, socketpair: 199, connect: 203, keyrings: [217, 218, 219] },
+type Calls = Record<"abi" | "socket" | "socketpair" | "connect" | "seccomp", number> & { keyrings: number[] };
+
+/** Which Unix sockets a command can make. A datagram can be sent to any address, with no connection. */
+export type UnixSockets = "all" | "connected" | "pairs";
+
+export const CALLS: Partial<Record<string, Calls>> = {
+  x64: { abi: 0xc000003e, socket: 41, socketpair: 53, connect: 42, seccomp: 317, keyrings: [248, 249, 250] },
+  arm64: { abi: 0xc00000b7, socket: 198, socketpair: 199, connect: 203, seccomp: 277, keyrings: [217, 218, 219] },
 };
 /** It can open sockets past the filter. */
 const IO_URING_SETUP = 425;
@@ -16,7 +19,7 @@ const [AF_UNIX, AF_VSOCK, SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK] = [1, 40,
 /** Of IPv4, of IPv6, and of either in a `sockaddr_storage`. */
 const ADDRESS_LENGTHS = [16, 28, 128];
 const FIELD = { call: 0, abi: 4, first: 16, second: 24, third: 32 };
-const VERDICT = { allow: 0x7fff0000, noSuchCall: 0x50000 + 38, noSuchFamily: 0x50000 + 97 };
+const VERDICT = { allow: 0x7fff0000, handOver: 0x7fc00000, noSuchCall: 0x50000 + 38, noSuchFamily: 0x50000 + 97 };
 
 type Instruction = readonly [code: number, skipIfTrue: number, skipIfFalse: number, value: number];
 
@@ -34,7 +37,7 @@ function hasLookalike(): boolean {
 }
 
 /** A classic BPF program. Undefined on a processor whose call numbers we do not know. */
-export function systemCallFilter(network: boolean): Buffer | undefined {
+export function systemCallFilter(network: boolean, sockets: UnixSockets): Buffer | undefined {
   const calls = CALLS[process.arch];
   if (!calls) return undefined;
   const refuse = give(VERDICT.noSuchFamily);
@@ -42,20 +45,29 @@ export function systemCallFilter(network: boolean): Buffer | undefined {
     ...values.flatMap((it) => when(it, give(VERDICT.allow))),
     refuse,
   ];
-  // A datagram can be sent to any address, with no connection.
   const connected = [load(FIELD.second), mask(SOCK_TYPE_MASK), ...allowOnly([SOCK_STREAM, SOCK_SEQPACKET])];
-  const unix = network ? when(AF_UNIX, ...(hasLookalike() ? [refuse] : connected)) : [];
-  const program = [
+  const isLimited = network || sockets !== "all";
+  const isRefused = sockets === "pairs" || (network && hasLookalike());
+  const unix = isLimited ? when(AF_UNIX, ...(isRefused ? [refuse] : connected)) : [];
+  return assembled([
     load(FIELD.abi),
     ...unless(calls.abi, give(VERDICT.noSuchCall)),
     load(FIELD.call),
     ...from(FIRST_X32_CALL, give(VERDICT.noSuchCall)),
     ...[IO_URING_SETUP, ...calls.keyrings].flatMap((call) => when(call, give(VERDICT.noSuchCall))),
     ...when(calls.socket, load(FIELD.first), ...when(AF_VSOCK, refuse), ...unix, give(VERDICT.allow)),
-    ...(network ? when(calls.socketpair, ...connected) : []),
+    ...(isLimited ? when(calls.socketpair, ...connected) : []),
     ...(network ? when(calls.connect, load(FIELD.third), ...allowOnly(ADDRESS_LENGTHS)) : []),
     give(VERDICT.allow),
-  ];
+  ]);
+}
+
+/** For the socket guard. The other filter refuses the calls of any other ABI. */
+export function handingOverConnects({ connect }: Calls): Buffer {
+  return assembled([load(FIELD.call), ...when(connect, give(VERDICT.handOver)), give(VERDICT.allow)]);
+}
+
+function assembled(program: readonly Instruction[]): Buffer {
   const bytes = Buffer.alloc(program.length * 8);
   program.forEach(([code, skipIfTrue, skipIfFalse, value], index) => {
     bytes.writeUInt16LE(code, index * 8);

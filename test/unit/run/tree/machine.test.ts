@@ -71,7 +71,7 @@ describeOnLinux("sandbox: this machine", () => {
     const p = project();
     standIn(p, {
       nsenter:
-        'for word; do shift; [ "$word $1" = "-n --preserve-credentials" ] || set -- "$@" "$word"; done; exec "$real" "$@"',
+        'for word; do shift; [ "$word $last" = "-n -p" ] || set -- "$@" "$word"; last=$word; done; exec "$real" "$@"',
     });
     assert.match((await probe(p.options))!.cause, /could connect to a server on loopback\.$/);
   });

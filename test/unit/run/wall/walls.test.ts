@@ -130,15 +130,45 @@ withBubblewrap("plain bubblewrap, where nothing else may make a namespace or mou
     assert.equal(await p.says(`${connect(port, "127.0.0.1")}; ${connect(socket)}`), "reachedreached");
   });
 
-  it("ends a job when a socket of the user's appears in a folder that it is shown, and covers it from then on", async () => {
-    const p = open({}, { "shown/.keep": "" });
-    p.options.shown = () => [`${p.home}/shown`];
-    const job = p.start("echo up; sleep 60", { isJob: true });
-    await job.prints("up");
-    await listenAt(`${p.home}/shown/late`);
-    assert.match((await job.done).notes.join(), /socket .*late appeared/);
-    assert.match((await p.run(connect(`${p.home}/shown/late`))).output, /ECONNREFUSED|EACCES/);
-  });
+  for (const [machine, programs] of [
+    ["the guard", {}],
+    ["no guard", { perl: "exit 1" }],
+  ] as const) {
+    it(`never lets a job that keeps trying reach a socket that the user opens in a shown folder, with ${machine}`, async () => {
+      const p = open({}, { "shown/deep/.keep": "" });
+      standIn(p, programs);
+      p.options.shown = () => [`${p.home}/shown`];
+      const socket = `${p.home}/shown/deep/late`;
+      const tries = `process.chdir("${p.home}/shown"); fs.symlinkSync("${socket}", "/tmp/link"); console.log("up"); let left = 30;
+        const again = () => net.connect(["${socket}", "deep/late", "/tmp/link"][left % 3])
+          .on("error", () => (fs.existsSync("${socket}") && --left === 0 ? console.log("refused") : again())).on("data", () => console.log("reached"));
+        again()`;
+      const job = p.start(node(tries), { isJob: true });
+      await job.prints("up");
+      await listenAt(socket);
+      const { output, notes } = await job.done;
+      assert.deepEqual([output, notes], ["up\nrefused\n", []]);
+    });
+  }
+
+  itWith(
+    ["python3"],
+    "sends no datagram to a socket of the user's, and lets threads wait for one another's",
+    async () => {
+      const script = `
+import socket, threading
+for make in socket.socket, socket.socketpair:
+    try: make(socket.AF_UNIX, socket.SOCK_DGRAM)
+    except OSError as error: print(error.errno)
+for family, address in (socket.AF_UNIX, "own"), (socket.AF_UNIX, b"\\0own"), (socket.AF_INET, ("127.0.0.1", 8124)):
+    server = socket.socket(family); server.bind(address); server.listen(0 if family == socket.AF_UNIX else 9)
+    clients = [socket.socket(family) for _ in range(4)]
+    threads = [threading.Thread(target=it.connect, args=[address]) for it in clients]
+    for it in threads: it.start()
+    print(socket.socket(socket.AF_UNIX).connect_ex("absent"), len([server.accept() for _ in threads]))`;
+      assert.equal(await open({ "a.py": script }).says("python3 a.py"), "97\n97\n2 4\n2 4\n2 4");
+    },
+  );
 
   it("lets a command write over a temp file of the user's that it names", async () => {
     const p = open();
