@@ -132,6 +132,8 @@ describe("looking at a change before applying it", () => {
       return port;
     }
     const port = await follow(link);
+    const throughEditor = await code.page.request.get(new URL(`/proxy/${port}/cart`, code.page.url()).href);
+    assert.equal(throughEditor.status(), 421, "there the page could act as the editor");
     await code.screenshot("preview-link");
     sim.reply(`See [the cart](http://127.0.0.1:${port}/cart?a=b%2Bc).`);
     await send(panel, "Where is it?");

@@ -1,6 +1,5 @@
 // /preview opens a job's server in the user's browser. One behind the wall gets a port on this machine's loopback, for
 // as long as the job runs.
-import { once } from "node:events";
 import net from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { badUsage, type SlashCommand } from "../../chat/commands/slash";
@@ -9,12 +8,12 @@ import type { ShellState } from "../../protocol/state";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
 import { listenersOf, type Listener } from "../../workspace/processes/listening";
+import { forward, LOOPBACK } from "./forwarder";
 import type { Job, Jobs } from "./jobs";
 import type { Runners } from "./runners";
 
 type Needs = Services<"frontEnd" | "view"> & { runners: Runners };
 
-const LOOPBACK = "127.0.0.1";
 const LONGEST_PAUSE_MS = 15_000;
 const PRINTED = /\b(https?):\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{1,5})(\/[^\s"'<>)]*)?/g;
 
@@ -36,13 +35,6 @@ async function servedBy(job: Job): Promise<Served[]> {
       : [...printed.keys()].map((port) => ({ host: "localhost", port, isApart: false }));
   const served = listeners.map((listener) => ({ ...listener, job, printed: printed.get(listener.port) }));
   return served.sort((a, b) => Number(!a.printed) - Number(!b.printed));
-}
-
-/** Either side may go on after the other has finished sending. */
-function join(one: net.Socket, other: net.Socket): void {
-  one.allowHalfOpen = true;
-  one.setNoDelay().on("error", () => other.destroy());
-  one.on("close", () => other.destroySoon()).pipe(other);
 }
 
 export class Previews {
@@ -90,27 +82,7 @@ export class Previews {
 
   private async forward({ job, host, port }: Served): Promise<number> {
     const crossing = await this.chat.runners.sandbox.crossing();
-    if (!crossing) return port;
-    const sockets = new Set<net.Socket>();
-    const server = net.createServer({ allowHalfOpen: true }, (outer) => {
-      sockets.add(outer.on("error", () => {}).on("close", () => sockets.delete(outer)));
-      crossing.connect(host, port).then(
-        (inner) => (outer.destroyed ? inner.destroy() : [join(outer, inner), join(inner, outer)]),
-        () => outer.destroy(),
-      );
-    });
-    // A page often names its own port, so that is kept where it is free.
-    await once(server.listen(port, LOOPBACK), "listening")
-      .catch(() => once(server.listen(0, LOOPBACK), "listening"))
-      .finally(() => {
-        const close = (): void => {
-          server.close();
-          for (const socket of sockets) socket.destroy();
-          crossing.close();
-        };
-        job.ended.then(close, close);
-      });
-    return (server.on("error", () => {}).address() as net.AddressInfo).port;
+    return crossing ? forward(crossing, host, port, job.ended) : port;
   }
 
   /** A server need not print anything, so this looks, ever less often. */
