@@ -56,8 +56,12 @@ async function measure([before, command]: [string, string]): Promise<BulkResult>
     const isChanged = (await promisify(execFile)("git", ["status", "--porcelain"], { cwd: root })).stdout.length > 0;
     if (isChanged !== (text === "/apply")) throw new Error(`${text} did nothing.`);
   }
+  const decided = peak();
+  await run([command]);
+  for (const text of ["/discard", "/restore"]) await chat.dispatch({ kind: "send", text });
+  if (chat.state().pending.length !== files) throw new Error("/restore did not bring the change back.");
   await close();
-  return { files, ms, megabytes: [proposed, peak()], longestBlockMs: delays.max / 1e6 };
+  return { files, ms, megabytes: [proposed, decided], longestBlockMs: delays.max / 1e6 };
 }
 
 if (require.main === module)

@@ -9,7 +9,7 @@ import { BEFORE_ANY_TURN } from "../proposal/review-notes";
 import type { Proposal } from "../proposal/proposal";
 import { BlocksRefused } from "../file-tools/reply-edits";
 import type { FileChange } from "../proposal/file-change";
-import { gitPlace, namesOf } from "../proposal/store";
+import { gitPlace, namesOf } from "../proposal/names";
 import { fileTools } from "../file-tools/file-tools";
 import type { FrontEnd } from "../protocol/front-end";
 import { commandAction } from "../protocol/intents";

@@ -18,7 +18,7 @@ import type { Proposal } from "../proposal/proposal";
 import type { EditCall, Proposed, Proposing } from "../proposal/proposing";
 import { readPicture, type Picture } from "./pictures";
 import { callOf, draftBlocks, SecretNeeded } from "./reply-edits";
-import { namesOf } from "../proposal/store";
+import { namesOf } from "../proposal/names";
 import { locate, type FileAccess } from "./file-access";
 import { UNCHANGED } from "./read-file";
 import { Risks } from "./risks";

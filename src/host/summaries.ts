@@ -36,7 +36,8 @@ export function summaryOf(file: string, roots: readonly string[], settings: () =
   if (stored || !fs.existsSync(file)) return stored;
   try {
     const records = new ChatFile(file, newHeader("", [], "code")).readNew();
-    const ledger = new Ledger(records, (name) => name);
+    const ledger = new Ledger((name) => name);
+    for (const record of records) ledger.take(record);
     const pending = [...ledger.pending.keys()];
     const shown = pending.map((name) => shownPath(roots, name));
     const facts = new LogTally().read(records, settings());

@@ -68,6 +68,8 @@ interface Delta {
 
 export function blobsInFolder(folder: string): Blobs {
   let unflushed: Set<string> | undefined;
+  /** An edit is stored right after its base, which then need not be read back. */
+  let latest: { name: string; bytes: WeakRef<Buffer> } | undefined;
   const behind = new Set<string>();
   const flush = async (files: string[]): Promise<void> => {
     await flushAll(files);
@@ -103,7 +105,7 @@ export function blobsInFolder(folder: string): Blobs {
   function* deltaFor(bytes: Buffer, similar: string): Steps<string | undefined> {
     const { root, deltas } = chainOf(similar);
     const like = deltas.length < LONGEST_CHAIN ? similar : root;
-    const base = get(like);
+    const base = (like === latest?.name && latest.bytes.deref()) || get(like);
     yield;
     const pieces = base && piecesOf(base, bytes);
     const delta = pieces && JSON.stringify({ format: DELTA_FORMAT, like, pieces });
@@ -123,6 +125,7 @@ export function blobsInFolder(folder: string): Blobs {
     const batch = unflushed;
     yield* replaceInSteps(target, delta ? Buffer.from(delta) : bytes, !batch);
     batch?.add(target);
+    latest = { name, bytes: new WeakRef(bytes) };
     return name;
   }
 

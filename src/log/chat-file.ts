@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { newerFormat } from "../support/errors";
 import { parseJson } from "../support/json";
+import { jsonAtOnce } from "../support/large-json";
 import { appendLine } from "../support/storage";
 import { isObject } from "../support/user-files";
 import { blobsInFolder, type Blobs } from "./blobs";
@@ -36,8 +37,8 @@ export class ChatFile implements LogStore {
     if (this.removed) return;
     const before = this.size();
     const needsHeader = before === 0 || !this.hasOwnHeader;
-    const line = (needsHeader ? `${JSON.stringify(this.header)}\n` : "") + JSON.stringify(record);
-    const after = before + appendLine(this.file, line);
+    const header = needsHeader ? `${JSON.stringify(this.header)}\n` : "";
+    const after = before + appendLine(this.file, header, ...jsonAtOnce(record));
     this.hasOwnHeader = true;
     if (before === this.offset && this.size() === after) [this.offset, this.format] = [after, CHAT_FORMAT];
     else this.written.add(record.id);

@@ -186,9 +186,9 @@ export class AppliedEdits {
 
   /** Records it as if it had been applied. */
   track(step: FoundStep): Promise<void> {
-    return this.store.step(
-      async () => void (step.decided.length > 0 && this.store.record({ kind: "tracked", ...step })),
-    );
+    return this.store.step(async () => {
+      if (step.decided.length > 0) await this.store.recordMany({ kind: "tracked", ...step });
+    });
   }
 
   /** Stores both sides of what changed in the real files while a command ran. */

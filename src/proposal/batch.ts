@@ -180,6 +180,7 @@ export async function writeBatch(
       edited.push(current.document);
     }
     await replay(git.site, git.changes);
+    await pace();
     options.commit();
   } catch (error) {
     try {

@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from "node:util";
 import type { StoredEdit } from "../log/review-events";
 import { t } from "../support/l10n";
+import { mapPaced } from "../support/pace";
+import type { Steps } from "../support/steps";
 import type { Workspace } from "../workspace/workspace";
 import { BINARY, FOLDER, LARGE, LINK } from "./content";
 import { byPath, type FileChange } from "./file-change";
 import type { Decision, Ledger } from "./ledger";
-import { cardOf } from "./shares";
+import { cardOf, shownOn } from "./shares";
+import type { ProposalStore } from "./store";
 
 /** Why a pending edit did not fit its file when it was last looked at. */
 export interface Misfit {
@@ -60,9 +64,10 @@ function together(first: FileChange["operation"], next: FileChange["operation"])
 }
 
 /** A turn's rows: one for each file and each thing that became of it. */
-export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pending: FileChange[]): FileChange[] {
+function* cardRows(workspace: Workspace, ledger: Ledger, card: string, pending: FileChange[]): Steps<FileChange[]> {
   const rows = new Map<string, FileChange>();
-  const branches = new Set([...ledger.decisions.values()].map((it) => it.status === "applied" && it.branch));
+  const branches = new Set<string | undefined>();
+  ledger.decisions.forEach(({ status, branch }) => branch && status === "applied" && branches.add(branch));
   const add = (decision: Decision, status: FileChange["status"], sign = 1): void => {
     const branch = branches.has(decision.branch) ? decision.branch : undefined;
     const key = `${status} ${branch} ${decision.file}`;
@@ -79,12 +84,66 @@ export function cardRows(workspace: Workspace, ledger: Ledger, card: string, pen
   };
   for (const decision of ledger.decisions.values()) {
     if (cardOf(decision) !== card || decision.status === "restored" || decision.git) continue;
+    yield;
     if (!decision.reverts) add(decision, decision.status);
     else if (decision.status === "applied") {
       add(decision, "reverted");
       add(decision, "applied", -1);
     }
   }
+  yield;
   const rank = ({ status }: FileChange): number => ORDER.indexOf(status);
   return [...pending, ...rows.values()].sort((a, b) => byPath(a, b) || rank(a) - rank(b));
+}
+
+/** The rows of a proposal and of its cards, which are asked for many times between two changes. */
+export class Rows {
+  /** Why an entry did not fit when it was last looked at. */
+  private readonly misfits = new WeakMap<StoredEdit, Misfit>();
+  private known = { version: 0, cards: new Map<string, FileChange[]>() };
+
+  constructor(private readonly store: ProposalStore) {}
+
+  isStale(entry: StoredEdit): boolean {
+    return this.misfits.has(entry);
+  }
+
+  /** Says whether that is news. */
+  noteFit(entry: StoredEdit, misfit: Misfit | undefined): boolean {
+    if (isDeepStrictEqual(misfit, this.misfits.get(entry))) return false;
+    if (misfit) this.misfits.set(entry, misfit);
+    else this.misfits.delete(entry);
+    this.known = { ...this.known, cards: new Map() };
+    return true;
+  }
+
+  of(entry: StoredEdit): FileChange {
+    return pendingRow(this.store.workspace, entry, this.misfits.get(entry));
+  }
+
+  /** Works out ahead what the rows of these will take. */
+  async prepare(entries: Iterable<StoredEdit>): Promise<void> {
+    const { store } = this;
+    await mapPaced(entries, (entry) => {
+      store.entry(entry);
+      for (const card of entry.cards) this.of(shownOn(store, entry, card) ?? entry);
+      this.of(entry);
+    });
+  }
+
+  *onCard(card: string): Steps<FileChange[]> {
+    const { store } = this;
+    const version = store.ledger.events.size;
+    if (this.known.version !== version) this.known = { version, cards: new Map() };
+    const { cards } = this.known;
+    if (!cards.has(card)) {
+      const pending: FileChange[] = [];
+      for (const edit of store.ledger.pending.values()) {
+        const shown = edit.cards.includes(card) && shownOn(store, edit, card);
+        if (shown) yield void pending.push(pendingRow(store.workspace, shown, this.misfits.get(edit)));
+      }
+      cards.set(card, yield* cardRows(store.workspace, store.ledger, card, pending));
+    }
+    return [...(cards.get(card) ?? [])];
+  }
 }

@@ -27,7 +27,8 @@ import type { GitSummary } from "./file-change";
 import { describeConflict, describeEffects, describeObstacle, shown, type Outline } from "./git-words";
 import type { Decision, Ledger } from "./ledger";
 import { rejectedIn } from "./rejected";
-import { gitPlace, namesOf, type ProposalStore } from "./store";
+import { gitPlace, namesOf } from "./names";
+import type { ProposalStore } from "./store";
 
 /** The git part of an apply. */
 export interface GitPlan {
@@ -42,6 +43,7 @@ export interface GitPlan {
 export class Commits {
   private readonly loaded = new WeakMap<StoredGit, GitChange[]>();
   private readonly outlines = new WeakMap<StoredGit, Outline[]>();
+  private readonly effects = new WeakMap<Outline, string[]>();
 
   constructor(private readonly store: ProposalStore) {}
 
@@ -88,21 +90,22 @@ export class Commits {
 
   /** What is pending, or with `card` all that this card shows. */
   summaries(card?: string): GitSummary[] {
-    const { git, decisions, pending } = this.store.ledger;
-    const decided = [...decisions.values()].flatMap(({ git: stored, status, cards, branch }) =>
+    const { git, gitDecisions, pending } = this.store.ledger;
+    const decided = gitDecisions.flatMap(({ git: stored, status, cards, branch }) =>
       stored && status !== "restored" && card !== undefined && cards[0] === card && !(branch && status === "discarded")
         ? this.summarize(stored, status)
         : [],
     );
+    if (!git) return decided;
     // They go with the last file, on whichever card that is.
-    const isShown = card === undefined || [git, ...pending.values()].some((it) => it?.cards.at(-1) === card);
-    return [...(git && isShown ? this.summarize(git, "pending") : []), ...decided];
+    const isShown = card === undefined || [git, ...pending.values()].some((it) => it.cards.at(-1) === card);
+    return [...(isShown ? this.summarize(git, "pending") : []), ...decided];
   }
 
   /** Whether a card has any that are pending, or applied here. What went to a new branch is not in the user's tree. */
   standOn(card: string): boolean {
-    const isApplied = [...this.store.ledger.decisions.values()].some(
-      ({ git, status, cards, branch }) => git && status === "applied" && cards[0] === card && !branch,
+    const isApplied = this.store.ledger.gitDecisions.some(
+      ({ status, cards, branch }) => status === "applied" && cards[0] === card && !branch,
     );
     return isApplied || this.summaries(card).some(({ status }) => status === "pending");
   }
@@ -266,13 +269,15 @@ export class Commits {
       const root = workspace.roots.find((it) => pathWithin(realPath(it), change.top) !== undefined) ?? "";
       const isProjects = !root || (workspace.roots.length === 1 && change.top === this.root());
       const { listed = [], count = 0 } = change.commits ?? {};
+      const effects = this.effects.get(change) ?? describeEffects(change);
+      this.effects.set(change, effects);
       const blocked = status === "pending" ? describeObstacle(change) : undefined;
       return {
         ...(!isProjects && { path: workspace.display(workspace.canonical({ root, real: change.top })) }),
         file: this.place(),
         commits: listed.map(({ id, subject }) => ({ id, subject: shown(subject) })),
         more: count - listed.length,
-        effects: describeEffects(change),
+        effects,
         status,
         ...(blocked && { blocked }),
         ...(status === "pending" && withheld && { warning: this.describeWithheld(withheld.files) }),

@@ -1,7 +1,7 @@
-import type { StoredEdit } from "../log/review-events";
+import type { StoredDecision, StoredEdit } from "../log/review-events";
 import { explain } from "../support/errors";
 import { t } from "../support/l10n";
-import { pace } from "../support/pace";
+import { mapPaced, pace } from "../support/pace";
 import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
 import { readState, sameState } from "../workspace/path-state";
@@ -14,7 +14,8 @@ import { contentAside } from "./many-files";
 import type { EditCall } from "./proposing";
 import { sharesOf, type Share } from "./shares";
 import { decisionOn, linesOf, planApply, StaleEdit, type Application } from "./plan-apply";
-import { namesOf, type ProposalStore } from "./store";
+import { namesOf } from "./names";
+import type { ProposalStore } from "./store";
 
 /** With the call that proposed it. A SEARCH/REPLACE block or a rename counts as `edit_file`. */
 export interface AppliedFile extends EditCall {
@@ -35,6 +36,7 @@ export class Deciding {
 
   async discard(asked: Share[], comment: string | undefined, withGit = false): Promise<void> {
     const { store } = this;
+    await pace();
     const orphaned = orphanedBy(
       store,
       asked.map(({ edit }) => edit),
@@ -46,16 +48,21 @@ export class Deciding {
       return chosen.some(({ edit, rest }) => !rest && pathWithin(file, edit.from ?? edit.file));
     });
     const shares: Share[] = [...chosen, ...above.map((edit) => ({ edit }))];
-    const decided = shares.flatMap((share) => {
-      const about = { ...linesOf(share.lines), comment };
-      return sharesOf(store, share.edit).map(({ edit }) => decisionOn(edit, "discarded", about));
-    });
+    const decide = ({ edit, lines }: Share): StoredDecision[] =>
+      sharesOf(store, edit).map((share) => decisionOn(share.edit, "discarded", { ...linesOf(lines), comment }));
+    const decided = (await mapPaced(shares, decide)).flat();
     const git = withGit ? store.ledger.git : undefined;
     if (git) decided.push(this.commits.decision(git, "discarded"));
     if (decided.length === 0) return;
     const gone = shares.flatMap(({ edit, rest }) => (rest ? [] : edit));
     const pending = shares.flatMap(({ rest }) => rest?.discarded ?? []);
-    store.record({ kind: "discarded", pending, gone: gone.map(({ file }) => file), decided, git: git && null });
+    await store.recordMany({
+      kind: "discarded",
+      pending,
+      gone: gone.map(({ file }) => file),
+      decided,
+      git: git && null,
+    });
     const [spared = "", lost = ""] = [orphaned.pending.map(({ file }) => file), orphaned.applied].map((files) =>
       namesOf(store.workspace, files),
     );
@@ -87,7 +94,7 @@ export class Deciding {
     if (entries.length === 0 && (!this.store.ledger.git || this.store.ledger.pending.size > 0)) return;
     this.commits.checkReady();
     const { around } = this;
-    await around.before(entries.map((entry) => this.appliedFile(entry)));
+    await around.before(await this.appliedFiles(entries));
     const plan = await this.store
       .transact(() => planApply(this.store, this.commits, application))
       .catch(async (error: unknown) => {
@@ -110,10 +117,12 @@ export class Deciding {
     await this.runHooks(plan.id, decided);
   }
 
-  private appliedFile({ file, call }: StoredEdit): AppliedFile {
-    const { toolName, toolArgs } = JSON.parse(this.store.recentText(call, file)) as EditCall;
-    const path = this.store.workspace.display(file);
-    return { file, path, toolName, toolArgs: { path, ...toolArgs } };
+  private appliedFiles(entries: readonly StoredEdit[]): Promise<AppliedFile[]> {
+    return mapPaced(entries, ({ file, call }) => {
+      const { toolName, toolArgs } = JSON.parse(this.store.recentText(call, file)) as EditCall;
+      const path = this.store.workspace.display(file);
+      return { file, path, toolName, toolArgs: { path, ...toolArgs } };
+    });
   }
 
   /** What the hooks change in these files joins the apply that has just written them. */
@@ -125,7 +134,7 @@ export class Deciding {
     };
     const [written, spool] = [[] as (Content | undefined)[], new Spool()];
     for (const entry of entries) written.push(contentAside(spool, await read(entry)));
-    await this.around.after(entries.map((entry) => this.appliedFile(entry)));
+    await this.around.after(await this.appliedFiles(entries));
     for (const [index, entry] of entries.entries()) {
       await pace();
       const [{ file, cards }, before] = [entry, written[index]];

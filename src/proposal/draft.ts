@@ -122,6 +122,7 @@ export class Draft extends Overlay {
     for (const change of byDepth) {
       this.files = new Map();
       await this.takeOne(change);
+      await this.spool.written;
     }
   }
 

@@ -8,7 +8,8 @@ import { hashOf } from "../support/bytes";
 import { t } from "../support/l10n";
 import { FOLDER } from "./content";
 import type { Decision } from "./ledger";
-import { namesOf, type ProposalStore } from "./store";
+import { namesOf } from "./names";
+import type { ProposalStore } from "./store";
 
 export const ARCHIVE = /(\.(tar|t[gbx]z2?|gz|bz2|xz|zst|lz4|lzma|br|z|zip|7z|rar|cpio|gpg|age|enc))+$/i;
 const EMPTY = hashOf("");
@@ -45,12 +46,12 @@ export function orphanedBy(
   const holders = going.filter(
     ({ operation, text }) => (operation === "create" || operation === "edit") && text !== EMPTY,
   );
-  const blobs = new Set(holders.flatMap(blobsOf));
   const others = [...staying.filter(({ text }) => text !== EMPTY), ...last.filter(({ after }) => after)];
-  let opaque: Holder[] | undefined;
+  let [blobs, opaque]: [Set<string | undefined>?, Holder[]?] = [];
 
   const isOrphaned = ({ file, blob, cards }: Removal): boolean => {
     if (blob === EMPTY || holders.length === 0 || kept.has(blob)) return false;
+    blobs ??= new Set(holders.flatMap(blobsOf));
     if (blobs.has(blob) || holders.some((it) => isNamedAfter(it.file, file))) return true;
     opaque ??= holders.filter(opaqueTest(store));
     const mayHold = opaque.some((it) => it.cards.some((card) => cards.includes(card)));

@@ -6,7 +6,8 @@ import { chunksOf, hashOf, LargeBytes, MAX_HELD_BYTES, type Bytes } from "../sup
 import { Failure } from "../support/errors";
 import { parseJson } from "../support/json";
 import { t } from "../support/l10n";
-import { pace } from "../support/pace";
+import { jsonInSteps } from "../support/large-json";
+import { pace, paced } from "../support/pace";
 import { Spool } from "../support/spool";
 import { replaceWithBytes } from "../support/storage";
 import { LOCAL_RULES } from "../workspace/boundary";
@@ -92,17 +93,17 @@ export async function writeJournal(file: string, { receipt, git, changes }: Jour
     })),
     changes: steps,
   };
-  await pace();
-  const head = Buffer.from(`${JSON.stringify(stored)}\0`);
+  const head = [...(await paced(jsonInSteps(stored))), Buffer.of(0)];
+  const start = head.reduce((sum, { length }) => sum + length, 0);
   async function* chunks(): AsyncGenerator<Buffer> {
-    yield head;
+    yield* head;
     for (const { holder } of parts.values()) yield* chunksOf(holder.bytes);
   }
   await replaceWithBytes(file, chunks());
   const copied = (state?: PathState): PathState | undefined => {
     if (state?.kind !== "file" || !large.has(state)) return state;
     const { length, hash } = state.bytes as LargeBytes;
-    return { ...state, bytes: new LargeBytes(length, hash, file, head.length + (parts.get(hash)?.at ?? 0)) };
+    return { ...state, bytes: new LargeBytes(length, hash, file, start + (parts.get(hash)?.at ?? 0)) };
   };
   return changes.map((step) => ({ ...step, before: copied(step.before), after: copied(step.after) }));
 }

@@ -13,6 +13,7 @@ import {
   type StoredEdit,
   type StoredGit,
 } from "../log/review-events";
+import { atOnce, type Steps } from "../support/steps";
 
 /** Where an event stands in the log. */
 export interface EventPosition {
@@ -43,6 +44,8 @@ export interface Decision extends StoredDecision {
 export class Ledger {
   readonly pending = new Map<string, StoredEdit>();
   readonly decisions = new Map<string, Decision>();
+  /** The few of those that are about git. */
+  readonly gitDecisions: Decision[] = [];
   readonly amendments: (Amendment & EventPosition)[] = [];
   readonly events = new Map<string, ReviewEvent>();
   autoApply: boolean | undefined;
@@ -50,24 +53,27 @@ export class Ledger {
   git: StoredGit | undefined;
   /** Why the last apply left `git` pending. */
   withheld: (EventPosition & { files: string[] }) | undefined;
-  private readonly byBatch = new Map<string, Decision[]>();
+  private readonly byBatch = new Map<string, Map<string, Decision[]>>();
   private readonly changedCards = new Set<string>();
-  private readonly spelledRight = new WeakSet<ReviewEvent>();
+  private readonly prepared = new WeakMap<object, Decision[]>();
   private undoGroup = 0;
   private applies = 0;
 
   /** `respell` gives a stored path as the project is open now. */
   constructor(
-    records: readonly LogRecord[],
     private readonly respell: (file: string) => string,
-  ) {
-    for (const record of records) this.take(record);
+    private readonly spelledRight = new WeakSet<ReviewEvent>(),
+  ) {}
+
+  /** For folding some of the same records again. */
+  blank(): Ledger {
+    return new Ledger(this.respell, this.spelledRight);
   }
 
-  /** Of an event that this process is about to record, whose thousands of paths need no second look. */
-  own(event: ReviewEvent): ReviewEvent {
+  /** For an event that this process is about to record. Its thousands of paths then need no second look. */
+  *prepare(event: ReviewEvent): Steps<void> {
     this.spelledRight.add(event);
-    return event;
+    this.prepared.set(event, yield* decisionsIn(event));
   }
 
   /** Returns the cards that the record changes, if it concerns the proposal. */
@@ -80,7 +86,9 @@ export class Ledger {
     this.changedCards.clear();
     // What is applied again, or reverted, is a group of its own, so that /undo takes back just that.
     if (standsAlone(event)) this.undoGroup++;
-    this.fold(event, { count: this.events.size, record: record.id, untold: isNewsToModel(event) });
+    const at = { count: this.events.size, record: record.id, untold: isNewsToModel(event) };
+    this.decide(this.prepared.get(stored) ?? atOnce(decisionsIn(event)), at);
+    this.fold(event, at);
     if (standsAlone(event)) this.undoGroup++;
     return [...this.changedCards];
   }
@@ -91,24 +99,29 @@ export class Ledger {
     return decisions.sort((a, b) => a.order - b.order);
   }
 
+  /** The decisions on a file that one apply has written. */
+  inBatch(apply: string | undefined, file: string): Decision[] {
+    return this.byBatch.get(apply ?? "")?.get(file) ?? [];
+  }
+
   private fold(event: ReviewEvent, at: EventPosition): void {
     switch (event.kind) {
       case "proposed":
       case "discarded":
-        return this.change(event, at);
+        return this.change(event);
       case "tracked":
       case "applied":
-        this.change({ pending: [], gone: [], ...event }, at);
+        this.change({ pending: [], gone: [], ...event });
         return this.attach(event.batch);
       case "amended":
         this.amendments.push({ ...event.amendment, ...at });
-        return this.change({ id: event.id, pending: [event.edit], gone: [], decided: [] }, at);
+        return this.change({ pending: [event.edit], gone: [] });
       case "hooked":
         if (event.amendment) this.amendments.push({ ...event.amendment, ...at });
         return this.attach(event.batch);
       case "restored":
         this.withheld = undefined;
-        this.change(event, at);
+        this.change(event);
         for (const decision of this.named(event.decisions)) this.setStatus(decision, "restored", at);
         return;
       case "undone":
@@ -134,57 +147,73 @@ export class Ledger {
     }
   }
 
-  private change({ id, pending, gone, decided, git }: PendingChange & { id: string }, at: EventPosition): void {
+  private change({ pending, gone, git }: Omit<PendingChange, "decided">): void {
     this.redraw(this.git);
     if (git !== undefined) {
       [this.git, this.withheld] = [git ?? undefined, undefined];
       for (const shown of [this.git, ...this.pending.values()]) this.redraw(shown);
     }
-    for (const file of [...gone, ...pending.map((edit) => edit.file)]) this.redraw(this.pending.get(file));
-    for (const file of gone) this.pending.delete(file);
+    for (const file of gone) {
+      this.redraw(this.pending.get(file));
+      this.pending.delete(file);
+    }
     for (const edit of pending) {
+      this.redraw(this.pending.get(edit.file));
       this.pending.set(edit.file, edit);
       this.redraw(edit);
     }
-    for (const [index, stored] of decided.entries()) {
-      // To add fields to a spread copy takes ten times as long.
-      const own = { id: `${id}.${index}`, history: [], changes: [], folders: [], order: 0, undoGroup: 0 };
-      const decision = Object.assign(own, stored);
-      this.decisions.set(decision.id, decision);
-      this.setStatus(decision, stored.status, at);
-      if (stored.apply === undefined) continue;
-      if (!this.byBatch.get(stored.apply)?.push(decision)) this.byBatch.set(stored.apply, [decision]);
+  }
+
+  private decide(decisions: readonly Decision[], at: EventPosition): void {
+    for (const decision of decisions) {
+      const { id, file, status, apply } = decision;
+      this.decisions.set(id, decision);
+      if (decision.git) this.gitDecisions.push(decision);
+      this.setStatus(decision, status, at);
+      if (apply === undefined) continue;
+      const byFile = this.byBatch.get(apply) ?? new Map<string, Decision[]>();
+      if (!byFile.get(file)?.push(decision)) this.byBatch.set(apply, byFile.set(file, [decision]));
     }
   }
 
   private setStatus(decision: Decision, status: DecisionStatus, at: EventPosition): void {
     decision.history.push({ count: at.count, record: at.record, untold: at.untold, status });
-    if (status === "applied") [decision.order, decision.undoGroup] = [++this.applies, this.undoGroup];
+    if (status === "applied") {
+      decision.order = ++this.applies;
+      decision.undoGroup = this.undoGroup;
+    }
     if (decision.history.length > 1 && status !== "restored") decision.unsavedOver = undefined;
-    [decision.status, decision.kept, decision.noticed] = [status, false, false];
+    decision.status = status;
+    decision.kept = decision.noticed = false;
     this.redraw(decision);
   }
 
   private attach({ id, changes, folders }: AppliedBatch): void {
-    const decisions = this.byBatch.get(id) ?? [];
-    const lastFor = new Map(decisions.map((decision) => [decision.file, decision]));
     for (const change of changes) {
-      const decision =
-        change.card === undefined
-          ? undefined
-          : decisions.find(({ file, cards }) => file === change.file && cards.at(-1) === change.card);
-      (decision ?? lastFor.get(change.file))?.changes.push(change);
+      const own = this.inBatch(id, change.file);
+      (own.find(({ cards }) => cards.at(-1) === change.card) ?? own.at(-1))?.changes.push(change);
     }
-    if (folders.length > 0) for (const decision of decisions) decision.folders = folders;
+    if (folders.length > 0) this.byBatch.get(id)?.forEach((own) => own.forEach((it) => (it.folders = folders)));
   }
 
   private redraw(shown: { cards: string[] } | undefined): void {
-    for (const card of shown?.cards ?? []) this.changedCards.add(card);
+    shown?.cards.forEach((card) => this.changedCards.add(card));
   }
 
   private named(ids: readonly string[]): Decision[] {
     return ids.flatMap((id) => this.decisions.get(id) ?? []);
   }
+}
+
+function* decisionsIn(event: ReviewEvent): Steps<Decision[]> {
+  const decisions: Decision[] = [];
+  for (const [index, stored] of "decided" in event ? event.decided.entries() : []) {
+    // To add fields to a spread copy takes ten times as long.
+    const own = { id: `${event.id}.${index}`, history: [], changes: [], folders: [], order: 0, undoGroup: 0 };
+    decisions.push(Object.assign(own, { kept: false, noticed: false }, stored));
+    yield;
+  }
+  return decisions;
 }
 
 function standsAlone(event: ReviewEvent): boolean {

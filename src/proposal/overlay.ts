@@ -4,7 +4,7 @@ import type { Operation } from "../log/review-events";
 import { held, MAX_HELD_BYTES, type Bytes } from "../support/bytes";
 import { firstMarker, withConflicts } from "../support/conflicts";
 import { t } from "../support/l10n";
-import { pace } from "../support/pace";
+import { mapPaced, pace } from "../support/pace";
 import { Spool } from "../support/spool";
 import { pathWithin } from "../workspace/boundary";
 import { ignoresCase, spelledAsIn, withCaseOf } from "../workspace/letter-case";
@@ -72,11 +72,18 @@ export class PendingEdits extends Map<string, PendingEdit> {
   }
 
   private untake(file: string): void {
+    if (!this.has(file)) return;
     const source = takenBy(this.get(file)) ?? "";
     const others = this.takers.get(source)?.filter((entry) => entry.file !== file);
     if (others?.length) this.takers.set(source, others);
     else this.takers.delete(source);
   }
+}
+
+/** An entry reads its contents each time that they are asked for, and each may have megabytes. */
+export async function withContents(entry: PendingEdit): Promise<PendingEdit> {
+  const keys = Object.keys(entry) as (keyof PendingEdit)[];
+  return Object.assign({}, ...(await mapPaced(keys, (key) => ({ [key]: entry[key] })))) as PendingEdit;
 }
 
 const takenBy = (entry?: PendingEdit): string | undefined => (entry?.operation === "delete" ? entry.file : entry?.from);
@@ -212,7 +219,6 @@ export class Overlay {
 
   /** Carries an entry over to its file as that is now. */
   async place(entry: PendingEdit): Promise<PlacedEdit> {
-    await pace();
     const placed = await this.carry(entry);
     const line = entry.unmerged && placed.stale === undefined ? firstMarker(placed.after) : -1;
     if (line < 0) return placed;
@@ -225,6 +231,7 @@ export class Overlay {
   }
 
   private async carry(entry: PendingEdit): Promise<PlacedEdit> {
+    await pace();
     const { file, operation, base } = entry;
     await pace();
     const { text } = entry;

@@ -1,20 +1,20 @@
 // An edit's way: `propose` records a draft's entries; the user looks at `sides` and `hunks`, and may `amend`;
 // `apply` places each entry on its file as it is now, and writes all or nothing; `applied` can take that back.
 
-import { isDeepStrictEqual } from "node:util";
 import type { StoredEdit } from "../log/review-events";
 import { held } from "../support/bytes";
 import type { Emitter, Unsubscribe } from "../support/emitter";
 import { explain, Failure } from "../support/errors";
 import { t } from "../support/l10n";
 import { withEndingsOf } from "../support/lines";
-import { pace } from "../support/pace";
+import { pace, paced } from "../support/pace";
 import { Spool } from "../support/spool";
+import { atOnce } from "../support/steps";
 import type { PathState } from "../workspace/path-state";
 import type { Workspace } from "../workspace/workspace";
 import { amend, isAmendable } from "./amend";
 import { AppliedEdits } from "./applied";
-import { cardRows, pendingRow, type Misfit } from "./cards";
+import { Rows, type Misfit } from "./cards";
 import { Commits } from "./commits";
 import { Comparison, reviewHunk, type Hunk } from "./comparison";
 import { isText, stateOf } from "./content";
@@ -27,6 +27,7 @@ import { OutsideUndo } from "./outside-undo";
 import type { Overlay, PlacedEdit } from "./overlay";
 import { patchOf } from "./patch";
 import { stepFor, type Proposed, type Proposing } from "./proposing";
+import { recover } from "./recovery";
 import { rewind, type Rewound } from "./rewind";
 import { cardOf, cardsUpTo, ownerOf, shareOf, sharesOf, shownOn, type Share } from "./shares";
 import { named, restore } from "./restore";
@@ -54,12 +55,18 @@ export class Proposal {
   private readonly outside: OutsideUndo;
   private willApply: (() => Promise<void>) | undefined;
   private readonly willDecide = new Set<() => Promise<void>>();
-  /** Why an entry did not fit when it was last looked at. */
-  private readonly misfits = new WeakMap<StoredEdit, Misfit>();
+  private readonly rows: Rows;
 
   constructor(private readonly options: ProposalOptions) {
     this.workspace = options.workspace;
-    this.store = new ProposalStore(options);
+    this.store = new ProposalStore({
+      ...options,
+      willRecord: (event) => this.rows.prepare("pending" in event ? event.pending : []),
+      willTell: async (cards) => {
+        for (const card of cards) await paced(this.rows.onCard(card));
+      },
+    });
+    this.rows = new Rows(this.store);
     this.commits = new Commits(this.store);
     this.applied = new AppliedEdits(this.store, this.commits);
     this.outside = new OutsideUndo(this.store);
@@ -71,7 +78,8 @@ export class Proposal {
 
   open(): Promise<void> {
     return this.store.step(async () => {
-      await this.store.recover();
+      await recover(this.store);
+      await this.rows.prepare(this.select());
       await this.checkFit();
     });
   }
@@ -125,7 +133,7 @@ export class Proposal {
 
   /** `files` are absolute or shown paths. It throws for one that is not pending. */
   pending(files?: readonly string[]): FileChange[] {
-    return this.select(files).map((entry) => pendingRow(this.workspace, entry, this.misfits.get(entry)));
+    return this.select(files).map((entry) => this.rows.of(entry));
   }
 
   pendingOfTurn(): FileChange[] {
@@ -143,11 +151,7 @@ export class Proposal {
   }
 
   card(card: string): FileChange[] {
-    const rows = this.select().flatMap((edit) => {
-      const shown = edit.cards.includes(card) && shownOn(this.store, edit, card);
-      return shown ? pendingRow(this.workspace, shown, this.misfits.get(edit)) : [];
-    });
-    return cardRows(this.workspace, this.store.ledger, card, rows);
+    return atOnce(this.rows.onCard(card));
   }
 
   /** Adds all that is drafted, or nothing. */
@@ -161,11 +165,8 @@ export class Proposal {
         false,
       );
       const git = proposing.git && (await this.commits.proposed(proposing.git, card));
-      // The record's listeners ask for all the rows at once.
-      for (const edit of step.pending) await pace().then(() => pendingRow(this.workspace, edit));
-      await pace();
       if (step.pending.length + step.gone.length > 0 || proposing.git)
-        this.store.record({ kind: "proposed", ...step, git });
+        await this.store.recordMany({ kind: "proposed", ...step, git });
       await pace();
       return { changes: this.pending(step.pending.map(({ file }) => file)), ...outcome };
     });
@@ -306,7 +307,7 @@ export class Proposal {
 
   isStale(file: string): boolean {
     const entry = this.store.ledger.pending.get(file);
-    return entry !== undefined && this.misfits.has(entry);
+    return entry !== undefined && this.rows.isStale(entry);
   }
 
   /** Prepares the files and the pending edits for going back to the record `id`. */
@@ -348,16 +349,14 @@ export class Proposal {
   private noteFit(stored: StoredEdit, reason: string | undefined, mergeable = false): void {
     const misfit: Misfit | undefined =
       reason === undefined ? undefined : { reason, clash: mergeable ? "mergeable" : "whole" };
-    if (isDeepStrictEqual(misfit, this.misfits.get(stored))) return;
-    if (misfit) this.misfits.set(stored, misfit);
-    else this.misfits.delete(stored);
-    this.store.changes.emit(stored.cards);
+    if (this.rows.noteFit(stored, misfit)) this.store.changes.emit(stored.cards);
   }
 
   private async checkFit(files?: readonly string[]): Promise<void> {
     const overlay = this.overlay();
+    const asked = files && new Set(files);
     for (const entry of this.select()) {
-      if (files && !files.includes(entry.file) && !files.includes(entry.from ?? "")) continue;
+      if (asked && !asked.has(entry.file) && !asked.has(entry.from ?? "")) continue;
       await this.place(entry, overlay).catch((error: unknown) => this.noteFit(entry, explain(error)));
     }
   }

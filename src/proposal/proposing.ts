@@ -1,12 +1,12 @@
 import type { PendingChange, StoredEdit } from "../log/review-events";
-import { pace, paced } from "../support/pace";
+import { paced } from "../support/pace";
 import type { ToolArgs } from "../tools/tool";
 import type { GitChange } from "../workspace/git/change";
 import { Comparison } from "./comparison";
 import { isText } from "./content";
 import type { Draft } from "./draft";
 import type { FileChange } from "./file-change";
-import type { PendingEdit } from "./overlay";
+import { withContents, type PendingEdit } from "./overlay";
 import { ownersAfter } from "./shares";
 import { decisionOn } from "./plan-apply";
 import type { ProposalStore } from "./store";
@@ -62,9 +62,7 @@ export async function stepFor(
   const movedFrom = new Map<string, string[]>();
   for (const [from, to] of draft.movedTo) movedFrom.set(to, [...(movedFrom.get(to) ?? []), from]);
   for (const drafted of changed) {
-    await pace();
-    const entry = { ...drafted };
-    await pace();
+    const entry = await withContents(drafted);
     const { file, base, text } = entry;
     const sources = [file, ...(movedFrom.get(file) ?? [])];
     const earlier = sources.flatMap((source) => was.get(source) ?? []).filter((each) => !dropped.includes(each));

@@ -1,11 +1,12 @@
 // A change that the user turned down must not reach them inside a commit, a stash or the index. Whether one would is
 // worked out from content, so it is right whatever git commands came before or after the rejection.
 import path from "node:path";
+import type { Bytes } from "../support/bytes";
 import type { LineChange } from "../support/line-diff";
 import { toLf, wholeLines } from "../support/lines";
+import { pace } from "../support/pace";
 import type { GitChange } from "../workspace/git/change";
-import { bytesOf, MODES, revisionsIn, withObjectsOf, type Version } from "../workspace/git/scratch";
-import type { Git } from "../workspace/git/site";
+import { MODES, readAhead, revisionsIn, withObjectsOf, type Version } from "../workspace/git/scratch";
 import type { FileWrite } from "./batch";
 import { Comparison } from "./comparison";
 import { contentOf, FOLDER, isText, readCurrent, type Content } from "./content";
@@ -13,6 +14,7 @@ import { realPlace } from "./result";
 import type { ProposalStore } from "./store";
 
 const CONTEXT_LINES = 2;
+const REVISIONS_AT_ONCE = 100;
 
 type Side = Pick<Content, "text" | "encoding" | "mode"> | undefined;
 
@@ -30,6 +32,7 @@ interface Rejection {
 async function rejectionsIn(store: ProposalStore, since: number): Promise<Rejection[]> {
   const rejections: Rejection[] = [];
   for (const { file, status, entry, changes, reverts, branch, history } of store.ledger.decisions.values()) {
+    await pace();
     const isEarlier = (history.at(-1)?.count ?? 0) <= since;
     if (status === "discarded" && entry && entry.encoding !== FOLDER && branch === undefined) {
       const { operation, from, encoding, mode, base, text } = store.entry(entry);
@@ -109,9 +112,13 @@ function countLines(text: string): (line: string) => number {
   return (line) => counts.get(line.replace(/\n$/, "")) ?? 0;
 }
 
-async function sideOf(git: Git, version: Version | undefined, encoding: string | undefined): Promise<Side> {
+async function sideOf(
+  read: (version: Version) => Promise<Bytes>,
+  version: Version | undefined,
+  encoding: string | undefined,
+): Promise<Side> {
   if (!version) return undefined;
-  const bytes = await bytesOf(git, version);
+  const bytes = await read(version);
   if (version.mode === MODES.link) return contentOf({ kind: "link", target: bytes.toString() }, "");
   return contentOf({ kind: "file", bytes, mode: version.mode === MODES.program ? 0o755 : 0o644 }, "", encoding);
 }
@@ -132,20 +139,33 @@ export async function rejectedIn(
   if (rejections.length === 0) return [];
   const byPlace = new Map<string, Rejection[]>();
   for (const rejection of rejections) {
+    await pace();
     const place = realPlace(workspace, rejection.file);
     byPlace.set(place, [...(byPlace.get(place) ?? []), rejection]);
   }
   return withObjectsOf(change, fellows, store.env, async (git) => {
     const held = new Set<string>();
-    for (const { name, from, to } of await revisionsIn(git, change, known)) {
-      for (const rejection of byPlace.get(path.join(change.top, name)) ?? []) {
-        const { file, kept, refused } = rejection;
-        if (held.has(file)) continue;
-        const write = writes.find((it) => it.file === file);
-        const result = write ? write.next : await readCurrent(workspace, file, (kept ?? refused)?.encoding);
-        const encoding = (result ?? refused)?.encoding;
-        const [old, next] = [await sideOf(git, from, encoding), await sideOf(git, to, encoding)];
-        if (bringsRejected(rejection, old, next, result)) held.add(file);
+    const written = new Map(writes.map((write) => [write.file, write]));
+    const revisions = (await revisionsIn(git, change, known)).filter(({ name }) =>
+      byPlace.has(path.join(change.top, name)),
+    );
+    while (revisions.length > 0) {
+      const some = revisions.splice(0, REVISIONS_AT_ONCE);
+      const read = await readAhead(
+        git,
+        some.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()),
+      );
+      for (const { name, from, to } of some) {
+        for (const rejection of byPlace.get(path.join(change.top, name)) ?? []) {
+          const { file, kept, refused } = rejection;
+          if (held.has(file)) continue;
+          await pace();
+          const write = written.get(file);
+          const result = write ? write.next : await readCurrent(workspace, file, (kept ?? refused)?.encoding);
+          const encoding = (result ?? refused)?.encoding;
+          const [old, next] = [await sideOf(read, from, encoding), await sideOf(read, to, encoding)];
+          if (bringsRejected(rejection, old, next, result)) held.add(file);
+        }
       }
     }
     return [...held];

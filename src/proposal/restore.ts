@@ -1,10 +1,12 @@
 import type { StoredEdit } from "../log/review-events";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
+import { pace, paced } from "../support/pace";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "./comparison";
 import { Draft } from "./draft";
 import type { Decision } from "./ledger";
+import { withContents } from "./overlay";
 import { cardOf, ownersAfter } from "./shares";
 import type { ProposalStore } from "./store";
 
@@ -50,6 +52,7 @@ export async function restore(store: ProposalStore, choice: { file?: string; car
       t("Nothing was brought back: other commits are pending. Apply or discard them first."),
     );
   for (const { file, entry } of decisions.filter((decision) => !decision.git)) {
+    await pace();
     if (!entry || !(await draft.restore(store.entry(entry)))) {
       const name = workspace.display(file);
       const text = t("Nothing was brought back: other edits to {0} are pending. Apply or discard them first.", name);
@@ -58,17 +61,20 @@ export async function restore(store: ProposalStore, choice: { file?: string; car
     origins.set(file, [...(origins.get(file) ?? []), entry]);
   }
   const pending: StoredEdit[] = [];
-  for (const entry of draft.changed()) {
+  for (const changed of draft.changed()) {
+    const entry = await withContents(changed);
     const all = [origins.get(entry.file) ?? [], ledger.pending.get(entry.file) ?? []].flat();
     const cards = [...new Set(all.flatMap((each) => each.cards))];
     const bytes = entry.bytes && (await store.putBytes(entry.bytes, entry.file));
     const earlier = Object.assign({}, ...all) as StoredEdit;
     const warning = all.find((each) => each.warning)?.warning;
-    const owners = ownersAfter(store, all, new Comparison(entry.base, entry.text), cardOf({ cards }));
+    const comparison = await Comparison.of(entry.base, entry.text);
+    const owners = ownersAfter(store, all, comparison, cardOf({ cards }));
     pending.push({
       ...earlier,
       ...entry,
-      ...store.texts(entry.file, entry.base, entry.text),
+      ...(await paced(store.storeTexts(entry.file, entry.base, entry.text))),
+      ...comparison.counts(),
       bytes,
       cards,
       owners,
@@ -77,6 +83,6 @@ export async function restore(store: ProposalStore, choice: { file?: string; car
   }
   const ids = decisions.filter((decision) => gits.indexOf(decision) < 1).map(({ id }) => id);
   if (ids.length > 0)
-    store.record({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids, git });
+    await store.recordMany({ kind: "restored", pending, gone: draft.dropped(), decided: [], decisions: ids, git });
   return [...origins.keys()].filter((file) => draft.isPending(file)).concat(gits[0]?.file ?? []);
 }

@@ -4,7 +4,8 @@ import { safeSlice } from "../support/text";
 import type { Workspace } from "../workspace/workspace";
 import { Comparison } from "./comparison";
 import type { Decision, EventPosition } from "./ledger";
-import { namesOf, type ProposalStore } from "./store";
+import { namesOf } from "./names";
+import type { ProposalStore } from "./store";
 
 /** How many events the model has heard of. It lies on the path, so a rewind makes the later ones news again. */
 const TOLD = factKey<number>("review.told");
@@ -152,7 +153,7 @@ export class ReviewNotes {
 
   /** Whether another card's share of the same edit stays applied. */
   private isPartOfApply({ file, apply }: Decision): boolean {
-    return this.store.ledger.having("applied").some((other) => other.apply === apply && other.file === file);
+    return this.store.ledger.inBatch(apply, file).some(({ status }) => status === "applied");
   }
 
   /** Typing comes in many small steps, so those that follow on from each other with no decision between are told as one. */

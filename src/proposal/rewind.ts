@@ -2,13 +2,14 @@
 // that the user has decided since. What the model proposed later is dropped, and can be brought back.
 
 import { factIn } from "../log/chat-log";
-import { REVIEW, type StoredEdit } from "../log/review-events";
+import { REVIEW, type StoredDecision, type StoredEdit } from "../log/review-events";
 import { wholeLines } from "../support/lines";
 import type { AppliedEdits } from "./applied";
 import type { Commits } from "./commits";
 import { Comparison } from "./comparison";
 import type { Decision } from "./ledger";
 import { merge, mergeCleanly } from "../support/merge";
+import { pace } from "../support/pace";
 import { decisionOn } from "./plan-apply";
 import type { ProposalStore } from "./store";
 
@@ -33,7 +34,8 @@ export async function rewind(
 ): Promise<Rewound> {
   const { ledger, log } = store;
   await applied.followBuffers();
-  const then = store.fold(log.records.slice(0, log.records.findLastIndex((record) => record.id === id) + 1));
+  const then = await store.ledgerOf(log.records.slice(0, log.records.findLastIndex((record) => record.id === id) + 1));
+  await pace();
   const left = log.path.slice(log.path.findLastIndex((record) => record.id === id) + 1);
   const steps = left.flatMap((record) => ledger.events.get(factIn(record, REVIEW)?.id ?? "") ?? []);
   const touched = new Set(
@@ -50,8 +52,10 @@ export async function rewind(
   });
   const back: StoredEdit[] = [];
   const decisions: string[] = [];
+  const decidedOn = byName(since);
   for (const entry of then.pending.values()) {
-    const own = since.filter((it) => sharesName(it, entry) && it.cards.some((card) => entry.cards.includes(card)));
+    await pace();
+    const own = decidedOn(entry).filter((it) => it.cards.some((card) => entry.cards.includes(card)));
     const lifted = own.filter(({ status }) => status === "dropped" || (status === "undone" && files));
     if (!touched.has(entry.file) && lifted.length === 0) continue;
     const final = own.filter((decision) => !lifted.includes(decision));
@@ -63,20 +67,21 @@ export async function rewind(
     }
   }
 
-  const gone = [...ledger.pending.values()].filter(
-    (it) => touched.has(it.file) || back.some((to) => sharesName(it, to)),
-  );
+  const comingBack = byName(back);
+  const gone = [...ledger.pending.values()].filter((it) => touched.has(it.file) || comingBack(it).length > 0);
   const typedIn: string[] = [];
-  const decided = gone.flatMap((entry) => {
+  const decided: StoredDecision[] = [];
+  for (const entry of gone) {
+    await pace();
     const { file, operation, from } = entry;
-    const next = back.find((each) => each.file === file);
+    const next = comingBack(entry).find((each) => each.file === file);
     const { base, text } = store.entry(entry);
     const kept = next?.operation === operation && next.from === from && store.text(next.text, file);
-    if (kept !== false && next?.mode === entry.mode && mergeCleanly(base, text, kept) === kept) return [];
+    if (kept !== false && next?.mode === entry.mode && mergeCleanly(base, text, kept) === kept) continue;
     if (entry.amended && losesTyping(store, [base, text], next)) typedIn.push(file);
     const cards = entry.cards.filter((card) => !next?.cards.includes(card));
-    return decisionOn(entry, "dropped", cards.length > 0 ? { cards } : {});
-  });
+    decided.push(decisionOn(entry, "dropped", cards.length > 0 ? { cards } : {}));
+  }
   const isGitTouched = steps.some((step) => step.kind === "proposed" && step.git !== undefined);
   const git = commits.planRewind(then, isGitTouched);
   if (gone.length + back.length > 0 || git) {
@@ -85,13 +90,21 @@ export async function rewind(
       pending: back,
       decided: [...decided, ...(git?.decided ?? [])],
     };
-    store.record({ kind: "restored", ...change, decisions, git: git?.git });
+    await store.recordMany({ kind: "restored", ...change, decisions, git: git?.git });
   }
   return { restored: outcome.files, kept: outcome.kept, typedIn };
 }
 
-function sharesName(a: Named, b: Named): boolean {
-  return [a.file, a.from ?? a.file].some((name) => name === b.file || name === b.from);
+/** Finds those that share a name with another, in their order. */
+function byName<Item extends Named>(items: readonly Item[]): (other: Named) => Item[] {
+  const namesOf = ({ file, from = file }: Named): string[] => [file, from];
+  const places = new Map<string, number[]>();
+  for (const [index, item] of items.entries())
+    for (const name of namesOf(item)) if (!places.get(name)?.push(index)) places.set(name, [index]);
+  return (other) =>
+    [...new Set(namesOf(other).flatMap((name) => places.get(name) ?? []))]
+      .sort((a, b) => a - b)
+      .flatMap((index) => items[index] ?? []);
 }
 
 async function textsOf(store: ProposalStore, { file, entry, changes: [change] }: Decision): Promise<Texts> {

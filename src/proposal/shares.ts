@@ -19,6 +19,8 @@ export interface Share {
 interface CardHunks {
   comparison: Comparison;
   byCard: Map<string, Hunk[]>;
+  /** The edit with the line counts of each card's hunks. */
+  shown: Map<string, StoredEdit>;
 }
 
 export const cardOf = ({ cards }: { cards: readonly string[] }): string => cards.at(-1) ?? "";
@@ -53,7 +55,9 @@ function hunksOf(store: ProposalStore, edit: StoredEdit): CardHunks {
   const comparison = new Comparison(base, text);
   const byCard = new Map(edit.cards.map((card): [string, Hunk[]] => [card, []]));
   for (const hunk of comparison.hunks()) byCard.get(ownerOf(edit, hunk))?.push(hunk);
-  const found = { comparison, byCard: new Map([...byCard].filter(([, hunks]) => hunks.length > 0)) };
+  for (const [card, hunks] of byCard) if (hunks.length === 0) byCard.delete(card);
+  const shown = new Map([...byCard].map(([card, hunks]) => [card, { ...edit, ...comparison.counts(hunks) }]));
+  const found = { comparison, byCard, shown };
   compared.set(edit, found);
   return found;
 }
@@ -90,10 +94,9 @@ function divided(store: ProposalStore, edit: StoredEdit): CardHunks | undefined 
 
 /** The edit with the line counts of this card's hunks. Undefined where the card has none. */
 export function shownOn(store: ProposalStore, edit: StoredEdit, card: string): StoredEdit | undefined {
-  const { comparison, byCard } = divided(store, edit) ?? {};
-  if (!comparison) return cardOf(edit) === card ? edit : undefined;
-  const hunks = byCard?.get(card);
-  return hunks && { ...edit, ...comparison.counts(hunks) };
+  const shown = divided(store, edit)?.shown;
+  if (shown) return shown.get(card);
+  return cardOf(edit) === card ? edit : undefined;
 }
 
 /** One for each card, the earliest first. */

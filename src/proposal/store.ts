@@ -1,32 +1,33 @@
 import { Mutex } from "async-mutex";
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import path from "node:path";
 import { projectKeys } from "../log/chat-folder";
 import type { ChatLog } from "../log/chat-log";
-import { liftReview } from "../log/old-formats";
 import { CHAT_FORMAT, type LogRecord } from "../log/records";
 import { REVIEW, type AppliedChange, type ReviewEvent, type ReviewStep, type StoredEdit } from "../log/review-events";
 import { LargeBytes, type Bytes } from "../support/bytes";
 import { fromUtf8 } from "../support/decode";
 import { Emitter } from "../support/emitter";
-import { explain, Failure } from "../support/errors";
+import { Failure } from "../support/errors";
 import { ownPath } from "../support/home";
 import { t } from "../support/l10n";
+import { withJsonAhead } from "../support/large-json";
 import type { NoticeCode } from "../support/notice-codes";
-import { pace, paced } from "../support/pace";
+import { mapPaced, pace, paced } from "../support/pace";
 import { atOnce, type Steps } from "../support/steps";
 import { withFileLock } from "../support/storage";
 import type { GitChange } from "../workspace/git/change";
-import { isReplayed, takeBack } from "../workspace/git/replay";
 import { usersSite } from "../workspace/git/site";
 import type { Workspace } from "../workspace/workspace";
 import { announceWrites } from "../workspace/write-notices";
 import { writeBatch, type FileWrite } from "./batch";
 import { Comparison, type Counts } from "./comparison";
 import { contentOf, FOLDER, stateOf, type Content } from "./content";
-import { Journal } from "./journal";
 import { Ledger } from "./ledger";
+import { namesOf } from "./names";
 import { Overlay, PendingEdits, type PendingEdit } from "./overlay";
+import { recover } from "./recovery";
+import { holds, STAND_IN, standInFor, swapped } from "./stand-ins";
 
 export interface StoreOptions {
   workspace: Workspace;
@@ -41,6 +42,12 @@ export interface StoreOptions {
   keys(): Promise<string[]>;
 }
 
+/** For what the listeners to a change will ask for at one go. */
+interface WorkAhead {
+  willRecord(event: ReviewEvent): Promise<unknown>;
+  willTell(cards: string[]): Promise<unknown>;
+}
+
 /** Something that the user should know, and that no caller waits for. */
 export interface ProposalProblem {
   code: NoticeCode;
@@ -50,6 +57,8 @@ export interface ProposalProblem {
 /** More would outlive the young heap as thousands pass through. The two sides of one edit are kept at any size. */
 const RECENT_CHARACTERS = 2 ** 20;
 const LONGEST_KEY_BYTES = 1024;
+/** From this many, each listener to a change has a look at them all that is worth a pause. */
+const MANY_FILES = 1000;
 
 type Texts = Pick<StoredEdit, "base" | "text">;
 
@@ -64,6 +73,7 @@ export class ProposalStore {
   readonly workspace: Workspace;
   readonly log: ChatLog;
   readonly env: NodeJS.ProcessEnv;
+  readonly owner: string | undefined;
   readonly ledger: Ledger;
   readonly changes = new Emitter<string[]>();
   readonly problems = new Emitter<ProposalProblem>();
@@ -72,28 +82,35 @@ export class ProposalStore {
   private readonly keys = new Set<string>();
   private readonly loaded = new WeakMap<StoredEdit, PendingEdit>();
   private readonly spellings = new Map<string, string>();
-  private recent = { texts: new Map<string, string>(), length: 0 };
+  private readonly recent = { texts: new Map<string, string>(), length: 0 };
   private lastCopies = { version: 0, blobs: new Map<string, string | undefined>() };
+  private latest: { version: number; overlay: Overlay } | undefined;
+  private told = Promise.resolve();
   private closed = false;
 
-  constructor(private readonly options: StoreOptions) {
+  constructor(private readonly options: StoreOptions & WorkAhead) {
     this.workspace = options.workspace;
     this.log = options.log;
     this.env = options.env;
-    this.ledger = this.fold(this.log.records);
-    this.log.onRecord((record) => {
-      const cards = this.ledger.take(record);
-      // A listener that throws must not pass for a record that could not be written.
-      if (cards) queueMicrotask(() => this.changes.emit(cards));
-    });
-  }
-
-  fold(records: readonly LogRecord[]): Ledger {
-    return new Ledger(records, (file) => {
+    this.owner = options.owner;
+    this.ledger = new Ledger((file) => {
       const spelling = this.spellings.get(file) ?? this.workspace.respell(file);
       this.spellings.set(file, spelling);
       return spelling;
     });
+    for (const record of this.log.records) this.ledger.take(record);
+    this.log.onRecord((record) => {
+      const cards = this.ledger.take(record);
+      // A listener that throws must not pass for a record that could not be written.
+      if (cards) this.told = Promise.resolve().then(() => this.tell(cards));
+    });
+  }
+
+  /** As it stood after these records. */
+  async ledgerOf(records: readonly LogRecord[]): Promise<Ledger> {
+    const ledger = this.ledger.blank();
+    await mapPaced(records, (record) => ledger.take(record));
+    return ledger;
   }
 
   /** Steps run one at a time, each on what other windows have recorded so far. */
@@ -101,12 +118,36 @@ export class ProposalStore {
     return this.steps.runExclusive(async () => {
       for (const key of await this.options.keys()) this.keys.add(key);
       this.log.catchUp();
-      return work();
+      const result = await work();
+      await Promise.allSettled([this.told]);
+      return result;
     });
   }
 
   record(step: NewEvent): void {
-    this.log.setFact(REVIEW, this.ledger.own({ id: newId(), ...step }));
+    this.log.setFact(REVIEW, { id: newId(), ...step });
+  }
+
+  /** The same for what may name thousands of files. */
+  recordMany(step: NewEvent): Promise<void> {
+    return this.prepared(step, (event) => this.log.setFact(REVIEW, event));
+  }
+
+  /** Does ahead what it can, since an event is recorded at one go. */
+  private async prepared<Result>(
+    step: NewEvent,
+    work: (event: ReviewEvent) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const event = { id: newId(), ...step };
+    await paced(this.ledger.prepare(event));
+    await this.options.willRecord(event);
+    return withJsonAhead(event, () => pace().then(() => work(event)));
+  }
+
+  private async tell(cards: string[]): Promise<void> {
+    if (this.ledger.pending.size + this.ledger.decisions.size < MANY_FILES) return this.changes.emit(cards);
+    await this.options.willTell(cards);
+    await paced(this.changes.emitInSteps(cards));
   }
 
   /** On disk, a stand-in takes the place of the DeepSeek key. */
@@ -184,13 +225,16 @@ export class ProposalStore {
 
   /** The same for one that is asked for again and again. */
   recentText(blob: string, file: string): string {
-    const { recent } = this;
-    const known = recent.texts.get(blob);
+    const { texts } = this.recent;
+    const known = texts.get(blob);
     if (known !== undefined) return known;
     const text = this.text(blob, file);
-    if ((recent.length += text.length) > RECENT_CHARACTERS && recent.texts.size > 1)
-      this.recent = { texts: new Map(), length: text.length };
-    this.recent.texts.set(blob, text);
+    this.recent.length += text.length;
+    for (const [oldest, { length }] of texts.set(blob, text)) {
+      if (this.recent.length <= RECENT_CHARACTERS || texts.size <= 2) break;
+      texts.delete(oldest);
+      this.recent.length -= length;
+    }
     return text;
   }
 
@@ -199,7 +243,10 @@ export class ProposalStore {
   }
 
   overlay(): Overlay {
-    return new Overlay(this.workspace, this.entries());
+    const version = this.ledger.events.size;
+    if (this.latest?.version !== version)
+      this.latest = { version, overlay: new Overlay(this.workspace, this.entries()) };
+    return this.latest.overlay;
   }
 
   /** The fields of a stored entry that follow from its two texts. */
@@ -260,20 +307,21 @@ export class ProposalStore {
             "changed-meanwhile",
             t("Another window or terminal has just decided on these edits, so this one changed no file."),
           );
-        await this.recover();
+        await recover(this);
         const planned = await this.log.blobs.together(plan, true);
         const { writes, git = [], step } = planned;
-        const event = this.ledger.own({ id: newId(), ...step });
         const lasts = owner !== undefined && !writes.some(({ current }) => current?.unsaved);
         const files = writes.map(({ file }) => file);
         announceWrites(home, files);
-        const unlinked = await writeBatch(workspace, writes, {
-          journals: this.journals()[0] ?? "",
-          attributes: this.log.blobs.folder && path.join(this.log.blobs.folder, "attributes"),
-          receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
-          git: { site: usersSite(this.env), changes: git },
-          commit: () => this.log.setFact(REVIEW, event),
-        }).finally(() => announceWrites(home, files));
+        const unlinked = await this.prepared(step, (event) =>
+          writeBatch(workspace, writes, {
+            journals: this.journals()[0] ?? "",
+            attributes: this.log.blobs.folder && path.join(this.log.blobs.folder, "attributes"),
+            receipt: lasts ? { chat: owner, format: CHAT_FORMAT, event } : undefined,
+            git: { site: usersSite(this.env), changes: git },
+            commit: () => this.log.setFact(REVIEW, event),
+          }),
+        ).finally(() => announceWrites(home, files));
         for (const write of writes) await pace().then(() => this.warnOfLostKey(write));
         if (unlinked.length === 0) return planned;
         const names = namesOf(workspace, unlinked);
@@ -289,18 +337,6 @@ export class ProposalStore {
     );
   }
 
-  /** Settles each batch that a crash interrupted in this folder: one that was written whole stays, any other goes. */
-  async recover(): Promise<void> {
-    try {
-      for (const folder of this.journals()) {
-        for await (const journal of Journal.abandoned(folder))
-          await this.settle(journal).finally(() => journal.release());
-      }
-    } catch (error) {
-      this.warn("not-taken-back", t("An interrupted edit could not be taken back. {0}", explain(error)));
-    }
-  }
-
   /** Resolves once no batch is half written. No other begins after it. */
   async close(): Promise<void> {
     this.closed = true;
@@ -312,35 +348,9 @@ export class ProposalStore {
   }
 
   /** One for each spelling of the project's path. The first takes new journals. */
-  private journals(): string[] {
+  journals(): string[] {
     const { home } = this.options;
     return projectKeys(home, this.workspace.roots[0] ?? "").map((key) => ownPath(home, "journal", key));
-  }
-
-  private async settle(journal: Journal): Promise<void> {
-    const { receipt, changes, git } = journal;
-    const site = usersSite(this.env);
-    const isOurs = receipt?.chat === this.options.owner;
-    if (receipt && !isOurs && changes.length + git.length === 0) return;
-    if (!(await journal.isComplete()) || !(await isReplayed(site, git))) {
-      await takeBack(site, git);
-      await journal.rollBack();
-      const files = changes
-        .filter(({ after }) => after?.kind !== "folder")
-        .map(({ file }) => this.workspace.respell(file))
-        .concat(git.length > 0 ? gitPlace(this.workspace) : []);
-      this.warn(
-        "write-interrupted",
-        t("Writing {0} was interrupted, so all of it was taken back. Try again.", namesOf(this.workspace, files)),
-      );
-    } else if (receipt && isOurs) {
-      const event = liftReview(receipt.format, receipt.event, this.log.records);
-      if (!this.ledger.events.has(event.id)) this.log.setFact(REVIEW, event);
-    } else if (receipt) {
-      // The files may change before that chat is opened, so only the receipt waits for it.
-      (await Journal.begin(this.journals()[0] ?? "", [], receipt)).release();
-    }
-    await journal.close();
   }
 
   private lastCopy(file: string): string | undefined {
@@ -355,7 +365,7 @@ export class ProposalStore {
   }
 
   private warnOfLostKey({ file, current, next }: FileWrite): void {
-    const lost = /\[DeepSeek key #[0-9a-f]{12}\]/.exec(next?.text ?? "")?.[0];
+    const lost = STAND_IN.exec(next?.text ?? "")?.[0];
     if (lost === undefined || current?.text.includes(lost)) return;
     const name = this.workspace.display(file);
     this.warn(
@@ -367,34 +377,3 @@ export class ProposalStore {
 
 export const changedSinceShown = (): Error =>
   new Failure("changed-since-shown", t("That change is no longer as it was shown. Look at the diff again."));
-
-const MAX_NAMED_FILES = 30;
-
-/** What a decision on git gives as its file. */
-export function gitPlace(workspace: Workspace): string {
-  return path.join(workspace.roots[0] ?? "", ".git");
-}
-
-export function namesOf(workspace: Workspace, files: readonly string[]): string {
-  const unique = [...new Set(files)];
-  const nameOf = (file: string): string =>
-    file === gitPlace(workspace) ? t("the git history") : workspace.display(file);
-  const names = unique.slice(0, MAX_NAMED_FILES).map(nameOf);
-  return names.join(", ") + (unique.length > names.length ? `, … (+${unique.length - names.length})` : "");
-}
-
-function standInFor(key: string): string {
-  return `[DeepSeek key #${createHash("sha256").update(key).digest("hex").slice(0, 12)}]`;
-}
-
-/** As UTF-16 of either byte order has it. */
-const wide = (text: string): string => [...text].join("\0");
-
-const holds = (bytes: Buffer, text: string): boolean =>
-  bytes.includes(text, 0, "latin1") || bytes.includes(wide(text), 0, "latin1");
-
-function swapped(bytes: Buffer, from: string, to: string): Buffer {
-  if (!holds(bytes, from)) return bytes;
-  const text = bytes.toString("latin1").split(from).join(to);
-  return Buffer.from(text.split(wide(from)).join(wide(to)), "latin1");
-}

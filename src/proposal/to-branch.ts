@@ -3,6 +3,7 @@
 import path from "node:path";
 import { Failure } from "../support/errors";
 import { t } from "../support/l10n";
+import { pace } from "../support/pace";
 import { pathWithin } from "../workspace/boundary";
 import { commitsOf, importPack, moving, tipsIn, withSide, type GitChange } from "../workspace/git/change";
 import { bytesOf, MODES, namesBetween, treeWith, versionsIn, type Version } from "../workspace/git/scratch";
@@ -71,6 +72,7 @@ export async function toBranch(parts: Parts, name: string, message: string): Pro
       throw new Failure("no-branch", t("A branch cannot hold the new repository in {0}. Use /apply.", made.top));
     const byTop = new Map<string, Sides>(pending.map(({ top }) => [top, new Map()]));
     for (const [place, it] of sides) {
+      await pace();
       const top = topAbove(usersSite(env), path.dirname(place));
       if (top === undefined)
         throw new Failure(

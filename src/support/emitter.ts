@@ -1,3 +1,5 @@
+import type { Steps } from "./steps";
+
 export type Unsubscribe = () => void;
 
 export class Emitter<T = void> {
@@ -10,5 +12,9 @@ export class Emitter<T = void> {
 
   emit(value: T): void {
     for (const listener of this.listeners) listener(value);
+  }
+
+  *emitInSteps(value: T): Steps<void> {
+    for (const listener of this.listeners) yield listener(value);
   }
 }

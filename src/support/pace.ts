@@ -3,20 +3,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Steps } from "./steps";
 
-const LONGEST_STRETCH_MS = 10;
+const LONGEST_STRETCH_MS = 6;
 let [stretchStart, idleAtStart] = [0, 0];
 /** Those that wait get a turn of the event loop each. Woken in one, their stretches would add up. */
 let lastTurn = Promise.resolve();
 
 /** For a loop that is too tight to await `pace` in each round. */
 export function isPauseDue(): boolean {
-  const now = performance.now();
-  if (now - stretchStart < LONGEST_STRETCH_MS) return false;
-  // Where the thread has been idle since, this is a new stretch.
-  const { idleTime } = performance.nodeTiming;
-  if (idleTime === idleAtStart) return true;
-  [stretchStart, idleAtStart] = [now, idleTime];
-  return false;
+  const since = performance.now() - stretchStart;
+  return since >= LONGEST_STRETCH_MS && since - (performance.nodeTiming.idleTime - idleAtStart) >= LONGEST_STRETCH_MS;
 }
 
 export async function paced<Result>(steps: Steps<Result>): Promise<Result> {
@@ -27,9 +22,22 @@ export async function paced<Result>(steps: Steps<Result>): Promise<Result> {
   }
 }
 
+export async function mapPaced<Item, Result>(items: Iterable<Item>, make: (item: Item) => Result): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const item of items) {
+    if (isPauseDue()) await pace();
+    results.push(make(item));
+  }
+  return results;
+}
+
 /** Awaited in each round of a long loop. */
 export async function pace(signal?: AbortSignal): Promise<void> {
-  if (!isPauseDue()) return;
+  if (isPauseDue()) await pause(signal);
+}
+
+/** Before a step that takes most of what a stretch may. */
+export async function pause(signal?: AbortSignal): Promise<void> {
   // Where work was woken by input, the first comes before any other input or timer has its turn.
   await (lastTurn = lastTurn.then(() => nextTurn()).then(() => nextTurn()));
   signal?.throwIfAborted();

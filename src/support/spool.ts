@@ -1,12 +1,15 @@
 // A change to thousands of files is too much to hold, and the files themselves may change before it is done with. So
 // their bytes wait in a file without a name, and are read back at each use. It lasts as long as anything that reads it.
 import fs from "node:fs";
+import { promisify } from "node:util";
 import { closeWith, openNameless, type Bytes } from "./bytes";
 import { t } from "./l10n";
 
 const HELD_BYTES = 8 * 2 ** 20;
 /** More is written beside this thread, and held until then. */
 const WRITTEN_AT_ONCE = 2 ** 20;
+
+const write = promisify(fs.write);
 
 type Reader = () => Buffer;
 
@@ -15,6 +18,8 @@ const readers = new WeakMap<Buffer, Reader>();
 
 /** One for each piece of work. Its first few megabytes stay in memory, and so does what the disk has no room for. */
 export class Spool {
+  /** Who sets aside one large file after another waits for this, or they would all be held. */
+  written = Promise.resolve();
   private held = 0;
   private end = 0;
   private handle: number | undefined;
@@ -29,9 +34,10 @@ export class Spool {
       this.handle ??= closeWith(this, openNameless());
       if (length > WRITTEN_AT_ONCE) {
         unwritten = bytes;
-        fs.write(this.handle, bytes, 0, length, at, (_error, count) => {
-          if (count === length) unwritten = undefined;
-        });
+        this.written = write(this.handle, bytes, 0, length, at).then(
+          ({ bytesWritten }) => void (bytesWritten === length && (unwritten = undefined)),
+          () => {},
+        );
       } else if (fs.writeSync(this.handle, bytes, 0, length, at) < length) return undefined;
     } catch {
       return undefined;

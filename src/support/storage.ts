@@ -93,20 +93,24 @@ export async function writePrivate(file: string, data: string | Buffer): Promise
   replaceFile(await real.catch(() => file), data);
 }
 
+const asBuffer = (text: string | Buffer): Buffer => (typeof text === "string" ? Buffer.from(text) : text);
+
 /**
  * Appends in one write, so that processes never interleave, and steps past a line that a crash left unfinished. Returns
  * how many bytes that took.
  */
-export function appendLine(file: string, line: string): number {
+export function appendLine(file: string, ...pieces: (string | Buffer)[]): number {
   if (!fs.existsSync(file)) ensureFolder(path.dirname(file));
   const handle = fs.openSync(file, "a+", OWNER_FILE);
   try {
     const { size } = fs.fstatSync(handle);
     const last = Buffer.of(NEWLINE);
     if (size > 0) fs.readSync(handle, last, 0, 1, size - 1);
-    const bytes = Buffer.from(`${last[0] === NEWLINE ? "" : "\n"}${line}\n`);
-    fs.writeFileSync(handle, bytes);
-    return bytes.length;
+    const all = [last[0] === NEWLINE ? "" : "\n", ...pieces, "\n"].map(asBuffer);
+    const [length, written] = [all.reduce((sum, it) => sum + it.length, 0), fs.writevSync(handle, all)];
+    // A full disk shows as a short write, and only the next one says why.
+    if (written < length) fs.writeFileSync(handle, Buffer.concat(all).subarray(written));
+    return length;
   } catch (error) {
     throw withPath(error, file);
   } finally {

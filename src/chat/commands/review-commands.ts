@@ -9,6 +9,7 @@ import type { ReviewIntent } from "../../protocol/review";
 import type { Completion } from "../../protocol/state";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
+import { mapPaced } from "../../support/pace";
 import { escapeMarkdown, fenced, safeSlice } from "../../support/text";
 import type { Services } from "../feature";
 import { describeUndo, proposalOf } from "../review";
@@ -119,7 +120,7 @@ async function showApplied(chat: Needs, card: string | undefined, input = ""): P
   const diffs = (await proposalOf(chat).applied.diffs(card, file)).sort((a, b) => byPath(a.change, b.change));
   if (diffs.length === 0) return chat.view.notice("nothing-applied", t("No applied edits are there to show."));
   if (chat.frontEnd.can.showDiffs) return chat.frontEnd.open({ kind: "applied", card, file });
-  const sections = diffs.map(({ change, before, after, hunks }) => {
+  const sections = await mapPaced(diffs, ({ change, before, after, hunks }) => {
     const comparison = new Comparison(before, after);
     const withId = (hunk: Hunk): string => comparison.unified(2, [hunk]).replace(/@@\n/, `@@ ${hunk.id.slice(0, 4)}\n`);
     return diffText(change, hunks.length > 0 ? comparison.hunks().map(withId).join("\n") : comparison.unified());
@@ -162,11 +163,11 @@ function undoTyped(chat: Needs, args: string, signal: AbortSignal): Promise<void
   return undo(chat, word || "batch", signal);
 }
 
-function changeRow(change: FileChange, all: readonly FileChange[]): Row {
+function changeRow(change: FileChange, pending: ReadonlySet<string>): Row {
   const { file, path, status } = change;
   const isPending = status === "pending";
   // /diff FILE prefers a pending edit.
-  const typed = `/diff ${all.some((other) => other !== change && other.file === file) ? "applied" : path}`;
+  const typed = `/diff ${pending.has(file) ? "applied" : path}`;
   const review: Action = isPending
     ? commandAction(t("Review"), "diff", file)
     : { label: t("Review"), intent: { kind: "open", target: { kind: "applied", file } }, typed };
@@ -182,7 +183,8 @@ function changeRow(change: FileChange, all: readonly FileChange[]): Row {
 async function showChanges(chat: Needs): Promise<void> {
   const proposal = proposalOf(chat);
   await proposal.refresh();
-  const changes = [...(await proposal.applied.diffs()).map(({ change }) => change), ...proposal.pending()].sort(byPath);
+  const [applied, pending] = [await proposal.applied.diffs(), proposal.pending()];
+  const changes = [...applied.map(({ change }) => change), ...pending].sort(byPath);
   const git = proposal.commits.summaries().flatMap(({ commits, effects, blocked }) => {
     const lines = blocked
       ? [blocked]
@@ -191,12 +193,14 @@ async function showChanges(chat: Needs): Promise<void> {
   });
   if (changes.length + git.length === 0)
     return chat.view.notice("nothing-changed", t("This chat has changed no files."));
+  const files = new Set(pending.map(({ file }) => file));
+  const rows = await mapPaced(changes, (change) => changeRow(change, files));
   const sum = (key: keyof Counts): number => changes.reduce((total, change) => total + change[key], 0);
   const total = counted({ added: sum("added"), removed: sum("removed") });
   chat.view.show({
     kind: "card",
     title: total ? t("Changes in this chat: {0}", total) : t("Changes in this chat"),
-    rows: [...changes.map((change) => changeRow(change, changes)), ...git],
+    rows: [...rows, ...git],
   });
 }
 

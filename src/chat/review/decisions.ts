@@ -4,7 +4,7 @@ import { readCurrent } from "../../proposal/content";
 import type { FileChange } from "../../proposal/file-change";
 import type { Proposal } from "../../proposal/proposal";
 import { StaleEdit } from "../../proposal/plan-apply";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import { commandAction } from "../../protocol/intents";
 import { noticeItem } from "../../protocol/items";
 import type { ReviewIntent } from "../../protocol/review";

@@ -1,7 +1,7 @@
 // The checks saw the user's uncommitted work, which a branch or a patch goes without. Where there is any, they run
 // again on the commit and what is delivered, and a notice says how that went.
 import path from "node:path";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import { describeVerdict, type Finding } from "../../protocol/verdict";
 import { explain } from "../../support/errors";
 import { t } from "../../support/l10n";

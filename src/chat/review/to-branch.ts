@@ -1,5 +1,5 @@
 import { BRANCH_VERDICT } from "../../log/stored-verdict";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import { t } from "../../support/l10n";
 import type { Services } from "../feature";
 import { allPending, proposalOf } from "../review";

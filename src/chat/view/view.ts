@@ -8,7 +8,7 @@ import type {} from "../../loop/turn";
 import { withoutEditBlocks } from "../../edits/blocks";
 import { isByModel, REVIEW, type ReviewEvent } from "../../log/review-events";
 import type { Proposal } from "../../proposal/proposal";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import type { FrontEnd } from "../../protocol/front-end";
 import { commandAction, type Action } from "../../protocol/intents";
 import { noticeItem, type Item, type ItemBody, type ToolItem } from "../../protocol/items";

@@ -8,10 +8,11 @@ import { factIn } from "../../log/chat-log";
 import { isByModel, REVIEW } from "../../log/review-events";
 import { VERDICT } from "../../log/stored-verdict";
 import { unsavedFiles } from "../../proposal/content";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import type { Reason, Weakening } from "../../protocol/verdict";
-import { pace } from "../../support/pace";
+import { pace, paced } from "../../support/pace";
 import { Spool } from "../../support/spool";
+import { atOnce, type Steps } from "../../support/steps";
 import { readState, sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import type { DeclaredChecks } from "./declared";
 import { Disk, type DiskState } from "./disk";
@@ -105,7 +106,7 @@ export class Subjects {
       markOf(salt, ...files.map(({ file, after }) => (after ? markOfState(file, after).toString(36) : ""))).toString(
         36,
       );
-    return { ...this.describe(changes, statesOf(changes, "after")), tree: { fingerprint } };
+    return { ...atOnce(this.describe(changes, statesOf(changes, "after"))), tree: { fingerprint } };
   }
 
   private async readSteadily(evenUnchanged: boolean, seen?: DiskState): Promise<Subject> {
@@ -117,14 +118,17 @@ export class Subjects {
     }
   }
 
-  private describe(changes: readonly PathChange[], changed: States): Subject {
+  private *describe(changes: readonly PathChange[], changed: States): Steps<Subject> {
     const { declared } = this.chat;
     const { workspace } = proposalOf(this.chat);
     const files = changes.map((change) => ({ ...change, path: workspace.display(change.file) }));
     const unchanged = statesOf(files, "before");
+    yield;
     const checks = declared.for([...unchanged.keys()], changed);
     const former = declared.for([...unchanged.keys()], unchanged);
+    yield;
     const parts = new TestParts(files, [...former, ...checks], declared.reader(unchanged));
+    yield;
     return { files, checks, former, parts, weakenings: parts.weakenings() };
   }
 
@@ -155,8 +159,7 @@ export class Subjects {
       before: (befores.has(file) ? befores : onDisk).get(file),
       after: (pending.has(file) ? pending : onDisk).get(file),
     }));
-    await pace();
-    const subject = { ...this.describe(ends, pending), card: cards.at(-1) };
+    const subject = { ...(await paced(this.describe(ends, pending))), card: cards.at(-1) };
     const { files, checks } = subject;
     const obstacle = checks.length === 0 ? { code: "no-checks" as const } : this.obstacle(pending);
     if (obstacle) return { ...subject, obstacle };

@@ -10,7 +10,7 @@ import { factIn } from "../../log/chat-log";
 import type { LogRecord, TurnOutcome } from "../../log/records";
 import { REVIEW } from "../../log/review-events";
 import { VERDICT, type StoredVerdict } from "../../log/stored-verdict";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import { noticeItem } from "../../protocol/items";
 import type { Section } from "../../protocol/part";
 import type { Finding, Verdict } from "../../protocol/verdict";

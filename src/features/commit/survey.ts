@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import { someOf } from "../../chat/questions";
 import { parseJson } from "../../support/json";
 import { t } from "../../support/l10n";
+import { isPauseDue, pace } from "../../support/pace";
 import { revealInvisible } from "../../support/terminal-text";
 import { pathWithin } from "../../workspace/boundary";
 import { isStaged, isUntracked, type Change, type Repository } from "../../workspace/git/repository";
@@ -73,6 +74,7 @@ async function filesGainingTokens(repository: Repository, options: readonly stri
   const files = new Set<string>();
   let current = "";
   for (const line of diff.toString().split("\n")) {
+    if (isPauseDue()) await pace();
     if (/^\+\+\+ "?b\//.test(line)) current = nameInHeader(line);
     else if (line.startsWith("+") && holdsSecret(line)) files.add(current);
   }

@@ -1,7 +1,7 @@
 // What the user and the model are told of writes that could not join the proposal.
 import path from "node:path";
 import type { Services } from "../../chat/feature";
-import { namesOf } from "../../proposal/store";
+import { namesOf } from "../../proposal/names";
 import { isCachePath } from "../../run/cache-folders";
 import { CHANGE_LIMITS, type LeftOut } from "../../run/runner";
 import { t } from "../../support/l10n";

@@ -10,7 +10,7 @@ import { MAX_HELD_BYTES } from "../../support/bytes";
 import { Spool } from "../../support/spool";
 import { sameState, type PathChange, type PathState } from "../../workspace/path-state";
 import { sameStamp, stampOf } from "../../workspace/stamp";
-import { pace } from "../../support/pace";
+import { isPauseDue, pace } from "../../support/pace";
 import { isWithin, look } from "../files";
 import { CHANGE_LIMITS, heldSize, type Layer, type LeftOut, type UnproposedFile } from "../runner";
 import type { Written } from "../written";
@@ -156,10 +156,10 @@ export class Collector {
       const isQuiet = !place.isChanged && !this.judgeAgain && !isTakenIn && suspects?.has(name) === false;
       if (isQuiet && (!isFolderStamp(child.tree) || (child.isPlain && !this.suspects?.touches(file)))) continue;
       child.isPlain &&= false;
+      if (isPauseDue()) await pace();
       const held = place.exists ? this.surface.held(file) : undefined;
       const isSame = held && !isTakenIn && this.isAsRecorded(held, child);
       if (isSame && !held.isDirectory()) continue;
-      await pace();
       if (isSame) {
         const isReal = place.isReal && isFolderStamp(child.user);
         await this.visitChildren(file, child, { ...place, isReal, isChanged: !!child.bulk, isUnknown: false });
@@ -314,7 +314,7 @@ export class Collector {
 
   private async load(write: Write): Promise<void> {
     const { file, entry } = write;
-    await pace();
+    await this.spool.written.then(() => pace());
     try {
       entry.state = entry.shown ? this.spool.aside(await this.surface.read(file)) : undefined;
       await pace();

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { Mutex } from "async-mutex";
+import { pace } from "../../support/pace";
 import type { Reach, TreeFile } from "../../file-tools/tree-view";
 import { pathWithin } from "../../workspace/boundary";
 import type { GitChange } from "../../workspace/git/change";
@@ -266,6 +267,7 @@ export class TreeRunner implements Runner {
       const withDrift = (): Layer =>
         byRealPaths(new Map([...(frozen?.drift ?? []), ...forgotten, ...(now?.layer ?? layer)]));
       this.layer = withDrift();
+      await pace();
       const found = await find();
       const jobs = await this.collectFromJobs();
       this.git = this.handovers.git(earlier) ?? (more.git && (now?.git ?? more.git)) ?? this.git;

@@ -35,7 +35,10 @@ export function byRealPaths(layer: Layer): Layer {
     }
     return known;
   };
-  const entry = (file: string): string => path.join(real(path.dirname(file)), path.basename(file));
+  const entry = (file: string): string => {
+    const folder = path.dirname(file);
+    return real(folder) === folder ? file : path.join(real(folder), path.basename(file));
+  };
   return new Map([...layer].map(([file, state]) => [slashed(entry(path.resolve(file))), state]));
 }
 

@@ -9,7 +9,7 @@ import path from "node:path";
 import { MAX_HELD_BYTES } from "../../support/bytes";
 import { errorCode } from "../../support/errors";
 import { mayBeWrittenSince, sameStamp, stampOf } from "../../workspace/stamp";
-import { pace } from "../../support/pace";
+import { isPauseDue, pace } from "../../support/pace";
 import { foldersAbove, isWithin, look, namesIn } from "../files";
 import { RunnerError, type Layer } from "../runner";
 import type { Written } from "../written";
@@ -117,13 +117,13 @@ export class Sync {
     for (const name of names) {
       const file = `${folder}/${name}`;
       let child = children.get(name);
+      if (isPauseDue()) await pace();
       if (child && !ways?.has(name) && this.isSettledFile(file, child, place, suspects?.has(name))) {
         isPlain &&= !child.leftOut;
         continue;
       }
       if (child?.isPlain && suspects && place.isReal && !ways?.has(name) && !this.suspects?.touches(file)) continue;
       this.visited.add(file);
-      await pace();
       if (child) child.isPlain &&= false;
       const isNew = !child && listed?.has(name) === true;
       if (!child || (isBorrowed(child) && listed?.has(name) === false)) {
@@ -345,6 +345,7 @@ export class Sync {
     const deleted: string[] = [];
     if (released.size > 0) forEachEntry(manifest.roots, (file, { shown }) => void (shown || deleted.push(file)));
     for (const file of deleted) {
+      await pace();
       const above = foldersAbove(file);
       if (above.some((it) => released.has(it)) && !above.some((it) => now.has(it)) && look(file))
         await surface.hide(file);

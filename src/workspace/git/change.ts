@@ -1,5 +1,6 @@
 import path from "node:path";
 import { held, type Bytes } from "../../support/bytes";
+import { pace } from "../../support/pace";
 import { isSecretPath } from "../secrets/files";
 import { importLfs, lfsObjectsOf } from "./lfs";
 import { fields, gitFoldersAt, joined, readable, textAt, type Git } from "./site";
@@ -79,7 +80,13 @@ export function filterSlots(
   slots: Slots,
   keeps: (slot: string, from: string | null, to: string | null) => boolean,
 ): Slots {
-  return Object.fromEntries(Object.entries(slots).filter(([slot, [from, to]]) => keeps(slot, from, to)));
+  // An index can have a slot for each of thousands of files, and this is several times faster than a list of entries.
+  const kept: Slots = {};
+  for (const slot in slots) {
+    const sides = slots[slot];
+    if (sides && keeps(slot, sides[0], sides[1])) kept[slot] = sides;
+  }
+  return kept;
 }
 
 /** Without those that it only rests on. */
@@ -113,7 +120,8 @@ export function tipsIn(state: GitState): string[] {
 
 /** Every object that the slots come to name. */
 export function objectsOf(slots: Slots): string[] {
-  return Object.entries(moving(slots)).flatMap(([slot, [, to]]) => {
+  return Object.entries(slots).flatMap(([slot, [from, to]]) => {
+    if (from === to) return [];
     if (slot === "stash") return stashEntries(to).map(({ id }) => id);
     if (!slot.startsWith(INDEX)) return isObjectId(to?.trim()) ? to.trim() : [];
     return indexEntries(to).flatMap(({ flag, mode, id }) => (mode === SUBMODULE_MODE || flag === INTENDED ? [] : id));
@@ -145,16 +153,23 @@ export async function changeBetween(
   now: GitState,
   first?: { top: string; state: GitState },
 ): Promise<GitChange | undefined> {
+  await pace();
   const { slots, halfway } = slotsBetween(base, now, !first);
-  if (Object.keys(moving(slots)).length === 0) return undefined;
+  await pace();
+  const moved = moving(slots);
+  if (Object.keys(moved).length === 0) return undefined;
   const isNew = base.size === 0 && !first;
   const worktreeOf = base.size === 0 ? first?.top : undefined;
   const old = [...new Set([...tipsIn(base), ...(first ? tipsIn(first.state) : [])])].map((id) => `^${id}`);
-  const lasting = filterSlots(moving(slots), (slot) => !isOperationSlot(slot));
+  await pace();
+  const lasting = filterSlots(moved, (slot) => !isOperationSlot(slot) && !slot.startsWith(INDEX));
   const tips = tipsIn(withSide(new Map(), lasting, "to"));
+  await pace();
+  const objects = objectsOf(slots);
+  await pace();
   const [pack, lfs, commits, touched, rewritten] = await Promise.all([
-    packOf(git, objectsOf(slots), old, isNew),
-    lfsObjectsOf(git, objectsOf(slots), old),
+    packOf(git, objects, old, isNew),
+    lfsObjectsOf(git, objects, old),
     commitsOf(git, tips, old),
     touchedBy(git, isNew ? [] : tips, old),
     rewrittenIn(git, slots, [commitIn(base), commitIn(now)]),

@@ -4,6 +4,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { Failure } from "../../support/errors";
 import { t } from "../../support/l10n";
+import { pace } from "../../support/pace";
 import { difference, filterSlots, importPack, moving, reversed, withSide, type GitChange, type Slots } from "./change";
 import { makeRepository, registerSubmodule, removeRepository } from "./making";
 import { Git, gitFoldersAt, joined, readable, statAt, type Site } from "./site";
@@ -67,6 +68,7 @@ function isBetween(state: GitState, sides: Slots[string]): boolean {
 async function setSlots(git: Git, change: GitChange): Promise<void> {
   const slots = moving(change.slots);
   const among = (fits: (slot: string) => boolean): Slots => filterSlots(slots, fits);
+  await pace();
   await importPack(git, change);
   await setRefs(git, among(isRef));
   if (slots.HEAD) await setHead(git, slots.HEAD);

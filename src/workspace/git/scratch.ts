@@ -2,7 +2,7 @@
 import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
-import { chunksOf, type Bytes } from "../../support/bytes";
+import { chunksOf, held, type Bytes } from "../../support/bytes";
 import { importPack, moving, SUBMODULE_MODE, type GitChange } from "./change";
 import { asGitName, fields, Git, gitFoldersAt, joined, readable, textAt, usersSite } from "./site";
 import { INDEX, indexEntries, INTENDED, isObjectId, isRef, stashEntries } from "./state";
@@ -109,6 +109,18 @@ export async function versionsIn(
 
 export function bytesOf(git: Git, { id }: Version): Promise<Bytes> {
   return git.readBytes(["cat-file", "blob", id]);
+}
+
+/** The same for many, with one start of git where all of them can be held. */
+export async function readAhead(git: Git, versions: readonly Version[]): Promise<(version: Version) => Promise<Bytes>> {
+  const ids = [...new Set(versions.map(({ id }) => id))];
+  const answer = held(await git.readBytes(["cat-file", "--batch"], joined(ids, "\n"))) ?? Buffer.alloc(0);
+  const found = new Map<string, Buffer>();
+  for (let at = 0, end; (end = answer.indexOf("\n", at)) >= 0; at = end + 1) {
+    const [id = "", , size] = answer.toString("latin1", at, end).split(" ");
+    if (size) found.set(id, answer.subarray(end + 1, (end += 1 + Number(size))));
+  }
+  return async (version) => found.get(version.id) ?? bytesOf(git, version);
 }
 
 /** One path's step from one version to the next, in a new commit, a new stash entry or the index. */

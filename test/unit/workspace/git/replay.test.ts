@@ -4,6 +4,7 @@ import path from "node:path";
 import { changeBetween, conflicts, reversed } from "../../../../src/workspace/git/change";
 import { runGit } from "../../../../src/workspace/git/git";
 import { isReplayed, replay, takeBack } from "../../../../src/workspace/git/replay";
+import { readAhead } from "../../../../src/workspace/git/scratch";
 import { inertOptions } from "../../../../src/workspace/git/settings";
 import { Git, usersSite } from "../../../../src/workspace/git/site";
 import { readGitState } from "../../../../src/workspace/git/state";
@@ -78,6 +79,19 @@ const CASES: Record<string, [before: string, script: string]> = {
     const script =
       "echo 2 >> a.txt; git stash -q; git stash pop -q; git checkout -q .; git rebase side || git rebase --abort";
     assert.equal((await onCopy(top, script)).change, undefined);
+  });
+
+  it("reads many versions with one start of git", async () => {
+    const top = scratchRepository();
+    const texts = ["", "a\n", "no end", "1 blob 2\n\n\n"];
+    const store = (text, index) => {
+      fs.writeFileSync(path.join(top, `${index}`), text);
+      return { mode: "100644", id: bash(top, `git hash-object -w ${index}`).trim() };
+    };
+    const [git, versions] = [new Git(usersSite(GIT_ENV), top), texts.map(store)];
+    const read = await readAhead(git, [{ mode: "100644", id: "1".repeat(40) }, ...versions]);
+    fs.rmSync(path.join(top, ".git"), { recursive: true });
+    assert.deepEqual((await Promise.all(versions.map(read))).map(String), texts);
   });
 
   it("lists the new commits, and says which refs lose some", async () => {
