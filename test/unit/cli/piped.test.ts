@@ -257,18 +257,10 @@ describe("the CLI with piped input", () => {
     const cli = await scratchCli();
     await cli.run(["run", "kept", "--session", "s"]);
     cli.sim.reply("word ".repeat(20_000));
-    const limited = [
-      "-c",
-      'trap "" XFSZ; ulimit -f 40; exec "$@"',
-      "sh",
-      process.execPath,
-      cli.script,
-      "run",
-      "long",
-      "--session",
-      "s",
-    ];
-    const { stderr, status } = await cli.spawnIn("sh", limited).ended;
+    // A full disk sends no signal, and the lock's library would end the process for this one.
+    const node = [process.execPath, "--import", 'data:text/javascript,process.on("SIGXFSZ", () => {})', cli.script];
+    const limited = ["-c", 'ulimit -f 40; exec "$@"', "sh", ...node, "run", "long", "--session", "s"];
+    const { stderr, status } = await cli.spawnIn("sh", limited, { NODE_COMPILE_CACHE: "" }).ended;
     assert.equal(status, 1);
     assert.match(stderr, /s\.jsonl could not be written/);
     assert.equal((await cli.run(["run", "on", "--session", "s"])).status, 0);

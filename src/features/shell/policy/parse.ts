@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { revealInvisible } from "../../../support/terminal-text";
+import { withLateOptimizing } from "../../../support/wasm";
 import type { Dialect } from "../../../workspace/processes/shells";
 import { bashGrammar } from "./bash-syntax";
 import { powershellGrammar } from "./powershell-syntax";
@@ -29,7 +30,8 @@ async function loadRuntime(): Promise<{ library: typeof TreeSitter; folder: stri
 
 async function loadParser(grammar: Grammar): Promise<TreeSitter.Parser> {
   const { library, folder } = await (runtime ??= loadRuntime());
-  const language = await library.Language.load(await fs.promises.readFile(path.join(folder, grammar.file)));
+  const bytes = await fs.promises.readFile(path.join(folder, grammar.file));
+  const language = await withLateOptimizing(() => library.Language.load(bytes));
   return new library.Parser().setLanguage(language);
 }
 
