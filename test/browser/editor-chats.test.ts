@@ -88,7 +88,7 @@ describe("chats in the sidebar and in tabs", () => {
       await badge().waitFor({ state: "hidden" });
     });
 
-    it("says when a hidden chat needs an answer or fails, and keeps the draft meanwhile", async () => {
+    itAtLength("says when a hidden chat needs an answer or fails, and keeps the draft meanwhile", async () => {
       const [asking, failing] = [holdAfter(), holdAfter(2)];
       sim.reply({ calls: [{ name: "run_command", args: { command: "touch x" } }], hold: asking });
       await send(panel, "Make a file");
@@ -113,7 +113,7 @@ describe("chats in the sidebar and in tabs", () => {
       await code.command("Notifications: Clear All Notifications");
     });
 
-    it("searches, renames, exports and deletes chats in the history", async () => {
+    itAtLength("searches, renames, exports and deletes chats in the history", async () => {
       await ask(panel, sim, "Kept chat");
       await newChat();
       await ask(panel, sim, "Unwanted chat");

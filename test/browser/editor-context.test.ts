@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { itAtLength } from "../support/at-length";
 import { scratchFolder, writeFiles } from "../harness/system.mjs";
 import { startVsCode, until } from "../harness/vscode.mjs";
 import { startSimulator } from "../simulator";
@@ -174,7 +175,7 @@ describe("context from the editor, in a workspace of two roots", () => {
     assert.doesNotMatch(sim.requests.at(-1).raw, /hunter/);
   });
 
-  it("adds context from the editor, the explorer, a drop and the terminal", async () => {
+  itAtLength("adds context from the editor, the explorer, a drop and the terminal", async () => {
     await code.openFile("notes.txt");
     await selectLine(line("changed"));
     await fromContextMenu(line("changed").locator("span span"), /^Add to Reasonix Chat/);

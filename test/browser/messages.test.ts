@@ -53,7 +53,7 @@ describe("what the user gives", () => {
   });
   after(() => Promise.all([code?.stop(), sim?.close()]));
 
-  it("keeps a message whole through another chat, the queue, a reload and a resend", async () => {
+  itAtLength("keeps a message whole through another chat, the queue, a reload and a resend", async () => {
     await code.openFile("a.ts");
     await selectLine(line("second"));
     await chips(panel).getByText("a.ts:2").waitFor();
@@ -158,7 +158,7 @@ describe("what the user gives", () => {
     assert.deepEqual(await panel.locator(".bubble").allInnerTexts(), ["why @Override", "That is not ours"]);
   });
 
-  it("commits only this chat's files, with the message that is typed straight after the palette", async () => {
+  itAtLength("commits only this chat's files, with the message that is typed straight after the palette", async () => {
     for (const args of [
       ["init", "-q"],
       ["add", "-A"],

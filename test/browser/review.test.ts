@@ -144,7 +144,7 @@ describe("reviewing with the mouse and the keys", () => {
     assert.equal(read("tax.ts"), TAX);
   });
 
-  it("leaves the keys in the panel while a diff opens, is applied and closes", async () => {
+  itAtLength("leaves the keys in the panel while a diff opens, is applied and closes", async () => {
     await propose(COUNT, RATE);
     await code.openFile("old.md");
     const clickWithoutFocus = (name: string) =>
@@ -188,31 +188,34 @@ describe("reviewing with the mouse and the keys", () => {
     assert.equal([read("cart.ts") === CART, read("tax.ts") === TAX].filter(Boolean).length, 1);
   });
 
-  it("opens the real file from the tab of all files, and a double click discards one file, which can come back", async () => {
-    await propose(COUNT, RATE, { name: "write_file", args: { path: "extra.md", content: "Extra.\n" } });
-    await panel.getByRole("button", { name: "Review all", exact: true }).click();
-    await code.page.locator(".multiDiffEditor").getByRole("button", { name: "Open File" }).first().click();
-    await showsTabs("Proposed by Reasonix (3 files)", "cart.ts");
-    const card = lastCard(panel);
-    await unfold(card);
-    const pending = (text: string) => review(panel).getByText(text).waitFor();
-    // The list grows upwards, so the row above takes the place of the one that goes.
-    await (await rowButton(panel, "tax.ts", "Discard this file")).dblclick({ delay: 100 });
-    await pending("2 files pending");
-    await (await rowButton(panel, "extra.md", "Discard this file")).click();
-    await pending("1 file pending");
-    await card.getByRole("button", { name: "Bring back" }).first().click();
-    await pending("2 files pending");
-    await mainButton(panel).click();
-    await card.getByRole("button", { name: "Review the applied edits" }).click();
-    await Promise.all([lens("Revert").waitFor(), lens("Revert this file").waitFor()]);
-    await code.screenshot("review-applied");
-    await card.getByRole("button", { name: "Undo" }).dblclick({ delay: 100 });
-    await card.getByRole("button", { name: "Redo" }).waitFor();
-    assert.deepEqual([read("cart.ts"), read("tax.ts")], [CART, TAX]);
-    await card.getByRole("button", { name: "Redo" }).click();
-    await until("the edit to be back", () => read("cart.ts") === cartWith(COUNT));
-  });
+  itAtLength(
+    "opens the real file from the tab of all files, and a double click discards one file, which can come back",
+    async () => {
+      await propose(COUNT, RATE, { name: "write_file", args: { path: "extra.md", content: "Extra.\n" } });
+      await panel.getByRole("button", { name: "Review all", exact: true }).click();
+      await code.page.locator(".multiDiffEditor").getByRole("button", { name: "Open File" }).first().click();
+      await showsTabs("Proposed by Reasonix (3 files)", "cart.ts");
+      const card = lastCard(panel);
+      await unfold(card);
+      const pending = (text: string) => review(panel).getByText(text).waitFor();
+      // The list grows upwards, so the row above takes the place of the one that goes.
+      await (await rowButton(panel, "tax.ts", "Discard this file")).dblclick({ delay: 100 });
+      await pending("2 files pending");
+      await (await rowButton(panel, "extra.md", "Discard this file")).click();
+      await pending("1 file pending");
+      await card.getByRole("button", { name: "Bring back" }).first().click();
+      await pending("2 files pending");
+      await mainButton(panel).click();
+      await card.getByRole("button", { name: "Review the applied edits" }).click();
+      await Promise.all([lens("Revert").waitFor(), lens("Revert this file").waitFor()]);
+      await code.screenshot("review-applied");
+      await card.getByRole("button", { name: "Undo" }).dblclick({ delay: 100 });
+      await card.getByRole("button", { name: "Redo" }).waitFor();
+      assert.deepEqual([read("cart.ts"), read("tax.ts")], [CART, TAX]);
+      await card.getByRole("button", { name: "Redo" }).click();
+      await until("the edit to be back", () => read("cart.ts") === cartWith(COUNT));
+    },
+  );
 
   it("ends a task with one review, whose verdict follows a rejected change", async function () {
     if (process.platform === "linux" && whyNoSandbox(false)) this.skip();
@@ -260,7 +263,7 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the kept files", () => fs.existsSync(path.join(code.folder, "dist/b.js")));
   });
 
-  it("has a bar of buttons under each change where CodeLens is off", async () => {
+  itAtLength("has a bar of buttons under each change where CodeLens is off", async () => {
     await propose(COUNT, LOG, LABEL);
     await openDiff("cart.ts");
     await lens("Accept").nth(2).waitFor();
@@ -294,7 +297,7 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the old text on disk", () => read("tax.ts") === TAX);
   });
 
-  it("opens the diff beside a user who has gone on typing", async () => {
+  itAtLength("opens the diff beside a user who has gone on typing", async () => {
     await code.openFile("cart.ts");
     await code.page.locator(".view-lines").getByText("reduce").click();
     await press("Shift+Alt+E");
@@ -313,7 +316,7 @@ describe("reviewing with the mouse and the keys", () => {
     await until("the typing on disk", () => read("cart.ts") === `${CART}// one two`);
   });
 
-  it("has Explain in the context menu, and offers to fix what an edit broke", async () => {
+  itAtLength("has Explain in the context menu, and offers to fix what an edit broke", async () => {
     await code.openFile("cart.ts");
     await code.page.locator(".view-lines").getByText("reduce").click({ button: "right" });
     const explain = code.page.getByRole("menuitem", { name: "Explain with Reasonix" });

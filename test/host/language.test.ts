@@ -4,6 +4,7 @@ import timers from "node:timers/promises";
 import * as vscode from "vscode";
 import { MAX_CHECK_WAIT_MS } from "../../src/editor/language/new-errors";
 import type { NoticeItem } from "../../src/protocol/items";
+import { itAtLength } from "../support/at-length";
 import { Host, run, tabLabels, type, until } from "./support";
 
 const PROJECT = {
@@ -194,7 +195,7 @@ describe("the editor's knowledge", () => {
       assert.equal(host.sim.requests.at(-1)!.raw.match(/main\.ts:3 error ts2304/g)?.length, 1);
     });
 
-    it("takes back what a later apply has mended, before the model hears of it", async () => {
+    itAtLength("takes back what a later apply has mended, before the model hears of it", async () => {
       await host.show("main.ts");
       await host.call([
         host.edit("main.ts", "// The", "later(); // The"),
@@ -212,7 +213,7 @@ describe("the editor's knowledge", () => {
       assert.doesNotMatch(await host.nextRequest(), /introduced/);
     });
 
-    it("works with a server that pushes its findings", async () => {
+    itAtLength("works with a server that pushes its findings", async () => {
       host.write({ "a.css": "a { color: red; }\n\nb { color }\n" });
       const { document } = await host.show("a.css");
       await until("the old error", () => vscode.languages.getDiagnostics(document.uri).length > 0);
@@ -221,17 +222,20 @@ describe("the editor's knowledge", () => {
       assert.deepEqual((await notice("errors-introduced")).text.match(/a\.css:\d+/g), ["a.css:1"]);
     });
 
-    it("says that it could not check a file that the editor has not reloaded, and no tool answers from the old text", async () => {
-      host.write({ "unwatched/a.ts": "export const a = 1;\n" });
-      await tool("diagnostics", { path: "unwatched/a.ts" });
-      await host.call([host.edit("unwatched/a.ts", "1", "missing")]);
-      await host.command("apply");
-      await notice("errors-unchecked", /unwatched\/a\.ts/);
-      assert.match(await host.nextRequest(), /could not check the applied edits to .*a\.ts/);
-      assert.match(await tool("diagnostics", { path: "unwatched/a.ts" }), /not loaded the current text/);
-    });
+    itAtLength(
+      "says that it could not check a file that the editor has not reloaded, and no tool answers from the old text",
+      async () => {
+        host.write({ "unwatched/a.ts": "export const a = 1;\n" });
+        await tool("diagnostics", { path: "unwatched/a.ts" });
+        await host.call([host.edit("unwatched/a.ts", "1", "missing")]);
+        await host.command("apply");
+        await notice("errors-unchecked", /unwatched\/a\.ts/);
+        assert.match(await host.nextRequest(), /could not check the applied edits to .*a\.ts/);
+        assert.match(await tool("diagnostics", { path: "unwatched/a.ts" }), /not loaded the current text/);
+      },
+    );
 
-    it("under TypeScript 7's setting, says that it could not check a file that no tab shows", async () => {
+    itAtLength("under TypeScript 7's setting, says that it could not check a file that no tab shows", async () => {
       const folder = vscode.workspace.workspaceFolders![0].uri.fsPath;
       const settings = vscode.Uri.file(`${folder}/.vscode/settings.json`);
       const isOn = () => vscode.workspace.getConfiguration("typescript").get("experimental.useTsgo") === true;
@@ -248,7 +252,7 @@ describe("the editor's knowledge", () => {
       }
     });
 
-    it("reports, once, an error that a slow server publishes after the check", async () => {
+    itAtLength("reports, once, an error that a slow server publishes after the check", async () => {
       host.write({ "slow.txt": "red\nold\n", "unwatched/b.ts": "export const b = 1;\n" });
       const { document } = await host.show("slow.txt");
       await tool("diagnostics", { path: "unwatched/b.ts" });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import iconv from "iconv-lite";
 import * as vscode from "vscode";
+import { sampleOf } from "../support/at-length";
 import { Host, run, type, until } from "./support";
 
 async function trimmingOnSave(work: () => Promise<void>) {
@@ -62,13 +63,13 @@ describe("an edit to an open file", () => {
     assert.deepEqual([host.read("a.txt"), document.isDirty], ["one  \n2\ntyped", false]);
   });
 
-  for (const [encoding, opened, word] of [
+  for (const [encoding, opened, word] of sampleOf([
     ["gbk", "gbk", "你好，世界。这是一个中文文件"],
     ["gbk", undefined, "你好，世界。这是一个中文文件"],
     ["shift_jis", "shiftjis", "こんにちは、世界。これは日本語です"],
     ["windows-1252", "windows1252", "Le café était déjà fermé à côté"],
     ["utf-16le", undefined, "\uFEFF你好"],
-  ] as const) {
+  ] as const)) {
     it(`keeps the bytes of a ${encoding} file that is open as ${opened ?? "VS Code sees fit"}`, async () => {
       const text = (value: string) =>
         iconv.encode(`${word}\nvalue = ${value}\n${word.replace("\uFEFF", "")}\n`, encoding);
@@ -95,12 +96,12 @@ describe("an edit to an open file", () => {
     assert.deepEqual([bytes("a.txt"), host.pending()], [original, []]);
   });
 
-  for (const [kind, before, after] of [
+  for (const [kind, before, after] of sampleOf([
     ["CRLF", "a\r\nb\r\nc\r\n", "a\r\nB\r\n+\r\nc\r\n"],
     ["mixed endings", "a\nb\r\nc\nd\n", "a\nB\r\n+\r\nc\nd\n"],
     ["a BOM", "\uFEFFa\nb\nc\n", "\uFEFFa\nB\n+\nc\n"],
     ["no final newline", "a\nb\nc", "a\nB\n+\nc"],
-  ]) {
+  ])) {
     it(`keeps ${kind} in a file that is open`, async () => {
       host.write({ "a.txt": before });
       const { document } = await host.show("a.txt");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { mock } from "node:test";
 import * as vscode from "vscode";
+import { itAtLength } from "../support/at-length";
 import { whyNoSandbox } from "../support/machine";
 import { Host, run, tabLabels, tabs, type, until } from "./support";
 
@@ -88,7 +89,7 @@ describe("the diff review", () => {
     assert.match(await host.nextRequest(), /mine line 5/);
   });
 
-  it("drops typing on the proposed side that was closed without saving", async () => {
+  itAtLength("drops typing on the proposed side that was closed without saving", async () => {
     const { right } = await proposeTwoHunks();
     await type(right, 5, "mine ");
     await until("buttons for the typing", async () => (await lensesOf(right, "Accept")).length === 3);
@@ -102,7 +103,7 @@ describe("the diff review", () => {
     assert.equal(host.read("a.txt"), lines([1, "one"], [5, "mine line 5."], [9, "nine"]));
   });
 
-  it("keeps unsaved typing on the proposed side when its chat is left", async () => {
+  itAtLength("keeps unsaved typing on the proposed side when its chat is left", async () => {
     const { right } = await proposeTwoHunks();
     await type(right, 5, "mine ");
     await host.command("new");
@@ -193,7 +194,7 @@ describe("the diff review", () => {
     assert.equal(host.read("a.txt"), "a\r\nB\n+c\r\nd\ne");
   });
 
-  it("follows the proposal, with and without typing in it", async () => {
+  itAtLength("follows the proposal, with and without typing in it", async () => {
     const { right } = await proposeTwoHunks();
     await host.call([host.edit("a.txt", "line 3.", "three")]);
     await until("the model's edit", () => right.getText().includes("three"));
@@ -233,7 +234,7 @@ describe("the diff review", () => {
     assert.equal(right.getText(), lines([1, "one"], [9, "nine"]));
   });
 
-  it("takes 15 files through one tab, whoever decides them", async () => {
+  itAtLength("takes 15 files through one tab, whoever decides them", async () => {
     const names = Array.from({ length: 15 }, (_, index) => `f${index + 10}.txt`);
     host.write(Object.fromEntries(names.map((name) => [name, "old\n"])));
     await host.call(names.map((name) => host.edit(name, "old", "new")));
@@ -251,7 +252,7 @@ describe("the diff review", () => {
     );
   });
 
-  it("shows new, moved and deleted files as such", async () => {
+  itAtLength("shows new, moved and deleted files as such", async () => {
     host.write({ "gone.txt": "bye\n", "from.txt": "same\n" });
     await host.call([
       { name: "write_file", args: { path: host.path("新 #1?.txt"), content: "hi\n" } },
@@ -272,7 +273,7 @@ describe("the diff review", () => {
     assert.deepEqual(fs.readdirSync(host.file("")).sort(), ["to.txt", "新 #1?.txt"]);
   });
 
-  it("applies from the multi-file diff only what it lists, typing included", async () => {
+  itAtLength("applies from the multi-file diff only what it lists, typing included", async () => {
     host.write({ "a.txt": "a\n", "b.txt": "b\n", "late.txt": "c\n" });
     await host.call([host.edit("a.txt", "a", "A"), host.edit("b.txt", "b", "B")]);
     await host.chat.dispatch({ kind: "open", target: { kind: "diff" } });
@@ -285,7 +286,7 @@ describe("the diff review", () => {
     assert.deepEqual(tabLabels(), []);
   });
 
-  it("keeps two chats' edits of one file apart, and loses neither", async () => {
+  itAtLength("keeps two chats' edits of one file apart, and loses neither", async () => {
     host.write({ "a.txt": lines() });
     await host.call([host.edit("a.txt", "line 1.", "one")]);
     const first = await host.openDiff("a.txt");
@@ -300,7 +301,7 @@ describe("the diff review", () => {
     assert.equal(host.read("a.txt"), lines([1, "one"], [9, "nine"]));
   });
 
-  it("closes the diffs of a chat that is closed", async () => {
+  itAtLength("closes the diffs of a chat that is closed", async () => {
     await proposeTwoHunks();
     await host.command("new");
     await until("the diff to close", () => tabs().length === 0);

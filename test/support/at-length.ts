@@ -1,9 +1,16 @@
+const IS_QUICK = Boolean(process.env.REASONIX_PAIR_QUICK);
+
 /** For a test that takes far longer than the rest. `npm test` skips it, unless it is given --all. */
 export function itAtLength(title: string, test: Mocha.AsyncFunc): void {
-  (process.env.REASONIX_PAIR_QUICK ? it.skip : it)(title, test);
+  (IS_QUICK ? it.skip : it)(title, test);
 }
 
-/** How many of a seeded test's rounds are played: half, unless `npm test` is given --all. */
+/** How many of a seeded test's rounds are played: a third, unless `npm test` is given --all. */
 export function shareOf(rounds: number): number {
-  return process.env.REASONIX_PAIR_QUICK ? Math.ceil(rounds / 2) : rounds;
+  return IS_QUICK ? Math.ceil(rounds / 3) : rounds;
+}
+
+/** The same for a table of slow cases, of which every other is played. */
+export function sampleOf<Case>(cases: readonly Case[]): readonly Case[] {
+  return IS_QUICK ? cases.filter((_, index) => index % 2 === 0) : cases;
 }

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { itAtLength } from "../../support/at-length";
 import { replay } from "../../../benchmarks/hands-off/replay";
 import { scratchFolder } from "../../support/scratch";
 import { describeOnLinux } from "../run/tree/support";
@@ -14,7 +15,7 @@ function play(...commands: string[]) {
 }
 
 describeOnLinux("the hands-off benchmark", () => {
-  it("finds the same tree on both sides, at the same path, and lets neither write elsewhere", async () => {
+  itAtLength("finds the same tree on both sides, at the same path, and lets neither write elsewhere", async () => {
     const outside = scratchFolder();
     const played = await play(
       "cd /testbed && sed -i s/one/two/ a.txt && pwd > where",

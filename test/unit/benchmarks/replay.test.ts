@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { itAtLength } from "../../support/at-length";
 import { costOf, costWithThinking } from "../../../benchmarks/replay/bill";
 import { blockSizeOf, checkCache } from "../../../benchmarks/replay/cache-check";
 import { engine, type Player } from "../../../benchmarks/replay/engine";
@@ -37,17 +38,20 @@ describe("the replay benchmark", () => {
     posixOnly(this);
   });
 
-  it("passes each recorded output through the shell tool, runs nothing, and prices more thinking as if played", async () => {
-    const marker = path.join(scratchFolder(), "ran");
-    const task = taskOf(recorded("parser", ["cat a.py", `touch ${marker}`, "grep -n x a.py"]));
-    const [plain, thinking] = await played(engine(), [[task], [withMoreThinking(task, 1200)]]);
-    assert.deepEqual(
-      plain.map(({ result }) => result && result.sent > result.recorded && !result.isWithheld),
-      [undefined, true, true, true],
-    );
-    assert.ok(!fs.existsSync(marker));
-    assert.ok(Math.abs(costWithThinking(plain, 1200) / costOf(thinking) - 1) < 0.02);
-  });
+  itAtLength(
+    "passes each recorded output through the shell tool, runs nothing, and prices more thinking as if played",
+    async () => {
+      const marker = path.join(scratchFolder(), "ran");
+      const task = taskOf(recorded("parser", ["cat a.py", `touch ${marker}`, "grep -n x a.py"]));
+      const [plain, thinking] = await played(engine(), [[task], [withMoreThinking(task, 1200)]]);
+      assert.deepEqual(
+        plain.map(({ result }) => result && result.sent > result.recorded && !result.isWithheld),
+        [undefined, true, true, true],
+      );
+      assert.ok(!fs.existsSync(marker));
+      assert.ok(Math.abs(costWithThinking(plain, 1200) / costOf(thinking) - 1) < 0.02);
+    },
+  );
 
   it("charges a summary, and the reading of the last task's files after it", async () => {
     const tasks = ["a", "b"].map((name) => withMoreThinking(taskOf(recorded(name, ["cat a.py", "pytest"])), 3000));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { itAtLength } from "../../support/at-length";
 import { DEMO_PROMPT, demoScript } from "../../harness/demo";
 import { startChat } from "../../support/chat";
 
@@ -14,7 +15,7 @@ describe("the scripted demo", () => {
     return { h, lastReply: () => h.items("reply").at(-1).text };
   }
 
-  it("fixes findByEmail, which turns the sample's test green", async () => {
+  itAtLength("fixes findByEmail, which turns the sample's test green", async () => {
     const { h, lastReply } = await openDemo();
     await h.send(DEMO_PROMPT);
     assert.match(lastReply(), /one test failed.*both tests pass/);

@@ -4,12 +4,13 @@ import path from "node:path";
 import { ChatLog } from "../../../src/log/chat-log";
 import { Proposal } from "../../../src/proposal/proposal";
 import { Workspace } from "../../../src/workspace/workspace";
+import { shareOf } from "../../support/at-length";
 import { afterTest, scratchFolder, writeFiles } from "../../support/scratch";
 import { bypassThreadPool, randomBelow } from "./sequence";
 
 const NAMES = ["a", "b", "c", "a/x", "b/x", "b/y"];
 const FIRST = { a: "a\n", "b/x": "x\n", "b/y": "y\n" };
-const COUNT = Number(process.env.SHUFFLES ?? 60);
+const COUNT = Number(process.env.SHUFFLES ?? shareOf(60));
 
 function filesIn(root) {
   const files = fs.readdirSync(root, { recursive: true }).filter((name) => fs.statSync(path.join(root, name)).isFile());

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { LARGE } from "../../../../src/features/checks/subject";
+import { itAtLength, sampleOf } from "../../../support/at-length";
 import { startChat } from "../../../support/chat";
 import { bash } from "../../../support/git";
 import { afterTest, scratchFolder } from "../../../support/scratch";
@@ -33,7 +34,7 @@ describeOnLinux("a verdict and its tree", () => {
     assert.deepEqual([await h.looked(), h.git("branch", "--show-current")], ["proven", "fix\n"]);
   });
 
-  for (const [what, change, then] of [
+  for (const [what, change, then] of sampleOf([
     ["the user changes another file", (h) => h.write("b.txt", "bad!\n"), "failed before"],
     ["an ignored setting appears", (h) => h.write("x.local.json", "{}"), "proven"],
     ["a source appears in an ignored folder", (h) => h.write("out/lib/a.js", ""), "proven"],
@@ -57,7 +58,7 @@ describeOnLinux("a verdict and its tree", () => {
       },
       "failed before",
     ],
-  ]) {
+  ])) {
     it(`is run again, at no request, when ${what}`, async () => {
       const h = await inRepository();
       await h.judged(FIX, TEST);
@@ -153,7 +154,7 @@ describeOnLinux("a verdict and its tree", () => {
       assert.deepEqual([await h.settled(), h.runs.length, h.read("out/new.js")], ["proven", runs, "1\n"]);
     });
 
-    it("is green beside one that never rests only if no check reads it", async () => {
+    itAtLength("is green beside one that never rests only if no check reads it", async () => {
       for (const restless of ["out/pages", "out/.next/cache/pages"]) {
         for (const read of [DEEP, restless]) {
           const h = await startChecked({ ...reading(read), [restless]: "0" });

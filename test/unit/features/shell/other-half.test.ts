@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { sampleOf } from "../../../support/at-length";
 import { needing } from "../../../support/pairings";
 import fs from "node:fs";
 import { scratchFolder } from "../../../support/scratch";
@@ -42,12 +43,12 @@ describeOnLinux("a deletion and its other half", () => {
     });
   }
 
-  for (const [command, holder] of [
+  for (const [command, holder] of sampleOf([
     ["gzip data.csv", "data.csv.gz"],
     ["rev data.csv > store.db; rm data.csv", "store.db"],
     ["mv data.csv raw/one.txt", "raw/one.txt"],
     ["cp data.csv copy.csv; : > data.csv", "copy.csv"],
-  ]) {
+  ])) {
     it(`are discarded together, and come back together, after ${command}`, async () => {
       const h = await start(FILES);
       await h.turn(sh(`${command}; echo x > other.txt; echo y > more.txt`));

@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { judge } from "../../../../src/features/shell/policy/judge";
 import { MAX_PARSED_LENGTH, parseScript } from "../../../../src/features/shell/policy/parse";
 import { chooseShell, shellArguments } from "../../../../src/workspace/processes/shells";
+import { itAtLength } from "../../../support/at-length";
 import { needProgram, project } from "./support";
 
 const SEED = 20261225;
@@ -44,7 +45,7 @@ describe("command policy, fuzzed", () => {
     );
   });
 
-  it("finishes on the longest and deepest lines, and is still sound afterwards", async () => {
+  itAtLength("finishes on the longest and deepest lines, and is still sound afterwards", async () => {
     const root = project({ "a/a/a/a.txt": "a" });
     for (const dialect of ["bash", "powershell"] as const) {
       for (const unit of [

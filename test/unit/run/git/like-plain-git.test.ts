@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { sampleOf } from "../../../support/at-length";
 import { bash, gitView, needsGit, scratchRepository } from "../../../support/git";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux } from "../tree/support";
@@ -49,7 +50,7 @@ describeOnLinux("git in the sandbox, against plain git", () => {
     ],
     "moves a folder": ["mkdir d; echo x > d/x; git add d; git commit -qm d", "git mv d e", "git commit -qm moved"],
   };
-  for (const [name, [before, ...scripts]] of Object.entries(cases))
+  for (const [name, [before, ...scripts]] of sampleOf(Object.entries(cases)))
     it(name, async () => likePlainGit(await startGitChat({ before }), scripts));
 
   for (const format of ["files", "reftable"]) {

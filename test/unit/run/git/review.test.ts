@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { findProgram } from "../../../../src/workspace/processes/shells";
+import { itAtLength } from "../../../support/at-length";
 import { bash, scratchRepository } from "../../../support/git";
 import { scratchFolder } from "../../../support/scratch";
 import { describeOnLinux } from "../tree/support";
@@ -87,7 +88,7 @@ describeOnLinux("reviewing what git did", () => {
     assert.deepEqual(h.state().git[0].effects, ["New tag three"]);
   });
 
-  it("works in a project that is opened by a link, and after its folder is renamed", async () => {
+  itAtLength("works in a project that is opened by a link, and after its folder is renamed", async () => {
     const [top, elsewhere] = [scratchRepository(), scratchFolder()];
     fs.symlinkSync(top, `${elsewhere}/link`);
     const h = await startGitChat({ top, root: `${elsewhere}/link` });
