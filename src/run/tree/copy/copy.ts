@@ -81,13 +81,16 @@ export class Copy extends Surface {
 
   async start(site: Site, manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void> {
     this.site = site;
-    if (manifest.syncedAt === 0)
-      await this.fillWhole(manifest, kindsOf).catch((error: unknown) => {
+    const openWall = async (): Promise<void> => void (this.wall = await this.wallAround(this.mirror));
+    if (manifest.syncedAt === 0) {
+      await this.fillWhole(manifest, kindsOf, openWall).catch((error: unknown) => {
         throw /ENOSPC|EDQUOT/.test(errorCode(error) ?? "") ? this.noRoom() : error;
       });
-    else this.mirror.last = this.storedFill();
+    } else {
+      this.mirror.last = this.storedFill();
+      await openWall();
+    }
     this.renewedAt = this.mirror.last?.startedAt ?? 0;
-    this.wall = await this.wallAround(this.mirror);
   }
 
   hidden(): string[] {
@@ -262,7 +265,11 @@ export class Copy extends Surface {
   }
 
   /** From nothing, or from a copy that has served before. */
-  private async fillWhole(manifest: Manifest, kindsOf: (top: string) => PathKinds): Promise<void> {
+  private async fillWhole(
+    manifest: Manifest,
+    kindsOf: (top: string) => PathKinds,
+    meanwhile: () => Promise<void>,
+  ): Promise<void> {
     const { folder, options, tops, mirror } = this;
     const startedAt = Date.now();
     mirror.last = this.storedFill();
@@ -276,8 +283,9 @@ export class Copy extends Surface {
     // Whatever is there would pass for what `cp` has brought.
     if (total && namesIn(folder.files).length > 0) folder.discard(folder.files);
     this.clearAround(folder.files, tops);
-    const headStart = new HeadStart(total?.plainFolders ?? [], folder.files, options.signal);
+    const headStart = new HeadStart(total?.plainFolders() ?? [], folder.files, options.signal);
     try {
+      await meanwhile();
       const [filler, clonedAt] = [new Filler({ ...this.filling(), onEntry, headStart }), total && startedAt];
       for (const [top, entry] of manifest.roots) await filler.fill(top, { entry, kinds: kindsOf(top), clonedAt });
     } finally {

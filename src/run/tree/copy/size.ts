@@ -8,14 +8,22 @@ import { RunnerError } from "../../runner";
 const GB = 2 ** 30;
 export const COPY_LIMITS = { entries: 500_000, bytes: 5 * GB };
 /** Fewer are not worth a program, and more would not share out evenly. */
-const PLAIN_ENTRIES = { least: 100, most: 4000 };
+const PLAIN_ENTRIES = { least: 40, most: 4000 };
+/** So that a small project, too, is copied on every core, with the look at its files close behind. */
+const FEWEST_SHARES = 8;
+
+/** A folder that can be copied whole. */
+interface Plain {
+  folder: string;
+  entries: number;
+  within: Plain[];
+}
 
 /** Counts what goes into a copy, and throws as soon as that is past the limits. */
 export class Size {
   entries = 0;
   bytes = 0;
-  /** Folders that can be copied whole, none within another. */
-  readonly plainFolders: string[] = [];
+  private readonly plain: Plain[] = [];
 
   /** Without `tops`, which name the project, there is no limit. */
   constructor(private readonly tops?: readonly string[]) {}
@@ -42,7 +50,7 @@ export class Size {
 
   /** Says whether it holds nothing that a copy leaves out. */
   private async addFolder(folder: string, hidden: readonly string[], mayBePlain = true): Promise<boolean> {
-    const [entries, count] = [this.entries, this.plainFolders.length];
+    const [entries, count] = [this.entries, this.plain.length];
     let isPlain = mayBePlain;
     for (const name of namesIn(folder)) {
       const file = `${folder}/${name}`;
@@ -54,8 +62,16 @@ export class Size {
     }
     const size = this.entries - entries;
     if (isPlain && size >= PLAIN_ENTRIES.least && size <= PLAIN_ENTRIES.most)
-      this.plainFolders.splice(count, Infinity, folder);
+      this.plain.push({ folder, entries: size, within: this.plain.splice(count) });
     return isPlain;
+  }
+
+  /** Folders that can be copied whole, none within another. */
+  plainFolders(among = this.plain): string[] {
+    return among.flatMap(({ folder, entries, within }) => {
+      const isMostlyWithin = within.reduce((sum, it) => sum + it.entries, 0) > 0.9 * entries;
+      return entries > this.entries / FEWEST_SHARES && isMostlyWithin ? this.plainFolders(within) : folder;
+    });
   }
 
   fitsOn(folder: string): boolean {
