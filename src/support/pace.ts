@@ -10,6 +10,7 @@ let lastTurn = Promise.resolve();
 
 /** For a loop that is too tight to await `pace` in each round. */
 export function isPauseDue(): boolean {
+  // All work since the last pause counts, as nothing tells when the running task began.
   const since = performance.now() - stretchStart;
   return since >= LONGEST_STRETCH_MS && since - (performance.nodeTiming.idleTime - idleAtStart) >= LONGEST_STRETCH_MS;
 }
@@ -33,11 +34,7 @@ export async function mapPaced<Item, Result>(items: Iterable<Item>, make: (item:
 
 /** Awaited in each round of a long loop. */
 export async function pace(signal?: AbortSignal): Promise<void> {
-  if (isPauseDue()) await pause(signal);
-}
-
-/** Before a step that takes most of what a stretch may. */
-export async function pause(signal?: AbortSignal): Promise<void> {
+  if (!isPauseDue()) return;
   // Where work was woken by input, the first comes before any other input or timer has its turn.
   await (lastTurn = lastTurn.then(() => nextTurn()).then(() => nextTurn()));
   signal?.throwIfAborted();
