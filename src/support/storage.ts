@@ -93,6 +93,7 @@ export async function writePrivate(file: string, data: string | Buffer): Promise
   replaceFile(await real.catch(() => file), data);
 }
 
+const PARTS_IN_ONE_WRITE = process.platform === "win32" ? 1 : 1024;
 const asBuffer = (text: string | Buffer): Buffer => (typeof text === "string" ? Buffer.from(text) : text);
 
 /**
@@ -106,7 +107,8 @@ export function appendLine(file: string, ...pieces: (string | Buffer)[]): number
     const { size } = fs.fstatSync(handle);
     const last = Buffer.of(NEWLINE);
     if (size > 0) fs.readSync(handle, last, 0, 1, size - 1);
-    const all = [last[0] === NEWLINE ? "" : "\n", ...pieces, "\n"].map(asBuffer);
+    const parts = [last[0] === NEWLINE ? "" : "\n", ...pieces, "\n"].map(asBuffer);
+    const all = parts.length > PARTS_IN_ONE_WRITE ? [Buffer.concat(parts)] : parts;
     const [length, written] = [all.reduce((sum, it) => sum + it.length, 0), fs.writevSync(handle, all)];
     // A full disk shows as a short write, and only the next one says why.
     if (written < length) fs.writeFileSync(handle, Buffer.concat(all).subarray(written));

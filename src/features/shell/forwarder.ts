@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import type { Crossing } from "../../run/wall/crossing";
+import { escapeRegex } from "../../support/text";
 
 export const LOOPBACK = "127.0.0.1";
 const TLS_HANDSHAKE = 0x16;
@@ -36,10 +37,11 @@ async function isForOwnOrigin(socket: net.Socket): Promise<boolean> {
   const template = process.env.VSCODE_PROXY_URI;
   if (!template) return true;
   const head = await peekAtHead(socket);
-  const host = /^host: *(\S+)/im.exec(head)?.[1]?.toLowerCase();
-  const domain = /\/\/([^/]*\{\{port\}\}[^/]*)/.exec(template)?.[1]?.replace("{{port}}", String(socket.localPort));
+  const host = /^host: *(\S+)/im.exec(head)?.[1];
   if (!host) return head.charCodeAt(0) === TLS_HANDSHAKE;
-  return host.endsWith(`:${socket.localPort}`) || host.split(":")[0] === domain?.toLowerCase().split(":")[0];
+  const domain = /\/\/([^/:]*\{\{port\}\}[^/:]*)/.exec(template)?.[1]?.replace("{{port}}", String(socket.localPort));
+  const names = domain?.split("{{host}}").map(escapeRegex).join(".+") ?? "(?!)";
+  return new RegExp(`:${socket.localPort}$|^${names}(:\\d+)?$`, "i").test(host);
 }
 
 /** Gives the port, which stays open `until` then. */
@@ -66,8 +68,8 @@ export async function forward(
     for (const socket of sockets) socket.destroy();
     crossing.close();
   };
-  // A page often names its own port, so that is kept where it is free.
-  await once(server.listen(port, LOOPBACK), "listening")
+  // A page often names its own port, so that is kept where it is free. Through a tunnel, it could be code-server's.
+  await once(server.listen(process.env.VSCODE_PROXY_URI ? 0 : port, LOOPBACK), "listening")
     .catch(() => once(server.listen(0, LOOPBACK), "listening"))
     .finally(() => void until.then(close, close));
   return (server.on("error", () => {}).address() as net.AddressInfo).port;

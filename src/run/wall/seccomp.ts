@@ -3,14 +3,32 @@
 // there it lets a connection through only with the length of an internet address. Listening is harmless, and tsx needs it.
 import fs from "node:fs";
 
-type Calls = Record<"abi" | "socket" | "socketpair" | "connect" | "seccomp", number> & { keyrings: number[] };
+type Calls = Record<"abi" | "socket" | "socketpair" | "connect" | "seccomp" | "readMemory", number> & {
+  keyrings: number[];
+};
 
 /** Which Unix sockets a command can make. A datagram can be sent to any address, with no connection. */
 export type UnixSockets = "all" | "connected" | "pairs";
 
 export const CALLS: Partial<Record<string, Calls>> = {
-  x64: { abi: 0xc000003e, socket: 41, socketpair: 53, connect: 42, seccomp: 317, keyrings: [248, 249, 250] },
-  arm64: { abi: 0xc00000b7, socket: 198, socketpair: 199, connect: 203, seccomp: 277, keyrings: [217, 218, 219] },
+  x64: {
+    abi: 0xc000003e,
+    socket: 41,
+    socketpair: 53,
+    connect: 42,
+    seccomp: 317,
+    readMemory: 310,
+    keyrings: [248, 249, 250],
+  },
+  arm64: {
+    abi: 0xc00000b7,
+    socket: 198,
+    socketpair: 199,
+    connect: 203,
+    seccomp: 277,
+    readMemory: 270,
+    keyrings: [217, 218, 219],
+  },
 };
 /** It can open sockets past the filter. */
 const IO_URING_SETUP = 425;

@@ -58,18 +58,20 @@ describe("/preview", () => {
 
   needing("one network").it("serves nothing at code-server's own address, but in its domain for the port", async () => {
     const h = await inSandbox();
-    await serve(h, "node server.js 0 127.0.0.1 page");
+    afterTest(() => delete process.env.VSCODE_PROXY_URI);
+    process.env.VSCODE_PROXY_URI = "http://box.test:8443/proxy/{{port}}/";
+    await serve(h, "node server.js 8443 127.0.0.1 page");
     const url = await preview(h);
     const { port } = new URL(url);
-    afterTest(() => delete process.env.VSCODE_PROXY_URI);
     const statuses = async (template, hosts) => {
       process.env.VSCODE_PROXY_URI = template;
       const ask = (host) => once(http.get(url, { agent: false, headers: { host } }), "response");
       return (await Promise.all(hosts.map(ask))).map(([response]) => response.resume().statusCode);
     };
-    const hosts = [`preview.localhost:${port}`, `${port}.code.test`, "code.test", `${port}.localhost:1`];
+    const hosts = [`preview.localhost:${port}`, `${port}.code.test`, "box.test:8443", `${port}.localhost:1`];
     assert.deepEqual(await statuses("https://code.test/proxy/{{port}}/", hosts), [200, 421, 421, 421]);
     assert.deepEqual(await statuses("https://{{port}}.code.test/", hosts), [200, 200, 421, 421]);
+    assert.deepEqual(await statuses("https://{{port}}.{{host}}/", hosts), [200, 200, 421, 200]);
   });
 
   needing("namespaces").it(

@@ -179,6 +179,19 @@ for family, address in (socket.AF_UNIX, "own"), (socket.AF_UNIX, b"\\0own"), (so
     assert.equal(fs.readFileSync(file, "utf8"), "user's ");
   });
 
+  itWith(["python3"], "connects by way of /proc/self and for an agent, and lets a signal end a wait", async () => {
+    const script = `
+import ctypes, os, signal, socket
+server = socket.socket(socket.AF_UNIX); server.bind("own"); server.listen(1)
+connect = lambda path: socket.socket(socket.AF_UNIX).connect_ex(path)
+print(connect("/proc/self/fd/%d/own" % os.open(".", os.O_RDONLY)))
+ctypes.CDLL(None).prctl(4, 0)  # Not dumpable, as ssh-agent is.
+print(connect("own"), flush=True)
+signal.signal(signal.SIGALRM, lambda *_: os._exit(0)); signal.setitimer(signal.ITIMER_REAL, 0.2)
+print(connect("own"))`;
+    assert.equal(await open({ "a.py": script }).says("python3 a.py"), "0\n0");
+  });
+
   it("shows a temp folder that a command names as it is now, but no socket that appears there", async () => {
     const p = open();
     const folder = fs.mkdtempSync("/tmp/pair-named-");
