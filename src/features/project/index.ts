@@ -76,17 +76,29 @@ async function describeRoot(chat: Needs, root: string): Promise<string> {
 }
 
 class ProjectNote implements ChatPart {
+  private ahead: Promise<string[] | undefined> | undefined;
+
   constructor(private readonly chat: Needs) {}
+
+  /** No question holds up a script's message, so git can work while the rest of the request is made. */
+  async beforeMessage(): Promise<void> {
+    if (this.chat.frontEnd.flags?.scripted) this.ahead = this.describe().catch(() => undefined);
+  }
 
   /** It is written once, and kept in the log, so that it is never sent again but survives a summary. */
   async sections(): Promise<Section[]> {
-    const { chat } = this;
-    if (chat.workspace && chat.log.fact(NOTE) === undefined && !chat.log.last("assistant")) {
-      const roots = chat.workspace.roots.slice(0, MAX_ROOTS);
-      const described = await Promise.all(roots.map((root) => describeRoot(chat, root)));
-      chat.log.setFact(NOTE, ["The project, as this chat began:", ...described].join("\n"));
-    }
+    const { chat, ahead } = this;
+    this.ahead = undefined;
+    const described = (await ahead) ?? (await this.describe());
+    if (described) chat.log.setFact(NOTE, ["The project, as this chat began:", ...described].join("\n"));
     return [{ key: "project", text: chat.log.fact(NOTE) ?? "" }];
+  }
+
+  /** Undefined where no note is due. */
+  private async describe(): Promise<string[] | undefined> {
+    const { chat } = this;
+    if (!chat.workspace || chat.log.fact(NOTE) !== undefined || chat.log.last("assistant")) return undefined;
+    return Promise.all(chat.workspace.roots.slice(0, MAX_ROOTS).map((root) => describeRoot(chat, root)));
   }
 }
 
