@@ -108,8 +108,16 @@ describe("the main job, from the packaged VSIX", function () {
     assert.equal(shown, sim.costUsd.toFixed(shown.length - 2));
 
     const item = code.page.locator(".statusbar-item", { hasText: "cached" });
-    await item.hover();
-    await code.page.locator(".monaco-hover", { hasText: "Claude Sonnet 4.6" }).waitFor();
+    const tooltip = code.page.locator(".monaco-hover", { hasText: "Claude Sonnet 4.6" });
+    // VS Code closes a tooltip when its item changes, as it does once the apply is over.
+    await until("the tooltip", async () => {
+      await code.page.mouse.move(0, 0);
+      await item.hover();
+      return tooltip.waitFor({ timeout: 5000 }).then(
+        () => true,
+        () => false,
+      );
+    });
     await code.screenshot("story-tooltip");
     await item.click();
     await conversation(panel).locator("[data-kind=card]").waitFor();
