@@ -31,11 +31,6 @@ class Binds extends Mounts {
     return this;
   }
 
-  /** Their caches at least. */
-  override bindsUsersFolders(): boolean {
-    return true;
-  }
-
   source({ folder, isPartial }: Piece): string {
     return isPartial ? this.folders.sourceOf(folder) : this.site.files + folder;
   }

@@ -85,8 +85,6 @@ export interface Watched {
   folder: string;
   /** The bytes that each of its processes takes. */
   memory(): number[];
-  /** Another reason to end it. */
-  objection?(): string | undefined;
   /** Is told why, in words for the model. */
   end(why: string): void;
 }
@@ -113,9 +111,7 @@ function lookAtAll(): void {
         ...(groups.get(ceilings) ?? []),
         { watched, bytes: sum(memory), processes: memory.length },
       ]);
-      const objection = watched.objection?.();
-      if (objection) end(watched, objection);
-      else if (freeBytes(folder) < leastFree)
+      if (freeBytes(folder) < leastFree)
         end(watched, `for taking nearly all of the disk, of which ${megabytes(ceilings.reservedBytes)} are kept free`);
     } catch {
       // It has just ended.

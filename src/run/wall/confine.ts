@@ -9,7 +9,6 @@ import { Launcher, type Design } from "./launcher";
 import type { Mounts } from "./mounts";
 import { mountWords, type Confinement } from "./root-folder";
 import { systemCallFilter } from "./seccomp";
-import { socketRule, type SocketRule } from "./sockets";
 import type { Outcome, Program } from "./wall";
 
 const MOST_IDLE = 4;
@@ -53,20 +52,15 @@ export class Confiner<M extends Mounts> {
   private usual: { launcher: Launcher; plan: Plan } | undefined;
   /** The start of a launcher ahead of any program. */
   private first: Promise<void> | undefined;
-  private readonly isGuarded: Promise<boolean> | false;
 
-  constructor(readonly mounts: M) {
-    const needsGuard = mounts.bindsUsersFolders() || process.getuid?.() === 0;
-    this.isGuarded = needsGuard && mounts.namespaces.canGuardSockets();
-  }
+  constructor(readonly mounts: M) {}
 
   /** With `isUsual`, the next program is expected to be confined in the same way. */
   async run(program: Program, confinement: Confinement, isUsual: boolean): Promise<Omit<Outcome, "isKeptFrom">> {
     const { network, ceilings } = confinement;
     const env = environmentOf(program, network);
     await this.mounts.makePlacesFor(confinement.revealed);
-    const sockets = socketRule(this.mounts, confinement, await this.isGuarded);
-    const plan = this.planFor(env, confinement, sockets);
+    const plan = this.planFor(env, confinement, await this.mounts.namespaces.canGuardSockets());
     const launcher = await this.launcherFor(plan);
 
     let mark: number | undefined;
@@ -83,7 +77,7 @@ export class Confiner<M extends Mounts> {
     const ending = await launcher.run(
       scriptFor(program, env, limitsFor(this.mounts.folder, ceilings)),
       { ...program, onData },
-      { ceilings, objection: sockets.objection, end: (why) => void notes.push(`it was ended ${why}`) },
+      { ceilings, end: (why) => void notes.push(`it was ended ${why}`) },
     );
     if (launcher.isAlive && this.idle.size < MOST_IDLE) this.idle.set(launcher, plan.kind);
     else await launcher.dispose();
@@ -94,7 +88,7 @@ export class Confiner<M extends Mounts> {
 
   getReady(): void {
     const { launcher, plan } = this.usual ?? {};
-    this.first ??= this.startLauncher(false, {}).then(
+    this.first ??= Launcher.start(this.mounts, false, {}).then(
       (started) => void this.idle.set(started, kindOf(false, {})),
       () => {},
     );
@@ -112,27 +106,24 @@ export class Confiner<M extends Mounts> {
     await this.mounts.unmount();
   }
 
-  private planFor(env: [string, string][], confinement: Confinement, { allowed, covered }: SocketRule): Plan {
+  private planFor(env: [string, string][], confinement: Confinement, isGuarded: boolean): Plan {
     const { network, hidden, redacted, revealed, binds = [] } = confinement;
-    const filter = systemCallFilter(network, allowed);
+    const filter = systemCallFilter(network, isGuarded);
+    if (!filter) throw new RunnerError(unknownProblem(`no system call filter for ${process.arch}`));
     const unexportable = Object.fromEntries(env.filter(([name]) => !EXPORTABLE.test(name)));
     const words = [
       ...["--unshare-user", "--unshare-cgroup-try", "--die-with-parent", "--new-session"],
       ...["--uid", String(process.getuid?.()), "--gid", String(process.getgid?.()), "--cap-drop", "ALL"],
-      ...(filter ? ["--seccomp", "3"] : []),
-      ...mountWords(this.mounts, Object.fromEntries(env), confinement, covered),
+      ...["--seccomp", "3"],
+      ...mountWords(this.mounts, Object.fromEntries(env), confinement),
     ];
-    const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed, ...covered].map(look);
+    const mounted = [...this.mounts.plain, ...hidden, ...redacted.keys(), ...revealed].map(look);
     return {
       ...{ network, unexportable, kind: kindOf(network, unexportable), words: `${words.join("\0")}\0` },
-      filter: filter ?? Buffer.alloc(0),
+      filter,
       granted: binds.map(([source]) => source),
       files: mounted.map((it) => `${it?.ino} ${it?.isDirectory() ? it.birthtimeMs : it?.ctimeMs}`).join(),
     };
-  }
-
-  private async startLauncher(network: boolean, env: Record<string, string>): Promise<Launcher> {
-    return Launcher.start(this.mounts, network, env, await this.isGuarded);
   }
 
   /** One in which this confinement waits. */
@@ -142,7 +133,7 @@ export class Confiner<M extends Mounts> {
     const fitting = [...this.idle.keys()].filter((it) => this.idle.get(it) === kind && it.isAlive);
     let launcher = fitting.find((it) => it.isWaitingWith(plan)) ?? fitting[0];
     if (launcher) this.idle.delete(launcher);
-    else launcher = await this.startLauncher(network, unexportable);
+    else launcher = await Launcher.start(this.mounts, network, unexportable);
     if (launcher.isWaitingWith(plan)) return launcher;
     await launcher.clear();
     launcher.prepare(plan);

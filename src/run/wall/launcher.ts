@@ -56,14 +56,13 @@ export class Launcher {
   ) {}
 
   /** `env` has the variables whose names no shell can export. */
-  static async start(
-    mounts: Mounts,
-    network: boolean,
-    env: Record<string, string>,
-    isGuarded: boolean,
-  ): Promise<Launcher> {
+  static async start(mounts: Mounts, network: boolean, env: Record<string, string>): Promise<Launcher> {
     const { nice, mkfifo } = mounts.programs;
-    const mark = await mounts.namespaces.nest(["--unshare-uts", ...AS_IT_IS]);
+    const { namespaces } = mounts;
+    const [isGuarded, mark] = await Promise.all([
+      namespaces.canGuardSockets(),
+      namespaces.nest(["--unshare-uts", ...AS_IT_IS]),
+    ]);
     const pipes = mounts.scratchName();
     const enter = mounts.enterWords(network, isGuarded ? `${pipes.here}granted` : undefined);
     // Commands yield to the user's own work.

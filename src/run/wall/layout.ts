@@ -39,8 +39,8 @@ export const CACHE_VARIABLES = [
   ...["GOPATH", "GOCACHE", "GOMODCACHE", "GRADLE_USER_HOME", "npm_config_cache", "NPM_CONFIG_CACHE", "PNPM_HOME"],
   ...["PIP_CACHE_DIR", "UV_CACHE_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "CCACHE_DIR"],
 ];
-/** Every program is loaded from these, which an overlay would slow down. Only root writes to them. */
-export const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap|(nix|gnu)\/store)$/;
+/** Every program is loaded from these, which an overlay would slow down. */
+const WITHOUT_OVERLAY = /^\/(usr|etc|sys|s?bin|lib\w*|snap|(nix|gnu)\/store)$/;
 const MOST_PIECES_IN_A_FOLDER = 32;
 
 /** One command asks more than once. */

@@ -1,8 +1,8 @@
 // What commands' root folders are built from, in mount and process namespaces that last.
 import fs from "node:fs";
 import path from "node:path";
-import { isFolder, isWithin } from "../files";
-import { WITHOUT_OVERLAY, type Layout, type Piece } from "./layout";
+import { isWithin } from "../files";
+import type { Layout, Piece } from "./layout";
 import { Holder, type Namespaces, type Programs } from "./namespaces";
 
 /** It reaps orphans while it waits, and outlasts a command that ends its shell. When it ends, all the others do. */
@@ -39,16 +39,6 @@ export abstract class Mounts<Part extends Piece = Piece> {
 
   /** Lets commands see what has changed beneath the mounts, where they would not by themselves. */
   async refresh(): Promise<void> {}
-
-  /** What a command finds without an overlay, if these are revealed to it. */
-  bound(revealed: readonly string[] = []): string[] {
-    return [...this.plain, ...revealed.filter((it) => !this.overlaid.has(it))];
-  }
-
-  /** Whether that takes in a folder where someone besides root may open a socket. */
-  bindsUsersFolders(revealed?: readonly string[]): boolean {
-    return this.bound(revealed).some((it) => !WITHOUT_OVERLAY.test(it) && isFolder(it));
-  }
 
   get isAlive(): boolean {
     return this.namespaces.holder.isAlive && this.holder?.isAlive === true;

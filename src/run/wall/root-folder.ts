@@ -52,12 +52,7 @@ const runFolder = whileFilesStay((PATH: string = "", runtime: string = ""): Moun
   ];
 });
 
-export function mountWords(
-  mounts: Mounts,
-  env: Record<string, string>,
-  confinement: Confinement,
-  sockets: readonly string[],
-): string[] {
+export function mountWords(mounts: Mounts, env: Record<string, string>, confinement: Confinement): string[] {
   const { hidden, revealed, redacted, originals, binds = [] } = confinement;
   const showAs = (file: string, text: string): Mount => readOnly(mounts.fileWith(text), file);
   const blank = (file: string): Mount => showAs(file, redacted.get(file) ?? "");
@@ -73,7 +68,6 @@ export function mountWords(
   );
   const folders = outermost.filter(isFolder);
   const isShown = (file: string): boolean => !masks.some((by) => isCovered(file, by));
-  const isReadable = (file: string): boolean => isShown(file) || revealed.some((shown) => isWithin(shown, file));
   const all: Mount[] = [
     ["/proc", "--proc", "/proc"],
     ["/dev", "--dev", "/dev"],
@@ -85,7 +79,7 @@ export function mountWords(
       .filter(({ folder }) => isShown(folder))
       .map((it): Mount => [it.folder, it.zone ? "--bind" : "--ro-bind", mounts.source(it), it.folder]),
     ...folders.map((folder): Mount => [folder, "--tmpfs", folder]),
-    ...[...outermost.filter((file) => !folders.includes(file)), ...sockets.filter(isReadable)].map(blank),
+    ...outermost.filter((file) => !folders.includes(file)).map(blank),
     ...[...redacted].filter(([file]) => isShown(file)).map(([file, text]) => showAs(file, text)),
     ...revealed.map((file) => readOnly(mounts.overlaid.get(file) ?? file, file)),
     ...binds.map(([source, at]) => readOnly(source, at)),

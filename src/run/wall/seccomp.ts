@@ -7,9 +7,6 @@ type Calls = Record<"abi" | "socket" | "socketpair" | "connect" | "seccomp" | "r
   keyrings: number[];
 };
 
-/** Which Unix sockets a command can make. A datagram can be sent to any address, with no connection. */
-export type UnixSockets = "all" | "connected" | "pairs";
-
 export const CALLS: Partial<Record<string, Calls>> = {
   x64: {
     abi: 0xc000003e,
@@ -55,7 +52,7 @@ function hasLookalike(): boolean {
 }
 
 /** A classic BPF program. Undefined on a processor whose call numbers we do not know. */
-export function systemCallFilter(network: boolean, sockets: UnixSockets): Buffer | undefined {
+export function systemCallFilter(network: boolean, isGuarded: boolean): Buffer | undefined {
   const calls = CALLS[process.arch];
   if (!calls) return undefined;
   const refuse = give(VERDICT.noSuchFamily);
@@ -63,10 +60,10 @@ export function systemCallFilter(network: boolean, sockets: UnixSockets): Buffer
     ...values.flatMap((it) => when(it, give(VERDICT.allow))),
     refuse,
   ];
+  // A datagram can be sent to any address, with no connection.
   const connected = [load(FIELD.second), mask(SOCK_TYPE_MASK), ...allowOnly([SOCK_STREAM, SOCK_SEQPACKET])];
-  const isLimited = network || sockets !== "all";
-  const isRefused = sockets === "pairs" || (network && hasLookalike());
-  const unix = isLimited ? when(AF_UNIX, ...(isRefused ? [refuse] : connected)) : [];
+  // Without the socket guard, nothing could keep a Unix socket from those in the folders that are bound.
+  const unix = when(AF_UNIX, ...(!isGuarded || (network && hasLookalike()) ? [refuse] : connected));
   return assembled([
     load(FIELD.abi),
     ...unless(calls.abi, give(VERDICT.noSuchCall)),
@@ -74,7 +71,7 @@ export function systemCallFilter(network: boolean, sockets: UnixSockets): Buffer
     ...from(FIRST_X32_CALL, give(VERDICT.noSuchCall)),
     ...[IO_URING_SETUP, ...calls.keyrings].flatMap((call) => when(call, give(VERDICT.noSuchCall))),
     ...when(calls.socket, load(FIELD.first), ...when(AF_VSOCK, refuse), ...unix, give(VERDICT.allow)),
-    ...(isLimited ? when(calls.socketpair, ...connected) : []),
+    ...when(calls.socketpair, ...connected),
     ...(network ? when(calls.connect, load(FIELD.third), ...allowOnly(ADDRESS_LENGTHS)) : []),
     give(VERDICT.allow),
   ]);

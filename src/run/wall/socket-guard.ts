@@ -1,7 +1,7 @@
 // A Unix socket connects through a read-only bind, and no filter can read an address. So the kernel hands each
 // `connect` to a guard outside the wall, which makes it with its own copy of the address: to a granted socket, or one on
 // a mount that the command may write to. Node cannot make these system calls. Perl can, and Ubuntu always has it.
-// It is used only where it is needed, since a server sees its clients' pids as 0, and no guard can be nested in it.
+// Under it, a server sees its clients' pids as 0, and no program can set up such a guard of its own.
 import { findProgram } from "../../workspace/processes/shells";
 import { CALLS, handingOverConnects } from "./seccomp";
 

@@ -7,6 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import { needing } from "../../../support/pairings";
 import { afterTest, writeFiles } from "../../../support/scratch";
+import { standIn } from "../wall/support";
 import { node, project } from "./support";
 
 async function listen(...address) {
@@ -56,6 +57,15 @@ needing("namespaces").describe("sandbox: confinement", () => {
     const { output, notes } = await job.done;
     assert.match(output, /ECONNREFUSED/);
     assert.doesNotMatch(notes.join(), /appeared/);
+  });
+
+  it("gives commands no Unix socket where the guard cannot start", async () => {
+    const p = project();
+    standIn(p, { perl: "exit 1" });
+    assert.match(
+      (await p.run(node(`net.createServer().listen("/tmp/own.sock", process.exit)`))).output,
+      /EAFNOSUPPORT/,
+    );
   });
 
   it("lets a command use its own sockets and pipes", async () => {
