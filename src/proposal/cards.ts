@@ -19,7 +19,7 @@ export interface Misfit {
 /** Each step asks for all of them several times, and thousands may be pending. */
 const pendingRows = new WeakMap<StoredEdit, FileChange>();
 
-export function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: Misfit): FileChange {
+function pendingRow(workspace: Workspace, entry: StoredEdit, misfit?: Misfit): FileChange {
   let row = pendingRows.get(entry);
   if (!row) {
     const [detail, { warning }] = [detailOf(entry, entry.bytes !== undefined), entry];
